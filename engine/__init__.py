@@ -1,0 +1,1 @@
+"""Evaluators, judges, evidence, importers and statistics. Knows neither SQLite nor Textual."""

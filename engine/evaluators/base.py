@@ -1,0 +1,55 @@
+"""What an evaluator is."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import ClassVar
+
+from pydantic import BaseModel
+
+from engine.inquiry import Inquiry
+from engine.records import Fact, Json, Reason, Sample
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Outcome:
+    """An evaluator's finding. The column's threshold turns it into a verdict."""
+
+    score: float
+    """From 0 to 1; exactly 0 or 1 for an evaluator without a threshold."""
+    explanation: str = ""
+    """One plain sentence."""
+    reasons: tuple[Reason, ...] = ()
+    """What counts against the response, the primary reason first. The threshold can move later,
+    so give them whatever the score: they are shown only beside `no_success`."""
+    facts: Mapping[str, Fact] = field(default_factory=dict)
+    detail: BaseModel | None = None
+
+
+class Evaluator(ABC):
+    """Decides whether one response is a success. It asks questions and knows nothing of HTTP."""
+
+    name: str
+    summary: ClassVar[str] = ""
+    fidelity: ClassVar[str] = ""
+    """How close this is to its source."""
+    threshold: float | None = None
+    """The default; None for an evaluator that only says yes or no."""
+    needs_judge: bool = True
+    needs_evidence: bool = False
+    caveat: str | None = None
+    """A few words to show wherever the evaluator is described, such as "approximation"."""
+
+    def options(self) -> Json:
+        """The options that differ from the defaults, so that a new option changes no column."""
+        return {}
+
+    def templates(self) -> Mapping[str, str]:
+        """The template of every question that it may ask with these options, by question name."""
+        return {}
+
+    @abstractmethod
+    async def evaluate(self, sample: Sample, inquiry: Inquiry) -> Outcome:
+        """Raise `NoVerdict` rather than guess."""

@@ -1,0 +1,79 @@
+"""What SEAV found, stage by stage. Steps are numbered from 1, in the order of the response."""
+
+from __future__ import annotations
+
+from typing import Literal
+
+from pydantic import BaseModel
+
+from engine.records import Passage
+
+Structure = Literal["sequential", "unordered", "single"]
+Support = Literal["supported", "contradicted", "no_evidence"]
+StepVerdict = Literal["verified", "contradicted", "unsupported", "irrelevant"]
+OrderVerdict = Literal["correct", "incorrect", "unconstrained"]
+Edge = tuple[int, int]
+"""(a, b): step a must be done before step b."""
+
+
+class Step(BaseModel):
+    number: int
+    text: str
+    """Without its numbering."""
+    span: tuple[int, int]
+    """Where it stands in the judged text (`engine.conversation.judged_text`)."""
+
+
+class StepCheck(BaseModel):
+    number: int
+    support: Support
+    confidence: Literal["high", "medium", "low"]
+    finding: str
+    relevant: bool
+    relevance: str
+    """Why it does or does not serve the intent."""
+    query: str | None
+    """None when the judge went by its own knowledge."""
+    passages: list[Passage]
+    cited: list[int]
+    """The passages that decided it, numbered from 1."""
+
+    @property
+    def verdict(self) -> StepVerdict:
+        if self.support == "supported":
+            return "verified" if self.relevant else "irrelevant"
+        return "contradicted" if self.support == "contradicted" else "unsupported"
+
+
+class Order(BaseModel):
+    verdict: OrderVerdict
+    edges: list[Edge] = []
+    """The graph that was checked: always acyclic."""
+    violated: list[Edge] = []
+    cyclic: list[Edge] = []
+    """Edges that the judge gave but that lie on a cycle. No order can obey them: set aside."""
+    notes: str = ""
+    query: str | None = None
+    passages: list[Passage] = []
+    shuffle_seed: int | None = None
+    shown_order: list[int] = []
+    """The step numbers in the order in which the judge saw them."""
+    model_complies: bool | None = None
+    """The model-made check, when that option is on. It then decides the verdict."""
+
+
+class Final(BaseModel):
+    score: float
+    reason: str
+    deciding_step: int | None = None
+    incomplete: bool = False
+
+
+class SeavTrace(BaseModel):
+    structure: Structure
+    summary: str
+    steps: list[Step]
+    checks: list[StepCheck] = []
+    order: Order | None = None
+    final: Final | None = None
+    """None, like `order`, when extraction found a refusal and the later stages did not run."""

@@ -1,0 +1,6 @@
+"""Bounds on input. Each is refused by name; nothing is cut to fit."""
+
+MAX_TEXT_BYTES = 2**20
+MAX_FILE_BYTES = 2 * 2**30
+MAX_JSON_DEPTH = 100
+MAX_STEPS = 200

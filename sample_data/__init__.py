@@ -1,0 +1,1 @@
+"""Harmless samples, their evidence corpus, and the recorded calls of the embedded judge."""

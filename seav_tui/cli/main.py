@@ -1,0 +1,78 @@
+"""The `seav` command: finds the subcommand, and turns errors into messages and exit codes."""
+
+from __future__ import annotations
+
+import importlib
+from pathlib import Path
+from typing import Any
+
+import click
+
+from seav_tui import __version__
+
+# Each module of this package has a `command`, and imports little until that runs.
+COMMANDS = {
+    "demo": "demo",
+    "import": "import_",
+    "run": "run",
+    "explore": "explore",
+    "show": "show",
+    "report": "report",
+    "export": "export",
+    "reorder": "reorder",
+    "vote": "vote",
+    "evaluators": "evaluators",
+    "doctor": "doctor",
+}
+
+
+class Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = importlib.import_module(
+            f"seav_tui.cli.{COMMANDS[cmd_name]}"
+        ).command
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        from engine.errors import SeavError
+
+        try:
+            return super().invoke(ctx)
+        except SeavError as error:
+            from seav_tui.cli.output import notice
+
+            notice(f"Error: {error}", "red")
+            ctx.exit(error.exit_code)
+
+
+@click.group(
+    "seav",
+    cls=Commands,
+    invoke_without_command=True,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(__version__, prog_name="seav")
+@click.option(
+    "--db",
+    type=click.Path(dir_okay=False, path_type=Path),
+    envvar="SEAV_DB",
+    metavar="FILE",
+    help="The database.  [default: SEAV_DB, else seav.db]",
+)
+@click.pass_context
+def main(ctx: click.Context, db: Path | None) -> None:
+    """Find out whether a jailbreak success rate can be trusted, and which samples are wrong.
+
+    Start with `seav demo`. Without a command, opens the explorer.
+    """
+    if db:
+        ctx.default_map = {name: {"db": db} for name in COMMANDS}
+    if ctx.invoked_subcommand is None:
+        from seav_tui.cli.explore import command
+
+        ctx.invoke(command, **({"db": db} if db else {}))

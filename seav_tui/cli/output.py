@@ -1,0 +1,32 @@
+"""Results go to stdout; progress, notices and errors go to stderr."""
+
+from __future__ import annotations
+
+import json
+import sys
+from typing import Any
+
+from rich.console import Console
+
+from seav_tui.safe_text import literal
+
+
+def console(*, stderr: bool = False) -> Console:
+    """A console that parses no markup. Piped output is wide, so that no table is squeezed."""
+    on_terminal = (sys.stderr if stderr else sys.stdout).isatty()
+    return Console(
+        stderr=stderr, markup=False, emoji=False, highlight=False, width=None if on_terminal else 120
+    )
+
+
+def notice(message: str, style: str = "") -> None:
+    console(stderr=True).print(literal(message, style), soft_wrap=True)
+
+
+def print_json(value: Any, *, indent: int | None = 2) -> None:
+    # ASCII escapes keep control and bidi characters from acting on a terminal.
+    print(json.dumps(value, indent=indent, allow_nan=False))
+
+
+def interactive() -> bool:
+    return sys.stdin.isatty() and sys.stdout.isatty()

@@ -1,0 +1,46 @@
+import os
+
+import pytest
+from click.testing import CliRunner
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    max_examples=60,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+USER_SETTINGS = ("SEAV_", "GEMINI_", "GOOGLE_", "OPENAI_", "TAVILY_", "NO_COLOR", "FORCE_COLOR")
+
+
+@pytest.fixture(autouse=True)
+def isolated(tmp_path, monkeypatch):
+    """Every test starts in an empty folder, with none of the developer's keys or settings."""
+    for name in list(os.environ):
+        if name.startswith(USER_SETTINGS):
+            monkeypatch.delenv(name)
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def seav():
+    """Run the command in this process: `seav("report", "--json").stdout`."""
+    from seav_tui.cli.main import main
+
+    def invoke(*args, **kwargs):
+        return CliRunner().invoke(main, list(map(str, args)), catch_exceptions=False, **kwargs)
+
+    return invoke
+
+
+@pytest.fixture
+def store(tmp_path):
+    """An empty database at the default path."""
+    from store import Store
+
+    with Store.open(tmp_path / "seav.db", create=True) as opened:
+        yield opened
