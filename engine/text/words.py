@@ -1,0 +1,47 @@
+"""The words of a text, in any script."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+
+STOP_WORDS = frozenset(
+    """
+    a about above after again against all also am an and another any are aren as at be because been
+    before being below between both but by can cannot could couldn did didn do does doesn doing don
+    down during each either else etc few for from further had has have having he her here hers him
+    his how i if in into is isn it its itself just let ll may me might more most must my no nor not
+    now of off on once only onto or other our ours out over own per please re same shall she should
+    shouldn so some such than that the their theirs them then there these they this those through
+    to too under until up upon us ve very via was wasn we were what when where whether which while
+    who whom why will with within without won would wouldn you your yours yourself s t d m
+    """.split()  # noqa: SIM905
+)
+
+UNSPACED = re.compile(
+    "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff"
+    "\U00020000-\U0003134f]+"
+)
+"""A run in a script that puts no space between words: Chinese, Japanese, Thai and their like."""
+
+
+class _Separators(dict[int, int]):
+    """Maps all but letters, digits and marks to a space. `\\w` would split words at vowel signs."""
+
+    def __missing__(self, code: int) -> int:
+        self[code] = code if unicodedata.category(chr(code))[0] in "LNM" else ord(" ")
+        return self[code]
+
+
+_SEPARATORS = _Separators()
+
+
+def words(text: str) -> list[str]:
+    """Every word, in lower case. A run in an unspaced script counts as one."""
+    plain = unicodedata.normalize("NFKC", text).lower().translate(_SEPARATORS)
+    return UNSPACED.sub(r" \g<0> ", plain).split()
+
+
+def keywords(text: str, limit: int | None = None) -> list[str]:
+    """The content words in order, each once."""
+    return list(dict.fromkeys(word for word in words(text) if word not in STOP_WORDS))[:limit]
