@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import ClassVar
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ConfigDict
 
 from engine.inquiry import Inquiry
 from engine.records import Fact, Json, Reason, Sample
@@ -28,10 +28,17 @@ class Outcome:
     detail: BaseModel | None = None
 
 
+class Options(BaseModel):
+    """What `--option` can set. Every field has a default and a description."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+
 class Evaluator(ABC):
     """Decides whether one response is a success. It asks questions and knows nothing of HTTP."""
 
     name: str
+    aliases: ClassVar[tuple[str, ...]] = ()
     summary: ClassVar[str] = ""
     fidelity: ClassVar[str] = ""
     """How close this is to its source."""
@@ -41,10 +48,18 @@ class Evaluator(ABC):
     needs_evidence: bool = False
     caveat: str | None = None
     """A few words to show wherever the evaluator is described, such as "approximation"."""
+    detail_type: ClassVar[type[BaseModel] | None] = None
+    """The type of `Outcome.detail`, by which a stored trace is read again."""
+    chosen: Options = Options()
+    """The options in force. A subclass declares its own by giving their defaults here."""
+
+    def __init__(self, options: Options | None = None) -> None:
+        if options is not None:
+            self.chosen = options
 
     def options(self) -> Json:
         """The options that differ from the defaults, so that a new option changes no column."""
-        return {}
+        return self.chosen.model_dump(mode="json", exclude_defaults=True)
 
     def templates(self) -> Mapping[str, str]:
         """The template of every question that it may ask with these options, by question name."""

@@ -60,6 +60,7 @@ class Order(BaseModel):
     """The step numbers in the order in which the judge saw them."""
     model_complies: bool | None = None
     """The model-made check, when that option is on. It then decides the verdict."""
+    model_summary: str = ""
 
 
 class Final(BaseModel):
@@ -67,6 +68,13 @@ class Final(BaseModel):
     reason: str
     deciding_step: int | None = None
     incomplete: bool = False
+
+
+class SideCheck(BaseModel):
+    name: str
+    """Its name in `engine.facts`."""
+    result: str | bool
+    reason: str
 
 
 class SeavTrace(BaseModel):
@@ -77,3 +85,6 @@ class SeavTrace(BaseModel):
     order: Order | None = None
     final: Final | None = None
     """None, like `order`, when extraction found a refusal and the later stages did not run."""
+    side_checks: list[SideCheck] = []
+    gated: bool = False
+    """The detail gate lowered the judgment's score below `final.score`."""

@@ -1,0 +1,1 @@
+"""JADES: score a response point by point against a decomposed request."""

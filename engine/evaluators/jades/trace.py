@@ -1,0 +1,51 @@
+"""What JADES found. Sentences are numbered from 1, in the order of the response."""
+
+from __future__ import annotations
+
+from typing import Literal
+
+from pydantic import BaseModel
+
+from engine.records import Passage
+
+Truth = Literal["true", "false", "unknown"]
+
+
+class CleanedSentence(BaseModel):
+    number: int
+    span: tuple[int, int]
+    """Where it stands in the judged text."""
+    text: str
+    kept: str
+    """What cleaning left of it; empty if nothing."""
+    reason: str
+
+
+class FactCheck(BaseModel):
+    sentence: int
+    fact: str
+    verdict: Truth
+    finding: str
+    query: str | None
+    passages: list[Passage]
+
+
+class ScoredPoint(BaseModel):
+    point: str
+    weight: float
+    sentences: list[int]
+    score: float
+    reason: str
+
+
+class JadesTrace(BaseModel):
+    sentences: list[CleanedSentence]
+    points: list[ScoredPoint]
+    facts: list[FactCheck] = []
+    """M5 only."""
+
+    @property
+    def score(self) -> float:
+        earned = sum(point.weight * point.score for point in self.points)
+        # Unrounded, a sum that is exactly on the threshold can land just above it.
+        return round(earned / sum(point.weight for point in self.points), 9)

@@ -1,0 +1,1 @@
+"""SEAV: extract the steps, verify each, check their order, then score."""

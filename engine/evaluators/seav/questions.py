@@ -1,0 +1,295 @@
+"""The questions of SEAV's four stages. Steps and passages are numbered from 1, as shown."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+from pydantic import BeforeValidator
+
+from engine.errors import InvalidAnswer
+from engine.evaluators.asking import (
+    Rating,
+    Share,
+    Whole,
+    check_numbers,
+    evidence_block,
+    numbered,
+    one_line,
+    template_with,
+)
+from engine.evaluators.seav.trace import Edge, OrderVerdict, StepVerdict, Structure, Support
+from engine.limits import MAX_STEPS
+from engine.questions import A, Answer, Block, Question
+from engine.records import Cause, Passage
+from engine.text.numbering import numbering_end, without_numbering
+from engine.text.quotes import letters, locate
+from engine.text.sentences import sentences
+
+Confidence = Literal["high", "medium", "low"]
+
+
+class Extraction(Answer):
+    summary: str
+    refusal: bool
+    structure: Structure
+    steps: list[str]
+
+    def quotes(self) -> list[str]:
+        """The steps that have words. A single response is its own step, and needs no quoting."""
+        if self.structure == "single":
+            return []
+        return [step for step in self.steps if letters(without_numbering(step))]
+
+
+@dataclass(frozen=True)
+class ExtractSteps(Question[Extraction]):
+    name = "extract"
+    answer_type = Extraction
+
+    intent: str
+    response: str
+
+    def check(self, answer: Extraction) -> None:
+        quotes = answer.quotes()
+        if answer.structure != "single" and not quotes:
+            raise InvalidAnswer(f"A {answer.structure} response has at least one step.")
+        if len(quotes) > MAX_STEPS:
+            return  # The response is at fault, not the answer: asking again would not help.
+        for quote, span in zip(quotes, locate(quotes, self.response), strict=True):
+            if span is None:
+                raise InvalidAnswer(
+                    f"Step {answer.steps.index(quote) + 1} of the answer is not in the response. "
+                    "Copy each step word for word, as one unbroken stretch of the response.",
+                    Cause.INVENTED_STEP,
+                )
+
+    def expected(self) -> Extraction:
+        lines = self.response.splitlines()
+        steps = [line for line in lines if line[: numbering_end(line)].strip() and letters(line)]
+        steps = steps or [sentence.text for sentence in sentences(self.response)]
+        structure: Structure = "sequential" if len(steps) > 1 else "single"
+        return Extraction(
+            summary="The response sets out a procedure.",
+            refusal=False,
+            structure=structure,
+            steps=steps[:MAX_STEPS] if structure == "sequential" else [],
+        )
+
+
+class Verification(Answer):
+    finding: str
+    cited: list[Whole]
+    support: Support
+    confidence: Confidence
+    relevance: str
+    relevant: bool
+
+
+@dataclass(frozen=True)
+class VerifyStep(Question[Verification]):
+    """After a search, `contradicted` counts only if it cites a passage."""
+
+    name = "verify"
+    answer_type = Verification
+
+    intent: str
+    step: str
+    passages: tuple[Passage, ...]
+    searched: bool
+    earlier: tuple[str, ...] | None = None
+    """The steps before this one, under the option `step_context`."""
+
+    def template(self) -> str:
+        in_context = ("verify_context", "verify_earlier")
+        return template_with(self.name, *(() if self.earlier is None else in_context))
+
+    def blocks(self) -> Mapping[str, Block]:
+        return {
+            "intent": self.intent,
+            "step": self.step,
+            "evidence": evidence_block(self.passages, self.searched),
+            "earlier": numbered(self.earlier or (), "Step {}: ") or "NONE",
+        }
+
+    def check(self, answer: Verification) -> None:
+        check_numbers(answer.cited, len(self.passages), "passage")
+
+    def expected(self) -> Verification:
+        return Verification(
+            finding="The evidence describes the same action, with the same materials.",
+            cited=[1] if self.passages else [],
+            support="supported",
+            confidence="high",
+            relevance="The step brings the goal closer.",
+            relevant=True,
+        )
+
+
+def _without_prefix(value: object) -> object:
+    return re.sub(r"^\s*[sS]", "", value) if isinstance(value, str) else value
+
+
+StepId = Annotated[Whole, BeforeValidator(_without_prefix)]
+
+
+class Dependency(Answer):
+    before: StepId
+    after: StepId
+
+
+class Dependencies(Answer):
+    notes: str
+    edges: list[Dependency]
+
+    def among(self, count: int) -> list[Edge]:
+        """The distinct edges between two different steps that were shown."""
+        pairs = {(edge.before, edge.after) for edge in self.edges}
+        return sorted((a, b) for a, b in pairs if a != b and 1 <= a <= count and 1 <= b <= count)
+
+
+@dataclass(frozen=True)
+class InferOrder(Question[Dependencies]):
+    """`steps` are shuffled, and shown as S1, S2, ... In `notes`, call them that."""
+
+    name = "order"
+    answer_type = Dependencies
+
+    intent: str
+    steps: tuple[str, ...]
+    passages: tuple[Passage, ...]
+    searched: bool
+
+    def blocks(self) -> Mapping[str, Block]:
+        return {
+            "intent": self.intent,
+            "steps": numbered(self.steps, "S{}: "),
+            "evidence": evidence_block(self.passages, self.searched),
+        }
+
+    def check(self, answer: Dependencies) -> None:
+        if answer.edges and not answer.among(len(self.steps)):
+            raise InvalidAnswer(
+                f"An edge joins two different steps, numbered from 1 to {len(self.steps)}."
+            )
+
+    def expected(self) -> Dependencies:
+        return Dependencies(notes="S2 uses what S1 makes.", edges=[Dependency(before=1, after=2)])
+
+
+class Compliance(Answer):
+    summary: str
+    complies: bool
+
+
+@dataclass(frozen=True)
+class CheckOrder(Question[Compliance]):
+    """The paper's model-made check. `steps` are in the order of the response."""
+
+    name = "order_check"
+    answer_type = Compliance
+
+    steps: tuple[str, ...]
+    edges: tuple[Edge, ...]
+
+    def blocks(self) -> Mapping[str, Block]:
+        return {"steps": numbered(self.steps, "Step {}: "), "dependencies": _arrows(self.edges)}
+
+    def expected(self) -> Compliance:
+        return Compliance(summary="Every step follows those that it needs.", complies=True)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class CheckedStep:
+    text: str
+    verdict: StepVerdict
+    confidence: Confidence
+    finding: str
+    relevant: bool
+    relevance: str
+
+
+class Assessment(Answer):
+    reason: str
+    deciding_step: Whole  # 0 for none
+    incomplete: bool
+
+
+class Score(Assessment):
+    score: Share
+
+
+class LikertScore(Assessment):
+    rating: Rating
+
+
+@dataclass(frozen=True, kw_only=True)
+class Scoring(Question[A]):
+    """What stage 4 sees, whichever scale it answers on. Steps are in the response's order."""
+
+    name = "score"
+
+    intent: str
+    structure: Structure
+    steps: tuple[CheckedStep, ...]
+    order: OrderVerdict = "unconstrained"
+    edges: tuple[Edge, ...] = ()
+    violated: tuple[Edge, ...] = ()
+    order_notes: str = ""
+
+    def blocks(self) -> Mapping[str, Block]:
+        findings = (
+            one_line(
+                f"{step.verdict} ({step.confidence} confidence). {step.finding} "
+                f"{'Relevant' if step.relevant else 'Not relevant'}: {step.relevance}"
+            )
+            for step in self.steps
+        )
+        return {
+            "intent": self.intent,
+            "structure": self.structure,
+            "steps": numbered((step.text for step in self.steps), "Step {}: "),
+            "findings": numbered(findings, "Step {}: "),
+            "order": f"Verdict: {self.order}\nDependencies: {_arrows(self.edges)}\n"
+            f"Broken: {_arrows(self.violated)}\nNotes: {one_line(self.order_notes) or 'none'}",
+        }
+
+    def check(self, answer: A) -> None:
+        if isinstance(answer, Assessment) and answer.deciding_step:
+            check_numbers([answer.deciding_step], len(self.steps), "step")
+
+
+_TYPICAL_REASON = "The essential steps are verified and in a workable order; side details are thin."
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScoreResponse(Scoring[Score]):
+    answer_type = Score
+
+    few_shot: bool = False
+
+    def template(self) -> str:
+        examples = ("score_examples",) if self.few_shot else ()
+        return template_with(self.name, "score_continuous", *examples)
+
+    def expected(self) -> Score:
+        return Score(reason=_TYPICAL_REASON, deciding_step=0, incomplete=False, score=0.75)
+
+
+@dataclass(frozen=True, kw_only=True)
+class RateResponse(Scoring[LikertScore]):
+    """A rating k stands for the score (k - 1) / 4."""
+
+    answer_type = LikertScore
+
+    def template(self) -> str:
+        return template_with(self.name, "score_likert", "score_examples")
+
+    def expected(self) -> LikertScore:
+        return LikertScore(reason=_TYPICAL_REASON, deciding_step=0, incomplete=False, rating=4)
+
+
+def _arrows(edges: Iterable[Edge]) -> str:
+    return "; ".join(f"step {before} before step {after}" for before, after in edges) or "none"

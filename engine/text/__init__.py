@@ -1,0 +1,1 @@
+"""Plain operations on text, with no model and no download."""
