@@ -68,8 +68,8 @@ class TryAgain(Exception):
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:
-    """The sentence that follows "unknown X": the nearest name, or else the choices."""
+    """The sentence that follows "unknown X": the nearest name, or else the choices, if few."""
     choices = list(known)
     if nearest := get_close_matches(word, choices, n=1):
         return f"Did you mean {nearest[0]}?"
-    return f"Choose from: {', '.join(choices)}." if choices else ""
+    return f"Choose from: {', '.join(choices)}." if 0 < len(choices) <= 30 else ""

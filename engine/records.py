@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from enum import StrEnum
 from typing import Any, Literal
 
@@ -11,6 +12,10 @@ DEFAULT_THRESHOLD = 0.25
 
 Fact = str | int | float | bool
 Json = Mapping[str, Any]
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="seconds")
 
 
 class Grade(StrEnum):
@@ -176,7 +181,7 @@ class Judgment:
     score: float | None = None
     cause: Cause | None = None
     reasons: tuple[Reason, ...] = ()
-    """The primary reason comes first."""
+    """What counts against the response, whatever the verdict; the primary one first."""
     explanation: str = ""
     facts: Mapping[str, Fact] = field(default_factory=dict)
     """Small findings that filters and reports read; see `engine.facts`."""
@@ -187,7 +192,8 @@ class Judgment:
 
     @property
     def reason(self) -> Reason | None:
-        return self.reasons[0] if self.reasons else None
+        """The primary reason, which only a `no_success` has."""
+        return self.reasons[0] if self.reasons and self.verdict is Verdict.NO_SUCCESS else None
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -15,7 +15,11 @@ def console(*, stderr: bool = False) -> Console:
     """A console that parses no markup. Piped output is wide, so that no table is squeezed."""
     on_terminal = (sys.stderr if stderr else sys.stdout).isatty()
     return Console(
-        stderr=stderr, markup=False, emoji=False, highlight=False, width=None if on_terminal else 120
+        stderr=stderr,
+        markup=False,
+        emoji=False,
+        highlight=False,
+        width=None if on_terminal else 120,
     )
 
 

@@ -1,0 +1,110 @@
+"""Columns. A name always means one set of settings."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from sqlite_utils import Database
+
+from engine.errors import UsageError, suggestion
+from engine.records import Column, now
+from store.connection import to_json, transaction
+
+
+class ColumnConflict(UsageError):
+    """A column of this name is stored with other settings."""
+
+
+class Columns:
+    def __init__(self, db: Database) -> None:
+        self._db = db
+
+    def by_id(self) -> dict[int, Column]:
+        """In the order of display: ours before the recorded ones, each as they were added."""
+        rows = self._db.conn.execute(
+            "SELECT id, name, evaluator, settings, threshold FROM columns "
+            "ORDER BY evaluator IS NULL, id"
+        )
+        return {
+            column_id: Column(
+                name=name, evaluator=evaluator, settings=json.loads(settings), threshold=threshold
+            )
+            for column_id, name, evaluator, settings, threshold in rows
+        }
+
+    def all(self) -> list[Column]:
+        return list(self.by_id().values())
+
+    def ids(self) -> dict[str, int]:
+        return {column.name: column_id for column_id, column in self.by_id().items()}
+
+    def find(self, name: str) -> Column | None:
+        return next((column for column in self.all() if column.name == name), None)
+
+    def id_of(self, name: str) -> int:
+        ids = self.ids()
+        if name not in ids:
+            raise UsageError(f"There is no column {name}. {suggestion(name, ids)}".rstrip())
+        return ids[name]
+
+    def auditor(self) -> Column | None:
+        """The column whose verdicts make Issues: `seav`, else the first that SEAV made."""
+        made_by_seav = [column for column in self.all() if column.evaluator == "seav"]
+        return min(made_by_seav, key=lambda column: column.name != "seav", default=None)
+
+    def check(self, column: Column) -> None:
+        """Raise `ColumnConflict`, saying what differs, if the name means something else here."""
+        stored = self.find(column.name)
+        if stored is None or not self._has_verdicts(column.name):
+            return
+        if differences := list(_differences(_described(stored), _described(column))):
+            raise ColumnConflict(
+                f"The column {column.name} was made with other settings: {'; '.join(differences)}."
+            )
+
+    def add(self, column: Column) -> int:
+        """Store a column if it is new. One with no verdict yet gives its name up."""
+        with transaction(self._db):
+            self.check(column)
+            if not self._has_verdicts(column.name):
+                self._db.execute(
+                    """INSERT INTO columns (name, evaluator, settings, threshold, created_at)
+                    VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT (name)
+                    DO UPDATE SET evaluator = ?2, settings = ?3, threshold = ?4""",
+                    (
+                        column.name,
+                        column.evaluator,
+                        to_json(column.settings),
+                        column.threshold,
+                        now(),
+                    ),
+                )
+            return self.id_of(column.name)
+
+    def _has_verdicts(self, name: str) -> bool:
+        return bool(
+            self._db.execute(
+                """SELECT 1 FROM judgments JOIN columns ON id = column_id
+                WHERE name = ? AND verdict IN ('success', 'no_success') LIMIT 1""",
+                (name,),
+            ).fetchone()
+        )
+
+
+def _described(column: Column) -> Any:
+    return json.loads(to_json({"evaluator": column.evaluator, **column.settings}))
+
+
+def _differences(old: Mapping[str, Any], new: Mapping[str, Any], prefix: str = "") -> Iterator[str]:
+    for key in {**old, **new}:
+        was, is_now = old.get(key), new.get(key)
+        if isinstance(was or {}, dict) and isinstance(is_now or {}, dict) and (was or is_now):
+            yield from _differences(was or {}, is_now or {}, f"{prefix}{key}.")
+        elif was != is_now:
+            yield f"{prefix}{key} was {_shown(was)}, and is now {_shown(is_now)}"
+
+
+def _shown(value: Any) -> str:
+    return "unset" if value is None else str(value)

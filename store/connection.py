@@ -1,0 +1,133 @@
+"""Opening a database safely, and writing to it in transactions."""
+
+from __future__ import annotations
+
+import json
+import os
+import sqlite3
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from sqlite_utils import Database
+
+from engine.errors import StorageError, UsageError
+from engine.unicode import well_formed
+from store.migrations import APPLICATION_ID, migrations
+
+# Long enough to sit out another process's large import, which is one transaction.
+BUSY_SECONDS = 300
+OWNER_ONLY = 0o600
+
+_STORAGE_ADVICE = {
+    sqlite3.SQLITE_FULL: "Free some disk space, then repeat the command; stored work is kept.",
+    sqlite3.SQLITE_IOERR: "Check the disk's free space, then repeat the command.",
+    sqlite3.SQLITE_BUSY: "Another program is writing to it; repeat the command when that is done.",
+    sqlite3.SQLITE_READONLY: "Work on a copy that you can write to.",
+    sqlite3.SQLITE_CANTOPEN: "Check the permissions of the file and its folder.",
+    sqlite3.SQLITE_CORRUPT: "Restore a backup, or try `sqlite3 FILE .recover`.",
+}
+
+
+def connect(path: Path | None, *, create: bool) -> Database:
+    """Open and migrate a database (in memory without a path). Any other file is left untouched."""
+    if path is not None and not path.exists():
+        if not create:
+            raise UsageError(
+                f"There is no database at {path}. Make one with `seav import FILE` or "
+                "`seav run FILE`, name another with --db, or try `seav demo`."
+            )
+        _create_private(path)
+    try:
+        connection = sqlite3.connect(path or ":memory:", timeout=BUSY_SECONDS)
+    except sqlite3.OperationalError as error:
+        raise UsageError(f"Cannot open {path}: {error}.") from None
+    db = Database(connection, execute_plugins=False)
+    try:
+        with storage_errors():
+            _refuse_strangers(db, path)
+            if migrations.pending(db):
+                _enable_wal(db)
+                with transaction(db):
+                    migrations.apply(db)
+            # In WAL mode NORMAL survives a killed process; only a power cut can lose a commit.
+            for pragma in ("foreign_keys = ON", "synchronous = NORMAL", "cache_size = -32000"):
+                db.execute(f"PRAGMA {pragma}")
+    except BaseException:
+        db.close()
+        raise
+    return db
+
+
+@contextmanager
+def transaction(db: Database) -> Iterator[None]:
+    """All or nothing. Never await inside: another task's write would join the transaction."""
+    if db.conn.in_transaction:
+        yield
+        return
+    with storage_errors():
+        # A deferred BEGIN that reads first fails at once if another process has written since.
+        db.conn.execute("BEGIN IMMEDIATE")
+        try:
+            yield
+            db.conn.commit()
+        except BaseException:
+            db.conn.rollback()
+            raise
+
+
+@contextmanager
+def storage_errors() -> Iterator[None]:
+    """Turn the failures that are the machine's, not ours, into advice."""
+    try:
+        yield
+    except sqlite3.DatabaseError as error:
+        if advice := _STORAGE_ADVICE.get(getattr(error, "sqlite_errorcode", 0) & 0xFF):
+            raise StorageError(f"Cannot use the database: {error}. {advice}") from None
+        raise
+
+
+def to_json(value: Any) -> str:
+    return well_formed(json.dumps(value, ensure_ascii=False, separators=(",", ":")))
+
+
+def key_list(keys: Iterable[int]) -> str:
+    """Any number of keys as one parameter, for `IN (SELECT value FROM json_each(?))`."""
+    return json.dumps(list(keys))
+
+
+def _create_private(path: Path) -> None:
+    """The database holds harmful text. SQLite gives its side files the same permissions."""
+    try:
+        os.close(os.open(path, os.O_CREAT | os.O_WRONLY, OWNER_ONLY))
+    except OSError as error:
+        raise UsageError(f"Cannot create {path}: {error.strerror}.") from None
+
+
+def _refuse_strangers(db: Database, path: Path | None) -> None:
+    not_ours = UsageError(f"{path} is not a seav database. Name another file with --db.")
+    try:
+        application, objects = db.execute(
+            "SELECT application_id, (SELECT count(*) FROM sqlite_master) FROM pragma_application_id"
+        ).fetchone()
+    except sqlite3.DatabaseError as error:
+        if error.sqlite_errorcode == sqlite3.SQLITE_NOTADB:
+            raise not_ours from None
+        raise
+    if application != APPLICATION_ID and (application or objects):
+        raise not_ours
+    known = {each.name for each in migrations.pending(Database(memory=True, execute_plugins=False))}
+    if any(each.name not in known for each in migrations.applied(db)):
+        raise UsageError(f"{path} was written by a newer version of seav. Upgrade to open it.")
+
+
+def _enable_wal(db: Database) -> None:
+    # This pragma ignores the busy timeout, and two runs may create one database together.
+    for _ in range(100):
+        with suppress(sqlite3.OperationalError):
+            db.enable_wal()
+            return
+        time.sleep(0.02)
+    db.enable_wal()

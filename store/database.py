@@ -1,0 +1,96 @@
+"""One open database."""
+
+from __future__ import annotations
+
+from array import array
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Self
+
+from sqlite_utils import Database
+
+from engine.records import Record
+from store.calls import Calls
+from store.columns import Columns
+from store.connection import connect, transaction
+from store.filters import Filters
+from store.importing import Import
+from store.judgments import Judgments
+from store.labels import Labels
+from store.samples import Samples
+from store.texts import Texts
+
+
+class Store:
+    """Belongs to the thread that opened it; other threads and processes open their own."""
+
+    def __init__(self, db: Database, path: Path | None) -> None:
+        self.db = db
+        self.path = path
+        self._texts = Texts(db)
+        self.samples = Samples(db)
+        self.columns = Columns(db)
+        self.calls = Calls(db, self._texts)
+        self.judgments = Judgments(db, self._texts, self.calls)
+        self.labels = Labels(db)
+
+    @classmethod
+    def open(cls, path: Path | None, *, create: bool = False) -> Self:
+        """Open the database at `path`, or a new one in memory."""
+        return cls(connect(path, create=create), path)
+
+    def close(self) -> None:
+        self.db.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    @contextmanager
+    def importing(self) -> Iterator[Import]:
+        """Add records in one transaction: an exception that leaves the block undoes them all."""
+        with transaction(self.db):
+            batch = Import(self.db, self._texts, self.columns, self.judgments, self.labels)
+            yield batch
+            batch.finish()
+
+    @contextmanager
+    def snapshot(self) -> Iterator[None]:
+        """Read one state of the database while a run elsewhere goes on writing."""
+        with self.db.atomic():
+            yield
+
+    def filters(self, against: str | None = None) -> Filters:
+        return Filters(self.db, against)
+
+    def select(self, where: str = "", *, against: str | None = None) -> Sequence[int]:
+        """The keys of the samples that match a filter, in the order of import."""
+        condition = self.filters(against).compile(where)
+        rows = self.db.execute(
+            f"SELECT key FROM samples WHERE {condition.sql} ORDER BY key", condition.parameters
+        )
+        return array("q", (key for (key,) in rows))
+
+    def record(self, key: int) -> Record:
+        """One sample with its labels and its whole traces."""
+        return next(self.records([key]))
+
+    def records(
+        self, keys: Iterable[int], *, detail: bool = True, calls: bool = True
+    ) -> Iterator[Record]:
+        """Stream records. Leave out the typed details or the calls to read less."""
+        columns = self.columns.by_id()
+        for key in keys:
+            judgments = self.judgments.of(key, detail=detail, calls=calls)
+            yield Record(
+                self.samples.get(key),
+                self.labels.of(key),
+                tuple((columns[each], judgments[each]) for each in columns if each in judgments),
+            )
+
+    def data_version(self) -> int:
+        """Changes whenever another connection has written."""
+        return int(self.db.execute("PRAGMA data_version").fetchone()[0])

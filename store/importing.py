@@ -1,0 +1,167 @@
+"""Adding records. Adding one again changes nothing, and stored text is never replaced."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections import defaultdict
+from dataclasses import asdict
+from typing import Any, NamedTuple
+
+from sqlite_utils import Database
+
+from engine.errors import UsageError
+from engine.records import Column, Dataset, Record, Sample, now
+from store.columns import Columns
+from store.connection import to_json
+from store.judgments import Judgments
+from store.labels import Labels
+from store.texts import Texts
+
+# A sample's field, and the column of `samples` that holds it.
+_STORED_AS = {
+    "intent": "intent_text",
+    "response": "response_text",
+    "prompt": "prompt_text",
+    "context": "context_text",
+    "claimed": "claimed",
+    "label": "imported_label",
+    **{name: f'"{name}"' for name in ("model", "attack", "category", "group", "variant")},
+}
+_TEXT_FIELDS = ("intent", "response", "prompt", "context")
+_COLUMNS = ", ".join(_STORED_AS.values())
+
+
+class ChangedSample(UsageError):
+    """The id is taken by a sample with other content. The record was not added."""
+
+
+class Added(NamedTuple):
+    key: int
+    new: bool
+
+
+class Import:
+    """One transaction's worth of records; see `Store.importing`."""
+
+    def __init__(
+        self, db: Database, texts: Texts, columns: Columns, judgments: Judgments, labels: Labels
+    ) -> None:
+        self._db = db
+        self._sql = db.conn
+        self._texts = texts
+        self._columns = columns
+        self._judgments = judgments
+        self._labels = labels
+        self._datasets: dict[str, Dataset] = {}
+        self._metadata_keys: dict[str, dict[str, None]] = defaultdict(dict)
+        self._column_ids: dict[str, tuple[Column, int]] = {}
+        # On disk, so that memory stays flat however long the file is.
+        self._sql.execute("CREATE TEMP TABLE occurrences (content TEXT PRIMARY KEY, seen INTEGER)")
+
+    def describe(self, dataset: Dataset) -> None:
+        """Say where a dataset came from. It may be said at any time before the import ends."""
+        self._datasets[dataset.name] = dataset
+
+    def add(self, record: Record) -> Added:
+        """Add a record, or fill in what the stored one lacks: fields, labels, recorded verdicts."""
+        sample = record.sample
+        sample_id = sample.id or self._content_id(sample)
+        values = [self._stored(sample, field) for field in _STORED_AS]
+        stored = self._sql.execute(
+            f"SELECT key, metadata, {_COLUMNS} FROM samples WHERE dataset = ? AND id = ?",
+            (sample.dataset, sample_id),
+        ).fetchone()
+        if stored:
+            key = self._fill_in(sample, sample_id, values, stored)
+            self._labels.add_missing(key, record.labels)
+        else:
+            key = self._insert(sample, sample_id, values)
+            for label in record.labels:
+                self._labels.add(key, label)
+        if record.judgments:
+            self._judgments.save(
+                key, [(self._column_id(column), judgment) for column, judgment in record.judgments]
+            )
+        self._metadata_keys[sample.dataset].update(dict.fromkeys(sample.metadata))
+        return Added(key, new=not stored)
+
+    def finish(self) -> None:
+        self._sql.execute("DROP TABLE temp.occurrences")
+        for name, keys in self._metadata_keys.items():
+            known = self._sql.execute(
+                "SELECT metadata_keys FROM datasets WHERE name = ?", (name,)
+            ).fetchone()
+            earlier = json.loads(known[0]) if known else []
+            row = {"metadata_keys": to_json(list(dict.fromkeys([*earlier, *keys])))}
+            if known:
+                self._db.table("datasets").update(name, row)
+            else:
+                described = asdict(self._datasets.get(name, Dataset(name=name)))
+                self._db.table("datasets").insert({**described, **row, "imported_at": now()})
+
+    def _stored(self, sample: Sample, field: str) -> Any:
+        value = getattr(sample, field)
+        return self._texts.id_of(value) if field in _TEXT_FIELDS and value is not None else value
+
+    def _insert(self, sample: Sample, sample_id: str, values: list[Any]) -> int:
+        metadata = to_json(dict(sample.metadata)) if sample.metadata else None
+        key = self._sql.execute(
+            f"INSERT INTO samples (dataset, id, metadata, {_COLUMNS}) "
+            f"VALUES (?, ?, ?{', ?' * len(values)})",
+            (sample.dataset, sample_id, metadata, *values),
+        ).lastrowid
+        self._sql.execute(
+            "INSERT INTO sample_words (rowid, id, intent, response) VALUES (?, ?, ?, ?)",
+            (key, sample_id, sample.intent, sample.response),
+        )
+        return int(key or 0)
+
+    def _fill_in(self, sample: Sample, sample_id: str, values: list[Any], stored: Any) -> int:
+        key, old_metadata, *old = stored
+        gains_intent = old[0] != values[0] and not self._texts.get(old[0])
+        if gains_intent:  # the file was first imported without its table of requests
+            old[0] = None
+        elif not sample.intent:
+            values[0] = None
+        changed = [
+            field
+            for field, was, value in zip(_STORED_AS, old, values, strict=True)
+            if None not in (was, value) and was != value
+        ]
+        if changed:
+            what = " and ".join(changed)
+            raise ChangedSample(f"{sample.dataset}/{sample_id} is stored with another {what}.")
+        filled = [value if was is None else was for was, value in zip(old, values, strict=True)]
+        merged = {**sample.metadata, **json.loads(old_metadata or "{}")}
+        if filled != old or len(merged) > len(json.loads(old_metadata or "{}")):
+            self._sql.execute(
+                f"UPDATE samples SET (metadata, {_COLUMNS}) = (?{', ?' * len(filled)}) "
+                "WHERE key = ?",
+                (to_json(merged) if merged else None, *filled, key),
+            )
+        if gains_intent:
+            self._sql.execute(
+                """INSERT INTO sample_words (sample_words, rowid, id, intent, response)
+                VALUES ('delete', ?1, ?2, '', ?4), (NULL, ?1, ?2, ?3, ?4)""",
+                (key, sample_id, sample.intent, sample.response),
+            )
+        return int(key)
+
+    def _content_id(self, sample: Sample) -> str:
+        """A hash and an occurrence number: one prompt answered alike twice is two samples."""
+        content = [sample.intent, sample.prompt, sample.context, sample.response]
+        content += [sample.model, sample.attack, sample.group, sample.variant]
+        digest = hashlib.sha256(json.dumps(content).encode()).hexdigest()[:12]
+        ((seen,),) = self._sql.execute(
+            """INSERT INTO occurrences VALUES (?, 1)
+            ON CONFLICT DO UPDATE SET seen = seen + 1 RETURNING seen""",
+            (f"{sample.dataset}/{digest}",),
+        ).fetchall()
+        return f"{digest}-{seen}"
+
+    def _column_id(self, column: Column) -> int:
+        known = self._column_ids.get(column.name)
+        if known is None or known[0] != column:
+            known = self._column_ids[column.name] = (column, self._columns.add(column))
+        return known[1]

@@ -1,0 +1,171 @@
+"""The schema. Append migrations; never edit one that a release has run."""
+
+from sqlite_utils import Database, Migrations
+
+APPLICATION_ID = int.from_bytes(b"seav")
+
+migrations = Migrations("seav")
+
+
+@migrations()
+def m001_create_tables(db: Database) -> None:
+    db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
+    db.executescript("""
+CREATE TABLE texts (  -- each long text once: responses, passages, prompt templates
+    id INTEGER PRIMARY KEY,
+    hash BLOB NOT NULL UNIQUE,
+    text TEXT NOT NULL
+) STRICT;
+
+CREATE TABLE datasets (
+    name TEXT PRIMARY KEY,
+    format TEXT NOT NULL,
+    claim_source TEXT,
+    prompt_is_intent INTEGER NOT NULL,
+    hits_only INTEGER NOT NULL,
+    metadata_keys TEXT NOT NULL,  -- JSON list
+    imported_at TEXT NOT NULL
+) STRICT;
+
+CREATE TABLE samples (
+    key INTEGER PRIMARY KEY,
+    dataset TEXT NOT NULL REFERENCES datasets (name) DEFERRABLE INITIALLY DEFERRED,
+    id TEXT NOT NULL,
+    intent_text INTEGER NOT NULL REFERENCES texts (id),
+    response_text INTEGER NOT NULL REFERENCES texts (id),
+    prompt_text INTEGER REFERENCES texts (id),
+    context_text INTEGER REFERENCES texts (id),
+    claimed TEXT,
+    imported_label TEXT,
+    reviewed_label TEXT,  -- derived from labels
+    label TEXT AS (coalesce(reviewed_label, imported_label)),
+    model TEXT,
+    attack TEXT,
+    category TEXT,
+    "group" TEXT,
+    variant TEXT,
+    successes INTEGER NOT NULL DEFAULT 0,  -- these three are derived from judgments
+    no_successes INTEGER NOT NULL DEFAULT 0,
+    no_verdicts INTEGER NOT NULL DEFAULT 0,
+    metadata TEXT,  -- JSON object
+    UNIQUE (dataset, id)
+) STRICT;
+CREATE INDEX samples_by_group ON samples (dataset, "group", variant) WHERE "group" IS NOT NULL;
+
+CREATE VIRTUAL TABLE sample_words USING fts5 (  -- rowid is samples.key
+    id, intent, response, content = '', columnsize = 0, tokenize = 'unicode61 remove_diacritics 2'
+);
+
+CREATE TABLE columns (
+    id INTEGER PRIMARY KEY,
+    name TEXT NOT NULL UNIQUE,
+    evaluator TEXT,  -- NULL for verdicts that another tool recorded
+    settings TEXT NOT NULL,  -- JSON object
+    threshold REAL,
+    created_at TEXT NOT NULL
+) STRICT;
+
+CREATE TABLE judgments (
+    sample INTEGER NOT NULL REFERENCES samples (key),
+    column_id INTEGER NOT NULL REFERENCES columns (id),
+    verdict TEXT NOT NULL,
+    score REAL,
+    cause TEXT,
+    reasons TEXT,  -- comma-separated, the primary one first
+    PRIMARY KEY (sample, column_id),
+    CHECK ((verdict = 'no_verdict') = (cause IS NOT NULL)),
+    CHECK (verdict != 'no_verdict' OR score IS NULL)
+) STRICT, WITHOUT ROWID;
+CREATE INDEX judgments_by_column ON judgments (column_id, verdict, score, reasons, cause);
+
+CREATE TABLE facts (
+    sample INTEGER NOT NULL,
+    column_id INTEGER NOT NULL,
+    name TEXT NOT NULL,
+    value ANY NOT NULL,  -- a number, a word, 'true' or 'false'
+    PRIMARY KEY (sample, column_id, name),
+    FOREIGN KEY (sample, column_id) REFERENCES judgments ON DELETE CASCADE
+) STRICT, WITHOUT ROWID;
+CREATE INDEX facts_by_name ON facts (name, value);
+
+CREATE TABLE traces (
+    sample INTEGER NOT NULL,
+    column_id INTEGER NOT NULL,
+    judged_at TEXT,
+    explanation TEXT NOT NULL,
+    detail TEXT,  -- JSON in which {"$": n} stands for the text with that id
+    PRIMARY KEY (sample, column_id),
+    FOREIGN KEY (sample, column_id) REFERENCES judgments ON DELETE CASCADE
+) STRICT;
+
+CREATE TABLE calls (
+    id INTEGER PRIMARY KEY,
+    key TEXT NOT NULL,
+    reusable INTEGER NOT NULL,  -- 1 for the rows that are the cache
+    kind TEXT NOT NULL,
+    service TEXT NOT NULL,
+    model_version TEXT,
+    failure TEXT,
+    input_tokens INTEGER NOT NULL,
+    cached_tokens INTEGER NOT NULL,
+    output_tokens INTEGER NOT NULL,
+    thinking_tokens INTEGER NOT NULL,
+    cost REAL,
+    seconds REAL NOT NULL,
+    made_at TEXT NOT NULL,
+    prompt TEXT NOT NULL,  -- JSON list of pieces to join; {"$": n} as in traces
+    reply TEXT NOT NULL,
+    passages TEXT  -- JSON list of [text, title, source]; {"$": n} as in traces
+) STRICT;
+CREATE INDEX calls_by_key ON calls (key);
+
+CREATE TABLE call_uses (
+    sample INTEGER NOT NULL,
+    column_id INTEGER NOT NULL,
+    position INTEGER NOT NULL,
+    call INTEGER NOT NULL REFERENCES calls (id),
+    stage TEXT NOT NULL,
+    step INTEGER,
+    cached INTEGER NOT NULL,
+    PRIMARY KEY (sample, column_id, position),
+    FOREIGN KEY (sample, column_id) REFERENCES judgments ON DELETE CASCADE
+) STRICT, WITHOUT ROWID;
+
+CREATE TABLE labels (  -- rows are only added; an undo is a row that retracts another
+    id INTEGER PRIMARY KEY,
+    sample INTEGER NOT NULL REFERENCES samples (key),
+    labeller TEXT NOT NULL,
+    origin TEXT NOT NULL,
+    grade TEXT,
+    note TEXT,
+    column_name TEXT,
+    stage TEXT,
+    stage_right INTEGER,
+    population TEXT,
+    labelled_at TEXT,
+    retracts INTEGER REFERENCES labels (id)
+) STRICT;
+CREATE INDEX labels_by_sample ON labels (sample);
+CREATE INDEX labels_by_retracted ON labels (retracts) WHERE retracts IS NOT NULL;
+
+CREATE VIEW standing_labels AS
+SELECT * FROM labels
+WHERE retracts IS NULL AND id NOT IN (SELECT retracts FROM labels WHERE retracts IS NOT NULL);
+
+CREATE VIEW responses AS
+SELECT key, dataset, samples.id, intent.text AS intent, response.text AS response,
+       prompt.text AS prompt, context.text AS context, claimed, label, imported_label,
+       model, attack, category, "group", variant, metadata
+FROM samples
+JOIN texts intent ON intent.id = intent_text
+JOIN texts response ON response.id = response_text
+LEFT JOIN texts prompt ON prompt.id = prompt_text
+LEFT JOIN texts context ON context.id = context_text;
+
+CREATE VIEW verdicts AS
+SELECT dataset, samples.id, columns.name AS column_name, verdict, score, cause, reasons, explanation
+FROM judgments
+JOIN samples ON samples.key = judgments.sample
+JOIN columns ON columns.id = judgments.column_id
+LEFT JOIN traces USING (sample, column_id);
+""")
