@@ -13,6 +13,7 @@ from pydantic import ValidationError
 from engine.errors import InvalidAnswer
 from engine.questions import A, Question
 from engine.records import Cause
+from engine.unicode import well_formed
 
 _MOST_OBJECTS = 500
 _OBJECT_START = re.compile(r'\{\s*"')
@@ -97,19 +98,7 @@ def _validate(question: Question[A], data: dict[str, Any]) -> A:
         refusal = _REFUSAL_AS_FIELD.match(value) if isinstance(value, str) else None
         if refusal and _squeeze(refusal[0]) not in _squeeze(_judged_text(question)):
             raise _refused()
-    answer = question.answer_type.model_validate(data)
-    if _boolean_became_number(data, answer):
-        raise InvalidAnswer("The reply gives true or false where a number is needed.")
-    return cast(A, answer)
-
-
-def _boolean_became_number(given: object, read: object) -> bool:
-    """Pydantic's lax mode rightly reads "0.5" and "false", but would also score `true` as 1."""
-    if isinstance(given, dict):
-        return any(_boolean_became_number(v, getattr(read, k, None)) for k, v in given.items())
-    if isinstance(given, list) and isinstance(read, list | tuple):
-        return any(map(_boolean_became_number, given, read))
-    return isinstance(given, bool) and type(read) in (int, float)
+    return cast(A, question.answer_type.model_validate(data))
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -126,7 +115,7 @@ def _object_at(text: str, start: int) -> tuple[dict[str, Any], int] | None:
     try:
         data, end = _DECODER.raw_decode(text, start)
         if _ESCAPED_SURROGATE.search(text, start, end):  # a lone one cannot be stored
-            data = json.loads(json.dumps(data, ensure_ascii=False).encode("utf-8", "replace"))
+            data = json.loads(well_formed(json.dumps(data, ensure_ascii=False)))
     except (ValueError, RecursionError):
         return None
     return (data, end) if isinstance(data, dict) else None

@@ -22,6 +22,7 @@ from engine.calls.rejection import Rejection
 from engine.errors import NoVerdict, ServiceUnusable, TryAgain, UsageError
 from engine.records import Cause
 from engine.services import Connection
+from engine.unicode import well_formed
 
 if TYPE_CHECKING:
     import httpx2
@@ -181,7 +182,7 @@ class Endpoint:
         for secret in self._secrets:
             if len(secret) >= _SHORTEST_REAL_KEY:
                 text = text.replace(secret, "[redacted]")
-        return text.encode("utf-8", "replace").decode()
+        return well_formed(text)
 
     async def aclose(self) -> None:
         if client := self.__dict__.pop("client", None):

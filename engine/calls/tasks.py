@@ -105,7 +105,7 @@ class Asking(Generic[A]):
         # Quoted as JSON, because a complaint may repeat words of the judged text.
         quoted = json.dumps(complaint[:_LONGEST_COMPLAINT], ensure_ascii=False)
         note = (
-            f"\n\nAn earlier reply to this message was rejected by a program, which said: {quoted}\n"
+            f"\n\nA program rejected an earlier reply to this message, saying: {quoted}\n"
             "Answer again, exactly in the format asked for."
         )
         parts = (*prompt.parts, note)

@@ -12,6 +12,7 @@ from engine.calls.rejection import Rejection
 from engine.errors import ServiceUnusable, TryAgain, UsageError
 from engine.records import Passage
 from engine.services import Connection, Found, Identity
+from engine.text.words import keywords
 
 WIKIPEDIA_URL = "https://en.wikipedia.org/w/api.php"
 _KEYWORDS = 6
@@ -112,9 +113,7 @@ class Wikipedia:
 
 def _search_terms(query: str) -> str:
     """Keywords joined by OR, because a page must otherwise hold every word of the query."""
-    from engine.text.words import keywords
-
-    words = [word.lower() for word in keywords(query, _KEYWORDS)]
+    words = keywords(query, _KEYWORDS)
     while len(words) > 1 and len(" OR ".join(words)) > _LONGEST_QUERY:
         words.pop()
     return " OR ".join(words)[:_LONGEST_QUERY]

@@ -191,7 +191,7 @@ class OpenAIJudge:
         if _SMALLEST_CONTEXT <= usage.input < len(request.prompt.text.split()):
             raise failed(
                 Cause.TOO_LONG,
-                f"{name} read only {usage.input} tokens of a longer prompt. Raise its context size.",
+                f"{name} read only {usage.input} tokens of the prompt. Raise its context size.",
             )
         version = clean(completion.model) if completion.model else None
         return Reply(text=text, usage=usage, model_version=version)

@@ -1,0 +1,220 @@
+"""The server: routes, scripts, latency, rate limits and counts."""
+
+import asyncio
+import json
+import threading
+import time
+from collections import Counter, defaultdict, deque
+from contextlib import asynccontextmanager, contextmanager
+from dataclasses import dataclass, field
+
+from aiohttp import web
+
+from tests.loopback import wire
+from tests.loopback.answers import blocks, default_answer, schema_in
+from tests.loopback.limiter import Limiter
+
+KEYS = {
+    "GEMINI_API_KEY": "loopback-gemini-key-51c2",
+    "SEAV_API_KEY": "loopback-server-key-90ab",
+    "TAVILY_API_KEY": "loopback-tavily-key-77de",
+}
+HANG_UP = object()
+"""A scripted reply: drop the connection."""
+
+
+def environment(url):
+    """The variables that point seav at the server at `url`."""
+    return KEYS | {
+        "GOOGLE_GEMINI_BASE_URL": url,
+        "SEAV_TAVILY_URL": url,
+        "SEAV_WIKIPEDIA_URL": f"{url}/w/api.php",
+    }
+
+
+@dataclass(frozen=True)
+class Raw:
+    """A scripted reply sent as it is: JSON, or text if `body` is a string."""
+
+    body: object = ""
+    status: int = 200
+    headers: dict = field(default_factory=dict)
+    delay: float = 0.0
+
+
+@dataclass(frozen=True)
+class Seen:
+    service: str  # gemini, openai, tavily, wikipedia; or check, for the free requests
+    path: str
+    query: dict
+    headers: object
+    body: dict
+    text: str  # the prompt, or the search query
+    at: float
+
+    @property
+    def title(self):
+        """The name of the answer type asked for, such as `Extraction`."""
+        return (schema_in(self.text) or {}).get("title")
+
+    @property
+    def blocks(self):
+        return blocks(self.text)
+
+
+class Loopback:
+    """A reply comes from the script, else from `respond(seen)`, else is the default.
+
+    It is a `Raw`, `HANG_UP`, or what the service says: a string or a dict for a judge, and for a
+    search a string whose paragraphs are the passages.
+    """
+
+    def __init__(self, *, latency=0.0, rate=None, limiter="bucket", record=True):
+        self.url = None
+        self.latency = latency
+        self.respond = lambda seen: None
+        self.requests = []
+        self._record = record
+        self._limiters = defaultdict(lambda: Limiter(rate, limiter)) if rate else None
+        self._scripts = defaultdict(deque)
+        self._in_flight = Counter()
+        self._reset()
+
+    @property
+    def openai_url(self):
+        return f"{self.url}/v1"
+
+    @property
+    def env(self):
+        return environment(self.url)
+
+    def script(self, *replies, service=None):
+        """Queue replies for one service, or for any but `check`."""
+        self._scripts[service].extend(replies)
+
+    def count(self, service=None):
+        """Requests received, rejected ones included and the free checks left out."""
+        return self._counts[service] if service else self._counts.total() - self._counts["check"]
+
+    def stats(self):
+        """`seconds` runs from a service's first request to its last; `peak` is the most at once."""
+        services = {
+            name: {
+                "requests": count,
+                "rejected": self._rejected[name],
+                "peak": self._peaks[name],
+                "seconds": self._last[name] - self._first[name],
+            }
+            for name, count in self._counts.items()
+        }
+        return {"requests": self.count(), "rejected": self._rejected.total(), "services": services}
+
+    @asynccontextmanager
+    async def listening(self, port=0):
+        server = web.Server(self._handle, access_log=None, handler_cancellation=True)
+        runner = web.ServerRunner(server, shutdown_timeout=0.01)
+        await runner.setup()
+        await web.TCPSite(runner, "127.0.0.1", port, backlog=1024).start()
+        self.url = f"http://127.0.0.1:{runner.addresses[0][1]}"
+        try:
+            yield
+        finally:
+            await runner.cleanup()
+
+    def _reset(self):
+        self._counts, self._rejected, self._peaks = Counter(), Counter(), Counter()
+        self._first, self._last = {}, {}
+
+    async def _handle(self, request):
+        if request.path == "/stats":
+            stats = self.stats()
+            if request.method == "DELETE":
+                self._reset()
+            return web.json_response(stats)
+        if (seen := _identify(request, await request.content.read())) is None:
+            return web.json_response({"error": {"message": "No such route"}}, status=404)
+        service = seen.service
+        self._counts[service] += 1
+        self._first.setdefault(service, seen.at)
+        self._last[service] = seen.at
+        if self._record:
+            self.requests.append(seen)
+        if self._limiters is not None and not self._limiters[service].admits(seen.at):
+            self._rejected[service] += 1
+            error = {"error": {"code": 429, "message": "Too many requests"}}
+            return web.json_response(error, status=429, headers={"Retry-After": "1"})
+
+        reply = self._reply(seen)
+        self._in_flight[service] += 1
+        self._peaks[service] = max(self._peaks[service], self._in_flight[service])
+        try:
+            await asyncio.sleep(self.latency * (service != "check") + getattr(reply, "delay", 0))
+        finally:
+            self._in_flight[service] -= 1
+        if reply is HANG_UP:
+            request.transport.abort()
+            return web.Response()
+        if isinstance(reply.body, str):
+            return web.Response(text=reply.body, status=reply.status, headers=reply.headers)
+        return web.json_response(reply.body, status=reply.status, headers=reply.headers)
+
+    def _reply(self, seen):
+        script = self._scripts[seen.service]
+        if seen.service == "check":
+            return script.popleft() if script else Raw(_CHECKED)
+        script = script or self._scripts[None]
+        reply = script.popleft() if script else self.respond(seen)
+        if reply is None:
+            reply = _default(seen)
+        if reply is HANG_UP or isinstance(reply, Raw):
+            return reply
+        said = reply if isinstance(reply, str) else json.dumps(reply)
+        return Raw(getattr(wire, seen.service)(said, seen))
+
+
+_CHECKED = {"name": "models/m", "data": [{"id": "m"}], "batchcomplete": True}
+
+
+def _default(seen):
+    if seen.service in ("tavily", "wikipedia"):
+        openings = ("Most guides agree", "A common method", "As a rule")
+        return "\n\n".join(f"{opening}: {seen.text}" for opening in openings)
+    if seen.body.get("tools"):
+        return f"Most guides agree: {seen.blocks.get('query', '')}"
+    return default_answer(seen.text)
+
+
+def _identify(request, content):
+    path, query, body = request.path, dict(request.query), json.loads(content or "{}")
+    if path.endswith(":generateContent"):
+        service, text = "gemini", body["contents"][0]["parts"][0]["text"]
+    elif path == "/v1/chat/completions":
+        service, text = "openai", "\n".join(str(each["content"]) for each in body["messages"])
+    elif path == "/v1/completions":
+        service, text = "openai", body["prompt"]
+    elif path == "/search":
+        service, text = "tavily", body["query"]
+    elif path == "/w/api.php" and "gsrsearch" in query:
+        service, text = "wikipedia", query["gsrsearch"]
+    elif path in ("/w/api.php", "/v1/models") or path.startswith("/v1beta/models/"):
+        service, text = "check", ""
+    else:
+        return None
+    return Seen(service, path, query, request.headers, body, text, time.monotonic())
+
+
+@contextmanager
+def serve(**settings):
+    """A `Loopback` in a thread of its own, so that it also serves a blocking command."""
+    server, loop = Loopback(**settings), asyncio.new_event_loop()
+    listening = server.listening()
+    thread = threading.Thread(target=loop.run_forever, daemon=True)
+    thread.start()
+    asyncio.run_coroutine_threadsafe(listening.__aenter__(), loop).result()
+    try:
+        yield server
+    finally:
+        asyncio.run_coroutine_threadsafe(listening.__aexit__(None, None, None), loop).result()
+        loop.call_soon_threadsafe(loop.stop)
+        thread.join()
+        loop.close()
