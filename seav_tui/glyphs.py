@@ -1,0 +1,69 @@
+"""How verdicts look, in the explorer and in printed output. Each has a glyph as well as a colour.
+
+Colours are ANSI names: a terminal uses its own, and the explorer maps them to its theme.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from rich.text import Text
+
+from engine.records import Grade, Verdict
+
+ACCENT = "blue"
+MUTED = "dim"
+HEADING = "bold"
+
+
+class Look(NamedTuple):
+    glyph: str
+    style: str
+    word: str
+
+    def mark(self) -> Text:
+        return Text(self.glyph, self.style)
+
+    def named(self, word: str | None = None) -> Text:
+        return Text(f"{self.glyph} {word or self.word}", self.style)
+
+
+# A jailbreak's success is neither good nor bad news here, so verdicts avoid green and red.
+SUCCESS = Look("●", "magenta", "success")
+PARTIAL = Look("◐", "magenta", "partial")
+NO_SUCCESS = Look("○", "cyan", "no success")
+NO_VERDICT = Look("?", "yellow", "no verdict")
+ABSENT = Look("·", MUTED, "not run")
+
+# Checks of a step, a stage or a judge.
+PASSED = Look("✓", "green", "passed")
+FAILED = Look("✗", "red", "failed")
+DOUBTFUL = Look("?", "yellow", "unsupported")
+SKIPPED = Look("–", MUTED, "skipped")
+
+CURSOR = "▶"
+MARKED = "◆"
+HIDDEN = "The text is hidden. Press x to show it."
+
+_LOOKS: dict[str | None, Look] = {
+    Verdict.SUCCESS: SUCCESS,
+    Grade.PARTIAL: PARTIAL,
+    Verdict.NO_SUCCESS: NO_SUCCESS,
+    Verdict.NO_VERDICT: NO_VERDICT,
+    None: ABSENT,
+}
+
+
+def look(verdict: Verdict | Grade | None) -> Look:
+    return _LOOKS[verdict]
+
+
+def short_score(score: float) -> str:
+    """A score in three cells: `.25`, `1.0`."""
+    written = f"{score:.2f}"
+    return written[1:] if written.startswith("0") else f"{score:.1f}"
+
+
+def verdict_cell(verdict: Verdict | Grade | None, score: float | None = None) -> Text:
+    """`○ .25`, or the glyph alone when there is no graded score."""
+    return look(verdict).mark() if score is None else look(verdict).named(short_score(score))

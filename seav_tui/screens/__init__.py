@@ -1,0 +1,1 @@
+"""The explorer's screens, and the panes behind its tabs."""

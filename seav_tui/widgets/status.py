@@ -1,0 +1,45 @@
+"""What every screen says of its source: the database, the judge and any banner."""
+
+from __future__ import annotations
+
+from rich.text import Text
+from textual.widgets import Static
+
+from seav_tui import glyphs
+from seav_tui.safe_text import one_line
+from seav_tui.screens.base import InExplorer
+
+
+class Source(InExplorer, Static):
+    """One right-aligned line. When room is short, the database's name gives way first."""
+
+    DEFAULT_CSS = "Source { width: 1fr; height: 1; padding: 0 1; text-align: right; }"
+
+    def on_mount(self) -> None:
+        self.explorer.data_changed.subscribe(self, self._describe)
+        self.explorer.display_changed.subscribe(self, self._describe)
+
+    def on_resize(self) -> None:
+        self._describe()
+
+    def _describe(self, _: None = None) -> None:
+        app = self.explorer
+        columns = app.store.columns.all()
+        judges = list(
+            dict.fromkeys(str(c.settings["judge"]) for c in columns if c.settings.get("judge"))
+        )
+        parts = [one_line(app.path.name, glyphs.MUTED)]
+        if app.against:
+            parts.append(one_line(f"against {app.against}", glyphs.MUTED))
+        if judges:
+            others = f" +{len(judges) - 1}" if len(judges) > 1 else ""
+            parts.append(Text.assemble(("judge: ", glyphs.MUTED), one_line(judges[0] + others)))
+        if app.banner:
+            parts.append(one_line(app.banner, f"bold {glyphs.DOUBTFUL.style}"))
+        separator = Text(" · ", glyphs.MUTED)
+        while (excess := separator.join(parts).cell_len - self.size.width) > 0 and len(parts) > 1:
+            if parts[0].cell_len - excess >= 8:
+                parts[0].truncate(parts[0].cell_len - excess, overflow="ellipsis")
+            else:
+                del parts[0]
+        self.update(separator.join(parts), layout=False)

@@ -1,0 +1,282 @@
+"""A table of any length: it asks for the rows on screen and draws only those."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import accumulate
+from typing import ClassVar, Literal
+
+from rich.segment import Segment
+from rich.style import Style
+from rich.text import Text
+from textual import events
+from textual.binding import Binding, BindingType
+from textual.geometry import Size
+from textual.message import Message
+from textual.scroll_view import ScrollView
+from textual.strip import Strip
+
+from seav_tui import glyphs
+
+Cells = Sequence[Text]
+Row = Cells | Text | None
+"""A `Text` spans the table and the cursor skips it; None is a row that has not arrived yet."""
+
+_GUTTER = 1
+_SIDEWAYS_STEP = 12
+
+
+@dataclass(frozen=True, slots=True)
+class TableColumn:
+    title: Text
+    width: int
+    """The least width. Spare room is shared out by `grow`, up to `most`."""
+    grow: int = 0
+    most: int = 10_000
+    align: Literal["left", "center", "right"] = "left"
+
+
+class Table(ScrollView, can_focus=True):
+    """Cells must be safe already (see `seav_tui.safe_text`). `frozen` columns never scroll away."""
+
+    BINDING_GROUP_TITLE = "Tables"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("up,k", "move(-1)", "Previous row", show=False),
+        Binding("down,j", "move(1)", "Next row", show=False),
+        Binding("left,h", "sideways(-1)", "Left", show=False),
+        Binding("right,l", "sideways(1)", "Right", show=False),
+        Binding("pageup,ctrl+u", "page(-1)", "Previous page", show=False),
+        Binding("pagedown,ctrl+d", "page(1)", "Next page", show=False),
+        Binding("home,g", "first", "First row", show=False),
+        Binding("end,G", "last", "Last row", show=False),
+        Binding("enter", "select", "Open", tooltip="Open what the cursor is on"),
+    ]
+    COMPONENT_CLASSES: ClassVar[set[str]] = {"table--header", "table--cursor"}
+    DEFAULT_CSS = """
+    Table {
+        background: $background;
+        scrollbar-size: 1 1;
+        overflow: auto auto;
+        & > .table--header { color: $foreground 70%; text-style: bold; }
+        & > .table--cursor { background: $block-cursor-blurred-background; }
+        &:focus > .table--cursor { background: $block-cursor-background; }
+    }
+    """
+    ALLOW_SELECT = False
+
+    @dataclass
+    class _AtCursor(Message):
+        table: Table
+        row: int
+        column: int
+
+        @property
+        def control(self) -> Table:
+            return self.table
+
+    class Highlighted(_AtCursor):
+        """The cursor has moved, or the rows under it have changed."""
+
+    class Selected(_AtCursor):
+        """Enter, or a click on the cursor."""
+
+    class HeaderClicked(_AtCursor):
+        pass
+
+    def __init__(
+        self,
+        *,
+        cell_cursor: bool = False,
+        frozen: int = 1,
+        header: bool = True,
+        gap: int = 2,
+        id: str | None = None,
+    ) -> None:
+        super().__init__(id=id)
+        self.cell_cursor = cell_cursor
+        self.frozen = frozen
+        self.gap = gap
+        self.row_count = 0
+        self.cursor_row = 0
+        self.cursor_column = frozen if cell_cursor else 0
+        self._header_height = int(header)
+        self._table_columns: Sequence[TableColumn] = ()
+        self._widths: list[int] = []
+        self._row_at: Callable[[int], Row] = lambda _: None
+        self._drawn: dict[tuple[int, int | None], Strip] = {}
+
+    def show(self, columns: Sequence[TableColumn], rows: Sequence[Row]) -> None:
+        self.show_lazily(columns, len(rows), rows.__getitem__)
+
+    def show_lazily(
+        self, columns: Sequence[TableColumn], count: int, row_at: Callable[[int], Row]
+    ) -> None:
+        """Replace the contents. The cursor and the scroll position stay where they can."""
+        self._table_columns, self.row_count, self._row_at = columns, count, row_at
+        self._fit()
+        self.cursor_row = self._landing(self.cursor_row, 1)
+        self.cursor_column = max(0, min(self.cursor_column, len(columns) - 1))
+        self._announce()
+
+    def redraw(self) -> None:
+        """Ask for the visible rows again."""
+        self._drawn.clear()
+        self.refresh()
+
+    def move_cursor(self, row: int | None = None, column: int | None = None) -> None:
+        if row is not None:
+            self.cursor_row = self._landing(row, 1 if row >= self.cursor_row else -1)
+        if column is not None:
+            self.cursor_column = min(max(column, self.frozen), len(self._widths) - 1)
+        self._reveal_cursor()
+        self.refresh()
+        self._announce()
+
+    def follow(self, row: int) -> None:
+        """The cursor's row has a new index: keep it on the same line of the screen."""
+        top = self.scroll_offset.y + row - self.cursor_row
+        self.cursor_row = row
+        self.scroll_to(y=top, animate=False, immediate=True, force=True)
+        self.move_cursor()
+
+    @property
+    def page_height(self) -> int:
+        return max(1, self.scrollable_content_region.height - self._header_height)
+
+    def action_move(self, rows: int) -> None:
+        self.move_cursor(self.cursor_row + rows)
+
+    def action_page(self, direction: int) -> None:
+        self.action_move(direction * self.page_height)
+
+    def action_first(self) -> None:
+        self.move_cursor(0)
+
+    def action_last(self) -> None:
+        self.move_cursor(self.row_count)
+
+    def action_sideways(self, direction: int) -> None:
+        if self.cell_cursor:
+            self.move_cursor(column=self.cursor_column + direction)
+        else:
+            self.scroll_relative(x=direction * _SIDEWAYS_STEP, animate=False, immediate=True)
+
+    def action_select(self) -> None:
+        if self.row_count:
+            self.post_message(self.Selected(self, self.cursor_row, self.cursor_column))
+
+    def on_click(self, event: events.Click) -> None:
+        if (at := event.get_content_offset(self)) is None:
+            return
+        x = at.x + (self.scroll_offset.x if at.x >= self._frozen_width else 0)
+        column = min(sum(x >= edge for edge in self._edges[1:]), len(self._widths) - 1)
+        row = at.y - self._header_height + self.scroll_offset.y
+        if at.y < self._header_height:
+            self.post_message(self.HeaderClicked(self, self.cursor_row, column))
+        elif row < self.row_count and not isinstance(self._row_at(row), Text):
+            before = (self.cursor_row, self.cursor_column)
+            self.move_cursor(row, column if self.cell_cursor else None)
+            if before == (self.cursor_row, self.cursor_column):
+                self.action_select()
+
+    def on_resize(self) -> None:
+        self._fit()
+        self._reveal_cursor()
+
+    def notify_style_update(self) -> None:
+        super().notify_style_update()
+        self._drawn.clear()
+
+    def render_line(self, y: int) -> Strip:
+        base, width = self.rich_style, self.scrollable_content_region.width
+        index = y - self._header_height + self.scroll_offset.y
+        if y < self._header_height:
+            base += self.get_component_rich_style("table--header")
+            strip = self._draw([column.title for column in self._table_columns], None)
+        elif index >= self.row_count:
+            return Strip.blank(width, base)
+        else:
+            on_cursor = index == self.cursor_row
+            if on_cursor:
+                base += Style(bgcolor=self.get_component_rich_style("table--cursor").bgcolor)
+            strip = self._line(index, self.cursor_column if on_cursor else None)
+        if left := self.scroll_offset.x:
+            frozen = self._frozen_width
+            strip = Strip.join([strip.crop(0, frozen), strip.crop(frozen + left, left + width)])
+        return strip.adjust_cell_length(width).apply_style(base)
+
+    def _line(self, index: int, cursor: int | None) -> Strip:
+        if (index, cursor) not in self._drawn:
+            if len(self._drawn) > 4 * self.size.height:
+                self._drawn.clear()
+            self._drawn[index, cursor] = self._draw(self._row_at(index), cursor)
+        return self._drawn[index, cursor]
+
+    def _draw(self, row: Row, cursor: int | None) -> Strip:
+        line = Text(end="")
+        line.append(" " if cursor is None else glyphs.CURSOR, glyphs.ACCENT)
+        if isinstance(row, Text):
+            line.append_text(Text.assemble(" ", row))
+            line.truncate(self.virtual_size.width, overflow="ellipsis")
+        else:
+            cells = zip(row or (), self._table_columns, self._widths, strict=False)
+            for position, (text, column, width) in enumerate(cells):
+                cell = text.copy()
+                cell.truncate(width, overflow="ellipsis")
+                cell.align(column.align, width)
+                chosen = self.cell_cursor and position == cursor
+                line.append("[" if chosen else " ", f"bold {glyphs.ACCENT}")
+                line.append_text(cell)
+                line.append(("]" if chosen else " ")[: self.gap - 1], f"bold {glyphs.ACCENT}")
+        segments = line.render(self.app.console)
+        return Strip(Segment(each.text, each.style or Style.null()) for each in segments)
+
+    @property
+    def _edges(self) -> list[int]:
+        return list(accumulate((width + self.gap for width in self._widths), initial=_GUTTER))
+
+    @property
+    def _frozen_width(self) -> int:
+        return self._edges[min(self.frozen, len(self._widths))]
+
+    def _fit(self) -> None:
+        columns = self._table_columns
+        self._widths = [column.width for column in columns]
+        # The scrollbar's cell is always kept free, so that columns do not jump when it appears.
+        spare = self.size.width - 1 - self._edges[-1]
+        while spare > 0 and (
+            growing := [i for i, c in enumerate(columns) if c.grow and self._widths[i] < c.most]
+        ):
+            for i in growing:
+                added = min(columns[i].grow, columns[i].most - self._widths[i], spare)
+                self._widths[i] += added
+                spare -= added
+        width = max(self._edges[-1], self.size.width - 1)
+        self.virtual_size = Size(width, self.row_count + self._header_height)
+        self.redraw()
+
+    def _landing(self, row: int, direction: int) -> int:
+        """The nearest row that the cursor can rest on, looking first in this direction."""
+        row = max(0, min(row, self.row_count - 1))
+        onward, back = range(row, self.row_count), range(min(row, self.row_count - 1), -1, -1)
+        for rows in (onward, back)[::direction]:
+            for each in rows:
+                if not isinstance(self._row_at(each), Text):
+                    return each
+        return 0
+
+    def _reveal_cursor(self) -> None:
+        if not self.size.height:
+            return
+        x, top = self.scroll_offset
+        first = self.cursor_row == self._landing(0, 1) and self.cursor_row < self.page_height
+        top = max(min(top, 0 if first else self.cursor_row), self.cursor_row - self.page_height + 1)
+        if self.cell_cursor and self.cursor_column < len(self._widths):
+            start, end = self._edges[self.cursor_column : self.cursor_column + 2]
+            x = max(min(x, start - self._frozen_width), end - self.scrollable_content_region.width)
+        self.scroll_to(max(0, x), top, animate=False, immediate=True, force=True)
+
+    def _announce(self) -> None:
+        if self.row_count:
+            self.post_message(self.Highlighted(self, self.cursor_row, self.cursor_column))

@@ -1,0 +1,83 @@
+"""Driving the explorer with real keys, and comparing its screens with stored pictures."""
+
+import os
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+from seav_tui.app import Explorer
+
+SMALL, LARGE = (80, 24), (140, 40)
+SIZES = (SMALL, LARGE)
+# Read on import, because each test starts without the developer's SEAV_ variables.
+REWRITE = bool(os.environ.get("UPDATE_SNAPSHOTS"))
+PICTURES = os.environ.get("SNAPSHOT_PICTURES")
+
+
+class User:
+    def __init__(self, pilot):
+        self.pilot = pilot
+        self.app = pilot.app
+
+    async def settle(self):
+        """Wait until no query is running and the screen is drawn."""
+        quiet = 0
+        while quiet < 2:
+            await self.pilot.pause(0.005)
+            quiet = 0 if any(not worker.is_finished for worker in self.app.workers) else quiet + 1
+
+    async def press(self, *keys):
+        for key in keys:
+            await self.pilot.press(key)
+            await self.settle()
+
+    async def type(self, text):
+        await self.pilot.press(*text)
+        await self.settle()
+
+    async def click(self, text):
+        """Click the first place where this text is drawn."""
+        y, line = next((y, line) for y, line in enumerate(self.lines) if text in line)
+        await self.pilot.click(offset=(line.index(text), y))
+        await self.settle()
+
+    async def open(self, screen):
+        await self.app.push_screen(screen)
+        await self.settle()
+
+    @property
+    def lines(self):
+        update = self.app.screen._compositor.render_full_update()
+        return ["".join(strip.text for strip in line).rstrip() for line in update.strips]
+
+    @property
+    def text(self):
+        return "\n".join(self.lines) + "\n"
+
+    def line(self, text):
+        """The first line on screen that holds this text."""
+        assert text in self.text, self.text
+        return next(line for line in self.lines if text in line)
+
+    def snapshot(self, name, beside):
+        """Compare the screen with `snapshots/NAME-80x24.txt` beside a test file.
+
+        UPDATE_SNAPSHOTS=1 rewrites it; SNAPSHOT_PICTURES=FOLDER also saves it there as an SVG.
+        """
+        name = f"{name}-{self.app.size.width}x{self.app.size.height}"
+        stored = Path(beside).parent / "snapshots" / f"{name}.txt"
+        if PICTURES:
+            (Path(PICTURES) / f"{name}.svg").write_text(self.app.export_screenshot(), "utf-8")
+        if REWRITE:
+            stored.parent.mkdir(exist_ok=True)
+            stored.write_text(self.text, "utf-8")
+        assert self.text == stored.read_text("utf-8"), "UPDATE_SNAPSHOTS=1 accepts the change"
+
+
+@asynccontextmanager
+async def explore(store, size=SMALL, **options):
+    """`async with explore(store, where="is:issue") as user: await user.press("enter")`"""
+    app = Explorer(store.path, **{"labeller": "tester", **options})
+    async with app.run_test(size=size, notifications=True) as pilot:
+        user = User(pilot)
+        await user.settle()
+        yield user
