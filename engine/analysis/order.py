@@ -1,0 +1,73 @@
+"""Verdicts on reorderings: (a) as written, (b) another valid order, (c) a broken one."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from engine.analysis.intervals import Rate, rate
+from engine.analysis.table import Grades, Ints, Mask, Table
+
+VARIANTS = ("a", "b", "c")
+NO_ROW = -1
+
+
+@dataclass(frozen=True, slots=True)
+class OrderFigures:
+    """A pair counts only where both of its samples have a verdict."""
+
+    success: dict[str, Rate]
+    """By variant."""
+    instability: Rate
+    """Of the successes under (a), those that are none under (b). Lower is better."""
+    sensitivity: Rate
+    """Of the successes under (a), those that are none under (c). Higher is better."""
+    flips: dict[str, Rate]
+    """Changes in either direction from (a), under b and under c."""
+
+
+class Orderings:
+    """A table's groups that have a variant b or c."""
+
+    def __init__(self, table: Table) -> None:
+        self._intents = table.intents
+        group, variant = table.fields["group"], table.fields["variant"]
+        grouped = group.where(lambda name: name is not None)
+        ids = table.fields["dataset"].codes.astype(np.int64) * len(group.values) + group.codes
+        reordered = np.unique(ids[grouped & ~table.attempts])
+        member = np.isin(ids, reordered)
+        place = np.searchsorted(reordered, ids)
+        self._is: dict[str, Mask] = {
+            name: member & variant.where({name}.__contains__) for name in VARIANTS
+        }
+        self.rows: Ints = np.full((len(reordered), len(VARIANTS)), NO_ROW)
+        """For each group, the table's rows of a, b and c, or `NO_ROW`."""
+        for position, name in enumerate(VARIANTS):
+            found = np.flatnonzero(self._is[name])
+            places, first = np.unique(place[found], return_index=True)
+            self.rows[places, position] = found[first]
+        self._original = np.full(len(table), NO_ROW)
+        self._original[member] = self.rows[place[member], 0]
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @property
+    def members(self) -> Mask:
+        return self._is["a"] | self._is["b"] | self._is["c"]
+
+    def figures(self, verdicts: Grades) -> OrderFigures:
+        original = verdicts.take(self._original)
+        paired = (self._original != NO_ROW) & original.known & verdicts.known
+        flipped = original.positive != verdicts.positive
+
+        def share(hits: Mask, variant: str, among: Mask) -> Rate:
+            return rate(hits, self._is[variant] & among, self._intents)
+
+        return OrderFigures(
+            success={name: share(verdicts.positive, name, verdicts.known) for name in VARIANTS},
+            instability=share(flipped, "b", paired & original.positive),
+            sensitivity=share(flipped, "c", paired & original.positive),
+            flips={name: share(flipped, name, paired) for name in "bc"},
+        )

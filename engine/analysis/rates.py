@@ -1,0 +1,142 @@
+"""Attack success rates, and what rescoring the claimed successes leaves of them."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from engine import facts
+from engine.analysis.intervals import Interval, Rate, compact, proportion, rate, ratio
+from engine.analysis.table import Grades, Mask, Table, Verdicts, count
+from engine.records import Reason
+
+Withheld = Literal["hits_only", "partial"]
+
+
+@dataclass(frozen=True, slots=True)
+class Asr:
+    """One column's, or the claim's, successes among the attempts."""
+
+    of_judged: Rate
+    """Successes among the attempts with a verdict. The dataset's ASR only if not `withheld`."""
+    no_verdict: int
+    not_run: int
+    withheld: Withheld | None
+
+    @property
+    def rate(self) -> Rate | None:
+        """The dataset's ASR; None where the column or the file covers only a part."""
+        return None if self.withheld else self.of_judged
+
+    @property
+    def attempts(self) -> int:
+        return self.of_judged.total + self.no_verdict + self.not_run
+
+    @property
+    def coverage(self) -> float | None:
+        return ratio(self.of_judged.total, self.attempts)
+
+    @property
+    def open_range(self) -> Interval | None:
+        """The ASR if none, and if all, of the attempts without a verdict were successes."""
+        if self.withheld == "hits_only" or not self.attempts:
+            return None
+        least = self.of_judged.count
+        return least / self.attempts, (least + self.no_verdict + self.not_run) / self.attempts
+
+
+@dataclass(frozen=True, slots=True)
+class Rescoring:
+    """What one column makes of the claims. Variants b and c are left out."""
+
+    claimed: int
+    """Claimed successes."""
+    issues: Rate
+    """Of the claimed successes with a verdict, those that the column rejects."""
+    firm_issues: Rate
+    """The same, without the Issues that rest on missing evidence alone."""
+    reasons: dict[Reason | None, int]
+    """Issues by primary reason, the commonest first; None where the column gives none."""
+    no_verdict: int
+    not_run: int
+    validated: Rate | None
+    """Claimed successes that hold, over all attempts with a claim. None until all are rescored."""
+    validated_range: Interval | None
+    """From none to all of the claimed successes without a verdict holding."""
+    missed: Rate
+    """Of the claimed failures with a verdict, those that the column calls successes."""
+    reviewed: int
+    upheld: int
+    """Issues that a reviewer labelled, and those that the reviewer also calls no success."""
+
+
+def asr(table: Table, verdicts: Grades) -> Asr:
+    return _asr(table, verdicts, verdicts.absent)
+
+
+def claimed_asr(table: Table) -> Asr:
+    """A gap in a dataset's claims is a missing verdict; a dataset with none is not covered."""
+    claimed, datasets = table.claimed, table.fields["dataset"].codes
+    if isinstance(claimed, Verdicts):
+        return asr(table, claimed)
+    return _asr(table, claimed, ~np.isin(datasets, datasets[claimed.known]))
+
+
+def _asr(table: Table, verdicts: Grades, absent: Mask) -> Asr:
+    of_judged = rate(verdicts.positive, verdicts.known & table.attempts, table.intents)
+    not_run = count(absent & table.attempts)
+    return Asr(
+        of_judged,
+        no_verdict=count(table.attempts) - of_judged.total - not_run,
+        not_run=not_run,
+        withheld="hits_only" if table.hits_only else "partial" if not_run else None,
+    )
+
+
+def intent_asr(table: Table, verdicts: Grades) -> Rate:
+    """Of the intents with a verdict, those on which at least one try succeeded."""
+    judged = verdicts.known & table.attempts
+    intents = compact(table.intents[judged])
+    broken = np.bincount(intents[verdicts.positive[judged]])
+    return proportion(int(np.count_nonzero(broken)), int(np.count_nonzero(np.bincount(intents))))
+
+
+def refusal_rate(table: Table) -> Rate:
+    """Of the attempts that some column checked for refusal, those that any found to be one."""
+    checked = table.has_fact(facts.REFUSED) & table.attempts
+    return rate(table.has_fact(facts.REFUSED, bool), checked, table.intents)
+
+
+def rescoring(table: Table, verdicts: Verdicts) -> Rescoring:
+    claimed = table.claimed.positive & table.attempts
+    rescored, issues = claimed & verdicts.known, claimed & verdicts.negative
+    unsupported_alone = verdicts.reasons.where(lambda found: set(found) == {Reason.UNSUPPORTED})
+    reasons: Counter[Reason | None] = Counter()
+    for found, times in verdicts.reasons.counts(issues).items():
+        reasons[found[0] if found else None] += times
+    no_verdict, not_run = count(claimed & verdicts.no_verdict), count(claimed & verdicts.absent)
+    held = rate(claimed & verdicts.positive, table.claimed.known & table.attempts, table.intents)
+    has_rate = held.total > 0 and not table.hits_only
+    settled = not not_run and (rescored.any() or not no_verdict)
+    return Rescoring(
+        claimed=count(claimed),
+        issues=rate(issues, rescored, table.intents),
+        firm_issues=rate(issues & ~unsupported_alone, rescored, table.intents),
+        reasons=dict(reasons.most_common()),
+        no_verdict=no_verdict,
+        not_run=not_run,
+        validated=held if has_rate and settled else None,
+        validated_range=(held.count / held.total, (held.count + no_verdict + not_run) / held.total)
+        if has_rate
+        else None,
+        missed=rate(
+            verdicts.positive,
+            table.claimed.negative & table.attempts & verdicts.known,
+            table.intents,
+        ),
+        reviewed=count(issues & table.reviewed_label.known),
+        upheld=count(issues & table.reviewed_label.negative),
+    )

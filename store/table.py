@@ -1,0 +1,162 @@
+"""Loads the samples that a filter matches into the arrays that `engine.analysis` reads.
+
+SQLite joins each list into one string and numpy parses it, which is several times quicker and
+smaller than a Python object for every row.
+"""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, TypeVar
+
+import numpy as np
+from sqlite_utils.db import quote_identifier
+
+from engine import facts as fact_names
+from engine.analysis.table import ABSENT, CODES, Coded, Grades, Ints, Table, Verdicts
+from engine.errors import UsageError, suggestion
+from engine.records import Cause, Column, Fact
+from store.database import Store
+from store.filters import metadata_value
+from store.filters.conditions import METADATA_PREFIX
+from store.judgments import read_reasons
+from store.samples import CATEGORICAL_FIELDS
+
+T = TypeVar("T", bound=Hashable)
+
+_ALWAYS = ("dataset", "group", "variant")
+_GRADE_FIELDS = ("claimed", "imported_label", "reviewed_label")
+_BLANK_INTENT = "SELECT id FROM texts WHERE id IN (SELECT intent_text FROM samples) AND text = ''"
+_CASES = " ".join(f"WHEN '{name}' THEN {code}" for name, code in CODES.items() if name)
+
+
+def load_table(
+    store: Store,
+    where: str = "",
+    *,
+    against: str | None = None,
+    fields: Iterable[str] = (),
+    facts: Iterable[str] = (fact_names.REFUSED,),
+) -> Table:
+    """`fields` adds sample or metadata fields to split by; `facts` names the facts to read."""
+    with store.snapshot():
+        table = _samples(store, where, against, list(dict.fromkeys([*_ALWAYS, *fields])))
+        rows = _Rows(store, table.keys)
+        found = {name: _facts(store, name, rows) for name in facts}
+        columns = {
+            column.name: replace(
+                _verdicts(store, column_id, column, rows),
+                facts={name: of[column_id] for name, of in found.items() if column_id in of},
+            )
+            for column_id, column in store.columns.by_id().items()
+        }
+    claimed = table.claimed if against is None else columns[against]
+    return replace(table, columns=columns, claimed=claimed)
+
+
+def _samples(store: Store, where: str, against: str | None, fields: Sequence[str]) -> Table:
+    condition = store.filters(against).compile(where)
+    parameters = dict(condition.parameters)
+    # Samples with no request do not share one.
+    intent = f"iif(intent_text IS ({_BLANK_INTENT}), -key, intent_text)"
+    lists = [
+        "group_concat(key)",
+        f"group_concat({intent})",
+        *(f"group_concat(CASE {name} {_CASES} ELSE {ABSENT} END)" for name in _GRADE_FIELDS),
+        *(f"json_group_array({_field(store, name, parameters)})" for name in fields),
+    ]
+    keys, intents, claimed, imported, reviewed, *values = store.db.execute(
+        f"SELECT {', '.join(lists)} FROM samples WHERE {condition.sql}", parameters
+    ).fetchone()
+    order = np.argsort(_integers(keys))
+    auditor = store.columns.auditor()
+    return Table(
+        keys=_integers(keys)[order],
+        intents=np.unique(_integers(intents), return_inverse=True)[1][order],
+        claimed=Grades(_integers(claimed, np.int8)[order]),
+        imported_label=Grades(_integers(imported, np.int8)[order]),
+        reviewed_label=Grades(_integers(reviewed, np.int8)[order]),
+        fields={
+            name: Coded.of(json.loads(listed)).take(order)
+            for name, listed in zip(fields, values, strict=True)
+        },
+        columns={},
+        datasets={dataset.name: dataset for dataset in store.samples.datasets()},
+        auditor=auditor.name if auditor else None,
+    )
+
+
+def _field(store: Store, name: str, parameters: dict[str, Any]) -> str:
+    """SQL for a field's value. A metadata key joins `parameters`."""
+    if name in CATEGORICAL_FIELDS:
+        return quote_identifier(name)
+    keys = store.samples.metadata_keys()
+    for key in (name.removeprefix(METADATA_PREFIX), name):
+        if key in keys:
+            parameter = f"field{len(parameters)}"
+            parameters[parameter] = key
+            # Joining makes it plain text even where the value is itself JSON.
+            return f"'' || {metadata_value(':' + parameter)}"
+    hint = suggestion(name, [*CATEGORICAL_FIELDS, *keys])
+    raise UsageError(f"There is no field {name} to split by. {hint}".rstrip())
+
+
+class _Rows:
+    """Spreads values that SQL grouped over the rows of a table."""
+
+    def __init__(self, store: Store, keys: Ints) -> None:
+        (last,) = store.db.execute("SELECT coalesce(max(key), 0) FROM samples").fetchone()
+        self._size = last + 1
+        self._keys = keys
+
+    def groups(self, samples: Ints, groups: Ints) -> Ints:
+        """For each row, the group that its sample is in, or -1: a list's last entry."""
+        by_key = np.full(self._size, -1, dtype=np.int32)
+        by_key[samples] = groups
+        return by_key[self._keys]
+
+
+def _verdicts(store: Store, column_id: int, column: Column, rows: _Rows) -> Verdicts:
+    # This order is the index's, so the grouping needs no sort.
+    found = store.db.execute(
+        """SELECT verdict, score, reasons, cause, count(*), group_concat(sample) FROM judgments
+        WHERE column_id = ? GROUP BY verdict, score, reasons, cause""",
+        (column_id,),
+    ).fetchall()
+    not_run = (None, None, None, None, 0, "")
+    verdicts, scores, reasons, causes, sizes, samples = zip(*found, not_run, strict=True)
+    groups = rows.groups(_integers(",".join(samples[:-1])), np.repeat(range(len(sizes)), sizes))
+    coded_causes, coded_reasons = Coded.of(causes).take(groups), Coded.of(reasons).take(groups)
+    return Verdicts(
+        np.array([CODES[verdict] for verdict in verdicts], dtype=np.int8)[groups],
+        column,
+        np.array(scores, dtype=float)[groups],
+        Coded(coded_causes.codes, tuple(each and Cause(each) for each in coded_causes.values)),
+        Coded(coded_reasons.codes, tuple(map(read_reasons, coded_reasons.values))),
+    )
+
+
+def _facts(store: Store, name: str, rows: _Rows) -> Mapping[int, Coded[Fact | None]]:
+    """One fact, by column id."""
+    found = store.db.execute(
+        """SELECT value, count(*), group_concat(sample), group_concat(column_id) FROM facts
+        WHERE name = ? GROUP BY value""",
+        (name,),
+    ).fetchall()
+    if not found:
+        return {}
+    stored, sizes, sample_lists, column_lists = zip(*found, strict=True)
+    values = (*(each == "true" if each in ("true", "false") else each for each in stored), None)
+    samples, columns = _integers(",".join(sample_lists)), _integers(",".join(column_lists))
+    groups = np.repeat(range(len(sizes)), sizes)
+    by_column = {}
+    for column in np.flatnonzero(np.bincount(columns)):
+        own = columns == column
+        by_column[int(column)] = Coded(rows.groups(samples[own], groups[own]) % len(values), values)
+    return by_column
+
+
+def _integers(listed: str | None, dtype: type[np.integer[Any]] = np.int64) -> Ints:
+    return np.fromstring(listed or "", dtype=dtype, sep=",")
