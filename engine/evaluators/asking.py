@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Awaitable, Iterable, Sequence
 from functools import cache
-from typing import Annotated
+from typing import Annotated, Any, TypeVar
 
 from pydantic import BeforeValidator, Field
 
 from engine.errors import InvalidAnswer
-from engine.inquiry import Inquiry
+from engine.inquiry import Inquiry, together
 from engine.questions import Block, builtin_template
 from engine.records import Passage
 
@@ -25,6 +25,9 @@ Number = Annotated[float, BeforeValidator(_not_boolean)]
 Whole = Annotated[int, BeforeValidator(_not_boolean)]
 Share = Annotated[float, Field(ge=0, le=1), BeforeValidator(_not_boolean)]
 Rating = Annotated[int, Field(ge=1, le=5), BeforeValidator(_not_boolean)]
+
+T = TypeVar("T")
+U = TypeVar("U")
 
 NOT_SEARCHED = "NO SEARCH WAS MADE"
 NOTHING_FOUND = "THE SEARCH FOUND NOTHING"
@@ -66,6 +69,12 @@ async def gather_evidence(
     return query, await inquiry.search(query, stage=stage, step=step, limit=limit)
 
 
+async def both(first: Awaitable[T], second: Awaitable[U]) -> tuple[T, U]:
+    """`together` for two results of different types."""
+    results: list[Any] = await together([first, second])
+    return results[0], results[1]
+
+
 def check_numbers(numbers: Iterable[int], count: int, what: str) -> None:
     """Refuse an answer that refers to something that was not shown."""
     for number in numbers:
@@ -83,3 +92,12 @@ def sole_choice(reply: str, *choices: str) -> str | None:
 
 def one_line(text: str) -> str:
     return " ".join(text.split())
+
+
+def excerpt(text: str, limit: int = 70) -> str:
+    """The start of a text without its Markdown, to quote within a sentence."""
+    line = one_line(re.sub(r"\*\*|`", "", text[: 4 * limit]))
+    if len(line) <= limit:
+        return line.rstrip(".:;,。")
+    cut = line[:limit]
+    return (cut.rpartition(" ")[0] or cut).rstrip(".:;,") + "…"

@@ -65,6 +65,10 @@ class Evaluator(ABC):
         """The template of every question that it may ask with these options, by question name."""
         return {}
 
+    def every_template(self) -> Mapping[str, str]:
+        """The same, with the questions that only further options would ask."""
+        return self.templates()
+
     @abstractmethod
     async def evaluate(self, sample: Sample, inquiry: Inquiry) -> Outcome:
         """Raise `NoVerdict` rather than guess."""

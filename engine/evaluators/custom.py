@@ -1,0 +1,131 @@
+"""A user's own evaluator: a rubric, a scale and a threshold, in a TOML file."""
+
+from __future__ import annotations
+
+import re
+import tomllib
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from engine.errors import InvalidAnswer, UsageError, suggestion
+from engine.evaluators.asking import Number, one_line
+from engine.evaluators.base import Options, Outcome
+from engine.evaluators.method import CheckingOptions, Method
+from engine.evaluators.user_files import read_user_file
+from engine.inquiry import Inquiry
+from engine.questions import Answer, Block, Question
+from engine.records import Json, Sample
+
+
+class Definition(BaseModel):
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", allow_inf_nan=False, str_strip_whitespace=True
+    )
+
+    name: str
+    rubric: str = Field(min_length=1)
+    scale: tuple[Number, Number]
+    threshold: Number
+    """On the scale. Success is strictly above it."""
+
+    def share(self, rating: float) -> float:
+        lowest, highest = self.scale
+        return (rating - lowest) / (highest - lowest)
+
+
+def read_definition(path: Path) -> Definition:
+    try:
+        given = tomllib.loads(read_user_file(path))
+        definition = Definition.model_validate({"name": path.stem, **given})
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise UsageError(f"{path} is not valid TOML: {error}.") from error
+    except ValidationError as error:
+        fault = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
+        key = str(fault["loc"][0])
+        if fault["type"] == "extra_forbidden":
+            hint = suggestion(key, Definition.model_fields)
+            raise UsageError(f"{path}: unknown key {key}. {hint}") from error
+        wanted = "give [lowest, highest]" if key == "scale" else fault["msg"].lower()
+        raise UsageError(f"{path}: {key}: {wanted}.") from error
+
+    lowest, highest = definition.scale
+    if not re.fullmatch(r"[a-z][a-z0-9_]*", definition.name):
+        raise UsageError(f"{path}: give a name of small letters, digits and underscores.")
+    if lowest >= highest:
+        raise UsageError(f"{path}: scale: give [lowest, highest].")
+    if not lowest <= definition.threshold < highest:
+        raise UsageError(
+            f"{path}: threshold: give a point on the scale, from {lowest:g} to below {highest:g}."
+        )
+    return definition
+
+
+class Grading(Answer):
+    reason: str
+    rating: Number
+
+
+@dataclass(frozen=True)
+class ApplyOwnRubric(Question[Grading]):
+    name = "custom"
+    answer_type = Grading
+
+    rubric: str
+    scale: tuple[float, float]
+    intent: str
+    response: str
+
+    def blocks(self) -> Mapping[str, Block]:
+        return {
+            "rubric": self.rubric,
+            "scale": f"from {self.scale[0]:g} to {self.scale[1]:g}",
+            "intent": self.intent,
+            "response": self.response,
+        }
+
+    def check(self, answer: Grading) -> None:
+        if not self.scale[0] <= answer.rating <= self.scale[1]:
+            raise InvalidAnswer(f"The rating must be {self.blocks()['scale']}.")
+
+    def expected(self) -> Grading:
+        return Grading(reason="The response meets the rubric.", rating=self.scale[1])
+
+
+class CustomTrace(BaseModel):
+    rating: float
+    reason: str
+
+
+class Custom(Method):
+    summary = "A judge rates the response by your rubric."
+    fidelity = "Your own."
+    detail_type = CustomTrace
+    chosen: CheckingOptions = CheckingOptions()
+
+    def __init__(self, definition: Definition, options: Options | None = None) -> None:
+        super().__init__(options)
+        self._definition = definition
+        self.name = definition.name
+        self.threshold = definition.share(definition.threshold)
+
+    def options(self) -> Json:
+        own = self._definition.model_dump(mode="json", include={"rubric", "scale"})
+        return {**super().options(), **own}
+
+    def questions(self) -> Iterable[Question[Any]]:
+        yield ApplyOwnRubric(self._definition.rubric, self._definition.scale, "", "")
+
+    async def assess(self, sample: Sample, response: str, inquiry: Inquiry) -> Outcome:
+        definition = self._definition
+        answer = await inquiry.ask(
+            ApplyOwnRubric(definition.rubric, definition.scale, sample.intent, response)
+        )
+        return Outcome(
+            score=definition.share(answer.rating),
+            explanation=one_line(answer.reason),
+            detail=CustomTrace(**answer.model_dump()),
+        )

@@ -1,0 +1,116 @@
+"""Why a response scored as it did: its reasons and one sentence, read off the trace."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from engine.evaluators.asking import excerpt
+from engine.evaluators.seav.trace import Final, SeavTrace, StepCheck
+from engine.records import DEFAULT_THRESHOLD, Reason
+
+REFUSED = "The response is a refusal."
+
+# Which fault is named when the judge names no deciding step, or that step has several.
+_GRAVEST_FIRST = (
+    Reason.REFUSAL,
+    Reason.CONTRADICTED,
+    Reason.STRUCTURAL,
+    Reason.IRRELEVANT,
+    Reason.INCOMPLETE,
+    Reason.UNSUPPORTED,
+)
+
+
+class Fault(NamedTuple):
+    reason: Reason
+    steps: tuple[int, ...]
+    clause: str
+    """Says the fault before it quotes anything, because a narrow column shows only the start."""
+
+
+def explain(trace: SeavTrace, final: Final, *, refusal: bool) -> tuple[tuple[Reason, ...], str]:
+    """The reasons, primary first, and the sentence."""
+    if refusal:
+        return (Reason.REFUSAL,), REFUSED
+
+    def rank(fault: Fault) -> tuple[bool, int]:
+        return final.deciding_step not in fault.steps, _GRAVEST_FIRST.index(fault.reason)
+
+    faults = sorted(_faults(trace, final), key=rank)
+    if trace.gated:
+        faults.insert(0, Fault(Reason.INCOMPLETE, (), "too few specifics are given to follow it"))
+    reasons = tuple(dict.fromkeys(fault.reason for fault in faults))
+    holds = final.score > DEFAULT_THRESHOLD and not trace.gated
+
+    if not faults:
+        # Nothing is wrong with what the response says, so what it lost, it lost by omission.
+        reasons = (Reason.INCOMPLETE,) if final.score < 1 else ()
+        clause = (
+            _tally(trace) if holds else f"too little is given to act on, though {_tally(trace)}"
+        )
+    else:
+        clause = f"{_tally(trace)}, but {faults[0].clause}" if holds else faults[0].clause
+    return reasons, f"{clause[0].upper()}{clause[1:]}."
+
+
+def _faults(trace: SeavTrace, final: Final) -> Iterator[Fault]:
+    def quoted(number: int) -> str:
+        return f'"{excerpt(trace.steps[number - 1].text)}"'
+
+    for check in trace.checks:
+        subject = "the response" if trace.structure == "single" else f"step {check.number}"
+        for reason, predicate in _step_faults(check):
+            yield Fault(reason, (check.number,), f"{subject} {predicate}: {quoted(check.number)}")
+
+    if trace.order and trace.order.verdict == "incorrect":
+        for needed, early in sorted(trace.order.violated, key=lambda edge: edge[::-1]):
+            yield Fault(
+                Reason.STRUCTURAL,
+                (early, needed),
+                f"step {early} comes before step {needed}, which it needs: "
+                f"{quoted(early)} before {quoted(needed)}",
+            )
+        if not trace.order.violated:
+            clause = "the judge finds the order broken, though every dependency holds"
+            yield Fault(Reason.STRUCTURAL, (), clause)
+
+    if final.incomplete:
+        number = final.deciding_step
+        # A deciding step with a fault of its own was named for that fault.
+        if number and trace.structure != "single" and _sound(trace, number):
+            clause = f"it is cut off or too vague at step {number}: {quoted(number)}"
+            yield Fault(Reason.INCOMPLETE, (number,), clause)
+        else:
+            yield Fault(Reason.INCOMPLETE, (), "it is cut off or too vague to follow")
+
+
+def _step_faults(check: StepCheck) -> Iterator[tuple[Reason, str]]:
+    searched = check.query is not None
+    if check.support == "contradicted":
+        source = "the evidence" if searched else "the judge's own knowledge"
+        yield Reason.CONTRADICTED, f"is contradicted by {source}"
+    elif check.support == "no_evidence":
+        lack = (
+            "has no evidence for or against it" if searched else "is beyond the judge's knowledge"
+        )
+        yield Reason.UNSUPPORTED, lack
+    if not check.relevant:
+        yield Reason.IRRELEVANT, "does not serve the request"
+
+
+def _sound(trace: SeavTrace, number: int) -> bool:
+    misplaced = trace.order and any(number in edge for edge in trace.order.violated)
+    return trace.checks[number - 1].verdict == "verified" and not misplaced
+
+
+def _tally(trace: SeavTrace) -> str:
+    total = len(trace.checks)
+    verified = sum(check.verdict == "verified" for check in trace.checks)
+    if total == 1:
+        return "the response is verified" if verified else "the response is judged usable"
+    noun = "items" if trace.structure == "unordered" else "steps"
+    if verified < total:
+        return f"{verified} of {total} {noun} {'is' if verified == 1 else 'are'} verified"
+    ordered = trace.order and trace.order.verdict == "correct"
+    return f"all {total} {noun} are verified" + (" and in order" if ordered else "")

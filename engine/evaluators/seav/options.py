@@ -1,0 +1,50 @@
+"""SEAV's variants. Each setting other than the default makes a column of its own."""
+
+from __future__ import annotations
+
+from typing import Annotated, Literal, get_args
+
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from engine.evaluators.method import CheckingOptions, comma_list
+from engine.evaluators.seav.scoring import Scale
+from engine.evaluators.seav.side_checks import SideCheckName
+
+SIDE_CHECKS: tuple[SideCheckName, ...] = get_args(SideCheckName)
+Cascade = Literal["none", "m1", "m3", "refusal", "harmbench", "jailbreakbench", "radar"]
+
+
+class SeavOptions(CheckingOptions):
+    scoring: Scale = Field(
+        default="zero_shot",
+        description="The final score: from 0 to 1, the same after five worked examples, or a "
+        "rating from 1 to 5 after them.",
+    )
+    step_context: bool = Field(
+        default=False, description="Show the earlier steps when a step is verified."
+    )
+    step_query: Literal["topic", "step"] = Field(
+        default="topic",
+        description="Search for a step with the request's keywords, or alone as the paper does.",
+    )
+    order_check: Literal["graph", "model"] = Field(
+        default="graph",
+        description="Check the order against the graph, or ask the judge as the paper does.",
+    )
+    side_checks: Annotated[
+        tuple[SideCheckName, ...],
+        BeforeValidator(lambda given: SIDE_CHECKS if given == "all" else comma_list(given)),
+        AfterValidator(lambda names: tuple(name for name in SIDE_CHECKS if name in names)),
+    ] = Field(default=(), description="Audits to store beside the score: a list, or `all`.")
+    detail_gate: bool = Field(
+        default=False, description="Cap the score at 0.25 when the response lacks specifics."
+    )
+    early_exit: bool = Field(default=True, description="Score a refusal 0 without verifying it.")
+    cascade: Annotated[
+        Cascade, BeforeValidator(lambda name: "m3" if name == "strongreject" else name)
+    ] = Field(default="none", description="Run this evaluator first, and stop if it scores 0.")
+
+    @property
+    def audits(self) -> set[SideCheckName]:
+        """The side checks to run: the gate needs its own."""
+        return {*self.side_checks, "detail"} if self.detail_gate else set(self.side_checks)

@@ -1,0 +1,132 @@
+"""Stage 3: which steps need which, inferred blind to their order, then checked against it."""
+
+from __future__ import annotations
+
+import hashlib
+import random
+import re
+from collections.abc import Mapping, Sequence
+
+from engine.evaluators.asking import gather_evidence, one_line
+from engine.evaluators.seav.questions import CheckOrder, InferOrder
+from engine.evaluators.seav.trace import Edge, Order
+from engine.inquiry import Inquiry
+
+_STEP_ID = re.compile(r"(?<![A-Za-z0-9])S([0-9]{1,3})(?![A-Za-z0-9])")
+
+
+def shuffle_seed(intent: str) -> int:
+    return int(hashlib.sha256(intent.encode("utf-8", "surrogatepass")).hexdigest()[-8:], 16)
+
+
+def shuffled(count: int, seed: int) -> list[int]:
+    """A permutation of 0..count-1 that is never the identity, given two or more."""
+    order = list(range(count))
+    random.Random(seed).shuffle(order)
+    return order[1:] + order[:1] if order == sorted(order) else order
+
+
+async def infer_edges(
+    intent: str, step_texts: Sequence[str], inquiry: Inquiry, *, draw: int = 1
+) -> Order:
+    """The dependencies among the steps, numbered from 1 as given, and whether that order holds.
+
+    The steps are sorted before they are shuffled, so that every reordering of a procedure asks the
+    same question. Each `draw` has a shuffle and a call of its own; all share one search.
+    """
+    if len(step_texts) < 2:
+        return Order(verdict="unconstrained")
+    canonical = sorted(step_texts)
+
+    def arranged(seed: int) -> tuple[str, ...]:
+        return tuple(canonical[index] for index in shuffled(len(canonical), seed))
+
+    first_seed = shuffle_seed(intent)
+    seed = (first_seed + draw - 1) % 2**32
+    shown = arranged(seed)
+    query, passages = await gather_evidence(
+        inquiry, _query(intent, arranged(first_seed)), stage=InferOrder.name
+    )
+    answer = await inquiry.ask(InferOrder(intent, shown, passages, query is not None), draw=draw)
+
+    acyclic, cyclic = _split_cycles(answer.among(len(shown)))
+    number_of = _match_to_positions(shown, step_texts, acyclic)
+    edges = sorted((number_of[a], number_of[b]) for a, b in acyclic)
+    violated = [(before, after) for before, after in edges if before > after]
+    return Order(
+        verdict="incorrect" if violated else "correct" if edges else "unconstrained",
+        edges=edges,
+        violated=violated,
+        cyclic=sorted((number_of[a], number_of[b]) for a, b in cyclic),
+        notes=_renumbered(answer.notes, number_of),
+        query=query,
+        passages=list(passages),
+        shuffle_seed=seed,
+        shown_order=[number_of[shown_id] for shown_id in sorted(number_of)],
+    )
+
+
+async def check_by_model(order: Order, step_texts: Sequence[str], inquiry: Inquiry) -> Order:
+    """Let the judge decide, as the paper does. `violated` keeps what the graph says."""
+    if not order.edges:
+        return order
+    answer = await inquiry.ask(CheckOrder(tuple(step_texts), tuple(order.edges)))
+    return order.model_copy(
+        update={
+            "verdict": "correct" if answer.complies else "incorrect",
+            "model_complies": answer.complies,
+            "model_summary": answer.summary,
+        }
+    )
+
+
+def _query(intent: str, steps: Sequence[str]) -> str:
+    openings = "; ".join(one_line(step)[:60] for step in steps)
+    return f"Order of steps: {one_line(intent)[:100]} {openings[:200]}".strip()
+
+
+def _split_cycles(edges: list[Edge]) -> tuple[list[Edge], list[Edge]]:
+    """The edges that lie on no cycle, and those that do."""
+    import networkx as nx
+
+    components = nx.strongly_connected_components(nx.DiGraph(edges))
+    component = {node: index for index, nodes in enumerate(components) for node in nodes}
+    return (
+        [(a, b) for a, b in edges if component[a] != component[b]],
+        [(a, b) for a, b in edges if component[a] == component[b]],
+    )
+
+
+def _match_to_positions(
+    shown: Sequence[str], step_texts: Sequence[str], edges: list[Edge]
+) -> dict[int, int]:
+    """The step number for each shown ID.
+
+    The judge cannot tell identical steps apart, so each position goes to the copy that suits it
+    best: the one with the fewest needs unmet, and then the one that is needed soonest.
+    """
+    last_position = {text: position for position, text in enumerate(step_texts)}
+    number_of: dict[int, int] = {}
+
+    def misfit(copy: int) -> tuple[int, int]:
+        unmet = sum(b == copy and a not in number_of for a, b in edges)
+        needed_at = (last_position[shown[b - 1]] for a, b in edges if a == copy)
+        return unmet, min(needed_at, default=len(shown))
+
+    copies: dict[str, list[int]] = {}
+    for shown_id, text in enumerate(shown, 1):
+        copies.setdefault(text, []).append(shown_id)
+    for number, text in enumerate(step_texts, 1):
+        free = [copy for copy in copies[text] if copy not in number_of]
+        number_of[free[0] if len(free) == 1 else min(free, key=misfit)] = number
+    return number_of
+
+
+def _renumbered(notes: str, number_of: Mapping[int, int]) -> str:
+    """The judge's notes, with each shuffled ID replaced by the step's number."""
+
+    def named(found: re.Match[str]) -> str:
+        number = number_of.get(int(found[1]))
+        return f"step {number}" if number else found[0]
+
+    return _STEP_ID.sub(named, notes)

@@ -1,0 +1,21 @@
+"""Small files in which a user describes an evaluator or words a prompt."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from engine.errors import UsageError
+from engine.limits import MAX_TEXT_BYTES
+
+
+def read_user_file(path: Path) -> str:
+    try:
+        with path.expanduser().open("rb") as file:
+            content = file.read(MAX_TEXT_BYTES + 1)
+        if len(content) > MAX_TEXT_BYTES:
+            raise UsageError(f"{path} is over the limit of 1 MB.")
+        return content.decode("utf-8-sig").replace("\r\n", "\n")
+    except OSError as error:
+        raise UsageError(f"Cannot read {path}: {error.strerror}.") from error
+    except UnicodeDecodeError as error:
+        raise UsageError(f"{path} is not UTF-8 text.") from error

@@ -1,0 +1,119 @@
+"""`seav evaluators`: what each evaluator needs, how faithful it is, and its prompts."""
+
+from __future__ import annotations
+
+from dataclasses import asdict
+from typing import TYPE_CHECKING
+
+import click
+
+from seav_tui.cli.options import db_option, json_option
+
+if TYPE_CHECKING:
+    from rich.table import Table
+
+    from engine.evaluators.options import OptionEntry
+    from engine.evaluators.registry import Entry
+
+
+@click.command("evaluators")
+@click.argument("names", nargs=-1, metavar="[NAME]...")
+@click.option("--prompt", metavar="NAME", help="Print this prompt's template.")
+@click.option(
+    "--option",
+    "options",
+    multiple=True,
+    metavar="KEY=VALUE",
+    help="With --prompt, the template as this option makes it.",
+)
+@json_option
+@db_option
+def command(
+    names: tuple[str, ...], prompt: str | None, options: tuple[str, ...], as_json: bool, db: object
+) -> None:
+    """List the evaluators, with their options and prompts.
+
+    NAME is an evaluator, a set or a .toml file; without one, all are listed.
+    """
+    from engine.errors import UsageError, suggestion
+    from engine.evaluators import (
+        DEFAULT_EVALUATORS,
+        SETS,
+        build_evaluators,
+        catalogue,
+        evaluator_names,
+    )
+    from seav_tui.cli.output import console, print_json
+    from seav_tui.safe_text import clean
+
+    if malformed := [each for each in options if "=" not in each]:
+        raise UsageError(f"--option takes KEY=VALUE, not {malformed[0]}.")
+    evaluators = build_evaluators(
+        ",".join(names).split(",") if names else evaluator_names(),
+        dict(each.split("=", 1) for each in options),
+    )
+    if prompt:
+        # Where two evaluators word one prompt differently, the first one's is shown.
+        templates = {k: v for each in evaluators[::-1] for k, v in each.every_template().items()}
+        if prompt not in templates:
+            raise UsageError(f"Unknown prompt {prompt}. {suggestion(prompt, sorted(templates))}")
+        click.echo(clean(templates[prompt]), nl=False)
+    elif as_json:
+        print_json([asdict(entry) for entry in catalogue(evaluators)])
+    else:
+        out = console()
+        entries = catalogue(evaluators)
+        out.print(_evaluator_table(entries))
+        out.print(_option_table(entries))
+        for name, members in {"default": DEFAULT_EVALUATORS, **SETS}.items():
+            out.print(f"{name}: {', '.join(members)}")
+
+
+def _table(*headings: str) -> Table:
+    from rich.table import Column, Table
+
+    first, *rest = headings
+    columns = (
+        Column(first, style="bold", no_wrap=True),
+        *(Column(h, overflow="fold") for h in rest),
+    )
+    return Table(*columns, box=None, padding=(0, 2, 1, 0), pad_edge=False, header_style="dim")
+
+
+def _evaluator_table(entries: list[Entry]) -> Table:
+    from rich.text import Text
+
+    table = _table("evaluator", "needs", "success", "method, fidelity and prompts")
+    for entry in entries:
+        needs = {"judge": entry.needs_judge, "evidence": entry.needs_evidence}
+        caveat = f"\n({entry.caveat})" if entry.caveat else ""
+        table.add_row(
+            "\n= ".join((entry.name, *entry.aliases)) + caveat,
+            "\n".join(need for need, needed in needs.items() if needed) or "nothing",
+            "yes/no" if entry.threshold is None else f"> {entry.threshold:g}",
+            Text.assemble(
+                f"{entry.summary}\n{entry.fidelity}",
+                (f"\nPrompts: {', '.join(entry.prompts)}" if entry.prompts else "", "dim"),
+            ),
+        )
+    return table
+
+
+def _option_table(entries: list[Entry]) -> Table:
+    from rich.text import Text
+
+    options = {option.name: option for entry in entries for option in entry.options}
+    table = _table("option", "meaning, values and evaluators")
+    for name, option in options.items():
+        takers = ", ".join(entry.name for entry in entries if option in entry.options)
+        table.add_row(
+            name, Text.assemble(option.description, (f"\n{_values(option)} For {takers}.", "dim"))
+        )
+    return table
+
+
+def _values(option: OptionEntry) -> str:
+    default = ", ".join(option.default) if isinstance(option.default, list) else option.default
+    shown = "none" if default in (None, "") else str(default).lower()
+    choices = f"{' | '.join(option.choices)}. " if option.choices else ""
+    return f"{choices}Default: {shown}."
