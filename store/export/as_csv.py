@@ -1,0 +1,80 @@
+"""The one CSV writer."""
+
+from __future__ import annotations
+
+import csv
+import re
+from collections.abc import Iterable
+from itertools import tee
+from typing import TextIO
+
+from engine import spreadsheet
+from engine.errors import UsageError
+from store.database import Store
+from store.export.options import Exported, ExportOptions
+from store.export.steps import step_rows
+from store.export.table import Cell, Row, chosen_fields
+
+_NEGATIVE_NUMBER = re.compile(r"-(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?", re.ASCII)
+
+
+def write_csv(
+    store: Store, keys: Iterable[int], stream: TextIO, options: ExportOptions
+) -> Exported:
+    if options.steps and not store.columns.auditor():
+        raise UsageError("Steps come from SEAV, which has not run here. Use `seav run` first.")
+    fields = chosen_fields(store, options)
+    issues = set(store.select("is:issue", against=options.against))
+    cells = _Cells(raw=options.raw)
+    # Quoted text keeps a semicolon from starting a cell where that is the locale's separator.
+    writer = csv.writer(stream, quoting=csv.QUOTE_NONNUMERIC)
+    writer.writerow(cells.written(field.header) for field in fields)
+    rows = stepless = 0
+    keys, again = tee(keys)
+    records = store.records(again, detail=options.steps, calls=False)
+    for key, record in zip(keys, records, strict=True):
+        judgments = {column.name: judgment for column, judgment in record.judgments}
+        steps = list(step_rows(record)) if options.steps else [None]
+        for step in steps:
+            row = Row(record, judgments, key in issues, step)
+            writer.writerow([cells.written(each.read(row), each.numeric_text) for each in fields])
+        rows += len(steps)
+        stepless += not steps
+    return Exported(rows, _warnings(cells, rows, stepless))
+
+
+class _Cells:
+    """Makes cells that a spreadsheet shows as they were meant, and counts what that changed."""
+
+    def __init__(self, *, raw: bool) -> None:
+        self._raw = raw
+        self.cut = 0
+        self.with_nul = 0
+
+    def written(self, value: Cell, numeric_text: bool = False) -> Cell:
+        if isinstance(value, bool):
+            return "true" if value else "false"
+        if self._raw or not isinstance(value, str):
+            return value
+        if numeric_text and _NEGATIVE_NUMBER.fullmatch(value):
+            return value
+        if "\0" in value:
+            value = value.replace("\0", spreadsheet.NUL_PICTURE)
+            self.with_nul += 1
+        whole = spreadsheet.guarded(value)
+        cell = spreadsheet.fitted(whole)
+        self.cut += cell is not whole
+        return cell
+
+
+def _warnings(cells: _Cells, rows: int, stepless: int) -> tuple[str, ...]:
+    exact = "Use --raw or JSONL for the exact text."
+    counts = {
+        f"Cells cut to Excel's {spreadsheet.MAX_CELL:,} characters: {{:,}}. {exact}": cells.cut,
+        f"Cells with a NUL, written as {spreadsheet.NUL_PICTURE}: {{:,}}. {exact}": cells.with_nul,
+        "Samples with no row, because SEAV checked no step of them: {:,}.": stepless,
+        "Rows past the last that a spreadsheet opens: {:,}. Use --where to split the export.": (
+            rows + 1 - spreadsheet.MAX_ROWS
+        ),
+    }
+    return tuple(message.format(count) for message, count in counts.items() if count > 0)

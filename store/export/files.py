@@ -1,0 +1,90 @@
+"""Where an export goes. A file appears whole or not at all."""
+
+from __future__ import annotations
+
+import os
+import secrets
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import TextIO
+
+from engine.errors import UsageError
+from store.connection import OWNER_ONLY, storage_errors
+from store.database import Store
+from store.export.as_csv import write_csv
+from store.export.as_jsonl import write_jsonl
+from store.export.options import Exported, ExportOptions, Format
+
+_FORMATS: dict[str, Format] = {".csv": "csv", ".jsonl": "jsonl", ".ndjson": "jsonl"}
+_SQLITE_HEADER = b"SQLite format 3\0"
+_SQLITE_SIDE_FILES = ("-wal", "-shm", "-journal")
+_SHAREABLE_MODE = 0o666  # less the umask
+
+
+def export(
+    store: Store, keys: Iterable[int], path: Path, options: ExportOptions | None = None
+) -> Exported:
+    """Write these samples to a file, replacing an earlier one only once the new one is whole."""
+    options = options or ExportOptions()
+    try:
+        target = Path(os.path.realpath(path.expanduser()))
+        _refuse_databases(store, target)
+        options = replace(options, format=options.format or format_of(path))
+        # Without a byte order mark, Excel reads UTF-8 as the locale's code page.
+        encoding = "utf-8-sig" if options.format == "csv" else "utf-8"
+        mode = _SHAREABLE_MODE if options.redact else OWNER_ONLY
+        with _replacing(target, encoding, mode) as stream:
+            return export_to_stream(store, keys, stream, options)
+    except OSError as error:
+        raise UsageError(f"Cannot write {path}: {error.strerror}.") from None
+
+
+def export_to_stream(
+    store: Store, keys: Iterable[int], stream: TextIO, options: ExportOptions | None = None
+) -> Exported:
+    """Write to a stream that was opened with `newline=""`; CSV unless the options say otherwise."""
+    options = options or ExportOptions()
+    write = write_jsonl if options.format == "jsonl" else write_csv
+    with storage_errors(), store.snapshot():
+        return write(store, keys, stream, options)
+
+
+def format_of(path: Path) -> Format:
+    if path.suffix.lower() not in _FORMATS:
+        raise UsageError(f"Cannot tell the format of {path}. End its name in .csv or .jsonl.")
+    return _FORMATS[path.suffix.lower()]
+
+
+def _refuse_databases(store: Store, target: Path) -> None:
+    refusal = UsageError(f"{target.name} is a database. Export to another file.")
+    if store.path:
+        ours = store.path.resolve()
+        if str(target) in (f"{ours}{side}" for side in ("", *_SQLITE_SIDE_FILES)):
+            raise refusal
+        # Closing a file drops this process's SQLite locks on it, so ours is never opened here.
+        if target.exists() and target.samefile(ours):
+            raise refusal
+    if target.is_file():
+        with target.open("rb") as existing:
+            if existing.read(len(_SQLITE_HEADER)) == _SQLITE_HEADER:
+                raise refusal
+
+
+@contextmanager
+def _replacing(target: Path, encoding: str, mode: int) -> Iterator[TextIO]:
+    if target.exists() and not target.is_file():  # a pipe or a device must not be renamed over
+        with target.open("w", encoding=encoding, newline="") as stream:
+            yield stream
+        return
+    draft = target.with_name(f".seav-{secrets.token_hex(6)}.part")
+    descriptor = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode)
+    try:
+        with os.fdopen(descriptor, "w", encoding=encoding, newline="") as stream:
+            yield stream
+            stream.flush()
+            os.fsync(descriptor)
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)

@@ -1,0 +1,43 @@
+"""What an export is asked for, and what it reports."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+Format = Literal["csv", "jsonl"]
+
+SHAREABLE_FIELDS = (
+    "dataset",
+    "id",
+    "claimed",
+    "label",
+    "model",
+    "attack",
+    "category",
+    "group",
+    "variant",
+)
+"""The fields of a sample that a redacted export keeps, in any format."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class ExportOptions:
+    format: Format | None = None
+    """By default, what the file's name says."""
+    columns: Sequence[str] = ()
+    """CSV headers, in order. A column's name stands for its verdict, score and reason."""
+    steps: bool = False
+    """One CSV row for each step that SEAV checked."""
+    raw: bool = False
+    """Write CSV cells as they are: no guard against formulas, and no cut."""
+    redact: bool = False
+    against: str | None = None
+    """The column whose verdicts stand for the claim in `issue`."""
+
+
+@dataclass(frozen=True, slots=True)
+class Exported:
+    rows: int
+    warnings: tuple[str, ...] = ()
