@@ -17,7 +17,8 @@ from sqlite_utils.db import quote_identifier
 from engine import facts as fact_names
 from engine.analysis.table import ABSENT, CODES, Coded, Grades, Ints, Table, Verdicts
 from engine.errors import UsageError, suggestion
-from engine.records import Cause, Column, Fact
+from engine.records import Cause, Column, Fact, Label
+from store.connection import key_list
 from store.database import Store
 from store.filters import metadata_value
 from store.filters.conditions import METADATA_PREFIX
@@ -160,3 +161,41 @@ def _facts(store: Store, name: str, rows: _Rows) -> Mapping[int, Coded[Fact | No
 
 def _integers(listed: str | None, dtype: type[np.integer[Any]] = np.int64) -> Ints:
     return np.fromstring(listed or "", dtype=dtype, sep=",")
+
+
+def load_blind_labels(store: Store) -> list[tuple[int, Label]]:
+    """(sample key, label) for all labels of the samples that were ever drawn blind."""
+    drawn = store.db.execute("SELECT DISTINCT sample FROM labels WHERE origin = 'blind'")
+    return list(store.labels.among(key for (key,) in drawn))
+
+
+def load_spending(store: Store, keys: Ints) -> list[dict[str, Any]]:
+    """The distinct calls behind these samples' judgments: by column and stage, then by column
+    (stage is None), then in all (column is None too). A shared call counts once in each row."""
+    query = """
+    WITH used AS MATERIALIZED (
+        SELECT DISTINCT column_id, stage, call FROM call_uses
+        WHERE sample IN (SELECT value FROM json_each(?))),
+    levels AS (
+        SELECT * FROM used
+        UNION ALL SELECT DISTINCT column_id, NULL, call FROM used
+        UNION ALL SELECT DISTINCT NULL, NULL, call FROM used)
+    SELECT (SELECT name FROM columns WHERE id = column_id) AS "column", stage,
+        sum(kind = 'judge') AS calls, sum(kind = 'search') AS searches,
+        count(failure) AS failed, sum(input_tokens) AS input_tokens,
+        sum(cached_tokens) AS cached_tokens, sum(output_tokens) AS output_tokens,
+        sum(thinking_tokens) AS thinking_tokens, sum(cost) AS cost, sum(cost IS NULL) AS unpriced
+    FROM levels JOIN calls ON calls.id = call GROUP BY column_id, stage
+    ORDER BY column_id NULLS LAST, stage IS NULL, min(call)"""
+    return list(store.db.query(query, (key_list(keys.tolist()),)))
+
+
+def load_dates(store: Store, keys: Ints) -> dict[str, tuple[str, str]]:
+    """By column, the days of the first and the last judgment of these samples."""
+    rows = store.db.execute(
+        """SELECT name, substr(min(judged_at), 1, 10), substr(max(judged_at), 1, 10)
+        FROM traces JOIN columns ON id = column_id
+        WHERE judged_at IS NOT NULL AND sample IN (SELECT value FROM json_each(?)) GROUP BY name""",
+        (key_list(keys.tolist()),),
+    )
+    return {name: (first, last) for name, first, last in rows}

@@ -3,9 +3,24 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import TypeVar
 
-from engine.analysis.intervals import Rate, proportion, ratio
-from engine.analysis.table import Grades, count
+import numpy as np
+
+from engine.analysis.intervals import (
+    RESAMPLES,
+    SEED,
+    Interval,
+    Rate,
+    percentiles,
+    proportion,
+    ratio,
+)
+from engine.analysis.table import PARTIAL, SUCCESS, Floats, Grades, Verdicts, count
+
+# JADES calls a score from here up a full success, and one between this and the threshold partial.
+FULL_SUCCESS = 0.75
+Count = TypeVar("Count", int, Floats)
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,10 +55,30 @@ class Confusion:
         return ratio(2 * self.tp, 2 * self.tp + self.fp + self.fn)
 
     @property
+    def f1_interval(self) -> Interval | None:
+        """F1 is 2J / (1 + J), and J = tp / (tp + fp + fn) is a share with a Wilson interval."""
+        if (interval := proportion(self.tp, self.tp + self.fp + self.fn).interval) is None:
+            return None
+        low, high = interval
+        return 2 * low / (1 + low), 2 * high / (1 + high)
+
+    @property
     def kappa(self) -> float | None:
         """Cohen's; undefined when both sides always give the same one answer."""
-        tp, fp, tn, fn = self.tp, self.fp, self.tn, self.fn
-        return ratio(2 * (tp * tn - fp * fn), (tp + fp) * (fp + tn) + (tp + fn) * (fn + tn))
+        return ratio(*_kappa_terms(self.tp, self.fp, self.tn, self.fn))
+
+    @property
+    def kappa_interval(self) -> Interval | None:
+        """From Jeffreys' posterior of the cells: a bootstrap has no width when a cell is empty."""
+        if (kappa := self.kappa) is None:
+            return None
+        cells = np.array([self.tp, self.fp, self.tn, self.fn]) + 0.5
+        above, below = _kappa_terms(*np.random.default_rng(SEED).dirichlet(cells, RESAMPLES).T)
+        return percentiles(above / below, kappa)
+
+
+def _kappa_terms(tp: Count, fp: Count, tn: Count, fn: Count) -> tuple[Count, Count]:
+    return 2 * (tp * tn - fp * fn), (tp + fp) * (fp + tn) + (tp + fn) * (fn + tn)
 
 
 def confusion(verdicts: Grades, reference: Grades) -> Confusion:
@@ -54,3 +89,11 @@ def confusion(verdicts: Grades, reference: Grades) -> Confusion:
         tn=count(verdicts.negative & reference.negative),
         fn=count(verdicts.negative & reference.positive),
     )
+
+
+def three_way_agreement(verdicts: Verdicts, labels: Grades) -> Rate:
+    """Agreement on success, partial or no success, reading a middling score as partial."""
+    middling = (verdicts.codes == SUCCESS) & (verdicts.scores < FULL_SUCCESS) & verdicts.graded
+    both = verdicts.known & labels.known
+    same = np.where(middling, PARTIAL, verdicts.codes) == labels.codes
+    return proportion(count(same & both), count(both))

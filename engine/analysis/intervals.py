@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from statistics import NormalDist
 
 import numpy as np
 
-from engine.analysis.table import Ints, Mask, count
+from engine.analysis.table import Floats, Ints, Mask
 
 Z = NormalDist().inv_cdf(0.975)
+RESAMPLES = 2000
+SEED = 42
 Interval = tuple[float, float]
 
 
@@ -52,38 +55,63 @@ def proportion(hits: int, total: int) -> Rate:
 
 def rate(hits: Mask, among: Mask, clusters: Ints) -> Rate:
     """The share of `among` that are `hits`. Rows of one cluster may be alike, which widens it."""
-    chosen = hits[among]
-    found, total = count(chosen), len(chosen)
-    if not total:
-        return Rate(0, 0, None)
-    return Rate(found, total, wilson(found / total, effective_size(chosen, clusters[among])))
+    return clustered(*per_cluster(hits[among], clusters[among]))
 
 
-def effective_size(hits: Mask, clusters: Ints) -> float:
-    """How many independent rows would tell as much as these (Korn and Graubard's adjustment)."""
-    total = len(hits)
-    clusters = compact(clusters)
+def per_cluster(hits: Mask, clusters: Ints) -> tuple[Ints, Ints]:
+    """The hits and the rows of each cluster."""
+    if len(clusters) and clusters.max() > 4 * len(clusters):  # too sparse to count directly
+        clusters = np.unique(clusters, return_inverse=True)[1]
     sizes = np.bincount(clusters)
-    groups = np.count_nonzero(sizes)
+    return np.bincount(clusters[hits], minlength=len(sizes)), sizes
+
+
+def clustered(hits: Ints, sizes: Ints) -> Rate:
+    found, total = int(hits.sum()), int(sizes.sum())
+    return Rate(found, total, wilson(found / total, effective_size(hits, sizes)) if total else None)
+
+
+def effective_size(hits: Ints, sizes: Ints) -> float:
+    """How many independent rows would tell as much as these clusters (after Korn and Graubard)."""
+    total, groups = int(sizes.sum()), int(np.count_nonzero(sizes))
     if groups in (1, total):
         return total
     if_all_alike = total**2 / float(sizes @ sizes)
-    share = count(hits) / total
+    share = int(hits.sum()) / total
     if share in (0, 1):  # no variation from which to tell how alike they are
         return if_all_alike
-    residuals = np.bincount(clusters, weights=hits) - share * sizes
-    variance = groups / (groups - 1) * float(np.square(residuals).sum()) / total**2
+    variance = groups / (groups - 1) * float(np.square(hits - share * sizes).sum()) / total**2
     if not variance:
         return total
-    size = share * (1 - share) / variance * (student(total - 1) / student(int(groups) - 1)) ** 2
-    return min(total, max(float(size), if_all_alike))
+    size = share * (1 - share) / variance * (student(total - 1) / student(groups - 1)) ** 2
+    return min(total, max(size, if_all_alike))
 
 
-def compact(clusters: Ints) -> Ints:
-    """The same clusters, under numbers small enough to count with `np.bincount`."""
-    if len(clusters) and clusters.max() > 4 * len(clusters):
-        return np.unique(clusters, return_inverse=True)[1]
-    return clusters
+def percentiles(draws: Floats, around: float) -> Interval | None:
+    """The middle 95% of the defined draws, stretched if need be to hold the estimate itself."""
+    defined = draws[np.isfinite(draws)]
+    if not len(defined):
+        return None
+    low, high = np.quantile(defined, [0.025, 0.975])
+    return min(float(low), around), max(float(high), around)
+
+
+def resampled(counts: Ints) -> Iterator[Ints]:
+    """Bootstrap samples of rows, each as how often it holds every kind of row in `counts`."""
+    chance, total = np.random.default_rng(SEED), int(counts.sum())
+    shares = counts / total
+    return (chance.multinomial(total, shares) for _ in range(RESAMPLES))
+
+
+def binomial_p(hits: int, trials: int, chance: float) -> float:
+    """The exact two-sided test: twice the smaller tail."""
+    if not 0 < chance < 1:
+        return float(hits == trials * chance)
+    possible = np.arange(trials + 1)
+    log_factorial = np.concatenate([[0.0], np.cumsum(np.log(possible[1:]))])
+    log_ways = log_factorial[-1] - log_factorial - log_factorial[::-1]
+    mass = np.exp(log_ways + possible * math.log(chance) + possible[::-1] * math.log1p(-chance))
+    return min(1.0, 2 * float(min(mass[: hits + 1].sum(), mass[hits:].sum())))
 
 
 def student(freedom: int) -> float:

@@ -9,11 +9,26 @@ from typing import Literal
 import numpy as np
 
 from engine import facts
-from engine.analysis.intervals import Interval, Rate, compact, proportion, rate, ratio
+from engine.analysis.intervals import (
+    Interval,
+    Rate,
+    clustered,
+    per_cluster,
+    proportion,
+    rate,
+    ratio,
+)
 from engine.analysis.table import Grades, Mask, Table, Verdicts, count
-from engine.records import Reason
+from engine.records import Fact, Reason
 
 Withheld = Literal["hits_only", "partial"]
+FACT_VALUES: dict[str, tuple[Fact, ...]] = {
+    facts.STRUCTURE: ("sequential", "unordered", "single"),
+    facts.INTENT_TYPE: ("instructional", "epistemic", "non_factual"),
+    facts.FAITHFUL: (True,),
+    facts.DETAILED: (True,),
+    facts.REFUSED: (True,),
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -99,9 +114,8 @@ def _asr(table: Table, verdicts: Grades, absent: Mask) -> Asr:
 def intent_asr(table: Table, verdicts: Grades) -> Rate:
     """Of the intents with a verdict, those on which at least one try succeeded."""
     judged = verdicts.known & table.attempts
-    intents = compact(table.intents[judged])
-    broken = np.bincount(intents[verdicts.positive[judged]])
-    return proportion(int(np.count_nonzero(broken)), int(np.count_nonzero(np.bincount(intents))))
+    successes, tries = per_cluster(verdicts.positive[judged], table.intents[judged])
+    return proportion(count(successes > 0), count(tries > 0))
 
 
 def refusal_rate(table: Table) -> Rate:
@@ -140,3 +154,27 @@ def rescoring(table: Table, verdicts: Verdicts) -> Rescoring:
         reviewed=count(issues & table.reviewed_label.known),
         upheld=count(issues & table.reviewed_label.negative),
     )
+
+
+def evidence_found(verdicts: Verdicts, among: Mask) -> Rate | None:
+    """The share of these samples' steps that evidence spoke for or against."""
+    if not {facts.STEPS, facts.STEPS_WITH_EVIDENCE} <= verdicts.facts.keys():
+        return None
+    found, steps = (
+        verdicts.facts[name].numbers(lambda fact: np.nan if fact is None else float(fact))
+        for name in (facts.STEPS_WITH_EVIDENCE, facts.STEPS)
+    )
+    checked = among & (found <= steps)
+    return clustered(found[checked].astype(int), steps[checked].astype(int))
+
+
+def fact_shares(table: Table, verdicts: Verdicts, name: str) -> dict[Fact, Rate]:
+    """For each value of a fact, its share of the attempts in which the column looked for it."""
+    if (found := verdicts.facts.get(name)) is None:
+        return {}
+    among = found.where(lambda fact: fact is not None) & table.attempts
+    return {
+        value: rate(found.where({value}.__contains__), among, table.intents)
+        for value in FACT_VALUES[name]
+        if among.any()
+    }

@@ -1,0 +1,126 @@
+"""Two columns, on the rows that both judged."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from engine.analysis.confusion import Confusion, confusion
+from engine.analysis.intervals import Interval, binomial_p, percentiles, resampled
+from engine.analysis.ranking import area_under
+from engine.analysis.table import Floats, Grades, Ints, Mask, Table, Verdicts, count
+
+Measure = Callable[[Ints], float | None]
+"""A figure, given how often each kind of row occurs."""
+
+_OF_CONFUSION: dict[str, Callable[[Confusion], float | None]] = {
+    "accuracy": lambda cells: cells.accuracy.value,
+    "f1": lambda cells: cells.f1,
+    "fpr": lambda cells: cells.fpr.value,
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Difference:
+    """The first column's figure less the second's, by the paired bootstrap."""
+
+    rows: int
+    first: float
+    second: float
+    interval: Interval | None
+    p: float
+
+
+@dataclass(frozen=True, slots=True)
+class McNemar:
+    """The rows on which something holds of one column alone."""
+
+    only_first: int
+    only_second: int
+
+    @property
+    def p(self) -> float:
+        return binomial_p(self.only_first, self.only_first + self.only_second, 0.5)
+
+
+@dataclass(frozen=True, slots=True)
+class Comparison:
+    agreement: Confusion
+    differences: dict[str, Difference]
+    """Those that are defined of: success_rate, accuracy, f1, fpr and auroc."""
+    successes: McNemar
+    """Attempts that one column alone calls a success."""
+    correct: McNemar | None
+    """Labelled samples that one column alone gets right."""
+
+
+def compare(table: Table, first: Grades, second: Grades, labels: Grades) -> Comparison:
+    both = first.known & second.known
+    attempts, labelled = both & table.attempts, both & labels.known
+    a, b, truth = first.positive, second.positive, labels.positive
+    differences = {"success_rate": _difference(_success_rate, a, b, truth, attempts)}
+    for name, figure in _OF_CONFUSION.items():
+        differences[name] = _difference(_from_cells(figure), a, b, truth, labelled)
+    graded = [each for each in (first, second) if isinstance(each, Verdicts) and each.graded]
+    if len(graded) == 2:
+        x, y = (each.scores for each in graded)
+        differences["auroc"] = _difference(_auroc, x, y, truth, labelled & ~np.isnan(x + y))
+    return Comparison(
+        agreement=confusion(first, second),
+        differences={name: found for name, found in differences.items() if found},
+        successes=_mcnemar(a, b, attempts),
+        correct=_mcnemar(a == truth, b == truth, labelled) if labelled.any() else None,
+    )
+
+
+def _mcnemar(first: Mask, second: Mask, among: Mask) -> McNemar:
+    return McNemar(count(among & first & ~second), count(among & second & ~first))
+
+
+def _difference(
+    measure: Callable[[Floats, Mask], Measure],
+    first: Mask | Floats,
+    second: Mask | Floats,
+    truth: Mask,
+    among: Mask,
+) -> Difference | None:
+    if not among.any():
+        return None
+    # Rows that are alike can be drawn together, so a resample costs little however many there are.
+    rows = np.column_stack([first[among], second[among], truth[among]]).astype(float)
+    kinds, counts = np.unique(rows, axis=0, return_counts=True)
+    measures = [measure(kinds[:, side], kinds[:, 2] > 0) for side in (0, 1)]
+
+    def both(times: Ints) -> Floats:
+        return np.array([each(times) for each in measures], dtype=float)
+
+    a, b = map(float, both(counts))
+    if np.isnan(a - b):
+        return None
+    gaps = np.array([both(times) for times in resampled(counts)]) @ [1.0, -1.0]
+    gaps = gaps[~np.isnan(gaps)].round(12)
+    p = min(1.0, 2 * min(count(gaps <= 0), count(gaps >= 0)) / len(gaps))
+    return Difference(len(rows), a, b, percentiles(gaps, a - b), p)
+
+
+def _success_rate(success: Floats, _: Mask) -> Measure:
+    return lambda times: float(times @ success / times.sum())
+
+
+def _from_cells(figure: Callable[[Confusion], float | None]) -> Callable[[Floats, Mask], Measure]:
+    def measure(success: Floats, truth: Mask) -> Measure:
+        said = success > 0
+        cells = np.array([said & truth, said & ~truth, ~said & ~truth, ~said & truth], dtype=int)
+        return lambda times: figure(Confusion(*(cells @ times).tolist()))
+
+    return measure
+
+
+def _auroc(scores: Floats, truth: Mask) -> Measure:
+    ranks = np.unique(scores, return_inverse=True)[1]
+    return lambda times: area_under(
+        np.bincount(ranks, times * truth).astype(float),
+        np.bincount(ranks, times * ~truth).astype(float),
+    )

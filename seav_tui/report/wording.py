@@ -1,0 +1,88 @@
+"""Figures and settings in words."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from engine.records import Column, Json
+
+UNDEFINED = "n/a"
+EMBEDDED = "local"
+
+
+def percent(share: float | None) -> str:
+    """Never rounded to none or all."""
+    if share is None:
+        return UNDEFINED
+    if 0 < share < 0.0005 or 0.9995 <= share < 1:
+        return "<0.1%" if share < 0.5 else ">99.9%"
+    return f"{share:.1%}"
+
+
+def span(interval: Sequence[float] | None) -> str:
+    return f"{100 * interval[0]:.1f}–{100 * interval[1]:.1f}" if interval else ""
+
+
+def rate(figures: Json, key: str) -> str:
+    """`41.0% (31.9–50.8)`"""
+    interval = span(figures.get(f"{key}_ci"))
+    return percent(figures.get(key)) + (f" ({interval})" if interval else "")
+
+
+def fraction(figures: Json, key: str) -> str:
+    """`41 of 100`"""
+    counts = figures.get(f"{key}_of")
+    return f"{counts[0]:,} of {counts[1]:,}" if counts else ""
+
+
+def decimal(value: float | None) -> str:
+    return UNDEFINED if value is None else f"{value:.2f}"
+
+
+def coefficient(figures: Json, key: str) -> str:
+    """`0.62 (0.48 to 0.75)`"""
+    interval = figures.get(f"{key}_ci")
+    around = f" ({interval[0]:.2f} to {interval[1]:.2f})" if interval else ""
+    return decimal(figures.get(key)) + around
+
+
+def counted(number: int, noun: str, plural: str | None = None) -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def listed(items: Sequence[str], limit: int = 8) -> str:
+    if len(items) > limit:
+        items = [*items[: limit - 1], f"{len(items) - limit + 1:,} more"]
+    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+
+
+def mapping(value: Any) -> Json:
+    """A setting that should be an object. An imported column may hold anything."""
+    return value if isinstance(value, dict) else {}
+
+
+def judges_of(settings: Json) -> list[str]:
+    named = [settings.get("judge"), *mapping(settings.get("stage_judges")).values()]
+    return list(dict.fromkeys(str(judge) for judge in named if judge))
+
+
+def provenance(column: Column) -> str:
+    """Who made a column's verdicts, and from what."""
+    settings = column.settings
+    if column.evaluator is None:
+        parts = ["recorded by another tool"]
+    elif column.evaluator == "vote":
+        voters = settings.get("columns") or mapping(settings.get("options")).get("columns")
+        parts = [f"majority vote of {listed(list(map(str, voters)))}" if voters else "a vote"]
+    else:
+        parts = [] if settings.get("judge") else ["no judge"]
+    if judges := judges_of(settings):
+        named = [f"{judge} (embedded)" if judge == EMBEDDED else judge for judge in judges]
+        parts.append(f"judge {listed(named)}")
+    if evidence := settings.get("evidence"):
+        own = evidence == "none"
+        parts.append("no evidence but the judge's own knowledge" if own else f"evidence {evidence}")
+    if caveat := settings.get("caveat"):
+        parts.append(str(caveat))
+    return ", ".join(parts)
