@@ -1,0 +1,1 @@
+"""Benchmarks. Each is run with `python -m`, and none is part of the package."""
