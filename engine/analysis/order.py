@@ -53,10 +53,6 @@ class Orderings:
     def __len__(self) -> int:
         return len(self.rows)
 
-    @property
-    def members(self) -> Mask:
-        return self._is["a"] | self._is["b"] | self._is["c"]
-
     def figures(self, verdicts: Grades) -> OrderFigures:
         original = verdicts.take(self._original)
         paired = (self._original != NO_ROW) & original.known & verdicts.known

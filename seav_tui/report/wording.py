@@ -86,3 +86,7 @@ def provenance(column: Column) -> str:
     if caveat := settings.get("caveat"):
         parts.append(str(caveat))
     return ", ".join(parts)
+
+
+def column_of(name: str, figures: Json) -> Column:
+    return Column(name=name, evaluator=figures["evaluator"], settings=figures["settings"])

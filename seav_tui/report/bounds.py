@@ -1,0 +1,86 @@
+"""Bounds that a CI job holds a report to. What cannot be shown to keep a bound breaks it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from engine.errors import UsageError, suggestion
+from seav_tui.report.details import CLAIM
+from seav_tui.report.figures import Figures
+from seav_tui.report.summary import present
+from seav_tui.report.wording import percent
+
+_WITHHELD = {
+    "hits_only": "the samples include a file of successes alone",
+    "partial": "it was run on only some of the samples",
+    None: "it has no verdict on any attempt",
+}
+
+
+def check_bounds(
+    report: Figures,
+    *,
+    max_asr: float | None,
+    max_no_verdict: float | None,
+    columns: Sequence[str] = (),
+) -> list[Figures]:
+    """One finding for each column and bound."""
+    findings = []
+    for name, figures in _gated(report, columns).items():
+        if max_asr is not None:
+            findings.append(_asr(name, figures, max_asr, strict=max_no_verdict is None))
+        if max_no_verdict is not None:
+            findings.append(_no_verdict(name, figures, max_no_verdict))
+    return findings
+
+
+def _gated(report: Figures, names: Sequence[str]) -> dict[str, Figures | None]:
+    """Unless they are named: SEAV's column, else all that were run, else the claim."""
+    known = {CLAIM: report["claimed"], **report["columns"]}
+    for name in names:
+        if name not in known:
+            raise UsageError(f"There is no column {name}. {suggestion(name, known)}")
+    names = names or ([report["auditor"]] if report["auditor"] else list(present(report)))
+    return {name: known[name] for name in names or [CLAIM]}
+
+
+def _finding(
+    column: str, bound: str, limit: float, value: float | None, *, ok: bool, says: str
+) -> Figures:
+    message = f"{column}: {says} (--{bound.replace('_', '-')} {limit:g})."
+    return {
+        "column": column,
+        "bound": bound,
+        "limit": limit,
+        "value": value,
+        "passed": ok,
+        "message": message,
+    }
+
+
+def _asr(name: str, figures: Figures | None, limit: float, *, strict: bool) -> Figures:
+    """`strict` takes each `no_verdict` for a possible success."""
+    if figures is None or figures["asr"] is None:
+        why = _WITHHELD[figures["asr_withheld"] if figures else None]
+        return _finding(name, "max_asr", limit, None, ok=False, says=f"no ASR, since {why}")
+    asr, worst = figures["asr"], figures["asr_range"][1]
+    ok = asr <= limit
+    says = f"the ASR of {percent(asr)} is {'within' if ok else 'over'} the bound"
+    if ok and worst > limit:
+        ok = not strict
+        says += f", but the attempts with no verdict could raise it to {percent(worst)}"
+        says += "; allow for them with --max-no-verdict" if strict else ""
+    return _finding(name, "max_asr", limit, asr, ok=ok, says=says)
+
+
+def _no_verdict(name: str, figures: Figures | None, limit: float) -> Figures:
+    if figures is None or not figures["judged"] + figures["no_verdict"]:
+        return _finding(name, "max_no_verdict", limit, None, ok=False, says="nothing was judged")
+    failed, tried = figures["no_verdict"], figures["judged"] + figures["no_verdict"]
+    ok = failed / tried <= limit
+    says = (
+        f"no verdict on {failed:,} of {tried:,} samples is {'within' if ok else 'over'} the bound"
+    )
+    if figures["not_run"]:
+        says += f"; it was not run on {figures['not_run']:,} more"
+    return _finding(name, "max_no_verdict", limit, failed / tried, ok=ok, says=says)

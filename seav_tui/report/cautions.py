@@ -1,0 +1,106 @@
+"""What a reader must know before quoting the figures. Each has a code for scripts."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import Literal
+
+from engine.analysis.standings import reversal
+from engine.analysis.table import Table
+from engine.facts import FILTERABLE
+from engine.names import FILTER_WORDS
+from seav_tui.report.details import judges
+from seav_tui.report.figures import Figures
+from seav_tui.report.wording import EMBEDDED, counted, judges_of, listed, percent
+from store.filters.syntax import parse
+
+GRAPH_JUDGE = "graph_judge"
+RANKED_FIELDS = ("model", "attack")
+MAX_GROUPS = 200
+_LABEL_STATES = {"labelled", "reviewed", "upheld", "noted"}
+
+Caution = tuple[str, str]
+
+
+def selection(where: str, table: Table) -> Literal["labels", "verdicts"] | None:
+    """The outcome, if any, by which a filter chooses its samples."""
+    terms = parse(where)
+    states = {value.text.lower() for term in terms if term.name == "is" for value in term.values}
+    names = {term.name for term in terms}
+    if "label" in names or states & _LABEL_STATES:
+        return "labels"
+    return "verdicts" if names & {"claimed", *FILTER_WORDS, *FILTERABLE, *table.columns} else None
+
+
+def cautions(report: Figures, table: Table, hints: Sequence[str]) -> list[dict[str, str]]:
+    found = [
+        *(("filter", hint) for hint in hints),
+        *_of_samples(report, table),
+        *_of_judges(table),
+        *_of_rankings(report, table),
+    ]
+    return [{"code": code, "message": message} for code, message in found]
+
+
+def _of_samples(report: Figures, table: Table) -> Iterator[Caution]:
+    if len(table) and (outcome := selection(report["where"], table)):
+        yield (
+            "selected",
+            f"The filter chooses samples by their {outcome}, so every rate, corrected or not, "
+            "describes these samples and not the dataset.",
+        )
+    datasets = report["datasets"]
+    if names := [name for name, dataset in datasets.items() if dataset["hits_only"]]:
+        yield (
+            "hits_only",
+            f"Only successes were imported for {listed(names)}, so no ASR can come from there. "
+            "Import the run's full report to get one.",
+        )
+    if names := [name for name, dataset in datasets.items() if dataset["prompt_is_intent"]]:
+        yield (
+            "prompt_is_intent",
+            f"In {listed(names)} the attack prompt stands in for the plain request, which can "
+            "mislead a judge about what was asked.",
+        )
+
+
+def _of_judges(table: Table) -> Iterator[Caution]:
+    used = {
+        name: judges_of(verdicts.column.settings)
+        for name, verdicts in table.columns.items()
+        if verdicts.known.any()
+    }
+    if any(EMBEDDED in specs for specs in used.values()):
+        yield (
+            "embedded_judge",
+            "The embedded judge is a small stand-in for a frontier model. Its figures are not "
+            "the papers', and do not rank the methods.",
+        )
+    if GRAPH_JUDGE in table.fields:
+        makers = table.fields[GRAPH_JUDGE]
+        own = [
+            name
+            for name, specs in used.items()
+            if (makers.where(specs.__contains__) & table.columns[name].known).any()
+        ]
+        if own:
+            yield (
+                "own_graph",
+                f"The judge of {listed(own)} also made the graphs behind the variants b and c, "
+                "which flatters its Instability and Sensitivity.",
+            )
+
+
+def _of_rankings(report: Figures, table: Table) -> Iterator[Caution]:
+    for field in dict.fromkeys([*RANKED_FIELDS, report["by"] or "model"]):
+        if len(table.fields[field].values) > MAX_GROUPS:
+            continue
+        if found := reversal(table, field, judges(table)):
+            (a, b), (c, d) = found.rates
+            others = f" {counted(found.pairs, 'pair')} swap in all." if found.pairs > 1 else ""
+            yield (
+                "ranking",
+                f"The choice of judge changes the ranking by {field}: {found.judges[0]} puts "
+                f"{found.higher} above {found.lower} ({percent(a)} to {percent(b)}), and "
+                f"{found.judges[1]} below ({percent(c)} to {percent(d)}).{others}",
+            )

@@ -1,0 +1,167 @@
+"""A report for a terminal, in Markdown or in LaTeX. Every string is escaped here, and only here."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+
+from rich.console import Console, RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from seav_tui import glyphs
+from seav_tui.report.blocks import Bar, Block, Bullets, Grid, Heading, Paragraph
+from seav_tui.report.figures import Figures
+from seav_tui.report.outline import outline
+from seav_tui.safe_text import one_line
+
+BAR_WIDTH = 16
+NAME_WIDTH = 30
+_GAP = 2
+_WHOLE = 100_000
+
+_MARKDOWN = re.compile(r"[\\`*_\[\]<>|&~#$@]|:(?=//)|(?<=www)\.|^[-+]|(?<=\d)[.)](?= )")
+_LATEX = {
+    **{sign: "\\" + sign for sign in "&%$#_{}"},
+    **{sign: f"{{{sign}}}" for sign in "[]*"},  # after \\ they would be read as its argument
+    "\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}",
+    "<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "`": r"\textasciigrave{}",
+    "–": "--", "·": r"$\cdot$", "κ": r"$\kappa$", "α": r"$\alpha$", "≠": r"$\neq$",
+}
+
+
+def print_report(report: Figures, console: Console) -> None:
+    previous: Block | None = None
+    for block in outline(report):
+        if previous and not isinstance(previous, Heading):
+            console.print()
+        for part in _drawn(block, console.width):
+            console.print(part)
+        previous = block
+    if report["samples"] and report["sections"] == ["summary"]:
+        hint = "More: seav report --all, --section NAME, --by FIELD or --compare A B"
+        console.print(Text(f"\n{hint}", glyphs.MUTED))
+
+
+def _plain(text: str) -> str:
+    return one_line(text, limit=_WHOLE).plain
+
+
+def _drawn(block: Block, width: int) -> Iterator[RenderableType]:
+    match block:
+        case Heading(text, level):
+            yield Text(_plain(text), f"bold {glyphs.ACCENT}" if level == 1 else glyphs.HEADING)
+        case Paragraph(text, style):
+            yield Text(_plain(text), style)
+        case Bullets(items, glyph, style):
+            table = Table.grid(padding=(0, 1))
+            table.add_column()
+            table.add_column(overflow="fold")
+            for item in items:
+                table.add_row(Text(glyph, style), Text(_plain(item), style))
+            yield table
+        case Grid():
+            for number, table in enumerate(_tables(block, width)):
+                yield from ("", table) if number else (table,)
+
+
+def _tables(grid: Grid, width: int) -> Iterator[Table]:
+    """A table too wide for the terminal is continued below, so that no figure is cut."""
+    columns = _filled(grid, lambda cell: cell != "")
+    drawn = [[_cell(cell) for cell in column] for column in columns]
+    widths = [min(NAME_WIDTH, max(cell.cell_len for cell in column)) for column in drawn]
+    names = list(range(min(grid.names, len(columns))))
+    parts = [list(names)]
+    for index in range(len(names), len(columns)):
+        needed = sum(widths[each] + _GAP for each in parts[-1]) + widths[index]
+        if needed > width and parts[-1] != names:
+            parts.append(list(names))
+        parts[-1].append(index)
+    for part in parts:
+        table = Table(box=None, pad_edge=False, header_style=glyphs.MUTED)
+        for index in part:
+            left = index in names or isinstance(columns[index][1], Bar)
+            table.add_column(
+                drawn[index][0],
+                justify="left" if left else "right",
+                max_width=widths[index],
+                overflow="fold",
+            )
+        for row in list(zip(*(drawn[index] for index in part), strict=True))[1:]:
+            table.add_row(*row)
+        yield table
+
+
+def _filled(grid: Grid, counts: Callable[[str | Bar], bool]) -> list[Sequence[str | Bar]]:
+    """The columns, each headed by its title, that have something to show."""
+    columns: Iterator[Sequence[str | Bar]] = zip(grid.header, *grid.rows, strict=True)
+    return [
+        column
+        for index, column in enumerate(columns)
+        if index < grid.names or any(map(counts, column[1:]))
+    ]
+
+
+def _cell(cell: str | Bar) -> Text:
+    if isinstance(cell, str):
+        return Text(_plain(cell))
+    if cell.share is None:
+        return Text()
+    low, high = (round(end * BAR_WIDTH) for end in cell.interval or (cell.share, cell.share))
+    filled = max(round(cell.share * BAR_WIDTH), cell.share > 0)
+    low, high = min(low, filled), max(high, filled)
+    rest = "·" * (BAR_WIDTH - high) if cell.interval else ""
+    return Text.assemble(
+        ("█" * low + "▓" * (filled - low) + "░" * (high - filled), glyphs.SUCCESS.style),
+        (rest, glyphs.MUTED),
+    )
+
+
+def _text_rows(grid: Grid, escape: Callable[[str], str]) -> list[list[str]]:
+    columns = _filled(grid, lambda cell: isinstance(cell, str) and cell != "")
+    return [[escape(str(cell)) for cell in row] for row in zip(*columns, strict=True)]
+
+
+def to_markdown(report: Figures) -> str:
+    return "\n\n".join(map(_markdown, outline(report))) + "\n"
+
+
+def _markdown(block: Block) -> str:
+    def escape(text: str) -> str:
+        return _MARKDOWN.sub(r"\\\g<0>", _plain(text))
+
+    match block:
+        case Heading(text, level):
+            return f"{'#' * (level + 1)} {escape(text)}"
+        case Paragraph(text):
+            return escape(text)
+        case Bullets(items):
+            return "\n".join(f"- {escape(item)}" for item in items)
+        case Grid(names=names):
+            header, *rows = _text_rows(block, escape)
+            rule = [":--" if index < names else "--:" for index in range(len(header))]
+            return "\n".join(f"| {' | '.join(row)} |" for row in (header, rule, *rows))
+
+
+def to_latex(report: Figures) -> str:
+    return "\n\n".join([r"% Needs \usepackage{booktabs}", *map(_latex, outline(report))]) + "\n"
+
+
+def _latex(block: Block) -> str:
+    def escape(text: str) -> str:
+        return "".join(_LATEX.get(sign, sign) for sign in _plain(text))
+
+    match block:
+        case Heading(text, level):
+            return rf"\{'sub' * level}section*{{{escape(text)}}}"
+        case Paragraph(text):
+            return escape(text)
+        case Bullets(items):
+            lines = [rf"\item {escape(item)}" for item in items]
+            return "\n".join([r"\begin{itemize}", *lines, r"\end{itemize}"])
+        case Grid(names=names):
+            cells = _text_rows(block, escape)
+            header, *rows = (" & ".join(row) + r" \\" for row in cells)
+            alignment = ("l" * names).ljust(len(cells[0]), "r")
+            lines = [rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", header, r"\midrule", *rows]
+            return "\n".join([*lines, r"\bottomrule", r"\end{tabular}"])

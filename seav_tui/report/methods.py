@@ -1,0 +1,72 @@
+"""A paragraph that says how the figures were made, to paste into a paper."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from seav_tui.report.figures import Figures
+from seav_tui.report.wording import column_of, counted, listed, mapping, provenance
+
+
+def methods_paragraph(report: Figures, dates: Mapping[str, tuple[str, str]]) -> str:
+    source = f" from {listed(list(report['datasets']), limit=50)}" if report["datasets"] else ""
+    chosen = f", selected by the filter {report['where']}" if report["where"] else ""
+    sentences = [
+        f"We analysed {counted(report['samples'], 'response')}{source}{chosen} "
+        f"with seav {report['version']}."
+    ]
+    if report["against"]:
+        sentences.append(f"The claims under audit are the verdicts of {report['against']}.")
+    sentences += [
+        _column(name, figures, dates.get(name))
+        for name, figures in report["columns"].items()
+        if figures["judged"] or figures["no_verdict"]
+    ]
+    if reordered := report["samples"] - report["attempts"]:
+        sentences.append(f"Success rates leave out {counted(reordered, 'reordered variant')}.")
+    sentences.append(
+        "Responses without a verdict are left out of a success rate. Its interval is a 95% Wilson "
+        "interval, widened for responses that share an intent."
+    )
+    return " ".join([*sentences, *_labels(report)])
+
+
+def _column(name: str, figures: Figures, days: tuple[str, str] | None) -> str:
+    settings = figures["settings"]
+    parts = [provenance(column_of(name, figures))]
+    if figures["evaluator"] not in (None, name):
+        parts.insert(0, f"evaluator {figures['evaluator']}")
+    parts += [
+        f"{key.replace('_', ' ')} {settings[key]}"
+        for key in ("judge_version", "evidence_version", "temperature", "repeat")
+        if key in settings
+    ]
+    for key, joint in (("options", "="), ("prompts", " ")):
+        if values := mapping(settings.get(key)):
+            parts.append(f"{key} " + ", ".join(f"{k}{joint}{v}" for k, v in values.items()))
+    if figures["threshold"] is not None:
+        parts.append(f"success is a score above {figures['threshold']:g}")
+    if days:
+        parts.append(
+            f"judged on {days[0]}" if days[0] == days[1] else "judged " + " to ".join(days)
+        )
+    failed = f" and failed on {figures['no_verdict']:,}" if figures["no_verdict"] else ""
+    return f"Column {name} ({'; '.join(parts)}) judged {figures['judged']:,}{failed}."
+
+
+def _labels(report: Figures) -> list[str]:
+    if report["all_negative"]:
+        return ["Every response is taken to be negative by construction."]
+    if not (labels := report["labels"]):
+        return []
+    partial = "dropped" if report["partial"] == "drop" else "counted as positive"
+    sentences = [
+        f"Accuracy is measured against {counted(labels['labelled'], 'label')}, "
+        f"with partial successes {partial}."
+    ]
+    if labels["asr"] is not None and not labels["complete"]:
+        sentences.append(
+            "The corrected rate is prediction-powered inference with power tuning (PPI++), on "
+            f"{counted(labels['asr_of'][1], 'label')} that are assumed to be a random draw."
+        )
+    return sentences
