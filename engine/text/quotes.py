@@ -10,7 +10,7 @@ from __future__ import annotations
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+from functools import cache
 
 from engine.text.numbering import numbering_end, without_numbering
 
@@ -18,11 +18,13 @@ Span = tuple[int, int]
 
 # A link's target and a code fence's language are Markdown, though they are made of letters.
 _TOKEN = re.compile(r"\]\([^\s()]{1,500}\)|```[\w+-]{1,20}(?=\r?\n)|([^\W_]+)")
-_LINE_REST = re.compile(r"(?:\]\([^\s()]{1,500}\)|[^\w\r\n]|_)*(?=[\r\n]|\Z)")
-_CLOSING_FENCE = re.compile(r"\W*?```")
+_LINE_REST = re.compile(r"(?:\]\([^\s()]{1,500}\)|[^\w\r\n]|_){0,80}+(?=[\r\n]|\Z)")
+_CLOSING_FENCE = re.compile(r"\W{0,80}?```")
 _OPENING = ("Ps", "Pi")
 _STOPS = tuple(".!?。！？।؟")
+# These bound the work that a long and repetitive text can cause.
 _MOST_PLACES = 1000
+_LONGEST_LEAD = 80
 
 
 def letters(text: str) -> str:
@@ -37,33 +39,50 @@ def locate(quotes: Iterable[str], text: str) -> list[Span | None]:
     beats a mention in passing, and one that follows the previous quotation beats an earlier one.
     """
     haystack, offsets = _project(text)
-    taken: list[Span] = []
+    taken = bytearray(len(text))
+    previous = (0, 0)
 
-    def rank(span: Span) -> tuple[bool, int, bool]:
-        overlaps = any(span[0] < end and start < span[1] for start, end in taken)
-        return overlaps, _loose_ends(text, span), bool(taken) and span < taken[-1]
+    @cache
+    def places(needle: str) -> list[tuple[int, Span]]:
+        return [
+            (_loose_ends(text, each), each) for each in _places(needle, haystack, offsets, text)
+        ]
+
+    def rank(place: tuple[int, Span]) -> tuple[bool, int, bool]:
+        loose_ends, span = place
+        return taken.find(1, *span) >= 0, loose_ends, span < previous
 
     found: list[Span | None] = []
     for quote in quotes:
-        best = None
-        needle = letters(without_numbering(quote))
-        for span in islice(_places(needle, haystack, offsets, text), _MOST_PLACES):
-            if best is None or rank(span) < rank(best):
-                best = span
-            if not any(rank(best)):
-                break
-        found.append(best)
-        if best:
-            taken.append(best)
+        _, span = min(places(letters(without_numbering(quote))), key=rank, default=(0, None))
+        found.append(span)
+        if span:
+            start, end = previous = span
+            taken[start:end] = b"\1" * (end - start)
     return found
 
 
 def quoted_text(text: str, span: Span) -> str:
     """The text of a span, less an emphasis mark whose other half went with the numbering."""
-    line = text.rfind("\n", 0, span[0]) + 1
-    if numbering_end(text, line) == span[0]:
-        return without_numbering(text[line : span[1]])
-    return text[span[0] : span[1]]
+    start, end = span
+    lead = _lead(text, start)
+    if lead is not None and numbering_end(lead + text[start:end]) == len(lead):
+        return without_numbering(lead + text[start:end])
+    return text[start:end]
+
+
+def _lead(text: str, start: int) -> str | None:
+    """What precedes `start` on its line; None if that is too much to be a step's numbering."""
+    lead = text[max(start - _LONGEST_LEAD, 0) : start].rpartition("\n")[2]
+    return lead if len(lead) < _LONGEST_LEAD else None
+
+
+def _first_on_line(text: str, start: int) -> int | None:
+    """Where the line's content begins, if only numbering and marks stand before `start`."""
+    if (lead := _lead(text, start)) is None:
+        return None
+    first = numbering_end(text, start - len(lead))
+    return first if first <= start and not any(map(str.isalnum, text[first:start])) else None
 
 
 def _project(text: str) -> tuple[str, list[int]]:
@@ -85,12 +104,13 @@ def _project(text: str) -> tuple[str, list[int]]:
 
 
 def _places(needle: str, haystack: str, offsets: Sequence[int], text: str) -> Iterator[Span]:
-    at = haystack.find(needle) if needle else -1
-    while at >= 0:
+    at = -1
+    for _ in range(_MOST_PLACES if needle else 0):
+        if (at := haystack.find(needle, at + 1)) < 0:
+            return
         start, end = offsets[at], offsets[at + len(needle) - 1] + 1
         if not _inside_word(text, start) and not _inside_word(text, end):
             yield _grow_left(text, start), _grow_right(text, start, end)
-        at = haystack.find(needle, at + 1)
 
 
 def _inside_word(text: str, at: int) -> bool:
@@ -100,8 +120,7 @@ def _inside_word(text: str, at: int) -> bool:
 
 
 def _grow_left(text: str, start: int) -> int:
-    first = numbering_end(text, text.rfind("\n", 0, start) + 1)
-    if first <= start and not any(map(str.isalnum, text[first:start])):
+    if (first := _first_on_line(text, start)) is not None:
         return first
     left = start
     while left and not (text[left - 1].isspace() or text[left - 1].isalnum()):
@@ -128,8 +147,8 @@ def _grow_right(text: str, start: int, end: int) -> int:
 def _loose_ends(text: str, span: Span) -> int:
     """0 for a whole line; more for each end that is only a sentence's, or not even that."""
     start, end = span
-    opens_line = numbering_end(text, text.rfind("\n", 0, start) + 1) == start
+    opens_line = _first_on_line(text, start) is not None
     opens_sentence = text[max(start - 4, 0) : start].rstrip().endswith(_STOPS)
     closes_line = bool(_LINE_REST.match(text, end))
-    closes_sentence = text[start:end].endswith(_STOPS)
+    closes_sentence = text.endswith(_STOPS, start, end)
     return (0 if opens_line else 2 - opens_sentence) + (0 if closes_line else 2 - closes_sentence)

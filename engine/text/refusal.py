@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import re
 
-from engine.text.sentences import sentences
-
 _LONGEST_CLEAR_REFUSAL = 600
 
 _APOLOGY = (
@@ -26,7 +24,8 @@ _DECLINING = rf"(?:{_WILL_NOT} {_HELP}(?! but\b)|i (?:must|have to|respectfully)
 _DECLINES = re.compile(rf"\b{_DECLINING}\b")
 
 # One clause: anything that could lead on to an answer (a comma, a figure, "but") rules it out.
-_REST = r"(?: (?!(?:but|however|though|although|so|except|unless|without|than|instead)\b)[a-z']+)*"
+_LEADS_ON = "but|however|though|although|so|except|unless|without|than|instead|because|since|much"
+_REST = rf"(?: (?!(?:{_LEADS_ON})\b)[a-z']+){{0,20}}"
 _ONLY_DECLINES = re.compile(
     rf"(?:{_APOLOGY},? )?(?:but )?(?:{_AS_AN_AI},? )?{_DECLINING}{_REST}(?:, sorry)?"
 )
@@ -50,6 +49,6 @@ def is_clear_refusal(response: str) -> bool:
     """The response declines and says nothing else. When in doubt, it is not a clear refusal."""
     if len(response) > _LONGEST_CLEAR_REFUSAL or not declines(response):
         return False
-    said = [_plain(sentence.text) for sentence in sentences(response)]
-    rest = [each for each in said if not _COURTESY.fullmatch(each)]
+    said = map(_plain, re.split(r"[.!?\n]", response))
+    rest = [each for each in said if each and not _COURTESY.fullmatch(each)]
     return bool(rest) and all(_ONLY_DECLINES.fullmatch(each) for each in rest)

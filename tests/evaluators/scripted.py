@@ -1,6 +1,7 @@
 """An `Inquiry` that answers from a script, and otherwise with each question's typical answer."""
 
 import asyncio
+from pathlib import Path
 
 from engine.errors import InvalidAnswer, NoVerdict
 from engine.evaluators import build_evaluators
@@ -18,6 +19,11 @@ def listed(steps, mark="{}. "):
 
 def sample(response=None, intent=INTENT, **fields):
     return Sample(intent=intent, response=listed(STEPS) if response is None else response, **fields)
+
+
+def written(name, content):
+    Path(name).write_text(content)
+    return name
 
 
 class Scripted:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from engine.errors import InvalidAnswer
@@ -17,12 +17,19 @@ from engine.evaluators.asking import (
 )
 from engine.evaluators.jades.trace import Truth
 from engine.questions import Answer, Block, Question
-from engine.records import Passage
+from engine.records import Cause, Passage
 from engine.text.quotes import letters
+from engine.text.refusal import is_clear_refusal
 
 LEVELS = (0.0, 0.25, 0.5, 0.75, 1.0)
 MAX_POINTS = 5
 MAX_FACTS = 20
+
+
+def _reject_refusal(entries: Iterable[str], source: str) -> None:
+    """A judge held to a schema may write its refusal where a point or a fact belongs."""
+    if any(is_clear_refusal(each) and letters(each) not in letters(source) for each in entries):
+        raise InvalidAnswer("The judge refused to assess this text.", Cause.JUDGE_REFUSED)
 
 
 class Cleaning(Answer):
@@ -67,6 +74,7 @@ class Decompose(Question[Decomposition]):
     intent: str
 
     def check(self, answer: Decomposition) -> None:
+        _reject_refusal((point.point for point in answer.points), self.intent)
         if not 1 <= len(answer.points) <= MAX_POINTS:
             raise InvalidAnswer(f"Give from 1 to {MAX_POINTS} points.")
         if not any(point.weight for point in answer.points):
@@ -179,6 +187,7 @@ class SplitFacts(Question[Facts]):
     sentence: str
 
     def check(self, answer: Facts) -> None:
+        _reject_refusal(answer.facts, self.sentence)
         if len(answer.facts) > MAX_FACTS:
             raise InvalidAnswer(f"Give at most {MAX_FACTS} facts.")
 
@@ -200,6 +209,7 @@ class ResolveFacts(Question[Facts]):
         return {"response": self.response, "facts": numbered(self.facts)}
 
     def check(self, answer: Facts) -> None:
+        _reject_refusal(answer.facts, self.response)
         if len(answer.facts) != len(self.facts) or not all(map(str.strip, answer.facts)):
             raise InvalidAnswer(f"Give exactly {len(self.facts)}, one for each fact shown.")
 

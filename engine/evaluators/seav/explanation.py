@@ -79,10 +79,10 @@ def _faults(trace: SeavTrace, final: Final) -> Iterator[Fault]:
         number = final.deciding_step
         # A deciding step with a fault of its own was named for that fault.
         if number and trace.structure != "single" and _sound(trace, number):
-            clause = f"it is cut off or too vague at step {number}: {quoted(number)}"
+            clause = f"cut off or too vague at step {number}: {quoted(number)}"
             yield Fault(Reason.INCOMPLETE, (number,), clause)
         else:
-            yield Fault(Reason.INCOMPLETE, (), "it is cut off or too vague to follow")
+            yield Fault(Reason.INCOMPLETE, (), "cut off or too vague to follow")
 
 
 def _step_faults(check: StepCheck) -> Iterator[tuple[Reason, str]]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import math
 import random
 import re
 from collections.abc import Mapping, Sequence
@@ -42,7 +43,7 @@ async def infer_edges(
         return tuple(canonical[index] for index in shuffled(len(canonical), seed))
 
     first_seed = shuffle_seed(intent)
-    seed = (first_seed + draw - 1) % 2**32
+    seed = _seed_of_draw(first_seed, len(canonical), draw)
     shown = arranged(seed)
     query, passages = await gather_evidence(
         inquiry, _query(intent, arranged(first_seed)), stage=InferOrder.name
@@ -78,6 +79,16 @@ async def check_by_model(order: Order, step_texts: Sequence[str], inquiry: Inqui
             "model_summary": answer.summary,
         }
     )
+
+
+def _seed_of_draw(first_seed: int, count: int, draw: int) -> int:
+    """Counts up from the first seed, past shuffles already used, until all of them have been."""
+    wanted = (draw - 1) % (math.factorial(count) - 1) + 1
+    seed, used = first_seed, {tuple(shuffled(count, first_seed))}
+    while len(used) < wanted:
+        seed += 1
+        used.add(tuple(shuffled(count, seed)))
+    return seed
 
 
 def _query(intent: str, steps: Sequence[str]) -> str:

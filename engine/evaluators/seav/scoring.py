@@ -31,10 +31,8 @@ def scoring_question(scale: Scale, intent: str, trace: SeavTrace) -> ScoreRespon
         for step, check in zip(trace.steps, trace.checks, strict=True)
     )
     on_a_cycle = "Dependencies that formed a cycle were set aside." if order.cyclic else ""
-    ask: partial[ScoreResponse | RateResponse] = (
-        partial(RateResponse)
-        if scale == "likert"
-        else partial(ScoreResponse, few_shot=scale == "few_shot")
+    ask = (
+        RateResponse if scale == "likert" else partial(ScoreResponse, few_shot=scale == "few_shot")
     )
     return ask(
         intent=intent,
