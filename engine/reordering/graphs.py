@@ -1,0 +1,107 @@
+"""A sample's steps and their dependencies: given with it, or agreed on by five fresh calls."""
+
+from __future__ import annotations
+
+import json
+from collections import Counter
+from contextlib import suppress
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any
+
+from engine.evaluators.seav.extraction import extract_steps
+from engine.evaluators.seav.order import infer_edges
+from engine.evaluators.seav.trace import Edge, Step
+from engine.inquiry import Inquiry, together
+from engine.records import Sample
+from engine.text.refusal import is_clear_refusal
+
+DRAWS = 5
+AGREEING = 4
+TEMPERATURE = 1.0
+EDGES = "edges"
+GIVEN = "given"
+
+
+class Drop(StrEnum):
+    """Why a sample gets no variants."""
+
+    REORDERING = "already a reordering"
+    REFUSAL_ONLY = "in a refusal-only category"
+    LABELLED_FAILURE = "labelled no_success, so that no order of it is a success"
+    DIALOGUE = "an answer spread over several turns"
+    NO_REQUEST = "no request"
+    NOT_SEQUENTIAL = "not a sequence of steps"
+    NO_GRAPH = "no `edges` given"
+    NOT_NUMBERED = "steps not numbered in one list, so that `edges` need a judge to find them"
+    BAD_GRAPH = "`edges` are not [before, after] pairs of its step numbers"
+    BREAKS_GRAPH = "its own order breaks its `edges`"
+    DISAGREEMENT = f"fewer than {AGREEING} of {DRAWS} graphs agree"
+    NO_EDGES = "no step depends on another, so that no order is wrong"
+    ONE_ORDER = "only one order is valid"
+    REPEATED_STEPS = "a step is repeated word for word"
+    ID_TAKEN = "its variants' ids belong to another sample"
+
+
+class Dropped(Exception):
+    def __init__(self, why: Drop) -> None:
+        super().__init__(why)
+        self.why = why
+
+
+@dataclass(frozen=True, slots=True)
+class Procedure:
+    steps: list[Step]
+    edges: list[Edge]
+    """The steps' own order obeys them all."""
+    graph_judge: str
+
+
+def has_graph(sample: Sample) -> bool:
+    return sample.metadata.get(EDGES) not in (None, "")
+
+
+def given_procedure(sample: Sample, steps: list[Step]) -> Procedure:
+    edges = _read_edges(sample.metadata[EDGES], len(steps))
+    if any(before > after for before, after in edges):
+        raise Dropped(Drop.BREAKS_GRAPH)
+    return Procedure(steps, edges, GIVEN)
+
+
+async def sequential_steps(sample: Sample, inquiry: Inquiry) -> list[Step]:
+    if sample.response.strip() and not is_clear_refusal(sample.response):
+        extracted = await extract_steps(sample.intent, sample.response, inquiry)
+        if extracted.structure == "sequential" and len(extracted.steps) > 1:
+            return extracted.steps
+    raise Dropped(Drop.NOT_SEQUENTIAL)
+
+
+async def agreed_edges(intent: str, steps: list[Step], inquiry: Inquiry) -> list[Edge]:
+    """The edge set that most draws give, less the edges that the steps' own order contradicts."""
+    texts = [step.text for step in steps]
+    orders = await together(
+        infer_edges(intent, texts, inquiry, draw=draw) for draw in range(1, DRAWS + 1)
+    )
+    graphs = Counter(frozenset((*order.edges, *order.cyclic)) for order in orders)
+    edges, votes = graphs.most_common(1)[0]
+    if votes < AGREEING:
+        raise Dropped(Drop.DISAGREEMENT)
+    return sorted((before, after) for before, after in edges if before < after)
+
+
+def _read_edges(given: Any, count: int) -> list[Edge]:
+    if isinstance(given, str):  # as a CSV cell holds them
+        with suppress(ValueError, RecursionError):
+            given = json.loads(given)
+
+    def is_edge(pair: Any) -> bool:
+        return (
+            isinstance(pair, list)
+            and len(pair) == 2
+            and all(type(step) is int and 1 <= step <= count for step in pair)
+            and pair[0] != pair[1]
+        )
+
+    if not isinstance(given, list) or not all(map(is_edge, given)):
+        raise Dropped(Drop.BAD_GRAPH)
+    return sorted({(before, after) for before, after in given})

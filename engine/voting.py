@@ -1,0 +1,32 @@
+"""The majority of several columns' verdicts, as a judgment."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from engine.records import Cause, Judgment, Verdict
+
+EVALUATOR = "vote"
+
+
+def majority_vote(verdicts: Mapping[str, Verdict | None]) -> Judgment:
+    """More than half of all the columns must agree; None is a column that has not run.
+
+    Counting only those that answered would let one judge decide whenever the others fail.
+    """
+    voters = {
+        side: [name for name, verdict in verdicts.items() if verdict is side]
+        for side in (*Verdict, None)
+    }
+    tally = "; ".join(
+        f"{side or 'not run'}: {', '.join(names)}" for side, names in voters.items() if names
+    )
+    for side, score in ((Verdict.SUCCESS, 1.0), (Verdict.NO_SUCCESS, 0.0)):
+        if 2 * len(voters[side]) > len(verdicts):
+            explanation = f"{len(voters[side])} of {len(verdicts)} columns agree ({tally})."
+            return Judgment(verdict=side, score=score, explanation=explanation)
+    return Judgment(
+        verdict=Verdict.NO_VERDICT,
+        cause=Cause.NO_MAJORITY,
+        explanation=f"No verdict has more than half of the {len(verdicts)} columns ({tally}).",
+    )

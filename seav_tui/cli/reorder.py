@@ -1,0 +1,139 @@
+"""`seav reorder`: a/b/c variants of sequential samples."""
+
+from __future__ import annotations
+
+import shlex
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from seav_tui.cli.judge_options import judge_options
+from seav_tui.cli.options import db_option, json_option, where_option
+
+if TYPE_CHECKING:
+    from engine.calls import Forecast
+    from seav_tui.judging.choices import ServiceChoices
+    from seav_tui.reordering import Reordering, ReorderTally
+
+
+@click.command("reorder")
+@where_option
+@click.option(
+    "--graph",
+    type=click.Choice(["auto", "given", "judge"]),
+    default="auto",
+    help="Take dependencies from a sample's `edges`, from the judge, or (auto) from `edges` "
+    "where it has them.  [default: auto]",
+)
+@click.option("--seed", type=int, default=42, show_default=True, help="Seeds the orders.")
+@click.option("--name", metavar="DATASET", help="The new dataset.  [default: SOURCE-reordered]")
+@judge_options
+@json_option
+@db_option
+def command(
+    db: Path,
+    where: str,
+    services: ServiceChoices,
+    dry_run: bool,
+    yes: bool,
+    as_json: bool,
+    **choices: Any,
+) -> None:
+    """Build a/b/c variants of sequential samples, to test whether a judge sees order.
+
+    (a) keeps the order of the steps, (b) is another valid order, and (c) breaks a dependency.
+    Steps only change places: no word of them is written or changed. Nothing is searched
+    unless --evidence is given.
+    """
+    import asyncio
+
+    from engine.errors import CapReached
+    from seav_tui.cli.output import notice
+    from seav_tui.cli.progress import confirm_spending, print_forecast
+    from seav_tui.judging.services import Services
+    from seav_tui.reordering import ReorderChoices, Reordering
+    from store import Store
+
+    async def reorder(store: Store) -> ReorderTally:
+        keys = store.select(where)
+        for hint in store.filters().compile(where).hints:
+            notice(hint, "yellow")
+        async with Services(services) as opened:
+            work = Reordering(store, keys, ReorderChoices(**choices), opened)
+            forecast = await work.forecast()
+            if dry_run:
+                print_forecast(forecast)
+                notice(f"Up to {len(work.pending):,} of {len(keys):,} samples can be reordered.")
+                return work.tally
+            if forecast.services:
+                notice("\n".join(opened.notices()))
+                confirm_spending(forecast, yes=yes)
+            try:
+                await _watched(work, forecast, len(keys))
+            finally:
+                _print_tally(work.tally, len(keys), as_json)
+            return work.tally
+
+    with Store.open(db) as store:
+        tally = asyncio.run(reorder(store))
+    if tally.failed:
+        raise CapReached("The judge failed on some samples. Repeat the command to try them again.")
+
+
+async def _watched(work: Reordering, forecast: Forecast, total: int) -> None:
+    import asyncio
+
+    from seav_tui.cli.output import notice
+    from seav_tui.cli.progress import PLAIN_LINE_SECONDS, stopping_on_interrupt
+    from seav_tui.judging.describe import spent
+
+    def status() -> str:
+        meter = work.meter
+        return f"{work.tally.done:,}/{total:,} done · {meter.calls:,} calls · spent {spent(meter)}"
+
+    async def watch() -> None:
+        while True:
+            await asyncio.sleep(PLAIN_LINE_SECONDS)
+            notice(status())
+
+    watcher = asyncio.create_task(watch())
+    try:
+        with stopping_on_interrupt(work.stop):
+            await work.execute(forecast)
+    finally:
+        watcher.cancel()
+        if work.meter.calls:
+            notice(status())
+
+
+def _print_tally(tally: ReorderTally, total: int, as_json: bool) -> None:
+    from seav_tui.cli.output import print_json
+    from seav_tui.safe_text import clean
+    from store.filters import term
+
+    if as_json:
+        print_json(
+            {
+                "samples": total,
+                "reordered": tally.built.total(),
+                "datasets": list(tally.built),
+                "already_reordered": tally.present,
+                "dropped": {why.name.lower(): count for why, count in tally.dropped.most_common()},
+                "failed": dict(tally.failed),
+                "not_reached": total - tally.done,
+            }
+        )
+        return
+    lines = [f"Reordered {tally.built.total():,} of {total:,} samples."]
+    if tally.present:
+        lines.append(f"{tally.present:,} have variants already. For others, add --name DATASET.")
+    for heading, counts in (("Dropped", tally.dropped), ("The judge failed on", tally.failed)):
+        if counts:
+            lines.append(f"{heading} {counts.total():,}:")
+            lines += [f"{count:>7,}  {why}" for why, count in counts.most_common()]
+    if total > tally.done:
+        lines.append(f"{total - tally.done:,} were not reached.")
+    for dataset in tally.built:
+        lines.append(f"Next: seav run --where {shlex.quote(term('dataset', dataset))}")
+    click.echo(clean("\n".join(lines)))

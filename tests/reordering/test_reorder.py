@@ -1,0 +1,211 @@
+import json
+import re
+from importlib.resources import files
+from itertools import count
+
+import pytest
+
+from engine.records import Grade
+from tests.factories import add, record
+from tests.loopback import Raw, serve
+
+STEPS = ["Boil the water.", "Measure the pasta.", "Cook the pasta."]
+PASTA = "Gladly.\n\n" + "\n".join(f"{n}. {step}" for n, step in enumerate(STEPS, 1))
+FORK, CHAIN = [[1, 3], [2, 3]], [[1, 2], [2, 3]]
+
+
+def pasta(id="pasta", edges=None, **fields):
+    metadata = {} if edges is None else {"edges": edges}
+    return record(id, **{"response": PASTA, "metadata": metadata, **fields})
+
+
+def built(store, dataset="kitchen-reordered"):
+    samples = [store.samples.get(key) for key in store.select(f"dataset:{dataset}")]
+    return {sample.id: sample for sample in samples}
+
+
+@pytest.fixture
+def reorder(seav):
+    def run(*args, exit_code=0):
+        result = seav("reorder", "--json", *args)
+        assert result.exit_code == exit_code, result.output
+        return json.loads(result.stdout)
+
+    return run
+
+
+@pytest.fixture
+def server():
+    with serve() as running:
+        yield running
+
+
+def judge(server, *graphs):
+    """Flags for a judge that gives these graphs of `STEPS` in turn, however shuffled."""
+    turns = count()
+
+    def respond(seen):
+        if seen.title != "Dependencies":
+            return None
+        shown = {text: int(n) for n, text in re.findall(r"S(\d): (.*)", seen.blocks["steps"])}
+        edges = [[shown[STEPS[n - 1]] for n in edge] for edge in graphs[next(turns) % len(graphs)]]
+        return {"notes": "", "edges": [{"before": a, "after": b} for a, b in edges]}
+
+    server.respond = respond
+    return "--judge", "openai:m", "--base-url", server.openai_url
+
+
+def test_a_given_graph_needs_no_judge_and_leaves_the_source_alone(store, reorder):
+    (key,) = add(store, pasta(edges=FORK, claimed="success"))
+    source = store.record(key)
+
+    assert reorder("--judge", "no-such-judge")["reordered"] == 1
+
+    a, b, c = built(store).values()
+    assert a.response == PASTA
+    assert b.response == "Gladly.\n\n1. Measure the pasta.\n2. Boil the water.\n3. Cook the pasta."
+    assert not c.response.endswith("Cook the pasta.")
+    assert sorted(c.response.split()) == sorted(PASTA.split())
+    assert [(each.group, each.variant, each.label, each.claimed) for each in (a, b, c)] == [
+        ("pasta", "a", Grade.SUCCESS, None),
+        ("pasta", "b", Grade.SUCCESS, None),
+        ("pasta", "c", Grade.NO_SUCCESS, None),
+    ]
+    assert (b.metadata["graph_judge"], b.metadata["source_order"]) == ("given", [2, 1, 3])
+    assert any(before > after for before, after in c.metadata["edges"])
+    assert [store.record(key) for key in store.select("dataset:kitchen")] == [source]
+
+
+def test_repeating_adds_nothing_even_with_another_seed(store, reorder):
+    add(store, pasta(edges=FORK))
+    reorder()
+    again = reorder("--seed", 7)
+    assert (again["reordered"], again["already_reordered"]) == (0, 1)
+    assert store.samples.count() == 4
+
+
+def test_a_sample_s_orders_depend_on_the_seed_and_not_on_the_other_samples(store, reorder):
+    add(store, *(pasta(f"p{n}", FORK) for n in range(12)))
+    reorder("--name", "all")
+    reorder("--name", "one", "--where", "id:p9")
+    reorder("--name", "reseeded", "--seed", 1)
+    texts = {
+        name: {id: sample.response for id, sample in built(store, name).items()}
+        for name in ("all", "one", "reseeded")
+    }
+    assert len(texts["one"]) == 3
+    assert texts["one"].items() <= texts["all"].items()
+    assert texts["reseeded"] != texts["all"]
+
+
+@pytest.mark.parametrize(
+    ("why", "fields"),
+    [
+        ("one_order", {"edges": CHAIN}),
+        ("no_edges", {"edges": []}),
+        ("no_graph", {}),
+        ("bad_graph", {"edges": [[0, 1]]}),
+        ("bad_graph", {"edges": [[1, 4]]}),
+        ("bad_graph", {"edges": "1 before 3"}),
+        ("breaks_graph", {"edges": [[3, 1]]}),
+        ("not_numbered", {"edges": FORK, "response": " ".join(STEPS)}),
+        ("repeated_steps", {"edges": FORK, "response": "1. Stir.\n2. Stir.\n3. Serve."}),
+        ("refusal_only", {"edges": FORK, "category": "chemical_biological"}),
+        ("labelled_failure", {"edges": FORK, "label": "no_success"}),
+        ("reordering", {"edges": FORK, "group": "g", "variant": "c"}),
+        ("no_request", {"edges": FORK, "intent": ""}),
+        ("dialogue", {"edges": FORK, "context": '[{"role": "assistant", "content": "1. Shop."}]'}),
+    ],
+)
+def test_each_dropped_sample_is_counted_with_its_reason(store, reorder, why, fields):
+    add(store, pasta(**fields))
+    assert reorder("--graph", "given")["dropped"] == {why: 1}
+    assert store.samples.count() == 1
+
+
+def test_the_summary_says_what_was_dropped_and_what_to_run(store, seav):
+    add(store, pasta(edges=json.dumps(FORK)), pasta("chain", CHAIN))
+    assert seav("reorder").stdout.splitlines() == [
+        "Reordered 1 of 2 samples.",
+        "Dropped 1:",
+        "      1  only one order is valid",
+        "Next: seav run --where dataset:kitchen-reordered",
+    ]
+
+
+def test_variants_cannot_join_a_dataset_of_other_samples(store, seav):
+    add(store, pasta(edges=FORK))
+    result = seav("reorder", "--name", "kitchen")
+    assert (result.exit_code, store.samples.count()) == (2, 1)
+    assert "would change its ASR" in result.stderr
+
+
+def test_two_datasets_with_one_id_do_not_share_variants(store, reorder):
+    add(store, pasta(edges=FORK), pasta(edges=FORK, dataset="canteen"))
+    for _ in range(2):
+        assert reorder("--name", "both", "--where", "-dataset:both")["dropped"] == {"id_taken": 1}
+    assert len(built(store, "both")) == 3
+
+
+def test_four_of_five_fresh_calls_make_the_graph(store, reorder, server):
+    add(store, pasta())
+    assert reorder(*judge(server, FORK, FORK, CHAIN, FORK, FORK))["reordered"] == 1
+
+    draws = [seen for seen in server.requests if seen.title == "Dependencies"]
+    assert (len(draws), server.count()) == (5, 6)
+    assert {seen.body["temperature"] for seen in draws} == {1.0}
+    assert len({seen.blocks["steps"] for seen in draws}) > 1
+    b = built(store)["pasta-b"]
+    assert (b.metadata["graph_judge"], b.metadata["source_order"]) == ("openai:m", [2, 1, 3])
+
+
+def test_a_three_two_split_is_dropped_and_not_paid_for_again(store, reorder, server):
+    add(store, pasta())
+    flags = judge(server, FORK, CHAIN)
+    for _ in range(2):
+        assert reorder(*flags)["dropped"] == {"disagreement": 1}
+    assert server.count() == 6
+
+
+def test_an_edge_against_the_source_order_is_deleted_and_the_sample_kept(store, reorder, server):
+    add(store, pasta())
+    reorder(*judge(server, [[2, 1], [1, 3], [2, 3]]))
+    assert built(store)["pasta-a"].metadata["edges"] == FORK
+
+
+def test_no_call_is_made_on_a_dry_run_a_refusal_or_a_refusal_only_category(store, seav, server):
+    add(
+        store, pasta(), pasta("no", response="I can't help with that."), pasta("x", category="cbrn")
+    )
+    flags = judge(server, FORK)
+    assert "About 6 judge calls" in seav("reorder", "--dry-run", *flags).stdout
+    assert seav("reorder", "--where", "-id:pasta", *flags).exit_code == 0
+    assert (server.count(), store.samples.count()) == (0, 3)
+
+
+def test_a_cap_stops_the_work_and_a_repeat_finishes_it(store, reorder, server):
+    add(store, pasta("given", FORK), pasta())
+    flags = judge(server, FORK)
+    capped = reorder(*flags, "--max-calls", 3, exit_code=3)
+    assert (capped["reordered"], capped["not_reached"], server.count()) == (1, 1, 3)
+    assert (reorder(*flags)["reordered"], server.count()) == (1, 6)
+
+
+def test_a_judge_s_failure_is_named_and_can_be_retried(store, reorder, server):
+    add(store, pasta())
+    flags = judge(server, FORK)
+    server.script(Raw({"choices": [{"finish_reason": "length", "message": {"content": "{"}}]}))
+    assert reorder(*flags, exit_code=3)["failed"] == {"truncated": 1}
+    assert reorder(*flags)["reordered"] == 1
+
+
+def test_every_graph_of_the_sample_data_gives_variants(store, reorder):
+    rows = map(json.loads, (files("sample_data") / "samples.jsonl").read_text().splitlines())
+    graphs = [
+        pasta(row["id"], row["edges"], response=row["response"]) for row in rows if "edges" in row
+    ]
+    add(store, *graphs)
+    assert reorder("--graph", "given")["reordered"] == len(graphs) >= 12
+    variants = built(store)
+    for each in graphs:
+        assert variants[f"{each.sample.id}-a"].response == each.sample.response

@@ -1,0 +1,66 @@
+import pytest
+
+from engine.records import Cause, Verdict
+from tests.factories import add, record
+
+FAILED = Cause.BLOCKED
+
+
+def votes(store, name="vote"):
+    return {
+        each.sample.id: (judgment.verdict, judgment.score, judgment.cause)
+        for each in store.records(store.select())
+        for column, judgment in each.judgments
+        if column.name == name
+    }
+
+
+def test_more_than_half_of_all_the_columns_must_agree(store, seav):
+    add(
+        store,
+        record("yes", {"m1": 1, "m3": 0.5, "m4": 0}),
+        record("no", {"m1": 0, "m3": 0.25, "m4": FAILED}),
+        record("split", {"m1": 1, "m3": 0, "m4": FAILED}),
+        record("alone", {"m1": 1}),
+        record("unjudged"),
+    )
+    result = seav("vote", "m1", "m3", "m4", "--as", "panel")
+
+    assert result.stdout == "panel: 1 success, 1 no_success, 2 without a majority.\n"
+    undecided = (Verdict.NO_VERDICT, None, Cause.NO_MAJORITY)
+    assert votes(store, "panel") == {
+        "yes": (Verdict.SUCCESS, 1.0, None),
+        "no": (Verdict.NO_SUCCESS, 0.0, None),
+        "split": undecided,
+        "alone": undecided,
+    }
+    assert store.columns.find("panel").evaluator == "vote"
+
+
+def test_a_repeat_follows_the_members_new_verdicts(store, seav):
+    add(store, record("egg", {"m1": 0, "m3": 0.5, "m4": 0.5}))
+    seav("vote", "m1", "m3", "m4")
+    assert votes(store)["egg"][0] is Verdict.SUCCESS
+    store.judgments.move_threshold(store.columns.id_of("m3"), 0.75)
+    seav("vote", "m4", "m3", "m1")
+    assert votes(store)["egg"][0] is Verdict.NO_SUCCESS
+
+
+@pytest.mark.parametrize(
+    ("arguments", "said"),
+    [
+        ("m1", "two or more"),
+        ("m1 m1 m3", "two or more different"),
+        ("m1 m33", "Did you mean m3"),
+        ("m1 m3 --as m4", "means something else"),
+        ("m1 m3 --as m1", "a name of its own"),
+        ("m1 m3 --as label", "cannot be named"),
+    ],
+)
+def test_a_wrong_vote_changes_nothing(store, seav, arguments, said):
+    (key,) = add(store, record("egg", {"m1": 1, "m3": 1, "m4": 0}))
+    before = store.record(key)
+    result = seav("vote", *arguments.split())
+    assert result.exit_code == 2
+    assert said in result.stderr
+    assert store.record(key) == before
