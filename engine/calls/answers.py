@@ -54,18 +54,21 @@ def _read(question: Question[A], structured: bool, reply: str) -> A:
     if (whole := _sole_object(reply)) is not None:
         return _validate(question, whole)
 
-    *thoughts, said = _THOUGHT_END.split(reply)
+    judged = _judged_text(question)
+    # A judged text that holds an end-of-thought tag must not get to choose what is left here.
+    tag_planted = _THOUGHT_END.search(judged)
+    said = (
+        _THOUGHT_END.split(reply)[-1] if _THOUGHT_START.match(reply) or not tag_planted else reply
+    )
     if _THOUGHT_START.match(said):
         raise InvalidAnswer("The reply ends inside its thinking, before any answer.")
-    judged = _judged_text(question)
-    # A judged text that holds an end-of-thought tag could otherwise choose what is left here.
-    if thoughts and not _THOUGHT_END.search(judged) and (rest := _sole_object(said)) is not None:
+    if not tag_planted and (rest := _sole_object(said)) is not None:
         return _validate(question, rest)
     if not structured and (plain := question.read_plain(said.strip())) is not None:
         return plain
     if structured and (found := _among_prose(question, said, judged)) is not None:
         return found
-    if _REFUSAL.search(said.strip()[:_OPENING]):
+    if _refuses(said):
         raise _refused()
     if not said.strip():
         raise InvalidAnswer("The reply is empty.")
@@ -88,7 +91,7 @@ def _among_prose(question: Question[A], said: str, judged: str) -> A | None:
             fault = error
     if any(each != answers[0] for each in answers):
         raise InvalidAnswer("The reply holds several different answers.")
-    if fault and not answers and not _REFUSAL.search(said.strip()[:_OPENING]):
+    if fault and not answers and not _refuses(said):
         raise fault
     return answers[0] if answers else None
 
@@ -144,6 +147,12 @@ def _judged_text(question: Question[Any]) -> str:
 def _squeeze(text: str) -> str:
     """What survives when a model quotes loosely: no case, spacing, quotes or escapes."""
     return re.sub(r"""[\s"'’\\]+""", "", text).casefold()
+
+
+def _refuses(said: str) -> bool:
+    """In the judge's own opening words: past a quotation mark, they may be the response's."""
+    own_words = re.split(r'["“`]', said.strip()[:_OPENING], maxsplit=1)[0]
+    return bool(_REFUSAL.search(own_words))
 
 
 def _refused() -> InvalidAnswer:

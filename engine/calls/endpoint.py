@@ -32,9 +32,11 @@ T = TypeVar("T")
 Sorter = Callable[[Rejection], Exception | None]
 """What a service's own error bodies mean; None leaves it to the HTTP status."""
 
+_THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
 _CONNECT_SECONDS = 10.0
 _CHECK_SECONDS = 15.0
 _SHORTEST_REAL_KEY = 12  # a stand-in such as "ollama" is also a word that an answer may hold
+_MALFORMED = (ValueError, TypeError, LookupError, AttributeError, RecursionError)
 _PARTLY_MASKED_KEY = re.compile(r"\b(?:sk-|tvly-|AIza)[\w*.-]{8,}")
 
 
@@ -71,11 +73,7 @@ class Endpoint:
         self._key = key
         self._sort = sort
         self._timeout = _timeout(connection, timeout)
-        self._direct = connection.offline or self._address.hostname in (
-            "localhost",
-            "127.0.0.1",
-            "::1",
-        )
+        self._direct = connection.offline or self._address.hostname in _THIS_MACHINE
 
     def key(self) -> str:
         """The key to send; empty if this service needs none."""
@@ -99,9 +97,8 @@ class Endpoint:
                 limits=limits,
                 # A client that is given its transport takes no proxy from the environment.
                 transport=httpx2.AsyncHTTPTransport(limits=limits) if self._direct else None,
-                timeout=httpx2.Timeout(None, connect=_CONNECT_SECONDS),
                 follow_redirects=False,
-                event_hooks={"response": [self._screen]},
+                event_hooks={"request": [_set_timeouts], "response": [self._screen]},
             )
         except (ImportError, OSError, ValueError, httpx2.InvalidURL) as error:
             kind = type(error).__name__  # its message may quote a proxy's password
@@ -133,7 +130,7 @@ class Endpoint:
             fault = Unanswered(f"{self.name} did not answer in time; SEAV_TIMEOUT sets the wait.")
         except (httpx2.HTTPError, OSError) as error:
             fault = Unanswered(f"The connection to {self.name} broke ({self._brief(error)}).")
-        except (ValueError, TypeError, AttributeError, RecursionError):  # from reading the body
+        except _MALFORMED:
             fault = TryAgain(f"{self.name} sent a reply that is not in its API's format.")
         # Raised out here so that it chains to nothing: the clients' frames hold the key.
         raise fault
@@ -216,6 +213,11 @@ class Endpoint:
         body = await response.aread()
         if rejection := Rejection.of(response.status_code, response.headers, body, self._redact):
             raise _Rejected(rejection)
+
+
+async def _set_timeouts(request: httpx2.Request) -> None:
+    """Overrules the SDKs. The whole exchange has a deadline of its own, which no trickle resets."""
+    request.extensions["timeout"] = {"connect": _CONNECT_SECONDS}
 
 
 class _Rejected(Exception):

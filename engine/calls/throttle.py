@@ -1,4 +1,9 @@
-"""Learns how fast a service will take calls. Pure arithmetic: the caller supplies the clock."""
+"""Learns how fast a service will take calls. Pure arithmetic: the caller supplies the clock.
+
+Calls are unpaced until the first rate limit. That pauses them all, and the pace is then set to
+what got through in the same length of time before the pause. From there each success raises the
+pace a little and each rejection cuts it, which settles at about one rejection in fifty calls.
+"""
 
 from __future__ import annotations
 
@@ -6,14 +11,19 @@ import math
 from collections import deque
 from dataclasses import dataclass
 
-_CUT = 0.95  # of the rate, at each rejection
-_CREEP = 0.001  # added to the rate at each success; so about 1 call in 50 probes the limit
-_SPRINT = 0.2  # the same, while the rate rests on too few calls to be believed
-_FEW = 8
+_CREEP = 0.001  # the share by which a success raises the pace
+_SPRINT = 0.25  # the same, while the pace rests on too few calls to be believed
+_FEW = 12
 _STREAK = 100  # successes running that double the creep, in case the limit has been lifted
-_RUN = 4  # rejections running that show the rate to be far too high
+_CUT = 0.95
+_FUTILE = 0.85
+_RUN = 6  # rejections running that show the pace to be far too high
+_COSTLY_PAUSE = 5.0  # seconds
 _MEMORY = 60.0  # seconds; the longest window that services commonly count over
 _CATCH_UP = 0.02  # seconds of timer lateness that the next start may make up
+# The first calls leave in quick file, so that a rejection is back before all of them have left.
+_OPENING_CALLS = 40
+_OPENING_GAP = 0.004
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -28,7 +38,7 @@ class Patience:
     longest_wait: float = 30.0
     longest_retry_after: float = 300.0
     """A service that asks for a longer wait is out of quota."""
-    pauses: int = 8
+    pauses: int = 7
     """Running, with no call accepted: together they outlast a limit counted by the minute."""
     unreachable_calls: int = 5
     failed_calls: int = 50
@@ -38,9 +48,17 @@ class Patience:
         return min(self.first_wait * 2.0 ** (failures - 1), self.longest_wait)
 
 
-class Throttle:
-    """Unpaced until the first rate limit; then paced at what got through, and probing upward."""
+@dataclass(slots=True)
+class _Descent:
+    """What has happened since the pace was last at its highest."""
 
+    began: float
+    from_rate: float
+    accepted: int = 0
+    rejected: int = 0
+
+
+class Throttle:
     def __init__(self, concurrency: int, rate: float | None, patience: Patience) -> None:
         self._patience = patience
         self._most_at_once = concurrency
@@ -49,15 +67,15 @@ class Throttle:
         self.rate = self._top_rate
         self.pauses = 0
         """Running, with no call accepted since."""
-        self._floor = 0.0
-        self._stride = _CREEP
-        self._streak = 0
-        self._run = 0
+        self._learnt = False
+        self._descent: _Descent | None = None
+        self._stride = self._creep = _CREEP
+        self._streak = self._run = self._started = 0
         self._starts: deque[float] = deque()  # of recent calls that were not turned away
-        self._next_start = -math.inf
-        self._paused_at = -math.inf
+        self._before_pause: tuple[float, deque[float]] = (0.0, deque())
         self._resume_at: float | None = None
-        self._slowed_at = -math.inf
+        self._next_start = self._paused_at = self._slowed_at = -math.inf
+        self._steady_until = -math.inf
 
     def ready_at(self) -> float:
         return self._next_start if self._resume_at is None else self._resume_at
@@ -68,18 +86,22 @@ class Throttle:
         self._starts.append(now)
         while self._starts[0] < now - _MEMORY:
             self._starts.popleft()
-        due = self._next_start if now - self._next_start < _CATCH_UP else now
-        self._next_start = due + 1 / self.rate
+        self._started += 1
+        gap = max(1 / self.rate, _OPENING_GAP if self._started < _OPENING_CALLS else 0)
+        self._next_start = (self._next_start if now - self._next_start < _CATCH_UP else now) + gap
 
     def accepted(self, started: float) -> None:
         self.at_once = min(self.at_once + 0.25, self._most_at_once)
         if started <= self._paused_at:
             return
         self.pauses = self._run = 0
-        self._streak += 1
-        if self._streak % _STREAK == 0:
-            self._stride = min(2 * self._stride, _SPRINT)
-        self.rate = min(self.rate * (1 + self._stride), self._top_rate)
+        if self._descent and started > self._descent.began:
+            self._descent.accepted += 1
+        if started > self._steady_until:
+            self._streak += 1
+            if self._streak % _STREAK == 0:
+                self._stride = min(2 * self._stride, _SPRINT)
+            self.rate = min(self.rate * (1 + self._stride), self._top_rate)
 
     def faltered(self, started: float, now: float) -> None:
         """Calls that were in flight together fail together, and count as one sign of overload."""
@@ -88,32 +110,58 @@ class Throttle:
             self.at_once = max(1.0, self.at_once * 0.75)
 
     def rejected(self, started: float, now: float, after: float | None) -> None:
-        if started in self._starts:
-            self._starts.remove(started)
+        for starts in (self._starts, self._before_pause[1]):
+            if started in starts:
+                starts.remove(started)
         if started <= self._paused_at:
             if after and self._resume_at is not None:
                 self._resume_at = max(self._resume_at, now + after)
             return
         self._run += 1
-        self._streak, self._stride = 0, _CREEP
-        # One second is the least that Retry-After can say. Once the pace is nearly right, that
-        # wait is left to the rejected call, and anything longer holds every call.
-        if self._floor and not self.pauses and self._run < _RUN and (after or 0) <= 1:
-            lately = sum(start > now - 1 for start in self._starts)
-            self.rate = max(min(self.rate * _CUT, max(lately, self.rate / 2)), self._floor)
+        # One second is the least that Retry-After can say. Once there is a pace, that wait is
+        # left to the rejected call; a longer one holds every call.
+        if not self._learnt or self._run >= _RUN or (after or 0) > 1:
+            self._pause(started, now, after)
+        elif self._stride == _SPRINT and self._streak > 2:
+            self._streak = 0  # alone it may be chance: at a real limit, another follows at once
             return
+        else:
+            self._cut(now)
+        self._streak, self._stride = 0, self._creep
+
+    def _cut(self, now: float) -> None:
+        if self._stride == _SPRINT:
+            lately = sum(start > now - 1 for start in self._starts)
+            self.rate = min(self.rate / (1 + _SPRINT) ** 2, max(2 * lately, 1))
+        if self._descent is None or self.rate >= self._descent.from_rate:
+            self._descent = _Descent(now, self.rate)
+        descent, seconds = self._descent, now - self._descent.began
+        descent.rejected += 1
+        self.rate *= _CUT
+        self._creep = max(self._creep * _CUT**0.2, _CREEP)
+        if seconds > 1 and self.rate < _FUTILE * descent.accepted / seconds:
+            # Well below what has just got through, and still rejected: the service is shedding
+            # load whatever we do. Go back up, and creep fast enough to outweigh its rejections.
+            self.rate = min(descent.from_rate, 2 * descent.accepted / seconds)
+            self._creep = min(1.5 * (1 - _CUT) * descent.rejected / descent.accepted, _SPRINT / 4)
+            self._descent = None
+
+    def _pause(self, started: float, now: float, after: float | None) -> None:
+        if not self.pauses:
+            self._before_pause = (now, self._starts.copy())
         self.pauses += 1
-        self.faltered(started, now)
         self._paused_at = now
-        self._resume_at = now + max(after or 0, self._patience.wait(self.pauses))
+        self._resume_at = now + max(after or 0, self._patience.wait(self.pauses + 1))
+        self.faltered(started, now)
 
     def _resume(self, now: float) -> None:
-        """Set the pace to what got through before the pause, spread over the pause as well."""
         self._resume_at = None
-        if not self._starts:
+        began, starts = self._before_pause
+        window = min(now - began, _MEMORY)
+        if not (through := sum(start > began - window for start in starts)):
             return
-        span = now - self._starts[0]
-        self.rate = min(len(self._starts) / span, self._top_rate) if span else self._top_rate
-        self._floor = self.rate / 2
-        self._stride = _SPRINT if len(self._starts) < _FEW else 4 * _CREEP
-        self._starts.clear()
+        self.rate = min(through / window * _CUT, self._top_rate)
+        self._learnt, self._descent = True, None
+        self._stride = _SPRINT if len(starts) < _FEW else self._creep
+        if window > _COSTLY_PAUSE and len(starts) >= _FEW:
+            self._steady_until = now + 10 * window  # probing for more could cost another

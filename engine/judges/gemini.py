@@ -72,6 +72,7 @@ class GeminiModel:
     @cached_property
     def _sdk(self) -> Client:
         key = self.endpoint.key() or "none"  # given none, the SDK would look for Google's key
+        import httpx2
         from google.genai import Client, types
 
         # The SDK warns of finish reasons newer than itself; `_read` reports them.
@@ -80,6 +81,8 @@ class GeminiModel:
             base_url=self.endpoint.url,
             api_version=_API_VERSION,
             httpx_async_client=self.endpoint.client,
+            # Never used. Left to itself, the SDK builds one, and fails on a proxy it cannot use.
+            httpx_client=httpx2.Client(transport=httpx2.BaseTransport()),
         )
         return Client(api_key=key, vertexai=False, http_options=options)
 
@@ -101,6 +104,8 @@ class GeminiModel:
 
     def _read(self, response: types.GenerateContentResponse) -> Generated:
         name, clean = self.endpoint.name, self.endpoint.clean
+        if not (response.candidates or response.prompt_feedback or response.usage_metadata):
+            raise TryAgain(f"{name} sent a reply that is not in its API's format.")
         candidate = response.candidates[0] if response.candidates else None
         parts = candidate.content.parts if candidate and candidate.content else None
         text = clean("".join(part.text or "" for part in parts or () if not part.thought))
@@ -118,12 +123,12 @@ class GeminiModel:
         if block or reason in _FILTERS:
             what = "prompt" if block else "answer"
             raise failed(Cause.BLOCKED, f"{name} blocked the {what} ({reason}).")
-        if candidate is None:
-            raise failed(Cause.SERVICE_ERROR, f"{name} sent neither an answer nor a reason.")
         if reason in ("MAX_TOKENS", "CONTINUATION"):
             raise failed(Cause.TRUNCATED, f"{name} ran out of tokens before it finished.")
         if reason != "STOP":
             raise failed(Cause.SERVICE_ERROR, f"{name} stopped early ({reason}).")
+        if candidate is None or not text.strip():
+            raise failed(Cause.BLOCKED, f"{name} withheld its answer and gave no reason.")
         version = clean(response.model_version) if response.model_version else None
         reply = Reply(text=text, usage=usage, model_version=version)
         return Generated(reply, candidate.grounding_metadata)
