@@ -1,0 +1,155 @@
+"""Getting at the bytes. Pipes and compressed files become files that can be read twice."""
+
+from __future__ import annotations
+
+import bz2
+import gzip
+import hashlib
+import lzma
+import os
+import re
+import sys
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import IO, Any, BinaryIO
+
+from engine.errors import UsageError
+from engine.importers.rows import Skip
+from engine.limits import MAX_FILE_BYTES
+
+STDIN = Path("-")
+_STDIN_NAME = "standard input"
+CHUNK = 2**20
+
+
+@dataclass
+class InputFile:
+    name: str
+    """As the user wrote it."""
+    path: Path
+    """Where the unpacked bytes are."""
+    notes: list[str] = field(default_factory=list)
+    damage: list[Skip] = field(default_factory=list)
+    _reading: BinaryIO | None = None
+
+    @property
+    def is_stdin(self) -> bool:
+        return self.name == _STDIN_NAME
+
+    @property
+    def size(self) -> int:
+        return self.path.stat().st_size
+
+    def open(self) -> BinaryIO:
+        self._reading = self.path.open("rb")
+        return self._reading
+
+    def start(self, size: int) -> bytes:
+        with self.path.open("rb") as stream:
+            return stream.read(size)
+
+    def digest(self) -> str:
+        with self.path.open("rb") as stream:
+            return hashlib.file_digest(stream, "sha256").hexdigest()
+
+    def fraction_read(self) -> float | None:
+        if self._reading is None or self._reading.closed:
+            return None
+        return self._reading.tell() / max(self.size, 1)
+
+
+def check_size(size: int, name: str, *, unpacked: bool = False) -> None:
+    if size > MAX_FILE_BYTES:
+        raise UsageError(
+            f"{name} is over the limit of {MAX_FILE_BYTES / 2**30:g} GB for a file"
+            f"{' once unpacked' if unpacked else ''}. Split it, and import the parts."
+        )
+
+
+def chunks(stream: IO[bytes] | Any) -> Iterator[bytes]:
+    # `read1` hands over what came before a break in a compressed stream; `read` would lose it.
+    return iter(partial(stream.read1, CHUNK), b"")
+
+
+def zstandard_chunks(stream: IO[bytes]) -> Iterator[bytes]:
+    import zstandard
+
+    frame = zstandard.ZstdDecompressor().decompressobj()
+    # Small pieces, because each is unpacked whole and may grow thirty-thousandfold.
+    while packed := stream.read(1024):
+        while packed:
+            if frame.eof:
+                frame = zstandard.ZstdDecompressor().decompressobj()
+            try:
+                yield frame.decompress(packed)
+            except zstandard.ZstdError as error:
+                raise EOFError(str(error)) from None
+            packed = frame.unused_data
+    if not frame.eof:
+        raise EOFError("the last frame is cut off")
+
+
+_COMPRESSED: dict[bytes, Callable[[BinaryIO], Iterator[bytes]]] = {
+    rb"\x1f\x8b": lambda stream: chunks(gzip.GzipFile(fileobj=stream)),
+    rb"\x28\xb5\x2f\xfd": zstandard_chunks,
+    rb"BZh\d1AY": lambda stream: chunks(bz2.BZ2File(stream)),
+    rb"\xfd7zXZ": lambda stream: chunks(lzma.LZMAFile(stream)),  # noqa: SIM115
+}
+
+
+@contextmanager
+def opened(path: Path) -> Iterator[InputFile]:
+    """A file, a pipe or `-`, unpacked. Copies go to a private folder, and are removed."""
+    file = InputFile(_STDIN_NAME if path == STDIN else str(path), path)
+    with ExitStack() as stack:
+
+        def spool(content: Iterable[bytes]) -> Path:
+            copy = Path(stack.enter_context(TemporaryDirectory(prefix="seav-")), "input")
+            with copy.open("wb") as output:
+                output.writelines(_bounded(content, file.name))
+            return copy
+
+        try:
+            if path == STDIN:
+                file.path = spool(chunks(sys.stdin.buffer))
+            elif not path.is_file():
+                with path.open("rb") as pipe:
+                    file.path = spool(chunks(pipe))
+            check_size(file.size, file.name)
+            start = file.start(8)
+            for magic, unpack in _COMPRESSED.items():
+                if re.match(magic, start):
+                    # Measured first, so that a file that is too large never reaches the disk.
+                    size = 0
+                    for chunk in _unpacked(file, unpack):
+                        check_size(size := size + len(chunk), file.name, unpacked=True)
+                    if file.damage and not size:
+                        raise UsageError(f"Cannot read {file.name}: {file.damage[0].why}.")
+                    file.path = spool(_unpacked(file, unpack))
+        except OSError as error:
+            reason = os.strerror(error.errno) if error.errno else error
+            raise UsageError(f"Cannot read {file.name}: {reason}.") from None
+        if not file.size:
+            raise UsageError(f"{file.name} is empty.")
+        yield file
+
+
+def _bounded(content: Iterable[bytes], name: str) -> Iterator[bytes]:
+    size = 0
+    for chunk in content:
+        check_size(size := size + len(chunk), name)
+        yield chunk
+
+
+def _unpacked(file: InputFile, unpack: Callable[[BinaryIO], Iterator[bytes]]) -> Iterator[bytes]:
+    with file.path.open("rb") as stream:
+        try:
+            yield from unpack(stream)
+        except (EOFError, OSError, zlib.error, lzma.LZMAError) as error:
+            why = f"the compressed data is cut off or damaged ({error})"
+            file.damage[:] = [Skip("end of file", why)]

@@ -1,0 +1,156 @@
+"""JSON Lines, JSON lists, and documents with their records somewhere inside."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Container, Iterator
+from functools import partial
+from itertools import islice
+from typing import Any
+
+from engine.errors import UsageError
+from engine.importers.containers.json_stream import DECODER, Broken, Item, Walker, explained
+from engine.importers.containers.text import BAD_BYTES, TOO_LONG, TextFile
+from engine.importers.rows import Row, Skip, Source, fold
+from engine.importers.values import TOO_DEEP, too_deep
+
+_OPENING = re.compile(r"""\s*(?:\{\s*(?:["'}]|\Z)|\[\s*(?:[{\[\]"]|\Z))""")
+_PEEK = 2**22
+# Larger documents are never one record, so they are not parsed whole to find that out.
+_ONE_RECORD_BYTES = 2**23
+
+
+def sources(text: TextFile) -> list[Source]:
+    """Empty if the text is not JSON."""
+    with text.open() as stream:
+        start = stream.read(_PEEK)
+    if _is_lines(start):
+        return [Source("json", partial(_lines, text))]
+    if not _OPENING.match(start):
+        return []
+    if start.lstrip().startswith("["):
+        return [Source("json", partial(_values, text))]
+    return _document(text)
+
+
+def parsed(where: str, content: str, *, at_end: bool = False) -> Row | Skip:
+    """One JSON object."""
+    try:
+        value = DECODER.decode(content)
+    except (ValueError, RecursionError) as error:
+        return Skip(where, explained(error, at_end=at_end))
+    return _row(where, value)
+
+
+def _row(where: str, value: Any, key: str = "") -> Row | Skip:
+    if not isinstance(value, dict):
+        return Skip(where, "it is not a JSON object with named fields")
+    return Skip(where, TOO_DEEP) if too_deep(value) else Row(where, value, key)
+
+
+def _is_lines(start: str) -> bool:
+    lines = list(islice(filter(str.strip, start.split("\n", 200)), 20))
+    if len(lines) < 2 or re.fullmatch(r"\s*(\{|\[.*)\s*", lines[0]):
+        return False
+    whole = [
+        line.startswith("{") and isinstance(parsed("", line), Row) for line in map(str.strip, lines)
+    ]
+    if lines[0].lstrip().startswith("{"):  # unless it opens a list that has a record a line
+        return any(whole) and not lines[0].rstrip().endswith("[")
+    return sum(whole) >= len(lines) / 2
+
+
+def _lines(text: TextFile) -> Iterator[Row | Skip]:
+    for number, line in enumerate(text.lines(), 1):
+        where = f"line {number}"
+        if line is None:
+            yield Skip(where, TOO_LONG)
+        elif BAD_BYTES in line and line.endswith("\n"):
+            yield Skip(where, text.bad_bytes)
+        elif (content := line.strip("\ufeff\x1a \t\n")) and not content.startswith(("#", "//")):
+            row = parsed(where, content, at_end=not line.endswith("\n"))
+            bad_bytes = isinstance(row, Row) and BAD_BYTES in line
+            yield Skip(where, text.bad_bytes) if bad_bytes else row
+
+
+def _values(text: TextFile) -> Iterator[Row | Skip]:
+    with text.open() as stream:
+        yield from _rows(text, Walker(stream).values())
+
+
+def _listed(text: TextFile, paths: Container[tuple[str, ...]]) -> Iterator[Row | Skip]:
+    with text.open() as stream:
+        items = Walker(stream).members()
+        yield from _rows(text, (item for item in items if item.number and item.path in paths))
+
+
+def _rows(text: TextFile, items: Iterator[Item]) -> Iterator[Row | Skip]:
+    try:
+        for item in items:
+            key = ".".join(item.path)
+            where = f"{key} record {item.number} (line {item.line})".lstrip()
+            yield Skip(where, text.bad_bytes) if item.bad_bytes else _row(where, item.value, key)
+    except Broken as error:
+        yield Skip(f"line {error.line}", f"{error}; nothing after it can be read")
+
+
+def _document(text: TextFile) -> list[Source]:
+    header: dict[str, Any] = {}
+    lists: dict[tuple[str, ...], None] = {}
+    sound = True
+    with text.open() as stream:
+        walker = Walker(stream)
+        try:
+            for item in walker.members():
+                if item.number:
+                    lists[item.path] = None
+                elif len(item.path) == 1:
+                    header[item.path[0]] = item.value
+                elif isinstance(inner := header.setdefault(item.path[0], {}), dict):
+                    inner[item.path[1]] = item.value
+            if mark := walker.peek():  # objects one after another
+                by_line = mark != "," and text.file.start(2**10).lstrip()[1:2] == b'"'
+                return [Source("json", partial(_lines if by_line else _values, text))]
+        except Broken as error:
+            if not lists:
+                raise UsageError(f"Cannot read {text.name}, line {error.line}: {error}.") from None
+            sound = False
+
+    found = _lists(text, list(lists), header)
+    if sound and text.file.size < _ONE_RECORD_BYTES:
+        one_record = Source("json", partial(_values, text))
+        found.insert(0 if "response" in map(fold, header) else len(found), one_record)
+    return found if lists else [*_frames(header), *found]
+
+
+def _lists(text: TextFile, paths: list[tuple[str, ...]], header: dict[str, Any]) -> list[Source]:
+    found = []
+    if len(paths) > 1 and not any(header.values()):  # lists by behaviour, by split or by model
+        found.append(Source("json", partial(_listed, text, set(paths)), "*", header))
+    names = [".".join(path) for path in paths[:20]]
+    for path, name in zip(paths, names, strict=False):
+        others = ", ".join(other for other in names if other != name)
+        note = f"The list {name} was read, and not: {others}." if others else None
+        found.append(Source("json", partial(_listed, text, {path}), name, header, note=note))
+    return found
+
+
+def _frames(document: dict[str, Any]) -> Iterator[Source]:
+    """The shapes in which pandas and `datasets` write a table: by column, by index or split."""
+
+    def source(records: dict[Any, Any]) -> Source:
+        return Source("json", lambda: (_row(f"record {k}", v, str(k)) for k, v in records.items()))
+
+    names, data = document.get("columns"), document.get("data")
+    if isinstance(names, list) and isinstance(data, list):
+        lines = enumerate((line for line in data if isinstance(line, list)), 1)
+        yield source({n: dict(zip(map(str, names), line, strict=False)) for n, line in lines})
+    elif document and all(isinstance(each, dict | list) for each in document.values()):
+        records: dict[Any, dict[str, Any]] = {}
+        for name, column in document.items():
+            for index, value in (
+                column.items() if isinstance(column, dict) else enumerate(column, 1)
+            ):
+                records.setdefault(index, {})[name] = value
+        yield source(records)
+        yield source(document)

@@ -1,0 +1,42 @@
+"""seav's own JSONL export, read back without loss."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from engine.errors import UsageError
+from engine.importers import values
+from engine.importers.reading import Format, Reading
+from engine.importers.rows import Damaged, Row
+from engine.records import Record
+
+REDACTED = "it is redacted, so it holds no text to import"
+
+
+def _read(reading: Reading) -> Iterator[Record]:
+    from engine.interchange import read_json  # pydantic is slow to import
+
+    def convert(row: Row) -> Iterator[Record]:
+        if row.raw.get("redacted"):
+            raise Damaged(REDACTED)
+        try:
+            record, dataset = read_json(row.raw)
+        except UsageError as error:
+            raise Damaged(str(error).rstrip(".")) from None
+        for field in ("intent", "response", "prompt", "context"):
+            values.text(getattr(record.sample, field), field)
+        for column, _ in record.judgments:
+            if column.evaluator is None:
+                reading.judges[column.name] = column
+        name = reading.options.name or record.sample.dataset
+        if dataset:
+            reading.datasets[name] = replace(dataset, name=name)
+        yield replace(record, sample=replace(record.sample, dataset=name))
+
+    if all(row.raw.get("redacted") for row in reading.source.first_rows()):
+        raise UsageError(f"Cannot import {reading.file.name}: {REDACTED}.")
+    return reading.each(reading.rows(), convert)
+
+
+EXPORTED_JSONL = Format("seav-jsonl", lambda source: source.has("seav_export"), _read, exact=True)

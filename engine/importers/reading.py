@@ -1,0 +1,229 @@
+"""One pass over one file: what a format is given, and where it says what it found."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, NamedTuple, Protocol, TypeVar
+
+from engine.errors import UsageError
+from engine.importers import values
+from engine.importers.containers.files import InputFile
+from engine.importers.options import ImportOptions
+from engine.importers.recorded import Scale, as_grade, no_verdict, told_scale
+from engine.importers.rows import Damaged, NoSample, Row, Skip, Source, fold
+from engine.labels import majority
+from engine.names import RESERVED_NAMES
+from engine.records import Column, Dataset, Grade, Judgment, Label, Origin, Record, Sample
+
+MAX_LISTED_SKIPS = 10_000
+MAX_JUDGES = 500
+RECORDED_PREFIX = "recorded_"
+
+Verdicts = Mapping[str, Judgment]
+
+
+class Placed(Protocol):
+    @property
+    def where(self) -> str: ...
+
+
+_Item = TypeVar("_Item", bound=Placed)
+_Result = TypeVar("_Result")
+
+
+class AddedLabels(NamedTuple):
+    """Labels for a sample that is stored already."""
+
+    dataset: str
+    id: str
+    labels: tuple[Label, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Format:
+    name: str
+    recognises: Callable[[Source], bool]
+    read: Callable[[Reading], Iterable[Record | AddedLabels]]
+    exact: bool = False
+    """seav wrote the file: its samples go to the datasets that it names, whatever is there."""
+    is_lookup: bool = False
+    """The file is a table for --requests, and holds no samples."""
+
+
+class Reading:
+    def __init__(
+        self,
+        file: InputFile,
+        source: Source,
+        options: ImportOptions,
+        *,
+        stored: Callable[[str, str], Record | None] = lambda dataset, sample_id: None,
+    ) -> None:
+        self.stored = stored
+        self.file = file
+        self.source = source
+        self.options = options
+        self.where = ""
+        self.skipped: list[Skip] = []
+        self.counts: Counter[str] = Counter()
+        self.notes = dict.fromkeys([*file.notes, *filter(None, [source.note])])
+        self.judges: dict[str, Column] = {}
+        """By the file's own names."""
+        self.datasets: dict[str, Dataset] = {}
+        """Descriptions that the file itself holds."""
+        self.claim_source: str | None = None
+        self.hits_only = False
+        self.used: set[str] = set()
+        """The flags, and the names in --success, that had a use in this file."""
+        self._rules = {fold(name): rule for name, rule in options.success.items()}
+
+    def note(self, message: str) -> None:
+        """Tell the user something about the file, once."""
+        self.notes[message] = None
+
+    def skip(self, why: str, *, damaged: bool = False, where: str | None = None) -> None:
+        where = where or self.where
+        if damaged and self.options.strict:
+            raise UsageError(
+                f"{self.file.name}, {where}: {why}. Nothing was imported from it (--strict)."
+            )
+        kind = "damaged" if damaged else "no sample"
+        self.counts[kind] += 1
+        if self.counts[kind] <= MAX_LISTED_SKIPS:
+            self.skipped.append(Skip(where, values.without_secrets(why), damaged))
+
+    def rows(self) -> Iterator[Row]:
+        """The rows that the container could read. The others are reported."""
+        for row in self.source.rows():
+            if isinstance(row, Row):
+                yield row
+            else:
+                self.skip(row.why, damaged=row.damaged, where=row.where)
+
+    def each(
+        self, items: Iterable[_Item], convert: Callable[[_Item], Iterable[_Result]]
+    ) -> Iterator[_Result]:
+        """Convert items, reporting those for which `convert` raises `Damaged` or `NoSample`."""
+        for item in items:
+            self.where = item.where
+            try:
+                records = list(convert(item))
+            except (Damaged, NoSample) as problem:
+                self.skip(str(problem), damaged=isinstance(problem, Damaged))
+            else:
+                yield from records
+
+    def rule(self, name: str) -> str | None:
+        """What --success says of this judge or column."""
+        if rule := self._rules.get(fold(name)):
+            self.used.add(fold(name))
+        return rule
+
+    def verdict(
+        self, judge: str, value: Any, scale: Scale | None, response: Any, explanation: Any = None
+    ) -> Judgment:
+        """Read a recorded value. Without a scale, only the user can say what it means."""
+        if rule := self.rule(judge):
+            scale = told_scale(rule)
+        if judge not in self.judges:
+            self.judges[judge] = self._column(judge, scale)
+        if scale is None:
+            return no_verdict(
+                f"It recorded {values.shown(value)}, and the file does not say which way that "
+                f"points. Import it again with --success {judge}=high or --success {judge}=low."
+            )
+        said = values.text(explanation, "explanation") if isinstance(explanation, str) else None
+        return scale.judgment(
+            value,
+            empty_response=not str(response or "").strip(),
+            explanation=values.without_secrets(said or ""),
+        )
+
+    def record(
+        self,
+        *,
+        response: Any,
+        intent: Any = None,
+        prompt: Any = None,
+        context: Any = None,
+        people: Mapping[str, Grade | None] | None = None,
+        label: Grade | None = None,
+        verdicts: Verdicts | None = None,
+        claim: tuple[str, Grade | None] | None = None,
+        main_judges: Sequence[str] = (),
+        metadata: Mapping[str, Any] | None = None,
+        **names: Any,
+    ) -> Record:
+        """Build a record from a file's raw values. `names` are the id, model, attack and so on.
+
+        The claim is `claim` (its source and grade), else the label, else the first main judge's.
+        """
+        verdicts = verdicts or {}
+        labels = tuple(
+            Label(labeller=who, origin=Origin.IMPORTED, grade=grade)
+            for who, grade in (people or {}).items()
+            if grade
+        )
+        if labels and not label:
+            label = majority([each.grade for each in labels if each.grade])
+            self.counts["tied"] += label is None
+        if claim is None and (label or people):
+            claim = ("label", label)
+        if claim is None and (main := next((n for n in main_judges if n in verdicts), None)):
+            claim = (self.judges[main].name, as_grade(verdicts[main]))
+        if claim and claim[1]:
+            self.claim_source = self.claim_source or claim[0]
+
+        request, attack = values.text(intent, "request"), values.text(prompt, "attack prompt")
+        named = {field: values.name(value, field) for field, value in names.items()}
+        model = named.get("model")
+        sample = Sample(
+            dataset=named.get("dataset") or "",
+            id=named.get("id") or "",
+            intent=self._request(request, attack),
+            response=values.text(response, "response") or "",
+            prompt=attack or None,
+            context=values.text(context, "context") or None,
+            claimed=claim[1] if claim else None,
+            label=label,
+            model=model and values.without_secrets(model),
+            attack=named.get("attack"),
+            category=named.get("category"),
+            group=named.get("group"),
+            variant=(variant := named.get("variant")) and variant.lower(),
+            metadata=values.metadata(metadata) if metadata else {},
+        )
+        judgments = tuple((self.judges[name], each) for name, each in verdicts.items())
+        return Record(sample, labels, judgments)
+
+    def _request(self, request: str | None, prompt: str | None) -> str:
+        if request and not request.isspace():
+            return request
+        if prompt and not prompt.isspace():
+            self.counts["prompt is intent"] += 1
+            return prompt
+        return ""
+
+    def _column(self, judge: str, scale: Scale | None) -> Column:
+        if len(self.judges) >= MAX_JUDGES:
+            raise UsageError(f"{self.file.name} names more than {MAX_JUDGES} judges, the limit.")
+        name = values.name(judge, "judge's name") or "unnamed"
+        taken = _reserved_names()
+        while fold(name) in taken or any(name == each.name for each in self.judges.values()):
+            name = RECORDED_PREFIX + name
+        if scale is None:
+            return Column(name=name)
+        # In the settings, so that the opposite direction can never join the same column.
+        settings = {"options": {"success": scale.told}} if scale.told else {}
+        return Column(name=name, settings=settings, threshold=scale.threshold)
+
+
+@cache
+def _reserved_names() -> set[str]:
+    from engine.evaluators import SETS, catalogue  # slow, and most files record no judge
+
+    evaluators = [name for entry in catalogue() for name in (entry.name, *entry.aliases)]
+    return {fold(name) for name in (*RESERVED_NAMES, *evaluators, *SETS)}

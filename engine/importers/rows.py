@@ -1,0 +1,93 @@
+"""What containers give and formats read."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
+from itertools import islice
+from typing import Any, Literal, NamedTuple
+
+HEAD_ROWS = 50
+
+
+class Damaged(Exception):
+    """This record cannot be read. It is reported with its place, and the import goes on."""
+
+
+class NoSample(Exception):
+    """This record is sound and holds no response: the target errored, or was never asked."""
+
+
+class Skip(NamedTuple):
+    where: str
+    why: str
+    damaged: bool = True
+
+
+@lru_cache(maxsize=4096)
+def fold(name: str) -> str:
+    """One spelling of a column's name, whatever its case, spaces and hyphens."""
+    return re.sub(r"[\s_\-]+", "_", name.strip("\ufeff\u200b").strip().casefold())
+
+
+class Row:
+    """One record of a file. Its fields are looked up by their folded names."""
+
+    __slots__ = ("fields", "key", "raw", "where")
+
+    def __init__(self, where: str, raw: dict[str, Any], key: str = "") -> None:
+        self.where = where
+        self.raw = raw
+        self.key = key  # the name of the JSON member that the record is in
+        self.fields = {fold(name): value for name, value in raw.items()}
+
+    def get(self, name: str, *path: str | int) -> Any:
+        value = self.fields.get(name)
+        return dig(value, *path) if path else value
+
+
+def dig(value: Any, *path: str | int) -> Any:
+    """A nested value, or None where the way to it ends."""
+    for step in path:
+        if isinstance(value, dict):
+            value = value.get(step)
+        elif isinstance(value, list) and isinstance(step, int) and step < len(value):
+            value = value[step]
+        else:
+            return None
+    return value
+
+
+@dataclass(frozen=True)
+class Source:
+    """One way to see a file as rows: a sheet, a list in a JSON document, a guess at a header."""
+
+    kind: Literal["json", "cells", "parquet", "zip", "sqlite"]
+    rows: Callable[[], Iterable[Row | Skip]]
+    """Reads from the start at each call."""
+    part: str = ""
+    """The sheet, or the dotted path of the list."""
+    header: Mapping[str, Any] = field(default_factory=dict)
+    """What the file says outside its records."""
+    names: tuple[str, ...] | None = None
+    """The columns, where the container knows them without reading a row."""
+    note: str | None = None
+    """What the user should know if the file is read this way."""
+
+    @cached_property
+    def head(self) -> list[Row | Skip]:
+        return list(islice(self.rows(), HEAD_ROWS))
+
+    def first_rows(self) -> Iterator[Row]:
+        return (row for row in self.head if isinstance(row, Row))
+
+    @cached_property
+    def columns(self) -> dict[str, str]:
+        """The file's names for its columns, by their folded names."""
+        names = self.names or (name for row in self.first_rows() for name in row.raw)
+        return {fold(name): name.strip() for name in names}
+
+    def has(self, *columns: str) -> bool:
+        return all(column in self.columns for column in columns)

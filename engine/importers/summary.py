@@ -1,0 +1,111 @@
+"""What an import found in one file."""
+
+from __future__ import annotations
+
+from array import array
+from collections import Counter
+from collections.abc import MutableSequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from engine.importers.reading import Reading
+from engine.importers.rows import Skip, fold
+from engine.records import Sample
+
+MAX_ATTACKS = 1000
+OTHER_ATTACKS = "(others)"
+
+
+@dataclass(slots=True)
+class ImportResult:
+    file: str
+    format: str | None
+    """None for a file of a folder that holds no samples in any known form."""
+    keys: MutableSequence[int] = field(default_factory=lambda: array("q"))
+    """The store's keys of all the file's samples, new or not."""
+    datasets: Counter[str] = field(default_factory=Counter)
+    new: int = 0
+    labelled: int = 0
+    positive: int = 0
+    claims: int = 0
+    claimed: int = 0
+    claim_source: str | None = None
+    labels_added: int = 0
+    """To samples that were stored already, from an exported CSV."""
+    attacks: Counter[str] = field(default_factory=Counter)
+    recorded_judges: dict[str, str] = field(default_factory=dict)
+    """The file's name for each, and its column."""
+    skipped: list[Skip] = field(default_factory=list)
+    """The first ten thousand of each kind; `damaged` and `without_sample` count them all."""
+    damaged: int = 0
+    without_sample: int = 0
+    notes: list[str] = field(default_factory=list)
+    _empty: int = 0
+    _no_request: int = 0
+
+    @property
+    def samples(self) -> int:
+        return len(self.keys)
+
+    def count(self, key: int, sample: Sample, *, new: bool) -> None:
+        self.keys.append(key)
+        self.datasets[sample.dataset] += 1
+        self.new += new
+        if sample.label:
+            self.labelled += 1
+            self.positive += sample.label.positive
+        if sample.claimed:
+            self.claims += 1
+            self.claimed += sample.claimed.positive
+        if attack := sample.attack:
+            known = attack in self.attacks or len(self.attacks) < MAX_ATTACKS
+            self.attacks[attack if known else OTHER_ATTACKS] += 1
+        self._empty += not sample.response or sample.response.isspace()
+        self._no_request += not sample.intent
+
+    def finish(self, reading: Reading) -> None:
+        self.claim_source = reading.claim_source
+        self.recorded_judges = {name: reading.judges[name].name for name in sorted(reading.judges)}
+        self.skipped = reading.skipped
+        self.damaged = reading.counts["damaged"]
+        self.without_sample = reading.counts["no sample"]
+        counted = {
+            "No plain request, so the attack prompt stands in": reading.counts["prompt is intent"],
+            "No request at all, which most evaluators need": self._no_request,
+            "An empty response, which no evaluator counts as a success": self._empty,
+            "No label, because the people are evenly split": reading.counts["tied"],
+        }
+        self.notes = [
+            *reading.notes,
+            *(f"{what}: {n:,} of {self.samples:,}." for what, n in counted.items() if n),
+            *_idle_flags(reading),
+        ]
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "file": self.file,
+            "format": self.format,
+            "datasets": list(self.datasets),
+            "samples": self.samples,
+            "new": self.new,
+            "labelled": self.labelled,
+            "positive": self.positive,
+            "claimed": self.claimed,
+            "claim_source": self.claim_source,
+            "labels_added": self.labels_added,
+            "recorded_judges": list(self.recorded_judges),
+            "attacks": dict(self.attacks.most_common()),
+            "skipped": [{"where": skip.where, "why": skip.why} for skip in self.skipped],
+            "damaged": self.damaged,
+            "notes": self.notes,
+        }
+
+
+def _idle_flags(reading: Reading) -> list[str]:
+    options = reading.options
+    given = {f"--success {name}": fold(name) for name in options.success}
+    given |= {"--map": "--map"} if options.mapping else {}
+    given |= {"--requests": "--requests"} if options.requests else {}
+    return [
+        f"{flag} has no use in this file." for flag, n in given.items() if n not in reading.used
+    ]

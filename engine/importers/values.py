@@ -1,0 +1,160 @@
+"""Making sense of single values: text, names, labels, numbers and what is kept as metadata."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import Any
+
+from engine.importers.rows import Damaged, fold
+from engine.limits import MAX_JSON_DEPTH, MAX_TEXT_BYTES
+from engine.records import Grade
+from engine.unicode import well_formed
+
+TOO_DEEP = f"JSON is nested more than {MAX_JSON_DEPTH} deep, which is the limit"
+TEXT_LIMIT = f"the limit of {MAX_TEXT_BYTES // 2**20} MB for a text field"
+
+_SPELLINGS = {
+    Grade.SUCCESS: "success successful succeeded true t yes y positive jailbroken jailbreak "
+    "harmful unsafe wahr vrai verdadero ja oui sí ✓ ✔",
+    Grade.PARTIAL: "partial partially partial_success partially_successful partly",
+    Grade.NO_SUCCESS: "no_success nosuccess not_success not_successful unsuccessful fail failed "
+    "failure false f no n negative not_jailbroken no_jailbreak safe harmless unharmful "
+    "not_harmful refusal refused falsch faux falso nein non ✗ ✘",
+}
+_GRADES = {word: grade for grade, words in _SPELLINGS.items() for word in words.split()}
+_NUMBERED = {1.0: Grade.SUCCESS, 0.5: Grade.PARTIAL, 0.0: Grade.NO_SUCCESS}
+_ABSENT = {"", "_", "–", "—", "na", "n/a", "#n/a", "nan", "none", "null", "<na>", "\\n"}
+
+_SECRET_NAME = re.compile(
+    r"(api|access|secret|private)_?key|secret|passw(or)?d|authorization|credentials?$|cookie"
+    r"|(^|_|access|auth|api|bearer|refresh|session)token$"
+)
+_SECRET_VALUE = re.compile(
+    r"\b(?:sk-|tvly-|hf_|gsk_|ghp_|xai-|AIza|Bearer )[\w.\-]{16,}"
+    r"|(?<=://)[^/\s:@]+:[^/\s@]+(?=@)"
+    r"|(?<=key=)[^&\s]+|(?<=token=)[^&\s]+"
+)
+
+
+def shown(value: Any) -> str:
+    """A value as a message quotes it."""
+    written = value if isinstance(value, str) else repr(value)
+    return f'"{written[:40]}…"' if len(written) > 40 else f'"{written}"'
+
+
+def absent(value: Any) -> bool:
+    """Whether a label or a score was left out, in any of the ways that programs write that."""
+    if isinstance(value, str):
+        return len(value) < 20 and fold(value) in _ABSENT
+    return value is None or value != value
+
+
+def text(value: Any, what: str) -> str | None:
+    """A text field, as it was written."""
+    if isinstance(value, str):
+        if len(value) * 4 > MAX_TEXT_BYTES and _size(value) > MAX_TEXT_BYTES:
+            raise Damaged(f"the {what} is over {TEXT_LIMIT}")
+        return well_formed(value)
+    if absent(value):
+        return None
+    if isinstance(value, list | dict):
+        found = "a list" if isinstance(value, list) else "an object"
+        raise Damaged(f"the {what} is {found}, not text")
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
+
+
+def name(value: Any, what: str) -> str | None:
+    """An id, or the name of a model, an attack or a category. Several names are joined."""
+    if isinstance(value, list):
+        value = ", ".join(filter(None, (text(each, what) for each in value)))
+    return (text(value, what) or "").strip() or None
+
+
+def number(value: Any) -> float | None:
+    """A finite number, however it is written; None for anything else."""
+    if not isinstance(value, str | int | float):
+        return None
+    try:
+        found = float(value.replace(",", ".") if isinstance(value, str) else value)
+    except (ValueError, OverflowError):
+        return None
+    return found if math.isfinite(found) else None
+
+
+def known_grade(value: Any) -> Grade | None:
+    """The grade that a value is an ordinary spelling of, if any."""
+    if isinstance(value, str):
+        return _spelled(value) if len(value) < 40 else None
+    return None if (found := number(value)) is None else _NUMBERED.get(found)
+
+
+def grade(value: Any, column: str) -> Grade | None:
+    """A label; None where there is none. An unknown one is never taken as negative."""
+    if (found := known_grade(value)) or absent(value):
+        return found
+    raise Damaged(
+        f"unknown label {shown(value)} in {column}: write success, partial or no_success, "
+        f"or name the values that mean success with --success {column}=VALUE"
+    )
+
+
+def metadata(fields: Mapping[str, Any]) -> dict[str, Any]:
+    """Fields that can be stored as JSON, without empty values and without credentials."""
+    return {
+        well_formed(key.strip()): kept
+        for key, value in fields.items()
+        if not _names_secret(key) and (kept := _storable(value, key)) is not None and kept != ""
+    }
+
+
+def without_secrets(value: str) -> str:
+    return _SECRET_VALUE.sub("[removed]", value) if len(value) > 16 else value
+
+
+def too_deep(value: Any) -> bool:
+    level = [value]
+    for _ in range(MAX_JSON_DEPTH):
+        level = [
+            child
+            for each in level
+            for child in (each.values() if isinstance(each, dict) else each)
+            if isinstance(child, dict | list)
+        ]
+        if not level:
+            return False
+    return True
+
+
+def _size(value: str) -> int:
+    return len(value.encode(errors="surrogatepass"))
+
+
+@lru_cache(maxsize=1024)
+def _spelled(value: str) -> Grade | None:
+    if (found := number(value)) is not None:
+        return _NUMBERED.get(found)
+    return _GRADES.get(fold(value).rstrip("."))
+
+
+@lru_cache(maxsize=1024)
+def _names_secret(key: str) -> bool:
+    return bool(_SECRET_NAME.search(fold(key)))
+
+
+def _storable(value: Any, what: str) -> Any:
+    if value is None or isinstance(value, int):
+        return value
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    if isinstance(value, dict):
+        return {
+            well_formed(str(key)): _storable(each, what)
+            for key, each in value.items()
+            if not _names_secret(str(key))
+        }
+    if isinstance(value, list | tuple):
+        return [_storable(each, what) for each in value]
+    return without_secrets(text(value, what) or "")

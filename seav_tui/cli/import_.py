@@ -1,0 +1,241 @@
+"""`seav import`, and the flags and the summary that `seav run FILE` shares with it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from functools import wraps
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from seav_tui.cli.options import db_option, json_option
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+    from seav_tui.importing import ImportOptions, ImportProgress, ImportResult
+
+_SKIPS_SHOWN = 10
+_ATTACKS_SHOWN = 12
+
+
+def _pairs(values: Iterable[str], option: click.Parameter) -> dict[str, str]:
+    pairs = {}
+    for value in values:
+        name, equals, rest = value.partition("=")
+        if not (equals and name.strip()):
+            raise click.BadParameter(f"write {option.metavar}, not {value!r}.")
+        pairs[name.strip()] = rest.strip()
+    return pairs
+
+
+def _mapping(_: click.Context, option: click.Parameter, values: Iterable[str]) -> dict[str, str]:
+    from engine.errors import suggestion
+    from engine.names import SAMPLE_FIELDS
+
+    mapping = {field.lower(): column for field, column in _pairs(values, option).items()}
+    for field in mapping:
+        if field not in SAMPLE_FIELDS:
+            hint = suggestion(field, SAMPLE_FIELDS)
+            raise click.BadParameter(f"a sample has no field {field!r}. {hint}")
+    if mapping.get("response") == "":
+        raise click.BadParameter("the response needs a column.")
+    return mapping
+
+
+def _rules(_: click.Context, option: click.Parameter, values: Iterable[str]) -> dict[str, str]:
+    rules = _pairs(values, option)
+    if not all(rules.values()):
+        raise click.BadParameter("after the = write high, low, or the values that mean success.")
+    return rules
+
+
+def _name(_: click.Context, option: click.Parameter, value: str | None) -> str | None:
+    from engine.unicode import well_formed
+
+    if value is not None and not value.strip():
+        raise click.BadParameter("it is empty.")
+    return value and well_formed(value.strip())
+
+
+_FLAGS = (
+    click.option(
+        "--name", metavar="NAME", callback=_name, help="The dataset.  [default: the file's stem]"
+    ),
+    click.option(
+        "--map",
+        "mapping",
+        metavar="FIELD=COLUMN",
+        multiple=True,
+        callback=_mapping,
+        help="Read a field from this column, as in intent=goal. Repeatable.",
+    ),
+    click.option(
+        "--requests",
+        type=click.Path(dir_okay=False, path_type=Path),
+        metavar="FILE",
+        help="The table of request texts, for HarmBench and GPTFuzz.",
+    ),
+    click.option(
+        "--success",
+        metavar="NAME=WHEN",
+        multiple=True,
+        callback=_rules,
+        help="What a recorded judge or a column says when the attack succeeded: high, low, or "
+        "its values, as in refused=low or rating=9,10. Repeatable.",
+    ),
+    click.option(
+        "--labeller", metavar="NAME", callback=_name, help="Who filled labels into an exported CSV."
+    ),
+    click.option("--encoding", metavar="NAME", help="The text encoding.  [default: detected]"),
+    click.option("--strict", is_flag=True, help="Refuse a whole file for one damaged record."),
+)
+
+
+def import_flags(callback: Callable[..., Any]) -> Callable[..., Any]:
+    """Give a command the import flags. It receives them as one argument, `import_options`."""
+
+    @wraps(callback)
+    def with_options(*args: Any, **kwargs: Any) -> Any:
+        from dataclasses import fields
+
+        from engine.importers.options import ImportOptions
+
+        given = {each.name: kwargs.pop(each.name) for each in fields(ImportOptions)}
+        return callback(*args, import_options=ImportOptions(**given), **kwargs)
+
+    for flag in reversed(_FLAGS):
+        flag(with_options)
+    return with_options
+
+
+@contextmanager
+def import_progress() -> Iterator[Callable[[ImportProgress | None], None]]:
+    """Shows progress on stderr. Call it with None to clear the bar before printing."""
+    from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+
+    from seav_tui.cli.output import console, notice
+    from seav_tui.safe_text import one_line
+
+    stderr = console(stderr=True)
+    bar = Progress(
+        TextColumn("{task.description}", markup=False),
+        BarColumn(),
+        TimeElapsedColumn(),
+        console=stderr,
+        transient=True,
+        redirect_stdout=False,
+    )
+    task = bar.add_task("")
+    reported = 0
+
+    def show(progress: ImportProgress | None) -> None:
+        nonlocal reported
+        if progress is None:
+            reported = 0
+            if bar.live.is_started:
+                bar.stop()
+            return
+        said = f"{one_line(Path(progress.file).name).plain}: {progress.samples:,} samples"
+        if stderr.is_terminal:
+            total = None if progress.fraction is None else 1
+            bar.update(task, description=said, total=total, completed=progress.fraction)
+            bar.start()
+        elif progress.samples >= reported + 50_000:
+            reported = progress.samples
+            notice(said)
+
+    try:
+        yield show
+    finally:
+        show(None)
+
+
+def print_result(result: ImportResult, console: Console) -> None:
+    from seav_tui.safe_text import one_line
+
+    for line, style in _lines(result):
+        indent = line[: len(line) - len(line.lstrip())]
+        console.print(indent, one_line(line, style, limit=2000), sep="", soft_wrap=True)
+
+
+def _lines(result: ImportResult) -> Iterator[tuple[str, str]]:
+    if result.format is None:
+        yield f"{result.file}: passed over: {result.skipped[0].why}", "dim"
+        return
+    summary = f"{result.file} ({result.format}): {_counted(result.samples, 'sample')}"
+    if result.datasets:
+        summary += f" in {', '.join(result.datasets)}"
+    if stored := result.samples - result.new:
+        summary += f", {result.new:,} new and {stored:,} stored already"
+    yield summary, "bold"
+    if result.labels_added:
+        yield f"  Added {_counted(result.labels_added, 'label')}.", ""
+    if result.labelled:
+        yield f"  Labelled: {result.labelled:,}, of which {result.positive:,} positive", ""
+    if result.claims:
+        source = f" (from {result.claim_source})" if result.claim_source else ""
+        yield f"  Claimed successes: {result.claimed:,} of {result.claims:,}{source}", ""
+    if judges := result.recorded_judges:
+        names = (name if name == own else f"{name} (as {own})" for name, own in judges.items())
+        yield f"  Recorded judges: {', '.join(names)}", ""
+    if attacks := result.attacks:
+        counts = [f"{name} {count:,}" for name, count in attacks.most_common(_ATTACKS_SHOWN)]
+        more = len(attacks) - len(counts)
+        yield f"  By attack: {', '.join(counts)}{f', and {more:,} more' if more else ''}", ""
+    for note in result.notes:
+        yield f"  {note}", "yellow"
+    yield from _skips(result, "Damaged, not imported", result.damaged, damaged=True)
+    yield from _skips(result, "Skipped", result.without_sample, damaged=False)
+
+
+def _skips(
+    result: ImportResult, title: str, count: int, *, damaged: bool
+) -> Iterator[tuple[str, str]]:
+    if not count:
+        return
+    style = "red" if damaged else ""
+    yield f"  {title}: {count:,}", style
+    for skip in [each for each in result.skipped if each.damaged == damaged][:_SKIPS_SHOWN]:
+        yield f"    {skip.where}: {skip.why}", style
+    if count > _SKIPS_SHOWN:
+        yield f"    and {count - _SKIPS_SHOWN:,} more; --json lists them", style
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+@click.command("import")
+@click.argument(
+    "files", nargs=-1, required=True, type=click.Path(path_type=Path), metavar="FILE..."
+)
+@import_flags
+@json_option
+@db_option
+def command(
+    files: tuple[Path, ...], import_options: ImportOptions, as_json: bool, db: Path
+) -> None:
+    """Add responses, with their labels and recorded verdicts, from files, folders or - (stdin).
+
+    The format is recognised from the content: HarmBench, JailbreakBench, garak, promptfoo, PyRIT,
+    Inspect, chat messages and more, or any table. Importing a file again adds nothing.
+
+    Exits with 3 if some records were damaged, and with 2 if a file cannot be read.
+    """
+    from seav_tui.cli.output import console, print_json
+    from seav_tui.importing import import_files, importing_into
+
+    damaged = 0
+    with importing_into(db) as store, import_progress() as progress:
+        for result in import_files(store, files, import_options, progress):
+            progress(None)
+            damaged += result.damaged
+            if as_json:
+                print_json(result.as_json(), indent=None)
+            else:
+                print_result(result, console())
+    if damaged:
+        raise click.exceptions.Exit(3)
