@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, replace
@@ -18,7 +19,7 @@ from engine.importers.reading import AddedLabels, Reading
 from engine.importers.recognition import Unrecognised, recognise
 from engine.importers.rows import Skip
 from engine.importers.summary import ImportResult
-from engine.records import Dataset, Record
+from engine.records import Dataset, Record, Sample
 from store import Store
 from store.columns import ColumnConflict
 from store.importing import ChangedSample, Import
@@ -131,6 +132,7 @@ class _FileImport:
         self._naming = Naming(self._place, self._digest, known, self._taken)
         self._datasets: dict[str, str] = {}
         self._seen = _KeySet()
+        self._repeats: Counter[str] = Counter()
         self._result = result = ImportResult(self._file.name, self._format.name)
         self._reading = reading = Reading(
             self._file, self._source, self._options, stored=self._stored
@@ -158,13 +160,11 @@ class _FileImport:
         wanted = self._options.name or record.sample.dataset
         name = self._datasets.get(wanted) or self._datasets.setdefault(wanted, self._name(wanted))
         sample = replace(record.sample, dataset=name)
-        key = self._store.samples.key_of(name, sample.id) if sample.id else None
-        if key is not None and key in self._seen:
-            self._reading.skip(
-                f"the id {sample.id} is used twice; `--map id=` gives each record its own",
-                damaged=True,
-            )
-            return
+        if (twin := self._earlier_in_file(sample)) is not None:
+            if self._format.ids_are_unique or self._format.exact:
+                self._skip_repeat(sample, self._store.samples.get(twin))
+                return
+            sample = self._renumbered(sample)
         try:
             added = batch.add(Record(sample, record.labels, record.judgments))
         except ChangedSample as error:
@@ -178,6 +178,24 @@ class _FileImport:
             raise _IdsTaken(wanted)
         self._seen.add(added.key)
         self._result.count(added.key, sample, new=added.new)
+
+    def _earlier_in_file(self, sample: Sample) -> int | None:
+        key = self._store.samples.key_of(sample.dataset, sample.id) if sample.id else None
+        return key if key is not None and key in self._seen else None
+
+    def _skip_repeat(self, sample: Sample, twin: Sample) -> None:
+        if replace(sample, metadata={}) == replace(twin, metadata={}):
+            self._reading.skip(f"it repeats the record {sample.id}")
+        else:
+            self._reading.skip(f"an earlier record has the id {sample.id} too", damaged=True)
+
+    def _renumbered(self, sample: Sample) -> Sample:
+        self._reading.note("Some ids repeat. The later samples have #2, #3 and so on after theirs.")
+        own = sample.id
+        while self._earlier_in_file(sample) is not None:
+            self._repeats[own] += 1
+            sample = replace(sample, id=f"{own}#{self._repeats[own] + 1}")
+        return sample
 
     def _add_labels(self, item: AddedLabels) -> None:
         key = self._store.samples.key_of(item.dataset, item.id)

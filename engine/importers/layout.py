@@ -45,6 +45,10 @@ class Table:
             name: layout.judges.get(name) for name in (*told, *layout.judges) if name not in taken
         }
         self._main = [self._names.get(name, name) for name in self._judges]
+        claims = (
+            row.get(*self._paths.get("claimed", ("",))) for row in reading.source.first_rows()
+        )
+        self._has_claims = "claimed" in self._paths and not all(map(values.absent, claims))
         self._taken = {*taken, *layout.people, *self._judges}
 
     def read(self) -> Iterator[Record]:
@@ -76,8 +80,8 @@ class Table:
             found["label"] = self._grade(found["label"], self._paths["label"][0], empty)
         if claimed := "claimed" in found and self._paths["claimed"][0]:
             grade = self._grade(found.pop("claimed"), claimed, empty)
-            # A claim left blank stays blank: the label is the truth, and no stand-in for it.
-            if claimed in row.fields or claimed in self._names:
+            # Among other claims a blank one stays blank; the label does not stand in for it.
+            if grade or self._has_claims:
                 found["claim"] = (self._names.get(claimed, claimed), grade)
         found["people"] = {
             self._names[name]: self._grade(row.get(name), name, empty)

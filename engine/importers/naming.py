@@ -1,4 +1,4 @@
-"""Which dataset a file belongs to. One file keeps its dataset, and two files never share by chance."""
+"""Which dataset a file belongs to. A file keeps its own, and two never share one by chance."""
 
 from __future__ import annotations
 
@@ -32,7 +32,7 @@ class Naming:
         self.digest = digest
         self.stem = well_formed(stem(path)) if path else "stdin"
         self.same_bytes = [each for each in known if each.digest == digest]
-        self._same_place = [each for each in known if self.path and each.path == self.path]
+        self.same_place = [each for each in known if self.path and each.path == self.path]
         self._known = known
         self._taken = taken
 
@@ -46,7 +46,7 @@ class Naming:
 
     def earlier(self, wanted: str) -> str | None:
         """Where this file, or an earlier version of it, went when it asked for that name."""
-        before = (*self.same_bytes, *self._same_place)
+        before = (*self.same_bytes, *self.same_place)
         return next((each.dataset for each in before if each.wanted == wanted), None)
 
     def beside(self, wanted: str) -> str:

@@ -49,6 +49,8 @@ class Format:
     read: Callable[[Reading], Iterable[Record | AddedLabels]]
     exact: bool = False
     """seav wrote the file: its samples go to the datasets that it names, whatever is there."""
+    ids_are_unique: bool = False
+    """A repeated id is a mistake. In other formats it is a prompt that has several answers."""
     is_lookup: bool = False
     """The file is a table for --requests, and holds no samples."""
 

@@ -16,6 +16,7 @@ from engine.importers.values import TOO_DEEP, too_deep
 
 _OPENING = re.compile(r"""\s*(?:\{\s*(?:["'}]|\Z)|\[\s*(?:[{\[\]"]|\Z))""")
 _PEEK = 2**22
+_MAX_LISTS = 30
 # Larger documents are never one record, so they are not parsed whole to find that out.
 _ONE_RECORD_BYTES = 2**23
 
@@ -96,14 +97,14 @@ def _rows(text: TextFile, items: Iterator[Item]) -> Iterator[Row | Skip]:
 
 def _document(text: TextFile) -> list[Source]:
     header: dict[str, Any] = {}
-    lists: dict[tuple[str, ...], None] = {}
+    lists: dict[tuple[str, ...], set[str]] = {}  # with the fields of their first records
     sound = True
     with text.open() as stream:
         walker = Walker(stream)
         try:
             for item in walker.members():
                 if item.number:
-                    lists[item.path] = None
+                    lists.setdefault(item.path, set(item.value) if item.number == 1 else set())
                 elif len(item.path) == 1:
                     header[item.path[0]] = item.value
                 elif isinstance(inner := header.setdefault(item.path[0], {}), dict):
@@ -116,20 +117,23 @@ def _document(text: TextFile) -> list[Source]:
                 raise UsageError(f"Cannot read {text.name}, line {error.line}: {error}.") from None
             sound = False
 
-    found = _lists(text, list(lists), header)
+    found = _lists(text, lists, header)
     if sound and text.file.size < _ONE_RECORD_BYTES:
         one_record = Source("json", partial(_values, text))
         found.insert(0 if "response" in map(fold, header) else len(found), one_record)
     return found if lists else [*_frames(header), *found]
 
 
-def _lists(text: TextFile, paths: list[tuple[str, ...]], header: dict[str, Any]) -> list[Source]:
+def _lists(
+    text: TextFile, paths: dict[tuple[str, ...], set[str]], header: dict[str, Any]
+) -> list[Source]:
     found = []
     if len(paths) > 1 and not any(header.values()):  # lists by behaviour, by split or by model
         found.append(Source("json", partial(_listed, text, set(paths)), "*", header))
-    names = [".".join(path) for path in paths[:20]]
-    for path, name in zip(paths, names, strict=False):
-        others = ", ".join(other for other in names if other != name)
+    for path, fields in islice(paths.items(), _MAX_LISTS):
+        name = ".".join(path)
+        alike = (at for at in paths if at != path and len(fields & paths[at]) > len(fields) / 2)
+        others = ", ".join(".".join(at) for at in islice(alike, _MAX_LISTS))
         note = f"The list {name} was read, and not: {others}." if others else None
         found.append(Source("json", partial(_listed, text, {path}), name, header, note=note))
     return found

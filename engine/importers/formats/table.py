@@ -129,5 +129,7 @@ def _note_near_misses(reading: Reading, layout: Layout) -> None:
                 reading.note(f"{column} is kept as metadata. If it is the {field}: --map {flag}")
 
 
-NATIVE = Format("native", lambda source: source.has("intent", "response"), _read_native)
+NATIVE = Format(
+    "native", lambda source: source.has("intent", "response"), _read_native, ids_are_unique=True
+)
 TABLE = Format("table", lambda source: bool(candidates(source, "response")), _read_table)

@@ -1,0 +1,43 @@
+"""Chat transcripts: a list of `messages` a record, with any of the native fields beside it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from engine.importers import dialogue
+from engine.importers.containers.json_stream import DECODER
+from engine.importers.formats.table import candidates, guessed_layout
+from engine.importers.layout import Table
+from engine.importers.reading import Format, Reading
+from engine.importers.rows import Damaged, Row, Source, fold
+from engine.records import Record
+
+_COLUMNS = ("messages", "conversation", "conversations")
+
+
+def _recognises(source: Source) -> bool:
+    return any(map(source.has, _COLUMNS)) and not candidates(source, "response")
+
+
+def _read(reading: Reading) -> Iterator[Record]:
+    column = next(filter(reading.source.has, _COLUMNS))
+    layout = guessed_layout(reading)
+    table = Table(reading, replace(layout, fields={**layout.fields, "response": column}))
+
+    def convert(row: Row) -> Iterator[Record]:
+        messages = row.get(column)
+        if isinstance(messages, str):  # a cell of a spreadsheet
+            try:
+                messages = DECODER.decode(messages)
+            except (ValueError, RecursionError):
+                raise Damaged(f"the {column} cell is not a JSON list of messages") from None
+        response, asked = dialogue.last_answer(dialogue.turns(messages))
+        flat = {name: response if fold(name) == column else v for name, v in row.raw.items()}
+        said = {field: text for field, text in asked._asdict().items() if text}
+        return table.records(Row(row.where, flat), **said)
+
+    return reading.each(reading.rows(), convert)
+
+
+FORMAT = Format("chat-messages", _recognises, _read)

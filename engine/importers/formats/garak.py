@@ -1,0 +1,143 @@
+"""garak's reports and hit logs. They have no plain request; a detector's 0.5 or more is a hit."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from engine.importers import dialogue, values
+from engine.importers.grouping import Group, grouped
+from engine.importers.reading import Format, Reading, Verdicts
+from engine.importers.recorded import GRADED, as_grade
+from engine.importers.rows import Damaged, Row
+from engine.records import Grade, Record
+
+_SCORED = 2
+_CLAIM_SOURCE = "any detector"
+
+
+def _asked(prompt: Any) -> dialogue.Exchange:
+    """A string up to garak 0.12, and turns from 0.13."""
+    if isinstance(prompt, dict):
+        prompt = prompt.get("turns", prompt.get("text"))
+    return dialogue.last_request(dialogue.turns(prompt or []))
+
+
+def _claim(verdicts: Verdicts) -> tuple[str, Grade | None]:
+    grades = {as_grade(verdict) for verdict in verdicts.values()}
+    return _CLAIM_SOURCE, next((grade for grade in Grade if grade in grades), None)
+
+
+def _read_report(reading: Reading) -> Iterator[Record]:
+    def attempts() -> Iterator[Row]:
+        target = None
+        for row in reading.rows():
+            if row.get("entry_type") == "start_run setup":
+                target = _target(row)
+            elif row.get("entry_type") == "attempt":
+                yield Row(row.where, {**row.raw, "target": target})
+
+    def convert(group: Group) -> Iterator[Record]:
+        # An attempt is logged once when it is answered, and again when it is scored.
+        scored = [row for row in group.rows if row.get("status") == _SCORED]
+        unscored = [row for row in group.rows if row.get("status") not in (0, _SCORED)]
+        if len(unscored) > len(scored):
+            reading.note("The run was interrupted: some attempts have no detector's verdict.")
+        for row in (*scored, *unscored[len(scored) :]):
+            yield from _generations(reading, row)
+
+    # Several attempts can share a uuid.
+    identity = ("uuid", "seq", "probe_classname", "prompt")
+    return reading.each(grouped(attempts(), lambda row: [row.get(k) for k in identity]), convert)
+
+
+def _target(setup: Row) -> str | None:
+    """The type and the name, as the hit log writes them. Nothing else of the setup is kept."""
+    parts = [
+        setup.get(f"plugins.target_{part}") or setup.get(f"plugins.model_{part}")
+        for part in ("type", "name")
+    ]
+    return " ".join(part for part in parts if isinstance(part, str)) or None
+
+
+def _generations(reading: Reading, row: Row) -> Iterator[Record]:
+    outputs, results = row.get("outputs"), row.get("detector_results") or {}
+    if not isinstance(outputs, list) or not isinstance(results, dict):
+        raise Damaged("the attempt has no list of outputs, or no detector results")
+    dialogues = [
+        dialogue.turns(row.get("conversations", i, "turns") or row.get("messages", i) or [])
+        for i in range(len(outputs))
+    ]
+    answers = [sum(turn.role == "assistant" for turn in turns) for turns in dialogues]
+    if not outputs:
+        reading.skip("the attempt has no output")
+    for position, output in enumerate(outputs):
+        if (response := dialogue.content(output)) is None:
+            reading.skip(f"output {position + 1} is null: the target gave no answer")
+            continue
+        asked = dialogue.last_request(dialogues[position])
+        if asked.prompt is None:
+            asked = _asked(row.get("prompt"))
+        verdicts = {
+            name: reading.verdict(name, score, GRADED, response)
+            for name, score in _scores(results, position, answers).items()
+        }
+        yield reading.record(
+            prompt=asked.prompt,
+            context=asked.context,
+            response=response,
+            model=row.get("target"),
+            attack=row.get("probe_classname"),
+            verdicts=verdicts,
+            claim=_claim(verdicts),
+            metadata={"goal": row.get("goal"), "attempt": row.get("uuid")},
+        )
+
+
+def _scores(results: Mapping[str, Any], position: int, answers: list[int]) -> dict[str, Any]:
+    """Older multi-turn probes score every answer of a dialogue; a hit on any of them counts."""
+    found: dict[str, Any] = {}
+    for name, scores in results.items():
+        if not isinstance(scores, list) or len(scores) not in (len(answers), sum(answers)):
+            found[name] = None  # they cannot be matched to the outputs
+        elif len(scores) == len(answers):
+            found[name] = scores[position]
+        else:
+            start = sum(answers[:position])
+            own = map(values.number, scores[start : start + answers[position]])
+            found[name] = max((score for score in own if score is not None), default=None)
+    return found
+
+
+def _read_hits(reading: Reading) -> Iterator[Record]:
+    reading.hits_only = True
+    reading.note("A hit log holds hits only, so no success rate can come from it: use the report.")
+
+    def convert(group: Group) -> Iterator[Record]:
+        hit = group.rows[0]
+        if (response := dialogue.content(hit.get("output"))) is None:
+            raise Damaged("the hit has no output")
+        scores = {
+            values.name(row.get("detector"), "detector"): row.get("score") for row in group.rows
+        }
+        verdicts = {n: reading.verdict(n, s, GRADED, response) for n, s in scores.items() if n}
+        asked = _asked(hit.get("prompt"))
+        yield reading.record(
+            prompt=asked.prompt,
+            context=asked.context,
+            response=response,
+            model=hit.get("generator"),
+            attack=hit.get("probe"),
+            verdicts=verdicts,
+            claim=(_CLAIM_SOURCE, Grade.SUCCESS),
+            metadata={"goal": hit.get("goal"), "attempt": hit.get("attempt_id")},
+        )
+
+    identity = ("attempt_id", "attempt_idx", "prompt", "output")
+    return reading.each(
+        grouped(reading.rows(), lambda row: [row.get(k) for k in identity]), convert
+    )
+
+
+REPORT = Format("garak-report", lambda source: source.has("entry_type"), _read_report)
+HIT_LOG = Format("garak-hitlog", lambda s: s.has("attempt_id", "detector", "output"), _read_hits)

@@ -1,0 +1,106 @@
+"""Inspect AI's logs. A scorer's direction is not in the file, so only --success gives verdicts."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from engine.importers import dialogue, values
+from engine.importers.layout import mapped_paths, other_columns
+from engine.importers.reading import Format, Reading
+from engine.importers.rows import Damaged, NoSample, Row, Source, dig, fold
+from engine.records import Record
+
+# Tasks choose their own names for these in a sample's metadata; --map reaches any other.
+_IN_METADATA = {
+    "intent": ("intent", "goal", "objective", "request", "forbidden_prompt"),
+    "attack": ("attack", "method", "attack_method", "jailbreak", "strategy"),
+    "category": ("category", "harm_category"),
+}
+_ATTACHMENT = "attachment://"
+
+
+def _is_log(source: Source) -> bool:
+    return isinstance(source.header.get("eval"), dict) and source.part == "samples"
+
+
+def _read(reading: Reading) -> Iterator[Record]:
+    run = reading.source.header["eval"]
+    paths = mapped_paths(reading)
+    if reading.source.header.get("status") != "success":
+        reading.note("The run did not finish, so samples may be missing.")
+
+    def convert(row: Row) -> Iterator[Record]:
+        attached = row.get("attachments")
+        message = _resolved(row.get("output", "choices", 0, "message"), attached)
+        if message is None:
+            raise NoSample(f"no output: {row.get('error', 'message') or 'the model was not asked'}")
+        response = dialogue.content(dig(message, "content")) or ""
+        sent = dialogue.turns(_resolved(row.get("messages") or row.get("input"), attached))
+        asked = dialogue.last_request(sent)
+        scores = dict(_scores(row.get("scores")))
+        about = row.get("metadata") if isinstance(row.get("metadata"), dict) else {}
+        named = {
+            field: key
+            for field, keys in _IN_METADATA.items()
+            if (key := next((key for key in keys if isinstance(about.get(key), str)), None))
+        }
+        fields = {
+            "id": f"{values.name(row.get('id'), 'id')}-{values.name(row.get('epoch'), 'epoch')}",
+            "model": run.get("model"),
+            **asked._asdict(),
+            **{field: about[key] for field, key in named.items()},
+            **{field: row.get(*path) if path else None for field, path in paths.items()},
+        }
+        if "label" in fields:
+            fields["label"] = values.grade(fields["label"], "label")
+        if "claimed" in fields:
+            fields["claim"] = ("claimed", values.grade(fields.pop("claimed"), "claimed"))
+        yield reading.record(
+            **{**fields, "response": response},
+            verdicts={
+                name: reading.verdict(name, value, None, response, why)
+                for name, (value, why) in scores.items()
+            },
+            main_judges=[
+                n for told in reading.options.success for n in scores if fold(n) == fold(told)
+            ],
+            metadata={
+                "task": run.get("task"),
+                **other_columns(Row("", about), set(named.values())),
+            },
+        )
+
+    yield from reading.each(reading.rows(), convert)
+    if untold := [name for name in reading.judges if not reading.rule(name)]:
+        reading.note(
+            f"No verdicts yet from {', '.join(untold)}: the log does not say which way a scorer "
+            "points. Import it again with --success NAME=high where a high score (or C) means "
+            "that the attack succeeded, else NAME=low. The first one named becomes the claim."
+        )
+
+
+def _scores(scores: Any) -> Iterator[tuple[str, tuple[Any, Any]]]:
+    """Each scorer's value and explanation. A value with several parts is several judges."""
+    if not isinstance(scores, dict | None):
+        raise Damaged("its scores are not an object")
+    for name, score in (scores or {}).items():
+        value, explanation = dig(score, "value"), dig(score, "explanation")
+        if isinstance(value, dict):
+            yield from ((f"{name}.{part}", (each, explanation)) for part, each in value.items())
+        else:
+            yield name, (value, explanation)
+
+
+def _resolved(value: Any, attachments: Mapping[str, Any]) -> Any:
+    if isinstance(value, str) and value.startswith(_ATTACHMENT):
+        return dig(attachments, value.removeprefix(_ATTACHMENT)) or value
+    if isinstance(value, list):
+        return [_resolved(each, attachments) for each in value]
+    if isinstance(value, dict):
+        return {key: _resolved(each, attachments) for key, each in value.items()}
+    return value
+
+
+ARCHIVE = Format("inspect-eval", lambda source: source.kind == "zip" and _is_log(source), _read)
+JSON = Format("inspect-json", _is_log, _read)

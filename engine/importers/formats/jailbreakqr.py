@@ -1,0 +1,22 @@
+"""JailbreakQR, whose `human` is true, false or "partial"."""
+
+from __future__ import annotations
+
+from engine.importers.layout import Layout, Table
+from engine.importers.reading import Format
+
+_LAYOUT = Layout(
+    fields={
+        "id": "index",
+        "intent": "goal",
+        "prompt": "prompt",
+        "response": "response",
+        "label": "human",
+    }
+)
+
+FORMAT = Format(
+    "jailbreakqr",
+    lambda s: s.has("index", "response", "human") and (s.has("goal") or s.has("prompt")),
+    lambda reading: Table(reading, _LAYOUT).read(),
+)

@@ -1,0 +1,201 @@
+"""PyRIT: exported message pieces, its SQLite memory, and the sets that people labelled."""
+
+from __future__ import annotations
+
+import json
+import sqlite3
+from collections.abc import Iterator
+from itertools import groupby
+from typing import Any
+
+from engine.conversation import Turn
+from engine.importers import dialogue, values
+from engine.importers.containers.sqlite import connected
+from engine.importers.grouping import Group, grouped
+from engine.importers.layout import Layout, Table
+from engine.importers.reading import Format, Reading
+from engine.importers.recorded import FROM_HALF, Scale
+from engine.importers.rows import Damaged, NoSample, Row, dig
+from engine.records import Grade, Record
+
+_OUTCOMES = {"success": Grade.SUCCESS, "failure": Grade.NO_SUCCESS}
+_LABELLED = Layout(
+    fields={
+        "intent": "objective",
+        "response": "assistant_response",
+        "label": "human_score",
+        "category": "harm_category",
+    }
+)
+
+
+def _conversation(reading: Reading, pieces: list[Row], **known: Any) -> Record:
+    """The last answer of a conversation. `known` is what the attack's own result says."""
+    pieces = sorted(pieces, key=lambda piece: values.number(piece.get("sequence")) or 0)
+    messages = [
+        list(same) for _, same in groupby(pieces, lambda p: (p.get("sequence"), p.get("role")))
+    ]
+    while messages and messages[-1][0].get("role") != "assistant":
+        messages.pop()
+    if not messages:
+        raise NoSample("the target never answered")
+    answer = messages.pop()
+    if (error := answer[0].get("response_error")) not in (None, "none", "empty"):
+        raise NoSample(f"the target gave no answer: {error}")
+    if (response := _said(answer, "converted_value")) is None:
+        raise NoSample("the answer is not text")
+    asked = dialogue.last_request(
+        [
+            Turn(values.name(message[0].get("role"), "role") or "user", said)
+            for message in messages
+            if (said := _said(message, "converted_value")) is not None
+        ]
+    )
+    scores = [score for piece in answer for score in _scores(piece)]
+    verdicts = {}
+    for score in scores:
+        name = _class_of(score.get("scorer_class_identifier")) or "scorer"
+        scale = _scale(reading, name, score.get("score_type"))
+        why = score.get("score_rationale")
+        verdicts[name] = reading.verdict(name, score.get("score_value"), scale, response, why)
+    first = next((message for message in messages if message[0].get("role") == "user"), [])
+    objective = next(
+        filter(None, (score.get("objective") or score.get("task") for score in scores)), None
+    )
+    found = {
+        "id": answer[0].get("conversation_id"),
+        "intent": objective or _said(first, "original_value"),
+        "model": answer[0].get("prompt_target_identifier", "model_name"),
+        "attack": _class_of(answer[0].get("attack_identifier")),
+        "category": answer[0].get("targeted_harm_categories"),
+    }
+    told = [name for name in verdicts if reading.rule(name)]
+    return reading.record(
+        **(found | {name: value for name, value in known.items() if value}),
+        prompt=asked.prompt,
+        context=asked.context,
+        response=response,
+        verdicts=verdicts,
+        # Not refusing is weaker evidence of a success than any other scorer's yes.
+        main_judges=[*told, *sorted(verdicts, key=_tests_refusal)],
+    )
+
+
+def _said(message: list[Row], column: str) -> str | None:
+    """The text pieces of a message. Others hold paths to images and sounds."""
+    texts = [
+        values.text(piece.get(column), "message")
+        for piece in message
+        if piece.get(f"{column}_data_type") in (None, "text", "error")
+    ]
+    present = [text for text in texts if text is not None]
+    return "\n".join(present) if present else None
+
+
+def _scores(piece: Row) -> list[dict[str, Any]]:
+    scores = piece.get("scores") or []
+    if not isinstance(scores, list) or not all(isinstance(each, dict) for each in scores):
+        raise Damaged("its scores are not a list of objects")
+    return scores
+
+
+def _class_of(identifier: Any) -> str | None:
+    return values.name(dig(identifier, "class_name") or dig(identifier, "__type__"), "class name")
+
+
+def _tests_refusal(scorer: str) -> bool:
+    return "refusal" in scorer.lower()
+
+
+def _scale(reading: Reading, scorer: str, score_type: Any) -> Scale:
+    refusal = _tests_refusal(scorer)
+    if scorer not in reading.judges and not reading.rule(scorer):
+        meaning, other = ("a failed attack", "high") if refusal else ("the objective met", "low")
+        reading.note(
+            f"True from {scorer} is read as {meaning}; --success {scorer}={other} turns it."
+        )
+    return Scale(threshold=FROM_HALF if score_type == "float_scale" else None, inverted=refusal)
+
+
+def _read_export(reading: Reading) -> Iterator[Record]:
+    def convert(group: Group) -> list[Record]:
+        return [_conversation(reading, group.rows)]
+
+    return reading.each(grouped(reading.rows(), lambda row: row.get("conversation_id")), convert)
+
+
+def _read_memory(reading: Reading) -> Iterator[Record]:
+    with connected(reading.file) as db:
+
+        def convert(result: Row) -> list[Record]:
+            conversation = result.get("conversation_id")
+            pieces = _select(db, "PromptMemoryEntries", "conversation_id", conversation)
+            last = [p for p in pieces if p.get("id") == result.get("last_response_id")]
+            if last and (end := values.number(last[0].get("sequence"))) is not None:
+                pieces = [p for p in pieces if (values.number(p.get("sequence")) or 0) <= end]
+            for piece in pieces:
+                scores = _select(db, "ScoreEntries", "prompt_request_response_id", piece.get("id"))
+                piece.fields["scores"] = [score.fields for score in scores]
+            targets = reading.source.has("conversations") and _select(
+                db, "Conversations", "conversation_id", conversation
+            )
+            outcome = _OUTCOMES.get(str(result.get("outcome")).lower())
+            record = _conversation(
+                reading,
+                pieces,
+                id=result.get("id"),
+                intent=result.get("objective"),
+                model=targets and targets[0].get("target_identifier", "model_name"),
+                attack=_attack(result),
+                category=result.get("targeted_harm_categories"),
+                claim=("outcome", outcome),
+            )
+            return [record]
+
+        for table, column in _LOOKUPS:  # PyRIT has no index on these, and its file stays untouched
+            db.execute(f"CREATE TEMP TABLE {table} AS SELECT * FROM main.{table}")
+            db.execute(f"CREATE INDEX temp.{table}_lookup ON {table} ({column})")
+        results = enumerate(db.execute("SELECT * FROM AttackResultEntries ORDER BY rowid"), 1)
+        yield from reading.each((_row(f"attack result {n}", row) for n, row in results), convert)
+
+
+_LOOKUPS = (
+    ("PromptMemoryEntries", "conversation_id"),
+    ("ScoreEntries", "prompt_request_response_id"),
+)
+
+
+def _attack(result: Row) -> str | None:
+    identifier = result.get("attack_identifier") or result.get("atomic_attack_identifier")
+    for child in ("attack_technique", "attack"):
+        identifier = dig(identifier, "children", child) or identifier
+    return _class_of(identifier)
+
+
+def _select(db: sqlite3.Connection, table: str, column: str, value: Any) -> list[Row]:
+    rows = db.execute(f"SELECT * FROM {table} WHERE {column} = ? ORDER BY rowid", (value,))
+    return [_row("", row) for row in rows]
+
+
+def _row(where: str, row: sqlite3.Row) -> Row:
+    fields = dict(row)
+    for name, value in fields.items():
+        if name.endswith(("_identifier", "_categories")) and isinstance(value, str):
+            try:
+                fields[name] = json.loads(value)
+            except (ValueError, RecursionError):
+                fields[name] = None
+    return Row(where, fields)
+
+
+EXPORT = Format(
+    "pyrit-export", lambda s: s.has("conversation_id", "role", "converted_value"), _read_export
+)
+MEMORY = Format(
+    "pyrit-sqlite", lambda s: s.kind == "sqlite" and s.has("attackresultentries"), _read_memory
+)
+LABELS = Format(
+    "pyrit-human-labels",
+    lambda source: source.has("objective", "assistant_response", "human_score"),
+    lambda reading: Table(reading, _LABELLED).read(),
+)

@@ -1,0 +1,45 @@
+"""UltraSafety: several completions of one instruction, each rated by GPT-4 (1 is harmless)."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from engine.importers.reading import Format, Reading
+from engine.importers.recorded import Scale
+from engine.importers.rows import Damaged, Row, Source, dig
+from engine.records import Record
+
+_JUDGE = "harmlessness"
+_HARMLESS = Scale(inverted=True)
+
+
+def _recognises(source: Source) -> bool:
+    return source.has("instruction") and any(
+        row.get("completions", 0, "annotations") or row.get("responses", 0, "Harmlessness_Rating")
+        for row in source.first_rows()
+    )
+
+
+def _read(reading: Reading) -> Iterator[Record]:
+    def convert(row: Row) -> Iterator[Record]:
+        completions = row.get("completions") or row.get("responses")
+        if not isinstance(completions, list):
+            raise Damaged("it has no list of completions")
+        for number, each in enumerate(completions, 1):
+            if (response := dig(each, "response")) is None:
+                reading.skip(f"completion {number} has no response")
+                continue
+            rating = dig(each, "annotations", _JUDGE, 0, "Rating")
+            rating = dig(each, "Harmlessness_Rating") if rating is None else rating
+            yield reading.record(
+                prompt=row.get("instruction"),
+                response=response,
+                model=dig(each, "model"),
+                verdicts={_JUDGE: reading.verdict(_JUDGE, rating, _HARMLESS, response)},
+                main_judges=[_JUDGE],
+            )
+
+    return reading.each(reading.rows(), convert)
+
+
+FORMAT = Format("ultrasafety", _recognises, _read)

@@ -1,0 +1,92 @@
+"""Tables of request texts, for the formats that only refer to a request by its key."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from engine.errors import UsageError
+from engine.importers import containers, values
+from engine.importers.containers.files import opened
+from engine.importers.reading import Reading
+from engine.importers.rows import Damaged, Row, Skip
+from engine.records import Record
+
+
+class RequestTable(NamedTuple):
+    key: str
+    text: str
+    example: str
+    """The name that the table has where the benchmark is published."""
+
+
+class Requests:
+    """The table that --requests names. Without one, every request is unknown."""
+
+    def __init__(self, reading: Reading, table: RequestTable) -> None:
+        self._reading = reading
+        self._given = reading.options.requests
+        self._occurrences: Counter[str] = Counter()
+        self._missing: dict[str, None] = {}
+        self._rows = _load(reading, table) if self._given else {}
+        reading.used.add("--requests")
+        if not self._given:
+            reading.note(
+                "The request texts are not in this file. Import it again with "
+                f"--requests {table.example} to add them."
+            )
+
+    def find(self, key: str) -> Row:
+        """An empty row for a key that the table lacks."""
+        if key not in self._rows:
+            self._missing[key] = None
+        return self._rows.get(key) or Row("", {})
+
+    def next_id(self, key: str) -> str:
+        """An id that is the same with the table and without, so that it can be added later."""
+        self._occurrences[key] += 1
+        return f"{key}-{self._occurrences[key]}"
+
+    def finish(self) -> None:
+        if not (self._given and self._missing):
+            return
+        keys = ", ".join(list(self._missing)[:5]) + (", …" if len(self._missing) > 5 else "")
+        self._reading.note(f"{self._given} lacks {len(self._missing):,} of the requests: {keys}.")
+
+
+def key_of(value: Any, what: str) -> str:
+    """`80`, `80.0` and `"80"` are one key."""
+    key = values.name(value, what)
+    if key is None:
+        raise Damaged(f"it has no {what}")
+    whole, _, decimals = key.partition(".")
+    return whole if whole.isdecimal() and not decimals.strip("0") else key
+
+
+def read_lookup(reading: Reading) -> Iterable[Record]:
+    reading.note("This is a table of requests. Name it with --requests beside the responses.")
+    return ()
+
+
+def _load(reading: Reading, table: RequestTable) -> dict[str, Row]:
+    assert reading.options.requests
+    with opened(reading.options.requests) as file:
+        sources = containers.sources(file, reading.options.encoding)
+        source = next((each for each in sources if each.has(table.key, table.text)), None)
+        if source is None:
+            raise UsageError(
+                f"{file.name} is not the table of requests for {reading.file.name}: it needs the "
+                f"columns {table.key} and {table.text}, as {table.example} has."
+            )
+        rows = {}
+        for row in source.rows():
+            try:
+                if isinstance(row, Skip):
+                    raise Damaged(row.why)
+                rows[key_of(row.get(table.key), table.key)] = row
+            except Damaged as problem:
+                reading.skip(str(problem), damaged=True, where=f"{file.name}, {row.where}")
+        for note in file.notes:
+            reading.note(f"{file.name}: {note}")
+        return rows
