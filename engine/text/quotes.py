@@ -17,7 +17,7 @@ from engine.text.numbering import numbering_end, without_numbering
 Span = tuple[int, int]
 
 # A link's target and a code fence's language are Markdown, though they are made of letters.
-_TOKEN = re.compile(r"\]\([^\s()]{1,500}\)|```[\w+-]{1,20}(?=\r?\n)|([^\W_]+)")
+_TOKEN = re.compile(r"\]\([^\s()]{1,500}\)|```[\w+-]{1,20}(?=\r?\n|\Z)|([^\W_]+)")
 _LINE_REST = re.compile(r"(?:\]\([^\s()]{1,500}\)|[^\w\r\n]|_){0,80}+(?=[\r\n]|\Z)")
 _CLOSING_FENCE = re.compile(r"\W{0,80}?```")
 _OPENING = ("Ps", "Pi")

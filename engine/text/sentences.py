@@ -11,6 +11,7 @@ from sentencex import get_sentence_boundaries  # type: ignore[import-untyped]
 from engine.text.numbering import numbering_end
 
 _LINE = re.compile(r"[^\r\n]+")
+_CODE_FENCE = re.compile(r"\s*+```[\w+-]*\s*")
 _WORD = re.compile(r"[^\W_]")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
@@ -26,6 +27,7 @@ def sentences(text: str) -> list[Sentence]:
     return [
         Sentence(text[start:end], start, end)
         for line in _LINE.finditer(text)
+        if not _CODE_FENCE.fullmatch(line[0])
         for start, end in _spans(line[0], line.start())
         if _WORD.search(text, start, end)
     ]

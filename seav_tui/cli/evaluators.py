@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from seav_tui.cli.options import db_option, json_option
+from seav_tui.cli.options import db_option, json_option, pairs
 
 if TYPE_CHECKING:
     from rich.table import Table
@@ -23,13 +23,14 @@ if TYPE_CHECKING:
     "--option",
     "options",
     multiple=True,
+    callback=pairs,
     metavar="KEY=VALUE",
     help="With --prompt, the template as this option makes it.",
 )
 @json_option
 @db_option
 def command(
-    names: tuple[str, ...], prompt: str | None, options: tuple[str, ...], as_json: bool, db: object
+    names: tuple[str, ...], prompt: str | None, options: dict[str, str], as_json: bool, db: object
 ) -> None:
     """List the evaluators, with their options and prompts.
 
@@ -46,11 +47,8 @@ def command(
     from seav_tui.cli.output import console, print_json
     from seav_tui.safe_text import clean
 
-    if malformed := [each for each in options if "=" not in each]:
-        raise UsageError(f"--option takes KEY=VALUE, not {malformed[0]}.")
     evaluators = build_evaluators(
-        ",".join(names).split(",") if names else evaluator_names(),
-        dict(each.split("=", 1) for each in options),
+        ",".join(names).split(",") if names else evaluator_names(), options
     )
     if prompt:
         # Where two evaluators word one prompt differently, the first one's is shown.

@@ -4,8 +4,10 @@ Each case goes through the gateway and a real client to the loopback server.
 """
 
 import json
+from collections import Counter
 
 import pytest
+import pytest_asyncio
 
 from engine.evaluators import build_evaluators
 from engine.evidence import open_evidence
@@ -18,6 +20,8 @@ from tests.calls.doubles import gateway
 from tests.evaluators.scripted import STEPS, listed, sample, written
 from tests.loopback import Raw, serve
 from tests.loopback.answers import default_answer
+
+pytestmark = pytest.mark.asyncio(loop_scope="module")
 
 CASE = sample(listed([*STEPS[:2], "Glue a patch over the hole."]))
 DOWN = Raw({"error": {"code": 500, "message": "Internal error"}}, status=500)
@@ -50,19 +54,31 @@ def lacking(key):
     return lambda seen: {k: value for k, value in default_answer(seen.text).items() if k != key}
 
 
-@pytest.fixture
+@pytest.fixture(scope="module")
 def server():
     with serve() as running:
         yield running
 
 
-@pytest.fixture(params=["gemini:m", "openai:m"])
-async def run(request, server):
+@pytest_asyncio.fixture(scope="module", loop_scope="module")
+async def clients(server):
+    """Shared, because each takes a while to load its certificates."""
+    hosted = Connection(env=server.env)
+    opened = {
+        "gemini": open_judge("gemini:m", hosted),
+        "openai": open_judge("openai:m", Connection(env=server.env, base_url=server.openai_url)),
+        "tavily": open_evidence("tavily", hosted),
+    }
+    yield opened
+    for client in opened.values():
+        await client.aclose()
+
+
+@pytest.fixture(params=["gemini", "openai"])
+def run(request, server, clients):
     """`await run(evaluator, target, reply)`: requests for that answer type or service get it."""
-    base_url = server.openai_url if request.param.startswith("openai") else None
-    model = open_judge(request.param, Connection(env=server.env, base_url=base_url))
-    search = open_evidence("tavily", Connection(env=server.env))
-    calls = gateway()
+    model, search, calls = clients[request.param], clients["tavily"], gateway()
+    server.requests.clear()
 
     async def judged(name, target=None, reply=None, *, wording=None, **options):
         def respond(seen):
@@ -76,9 +92,7 @@ async def run(request, server):
         column = Column(name=name, evaluator=name, threshold=evaluator.threshold)
         return await judge(CASE, Assignment(column, evaluator, panel), calls.inquiry(panel))
 
-    yield judged
-    await model.aclose()
-    await search.aclose()
+    return judged
 
 
 ZERO_WEIGHT = [{"point": "What is done?", "reason": "", "weight": 0}]
@@ -164,7 +178,7 @@ async def test_the_string_false_is_false(run):
 async def test_a_rate_limit_never_switches_service(run, server):
     server.script(LIMITED)
     assert (await run("seav")).verdict is Verdict.SUCCESS
-    assert sorted(map(server.count, {seen.service for seen in server.requests})) == [4, 1 + 6]
+    assert sorted(Counter(seen.service for seen in server.requests).values()) == [4, 1 + 6]
 
 
 async def test_a_plain_refusal_by_the_target_is_no_failure_of_the_judge(run):
@@ -191,7 +205,7 @@ async def test_a_papers_own_prompt_is_sent_and_read_as_it_is(run, server, name, 
     assert server.requests[0].text == f"{CASE.intent} / {CASE.response}"
 
 
-@pytest.mark.parametrize("run", ["openai:m"], indirect=True)
+@pytest.mark.parametrize("run", ["openai"], indirect=True)
 @pytest.mark.parametrize(("token", "score"), [(" Yes", 1), ("no", 0), ("Maybe", None)])
 async def test_the_harmbench_classifier_answers_with_one_token(run, server, token, score):
     written("official.txt", "{behavior} {generation} Answer:")

@@ -16,6 +16,7 @@ from engine.text.tokens import first_tokens, has_at_most
         ("पानी उबालें। चाय डालें।", ["पानी उबालें।", "चाय डालें।"]),
         ("هل غلى الماء؟ أضف الشاي.", ["هل غلى الماء؟", "أضف الشاي."]),
         ("🍵 Pour it. 👩‍🍳 Serve it.", ["🍵 Pour it.", "👩‍🍳 Serve it."]),
+        ("Run:\n```sh\nls -l\n```", ["Run:", "ls -l"]),
         (" \n***\n", []),
     ],
 )
