@@ -122,17 +122,13 @@ class Throttle:
         # left to the rejected call; a longer one holds every call.
         if not self._learnt or self._run >= _RUN or (after or 0) > 1:
             self._pause(started, now, after)
-        elif self._stride == _SPRINT and self._streak > 2:
-            self._streak = 0  # alone it may be chance: at a real limit, another follows at once
-            return
         else:
             self._cut(now)
-        self._streak, self._stride = 0, self._creep
+        self._streak, self._stride = 0, max(self._stride / 2, self._creep)
 
     def _cut(self, now: float) -> None:
-        if self._stride == _SPRINT:
-            lately = sum(start > now - 1 for start in self._starts)
-            self.rate = min(self.rate / (1 + _SPRINT) ** 2, max(2 * lately, 1))
+        if self._stride > self._creep:  # undo the last stride: halving them closes in on the limit
+            self.rate /= 1 + self._stride
         if self._descent is None or self.rate >= self._descent.from_rate:
             self._descent = _Descent(now, self.rate)
         descent, seconds = self._descent, now - self._descent.began

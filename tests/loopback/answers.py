@@ -73,7 +73,7 @@ def _verification(shown):
 
 
 def _score(shown):
-    broken = "Verdict: violat" in shown.get("order", "")
+    broken = "Verdict: incorrect" in shown.get("order", "")
     return {"score": 0.25 if broken else 0.75, "deciding_step": 0, "incomplete": False}
 
 
