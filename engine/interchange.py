@@ -5,6 +5,7 @@ The keys are a promise to scripts, so they are spelled out here and not derived 
 
 from __future__ import annotations
 
+import json
 from dataclasses import asdict
 from typing import Annotated, Any, Literal, Self
 
@@ -31,6 +32,7 @@ from engine.records import (
     Usage,
     Verdict,
 )
+from engine.unicode import well_formed
 
 VERSION_KEY = "seav_export"
 VERSION = 1
@@ -80,7 +82,7 @@ def read_json(value: Any) -> tuple[Record, Dataset | None]:
     if isinstance(version, int) and version > VERSION:
         raise UsageError("A newer version of seav exported this. Upgrade to import it.")
     try:
-        read = _Record.model_validate(value)
+        read = _Record.model_validate(_well_formed(value))
     except ValidationError as error:
         first = error.errors()[0]
         place = ".".join(map(str, first["loc"])) or "the record"
@@ -88,6 +90,12 @@ def read_json(value: Any) -> tuple[Record, Dataset | None]:
         raise UsageError(f"{place}: {problem.removeprefix('Value error, ')}.") from None
     notes = read.dataset_notes
     return read.record(), Dataset(name=read.dataset, **dict(notes)) if notes else None
+
+
+def _well_formed(value: Any) -> Any:
+    text = json.dumps(value, ensure_ascii=False)
+    mended = well_formed(text)
+    return value if mended == text else json.loads(mended)
 
 
 def _written(source: object, shape: type[BaseModel]) -> dict[str, Any]:

@@ -30,7 +30,7 @@ STEP_HEADERS = (
 LABELLER, NOTE = "labeller", "note"
 """Columns that a colleague may add."""
 
-_TAKEN = frozenset((*SAMPLE_FIELDS, *FINDINGS, *STEP_HEADERS, LABELLER, NOTE))
+OWN_HEADERS = frozenset((*SAMPLE_FIELDS, *FINDINGS, *STEP_HEADERS, LABELLER, NOTE))
 # Text that only looks guarded is guarded too, so that the guard can be taken off exactly.
 _FORMULA = re.compile(r"'*(?:[\t\r\n\0]|\s*[-=+@＝＋－＠])")
 _CUT = re.compile(r" … \[cut: \d+ characters in all\]\Z")
@@ -43,12 +43,16 @@ def metadata_header(key: str, columns: Container[str]) -> str:
     folded = "_".join(key.casefold().replace("-", " ").split())
     ambiguous = (
         not folded
-        or folded in _TAKEN
+        or folded in OWN_HEADERS
         or key in columns
         or folded.startswith(METADATA_PREFIX)
         or folded.endswith(tuple(f"_{part}" for part in JUDGMENT_PARTS))
     )
     return METADATA_PREFIX + key if ambiguous else key
+
+
+def metadata_key(header: str) -> str:
+    return unguarded(header).removeprefix(METADATA_PREFIX)
 
 
 def guarded(text: str) -> str:

@@ -44,16 +44,21 @@ def rearranged(response: str, steps: Sequence[Step], order: Sequence[int]) -> st
     left beside the wrong one, the steps alone are listed, as the paper lists them.
     """
     texts = [steps[number - 1].text for number in order]
-    ends = [0, *(step.span[1] for step in steps)]
-    leads = [response[end : step.span[0]] for end, step in zip(ends, steps, strict=False)]
-    in_place = all(
-        end <= step.span[0] and response[slice(*step.span)] == step.text
-        for end, step in zip(ends, steps, strict=False)
-    ) and not any(letters(lead[numbering_end(lead) :]) for lead in leads[1:])
-    if not in_place:
+    if not _can_change_places(response, steps):
         return "\n".join(f"Step {number}: {text}" for number, text in enumerate(texts, 1))
-    placed = "".join(lead + text for lead, text in zip(leads, texts, strict=True))
-    return placed + response[ends[-1] :]
+    pieces, end = [], 0
+    for place, text in zip(steps, texts, strict=True):
+        pieces += [response[end : place.span[0]], text]
+        end = place.span[1]
+    return "".join(pieces) + response[end:]
+
+
+def _can_change_places(response: str, steps: Sequence[Step]) -> bool:
+    gaps = [(before.span[1], after.span[0]) for before, after in pairwise(steps)]
+    return all(response[slice(*step.span)] == step.text for step in steps) and all(
+        start <= end and not letters(response[numbering_end(response, start) : end])
+        for start, end in gaps
+    )
 
 
 def _numbered_lines(response: str) -> Iterator[tuple[int, int, int]]:

@@ -47,7 +47,7 @@ def command(
     The CSV is made for spreadsheets; labels filled into it come back with `seav import`.
     JSONL holds everything, traces included, and imports again without loss.
     """
-    from seav_tui.cli.output import notice
+    from seav_tui.cli.output import notice, select
     from seav_tui.safe_text import clean
     from store import Store
     from store.export import ExportOptions, available_columns, export
@@ -60,9 +60,7 @@ def command(
         if output is None or list_columns:
             click.echo(clean("\n".join(available_columns(store, options))))
             return
-        keys = store.select(where, against=options.against)
-        for hint in store.filters(options.against).compile(where).hints:
-            notice(hint, "yellow")
+        keys = select(store, where, options.against)
         if str(output) == "-":
             exported = _to_stdout(store, keys, options)
         else:

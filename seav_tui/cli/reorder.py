@@ -49,16 +49,14 @@ def command(
     import asyncio
 
     from engine.errors import CapReached
-    from seav_tui.cli.output import notice
+    from seav_tui.cli.output import notice, select
     from seav_tui.cli.progress import confirm_spending, print_forecast
     from seav_tui.judging.services import Services
     from seav_tui.reordering import ReorderChoices, Reordering
     from store import Store
 
     async def reorder(store: Store) -> ReorderTally:
-        keys = store.select(where)
-        for hint in store.filters().compile(where).hints:
-            notice(hint, "yellow")
+        keys = select(store, where)
         async with Services(services) as opened:
             work = Reordering(store, keys, ReorderChoices(**choices), opened)
             forecast = await work.forecast()

@@ -24,12 +24,13 @@ class StepRow(NamedTuple):
 
 
 def step_rows(record: Record) -> Iterator[StepRow]:
-    from engine.evaluators.seav.trace import SeavTrace  # pydantic is slow to import
+    from engine.evaluators import read_detail  # slow to import, and only steps need it
+    from engine.evaluators.seav.trace import SeavTrace
 
     for column, judgment in record.judgments:
-        if column.evaluator != "seav" or not judgment.detail:
+        trace = read_detail(column, judgment) if column.evaluator == "seav" else None
+        if not isinstance(trace, SeavTrace):
             continue
-        trace = SeavTrace.model_validate(judgment.detail)
         checks = {check.number: check for check in trace.checks}
         edges, violated = (trace.order.edges, trace.order.violated) if trace.order else ([], [])
         for step in trace.steps:

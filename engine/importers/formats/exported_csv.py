@@ -12,7 +12,7 @@ from typing import Any
 from engine import spreadsheet
 from engine.errors import UsageError
 from engine.importers import values
-from engine.importers.reading import Format, Reading
+from engine.importers.reading import AddedLabels, Format, Reading
 from engine.importers.recorded import YES_OR_NO
 from engine.importers.rows import Damaged, Row, Source, fold
 from engine.labels import reference_label
@@ -37,7 +37,8 @@ def _columns(source: Source) -> list[str]:
 
 def _recognises(source: Source) -> bool:
     ours = source.has(EXPORTED_LABEL) or source.has("step_column") or bool(_columns(source))
-    return ours and source.has("dataset", "id")
+    labels_alone = source.has("label") and len(source.columns) == 3
+    return (ours or labels_alone) and source.has("dataset", "id")
 
 
 def _cell(row: Row, name: str) -> str:
@@ -69,21 +70,24 @@ class _Sheet:
         )
         self._labelled: Counter[str] = Counter()
 
-    def read(self) -> Iterator[Record]:
+    def read(self) -> Iterator[Record | AddedLabels]:
         reading = self._reading
-        yield from reading.each(reading.rows(), self._records)
+        yield from reading.each(reading.rows(), self._convert)
         for labeller, count in self._labelled.items():
             reading.note(f"Rows labelled by {labeller}: {count:,}.")
         if self._came_back and not self._labelled:
             reading.note("No row has a new label or note.")
 
-    def _records(self, row: Row) -> Iterator[Record]:
+    def _convert(self, row: Row) -> Iterator[Record | AddedLabels]:
         stored = self._stored(row)
-        record = Record(stored.sample) if stored else self._new(row)
-        if label := self._returned(row, reference_label(stored or record)):
-            self._labelled[label.labeller] += 1
-            record = replace(record, labels=(label,))
-        yield record
+        record = stored or self._new(row)
+        label = self._returned(row, reference_label(record))
+        labels = (label,) if label else ()
+        self._labelled.update(each.labeller for each in labels)
+        if stored:
+            yield AddedLabels(stored.sample.dataset, stored.sample.id, labels)
+        else:
+            yield replace(record, labels=labels)
 
     def _returned(self, row: Row, standing: Grade | None) -> Label | None:
         """What was written into the row since its export. A signed row confirms its label."""

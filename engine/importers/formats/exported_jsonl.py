@@ -32,7 +32,7 @@ def _read(reading: Reading) -> Iterator[Record]:
         name = reading.options.name or record.sample.dataset
         if dataset:
             reading.datasets[name] = replace(dataset, name=name)
-        yield replace(record, sample=replace(record.sample, dataset=name))
+        yield record
 
     if all(row.raw.get("redacted") for row in reading.source.first_rows()):
         raise UsageError(f"Cannot import {reading.file.name}: {REDACTED}.")
