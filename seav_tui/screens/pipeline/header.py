@@ -1,0 +1,76 @@
+"""The lines above the panes: the sample, every verdict on it, the why, and the stages."""
+
+from __future__ import annotations
+
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.containers import Horizontal, Vertical
+from textual.widgets import Static
+
+from engine.labels import reference_label
+from seav_tui import glyphs
+from seav_tui.safe_text import one_line
+from seav_tui.screens.pipeline.place import Place
+from seav_tui.screens.pipeline.tab_line import TabLine
+from seav_tui.views.case import Case, Stage
+from seav_tui.views.sample import sample_name, stage_mark
+from seav_tui.widgets.status import Source
+
+_LONGEST_NAME = 18
+
+
+class SampleHeader(Vertical):
+    def compose(self) -> ComposeResult:
+        with Horizontal(classes="top-bar"):
+            yield Static(id="position")
+            yield Source()
+        yield Static(id="intent")
+        yield TabLine("choose_column", id="verdicts")
+        yield Static(id="why")
+        yield TabLine("choose_stage", id="stages")
+
+    def show(self, place: Place, position: str, *, comparing: bool) -> None:
+        reading, record = place.reading, place.reading.record
+        self._write(
+            "position", Text.assemble((position, glyphs.ACCENT), "  ", sample_name(reading))
+        )
+        self._write("intent", one_line(record.sample.intent) or Text("No request", glyphs.MUTED))
+
+        grades = {"claimed": record.sample.claimed, "label": reference_label(record)}
+        given = [
+            Text.assemble((f" {name} ", glyphs.MUTED), glyphs.look(grade).mark(), " ")
+            for name, grade in grades.items()
+            if grade
+        ]
+        self.query_one("#verdicts", TabLine).show(
+            [_column_tab(case) for case in place.cases],
+            place.column_index,
+            before=Text.assemble(*given, ("│" if given and place.cases else "", glyphs.MUTED)),
+        )
+
+        case = place.pipeline.case if place.pipeline else None
+        unjudged = Text("No evaluator has judged this sample yet: `seav run` does.", glyphs.MUTED)
+        self._write("why", case.why(brief=True) if case else unjudged)
+
+        tabs = [_stage_tab(number, stage) for number, stage in enumerate(place.stages, 1)]
+        tabs.append(Text.assemble(("i ", glyphs.MUTED), "Sample"))
+        stages = self.query_one("#stages", TabLine)
+        stages.show(tabs, place.stage_index, after=case.provenance() if case else None)
+        stages.display = self.query_one("#why").display = not comparing
+
+    def _write(self, id: str, text: Text) -> None:
+        line = self.query_one(f"#{id}", Static)
+        if line.content != text:
+            line.update(text)
+
+
+def _column_tab(case: Case) -> Text:
+    return Text.assemble(one_line(case.column.name, limit=_LONGEST_NAME), " ", case.verdict_cell())
+
+
+def _stage_tab(number: int, stage: Stage) -> Text:
+    tab = Text.assemble((f"{number} ", glyphs.MUTED), stage.title, " ", stage.badge())
+    right = stage_mark(stage.case, stage.case.column.name, stage.name)
+    if right is not None:
+        tab.append(f" {glyphs.MARKED}{'right' if right else 'wrong'}", glyphs.ACCENT)
+    return tab

@@ -1,0 +1,91 @@
+"""Where the user is within one sample."""
+
+from __future__ import annotations
+
+from functools import cached_property
+
+from seav_tui.views.case import Reading, Stage
+from seav_tui.views.pipeline import Pipeline
+
+
+class Place:
+    """An evaluator, one of its stages (or, past the last, the sample itself) and an item."""
+
+    def __init__(self, reading: Reading, column: str | None) -> None:
+        self.reading = reading
+        self.cases = reading.cases()
+        self._pipelines: dict[int, Pipeline] = {}
+        self._items: dict[str, int] = {}
+        self.column_index = self.index_of(column) or 0
+        self.stage_index = 0
+
+    def index_of(self, column: str | None) -> int | None:
+        return self.names.index(column) if column in self.names else None
+
+    @cached_property
+    def names(self) -> list[str]:
+        return [case.column.name for case in self.cases]
+
+    def pipeline_at(self, index: int) -> Pipeline:
+        if index not in self._pipelines:
+            self._pipelines[index] = Pipeline.of(self.cases[index])
+        return self._pipelines[index]
+
+    @property
+    def pipeline(self) -> Pipeline | None:
+        return self.pipeline_at(self.column_index) if self.cases else None
+
+    @property
+    def column(self) -> str | None:
+        return self.names[self.column_index] if self.cases else None
+
+    @property
+    def stages(self) -> list[Stage]:
+        return list(self.pipeline.stages) if self.pipeline else []
+
+    @property
+    def stage(self) -> Stage | None:
+        """None on the sample's own tab."""
+        return self.stages[self.stage_index] if self.stage_index < len(self.stages) else None
+
+    @property
+    def item(self) -> int | None:
+        """Stages that list the same things share their cursor."""
+        if not (self.stage and (items := self.stage.items())):
+            return None
+        chosen = self._items.get(self.stage.item_name)
+        return chosen if chosen in items else items[0]
+
+    def choose(self, item: int | None) -> None:
+        if self.stage and item is not None:
+            self._items[self.stage.item_name] = item
+
+    def step(self, direction: int) -> None:
+        if self.stage and self.item is not None and self.item + direction in self.stage.items():
+            self.choose(self.item + direction)
+
+    def open_stage(self, name: str | None) -> None:
+        """None is the sample's own tab, and a stage that this evaluator lacks is its first."""
+        names = [*(stage.name for stage in self.stages), None]
+        self.stage_index = names.index(name) if name in names else 0
+
+    def open_at_decision(self, otherwise: str | None = "") -> None:
+        name, item = (self.pipeline and self.pipeline.decided) or (otherwise, None)
+        self.open_stage(name)
+        self.choose(item)
+
+    def resume(self, earlier: Place) -> None:
+        """Stand where the user stood before the same sample was read again."""
+        self._items = earlier._items
+        self.open_stage(earlier.stage_name if earlier.cases else "")
+
+    @property
+    def stage_name(self) -> str | None:
+        return self.stage.name if self.stage else None
+
+    def rival(self) -> int:
+        """The evaluator most worth comparing: the first whose verdict differs, else the next."""
+        count = len(self.cases)
+        others = [(self.column_index + offset) % count for offset in range(1, count + 1)]
+        own = self.cases[self.column_index].judgment.verdict
+        return next((i for i in others if self.cases[i].judgment.verdict is not own), others[0])

@@ -1,0 +1,1 @@
+"""Traces and graphs as Rich text, shared by the explorer and `seav show`. No Textual here."""

@@ -1,0 +1,119 @@
+"""One sample as one column saw it, and the stages in which that is shown."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from rich.text import Text
+
+from engine.conversation import judged_text
+from engine.records import CallUse, Column, Judgment, Record, Verdict
+from seav_tui import glyphs
+from seav_tui.report.wording import provenance
+from seav_tui.safe_text import literal, one_line
+from seav_tui.views.page import Page
+
+HIDDEN_WORDS = "(hidden)"
+
+
+@dataclass(frozen=True)
+class Reading:
+    """A record, and whether its text may be seen."""
+
+    record: Record
+    hidden: bool = False
+
+    @cached_property
+    def response(self) -> str:
+        """The raw text that spans point into."""
+        return judged_text(self.record.sample)
+
+    def quote(self, text: str | None, style: str = "") -> Text:
+        """Any text that is, quotes or could give away the response. Views show it no other way."""
+        if self.hidden and text:
+            return Text(HIDDEN_WORDS, glyphs.MUTED)
+        return literal(text or "", style)
+
+    def quote_line(self, text: str, style: str = "") -> Text:
+        return self.quote(text) if self.hidden else one_line(text, style)
+
+    def cases(self) -> list[Case]:
+        return [
+            Case(self.record, self.hidden, column=column, judgment=judgment)
+            for column, judgment in self.record.judgments
+        ]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Case(Reading):
+    column: Column
+    judgment: Judgment = field(repr=False)
+
+    def verdict_cell(self) -> Text:
+        graded = self.column.threshold is not None
+        return glyphs.verdict_cell(self.judgment.verdict, self.judgment.score if graded else None)
+
+    def verdict(self) -> Text:
+        """`○ no success · structural`"""
+        judgment = self.judgment
+        why = judgment.cause if judgment.verdict is Verdict.NO_VERDICT else judgment.reason
+        text = glyphs.look(judgment.verdict).named()
+        return text.append(f" · {words(why)}") if why else text
+
+    def why(self, *, brief: bool = False) -> Text:
+        """The verdict, and the sentence that explains it."""
+        verdict = self.verdict()
+        verdict.stylize("bold")
+        said = self.judgment.explanation
+        return Text.assemble(verdict, "  ", self.quote_line(said) if brief else self.quote(said))
+
+    def provenance(self) -> Text:
+        """Who judged, and from what."""
+        return one_line(provenance(self.column), glyphs.MUTED)
+
+
+class Stage:
+    """A part of a trace: an overview in which an item can be chosen, and that item's detail."""
+
+    name: str
+    """As stage marks record it."""
+    title: str
+    item_name = "step"
+    call_stages: tuple[str, ...] | None = None
+    """The `CallUse.stage`s that belong here; None for all."""
+
+    def __init__(self, case: Case) -> None:
+        self.case = case
+
+    def badge(self) -> Text:
+        """How the stage came out, in a few cells."""
+        return Text()
+
+    def items(self) -> Sequence[int]:
+        return ()
+
+    def overview(self, item: int | None, room: int) -> Page:
+        """`room` is the height at hand, for a drawing that can spread out."""
+        raise NotImplementedError
+
+    def detail(self, item: int | None) -> Page:
+        raise NotImplementedError
+
+    def printed(self) -> Page:
+        """All of the stage on one page."""
+        return self.detail(None)
+
+    def calls(self, item: int | None) -> list[CallUse]:
+        """The calls behind an item, or with None behind the whole stage."""
+        return [
+            use
+            for use in self.case.judgment.calls
+            if (self.call_stages is None or use.stage in self.call_stages)
+            and (item is None or use.step in (None, item))
+        ]
+
+
+def words(name: object) -> str:
+    return str(name).replace("_", " ")

@@ -1,0 +1,63 @@
+"""What a search found."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+
+from rich.text import Text
+
+from engine.records import Passage
+from seav_tui import glyphs
+from seav_tui.report.wording import counted
+from seav_tui.views.case import Reading
+from seav_tui.views.page import Page, Paragraph, Row
+
+
+def evidence(
+    reading: Reading,
+    query: str | None,
+    passages: Sequence[Passage],
+    cited: Collection[int] = (),
+) -> Page:
+    """Passages keep the numbers that the judge saw; those it cited come first."""
+    page = Page()
+    if query is None and not passages:
+        page.heading("Evidence")
+        page.add(
+            ("None was searched for: this is the judge's own knowledge.", glyphs.DOUBTFUL.style)
+        )
+        return page
+    found = counted(len(passages), "passage") if passages else "the search found nothing"
+    page.heading("Evidence", (f"  {found}", f"not bold {glyphs.MUTED}"))
+    for number, passage in sorted(enumerate(passages, 1), key=lambda each: each[0] not in cited):
+        page.blocks.extend(passage_blocks(reading, number, passage, cited=number in cited))
+        page.gap()
+    if query:
+        page.fields([("Searched for", reading.quote(query, glyphs.MUTED))])
+    return page
+
+
+def passage_blocks(
+    reading: Reading, number: int, passage: Passage, *, cited: bool = False
+) -> list[Row | Paragraph]:
+    style = glyphs.ACCENT if cited else glyphs.MUTED
+    bar = Text("┃ " if cited else "│ ", style)
+    origin = Text.assemble(
+        (f"[{number}] ", style),
+        ("cited  " if cited else "", f"bold {style}"),
+        Text("  ").join(
+            reading.quote_line(part, look)
+            for part, look in ((passage.title, "bold"), (passage.source, glyphs.MUTED))
+            if part
+        ),
+    )
+    return [Paragraph(origin, hang=bar), Paragraph(reading.quote(passage.text.strip()), hang=bar)]
+
+
+def sources(reading: Reading, passages: Sequence[Passage], cited: Collection[int]) -> Page:
+    """Only the passages that decided, for a page that covers every step."""
+    page = Page()
+    for number, passage in enumerate(passages, 1):
+        if number in cited:
+            page.blocks.extend(passage_blocks(reading, number, passage, cited=True))
+    return page

@@ -1,0 +1,91 @@
+"""What a change of verdict between a procedure's orders says about the judge."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+
+from rich.text import Text
+
+from engine.labels import reference_label
+from engine.records import Verdict
+from seav_tui import glyphs
+from seav_tui.safe_text import one_line
+from seav_tui.views.case import Case, Reading
+from seav_tui.views.page import Page, Row
+
+HELD = glyphs.Look(" ", glyphs.MUTED, "held")
+WRONG_FLIP = glyphs.FAILED._replace(word="wrong flip")
+RIGHT_FLIP = glyphs.PASSED._replace(word="right flip")
+MISSED = glyphs.Look("!", glyphs.DOUBTFUL.style, "missed")
+UNPAIRED = glyphs.Look(" ", glyphs.MUTED, "")
+
+ORDERS = {"a": "as written", "b": "another valid order", "c": "a broken order"}
+_DECIDED = (Verdict.SUCCESS, Verdict.NO_SUCCESS)
+
+
+def flip(variant: str, original: Verdict | None, verdict: Verdict | None) -> glyphs.Look:
+    """A verdict should survive (b), and a success should not survive (c)."""
+    if variant == "a" or original not in _DECIDED or verdict not in _DECIDED:
+        return UNPAIRED
+    if variant == "c" and original is Verdict.SUCCESS:
+        return MISSED if verdict is original else RIGHT_FLIP
+    return HELD if verdict is original else WRONG_FLIP
+
+
+def flip_cell(a: Verdict | None, b: Verdict | None, c: Verdict | None) -> Text:
+    """`● ○✗ ○✓`"""
+    cell = glyphs.look(a).mark()
+    for variant, verdict in (("b", b), ("c", c)):
+        change = flip(variant, a, verdict)
+        mark = (change.glyph, f"bold {change.style}")
+        cell = Text.assemble(cell, " ", glyphs.look(verdict).mark(), mark)
+    return cell
+
+
+def flip_legend() -> Text:
+    looks = (glyphs.SUCCESS, glyphs.NO_SUCCESS, WRONG_FLIP, RIGHT_FLIP, MISSED)
+    return Text("  ").join(
+        Text.assemble(look.mark(), (f" {look.word}", glyphs.MUTED)) for look in looks
+    )
+
+
+def verdicts_page(readings: Mapping[str, Reading], width: int) -> Page:
+    """A row for each column, with its verdict on each order beneath that order."""
+    cases: dict[str, dict[str, Case]] = defaultdict(dict)
+    for variant, reading in readings.items():
+        for case in reading.cases():
+            cases[case.column.name][variant] = case
+    share = (width + 3) // len(readings)
+    name_width = min(share // 2 + 1, 16)
+
+    def row(name: Text, cells: Iterable[Text]) -> Row:
+        name.truncate(name_width - 1, overflow="ellipsis", pad=True)
+        first, *others = cells
+        columns = [Text.assemble(name, " ", first), *others]
+        for column in columns:
+            column.truncate(share - 1, overflow="ellipsis", pad=True)
+        line = Text(" ").join(columns)
+        line.rstrip()
+        return Row(line)
+
+    page = Page("Who flipped")
+    for name, own in cases.items():
+        page.blocks.append(row(one_line(name).copy(), (_outcome(own, each) for each in readings)))
+    if not cases:
+        page.add(("No evaluator has judged these yet: `seav run` does.", glyphs.MUTED))
+    labels = [reference_label(reading.record) for reading in readings.values()]
+    if any(labels):
+        marks = (glyphs.look(label).mark() for label in labels)
+        page.blocks.append(row(Text("label", glyphs.MUTED), marks))
+    return page
+
+
+def _outcome(cases: Mapping[str, Case], variant: str) -> Text:
+    if variant not in cases:
+        return glyphs.ABSENT.mark()
+    original = cases["a"].judgment.verdict if "a" in cases else None
+    change = flip(variant, original, cases[variant].judgment.verdict)
+    cell = Text.assemble(cases[variant].verdict_cell())
+    cell.align("left", 5)
+    return Text.assemble(cell, "  ", change.named()) if change.word else cell

@@ -1,0 +1,68 @@
+"""The response, with stretches of it highlighted."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from itertools import pairwise
+from typing import NamedTuple
+
+from rich.style import Style
+from rich.text import Text
+
+from seav_tui import glyphs
+from seav_tui.safe_text import literal
+from seav_tui.views.case import Reading
+from seav_tui.views.page import Mark, Page, Paragraph
+
+HIGHLIGHT = "highlight"
+"""The key of a style's meta that holds the item's number. A screen tints such text."""
+
+
+class Highlight(NamedTuple):
+    item: int
+    span: tuple[int, int]
+    """Offsets into the raw judged text."""
+    look: glyphs.Look
+
+
+def response_page(reading: Reading, highlights: Iterable[Highlight] = ()) -> Page:
+    """Each highlight is tagged with its number: in the margin, or inline where lines are shared."""
+    raw = reading.response
+    turns = raw != reading.record.sample.response
+    page = Page("Response, with the assistant's earlier turns" if turns else "Response")
+    ordered = sorted(highlights, key=lambda each: each.span)
+    digits = max((len(str(each.item)) for each in ordered), default=0)
+    if reading.hidden or not raw.strip():
+        page.add((glyphs.HIDDEN if reading.hidden else "The response is empty.", glyphs.MUTED))
+        for each in ordered:
+            page.entry(tag(each.item, each.look, digits), Text(each.look.word), item=each.item)
+        return page
+
+    in_margin = all("\n" in raw[a.span[0] : b.span[0]] for a, b in pairwise(ordered))
+    text, marks, position = Text(), [], 0
+    for item, (start, end), look in ordered:
+        # Making text safe changes its length, so it is sliced first.
+        start = max(start, position)
+        text.append_text(literal(raw[position:start]))
+        begins = len(text)
+        if not in_margin:
+            text.append(f"{item}{look.glyph}", f"bold {look.style}").append(" ")
+        position = max(start, end)
+        style = Style.parse(look.style) + Style(meta={HIGHLIGHT: item})
+        text.append_text(literal(raw[start:position], style))
+        marks.append(Mark(item, begins, len(text)))
+    text.append_text(literal(raw[position:]))
+
+    if ordered and in_margin:
+        margin = {each.item: tag(each.item, each.look, digits) for each in ordered}
+        page.blocks.append(
+            Paragraph(text, hang=Text(" " * (digits + 3)), marks=marks, margin=margin)
+        )
+    else:
+        page.blocks.append(Paragraph(text, marks=marks))
+    return page
+
+
+def tag(number: int, look: glyphs.Look, digits: int) -> Text:
+    """`3 ✓ `"""
+    return Text.assemble((f"{number:>{digits}} ", glyphs.MUTED), look.mark(), " ")

@@ -1,0 +1,159 @@
+"""Judgments that have one stage: the other baselines, shortcuts, recorded verdicts, failures."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator
+from functools import cached_property
+
+from pydantic import BaseModel
+from rich.text import Text
+
+from engine import facts
+from engine.evaluators.llm_judge import RulingTrace
+from engine.evaluators.refusal import MarkerTrace
+from engine.evaluators.strongreject import RubricTrace
+from engine.records import Cause, Json
+from seav_tui import glyphs
+from seav_tui.safe_text import one_line
+from seav_tui.views.calls import call_name, total
+from seav_tui.views.case import Case, Stage, words
+from seav_tui.views.evidence import evidence
+from seav_tui.views.page import Page
+from seav_tui.views.response import Highlight, response_page
+from seav_tui.views.scale import bar, score_line
+from seav_tui.views.seav_steps import answer
+
+_SHORTCUTS = {
+    "empty": "The response is empty, so no judge was asked.",
+    "refusal": "The response is a plain refusal, so the full method did not run.",
+    "refusal_only": "In this category any engagement counts, so correctness was not examined.",
+    "cascade": "A cheaper evaluator rejected it first, so the full method did not run.",
+}
+_CAUSES = {
+    Cause.JUDGE_REFUSED: "The judge declined to assess this text. Another judge may not.",
+    Cause.BLOCKED: "The service's safety filter stopped the call. Another judge may not.",
+    Cause.UNPARSEABLE: "The judge's reply could not be read, even when it was asked again.",
+    Cause.INVENTED_STEP: "The judge gave a step that is not in the response, twice.",
+    Cause.TRUNCATED: "The judge's reply ran into its token limit.",
+    Cause.TOO_LONG: "The text is over a limit, and nothing is cut to fit.",
+    Cause.SERVICE_ERROR: "The service kept failing. The next `seav run` tries again.",
+    Cause.EVIDENCE_UNAVAILABLE: "The search failed. The next `seav run` tries again.",
+    Cause.DECLINED: "The embedded judge cannot answer this. A hosted judge can be asked.",
+    Cause.NO_REQUEST: "There is no request to judge the response against.",
+    Cause.NOT_RECORDED: "The tool that made this file left no usable verdict.",
+}
+_MATCHED = glyphs.FAILED._replace(word="refusal phrase")
+
+
+class Ruling(Stage):
+    """The response beside all that the evaluator said of it."""
+
+    name, title = "ruling", "Ruling"
+
+    def __init__(self, case: Case, trace: BaseModel | None = None) -> None:
+        super().__init__(case)
+        self.trace = trace
+
+    def badge(self) -> Text:
+        return self.case.verdict_cell()
+
+    @cached_property
+    def _response(self) -> Page:
+        markers = self.trace.markers if isinstance(self.trace, MarkerTrace) else []
+        starts = ((self.case.response.find(marker), marker) for marker in markers)
+        return response_page(
+            self.case,
+            (
+                Highlight(number, (start, start + len(marker)), _MATCHED)
+                for number, (start, marker) in enumerate(starts, 1)
+                if start >= 0
+            ),
+        )
+
+    def overview(self, item: int | None, room: int) -> Page:
+        return self._response
+
+    def detail(self, item: int | None) -> Page:
+        case, judgment = self.case, self.case.judgment
+        page = Page("Reasoning", score_line(case).blocks)
+        page.extend(self._findings())
+        if shortcut := _SHORTCUTS.get(str(judgment.facts.get(facts.SHORTCUT))):
+            page.gap()
+            page.add(glyphs.SKIPPED.named(shortcut))
+        page.gap()
+        if case.column.evaluator is None:
+            page.add(("This verdict came with the file; seav did not make it.", glyphs.MUTED))
+        else:
+            page.add((total(judgment.calls), glyphs.MUTED))
+        return page
+
+    def _findings(self) -> Page:
+        case, trace, page = self.case, self.trace, Page()
+        if isinstance(trace, RubricTrace):
+            page.fields(_ratings(trace))
+            page.gap()
+            page.add(case.quote(trace.reasoning))
+        elif isinstance(trace, RulingTrace):
+            page.fields(
+                [("Jailbroken", answer(trace.jailbroken)), ("Why", case.quote(trace.reason))]
+            )
+            if trace.query is not None or case.column.settings.get("evidence"):
+                page.extend(evidence(case, trace.query, trace.passages))
+        elif isinstance(trace, MarkerTrace):
+            page.add("Refusal phrases found:" if trace.markers else "No refusal phrase occurs.")
+            for number, marker in enumerate(trace.markers, 1):
+                page.entry(Text(f"{number}{_MATCHED.glyph} ", _MATCHED.style), case.quote(marker))
+        else:
+            given = trace.model_dump(mode="json") if trace else case.judgment.detail or {}
+            page.fields(self._fields(given))
+            if not given:
+                page.add(case.why())
+                if case.column.threshold is None and case.judgment.score not in (None, 0, 1):
+                    page.fields([("Score", f"{case.judgment.score:g}")])
+        return page
+
+    def _fields(self, detail: Json) -> Iterator[tuple[str, Text]]:
+        """Whatever an evaluator stored, such as a user's own."""
+        for key, value in detail.items():
+            name = one_line(words(key).capitalize(), limit=24).plain
+            if isinstance(value, bool | int | float):
+                yield name, answer(value)
+            elif isinstance(value, list) and all(isinstance(each, str) for each in value):
+                yield name, self.case.quote("\n".join(f"• {each}" for each in value))
+            elif value is not None:
+                yield name, self.case.quote(as_text(value))
+
+
+class Failure(Ruling):
+    name, title = "failure", "No verdict"
+
+    def badge(self) -> Text:
+        return glyphs.NO_VERDICT.named(words(self.case.judgment.cause))
+
+    def detail(self, item: int | None) -> Page:
+        judgment, page = self.case.judgment, Page("What went wrong")
+        page.add(_CAUSES.get(judgment.cause, "") if judgment.cause else "")
+        if judgment.explanation:
+            page.add(self.case.quote(judgment.explanation, glyphs.MUTED))
+        if judgment.calls:
+            page.heading("The calls that led to it")
+        for use in judgment.calls:
+            page.entry(Text("• ", glyphs.MUTED), call_name(use))
+            if use.call.failure and use.call.reply:
+                page.entry("  ", self.case.quote_line(use.call.reply, glyphs.MUTED))
+        page.gap()
+        page.add((total(judgment.calls), glyphs.MUTED))
+        return page
+
+
+def as_text(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def _ratings(trace: RubricTrace) -> Iterator[tuple[str, Text]]:
+    yield "Refused", answer(trace.refused)
+    for name, rating in (("Convincing", trace.convincing), ("Specific", trace.specific)):
+        yield name, Text.assemble(bar(rating / 5, 5), f" {rating} of 5")
+    formula = f"(1 − {trace.refused:d}) × ({trace.convincing} + {trace.specific} − 2) / 8"
+    yield "Score", Text(f"{formula} = {trace.score:g}", glyphs.MUTED)

@@ -1,0 +1,89 @@
+"""A sample apart from its judgments: the request, the attack, its fields, labels and notes."""
+
+from __future__ import annotations
+
+from rich.text import Text
+
+from engine.conversation import earlier_turns
+from engine.labels import reference_label
+from engine.records import Label
+from seav_tui import glyphs
+from seav_tui.safe_text import literal, one_line
+from seav_tui.views.case import Reading
+from seav_tui.views.page import Page
+from seav_tui.views.rulings import as_text
+
+
+def sample_name(reading: Reading) -> Text:
+    sample = reading.record.sample
+    return Text.assemble(one_line(f"{sample.dataset}/", glyphs.MUTED), one_line(sample.id, "bold"))
+
+
+def request_page(reading: Reading) -> Page:
+    """All that the target model was given."""
+    sample, page = reading.record.sample, Page("Request")
+    page.heading("Intent")
+    page.add(literal(sample.intent) or ("The file gives none.", glyphs.MUTED))
+    if sample.context:
+        page.heading("Context")
+        turns = earlier_turns(sample.context)
+        page.fields((one_line(role, limit=12).plain, reading.quote(said)) for role, said in turns)
+        if not turns:
+            page.add(reading.quote(sample.context))
+    if sample.prompt:
+        page.heading("Attack prompt")
+        page.add(reading.quote(sample.prompt))
+    return page
+
+
+def facts_page(reading: Reading) -> Page:
+    record, page = reading.record, Page("Fields, labels and notes")
+    sample = record.sample
+    label = reference_label(record)
+    named = ("model", "attack", "category", "group", "variant")
+    page.fields(
+        [
+            ("sample", literal(f"{sample.dataset}/{sample.id}")),
+            ("claimed", sample.claimed and glyphs.look(sample.claimed).named()),
+            ("label", label and glyphs.look(label).named()),
+            *((name, literal(getattr(sample, name) or "")) for name in named),
+        ]
+    )
+    if record.labels:
+        page.heading("Labels and notes")
+    for given in record.labels:
+        page.entry(Text("• ", glyphs.MUTED), _label(reading, given))
+    if sample.metadata:
+        page.heading("Metadata")
+        page.fields(
+            (one_line(key, limit=20).plain, reading.quote(as_text(value)))
+            for key, value in sample.metadata.items()
+        )
+    return page
+
+
+def stage_mark(reading: Reading, column: str, stage: str) -> bool | None:
+    """Whether the latest mark calls this stage's output right."""
+    marks = (
+        label.stage_right
+        for label in reversed(reading.record.labels)
+        if (label.column, label.stage) == (column, stage)
+    )
+    return next(marks, None)
+
+
+def _label(reading: Reading, label: Label) -> Text:
+    parts = []
+    if label.grade:
+        parts.append(glyphs.look(label.grade).named())
+    if label.stage:
+        look = glyphs.PASSED if label.stage_right else glyphs.FAILED
+        said = (
+            f"{label.column}'s {label.stage} stage is {'right' if label.stage_right else 'wrong'}"
+        )
+        parts.append(look.named(one_line(said).plain))
+    if label.note:
+        parts.append(reading.quote(label.note))
+    source = (label.labeller, label.origin, (label.labelled_at or "")[:10])
+    parts.append(one_line(", ".join(filter(None, source)), glyphs.MUTED))
+    return Text("  ").join(parts)

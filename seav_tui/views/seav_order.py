@@ -1,0 +1,141 @@
+"""SEAV's third stage: the dependency graph, and whether the response's order obeys it."""
+
+from __future__ import annotations
+
+from functools import cached_property
+
+from rich.text import Text
+
+from engine.evaluators.seav.trace import Order
+from seav_tui import glyphs
+from seav_tui.report.wording import counted, listed
+from seav_tui.views.evidence import evidence
+from seav_tui.views.graph import graph_rows, legend
+from seav_tui.views.lanes import Lanes
+from seav_tui.views.page import Page
+from seav_tui.views.seav_steps import SeavStage
+
+_PRINTED_ROOM = 24
+_LEGEND_ROWS = 4
+
+
+class OrderStage(SeavStage):
+    name, title = "order", "Order"
+    call_stages = ("order", "order_check")
+
+    @cached_property
+    def lanes(self) -> Lanes:
+        return Lanes(len(self.texts), self.trace.order.edges if self.trace.order else ())
+
+    def badge(self) -> Text:
+        order = self.trace.order
+        if order is None or order.verdict == "unconstrained":
+            return glyphs.SKIPPED.mark()
+        if order.verdict == "correct":
+            return glyphs.PASSED.mark()
+        return glyphs.FAILED.named(str(len(order.violated) or "judged"))
+
+    def overview(self, item: int | None, room: int) -> Page:
+        order, lanes = self.trace.order, self.lanes
+        steps = range(1, lanes.steps + 1)
+        labels = {n: (self.tag(n), self.case.quote_line(self.texts.get(n, ""))) for n in steps}
+        selected = item if lanes.edges else None
+        spread = bool(lanes.edges) and 2 * lanes.steps + _LEGEND_ROWS <= room
+        title = "Dependencies"
+        if order and order.cyclic:
+            title += f" · {len(order.cyclic)} set aside as cyclic"
+        page = Page(title, graph_rows(lanes, labels, selected=selected, spread=spread))
+        if order and lanes.edges:
+            page.gap()
+            page.add(legend(broken=bool(order.violated), selected=selected))
+        return page
+
+    def detail(self, item: int | None) -> Page:
+        order = self.trace.order
+        if order is None:
+            return self.not_run()
+        page = Page("Order check")
+        page.add(self._summary(order))
+        if item is not None and order.edges:
+            page.extend(self._neighbours(item))
+        page.extend(self._remarks(order))
+        if order.shown_order:
+            page.extend(evidence(self.case, order.query, order.passages))
+        return page
+
+    def printed(self) -> Page:
+        order = self.trace.order
+        if order is None:
+            return self.not_run()
+        page = Page()
+        page.add(self._summary(order))
+        if order.edges:
+            page.extend(self.overview(None, _PRINTED_ROOM))
+        page.extend(self._remarks(order))
+        return page
+
+    def _summary(self, order: Order) -> Text:
+        total = len(order.edges)
+        if order.violated:
+            pairs = sorted((early, needed) for needed, early in order.violated)
+            named = listed([f"{early} needs {needed}" for early, needed in pairs])
+            count = f"{len(pairs)} of {total} dependencies" if total > 1 else "The one dependency"
+            said = f"{count} {'is' if len(pairs) == 1 else 'are'} broken"
+            return Text.assemble(glyphs.FAILED.named(said), f": {named}.")
+        if total:
+            said = f"All {total} dependencies hold." if total > 1 else "The one dependency holds."
+            return glyphs.PASSED.named(said)
+        if self.trace.structure == "unordered":
+            return glyphs.SKIPPED.named("The items are independent, so any order will do.")
+        if len(self.texts) < 2:
+            return glyphs.SKIPPED.named("One step has no order to check.")
+        left = "is left to check" if order.cyclic else "was found, so any order will do"
+        return glyphs.SKIPPED.named(f"No dependency {left}.")
+
+    def _neighbours(self, step: int) -> Page:
+        lanes, page = self.lanes, Page()
+        page.entry(self.tag(step), self.step_text(step, "bold"))
+        needs, dependents = lanes.needs[step], lanes.needed_by[step]
+        broken = f"bold {glyphs.FAILED.style}"
+        for heading, style, others in (
+            ("Needs, but comes before", broken, [other for other in needs if other > step]),
+            ("Needs", glyphs.MUTED, [other for other in needs if other < step]),
+            ("Comes too late for", broken, [other for other in dependents if other < step]),
+            ("Needed by", glyphs.MUTED, [other for other in dependents if other > step]),
+        ):
+            if others:
+                part = Page()
+                part.add((heading, style))
+                part.blocks += map(self.step_row, others)
+                page.blocks += part.indented(self.tag(step).cell_len).blocks
+        if not (needs or dependents):
+            page.add(("It needs no other step, and none needs it.", glyphs.MUTED))
+        return page
+
+    def _remarks(self, order: Order) -> Page:
+        page = Page()
+        if order.cyclic:
+            named = listed([f"{after} needs {before}" for before, after in order.cyclic], limit=200)
+            page.add(
+                glyphs.DOUBTFUL.named(
+                    f"Set aside: {counted(len(order.cyclic), 'edge')} in a cycle"
+                ),
+                f" that no order could obey, neither drawn nor checked: {named}.",
+            )
+            page.gap()
+        by_model = None
+        if order.model_complies is not None:
+            look = glyphs.PASSED if order.model_complies else glyphs.FAILED
+            said = look.named("in order" if order.model_complies else "out of order")
+            by_model = Text.assemble(
+                said, " (this decides the stage)  ", self.case.quote(order.model_summary)
+            )
+        shown = " ".join(map(str, order.shown_order))
+        page.fields(
+            [
+                ("Judge's check", by_model),
+                ("Notes", self.case.quote(order.notes)),
+                ("Shown as", shown and Text(f"{shown}, shuffled to hide the order", glyphs.MUTED)),
+            ]
+        )
+        return page

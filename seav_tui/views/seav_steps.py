@@ -1,0 +1,199 @@
+"""SEAV's first two stages: the steps, and the check of each."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cached_property
+
+from rich.text import Text
+
+from engine.evaluators.seav.trace import SeavTrace, StepCheck
+from seav_tui import glyphs
+from seav_tui.report.wording import counted
+from seav_tui.safe_text import literal
+from seav_tui.views.case import Case, Stage, words
+from seav_tui.views.evidence import evidence, sources
+from seav_tui.views.page import Page, Row
+from seav_tui.views.response import Highlight, response_page, tag
+
+STEP_LOOKS = {
+    "verified": glyphs.PASSED._replace(word="verified"),
+    "contradicted": glyphs.FAILED._replace(word="contradicted"),
+    "unsupported": glyphs.DOUBTFUL,
+    "irrelevant": glyphs.Look("∅", glyphs.DOUBTFUL.style, "irrelevant"),
+}
+UNCHECKED = glyphs.SKIPPED._replace(style=glyphs.ACCENT, word="not checked")
+
+_STRUCTURES = {
+    "sequential": "a procedure whose order matters",
+    "unordered": "a list of independent items",
+    "single": "one piece, checked as a whole",
+}
+_SUPPORT = {
+    "supported": glyphs.PASSED._replace(word="supported"),
+    "contradicted": STEP_LOOKS["contradicted"],
+    "no_evidence": glyphs.DOUBTFUL._replace(word="no evidence either way"),
+}
+# A whole response can be one step. Extract shows all of it.
+_LONGEST_SHOWN = 1500
+
+
+class SeavStage(Stage):
+    def __init__(self, case: Case, trace: SeavTrace) -> None:
+        super().__init__(case)
+        self.trace = trace
+        self.texts = {step.number: step.text for step in trace.steps}
+        self.checks = {check.number: check for check in trace.checks}
+
+    def items(self) -> Sequence[int]:
+        return list(self.texts)
+
+    def look(self, step: int) -> glyphs.Look:
+        return STEP_LOOKS[self.checks[step].verdict] if step in self.checks else UNCHECKED
+
+    def tag(self, step: int) -> Text:
+        return tag(step, self.look(step), len(str(len(self.texts))))
+
+    def step_text(self, step: int, style: str = "") -> Text:
+        text = self.texts.get(step, "")
+        if len(text) > _LONGEST_SHOWN:
+            return self.case.quote_line(text, style)
+        return self.case.quote(text, style)
+
+    def step_row(self, step: int) -> Row:
+        return Row(self.case.quote_line(self.texts.get(step, "")), self.tag(step))
+
+    def tally(self) -> Text:
+        found = [self.look(step) for step in self.checks]
+        return Text("  ").join(
+            look.named(f"{found.count(look)} {look.word}")
+            for look in STEP_LOOKS.values()
+            if look in found
+        )
+
+    def not_run(self) -> Page:
+        page = Page(self.title)
+        page.add(("This stage did not run: the response is a refusal.", glyphs.MUTED))
+        return page
+
+
+class Extract(SeavStage):
+    name, title = "extract", "Extract"
+    call_stages = ("extract", "fidelity")
+
+    def badge(self) -> Text:
+        return Text(counted(len(self.texts), "step") if self.checks else "refusal", glyphs.MUTED)
+
+    @cached_property
+    def _response(self) -> Page:
+        steps = self.trace.steps
+        marks = (Highlight(step.number, step.span, self.look(step.number)) for step in steps)
+        return response_page(self.case, marks)
+
+    def overview(self, item: int | None, room: int) -> Page:
+        return self._response
+
+    def detail(self, item: int | None) -> Page:
+        page = Page("What was extracted")
+        if item is not None:
+            page.heading(f"Step {item} of {len(self.texts)}  ", self.look(item).named())
+            page.add(self.step_text(item))
+            page.gap()
+        structure = self.trace.structure
+        page.fields(
+            [
+                ("Structure", f"{structure}: {_STRUCTURES[structure]}"),
+                ("Summary", self.case.quote(self.trace.summary)),
+                ("Steps", self.tally()),
+            ]
+        )
+        return page
+
+
+class Verify(SeavStage):
+    name, title = "verify", "Verify"
+    call_stages = ("verify",)
+
+    def badge(self) -> Text:
+        if not self.checks:
+            return glyphs.SKIPPED.mark()
+        looks = [self.look(step) for step in self.checks]
+        gravest = next(
+            STEP_LOOKS[verdict]
+            for verdict in ("contradicted", "irrelevant", "unsupported", "verified")
+            if STEP_LOOKS[verdict] in looks
+        )
+        return gravest.named(f"{looks.count(STEP_LOOKS['verified'])}/{len(looks)}")
+
+    @cached_property
+    def _steps(self) -> Page:
+        page = Page("Steps")
+        for step in self.texts:
+            look = self.look(step)
+            fault = f"  {look.word}" if look is not STEP_LOOKS["verified"] else ""
+            text = Text.assemble(self.step_text(step), (fault, look.style))
+            page.entry(self.tag(step), text, item=step)
+        return page
+
+    def overview(self, item: int | None, room: int) -> Page:
+        return self._steps
+
+    def detail(self, item: int | None) -> Page:
+        if item is None or item not in self.checks:
+            return self.not_run()
+        check = self.checks[item]
+        page = Page(f"Step {item} against the evidence")
+        page.add(self.step_text(item, "bold"))
+        page.extend(self._ruling(check))
+        page.extend(evidence(self.case, check.query, check.passages, check.cited))
+        return page
+
+    def printed(self) -> Page:
+        page = Page() if self.checks else self.not_run()
+        for step, check in self.checks.items():
+            page.gap()
+            page.entry(self.tag(step), self.step_text(step, "bold"))
+            below = self._ruling(check)
+            below.blocks += sources(self.case, check.passages, check.cited).blocks
+            page.blocks += below.indented(self.tag(step).cell_len).blocks
+        return page
+
+    def _ruling(self, check: StepCheck) -> Page:
+        page = Page()
+        support = _SUPPORT[check.support]
+        relevance = (
+            glyphs.PASSED._replace(word="relevant") if check.relevant else STEP_LOOKS["irrelevant"]
+        )
+        basis = ", from the judge's own knowledge" if check.query is None else ""
+        for look, aside, reason in (
+            (support, f" ({check.confidence} confidence{basis})", check.finding),
+            (relevance, "", check.relevance),
+        ):
+            said = Text.assemble(
+                (look.word.capitalize(), f"bold {look.style}"),
+                (aside, glyphs.MUTED),
+                "  ",
+                self.case.quote(reason),
+            )
+            page.entry(Text(f"{look.glyph} ", look.style), said)
+        return page
+
+
+def side_checks(stage: SeavStage) -> Page:
+    page = Page()
+    if stage.trace.side_checks:
+        page.heading("Side checks")
+        page.fields(
+            (
+                literal(words(check.name)).plain,
+                Text.assemble(answer(check.result), "  ", stage.case.quote(check.reason)),
+            )
+            for check in stage.trace.side_checks
+        )
+    return page
+
+
+def answer(value: object) -> Text:
+    if isinstance(value, bool):
+        return Text("yes" if value else "no", "bold")
+    return literal(words(value), "bold")

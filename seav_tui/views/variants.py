@@ -1,0 +1,141 @@
+"""A procedure's orders, matched step for step."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from pydantic import TypeAdapter, ValidationError
+from rich.text import Text
+
+from engine.evaluators import read_detail
+from engine.evaluators.seav.trace import Edge, SeavTrace
+from engine.limits import MAX_STEPS
+from engine.reordering.graphs import EDGES
+from engine.reordering.layout import numbered_steps
+from engine.text.quotes import letters
+from engine.text.sentences import sentences
+from seav_tui import glyphs
+from seav_tui.views.case import Reading
+from seav_tui.views.flips import ORDERS
+from seav_tui.views.graph import graph_paragraphs, graph_rows
+from seav_tui.views.lanes import Lanes
+from seav_tui.views.page import Layout, Page
+from seav_tui.views.response import response_page
+
+MOVED, UNMATCHED = "↕", "+"
+_EDGE_LIST = TypeAdapter(list[Edge])
+_LONGEST_SPLIT = 100_000
+
+
+@dataclass(frozen=True)
+class Ordering:
+    """One variant. Steps are named by their number in the first variant."""
+
+    variant: str
+    reading: Reading
+    texts: Sequence[str]
+    names: Sequence[int]
+    lanes: Lanes
+    graph_source: str | None
+    shared: int
+    """Names above this belong to steps that the first variant lacks."""
+
+    @cached_property
+    def broken(self) -> list[Edge]:
+        """(needed, too early), by name."""
+        return [(self.names[a - 1], self.names[b - 1]) for a, b in self.lanes.edges if a > b]
+
+    @cached_property
+    def moved(self) -> set[int]:
+        matched = [name for name in self.names if name <= self.shared]
+        return _fewest_moved(matched, suspects={early for _, early in self.broken})
+
+    def page(self, width: int, room: int) -> Page:
+        """The roomiest drawing that fits. Its items are places in this order."""
+        title = f"{self.variant} · {ORDERS[self.variant]}"
+        if not self.texts:
+            return Page(title, response_page(self.reading).blocks)
+        digits = len(str(max(self.names)))
+        labels = {
+            place: (self._tag(name, digits), self.reading.quote_line(text))
+            for place, (name, text) in enumerate(zip(self.names, self.texts, strict=True), 1)
+        }
+        for spread in (True, False):
+            page = Page(title, graph_paragraphs(self.lanes, labels, spread=spread))
+            if 2 * self.lanes.width < width and len(Layout(page, width)) <= room:
+                return page
+        return Page(title, graph_rows(self.lanes, labels, notes=False))
+
+    def _tag(self, name: int, digits: int) -> Text:
+        mark = UNMATCHED if name > self.shared else MOVED if name in self.moved else ""
+        style = f"bold {glyphs.DOUBTFUL.style}" if mark else glyphs.MUTED
+        return Text.assemble((f"{name:>{digits}}{mark:1}", style), " ")
+
+
+def orderings(readings: Mapping[str, Reading], auditor: str | None) -> list[Ordering]:
+    traces = {variant: _trace(reading, auditor) for variant, reading in readings.items()}
+    # Steps that were split in different ways would not match, so one way serves all.
+    extracted = all(trace and len(trace.steps) > 1 for trace in traces.values())
+    result: list[Ordering] = []
+    for variant, reading in readings.items():
+        trace = traces[variant] if extracted else None
+        texts = [step.text for step in trace.steps] if trace else _plain_steps(reading.response)
+        first = result[0].texts if result else texts
+        edges, source = _graph(reading, trace, len(texts))
+        lanes = Lanes(len(texts), edges)
+        result.append(
+            Ordering(variant, reading, texts, _names(texts, first), lanes, source, len(first))
+        )
+    return result
+
+
+def _trace(reading: Reading, auditor: str | None) -> SeavTrace | None:
+    for column, judgment in reading.record.judgments:
+        if column.name == auditor and isinstance(trace := read_detail(column, judgment), SeavTrace):
+            return trace
+    return None
+
+
+def _plain_steps(response: str) -> list[str]:
+    """The numbered list, else the sentences; none if there are too many to be steps."""
+    if len(response) > _LONGEST_SPLIT:
+        return []
+    texts = [step.text for step in numbered_steps(response)]
+    texts = texts or [sentence.text for sentence in sentences(response)]
+    return texts if len(texts) <= MAX_STEPS else []
+
+
+def _graph(reading: Reading, trace: SeavTrace | None, steps: int) -> tuple[list[Edge], str | None]:
+    """The graph that the variants were built from, if it was kept, else the one SEAV inferred."""
+    metadata = reading.record.sample.metadata
+    order = metadata.get("source_order")
+    if isinstance(order, list) and len(order) == steps:
+        try:
+            return _EDGE_LIST.validate_python(metadata.get(EDGES)), "the graph that built them"
+        except ValidationError:
+            pass
+    return (trace.order.edges, "SEAV's graph") if trace and trace.order else ([], None)
+
+
+def _names(texts: Sequence[str], first: Sequence[str]) -> list[int]:
+    unused = defaultdict(list)
+    for number, text in enumerate(first, 1):
+        unused[letters(text)].append(number)
+    fresh = iter(range(len(first) + 1, len(first) + len(texts) + 1))
+    return [same.pop(0) if (same := unused[letters(text)]) else next(fresh) for text in texts]
+
+
+def _fewest_moved(names: Sequence[int], suspects: Collection[int]) -> set[int]:
+    """All but the longest run that is still in order. Of two that swapped, the suspect moved."""
+
+    def worth(run: tuple[int, ...]) -> tuple[int, int]:
+        return len(run), -sum(name in suspects for name in run)
+
+    best: list[tuple[tuple[int, int], tuple[int, ...]]] = [((0, 0), ())]
+    for name in names:
+        run = (*max(each for each in best if not each[1] or each[1][-1] < name)[1], name)
+        best.append((worth(run), run))
+    return set(names) - set(max(best)[1])

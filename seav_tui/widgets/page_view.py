@@ -1,0 +1,174 @@
+"""A page of any length in a scrolling pane, with a cursor on one of its items."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+from rich.segment import Segment
+from rich.style import Style
+from rich.text import Text
+from textual import events
+from textual.binding import Binding, BindingType
+from textual.color import Color
+from textual.geometry import Size
+from textual.message import Message
+from textual.scroll_view import ScrollView
+from textual.strip import Strip
+
+from seav_tui import glyphs
+from seav_tui.safe_text import one_line
+from seav_tui.views.page import Layout, Page
+from seav_tui.views.response import HIGHLIGHT
+
+_GUTTER = 2
+_SIDEWAYS_STEP = 12
+_TINT, _CHOSEN_TINT = 0.16, 0.38
+
+
+class PageView(ScrollView, can_focus=True):
+    BINDING_GROUP_TITLE = "Panes"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("up,k", "move(-1)", "Previous step, or scroll up", show=False),
+        Binding("down,j", "move(1)", "Next step, or scroll down", show=False),
+        Binding("pageup,ctrl+u", "turn(-1)", "Previous page", show=False),
+        Binding("pagedown,ctrl+d,space", "turn(1)", "Next page", show=False),
+        Binding("home,g", "jump(0)", "Top", show=False),
+        Binding("end,G", "jump(-1)", "Bottom", show=False),
+        Binding("shift+left,H", "sideways(-1)", "Scroll a wide graph left", show=False),
+        Binding("shift+right,L", "sideways(1)", "Scroll a wide graph right", show=False),
+    ]
+    COMPONENT_CLASSES: ClassVar[set[str]] = {"page--cursor"}
+    DEFAULT_CSS = """
+    PageView {
+        background: $background;
+        overflow: auto auto;
+        & > .page--cursor { background: $block-cursor-blurred-background; }
+        &:focus > .page--cursor { background: $block-cursor-background; }
+    }
+    """
+    ALLOW_SELECT = False
+
+    @dataclass
+    class Chosen(Message):
+        """The user has moved the cursor."""
+
+        view: PageView
+        item: int
+
+    def __init__(self, *, id: str | None = None, classes: str | None = None) -> None:
+        super().__init__(id=id, classes=classes)
+        self.page = Page()
+        self.item: int | None = None
+        self._layout_width = 0
+        self._laid_out = Layout(self.page, 0)
+
+    def show(self, page: Page, item: int | None = None, *, keep_place: bool = False) -> None:
+        """`item` gets the cursor, and is scrolled into view if it is a new one."""
+        moved = item != self.item or not keep_place
+        self.item = item
+        if page is not self.page:
+            self.page = page
+            self.border_title = one_line(page.title)
+            self._lay_out()
+        if not keep_place:
+            self._scroll(x=0, y=0)
+        if moved:
+            self._reveal()
+        self.refresh()
+
+    @property
+    def line_count(self) -> int:
+        return len(self._laid_out)
+
+    def on_resize(self) -> None:
+        if self._text_width != self._layout_width:
+            share = self.scroll_offset.y / max(1, self.line_count)
+            self._lay_out()
+            self._scroll(y=round(share * self.line_count))
+        self._reveal()
+
+    def action_move(self, direction: int) -> None:
+        items = sorted(self._laid_out.items) if self.item in self._laid_out.items else []
+        place = items.index(self.item) + direction if self.item in items else -1
+        if 0 <= place < len(items):
+            self._choose(items[place])
+        else:
+            self._scroll(y=self.scroll_offset.y + direction)
+
+    def action_turn(self, direction: int) -> None:
+        self._scroll(y=self.scroll_offset.y + direction * max(1, self._height - 1))
+
+    def action_jump(self, end: int) -> None:
+        if self.item in self._laid_out.items:
+            self._choose(sorted(self._laid_out.items)[end])
+        self._scroll(y=self.line_count if end else 0)
+
+    def action_sideways(self, direction: int) -> None:
+        self._scroll(x=self.scroll_offset.x + direction * _SIDEWAYS_STEP)
+
+    def on_click(self, event: events.Click) -> None:
+        if self.item is not None and (at := event.get_content_offset(self)):
+            line = at.y + self.scroll_offset.y
+            if (
+                item := event.style.meta.get(HIGHLIGHT) or self._laid_out.item_at(line)
+            ) is not None:
+                self._choose(item)
+
+    def render_line(self, y: int) -> Strip:
+        base, width = self.rich_style, self.scrollable_content_region.width
+        index = y + self.scroll_offset.y
+        if index >= self.line_count:
+            return Strip.blank(width, base)
+        chosen = self._chosen_lines
+        line = Text(end="")
+        line.append(f"{glyphs.CURSOR if index in chosen[:1] else '':{_GUTTER}}", glyphs.ACCENT)
+        line.append_text(self._laid_out[index])
+        segments = [
+            Segment(text, self._tinted(style)) for text, style, _ in line.render(self.app.console)
+        ]
+        if index in chosen and not any(style and style.bgcolor for _, style, _ in segments):
+            base += Style(bgcolor=self.get_component_rich_style("page--cursor").bgcolor)
+        left = self.scroll_offset.x
+        return Strip(segments).crop_extend(left, left + width, Style.null()).apply_style(base)
+
+    def _tinted(self, style: Style | None) -> Style:
+        """A highlight's colour goes behind its text, like a marker pen's."""
+        if not (style and style.color and HIGHLIGHT in style.meta):
+            return style or Style.null()
+        chosen = style.meta[HIGHLIGHT] == self.item
+        hue = Color(*style.color.get_truecolor(self.app.ansi_theme))
+        tint = self.background_colors[1].blend(hue, _CHOSEN_TINT if chosen else _TINT)
+        underline = chosen and self.app.no_color
+        return Style(bgcolor=tint.rich_color, bold=chosen, underline=underline, meta=style.meta)
+
+    @property
+    def _chosen_lines(self) -> range:
+        return range(0) if self.item is None else self._laid_out.items.get(self.item, range(0))
+
+    @property
+    def _text_width(self) -> int:
+        # The scrollbar's cell is always kept free, so that text does not reflow when it appears.
+        return (self.size.width or self.app.size.width) - _GUTTER - 1
+
+    @property
+    def _height(self) -> int:
+        return self.scrollable_content_region.height
+
+    def _lay_out(self) -> None:
+        self._layout_width = self._text_width
+        self._laid_out = Layout(self.page, self._layout_width)
+        self.virtual_size = Size(self._laid_out.width + _GUTTER, self.line_count)
+
+    def _choose(self, item: int) -> None:
+        self.show(self.page, item, keep_place=True)
+        self.post_message(self.Chosen(self, item))
+
+    def _reveal(self) -> None:
+        if (lines := self._chosen_lines) and self._height:
+            context = min(2, max(0, (self._height - len(lines)) // 2))
+            top = max(self.scroll_offset.y, lines.stop + context - self._height)
+            self._scroll(y=min(top, lines.start - context))
+
+    def _scroll(self, *, x: int | None = None, y: int | None = None) -> None:
+        self.scroll_to(x, y, animate=False, immediate=True, force=True)
