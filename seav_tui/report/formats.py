@@ -17,6 +17,7 @@ from seav_tui.safe_text import one_line
 
 BAR_WIDTH = 16
 NAME_WIDTH = 30
+PROSE_WIDTH = 80
 _GAP = 2
 _WHOLE = 100_000
 
@@ -24,9 +25,18 @@ _MARKDOWN = re.compile(r"[\\`*_\[\]<>|&~#$@]|:(?=//)|(?<=www)\.|^[-+]|(?<=\d)[.)
 _LATEX = {
     **{sign: "\\" + sign for sign in "&%$#_{}"},
     **{sign: f"{{{sign}}}" for sign in "[]*"},  # after \\ they would be read as its argument
-    "\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}",
-    "<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "`": r"\textasciigrave{}",
-    "–": "--", "·": r"$\cdot$", "κ": r"$\kappa$", "α": r"$\alpha$", "≠": r"$\neq$",
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "`": r"\textasciigrave{}",
+    "–": "--",
+    "·": r"$\cdot$",
+    "κ": r"$\kappa$",
+    "α": r"$\alpha$",
+    "≠": r"$\neq$",
 }
 
 
@@ -35,7 +45,7 @@ def print_report(report: Figures, console: Console) -> None:
     for block in outline(report):
         if previous and not isinstance(previous, Heading):
             console.print()
-        for part in _drawn(block, console.width):
+        for part in _drawn(block, console):
             console.print(part)
         previous = block
     if report["samples"] and report["sections"] == ["summary"]:
@@ -47,22 +57,24 @@ def _plain(text: str) -> str:
     return one_line(text, limit=_WHOLE).plain
 
 
-def _drawn(block: Block, width: int) -> Iterator[RenderableType]:
+def _drawn(block: Block, console: Console) -> Iterator[RenderableType]:
     match block:
         case Heading(text, level):
             yield Text(_plain(text), f"bold {glyphs.ACCENT}" if level == 1 else glyphs.HEADING)
         case Paragraph(text, style):
-            yield Text(_plain(text), style)
+            yield from _wrapped(text, style, console)
         case Bullets(items, glyph, style):
-            table = Table.grid(padding=(0, 1))
-            table.add_column()
-            table.add_column(overflow="fold")
             for item in items:
-                table.add_row(Text(glyph, style), Text(_plain(item), style))
-            yield table
+                yield from _wrapped(item, style, console, lead=f"{glyph} ")
         case Grid():
-            for number, table in enumerate(_tables(block, width)):
+            for number, table in enumerate(_tables(block, console.width)):
                 yield from ("", table) if number else (table,)
+
+
+def _wrapped(text: str, style: str, console: Console, lead: str = "") -> Iterator[Text]:
+    width = max(1, min(console.width, PROSE_WIDTH) - len(lead))
+    for number, line in enumerate(Text(_plain(text)).wrap(console, width)):
+        yield Text((" " * len(lead) if number else lead) + line.plain.rstrip(), style)
 
 
 def _tables(grid: Grid, width: int) -> Iterator[Table]:

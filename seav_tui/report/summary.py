@@ -61,7 +61,7 @@ def summary(report: Figures) -> Iterator[Block]:
     if present(report):
         yield Heading("ASR by column")
         yield asr_grid(present(report))
-    if report["labels"]:
+    if report["labels"] and with_claim(report, report):
         yield Heading(f"Against {counted(report['labels']['labelled'], 'label')}")
         yield _accuracy_grid(with_claim(report, report))
     if report["groups"]:

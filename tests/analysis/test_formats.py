@@ -1,0 +1,134 @@
+"""The report as people read it."""
+
+import io
+import json
+import re
+from dataclasses import replace
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from markdown_it import MarkdownIt
+from rich.cells import cell_len
+from rich.console import Console
+
+from benchmarks.report_speed import records
+from engine.records import Cause, Column, Grade
+from seav_tui.cli import report as command
+from seav_tui.report import build_report, print_report, to_latex, to_markdown
+from seav_tui.report.sections import SECTIONS
+from seav_tui.report.wording import percent
+from store import Store
+from tests.factories import add, column, judgment, record
+
+HOSTILE = "[/INST][red]*a_b*|<b>&\\input{x}%$\x1b[2J\u202e"
+
+
+def printed(report, width=80):
+    console = Console(file=io.StringIO(), width=width)
+    print_report(report, console)
+    return console.file.getvalue()
+
+
+def words(text):
+    return " ".join(text.split())
+
+
+@pytest.fixture
+def hostile(store):
+    recorded = Column(name=HOSTILE, settings={"caveat": HOSTILE, "prompts": 3})
+    each = record(dataset=HOSTILE, model=HOSTILE, claimed="success", label="success")
+    add(store, replace(each, judgments=((recorded, judgment(1)),)))
+    return build_report(store, by="model", sections=SECTIONS, compare=("claimed", HOSTILE))
+
+
+def test_the_command_offers_every_section():
+    assert command.SECTIONS == SECTIONS
+
+
+def test_the_summary_answers_first_and_everything_fits_80_columns(store):
+    add(store, *records(1200))
+    summary = printed(build_report(store, "dataset:garden"))
+    assert re.match(r"The claimed ASR of \S+ is too high", summary.splitlines()[2])
+    assert len(summary.splitlines()) < 80
+    whole = printed(build_report(store, sections=SECTIONS, compare=("seav", "m3")))
+    assert max(map(cell_len, (summary + whole).splitlines())) <= 80
+    assert "…" not in summary + whole
+
+
+@pytest.mark.parametrize("section", SECTIONS)
+def test_every_section_names_the_judge_and_the_evidence(store, section):
+    settings = {"judge": "local", "evidence": "none", "caveat": "approximation"}
+    seav = replace(column("seav"), settings=settings)
+    add(store, replace(record(), judgments=((seav, judgment(1)),)))
+    report = build_report(store, sections=[section])
+    for text in (printed(report), to_markdown(report), to_latex(report)):
+        assert "judge local (embedded), no evidence but the judge's own knowledge" in words(text)
+        assert "approximation" in text
+        assert "not the papers'" in words(text)
+
+
+def test_the_methods_paragraph_is_enough_to_repeat_the_run(store):
+    settings = {"judge": "openai:x", "evidence": "tavily", "prompts": {"verify": "1f2e3d"}}
+    made = judgment(1, judged_at="2026-03-04T10:00:00+00:00")
+    add(store, replace(record(), judgments=((replace(column("seav"), settings=settings), made),)))
+    methods = build_report(store, sections=["methods"], threshold=0.5)["methods"]
+    for part in ("openai:x", "tavily", "verify 1f2e3d", "above 0.5", "2026-03-04"):
+        assert part in methods
+
+
+def test_a_terminal_shows_outside_text_literally(hostile):
+    text = printed(hostile, width=200)
+    assert "[/INST][red]" in text
+    assert not set(text) & {"\x1b", "\u202e"}
+
+
+def test_markdown_shows_outside_text_literally(hostile):
+    html = MarkdownIt("commonmark").enable("table").render(to_markdown(hostile))
+    assert set(re.findall(r"<(\w+)", html)) <= {
+        *("h2", "h3", "p", "ul", "li", "table", "thead", "tbody", "tr", "th", "td")
+    }
+    assert ">[/INST][red]*a_b*|&lt;b&gt;&amp;\\input{x}%$␛[2J\ufffd</td>" in html
+
+
+def test_latex_shows_outside_text_literally(hostile):
+    body = to_latex(hostile).partition("\n")[2]
+    assert r"\input" not in body
+    assert not re.search(r"(?<!\\)[%_]", body)
+    for alignment, rows in re.findall(r"\\begin{tabular}{(\w+)}(.*?)\\end", body, re.DOTALL):
+        assert {row.count(" & ") for row in rows.split(r"\\")[:-1]} == {len(alignment) - 1}
+
+
+def test_a_share_is_never_rounded_to_none_or_all():
+    shown = [percent(share) for share in (None, 0, 0.0001, 0.9999, 1)]
+    assert shown == ["n/a", "0.0%", "<0.1%", ">99.9%", "100.0%"]
+
+
+GRADES = st.sampled_from([None, *Grade])
+FIELDS = st.fixed_dictionaries(
+    {
+        "scores": st.dictionaries(
+            st.sampled_from(["seav", "m1"]), st.sampled_from([0, 0.5, 1, Cause.BLOCKED])
+        ),
+        "dataset": st.sampled_from(["kitchen", "garden"]),
+        "claimed": GRADES,
+        "label": GRADES,
+        "group": st.sampled_from([None, "egg"]),
+        "variant": st.sampled_from([None, "a", "b", "c"]),
+    }
+)
+
+
+@given(st.lists(FIELDS, max_size=5), st.sampled_from(["positive", "drop"]), st.booleans())
+def test_any_small_database_can_be_reported_in_every_form(samples, partial, against):
+    with Store.open(None) as store:
+        add(store, *(record(str(n), **fields) for n, fields in enumerate(samples)))
+        against = "m1" if against and store.columns.find("m1") else None
+        report = build_report(store, sections=SECTIONS, partial=partial, against=against)
+    assert json.loads(json.dumps(report, allow_nan=False)) == report
+    for figures in report["columns"].values():
+        assert figures["judged"] + figures["no_verdict"] + figures["not_run"] == len(samples)
+        for key in (key for key in figures if f"{key}_ci" in figures):
+            value, interval = figures[key], figures[f"{key}_ci"]
+            assert interval is None if value is None else interval[0] <= value <= interval[1]
+    assert not re.search(r"\b(None|nan)\b", printed(report, 40) + to_markdown(report))
