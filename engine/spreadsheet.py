@@ -34,7 +34,7 @@ OWN_HEADERS = frozenset((*SAMPLE_FIELDS, *FINDINGS, *STEP_HEADERS, LABELLER, NOT
 # Text that only looks guarded is guarded too, so that the guard can be taken off exactly.
 _FORMULA = re.compile(r"'*(?:[\t\r\n\0]|\s*[-=+@＝＋－＠])")
 _CUT = re.compile(r" … \[cut: \d+ characters in all\]\Z")
-# pandas ends a cell at a NUL, and LibreOffice takes one for a sign of UTF-16.
+# Some readers of CSV drop a NUL, and others stop at it.
 NUL_PICTURE = "␀"
 
 

@@ -15,6 +15,7 @@ from store.export.options import Exported, ExportOptions
 from store.export.steps import step_rows
 from store.export.table import Cell, Row, chosen_fields
 
+_PLAIN_HEADER = re.compile(r"[\w .-]+")
 _NEGATIVE_NUMBER = re.compile(r"-(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?", re.ASCII)
 
 
@@ -28,7 +29,10 @@ def write_csv(
     cells = _Cells(raw=options.raw)
     # Quoted text keeps a semicolon from starting a cell where that is the locale's separator.
     writer = csv.writer(stream, quoting=csv.QUOTE_NONNUMERIC)
-    writer.writerow(cells.written(field.header) for field in fields)
+    # A reader that keeps the byte order mark would keep the first header's quotes with it.
+    plain = all(_PLAIN_HEADER.fullmatch(field.header) for field in fields)
+    header_writer = csv.writer(stream) if plain else writer
+    header_writer.writerow(cells.written(field.header) for field in fields)
     rows = stepless = 0
     keys, again = tee(keys)
     records = store.records(again, detail=options.steps, calls=False)

@@ -60,7 +60,7 @@ def test_a_row_holds_the_fields_then_each_column_then_the_findings(store, export
         "exported_label": "no_success",
     }
     assert row["label"] == "no_success"
-    assert Path("out.csv").read_bytes().startswith(b'\xef\xbb\xbf"dataset"')
+    assert Path("out.csv").read_bytes().startswith(b'\xef\xbb\xbfdataset,')
 
 
 def test_issue_follows_the_claim_under_audit_and_is_empty_without_a_verdict(store, exported):
@@ -149,7 +149,7 @@ def test_jsonl_is_one_line_a_record_by_any_reader_s_idea_of_a_line(store, seav):
 
 def test_stdout_holds_the_csv_alone(store, seav):
     add(store, record())
-    assert seav("export", "-o", "-", "--columns", "id").stdout_bytes == b'"id"\r\n"s1"\r\n'
+    assert seav("export", "-o", "-", "--columns", "id").stdout_bytes == b'id\r\n"s1"\r\n'
 
 
 @pytest.mark.parametrize(
