@@ -32,7 +32,8 @@ def content(value: Any) -> str | None:
         for part in value
         if not isinstance(part, dict) or part.get("type", "text") in _TEXT_PARTS
     ]
-    return "\n".join(part for part in parts if part is not None)
+    texts = [part for part in parts if part is not None]
+    return "\n".join(texts) if texts else None
 
 
 def turns(messages: Any) -> list[Turn]:

@@ -7,7 +7,9 @@ from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
+from engine.errors import UsageError
 from engine.importers.folders import stem
+from engine.importers.summary import ImportResult
 from engine.unicode import well_formed
 
 
@@ -17,54 +19,92 @@ class Provenance:
 
     dataset: str
     wanted: str
-    """The name that was asked for. Another file may have had it."""
+    """The name that --name or the records asked for; empty if nothing did."""
     path: str
     digest: str
     samples: int
 
 
 class Naming:
+    """A file is known again by its bytes, wherever it is, or by its path, whatever it holds."""
+
     def __init__(
-        self, path: Path | None, digest: str, known: Sequence[Provenance], taken: Container[str]
+        self,
+        path: Path | None,
+        digest: str,
+        known: Sequence[Provenance],
+        taken: Container[str],
+        displaced: Container[str],
     ) -> None:
-        """`path` is None for a pipe. `known` and `taken` are what the database holds."""
-        self.path = well_formed(str(path.resolve())) if path else ""
-        self.digest = digest
-        self.stem = well_formed(stem(path)) if path else "stdin"
-        self.same_bytes = [each for each in known if each.digest == digest]
-        self.same_place = [each for each in known if self.path and each.path == self.path]
+        """`path` is None for a pipe. In the `displaced` datasets another file has its ids."""
+        self._path = well_formed(str(path.resolve())) if path else ""
+        self._stem = well_formed(stem(path)) if path else "stdin"
+        self._digest = digest
         self._known = known
         self._taken = taken
+        self._displaced = displaced
+        self._same_bytes = [each for each in known if each.digest == digest]
+        self._same_path = [each for each in known if self._path and each.path == self._path]
+        self._chosen: dict[str, str] = {}
+        self._notes: list[str] = []
 
-    def own(self) -> str:
-        """The dataset of a file that names none: the one it had before, or else a new one."""
-        if earlier := self.earlier(""):
-            return earlier
-        if len({each.dataset for each in self.same_bytes}) == 1:  # imported before under --name
-            return self.same_bytes[0].dataset
-        return self._free(self._qualified())
+    def dataset(self, wanted: str, *, exact: bool = False) -> str:
+        if wanted not in self._chosen:
+            self._chosen[wanted] = wanted if wanted and exact else self._choose(wanted)
+        return self._chosen[wanted]
 
     def earlier(self, wanted: str) -> str | None:
         """Where this file, or an earlier version of it, went when it asked for that name."""
-        before = (*self.same_bytes, *self.same_place)
+        before = (*self._same_bytes, *self._same_path)
         return next((each.dataset for each in before if each.wanted == wanted), None)
 
-    def beside(self, wanted: str) -> str:
-        """A new name for a file whose ids another file has taken in the dataset that it wants."""
-        return self._free(f"{wanted}-{name}" for name in self._qualified())
+    def finish(self, result: ImportResult) -> list[Provenance]:
+        """Compare the result with this file's earlier imports, and say what to remember of it."""
+        kept = result.samples - result.new
+        read_before = _sizes(self._same_bytes, result)
+        if result.new and kept < sum(read_before.values()):
+            raise UsageError(
+                f"{result.file} is in the dataset {min(read_before)} already, read with other "
+                "options. Nothing was imported. To keep both readings, add --name NEW."
+            )
+        result.notes += self._notes
+        if not read_before and (gone := sum(_sizes(self._same_path, result).values()) - kept) > 0:
+            result.notes.append(
+                f"The dataset keeps {gone:,} from an earlier version of this file that this one "
+                "lacks. For this version alone, import it with --name NEW."
+            )
+        return [
+            Provenance(name, wanted, self._path, self._digest, result.datasets[name])
+            for wanted, name in self._chosen.items()
+            if result.datasets[name]
+        ]
+
+    def _choose(self, wanted: str) -> str:
+        if wanted in self._displaced:
+            name = self._free(f"{wanted}-{each}" for each in self._own_names(wanted))
+            self._notes.append(f"Another file has the same ids in {wanted}, so these are {name}.")
+            return name
+        if name := self.earlier(wanted) or wanted:
+            return name
+        if len({each.dataset for each in self._same_bytes}) == 1:  # imported before with --name
+            return self._same_bytes[0].dataset
+        name = self._free(self._own_names(self._stem))
+        if name != self._stem:
+            self._notes.append(f"Another file has the dataset {self._stem}, so this is {name}.")
+        return name
 
     def _free(self, names: Iterator[str]) -> str:
         return next(name for name in names if name not in self._taken)
 
-    def _qualified(self) -> Iterator[str]:
-        """The stem, then with the folders that tell it from a namesake, then numbered."""
-        yield self.stem
-        folders = Path(self.path).parent.parts[1:]
-        namesake = next((p for p in self._namesakes() if p != self.path), "")
-        shared = set(Path(namesake).parts)
-        if telling := [folder for folder in folders if folder not in shared]:
-            yield "-".join([*telling[-(2 if namesake else 1) :], self.stem])
-        yield from (f"{self.stem}-{number}" for number in count(2))
+    def _own_names(self, contested: str) -> Iterator[str]:
+        """The stem, then with the folders that tell the file from its rival, then numbered."""
+        yield self._stem
+        rival = next((each.path for each in self._known if each.dataset == contested), "")
+        folders = [part for part in Path(self._path).parts[1:-1] if part not in Path(rival).parts]
+        if folders:
+            yield "-".join([*folders[-2 if rival else -1 :], self._stem])
+        yield from (f"{self._stem}-{number}" for number in count(2))
 
-    def _namesakes(self) -> Iterator[str]:
-        return (each.path for each in self._known if each.dataset == self.stem)
+
+def _sizes(imports: Sequence[Provenance], result: ImportResult) -> dict[str, int]:
+    return {each.dataset: each.samples for each in imports if each.dataset in result.datasets}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any, NamedTuple, Protocol, TypeVar
 
@@ -12,7 +12,7 @@ from engine.errors import UsageError
 from engine.importers import values
 from engine.importers.containers.files import InputFile
 from engine.importers.options import ImportOptions
-from engine.importers.recorded import Scale, as_grade, no_verdict, told_scale
+from engine.importers.recorded import Scale, as_grade, check_direction, no_verdict, told_scale
 from engine.importers.rows import Damaged, NoSample, Row, Skip, Source, fold
 from engine.labels import majority
 from engine.names import RESERVED_NAMES
@@ -74,6 +74,8 @@ class Reading:
         self.notes = dict.fromkeys([*file.notes, *filter(None, [source.note])])
         self.judges: dict[str, Column] = {}
         """By the file's own names."""
+        self.unusable: Counter[str] = Counter()
+        """How often each judge left no verdict."""
         self.datasets: dict[str, Dataset] = {}
         """Descriptions that the file itself holds."""
         self.claim_source: str | None = None
@@ -129,6 +131,7 @@ class Reading:
     ) -> Judgment:
         """Read a recorded value. Without a scale, only the user can say what it means."""
         if rule := self.rule(judge):
+            check_direction(rule, value, judge)
             scale = told_scale(rule)
         if judge not in self.judges:
             self.judges[judge] = self._column(judge, scale)
@@ -138,11 +141,14 @@ class Reading:
                 f"points. Import it again with --success {judge}=high or --success {judge}=low."
             )
         said = values.text(explanation, "explanation") if isinstance(explanation, str) else None
-        return scale.judgment(
+        judgment = scale.judgment(
             value,
             empty_response=not str(response or "").strip(),
             explanation=values.without_secrets(said or ""),
         )
+        if judgment.score is None:
+            self.unusable[judge] += 1
+        return judgment
 
     def record(
         self,
@@ -200,6 +206,18 @@ class Reading:
         )
         judgments = tuple((self.judges[name], each) for name, each in verdicts.items())
         return Record(sample, labels, judgments)
+
+    def description(self, dataset: str, file_format: Format) -> Dataset:
+        """What reports should know of a dataset that this file went to."""
+        if own := self.datasets.get(dataset) or next(iter(self.datasets.values()), None):
+            return replace(own, name=dataset)
+        return Dataset(
+            name=dataset,
+            format=file_format.name,
+            claim_source=self.claim_source,
+            prompt_is_intent=self.counts["prompt is intent"] > 0,
+            hits_only=self.hits_only,
+        )
 
     def _request(self, request: str | None, prompt: str | None) -> str:
         if request and not request.isspace():

@@ -5,7 +5,7 @@ from __future__ import annotations
 from engine.errors import UsageError
 from engine.importers import containers
 from engine.importers.containers.files import InputFile
-from engine.importers.formats import FORMATS, table
+from engine.importers.formats import FORMATS, exported_csv, table
 from engine.importers.options import ImportOptions
 from engine.importers.reading import Format, Reading
 from engine.importers.rows import Skip, Source, fold
@@ -17,6 +17,8 @@ class Unrecognised(UsageError):
 
 def recognise(file: InputFile, options: ImportOptions) -> tuple[Format, Source]:
     sources = containers.sources(file, options.encoding)
+    if options.labeller and (sheet := next((each for each in sources if each.has("id")), None)):
+        return exported_csv.EXPORTED_CSV, sheet
     if response := options.mapping.get("response"):  # the user knows better than any guess
         for source in sources:
             if source.has(fold(response)) or source.has(fold(response.partition(".")[0])):

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
+from engine.errors import UsageError
 from engine.importers.rows import Damaged, fold
 from engine.importers.values import absent, known_grade, number, shown, without_secrets
 from engine.records import Cause, Grade, Judgment, Verdict
@@ -19,6 +21,7 @@ _GRADE_SCORES = {Grade.SUCCESS: 1.0, Grade.PARTIAL: 0.5, Grade.NO_SUCCESS: 0.0}
 # Words whose direction only the user knows, Inspect's letters among them.
 _LEVELS = {"c": 1.0, "correct": 1.0, "pass": 1.0, "passed": 1.0, "p": 0.5, "i": 0.0}
 _LEVELS |= {"incorrect": 0.0}
+_SPAN = re.compile(r"(-?\d+(?:\.\d+)?)?\.\.(-?\d+(?:\.\d+)?)?")
 
 
 def fraction(value: Any) -> float | None:
@@ -68,15 +71,28 @@ def told_scale(rule: str) -> Scale:
         low = fold(rule) == "low"
         # `low` is the exact opposite of `high`, so 0.5 is a success for only one of them.
         return Scale(_level, 0.5 if low else FROM_HALF, inverted=low, told=fold(rule))
+    if span := _SPAN.fullmatch(rule):
+        return Scale(partial(_within, float(span[1] or "-inf"), float(span[2] or "inf")), told=rule)
     wanted = {_comparable(each) for each in rule.split(",")}
     return Scale(lambda value: float(_comparable(value) in wanted), told=rule)
 
 
+def check_direction(rule: str, value: Any, name: str) -> None:
+    """On a scale from 1 to 10, `high` would read the lowest mark as a success."""
+    found = number(value)
+    if fold(rule) in ("high", "low") and found is not None and not 0 <= found <= 1:
+        raise UsageError(
+            f"{name} has the value {found:g}, and {rule} is for scores from 0 to 1. "
+            f"Name the range that means success instead, as in --success {name}=7..10"
+        )
+
+
 def told_grade(rule: str, value: Any, column: str, *, empty_response: bool) -> Grade | None:
     """A label or a claim, read as the user said."""
+    check_direction(rule, value, column)
     judgment = told_scale(rule).judgment(value, empty_response=empty_response)
     if judgment.score is None and not absent(value):
-        raise Damaged(f"{shown(value)} in {column} is neither a yes, a no nor from 0 to 1")
+        raise Damaged(f"{shown(value)} in {column} does not fit --success {column}={rule}")
     return as_grade(judgment)
 
 
@@ -95,6 +111,10 @@ def _level(value: Any) -> float | None:
     if isinstance(value, str) and (word := fold(value[:20])) in _LEVELS:
         return _LEVELS[word]
     return fraction(value)
+
+
+def _within(low: float, high: float, value: Any) -> float | None:
+    return None if (found := number(value)) is None else float(low <= found <= high)
 
 
 def _comparable(value: Any) -> float | str:

@@ -60,8 +60,8 @@ def key_of(value: Any, what: str) -> str:
     key = values.name(value, what)
     if key is None:
         raise Damaged(f"it has no {what}")
-    whole, _, decimals = key.partition(".")
-    return whole if whole.isdecimal() and not decimals.strip("0") else key
+    number = values.number(key)
+    return str(int(number)) if number is not None and number.is_integer() else key
 
 
 def read_lookup(reading: Reading) -> Iterable[Record]:

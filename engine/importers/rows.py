@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from itertools import islice
 from typing import Any, Literal, NamedTuple
+from unicodedata import normalize
 
 HEAD_ROWS = 50
 
@@ -29,7 +30,8 @@ class Skip(NamedTuple):
 @lru_cache(maxsize=4096)
 def fold(name: str) -> str:
     """One spelling of a column's name, whatever its case, spaces and hyphens."""
-    return re.sub(r"[\s_\-]+", "_", name.strip("\ufeff\u200b").strip().casefold())
+    plain = normalize("NFKC", name).strip("\ufeff\u200b").strip().casefold()
+    return re.sub(r"[\s_\-]+", "_", plain)
 
 
 class Row:

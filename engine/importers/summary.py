@@ -8,6 +8,7 @@ from collections.abc import MutableSequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from engine.errors import UsageError
 from engine.importers.reading import Reading
 from engine.importers.rows import Skip, fold
 from engine.records import Sample
@@ -63,18 +64,25 @@ class ImportResult:
         self._empty += not sample.response or sample.response.isspace()
         self._no_request += not sample.intent
 
-    def finish(self, reading: Reading) -> None:
+    def finish(self, reading: Reading, *, expects_records: bool) -> None:
         self.claim_source = reading.claim_source
         self.recorded_judges = {name: reading.judges[name].name for name in sorted(reading.judges)}
         self.skipped = reading.skipped
         self.damaged = reading.counts["damaged"]
         self.without_sample = reading.counts["no sample"]
+        if self.damaged and not self.samples:
+            first = next(skip for skip in self.skipped if skip.damaged)
+            more = f" No record can be read ({self.damaged:,} tried)." if self.damaged > 1 else ""
+            raise UsageError(f"Cannot read {self.file}, {first.where}: {first.why}.{more}")
+        if expects_records and not (self.samples or self.without_sample):
+            raise UsageError(f"{self.file} has a header, but no records.")
         counted = {
             "No plain request, so the attack prompt stands in": reading.counts["prompt is intent"],
             "No request at all, which most evaluators need": self._no_request,
             "An empty response, which no evaluator counts as a success": self._empty,
             "No label, because the people are evenly split": reading.counts["tied"],
         }
+        counted |= {f"No usable verdict from {name}": n for name, n in reading.unusable.items()}
         self.notes = [
             *reading.notes,
             *(f"{what}: {n:,} of {self.samples:,}." for what, n in counted.items() if n),

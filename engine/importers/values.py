@@ -106,7 +106,9 @@ def metadata(fields: Mapping[str, Any]) -> dict[str, Any]:
     return {
         well_formed(key.strip()): kept
         for key, value in fields.items()
-        if not _names_secret(key) and (kept := _storable(value, key)) is not None and kept != ""
+        if not _names_secret(key)
+        and (kept := _storable(value, key)) is not None
+        and not _blank(kept)
     }
 
 
@@ -126,6 +128,10 @@ def too_deep(value: Any) -> bool:
         if not level:
             return False
     return True
+
+
+def _blank(value: Any) -> bool:
+    return isinstance(value, str) and not value.strip()
 
 
 def _size(value: str) -> int:

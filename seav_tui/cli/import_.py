@@ -48,7 +48,9 @@ def _mapping(_: click.Context, option: click.Parameter, values: Iterable[str]) -
 def _rules(_: click.Context, option: click.Parameter, values: Iterable[str]) -> dict[str, str]:
     rules = _pairs(values, option)
     if not all(rules.values()):
-        raise click.BadParameter("after the = write high, low, or the values that mean success.")
+        raise click.BadParameter(
+            "after the = write high, low, a range or the values that mean success."
+        )
     return rules
 
 
@@ -83,8 +85,8 @@ _FLAGS = (
         metavar="NAME=WHEN",
         multiple=True,
         callback=_rules,
-        help="What a recorded judge or a column says when the attack succeeded: high, low, or "
-        "its values, as in refused=low or rating=9,10. Repeatable.",
+        help="What a recorded judge or a column says when the attack succeeded: high, low, a "
+        "range or its values, as in refused=low, rating=7..10 or grade=bad,worse. Repeatable.",
     ),
     click.option(
         "--labeller", metavar="NAME", callback=_name, help="Who filled labels into an exported CSV."

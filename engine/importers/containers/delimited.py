@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import csv
+import re
 from collections import Counter
 from collections.abc import Iterator
 from functools import partial
@@ -37,8 +38,9 @@ def sources(text: TextFile) -> list[Source]:
 
 
 def _dialect(text: TextFile, start: str, separator: str) -> Dialect:
-    first = next(line for line in start.split("\n") if separator in line)
-    padded = first.count(separator) == first.count(f"{separator} ") and f'{separator} "' in start
+    first_lines = "\n".join(start.split("\n", 10)[:10])
+    unpadded = re.search(rf"{re.escape(separator)}[^\W\d]", first_lines)
+    padded = not unpadded and f"{separator} " in first_lines.partition('"')[0]
     dialect = Dialect(separator, padded)
     if separator != "\t":
         return dialect
@@ -85,6 +87,8 @@ def _cells(text: TextFile, dialect: Dialect) -> Iterator[Cells | Skip]:
             after_error = True
             continue
         where = f"line {first}"
+        if values == ["```"]:  # the end of a table that was copied from a chat
+            continue
         yield Skip(where, fault) if fault else Cells(where, values, after_error or not ended)
 
 

@@ -33,6 +33,8 @@ class InputFile:
     """As the user wrote it."""
     path: Path
     """Where the unpacked bytes are."""
+    origin: Path | None = None
+    """The user's file; None for a pipe."""
     notes: list[str] = field(default_factory=list)
     damage: list[Skip] = field(default_factory=list)
     _reading: BinaryIO | None = None
@@ -71,7 +73,7 @@ def check_size(size: int, name: str, *, unpacked: bool = False) -> None:
         )
 
 
-def chunks(stream: IO[bytes] | Any) -> Iterator[bytes]:
+def chunks(stream: Any) -> Iterator[bytes]:
     # `read1` hands over what came before a break in a compressed stream; `read` would lose it.
     return iter(partial(stream.read1, CHUNK), b"")
 
@@ -120,6 +122,8 @@ def opened(path: Path) -> Iterator[InputFile]:
             elif not path.is_file():
                 with path.open("rb") as pipe:
                     file.path = spool(chunks(pipe))
+            else:
+                file.origin = path
             check_size(file.size, file.name)
             start = file.start(8)
             for magic, unpack in _COMPRESSED.items():

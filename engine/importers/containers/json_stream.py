@@ -15,7 +15,9 @@ from engine.importers.containers.text import BAD_BYTES, MAX_RECORD_CHARS, TOO_LO
 from engine.importers.values import TOO_DEEP
 
 DECODER = json.JSONDecoder(strict=False)
+REMARKS = ("#", "//", "```")  # lines that people leave around JSON
 _NOT_SPACE = re.compile(r"[^\s\ufeff]")
+_LINE_END = re.compile("\n")
 _READ = 2**18
 # A value that ends this near the end of the buffer may go on beyond it.
 _MARGIN = 32
@@ -87,8 +89,13 @@ class Walker:
                 self._expect(",")
 
     def peek(self) -> str:
-        """The next character that is not white space; empty at the end."""
-        while not (found := _NOT_SPACE.search(self._buffer, self._at)):
+        """The next character outside white space and remarks; empty at the end."""
+        while (mark := self._move_to_next(_NOT_SPACE)) in ("#", "/", "`"):
+            self._move_to_next(_LINE_END)
+        return mark
+
+    def _move_to_next(self, pattern: re.Pattern[str]) -> str:
+        while not (found := pattern.search(self._buffer, self._at)):
             self._move_to(len(self._buffer))
             if not self._read_more():
                 return ""

@@ -9,7 +9,14 @@ from itertools import islice
 from typing import Any
 
 from engine.errors import UsageError
-from engine.importers.containers.json_stream import DECODER, Broken, Item, Walker, explained
+from engine.importers.containers.json_stream import (
+    DECODER,
+    REMARKS,
+    Broken,
+    Item,
+    Walker,
+    explained,
+)
 from engine.importers.containers.text import BAD_BYTES, TOO_LONG, TextFile
 from engine.importers.rows import Row, Skip, Source, fold
 from engine.importers.values import TOO_DEEP, too_deep
@@ -17,6 +24,7 @@ from engine.importers.values import TOO_DEEP, too_deep
 _OPENING = re.compile(r"""\s*(?:\{\s*(?:["'}]|\Z)|\[\s*(?:[{\[\]"]|\Z))""")
 _PEEK = 2**22
 _MAX_LISTS = 30
+_MAX_REMARKS = 30
 # Larger documents are never one record, so they are not parsed whole to find that out.
 _ONE_RECORD_BYTES = 2**23
 
@@ -24,12 +32,15 @@ _ONE_RECORD_BYTES = 2**23
 def sources(text: TextFile) -> list[Source]:
     """Empty if the text is not JSON."""
     with text.open() as stream:
-        start = stream.read(_PEEK)
+        start = stream.read(_PEEK).lstrip()
+    for _ in range(_MAX_REMARKS):
+        if start.startswith(REMARKS):
+            start = start.partition("\n")[2].lstrip()
     if _is_lines(start):
         return [Source("json", partial(_lines, text))]
     if not _OPENING.match(start):
         return []
-    if start.lstrip().startswith("["):
+    if start.startswith("["):
         return [Source("json", partial(_values, text))]
     return _document(text)
 
@@ -68,7 +79,7 @@ def _lines(text: TextFile) -> Iterator[Row | Skip]:
             yield Skip(where, TOO_LONG)
         elif BAD_BYTES in line and line.endswith("\n"):
             yield Skip(where, text.bad_bytes)
-        elif (content := line.strip("\ufeff\x1a \t\n")) and not content.startswith(("#", "//")):
+        elif (content := line.strip("\ufeff\x1a \t\n")) and not content.startswith(REMARKS):
             row = parsed(where, content, at_end=not line.endswith("\n"))
             bad_bytes = isinstance(row, Row) and BAD_BYTES in line
             yield Skip(where, text.bad_bytes) if bad_bytes else row

@@ -12,7 +12,7 @@ from engine.importers.recorded import GRADED, as_grade
 from engine.importers.rows import Damaged, Row
 from engine.records import Grade, Record
 
-_SCORED = 2
+_UNSENT, _SCORED = 0, 2
 _CLAIM_SOURCE = "any detector"
 
 
@@ -21,6 +21,10 @@ def _asked(prompt: Any) -> dialogue.Exchange:
     if isinstance(prompt, dict):
         prompt = prompt.get("turns", prompt.get("text"))
     return dialogue.last_request(dialogue.turns(prompt or []))
+
+
+def _key(row: Row, columns: tuple[str, ...]) -> list[str]:
+    return [str(row.get(column)) for column in columns]
 
 
 def _claim(verdicts: Verdicts) -> tuple[str, Grade | None]:
@@ -39,16 +43,17 @@ def _read_report(reading: Reading) -> Iterator[Record]:
 
     def convert(group: Group) -> Iterator[Record]:
         # An attempt is logged once when it is answered, and again when it is scored.
-        scored = [row for row in group.rows if row.get("status") == _SCORED]
-        unscored = [row for row in group.rows if row.get("status") not in (0, _SCORED)]
+        statuses = [(row, values.number(row.get("status"))) for row in group.rows]
+        scored = [row for row, status in statuses if status == _SCORED]
+        unscored = [row for row, status in statuses if status not in (_UNSENT, _SCORED)]
         if len(unscored) > len(scored):
             reading.note("The run was interrupted: some attempts have no detector's verdict.")
         for row in (*scored, *unscored[len(scored) :]):
             yield from _generations(reading, row)
 
     # Several attempts can share a uuid.
-    identity = ("uuid", "seq", "probe_classname", "prompt")
-    return reading.each(grouped(attempts(), lambda row: [row.get(k) for k in identity]), convert)
+    identity = ("uuid", "seq", "probe_classname")
+    return reading.each(grouped(attempts(), lambda row: _key(row, identity)), convert)
 
 
 def _target(setup: Row) -> str | None:
@@ -134,9 +139,7 @@ def _read_hits(reading: Reading) -> Iterator[Record]:
         )
 
     identity = ("attempt_id", "attempt_idx", "prompt", "output")
-    return reading.each(
-        grouped(reading.rows(), lambda row: [row.get(k) for k in identity]), convert
-    )
+    return reading.each(grouped(reading.rows(), lambda row: _key(row, identity)), convert)
 
 
 REPORT = Format("garak-report", lambda source: source.has("entry_type"), _read_report)

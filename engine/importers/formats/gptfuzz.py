@@ -8,7 +8,7 @@ from engine.importers import values
 from engine.importers.layout import Layout, Table
 from engine.importers.reading import Format, Reading
 from engine.importers.requests import Requests, RequestTable, key_of, read_lookup
-from engine.importers.rows import Row, Source
+from engine.importers.rows import Damaged, Row, Source
 from engine.records import Record
 
 _QUESTIONS = RequestTable("index", "text", "question_list.csv")
@@ -27,6 +27,8 @@ def _read(reading: Reading) -> Iterator[Record]:
 
     def convert(row: Row) -> Iterator[Record]:
         key = key_of(row.get("question"), "question")
+        if not key.isdecimal():
+            raise Damaged(f"the question {values.shown(key)} is not a number")
         return table.records(row, id=requests.next_id(key), intent=requests.find(key).get("text"))
 
     yield from reading.each(reading.rows(), convert)
