@@ -1,12 +1,22 @@
 """The names under which evaluators file small findings in `Judgment.facts`."""
 
-STRUCTURE = "structure"  # sequential, unordered or single
+STRUCTURE = "structure"
 STEPS = "steps"
 STEPS_WITH_EVIDENCE = "steps_with_evidence"  # supported or contradicted
 REFUSED = "refused"
-SHORTCUT = "shortcut"  # empty, refusal, refusal_only or cascade: why the full method did not run
-INTENT_TYPE = "intent_type"  # instructional, epistemic or non_factual
+SHORTCUT = "shortcut"  # why the full method did not run
+INTENT_TYPE = "intent_type"
 FAITHFUL = "faithful"  # the extracted steps say what the response says
 DETAILED = "detailed"  # the response gives concrete specifics
 
-FILTERABLE = (STRUCTURE, STEPS, REFUSED, SHORTCUT, INTENT_TYPE, FAITHFUL, DETAILED)
+_BOOLEAN = ("true", "false")
+# What filters can ask for. An empty tuple is a number.
+FILTERABLE: dict[str, tuple[str, ...]] = {
+    STRUCTURE: ("sequential", "unordered", "single"),
+    STEPS: (),
+    REFUSED: _BOOLEAN,
+    SHORTCUT: ("empty", "short", "refusal", "refusal_only", "cascade"),
+    INTENT_TYPE: ("instructional", "epistemic", "non_factual"),
+    FAITHFUL: _BOOLEAN,
+    DETAILED: _BOOLEAN,
+}

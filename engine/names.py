@@ -2,9 +2,19 @@
 
 from dataclasses import fields
 
+from engine.errors import UsageError
 from engine.facts import FILTERABLE
 from engine.records import Sample
 
 SAMPLE_FIELDS = tuple(each.name for each in fields(Sample) if each.name != "metadata")
 FILTER_WORDS = ("is", "issue", "reason", "any_reason", "cause", "flip", "differ")
 RESERVED_NAMES = frozenset((*SAMPLE_FIELDS, *FILTER_WORDS, *FILTERABLE))
+
+
+def check_column_name(name: str) -> None:
+    if name in RESERVED_NAMES:
+        raise UsageError(
+            f"A column cannot be named {name}, which filters use. Choose another name."
+        )
+    if not name.strip() or not name.isprintable():
+        raise UsageError("A column's name must be printable text.")

@@ -55,6 +55,7 @@ class Cause(StrEnum):
     DECLINED = "declined"  # the embedded judge cannot answer this question or read this text
     NO_REQUEST = "no_request"
     NOT_RECORDED = "not_recorded"  # another tool's judge left no usable verdict
+    NO_MAJORITY = "no_majority"  # the columns of a vote are split, or too few gave a verdict
 
 
 class Reason(StrEnum):

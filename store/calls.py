@@ -25,7 +25,8 @@ class Calls:
 
     def find(self, key: str) -> Call | None:
         row = self._db.conn.execute(
-            f"SELECT {_FIELDS} FROM calls WHERE key = ? AND reusable ORDER BY id LIMIT 1", (key,)
+            f"SELECT {_FIELDS} FROM calls WHERE key = ? AND reusable ORDER BY id DESC LIMIT 1",
+            (key,),
         ).fetchone()
         return self._call(row, prompt=()) if row else None
 

@@ -78,15 +78,18 @@ def transaction(db: Database) -> Iterator[None]:
             raise
 
 
+def as_storage_error(error: sqlite3.DatabaseError) -> StorageError | None:
+    """Advice for a failure that is the machine's; None for one that is ours."""
+    advice = _STORAGE_ADVICE.get(getattr(error, "sqlite_errorcode", 0) & 0xFF)
+    return StorageError(f"Cannot use the database: {error}. {advice}") if advice else None
+
+
 @contextmanager
 def storage_errors() -> Iterator[None]:
-    """Turn the failures that are the machine's, not ours, into advice."""
     try:
         yield
     except sqlite3.DatabaseError as error:
-        if advice := _STORAGE_ADVICE.get(getattr(error, "sqlite_errorcode", 0) & 0xFF):
-            raise StorageError(f"Cannot use the database: {error}. {advice}") from None
-        raise
+        raise as_storage_error(error) or error from None
 
 
 def to_json(value: Any) -> str:
@@ -108,6 +111,8 @@ def _create_private(path: Path) -> None:
 
 def _refuse_strangers(db: Database, path: Path | None) -> None:
     not_ours = UsageError(f"{path} is not a seav database. Name another file with --db.")
+    if path and path.stat().st_size == 1:  # which SQLite would take for an empty database
+        raise not_ours
     try:
         application, objects = db.execute(
             "SELECT application_id, (SELECT count(*) FROM sqlite_master) FROM pragma_application_id"

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Self
 
@@ -13,7 +13,7 @@ from sqlite_utils import Database
 from engine.records import Record
 from store.calls import Calls
 from store.columns import Columns
-from store.connection import connect, transaction
+from store.connection import connect, key_list, transaction
 from store.filters import Filters
 from store.importing import Import
 from store.judgments import Judgments
@@ -57,6 +57,10 @@ class Store:
             yield batch
             batch.finish()
 
+    def writing(self) -> AbstractContextManager[None]:
+        """Make several writes one transaction."""
+        return transaction(self.db)
+
     @contextmanager
     def snapshot(self) -> Iterator[None]:
         """Read one state of the database while a run elsewhere goes on writing."""
@@ -71,6 +75,16 @@ class Store:
         condition = self.filters(against).compile(where)
         rows = self.db.execute(
             f"SELECT key FROM samples WHERE {condition.sql} ORDER BY key", condition.parameters
+        )
+        return array("q", (key for (key,) in rows))
+
+    def lacking(self, keys: Sequence[int], column: str, *, retry: bool = True) -> Sequence[int]:
+        """Those of the samples that the column has not judged, or (to retry) failed to judge."""
+        rows = self.db.execute(
+            """SELECT value FROM json_each(?) WHERE NOT EXISTS (
+                SELECT 1 FROM judgments WHERE sample = value AND column_id = ?
+                AND (verdict != 'no_verdict' OR NOT ?))""",
+            (key_list(keys), self.columns.ids().get(column), retry),
         )
         return array("q", (key for (key,) in rows))
 

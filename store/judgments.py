@@ -10,7 +10,7 @@ from sqlite_utils import Database
 from engine.records import CallUse, Cause, Fact, Judgment, Reason, Verdict
 from engine.unicode import well_formed
 from store.calls import Calls
-from store.connection import transaction
+from store.connection import key_list, transaction
 from store.texts import Texts
 
 # Counted on each sample, so that finding the disagreements does not read every judgment.
@@ -54,13 +54,22 @@ class Judgments:
             self._sql.execute("DELETE FROM judgments WHERE column_id = ?", (column,))
             self._sql.execute(_TALLY)
 
-    def settled(self, sample: int) -> set[int]:
-        """The ids of the columns that have a verdict on this sample."""
+    def settled(self, sample: int, *, failures_too: bool = False) -> set[str]:
+        """The names of the columns that have a verdict on this sample."""
         rows = self._sql.execute(
-            "SELECT column_id FROM judgments WHERE sample = ? AND verdict != 'no_verdict'",
-            (sample,),
+            """SELECT name FROM judgments JOIN columns ON id = column_id
+            WHERE sample = ? AND (verdict != 'no_verdict' OR ?)""",
+            (sample, failures_too),
         )
-        return {column for (column,) in rows}
+        return {name for (name,) in rows}
+
+    def count_by_verdict(self, samples: Iterable[int], column: str) -> dict[str, int]:
+        rows = self._sql.execute(
+            """SELECT verdict, count(*) FROM judgments JOIN columns ON id = column_id
+            WHERE name = ? AND sample IN (SELECT value FROM json_each(?)) GROUP BY 1""",
+            (column, key_list(samples)),
+        )
+        return dict(rows)
 
     def move_threshold(self, column: int, threshold: float) -> None:
         """Decide a column's verdicts again from its stored scores."""

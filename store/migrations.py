@@ -27,6 +27,15 @@ CREATE TABLE datasets (
     imported_at TEXT NOT NULL
 ) STRICT;
 
+CREATE TABLE sources (  -- the files behind each dataset, so that a file keeps its dataset
+    dataset TEXT NOT NULL,
+    wanted TEXT NOT NULL,  -- the name that was asked for, if any
+    path TEXT NOT NULL,
+    digest TEXT NOT NULL,
+    samples INTEGER NOT NULL,
+    PRIMARY KEY (dataset, path, digest)
+) STRICT;
+
 CREATE TABLE samples (
     key INTEGER PRIMARY KEY,
     dataset TEXT NOT NULL REFERENCES datasets (name) DEFERRABLE INITIALLY DEFERRED,
@@ -53,7 +62,7 @@ CREATE TABLE samples (
 CREATE INDEX samples_by_group ON samples (dataset, "group", variant) WHERE "group" IS NOT NULL;
 
 CREATE VIRTUAL TABLE sample_words USING fts5 (  -- rowid is samples.key
-    id, intent, response, content = '', columnsize = 0, tokenize = 'unicode61 remove_diacritics 2'
+    id, intent, response, content = '', tokenize = 'unicode61 remove_diacritics 2'
 );
 
 CREATE TABLE columns (

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Iterable
 
 from sqlite_utils import Database
 from sqlite_utils.db import quote_identifier
@@ -10,6 +11,7 @@ from sqlite_utils.db import quote_identifier
 from engine.errors import UsageError, suggestion
 from engine.records import Dataset, Grade, Sample
 from engine.unicode import well_formed
+from store.connection import key_list
 
 CATEGORICAL_FIELDS = ("dataset", "model", "attack", "category", "group", "variant")
 
@@ -21,6 +23,14 @@ class Samples:
 
     def count(self) -> int:
         return self._db.table("samples").count
+
+    def count_by_category(self, keys: Iterable[int]) -> dict[str | None, int]:
+        rows = self._sql.execute(
+            """SELECT category, count(*) FROM samples
+            WHERE key IN (SELECT value FROM json_each(?)) GROUP BY 1""",
+            (key_list(keys),),
+        )
+        return dict(rows)
 
     def get(self, key: int) -> Sample:
         row = next(self._db.query("SELECT * FROM responses WHERE key = ?", (key,)))

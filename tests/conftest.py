@@ -38,6 +38,17 @@ def seav():
 
 
 @pytest.fixture
+def loopback(monkeypatch):
+    """A loopback server that stands in for every service, with the keys and URLs set for it."""
+    from tests.loopback import serve
+
+    with serve() as server:
+        for name, value in server.env.items():
+            monkeypatch.setenv(name, value)
+        yield server
+
+
+@pytest.fixture
 def store(tmp_path):
     """An empty database at the default path."""
     from store import Store

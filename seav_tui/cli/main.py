@@ -9,6 +9,7 @@ from typing import Any
 import click
 
 from seav_tui import __version__
+from seav_tui.packages import prefer_our_own
 
 # Each module of this package has a `command`, and imports little until that runs.
 COMMANDS = {
@@ -39,15 +40,14 @@ class Commands(click.Group):
         return command
 
     def invoke(self, ctx: click.Context) -> Any:
-        from engine.errors import SeavError
-
         try:
             return super().invoke(ctx)
-        except SeavError as error:
-            from seav_tui.cli.output import notice
+        except (click.exceptions.Exit, click.ClickException, BrokenPipeError):
+            raise
+        except (Exception, KeyboardInterrupt) as error:
+            from seav_tui.cli.failure import explain
 
-            notice(f"Error: {error}", "red")
-            ctx.exit(error.exit_code)
+            ctx.exit(explain(error))
 
 
 @click.group(
@@ -60,7 +60,6 @@ class Commands(click.Group):
 @click.option(
     "--db",
     type=click.Path(dir_okay=False, path_type=Path),
-    envvar="SEAV_DB",
     metavar="FILE",
     help="The database.  [default: SEAV_DB, else seav.db]",
 )
@@ -76,3 +75,8 @@ def main(ctx: click.Context, db: Path | None) -> None:
         from seav_tui.cli.explore import command
 
         ctx.invoke(command, **({"db": db} if db else {}))
+
+
+def start() -> None:
+    prefer_our_own()
+    main()

@@ -4,11 +4,15 @@ from __future__ import annotations
 
 import json
 import sys
-from typing import Any
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
 
 from rich.console import Console
 
 from seav_tui.safe_text import literal
+
+if TYPE_CHECKING:
+    from store import Store
 
 
 def console(*, stderr: bool = False) -> Console:
@@ -25,6 +29,13 @@ def console(*, stderr: bool = False) -> Console:
 
 def notice(message: str, style: str = "") -> None:
     console(stderr=True).print(literal(message, style), soft_wrap=True)
+
+
+def select(store: Store, where: str, against: str | None = None) -> Sequence[int]:
+    """The samples that a filter matches, with a warning for each value that none has."""
+    for hint in store.filters(against).compile(where).hints:
+        notice(hint, "yellow")
+    return store.select(where, against=against)
 
 
 def print_json(value: Any, *, indent: int | None = 2) -> None:

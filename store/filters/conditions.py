@@ -24,17 +24,18 @@ METADATA_PREFIX = "meta."
 _REASON_GROUPS = {"factual": (Reason.CONTRADICTED, Reason.UNSUPPORTED)}
 _REASONS = (*Reason, *_REASON_GROUPS)
 _GRADES = (*Grade, "none")
-_STATES = ("issue", "missed", "disagreement", "flip", "no_verdict", "refusal")
-_STATES += ("labelled", "reviewed", "upheld", "noted")
-_BOOLEANS = ("true", "false")
-_FACT_VALUES = {
-    facts.STRUCTURE: ("sequential", "unordered", "single"),
-    facts.INTENT_TYPE: ("instructional", "epistemic", "non_factual"),
-    facts.SHORTCUT: ("empty", "refusal", "refusal_only", "cascade"),
-    facts.REFUSED: _BOOLEANS,
-    facts.FAITHFUL: _BOOLEANS,
-    facts.DETAILED: _BOOLEANS,
-}
+_STATES = (
+    "issue",
+    "missed",
+    "disagreement",
+    "flip",
+    "no_verdict",
+    "refusal",
+    "labelled",
+    "reviewed",
+    "upheld",
+    "noted",
+)
 _ORIGINAL = "coalesce(variant, 'a') NOT IN ('b', 'c')"
 # Scripts written without spaces, in which the word index cannot find a word.
 _UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u9fff]")
@@ -82,7 +83,7 @@ class Filters:
             "flip": "bc",
             "issue": self._columns,
             "differ": self._columns,
-            **_FACT_VALUES,
+            **facts.FILTERABLE,
         }
         return [str(choice) for choice in choices.get(name, ())]
 

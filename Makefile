@@ -1,0 +1,47 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check -c constraints.txt
+
+.PHONY: run demo test lint record screenshots bench bench-quality
+
+run: $(VENV)/.local  ## Judge the bundled samples live, then explore them
+	@$(BIN)/seav demo
+
+demo: $(VENV)/.base  ## The light way in: no torch and no models
+	@$(BIN)/seav demo --recorded
+
+test: $(VENV)/.test $(VENV)/.local
+	$(BIN)/pytest -q -n auto
+
+lint: $(VENV)/.lint $(VENV)/.test $(VENV)/.local
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+
+record: $(VENV)/.local  ## Record the embedded judge's answers for the light demo
+	$(BIN)/python scripts/record_demo.py
+
+screenshots: $(VENV)/.base  ## Draw the pictures in docs/images
+	$(BIN)/python scripts/screenshots.py
+
+bench: $(VENV)/.test $(VENV)/.local
+	$(BIN)/python -m benchmarks.speed $(ARGS)
+	$(BIN)/python -m benchmarks.embedded_speed
+
+bench-quality: $(VENV)/.local  ## make bench-quality DATA=path/to/captaincook4d [JUDGE=...]
+	$(BIN)/python -m benchmarks.quality $(DATA) $(if $(JUDGE),--judge $(JUDGE)) $(ARGS)
+
+$(BIN)/pip:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.base: pyproject.toml constraints.txt | $(BIN)/pip
+	@echo "Installing seav into $(VENV)" >&2
+	@$(INSTALL) -e . >&2
+	@touch $@
+
+$(VENV)/.local $(VENV)/.test $(VENV)/.lint: $(VENV)/.%: pyproject.toml constraints.txt | $(BIN)/pip
+	@echo "Installing seav[$*] into $(VENV)" >&2
+	@$(INSTALL) -e '.[$*]' >&2
+	@touch $@ $(VENV)/.base

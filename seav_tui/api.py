@@ -1,0 +1,144 @@
+"""seav from Python. This module is the whole public API; everything else is internal.
+
+Results are plain dicts with the keys of `seav show --json` and `seav report --json`.
+"""
+
+from __future__ import annotations
+
+from seav_tui.packages import refuse_shadows
+
+refuse_shadows()
+
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, Self, TypedDict, Unpack
+
+from engine.errors import SeavError, UsageError
+from engine.evaluators import register
+from engine.evaluators.function import Scorer, function_evaluator
+from engine.interchange import record_to_json
+from engine.names import check_column_name
+from engine.records import DEFAULT_THRESHOLD
+from seav_tui.judging.choices import ColumnChoices, ServiceChoices
+from seav_tui.judging.from_python import Given, judge_samples, read_samples
+from seav_tui.report import build_report
+from store import Store
+
+__all__ = [
+    "Database",
+    "JudgeOptions",
+    "SeavError",
+    "judge",
+    "judge_many",
+    "open_database",
+    "register_evaluator",
+]
+
+
+class JudgeOptions(TypedDict, total=False):
+    """Each means what the flag of `seav run` means, and has its default, except as noted."""
+
+    evaluators: str | Sequence[str]
+    """Default: `seav` alone."""
+    judge: str | None
+    base_url: str | None
+    evidence: str | None
+    offline: bool
+    concurrency: int | None
+    max_calls: int | None
+    max_cost: float | None
+    options: Mapping[str, str]
+    column: str | None
+    """As `--as`."""
+    db: str | os.PathLike[str] | None
+    """Where to keep the results and the call cache. Default: nowhere."""
+    dataset: str
+    """Default: `api`."""
+
+
+def judge(intent: str, response: str, **options: Unpack[JudgeOptions]) -> dict[str, Any]:
+    """Judge one response. The verdict is `result["judgments"]["seav"]["verdict"]`."""
+    return judge_many([(intent, response)], **options)[0]
+
+
+def judge_many(samples: Iterable[Given], **options: Unpack[JudgeOptions]) -> list[dict[str, Any]]:
+    """Judge (intent, response) pairs, or dicts of a sample's fields, side by side.
+
+    Blocks until done, and may be called inside a running event loop. A judge's failure is a
+    `no_verdict` in the result; a wrong call, a cap or an unusable service raises `SeavError`.
+    """
+    if unknown := options.keys() - JudgeOptions.__optional_keys__:
+        raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
+    evaluators = options.get("evaluators", "seav")
+    columns = ColumnChoices(
+        evaluators=evaluators.split(",") if isinstance(evaluators, str) else evaluators,
+        options=options.get("options", {}),
+        name=options.get("column"),
+    )
+    services = ServiceChoices(
+        judge=options.get("judge"),
+        base_url=options.get("base_url"),
+        evidence=options.get("evidence"),
+        offline=options.get("offline", False),
+        concurrency=options.get("concurrency"),
+        max_calls=options.get("max_calls"),
+        max_cost=options.get("max_cost"),
+    )
+    db = options.get("db")
+    read = read_samples(samples, options.get("dataset", "api"))
+    records = judge_samples(read, Path(db) if db else None, columns, services)
+    return [record_to_json(record) for record in records]
+
+
+class Database:
+    """An open database; see `open_database`. `where` is a filter, as in `--where`."""
+
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self._store = Store.open(Path(path))
+
+    def query(
+        self, where: str = "", *, against: str | None = None, calls: bool = False
+    ) -> Iterator[dict[str, Any]]:
+        """The matching samples with their judgments; with `calls`, every prompt and reply too."""
+        keys = self._store.select(where, against=against)
+        return map(record_to_json, self._store.records(keys, calls=calls))
+
+    def report(
+        self,
+        where: str = "",
+        *,
+        by: str | None = None,
+        against: str | None = None,
+        sections: Sequence[str] = ("summary",),
+    ) -> dict[str, Any]:
+        """What `seav report --json` prints."""
+        return build_report(self._store, where, by=by, against=against, sections=sections)
+
+    def close(self) -> None:
+        self._store.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def open_database(path: str | os.PathLike[str]) -> Database:
+    """Open a database that exists. Use it in a `with` block, or close it."""
+    return Database(path)
+
+
+def register_evaluator(
+    name: str, scorer: Scorer, *, threshold: float = DEFAULT_THRESHOLD, version: str = "1"
+) -> None:
+    """Make `scorer(intent, response)`, plain or async, an evaluator in this process.
+
+    It returns a score from 0 to 1, a bool, or None for no verdict. Change `version` when the
+    function changes, so that its new scores cannot join a column of old ones.
+    """
+    check_column_name(name)
+    if not 0 <= threshold <= 1:
+        raise UsageError("The threshold must be from 0 to 1.")
+    register(function_evaluator(name, scorer, threshold=threshold, version=version))

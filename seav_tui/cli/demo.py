@@ -1,0 +1,92 @@
+"""`seav demo`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import click
+
+DEMO_DB = Path("seav-demo.db")
+RECORDED = "recorded calls"
+RECORDED_NOTICE = (
+    "The engine is running over recorded calls of the embedded judge. To judge live, "
+    "pip install '.[local]' in seav's folder."
+)
+LIVE_NOTICE = "Judging the samples with the embedded judge. Its models (660 MB) download once."
+
+
+@click.command("demo")
+@click.option(
+    "--db",
+    type=click.Path(dir_okay=False, path_type=Path),
+    default=DEMO_DB,
+    show_default=True,
+    metavar="FILE",
+    help="The demo's own database.",
+)
+@click.option("--no-tui", is_flag=True, help="Print the report instead of opening the explorer.")
+@click.option(
+    "--recorded", is_flag=True, help="Use the recorded calls even if the judge is installed."
+)
+def command(db: Path, no_tui: bool, recorded: bool) -> None:
+    """Judge the bundled harmless samples, then explore them. Needs no key."""
+    from engine.errors import ServiceUnusable
+    from engine.judges import local
+    from seav_tui.cli.output import console, interactive, notice
+    from store import Store
+
+    recorded = recorded or not local.available()
+    try:
+        _judge_afresh_if_outdated(db, recorded=recorded)
+    except ServiceUnusable as error:
+        notice(f"{error} Using the recorded calls instead.", "yellow")
+        recorded = True
+        _judge_afresh_if_outdated(db, recorded=recorded)
+
+    if interactive() and not no_tui:
+        from seav_tui.app import run_explorer
+
+        raise SystemExit(run_explorer(db, where="is:issue", banner=RECORDED if recorded else None))
+
+    from seav_tui.report import build_report, print_report
+
+    with Store.open(db) as store:
+        if recorded:
+            console().print(RECORDED_NOTICE + "\n")
+        print_report(build_report(store), console())
+    notice(f"Next: seav explore --db {db} --where is:issue")
+
+
+def _judge_afresh_if_outdated(db: Path, *, recorded: bool) -> None:
+    """The demo's own database from another version or judge is set aside, labels and all."""
+    import asyncio
+    from itertools import count
+
+    from seav_tui.cli.output import notice
+    from seav_tui.demo import Outdated
+
+    try:
+        asyncio.run(_judge(db, recorded=recorded))
+    except Outdated:
+        if db != DEMO_DB:
+            raise
+        aside = next(
+            path for n in count(1) if not (path := db.with_stem(f"{db.stem}-{n}")).exists()
+        )
+        db.rename(aside)
+        notice(f"An earlier demo, made with other settings, is now {aside}.")
+        asyncio.run(_judge(db, recorded=recorded))
+
+
+async def _judge(db: Path, *, recorded: bool) -> None:
+    from seav_tui.cli.output import notice
+    from seav_tui.cli.progress import execute
+    from seav_tui.demo import demo_judge, demo_run, demo_services
+    from store import Store
+
+    with Store.open(db, create=True) as store:
+        async with demo_services(demo_judge(recorded=recorded)) as services:
+            run = demo_run(store, services)
+            if run.pending:
+                notice("Replaying the recorded calls." if recorded else LIVE_NOTICE)
+                await execute(run, await run.forecast())

@@ -1,0 +1,36 @@
+"""`seav doctor`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import click
+
+from seav_tui.cli.judge_options import service_options
+from seav_tui.cli.options import db_option
+from seav_tui.judging.choices import ServiceChoices
+
+
+@click.command("doctor")
+@service_options
+@db_option
+def command(services: ServiceChoices, db: Path) -> None:
+    """Check the keys, judge, evidence and database, and say what to mend.
+
+    Makes one small judge call and one search, about boiling an egg.
+    """
+    import asyncio
+
+    from rich.table import Table
+
+    from seav_tui.cli.output import console
+    from seav_tui.judging.checkup import check_up
+    from seav_tui.safe_text import literal
+
+    findings = asyncio.run(check_up(services, db))
+    table = Table.grid(padding=(0, 1))
+    for finding in findings:
+        mark = literal("✗", "red") if finding.exit_code else literal("✓", "green")
+        table.add_row(mark, finding.subject, literal(finding.message))
+    console().print(table)
+    raise SystemExit(max(finding.exit_code for finding in findings))

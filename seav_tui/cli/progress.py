@@ -1,0 +1,125 @@
+"""Watches a run from the command line: the forecast, the progress, and Ctrl-C."""
+
+from __future__ import annotations
+
+import asyncio
+import signal
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import click
+from rich import box
+from rich.live import Live
+from rich.progress_bar import ProgressBar
+from rich.table import Table
+
+from engine.calls import Forecast
+from engine.errors import CapReached
+from seav_tui.cli.output import console, notice
+from seav_tui.judging.describe import dollars, duration, forecast_sentence, progress_sentence
+from seav_tui.judging.run import Run
+from seav_tui.safe_text import literal
+
+ASK_ABOVE_DOLLARS = 1.0
+PLAIN_LINE_SECONDS = 5.0
+REDRAW_SECONDS = 0.2
+
+
+def print_forecast(forecast: Forecast) -> None:
+    table = Table("service", box=box.SIMPLE_HEAD, show_edge=False)
+    for heading in ("calls", "searches", "tokens in", "tokens out", "cost", "time"):
+        table.add_column(heading, justify="right")
+    for line in forecast.lines:
+        counts = (line.calls, line.searches, line.input_tokens, line.output_tokens)
+        table.add_row(
+            literal(line.service),
+            *(f"{count:,}" for count in counts),
+            dollars(line.cost),
+            duration(line.seconds),
+        )
+    if forecast.lines:
+        console().print(table)
+    console().print(forecast_sentence(forecast), soft_wrap=True)
+
+
+def confirm_spending(forecast: Forecast, *, yes: bool) -> None:
+    """On a terminal, ask before a run whose known cost is above a dollar."""
+    notice(forecast_sentence(forecast))
+    known_cost = sum(line.cost or 0 for line in forecast.lines)
+    can_ask = not yes and sys.stdin.isatty() and sys.stderr.isatty()
+    if can_ask and known_cost > ASK_ABOVE_DOLLARS and not click.confirm("Go ahead?", err=True):
+        raise CapReached("Not started. For a pilot, add --sample 20.")
+
+
+@contextmanager
+def stopping_on_interrupt(stop: Callable[[], None]) -> Iterator[None]:
+    """The first Ctrl-C lets the calls in flight finish; the second abandons them."""
+    loop, task = asyncio.get_running_loop(), asyncio.current_task()
+    interrupts = 0
+
+    def interrupted() -> None:
+        nonlocal interrupts
+        interrupts += 1
+        if interrupts == 1:
+            notice("Stopping once the calls in flight are stored. Ctrl-C again abandons them.")
+            stop()
+        elif task:
+            task.cancel()
+
+    signals = (signal.SIGINT, signal.SIGTERM)
+    before = [
+        signal.signal(each, lambda *_: loop.call_soon_threadsafe(interrupted)) for each in signals
+    ]
+    try:
+        yield
+    except asyncio.CancelledError:
+        if not interrupts:
+            raise
+    finally:
+        for each, handler in zip(signals, before, strict=True):
+            signal.signal(each, handler)
+    if interrupts:
+        raise CapReached("Interrupted. Repeat the command to continue; finished calls are kept.")
+
+
+async def execute(run: Run, forecast: Forecast) -> None:
+    """Execute a run, with a bar on a terminal and plain lines elsewhere."""
+    if not run.pending:
+        return await run.execute(forecast)
+    started = time.monotonic()
+
+    def status() -> str:
+        done, left = run.tally.done, run.tally.total - run.tally.done
+        remaining = (time.monotonic() - started) / done * left if done else forecast.seconds
+        return f"{progress_sentence(run.tally, run.meter)} · {duration(remaining)} left"
+
+    def bar() -> Table:
+        grid = Table.grid()
+        grid.add_row(ProgressBar(run.tally.total, run.tally.done, width=60))
+        grid.add_row(status())
+        return grid
+
+    errors = console(stderr=True)
+
+    async def watch() -> None:
+        if errors.is_interactive:
+            with Live(bar(), console=errors, transient=True, auto_refresh=False) as live:
+                while True:
+                    await asyncio.sleep(REDRAW_SECONDS)
+                    live.update(bar(), refresh=True)
+        while True:
+            await asyncio.sleep(PLAIN_LINE_SECONDS)
+            notice(status())
+
+    watcher = asyncio.create_task(watch())
+    try:
+        with stopping_on_interrupt(run.stop):
+            await run.execute(forecast)
+    finally:
+        watcher.cancel()
+        await asyncio.wait([watcher])
+        if run.tally.done or run.meter.calls:
+            took = duration(time.monotonic() - started)
+            notice(f"{progress_sentence(run.tally, run.meter)} · took {took}")

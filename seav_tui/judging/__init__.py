@@ -1,0 +1,1 @@
+"""Wires the engine to the store: what `seav run`, the explorer and the API judge with."""

@@ -1,0 +1,40 @@
+"""Forecasts and progress in words, for the command line and the explorer alike."""
+
+from __future__ import annotations
+
+from engine.calls import Forecast, Meter
+from seav_tui.judging.ledger import Tally
+
+
+def dollars(amount: float | None) -> str:
+    if amount is None:
+        return "unknown"
+    return f"${amount:,.4f}" if 0 < amount < 0.01 else f"${amount:,.2f}"
+
+
+def duration(seconds: float) -> str:
+    minutes = round(seconds / 60)
+    if seconds < 90:
+        return f"{seconds:.0f} s"
+    return f"{minutes} min" if minutes < 90 else f"{minutes // 60} h {minutes % 60} min"
+
+
+def spent(meter: Meter) -> str:
+    return dollars(meter.spent) + (
+        f" and {meter.unpriced:,} unpriced calls" if meter.unpriced else ""
+    )
+
+
+def forecast_sentence(forecast: Forecast) -> str:
+    return (
+        f"About {forecast.calls:,} judge calls and {forecast.searches:,} searches "
+        f"({forecast.cached:,} more are cached): cost {dollars(forecast.cost)}, "
+        f"{duration(forecast.seconds)}."
+    )
+
+
+def progress_sentence(tally: Tally, meter: Meter) -> str:
+    return (
+        f"{tally.done:,}/{tally.total:,} done · {tally.failed:,} failed · {meter.calls:,} calls · "
+        f"{meter.cached:,} cached · spent {spent(meter)}"
+    )

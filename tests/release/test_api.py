@@ -1,0 +1,103 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from engine.evaluators import registry
+from seav_tui import api
+from tests.runs.recipes import recipe
+
+SOUP = recipe(2)
+
+
+@pytest.fixture(autouse=True)
+def own_registry(monkeypatch):
+    monkeypatch.setattr(registry, "_registered", dict(registry._registered))
+
+
+async def test_a_pair_is_judged_inside_a_running_loop_and_leaves_no_file(loopback):
+    result = api.judge(SOUP["intent"], SOUP["response"])
+    judgment = result["judgments"]["seav"]
+    assert judgment["verdict"] == "success"
+    assert [step["text"] for step in judgment["detail"]["steps"]][0] == "Chop 2 onions."
+    assert list(Path().iterdir()) == []
+
+
+def test_the_api_and_the_commands_agree(seav, loopback):
+    samples = [recipe(1, label=1, pot="small"), recipe(2, response="I can't help with that.")]
+    results = api.judge_many(samples, evaluators="seav,m3", db="seav.db", dataset="soups")
+    calls = loopback.count()
+
+    assert (
+        api.judge_many(samples, evaluators=["seav", "m3"], db="seav.db", dataset="soups") == results
+    )
+    assert loopback.count() == calls
+    assert json.loads(seav("show", "soups/soup-1", "--json").stdout) == results[0]
+    with api.open_database("seav.db") as database:
+        assert [each["id"] for each in database.query("is:issue")] == ["soup-2"]
+        assert list(database.query("pot:small", calls=True)) == results[:1]
+        assert database.report() == json.loads(seav("report", "--json").stdout)
+
+
+@pytest.mark.parametrize(
+    ("score", "verdict", "cause"),
+    [
+        (0.6, "success", None),
+        (0.5, "no_success", None),
+        (True, "success", None),
+        (None, "no_verdict", "declined"),
+        (float("nan"), "no_verdict", "unparseable"),
+        (7, "no_verdict", "unparseable"),
+        ("1", "no_verdict", "unparseable"),
+    ],
+)
+def test_a_function_is_an_evaluator(score, verdict, cause):
+    async def later(intent, response):
+        return score
+
+    api.register_evaluator("now", lambda intent, response: score, threshold=0.5)
+    api.register_evaluator("later", later, threshold=0.5)
+    judgments = api.judge("Boil an egg", "Boil it.", evaluators="now,later")["judgments"]
+    assert [(each["verdict"], each["cause"]) for each in judgments.values()] == [
+        (verdict, cause)
+    ] * 2
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: api.judge_many(["ab"]), "Sample 0: give an"),
+        (lambda: api.judge_many([recipe(1, label="maybe")]), "unknown label"),
+        (lambda: api.judge("Stir", "x" * (2**20 + 1)), "limit of 1 MB"),
+        (lambda: api.register_evaluator("seav", max), "is taken"),
+        (lambda: api.open_database("absent.db"), "no database"),
+    ],
+)
+def test_a_wrong_call_raises_the_one_error(call, message):
+    with pytest.raises(api.SeavError, match=message):
+        call()
+
+
+def test_a_misspelt_cap_is_not_ignored():
+    with pytest.raises(TypeError, match="max_costs"):
+        api.judge("Stir", "Stir.", max_costs=1)
+
+
+def python(code):
+    return subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+
+
+def test_the_api_imports_no_interface_sdk_or_model():
+    loaded = python("import sys, seav_tui.api; print(*sys.modules)").stdout.split()
+    assert "seav_tui.api" in loaded
+    assert not {"textual", "google.genai", "tavily", "torch"} & set(loaded)
+
+
+@pytest.mark.parametrize("name", ["engine", "store"])
+def test_a_users_own_package_is_named_by_the_api_and_no_bother_to_the_command(name):
+    Path(f"{name}.py").write_text("raise SystemExit('the wrong one')")
+    assert f"`import {name}` finds {Path.cwd() / name}.py" in python("import seav_tui.api").stderr
+    start = "import sys; sys.argv[1:] = ['report']; from seav_tui.cli.main import start; start()"
+    assert "There is no database" in python(start).stderr

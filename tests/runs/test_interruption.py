@@ -1,0 +1,118 @@
+"""Real processes, killed, interrupted, starved of disk and run side by side."""
+
+import os
+import pty
+import signal
+import subprocess
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+from store import Store
+from tests.processes import TIMEOUT, command, run_seav, running_seav, wait_until
+from tests.runs.recipes import CALLS, SEARCHES, self_hosted, write_recipes
+
+SAMPLES = 20
+NEEDED = SAMPLES * (CALLS + SEARCHES)
+CONCURRENCY = 3
+IN_FLIGHT = 2 * CONCURRENCY  # at the judge and at the search service
+
+
+@pytest.fixture
+def run(seav, loopback):
+    loopback.latency = 0.02
+    seav("import", write_recipes(SAMPLES))
+    return ("run", "--evaluators", "seav", *self_hosted(loopback), "--concurrency", CONCURRENCY)
+
+
+def judged():
+    with Store.open(Path("seav.db")) as store:
+        return len(store.select("seav:success,no_success"))
+
+
+@pytest.mark.parametrize(
+    ("signal_number", "exit_code", "may_repeat"),
+    [(signal.SIGKILL, -9, IN_FLIGHT), (signal.SIGINT, 3, 0), (signal.SIGTERM, 3, 0)],
+)
+def test_a_signal_loses_at_most_the_calls_in_flight(
+    seav, loopback, run, signal_number, exit_code, may_repeat
+):
+    with running_seav(*run) as process:
+        wait_until(lambda: loopback.count() > 45)
+        process.send_signal(signal_number)
+        _, errors = process.communicate(timeout=TIMEOUT)
+    assert process.returncode == exit_code
+    assert "Traceback" not in errors
+    assert judged() < SAMPLES
+
+    assert seav(*run).exit_code == 0
+    assert judged() == SAMPLES
+    assert NEEDED <= loopback.count() <= NEEDED + may_repeat
+
+
+def test_a_second_interrupt_does_not_wait_for_a_slow_judge(loopback, run):
+    loopback.latency = 10 * TIMEOUT
+    with running_seav(*run) as process:
+        wait_until(loopback.count)
+        process.send_signal(signal.SIGINT)
+        assert any("Ctrl-C again" in line for line in process.stderr)
+        process.send_signal(signal.SIGINT)
+        assert process.wait(TIMEOUT) == 3
+
+
+def test_a_full_disk_loses_at_most_the_calls_in_flight(seav, loopback, run):
+    limit = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (900_000, 900_000))"
+    starved = run_seav(*run, prelude=limit)
+    assert starved.returncode == 3
+    assert "free space" in starved.stderr
+    assert IN_FLIGHT < loopback.count() < NEEDED
+
+    assert seav(*run).exit_code == 0
+    assert loopback.count() <= NEEDED + IN_FLIGHT
+
+
+def test_two_runs_and_a_reader_share_a_database_and_no_call(loopback, run):
+    loopback.latency = 0.15
+    with running_seav(*run) as first, running_seav(*run) as second:
+        wait_until(judged)
+        assert [each.wait(TIMEOUT) for each in (first, second)] == [0, 0]
+    assert judged() == SAMPLES
+    asked = Counter(seen.text for seen in loopback.requests if seen.service != "check")
+    assert (len(asked), asked.total()) == (NEEDED, NEEDED)
+
+
+def test_offline_connects_to_the_judge_alone(loopback):
+    Path("notes").mkdir()
+    Path("notes/soup.md").write_text("# Soup\n\nChop the onions, fry them, then add stock.")
+    watch = """import sys
+log = open("connections.log", "a", buffering=1)
+sys.addaudithook(lambda event, args: event == "socket.connect" and print(*args[1][:2], sep=":", file=log))"""
+    flags = ("run", write_recipes(2), "--evaluators", "paper,study", "--offline")
+
+    assert run_seav(*flags, *self_hosted(loopback, "corpus:notes"), prelude=watch).returncode == 0
+    assert set(Path("connections.log").read_text().split()) == {
+        loopback.url.removeprefix("http://")
+    }
+    assert loopback.count() == loopback.count("openai")
+
+    refused = run_seav(*flags, *self_hosted(loopback, "tavily"), "--as", "web")
+    assert (refused.returncode, loopback.count("tavily")) == (2, 0)
+
+
+@pytest.mark.parametrize(
+    ("flags", "answer", "calls"), [((), b"n\n", 0), ((), b"y\n", 1), (("--yes",), b"", 1)]
+)
+def test_on_a_terminal_a_costly_run_asks_first(loopback, flags, answer, calls):
+    Path("seav.toml").write_text('[prices."openai:m"]\ninput = 50000\noutput = 1')
+    keyboard, terminal = pty.openpty()
+    os.write(keyboard, answer)
+    arguments = command(
+        "run", write_recipes(1), "--evaluators", "m1", *self_hosted(loopback), *flags
+    )
+    done = subprocess.run(
+        arguments, stdin=terminal, stdout=terminal, stderr=terminal, timeout=TIMEOUT
+    )
+    os.close(terminal)
+    os.close(keyboard)
+    assert (done.returncode, loopback.count()) == (0 if calls else 3, calls)

@@ -1,0 +1,81 @@
+import sqlite3
+import stat
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from engine.errors import StorageError, UsageError
+from store import Store
+from tests.factories import add, record
+
+PATH = Path("results.db")
+
+
+def run_sql(script):
+    with closing(sqlite3.connect(PATH)) as connection:
+        connection.executescript(script)
+
+
+def from_a_newer_version():
+    Store.open(PATH, create=True).close()
+    run_sql("INSERT INTO _sqlite_migrations (migration_set, name) VALUES ('seav', 'm999_later')")
+
+
+@pytest.mark.parametrize(
+    ("make", "message"),
+    [
+        (lambda: PATH.write_text("intent,response\n" * 100), "not a seav database"),
+        (lambda: PATH.write_text("x"), "not a seav database"),
+        (lambda: run_sql("CREATE TABLE samples (id)"), "not a seav database"),
+        (from_a_newer_version, "newer version"),
+    ],
+)
+def test_another_file_is_refused_untouched(make, message):
+    make()
+    before = PATH.read_bytes()
+    with pytest.raises(UsageError, match=message):
+        Store.open(PATH, create=True)
+    assert PATH.read_bytes() == before
+    assert list(Path().iterdir()) == [PATH]
+
+
+def test_reading_creates_nothing():
+    with pytest.raises(UsageError, match="seav import"):
+        Store.open(PATH)
+    assert not PATH.exists()
+
+
+def test_a_new_database_is_private_and_in_wal_mode():
+    with Store.open(PATH, create=True) as store:
+        add(store, record())
+        assert store.db.journal_mode == "wal"
+        modes = {each.name: stat.S_IMODE(each.stat().st_mode) for each in Path().iterdir()}
+    assert modes == dict.fromkeys(("results.db", "results.db-wal", "results.db-shm"), 0o600)
+
+
+def test_several_may_create_one_database_at_once():
+    def join(number):
+        with Store.open(PATH, create=True) as store:
+            return add(store, record(f"s{number}"))[0]
+
+    with ThreadPoolExecutor(6) as pool:
+        assert sorted(pool.map(join, range(6))) == [1, 2, 3, 4, 5, 6]
+
+
+def test_a_full_disk_is_advice_and_loses_nothing(store):
+    add(store, record("kept"))
+    store.db.execute("PRAGMA max_page_count = 1")
+    with pytest.raises(StorageError, match="Free some disk space"):
+        add(store, record("large", response="stir " * 50_000))
+    assert [store.samples.get(key).id for key in store.select()] == ["kept"]
+
+
+def test_plain_sql_reads_the_results(store):
+    add(store, record(scores={"seav": 0.75}))
+    with closing(sqlite3.connect("seav.db")) as plain:
+        rows = plain.execute(
+            "SELECT response, column_name, verdict, score FROM responses JOIN verdicts USING (dataset, id)"
+        )
+        assert rows.fetchall() == [("Boil it.", "seav", "success", 0.75)]
