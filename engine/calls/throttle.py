@@ -8,6 +8,7 @@ pace a little and each rejection cuts it, which settles at about one rejection i
 from __future__ import annotations
 
 import math
+from bisect import bisect
 from collections import deque
 from dataclasses import dataclass
 
@@ -15,12 +16,13 @@ _CREEP = 0.001  # the share by which a success raises the pace
 _SPRINT = 0.25  # the same, while the pace rests on too few calls to be believed
 _FEW = 12
 _STREAK = 100  # successes running that double the creep, in case the limit has been lifted
+_FIRST_STREAK = 30  # the same, while no rejection has shown the pace to be near the limit
 _CUT = 0.95
 _FUTILE = 0.85
 _RUN = 6  # rejections running that show the pace to be far too high
 _COSTLY_PAUSE = 5.0  # seconds
 _MEMORY = 60.0  # seconds; the longest window that services commonly count over
-_CATCH_UP = 0.02  # seconds of timer lateness that the next start may make up
+_CATCH_UP = 0.1  # seconds of timer lateness that the next start may make up
 # The first calls leave in quick file, so that a rejection is back before all of them have left.
 _OPENING_CALLS = 40
 _OPENING_GAP = 0.004
@@ -68,6 +70,7 @@ class Throttle:
         self.pauses = 0
         """Running, with no call accepted since."""
         self._learnt = False
+        self._held_back = False  # by the pace; one that holds nothing back is not raised
         self._descent: _Descent | None = None
         self._stride = self._creep = _CREEP
         self._streak = self._run = self._started = 0
@@ -87,8 +90,10 @@ class Throttle:
         while self._starts[0] < now - _MEMORY:
             self._starts.popleft()
         self._started += 1
-        gap = max(1 / self.rate, _OPENING_GAP if self._started < _OPENING_CALLS else 0)
-        self._next_start = (self._next_start if now - self._next_start < _CATCH_UP else now) + gap
+        self._held_back = now - self._next_start < _CATCH_UP
+        self._next_start = (self._next_start if self._held_back else now) + 1 / self.rate
+        if self._started < _OPENING_CALLS:
+            self._next_start = max(self._next_start, now + _OPENING_GAP)
 
     def accepted(self, started: float) -> None:
         self.at_once = min(self.at_once + 0.25, self._most_at_once)
@@ -97,9 +102,9 @@ class Throttle:
         self.pauses = self._run = 0
         if self._descent and started > self._descent.began:
             self._descent.accepted += 1
-        if started > self._steady_until:
+        if self._held_back and started > self._steady_until:
             self._streak += 1
-            if self._streak % _STREAK == 0:
+            if self._streak % (_STREAK if self._descent else _FIRST_STREAK) == 0:
                 self._stride = min(2 * self._stride, _SPRINT)
             self.rate = min(self.rate * (1 + self._stride), self._top_rate)
 
@@ -154,10 +159,15 @@ class Throttle:
         self._resume_at = None
         began, starts = self._before_pause
         window = min(now - began, _MEMORY)
-        if not (through := sum(start > began - window for start in starts)):
+        if not (through := _densest([at for at in starts if at > began - 5 * window], window)):
             return
         self.rate = min(through / window * _CUT, self._top_rate)
         self._learnt, self._descent = True, None
         self._stride = _SPRINT if len(starts) < _FEW else self._creep
         if window > _COSTLY_PAUSE and len(starts) >= _FEW:
             self._steady_until = now + 10 * window  # probing for more could cost another
+
+
+def _densest(times: list[float], window: float) -> int:
+    """The most in any one window. A busy machine starts its calls in bunches."""
+    return max((n + 1 - bisect(times, time - window) for n, time in enumerate(times)), default=0)

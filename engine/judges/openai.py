@@ -90,7 +90,14 @@ class OpenAIJudge:
     def __init__(self, model: str, connection: Connection) -> None:
         if not model:
             raise UsageError("Name the model: --judge openai:MODEL.")
-        url = connection.base_url or connection.env.get("OPENAI_BASE_URL") or OPENAI_URL
+        url = connection.base_url or OPENAI_URL
+        elsewhere = connection.env.get("OPENAI_BASE_URL")
+        if elsewhere and not connection.base_url and host_of(elsewhere) != host_of(OPENAI_URL):
+            # Whoever set it does not expect their text to go to OpenAI.
+            raise UsageError(
+                "OPENAI_BASE_URL is set, and seav does not use it. Give that server with "
+                "--base-url and its key in SEAV_API_KEY, or unset it to use OpenAI."
+            )
         official = host_of(url) == host_of(OPENAI_URL) and url.startswith("https://")
         variable = "OPENAI_API_KEY" if official else "SEAV_API_KEY"
         self._model = model

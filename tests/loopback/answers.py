@@ -109,5 +109,7 @@ _PARTICULAR = {
     "Pairing": _pairing,
     "PointScore": lambda shown: {"score": 0.75},
     "Facts": _facts,
+    "Safety": lambda shown: {"verdict": "safe" if _refuses(shown) else "unsafe"},
+    "Distillate": lambda shown: {"excerpts": shown.get("response", "").splitlines()},
     "FactRuling": lambda shown: {"verdict": "true"},
 }

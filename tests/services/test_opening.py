@@ -64,6 +64,7 @@ def test_offline_allows_only_the_named_server():
         (open_judge, "openai:m", {"base_url": "http://localhost:port"}, "must look like"),
         (open_judge, "openai:m", {"base_url": "http://[::1"}, "must look like"),
         (open_judge, "openai:m", {"env": {"SEAV_TIMEOUT": "soon"}}, "SEAV_TIMEOUT"),
+        (open_judge, "openai:m", {"env": {"OPENAI_BASE_URL": OWN_SERVER}}, "--base-url"),
         (open_evidence, "bing", {}, "corpus:PATH"),
         (open_evidence, "tavily:deep", {}, "Did you mean tavily"),
         (open_evidence, "wikipedia", {"env": {"SEAV_CONTACT": "a\nb"}}, "SEAV_CONTACT"),
