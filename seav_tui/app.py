@@ -3,22 +3,27 @@
 from __future__ import annotations
 
 import getpass
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar, TypeVar
 
 from rich.traceback import Traceback
-from textual.app import App
+from textual.app import App, SystemCommand
 from textual.binding import Binding, BindingType
 from textual.dom import DOMNode
 from textual.notifications import SeverityLevel
+from textual.screen import Screen
 from textual.signal import Signal
+from textual.worker import Worker
 
 from engine.errors import SeavError
 from seav_tui import theme
 from seav_tui.labelling import Labelling
+from seav_tui.preferences import Preferences, default_path
 from seav_tui.queries import StoreThreads
 from seav_tui.safe_text import clean
+from seav_tui.screens.help import Help, actions_of
 from seav_tui.screens.main import MainScreen
 from store import Store
 
@@ -37,6 +42,7 @@ class Explorer(App[None]):
         Binding("u", "undo", "Undo the last label, note or stage mark", show=False),
         Binding("x", "hide_text", "Hide or show response text", show=False),
         Binding("T", "switch_theme", "Switch between dark and light", show=False),
+        Binding("ctrl+p", "command_palette", "Find any action by name", show=False, priority=True),
         Binding("q", "quit", "Quit"),
         Binding("ctrl+c", "interrupt", "Stop judging, or else quit", show=False, priority=True),
     ]
@@ -49,6 +55,7 @@ class Explorer(App[None]):
         against: str | None = None,
         labeller: str | None = None,
         banner: str | None = None,
+        preferences: Preferences | None = None,
     ) -> None:
         self.store = Store.open(path)
         """For reading one sample on the UI thread. Anything larger goes through `read`."""
@@ -63,6 +70,9 @@ class Explorer(App[None]):
         self.against = against
         self.banner = banner
         self.hide_text = False
+        self.last_run: dict[str, str] = {}
+        """What was last typed into the dialog that judges samples."""
+        self.preferences = preferences or Preferences()
         self.labelling = Labelling(self, labeller or _login_name())
         self.data_changed: Signal[None] = Signal(self, "data_changed")
         self.display_changed: Signal[None] = Signal(self, "display_changed")
@@ -75,7 +85,7 @@ class Explorer(App[None]):
         self.register_theme(theme.LIGHT)
         self.ansi_theme_dark = theme.ansi_colours(theme.DARK)
         self.ansi_theme_light = theme.ansi_colours(theme.LIGHT)
-        self.theme = theme.DARK.name
+        self.theme = (theme.DARK if self.preferences.dark else theme.LIGHT).name
 
     def get_default_screen(self) -> MainScreen:
         return self.main
@@ -118,15 +128,18 @@ class Explorer(App[None]):
             except SeavError as error:
                 self.tell(str(error), "error")
 
-        worker = (node or self).run_worker(guarded, group=group, exclusive=exclusive)  # type: ignore[arg-type]
+        owner = node or self
+        worker: Worker[None] = owner.run_worker(guarded, group=group, exclusive=exclusive)  # type: ignore[arg-type]
         # Work that is replaced before it starts would warn that it was never awaited.
         if worker._task:
             worker._task.add_done_callback(lambda _: work.close())
 
-    def tell(self, message: str, severity: SeverityLevel = "information") -> None:
+    def tell(
+        self, message: str, severity: SeverityLevel = "information", *, seconds: float = 0
+    ) -> None:
         """Show literal text as a toast, in place of the last one."""
         self.clear_notifications()
-        seconds = 3 if severity == "information" else 10
+        seconds = seconds or (3 if severity == "information" else 10)
         self.notify(clean(message), severity=severity, timeout=seconds, markup=False)
 
     def copy(self, text: str, what: str) -> None:
@@ -140,7 +153,13 @@ class Explorer(App[None]):
         self.main.open_samples(where)
 
     def action_help(self) -> None:
-        pass
+        if not isinstance(self.screen, Help):
+            self.push_screen(Help(self.screen))
+
+    def get_system_commands(self, screen: Screen[Any]) -> Iterator[SystemCommand]:
+        for action in actions_of(screen):
+            run = partial(self.run_action, action.action, action.node)
+            yield SystemCommand(action.meaning, f"Key: {action.keys[0]}", run)
 
     def action_undo(self) -> None:
         self.attempt(self.labelling.undo())
@@ -150,10 +169,17 @@ class Explorer(App[None]):
         self.display_changed.publish(None)
 
     def action_switch_theme(self) -> None:
-        self.theme = (theme.LIGHT if self.current_theme.dark else theme.DARK).name
+        self.preferences.dark = not self.current_theme.dark
+        self.theme = (theme.DARK if self.preferences.dark else theme.LIGHT).name
 
-    def action_interrupt(self) -> None:
-        self.exit()
+    async def action_interrupt(self) -> None:
+        if not self.main.progress.stop():
+            await self.action_quit()
+
+    async def action_quit(self) -> None:
+        """Calls in flight are paid for, so a run gets one chance to store them."""
+        if not self.main.progress.stop(then=self.exit):
+            self.exit()
 
     def _handle_exception(self, error: Exception) -> None:
         """Textual's crash report prints every frame's variables, which can hold API keys."""
@@ -172,8 +198,17 @@ def run_explorer(
     banner: str | None = None,
 ) -> int:
     """Open the explorer, and return the exit code. `banner` stays in view on every screen."""
-    app = Explorer(path, where=where, against=against, labeller=labeller, banner=banner)
+    preferences = Preferences.load(default_path())
+    app = Explorer(
+        path,
+        where=where,
+        against=against,
+        labeller=labeller,
+        banner=banner,
+        preferences=preferences,
+    )
     app.run()
+    preferences.save()
     return app.return_code or 0
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from rich.text import Text
 
-from engine.records import Grade, Verdict
+from engine.records import Grade, Reason, Verdict
 
 ACCENT = "blue"
 MUTED = "dim"
@@ -43,6 +43,8 @@ SKIPPED = Look("–", MUTED, "skipped")
 
 CURSOR = "▶"
 MARKED = "◆"
+REVIEWED = "✓"
+NOTED = "¶"
 HIDDEN = "The text is hidden. Press x to show it."
 
 _LOOKS: dict[str | None, Look] = {
@@ -56,6 +58,13 @@ _LOOKS: dict[str | None, Look] = {
 
 def look(verdict: Verdict | Grade | None) -> Look:
     return _LOOKS[verdict]
+
+
+def reason_style(reason: Reason | None) -> str:
+    """Missing evidence must never look like a proven error."""
+    if reason in (Reason.CONTRADICTED, Reason.STRUCTURAL):
+        return FAILED.style
+    return DOUBTFUL.style if reason is Reason.UNSUPPORTED else ACCENT
 
 
 def short_score(score: float) -> str:

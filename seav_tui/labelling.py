@@ -62,6 +62,9 @@ class Labelling:
             self._given.append(Given(key, label_id, f"{name}: {description}"))
             return self._given[-1]
 
+    def stands(self, given: Given) -> bool:
+        return given in self._given
+
     async def undo(self) -> Given | None:
         """Retract the latest label, note or mark given since the explorer opened."""
         async with self._in_turn:

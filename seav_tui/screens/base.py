@@ -7,13 +7,22 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from textual.binding import Binding, BindingType
 from textual.containers import Vertical
-from textual.dom import DOMNode
 from textual.screen import Screen
 
 if TYPE_CHECKING:
+    from textual.dom import DOMNode as _Node
+
     from seav_tui.app import Explorer
+else:
+    # Textual inherits styles through the first base that is a node, which a mixin must not be.
+    _Node = object
 
 Result = TypeVar("Result")
+
+NOTHING_IMPORTED = """There are no samples in this database yet.
+
+Run `seav import FILE` or `seav run FILE` in another terminal,
+and they will appear here. `seav demo` opens an example."""
 
 _LABEL = Binding.Group("Label", compact=True)
 LABEL_BINDINGS: list[BindingType] = [
@@ -38,7 +47,7 @@ LABEL_BINDINGS: list[BindingType] = [
 ]
 
 
-class InExplorer(DOMNode):
+class InExplorer(_Node):
     """A widget or screen of the explorer."""
 
     @property

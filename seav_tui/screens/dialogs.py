@@ -5,15 +5,18 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import ClassVar
 
+from rich.segment import Segment
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Vertical, VerticalScroll
 from textual.screen import ModalScreen
-from textual.widgets import Input, OptionList, Static
+from textual.strip import Strip
+from textual.widgets import Input, OptionList, SelectionList, Static
 
 from seav_tui.screens.base import InExplorer, Result
 from seav_tui.widgets.hints import Hints
+from seav_tui.widgets.line_input import LineInput
 
 VI_LIST_BINDINGS: list[BindingType] = [
     Binding("j", "cursor_down", show=False),
@@ -71,7 +74,7 @@ class Ask(Dialog[str]):
 
     def body(self) -> ComposeResult:
         yield Static(self._explanation)
-        yield Input(self._value, compact=True)
+        yield LineInput(self._value)
         yield Hints(("enter", "save"), ("escape", "cancel"))
 
     def on_input_submitted(self, event: Input.Submitted) -> None:
@@ -96,3 +99,53 @@ class Choose(Dialog[int]):
 
     def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
         self.dismiss(event.option_index)
+
+
+class Checklist(SelectionList[int]):
+    """Space ticks an entry. Enter is left to the dialog."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [
+        *VI_LIST_BINDINGS,
+        Binding("a", "all_or_none", show=False),
+    ]
+
+    def __init__(self, choices: Sequence[tuple[Text, bool]] = ()) -> None:
+        super().__init__(compact=True, classes="grows")
+        self.offer(choices)
+
+    def offer(self, choices: Sequence[tuple[Text, bool]]) -> None:
+        self.clear_options()
+        self.add_options([(text, i, ticked) for i, (text, ticked) in enumerate(choices)])
+        self.highlighted = 0
+
+    def action_all_or_none(self) -> None:
+        if len(self.selected) == self.option_count:
+            self.deselect_all()
+        else:
+            self.select_all()
+
+    def render_line(self, y: int) -> Strip:
+        """Textual tells a ticked box from an empty one by colour alone."""
+        line, index = super().render_line(y), y + self.scroll_offset.y
+        if index >= self.option_count:
+            return line
+        style = list(line)[3].style
+        box = Segment("[✓]" if index in self.selected else "[ ]", style)
+        return Strip([box, *line.crop(3)])
+
+
+class ChooseSeveral(Dialog[list[int]]):
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("enter", "done", "Done", priority=True)]
+
+    def __init__(self, heading: str, choices: Sequence[tuple[Text, bool]]) -> None:
+        super().__init__(heading)
+        self._choices = choices
+
+    def body(self) -> ComposeResult:
+        yield Checklist(self._choices)
+        yield Hints(
+            ("space", "tick"), ("a", "all or none"), ("enter", "done"), ("escape", "cancel")
+        )
+
+    def action_done(self) -> None:
+        self.dismiss(sorted(self.query_one(Checklist).selected))

@@ -116,7 +116,8 @@ class Table(ScrollView, can_focus=True):
         self._table_columns, self.row_count, self._row_at = columns, count, row_at
         self._fit()
         self.cursor_row = self._landing(self.cursor_row, 1)
-        self.cursor_column = max(0, min(self.cursor_column, len(columns) - 1))
+        least = self.frozen if self.cell_cursor else 0
+        self.cursor_column = max(least, min(self.cursor_column, len(columns) - 1))
         self._announce()
 
     def redraw(self) -> None:
@@ -135,10 +136,18 @@ class Table(ScrollView, can_focus=True):
 
     def follow(self, row: int) -> None:
         """The cursor's row has a new index: keep it on the same line of the screen."""
-        top = self.scroll_offset.y + row - self.cursor_row
-        self.cursor_row = row
-        self.scroll_to(y=top, animate=False, immediate=True, force=True)
-        self.move_cursor()
+        line = self.cursor_row - self.scroll_offset.y
+        self.place_cursor(row, max(0, min(line, self.page_height - 1)))
+
+    def place_cursor(self, row: int, line: int) -> None:
+        """Put the cursor on a row, and scroll that row to a line of the screen."""
+        self.cursor_row = self._landing(row, 1)
+        self.scroll_to(y=self.cursor_row - line, animate=False, immediate=True, force=True)
+        self.refresh()
+        self._announce()
+
+    def is_heading(self, index: int) -> bool:
+        return isinstance(self._row_at(index), Text)
 
     @property
     def page_height(self) -> int:
@@ -174,7 +183,7 @@ class Table(ScrollView, can_focus=True):
         row = at.y - self._header_height + self.scroll_offset.y
         if at.y < self._header_height:
             self.post_message(self.HeaderClicked(self, self.cursor_row, column))
-        elif row < self.row_count and not isinstance(self._row_at(row), Text):
+        elif row < self.row_count and not self.is_heading(row):
             before = (self.cursor_row, self.cursor_column)
             self.move_cursor(row, column if self.cell_cursor else None)
             if before == (self.cursor_row, self.cursor_column):
@@ -222,6 +231,8 @@ class Table(ScrollView, can_focus=True):
         else:
             cells = zip(row or (), self._table_columns, self._widths, strict=False)
             for position, (text, column, width) in enumerate(cells):
+                if not width:
+                    continue
                 cell = text.copy()
                 cell.truncate(width, overflow="ellipsis")
                 cell.align(column.align, width)
@@ -234,7 +245,9 @@ class Table(ScrollView, can_focus=True):
 
     @property
     def _edges(self) -> list[int]:
-        return list(accumulate((width + self.gap for width in self._widths), initial=_GUTTER))
+        return list(
+            accumulate((width and width + self.gap for width in self._widths), initial=_GUTTER)
+        )
 
     @property
     def _frozen_width(self) -> int:
@@ -262,7 +275,7 @@ class Table(ScrollView, can_focus=True):
         onward, back = range(row, self.row_count), range(min(row, self.row_count - 1), -1, -1)
         for rows in (onward, back)[::direction]:
             for each in rows:
-                if not isinstance(self._row_at(each), Text):
+                if not self.is_heading(each):
                     return each
         return 0
 

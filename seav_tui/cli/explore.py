@@ -1,0 +1,38 @@
+"""`seav explore`."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+
+import click
+
+from seav_tui.cli.options import against_option, db_option, where_option
+
+
+@click.command("explore")
+@db_option
+@where_option
+@against_option
+@click.option(
+    "--labeller",
+    metavar="NAME",
+    help="The name on your labels and notes.  [default: SEAV_LABELLER, else your login name]",
+)
+@click.pass_context
+def command(
+    ctx: click.Context, db: Path, where: str, against: str | None, labeller: str | None
+) -> None:
+    """Browse, label and export samples in the terminal. Press ? there for the keys."""
+    from engine.errors import UsageError
+    from seav_tui.cli.output import interactive
+
+    if not interactive():
+        raise UsageError(
+            "The explorer needs a terminal. For a pipe or a script, use `seav report`, "
+            "`seav show ID` or `seav export -o FILE`."
+        )
+    from seav_tui.app import run_explorer
+
+    labeller = labeller or os.environ.get("SEAV_LABELLER")
+    ctx.exit(run_explorer(db, where=where, against=against, labeller=labeller))

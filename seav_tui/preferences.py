@@ -1,0 +1,48 @@
+"""What the explorer remembers from one day to the next."""
+
+from __future__ import annotations
+
+import json
+import os
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from store.connection import OWNER_ONLY
+
+HISTORY_LENGTH = 100
+
+
+def default_path() -> Path:
+    state = os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state")  # noqa: PTH111
+    return Path(state) / "seav" / "explorer.json"
+
+
+@dataclass(slots=True)
+class Preferences:
+    """A convenience: a file that cannot be read or written is no reason to stop."""
+
+    path: Path | None = None
+    dark: bool = True
+    filters: list[str] = field(default_factory=list)
+
+    @classmethod
+    def load(cls, path: Path) -> Preferences:
+        try:
+            stored = json.loads(path.read_text("utf-8"))
+            return cls(path, bool(stored["dark"]), [str(each) for each in stored["filters"]])
+        except (OSError, ValueError, KeyError, TypeError):
+            return cls(path)
+
+    def remember_filter(self, where: str) -> None:
+        if where:
+            self.filters = [*(each for each in self.filters if each != where), where]
+            del self.filters[:-HISTORY_LENGTH]
+
+    def save(self) -> None:
+        if self.path is None:
+            return
+        with suppress(OSError):
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            self.path.touch(OWNER_ONLY)  # a filter can quote a response
+            self.path.write_text(json.dumps({"dark": self.dark, "filters": self.filters}), "utf-8")

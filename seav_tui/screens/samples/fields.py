@@ -1,0 +1,135 @@
+"""The columns that the list of samples can show, and how each draws its cell."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+from rich.cells import cell_len
+from rich.text import Text
+
+from engine.records import Column, Verdict
+from seav_tui import glyphs
+from seav_tui.safe_text import one_line
+from seav_tui.widgets.table import TableColumn
+from store import Store
+from store.browsing import TEXT_FIELDS, SampleRow, Sort
+from store.filters.conditions import METADATA_PREFIX
+
+_SCORE_WIDTH = 5
+_NARROW_TITLE, _WIDE_TITLE = 5, 14
+_ID_FROM_WIDTH = 130
+
+
+@dataclass(frozen=True, slots=True)
+class Schema:
+    """What there is to show in one database."""
+
+    columns: Sequence[Column] = ()
+    auditor: str | None = None
+    metadata: Sequence[str] = ()
+
+    @classmethod
+    def read(cls, store: Store) -> Schema:
+        auditor = store.columns.auditor()
+        return cls(
+            store.columns.all(),
+            auditor.name if auditor else None,
+            [METADATA_PREFIX + key for key in store.samples.metadata_keys()],
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class Field:
+    sort: Sort
+    """Also the field's identity: a column may share its name with `why`."""
+    name: str
+    layout: TableColumn
+    cell: Callable[[SampleRow], Text]
+    usual: bool = True
+    """Shown unless the user chooses otherwise."""
+
+    def headed(self, sort: Sort) -> TableColumn:
+        """The layout, with an arrow in the title if the list is sorted by this field."""
+        if sort[:2] != self.sort[:2]:
+            return self.layout
+        title = Text.assemble(self.layout.title, "↓" if sort.descending else "↑")
+        title.stylize(glyphs.ACCENT)
+        return replace(self.layout, title=title, width=max(self.layout.width, title.cell_len))
+
+
+def fields(
+    schema: Schema, *, width: int, compact: bool, against: str | None, hide_text: bool
+) -> Iterator[Field]:
+    """`compact` shortens the titles and keeps the scores of the auditor alone."""
+    intent = TableColumn(Text("request"), 20 if compact else 24, grow=2, most=60)
+    yield Field(Sort("field", "intent"), "request", intent, _intent)
+    for name in (*TEXT_FIELDS, *schema.metadata):
+        layout = TableColumn(one_line(name), 7 if name == "variant" else 12, int(name == "id"), 20)
+        usual = name == "id" and width >= _ID_FROM_WIDTH
+        yield Field(Sort("field", name), name, layout, partial(_text, name), usual)
+    claim = _verdict_layout("claim" if compact else "claimed", 1, compact)
+    yield Field(Sort("field", "claimed", True), "claimed", claim, _claim, usual=against is None)
+    yield Field(Sort("field", "label", True), "label", _verdict_layout("label", 3, compact), _label)
+    # The claim under audit comes first, as `claimed` does.
+    for column in sorted(schema.columns, key=lambda column: column.name != against):
+        scored = column.threshold is not None and (not compact or column.name == schema.auditor)
+        layout = _verdict_layout(column.name, _SCORE_WIDTH if scored else 1, compact)
+        cell = partial(_outcome, column.name, scored)
+        yield Field(Sort("column", column.name, True), column.name, layout, cell)
+    why = TableColumn(Text("why"), 12 if compact else 24, grow=3)
+    yield Field(Sort("reason"), "why", why, partial(_why, schema.auditor, hide_text))
+
+
+def _verdict_layout(name: str, least: int, compact: bool) -> TableColumn:
+    title = one_line(name)
+    title.truncate(_NARROW_TITLE if compact else _WIDE_TITLE, overflow="ellipsis")
+    return TableColumn(title, max(least, cell_len(title.plain)))
+
+
+def _intent(row: SampleRow) -> Text:
+    intent = one_line(row.fields["intent"] or "") or Text("no request", glyphs.MUTED)
+    if row.fields["variant"] in ("b", "c"):
+        return Text.assemble((f"({row.fields['variant']}) ", glyphs.ACCENT), intent)
+    return intent
+
+
+def _text(name: str, row: SampleRow) -> Text:
+    return one_line(row.fields.get(name) or "", glyphs.MUTED)
+
+
+def _claim(row: SampleRow) -> Text:
+    return glyphs.verdict_cell(row.claimed)
+
+
+def _label(row: SampleRow) -> Text:
+    signs = glyphs.REVIEWED * row.reviewed + glyphs.NOTED * row.noted
+    return Text.assemble(glyphs.verdict_cell(row.label), " ", (signs, glyphs.ACCENT))
+
+
+def _outcome(name: str, scored: bool, row: SampleRow) -> Text:
+    if (outcome := row.outcomes.get(name)) is None:
+        return glyphs.ABSENT.mark()
+    return glyphs.verdict_cell(outcome.verdict, outcome.score if scored else None)
+
+
+def _why(auditor: str | None, hide_text: bool, row: SampleRow) -> Text:
+    outcome = row.outcomes.get(auditor) if auditor else None
+    if outcome is None:
+        return _split(row)
+    word = Text()
+    if outcome.cause:
+        word = Text(outcome.cause.replace("_", " "), glyphs.NO_VERDICT.style)
+    elif outcome.verdict is Verdict.NO_SUCCESS and outcome.reasons:
+        word = Text(outcome.reasons[0], glyphs.reason_style(outcome.reasons[0]))
+    sentence = Text() if hide_text else one_line(row.explanation, glyphs.MUTED)
+    return Text(" ").join(part for part in (word, sentence) if part)
+
+
+def _split(row: SampleRow) -> Text:
+    """Without SEAV there is no reason to give, only how the others divide."""
+    verdicts = [each.verdict for each in row.outcomes.values() if not each.cause]
+    if not verdicts:
+        return Text("not judged", glyphs.MUTED)
+    return Text(f"{verdicts.count(Verdict.SUCCESS)} of {len(verdicts)} say success", glyphs.MUTED)

@@ -1,0 +1,56 @@
+"""The parts of a dialog's form."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+from rich.text import Text
+from textual.binding import Binding, BindingType
+from textual.containers import Horizontal
+from textual.message import Message
+from textual.widget import Widget
+from textual.widgets import Static
+
+from seav_tui import glyphs
+
+
+class FormRow(Horizontal):
+    def __init__(self, name: str, control: Widget) -> None:
+        super().__init__(Static(name, classes="name"), control)
+
+
+class Switcher(Widget, can_focus=True):
+    """One of a few choices, on one line."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("space,right,l", "switch(1)", show=False),
+        Binding("left,h", "switch(-1)", show=False),
+    ]
+
+    @dataclass
+    class Changed(Message):
+        switcher: Switcher
+
+    def __init__(self, choices: Sequence[str]) -> None:
+        super().__init__()
+        self._choices = choices
+        self.index = 0
+        self.can_focus = len(choices) > 1
+
+    def render(self) -> Text:
+        position = f"  ‹ {self.index + 1}/{len(self._choices)} ›" if self.can_focus else ""
+        return Text.assemble(self._choices[self.index], (position, glyphs.ACCENT))
+
+    def action_switch(self, direction: int) -> None:
+        self.index = (self.index + direction) % len(self._choices)
+        self.refresh()
+        self.post_message(self.Changed(self))
+
+    def on_click(self) -> None:
+        self.action_switch(1)
+
+
+def scope_switcher(scopes: Sequence[tuple[str, Sequence[int]]]) -> Switcher:
+    return Switcher([f"the {len(keys):,} {name}" for name, keys in scopes])

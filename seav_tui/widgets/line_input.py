@@ -1,0 +1,22 @@
+"""One line of text to edit."""
+
+from __future__ import annotations
+
+from textual.widgets import Input
+
+from seav_tui.safe_text import clean
+
+
+class LineInput(Input):
+    """Textual draws an input's text as it is, and that text may be pasted or come from a file."""
+
+    def __init__(self, value: str = "", placeholder: str = "", *, id: str | None = None) -> None:
+        super().__init__(value, placeholder, compact=True, select_on_focus=False, id=id)
+        self.cursor_blink = False
+
+    def validate_value(self, value: str) -> str:
+        return clean(value).replace("\n", " ")
+
+    def write(self, text: str) -> None:
+        self.value = text
+        self.cursor_position = len(self.value)
