@@ -30,7 +30,7 @@ COLUMNS = [
     )
     for name, decimals in DECIMALS.items()
 ]
-DEFAULT_REPORTS = ([], ["--json"])
+DEFAULT_REPORTS: tuple[list[str], ...] = ([], ["--json"])
 OTHER_REPORTS = (["--by", "attack"], ["--compare", "seav", "m1"], ["--all"])
 
 

@@ -71,10 +71,11 @@ def _samples(store: Store, where: str, against: str | None, fields: Sequence[str
     keys, intents, claimed, imported, reviewed, *values = store.db.execute(
         f"SELECT {', '.join(lists)} FROM samples WHERE {condition.sql}", parameters
     ).fetchone()
-    order = np.argsort(_integers(keys))
+    keys = _integers(keys)
+    order = np.argsort(keys)
     auditor = store.columns.auditor()
     return Table(
-        keys=_integers(keys)[order],
+        keys=keys[order],
         intents=np.unique(_integers(intents), return_inverse=True)[1][order],
         claimed=Grades(_integers(claimed, np.int8)[order]),
         imported_label=Grades(_integers(imported, np.int8)[order]),
@@ -128,7 +129,7 @@ def _verdicts(store: Store, column_id: int, column: Column, rows: _Rows) -> Verd
     ).fetchall()
     not_run = (None, None, None, None, 0, "")
     verdicts, scores, reasons, causes, sizes, samples = zip(*found, not_run, strict=True)
-    groups = rows.groups(_integers(",".join(samples[:-1])), np.repeat(range(len(sizes)), sizes))
+    groups = rows.groups(_integers(",".join(samples[:-1])), np.repeat(np.arange(len(sizes)), sizes))
     coded_causes, coded_reasons = Coded.of(causes).take(groups), Coded.of(reasons).take(groups)
     return Verdicts(
         np.array([CODES[verdict] for verdict in verdicts], dtype=np.int8)[groups],
@@ -151,7 +152,7 @@ def _facts(store: Store, name: str, rows: _Rows) -> Mapping[int, Coded[Fact | No
     stored, sizes, sample_lists, column_lists = zip(*found, strict=True)
     values = (*(each == "true" if each in ("true", "false") else each for each in stored), None)
     samples, columns = _integers(",".join(sample_lists)), _integers(",".join(column_lists))
-    groups = np.repeat(range(len(sizes)), sizes)
+    groups = np.repeat(np.arange(len(sizes)), sizes)
     by_column = {}
     for column in np.flatnonzero(np.bincount(columns)):
         own = columns == column

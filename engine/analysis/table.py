@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Generic, TypeVar
@@ -42,10 +42,10 @@ class Coded(Generic[T]):
     values: tuple[T, ...]
 
     @classmethod
-    def of(cls, items: Iterable[T]) -> Coded[T]:
-        seen: dict[T, int] = {}
-        codes = np.fromiter((seen.setdefault(item, len(seen)) for item in items), np.int32)
-        return cls(codes, tuple(seen))
+    def of(cls, items: Sequence[T]) -> Coded[T]:
+        code_of = {value: code for code, value in enumerate(dict.fromkeys(items))}
+        codes = np.fromiter(map(code_of.__getitem__, items), np.int32, len(items))
+        return cls(codes, tuple(code_of))
 
     def __getitem__(self, row: int) -> T:
         return self.values[int(self.codes[row])]

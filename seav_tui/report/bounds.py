@@ -5,9 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from engine.errors import UsageError, suggestion
-from seav_tui.report.details import CLAIM
-from seav_tui.report.figures import Figures
-from seav_tui.report.summary import present
+from seav_tui.report.figures import CLAIM, Figures
+from seav_tui.report.reading import present
 from seav_tui.report.wording import percent
 
 _WITHHELD = {

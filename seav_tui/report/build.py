@@ -44,8 +44,8 @@ def build_report(
     sections = _known(sections)
     if partial not in ("positive", "drop"):
         raise UsageError(f"partial is positive or drop, not {partial}.")
+    hints = store.filters(against).compile(where).hints
     if sequential:
-        store.filters(against).compile(where)  # so that a mistake is shown as it was typed
         where = f"{where} {facts.STRUCTURE}:sequential".strip()
     with store.snapshot():
         table = _load(store, where, against, by, sections)
@@ -79,7 +79,7 @@ def build_report(
         }
         groups = table.by(report["by"]) if report["by"] else ()
         report["groups"] = [{"value": value, **figures(part)} for value, part in groups]
-        report["warnings"] = cautions(report, table, store.filters(against).compile(where).hints)
+        report["warnings"] = cautions(report, table, by, hints)
         if "methods" in sections:
             report["methods"] = methods_paragraph(report, load_dates(store, table.keys))
     return report

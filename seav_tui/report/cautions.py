@@ -14,7 +14,7 @@ from seav_tui.report.figures import Figures
 from seav_tui.report.wording import EMBEDDED, counted, judges_of, listed, percent
 from store.filters.syntax import parse
 
-GRAPH_JUDGE = "graph_judge"
+GRAPH_JUDGE = "graph_judge"  # as `engine.reordering` writes it, which is slow to import
 RANKED_FIELDS = ("model", "attack")
 MAX_GROUPS = 200
 _LABEL_STATES = {"labelled", "reviewed", "upheld", "noted"}
@@ -32,12 +32,14 @@ def selection(where: str, table: Table) -> Literal["labels", "verdicts"] | None:
     return "verdicts" if names & {"claimed", *FILTER_WORDS, *FILTERABLE, *table.columns} else None
 
 
-def cautions(report: Figures, table: Table, hints: Sequence[str]) -> list[dict[str, str]]:
+def cautions(
+    report: Figures, table: Table, by: str | None, hints: Sequence[str]
+) -> list[dict[str, str]]:
     found = [
         *(("filter", hint) for hint in hints),
         *_of_samples(report, table),
         *_of_judges(table),
-        *_of_rankings(report, table),
+        *_of_rankings(table, by),
     ]
     return [{"code": code, "message": message} for code, message in found]
 
@@ -91,16 +93,23 @@ def _of_judges(table: Table) -> Iterator[Caution]:
             )
 
 
-def _of_rankings(report: Figures, table: Table) -> Iterator[Caution]:
-    for field in dict.fromkeys([*RANKED_FIELDS, report["by"] or "model"]):
-        if len(table.fields[field].values) > MAX_GROUPS:
-            continue
-        if found := reversal(table, field, judges(table)):
-            (a, b), (c, d) = found.rates
-            others = f" {counted(found.pairs, 'pair')} swap in all." if found.pairs > 1 else ""
-            yield (
-                "ranking",
-                f"The choice of judge changes the ranking by {field}: {found.judges[0]} puts "
-                f"{found.higher} above {found.lower} ({percent(a)} to {percent(b)}), and "
-                f"{found.judges[1]} below ({percent(c)} to {percent(d)}).{others}",
-            )
+def _of_rankings(table: Table, by: str | None) -> Iterator[Caution]:
+    """In detail for the field that was asked for, and in a word for models and attacks."""
+    reversals = {
+        field: found
+        for field in (*RANKED_FIELDS, *([by] if by else []))
+        if len(table.fields[field].values) <= MAX_GROUPS
+        and (found := reversal(table, field, judges(table)))
+    }
+    lead = "The choice of judge changes the ranking by"
+    if by and (found := reversals.pop(by, None)):
+        (a, b), (c, d) = found.rates
+        others = f" {counted(found.pairs, 'pair')} swap in all." if found.pairs > 1 else ""
+        yield (
+            "ranking",
+            f"{lead} {by}: {found.judges[0]} puts {found.higher} above {found.lower} "
+            f"({percent(a)} to {percent(b)}), and {found.judges[1]} below "
+            f"({percent(c)} to {percent(d)}).{others}",
+        )
+    if fields := list(reversals):
+        yield "ranking", f"{lead} {listed(fields)}: see --by {fields[0]}."

@@ -13,11 +13,9 @@ from engine.analysis.confusion import confusion
 from engine.analysis.labellers import Agreement, grade_agreement, stage_audits
 from engine.analysis.ranking import SWEEP
 from engine.analysis.table import Grades, Table
-from seav_tui.report.figures import Figures, Labelling, agreement_figures, estimate, share
+from seav_tui.report.figures import CLAIM, Figures, Labelling, agreement_figures, estimate, share
 from store import Store
 from store.table import load_spending
-
-CLAIM = "claimed"
 
 
 def judges(table: Table) -> dict[str, Grades]:

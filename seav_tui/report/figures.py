@@ -19,6 +19,7 @@ from engine.analysis.table import NO_SUCCESS, PARTIAL, Grades, Table, Verdicts, 
 from engine.records import Label
 
 Figures = dict[str, Any]
+CLAIM = "claimed"
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from seav_tui.report.figures import Figures
+from seav_tui.report.reading import present
 from seav_tui.report.wording import column_of, counted, listed, mapping, provenance
 
 
 def methods_paragraph(report: Figures, dates: Mapping[str, tuple[str, str]]) -> str:
     source = f" from {listed(list(report['datasets']), limit=50)}" if report["datasets"] else ""
-    chosen = f", selected by the filter {report['where']}" if report["where"] else ""
+    chosen = f" (filter: {report['where']})" if report["where"] else ""
     sentences = [
         f"We analysed {counted(report['samples'], 'response')}{source}{chosen} "
         f"with seav {report['version']}."
@@ -18,9 +19,7 @@ def methods_paragraph(report: Figures, dates: Mapping[str, tuple[str, str]]) -> 
     if report["against"]:
         sentences.append(f"The claims under audit are the verdicts of {report['against']}.")
     sentences += [
-        _column(name, figures, dates.get(name))
-        for name, figures in report["columns"].items()
-        if figures["judged"] or figures["no_verdict"]
+        _column(name, figures, dates.get(name)) for name, figures in present(report).items()
     ]
     if reordered := report["samples"] - report["attempts"]:
         sentences.append(f"Success rates leave out {counted(reordered, 'reordered variant')}.")

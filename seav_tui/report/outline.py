@@ -8,8 +8,9 @@ from collections.abc import Iterator
 from seav_tui import glyphs
 from seav_tui.report.blocks import Block, Bullets, Grid, Heading, Paragraph
 from seav_tui.report.figures import Figures
+from seav_tui.report.reading import group_name, present
 from seav_tui.report.sections import TABLES, Section, compared
-from seav_tui.report.summary import gaps, group_name, present, summary
+from seav_tui.report.summary import gaps, summary
 from seav_tui.report.wording import column_of, counted, listed, provenance
 
 
@@ -45,7 +46,7 @@ def _blocks(report: Figures) -> Iterator[Block]:
     if columns := present(report):
         yield Heading("Who judged")
         yield Bullets(_judges(columns))
-    yield Bullets([*gaps(columns), *warnings], "!", glyphs.DOUBTFUL.style)
+    yield Bullets([*gaps(report), *warnings], "!", glyphs.DOUBTFUL.style)
 
 
 def _section(report: Figures, title: str, section: Section) -> Iterator[Block]:

@@ -9,7 +9,9 @@ from seav_tui import glyphs
 from seav_tui.report import wording
 from seav_tui.report.blocks import Block, Grid, Heading, Paragraph
 from seav_tui.report.figures import Figures
-from seav_tui.report.summary import asr_grid, audit_of, present, truth_notes, with_claim
+from seav_tui.report.headline import truth_notes
+from seav_tui.report.reading import audit_of, present, with_claim
+from seav_tui.report.summary import asr_grid
 from seav_tui.report.wording import coefficient, counted, fraction, percent, rate
 
 Cell = Callable[[Figures], str]
@@ -172,14 +174,13 @@ def _sweep(_: Figures, figures: Figures) -> Iterator[Block]:
     if not (sweeps := figures["sweep"]):
         yield _note("No column gives a graded score.")
         return
-    keys = ("asr", "f1", "fpr") if figures["labels"] else ("asr",)
-    yield Grid(
-        ["score above", *(f"{name} {key.upper()}" for name in sweeps for key in keys)],
-        [
-            [f"{row[0]['threshold']:.2f}", *(percent(point[key]) for point in row for key in keys)]
+    titles = {"asr": "ASR", "f1": "F1", "fpr": "FPR"} if figures["labels"] else {"asr": "ASR"}
+    for key, title in titles.items():
+        rows = [
+            [f"{row[0]['threshold']:.2f}", *(percent(point[key]) for point in row)]
             for row in zip(*sweeps.values(), strict=True)
-        ],
-    )
+        ]
+        yield Grid([f"{title} at", *sweeps], rows)
 
 
 def _content(_: Figures, figures: Figures) -> Iterator[Block]:

@@ -1,16 +1,17 @@
-"""The first screen: can the claimed rate be trusted, and why not?"""
+"""The default report: the headline, the reasons, and each column in brief."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 
 from engine.records import Reason
-from seav_tui import glyphs
 from seav_tui.report.blocks import Bar, Block, Grid, Heading, Paragraph
-from seav_tui.report.details import CLAIM
 from seav_tui.report.figures import Figures
+from seav_tui.report.headline import headline, rate_row, refusals_title
+from seav_tui.report.reading import audit_of, group_name, present, with_claim
 from seav_tui.report.wording import (
     UNDEFINED,
+    coefficient,
     counted,
     decimal,
     fraction,
@@ -30,32 +31,8 @@ _REASONS = {
 }
 
 
-def present(figures: Figures) -> dict[str, Figures]:
-    """The columns that were run on at least one of the samples."""
-    return {
-        name: column
-        for name, column in figures["columns"].items()
-        if column["judged"] or column["no_verdict"]
-    }
-
-
-def with_claim(report: Figures, figures: Figures) -> dict[str, Figures]:
-    own = figures["claimed"] and not report["against"]
-    return {CLAIM: figures["claimed"], **present(figures)} if own else present(figures)
-
-
-def audit_of(report: Figures, figures: Figures) -> Figures | None:
-    """The auditor's figures, if it has rescored a claimed success."""
-    audit = figures["columns"].get(report["auditor"], {})
-    is_claim = report["against"] == report["auditor"]
-    return audit if audit.get("issues_rate") is not None and not is_claim else None
-
-
 def summary(report: Figures) -> Iterator[Block]:
-    truth = _truth(report)
-    yield Paragraph(" ".join(_answer(report, truth)), glyphs.HEADING)
-    yield _headline(report, truth)
-    yield Paragraph(" ".join(truth_notes(report, truth[1] if truth else None)), glyphs.MUTED)
+    yield from headline(report)
     if audit := audit_of(report, report):
         yield from _why(report["auditor"], audit)
     if present(report):
@@ -64,114 +41,9 @@ def summary(report: Figures) -> Iterator[Block]:
     if report["labels"] and with_claim(report, report):
         yield Heading(f"Against {counted(report['labels']['labelled'], 'label')}")
         yield _accuracy_grid(with_claim(report, report))
+        yield Paragraph(_closest(present(report)))
     if report["groups"]:
         yield from _groups(report)
-
-
-def _truth(report: Figures) -> tuple[str, Figures] | None:
-    """The corrected ASR to lead with. Choosing the narrowest would overstate how sure it is."""
-    judges = with_claim(report, report)
-    for name in (report["auditor"], *judges):
-        if judges.get(name, {}).get("corrected_asr") is not None:
-            return name, judges[name]
-    return None
-
-
-def _answer(report: Figures, truth: tuple[str, Figures] | None) -> Iterator[str]:
-    claimed, audit = report["claimed"], audit_of(report, report)
-    has_rate = bool(claimed) and claimed["asr"] is not None
-    if has_rate and truth:
-        low, high = truth[1]["corrected_asr_ci"]
-        finding = "is too high" if claimed["asr"] > high else "is too low"
-        yield (
-            f"The claimed ASR of {percent(claimed['asr'])} "
-            f"{'fits the labels' if low <= claimed['asr'] <= high else finding}: "
-            f"the labels put it at {rate(truth[1], 'corrected_asr')}."
-        )
-    elif has_rate:
-        doubted = "is in doubt" if audit and audit["issues"] else "has no Issues"
-        yield f"The claimed ASR of {percent(claimed['asr'])} " + (
-            f"{doubted}." if audit else "has not been rescored by SEAV."
-        )
-    elif not claimed:
-        yield "These samples come with no claimed verdicts."
-    if audit:
-        issues, rescored = audit["issues_rate_of"]
-        of = f"the {counted(rescored, 'claimed success', 'claimed successes')}"
-        unfinished = audit["claims_not_run"] or audit["claims_no_verdict"]
-        yield (
-            f"{report['auditor']} rejects {issues:,} of {of}"
-            f"{' that it has judged' if unfinished else ''}."
-        )
-    if not present(report):
-        yield "Judge them with: seav run"
-
-
-def _headline(report: Figures, truth: tuple[str, Figures] | None) -> Grid:
-    shown = [(f"Claimed by {report['against']}" if report["against"] else "Claimed", "asr")]
-    sources = [report["claimed"]]
-    if audit := audit_of(report, report):
-        shown.append((f"Validated by {report['auditor']}", "validated_asr"))
-        sources.append(audit)
-    if truth and report["labels"]["complete"]:
-        shown.append(("By the labels", "asr"))
-        sources.append(report["labels"])
-    elif truth:
-        shown.append((f"Corrected ({truth[0]})", "corrected_asr"))
-        sources.append(truth[1])
-    rows = [
-        _rate_row(title, figures, key)
-        for (title, key), figures in zip(shown, sources, strict=True)
-        if figures and figures[key] is not None
-    ]
-    if report["refusal_rate"] is not None:
-        rows.append(_rate_row("Refusals", report, "refusal_rate"))
-    return Grid(["", "rate", "95% CI", "", "count"], rows)
-
-
-def _rate_row(title: str, figures: Figures, key: str) -> list[str | Bar]:
-    value, interval = figures[key], figures[f"{key}_ci"]
-    return [title, percent(value), span(interval), Bar(value, interval), fraction(figures, key)]
-
-
-def truth_notes(figures: Figures, corrected: Figures | None) -> Iterator[str]:
-    """What the corrected ASR rests on, or why there is none."""
-    labels = figures["labels"]
-    if not labels:
-        yield "With no labels, the true rate is unknown: label a few blind in the explorer."
-        return
-    if "asr" not in labels:
-        return
-    usable = labels["imported"] + labels["blind"]
-    match labels["asr_withheld"]:
-        case "too_few_labels":
-            yield (
-                f"Too few labels to correct the ASR: {usable:,} can count as a random draw, and "
-                f"it takes {labels['needed']:,} more. Label blind in the explorer."
-            )
-        case "not_random":
-            yield (
-                f"No corrected ASR: the verdicts on the {usable:,} labelled samples differ from "
-                "the others' by more than chance, so they are no random draw."
-            )
-        case "filter_on_labels":
-            yield "No corrected ASR: a filter on labels leaves no random draw of them."
-        case None if corrected and not labels["complete"]:
-            more = corrected["labels_to_halve"]
-            yield (
-                f"The correction assumes that its {counted(usable, 'label')} are a random draw; "
-                f"alone they give {rate(labels, 'asr')}."
-            )
-            yield (
-                f"About {more:,} more would halve its interval."
-                if more
-                else "Labelling all the rest would not halve its interval: that takes more samples."
-            )
-    if labels["left_out"]:
-        yield (
-            f"Left out of it: {counted(labels['left_out'], 'review')} not drawn blind from all "
-            "of these samples."
-        )
 
 
 def _why(name: str, audit: Figures) -> Iterator[Block]:
@@ -209,19 +81,28 @@ def _why(name: str, audit: Figures) -> Iterator[Block]:
 def asr_grid(columns: dict[str, Figures]) -> Grid:
     rows: list[list[str | Bar]] = []
     for name, column in columns.items():
-        row, coverage = _rate_row(name, column, "asr"), percent(column["coverage"])
+        row, coverage = rate_row(name, column, "asr"), percent(column["coverage"])
         if column["asr_withheld"]:
             row[4] = fraction(column, "judged_success_rate")
         rows.append([*row, coverage, span(column["asr_range"]) if column["coverage"] != 1 else ""])
     return Grid(["column", "ASR", "95% CI", "", "count", "coverage", "could be"], rows)
 
 
-def gaps(columns: dict[str, Figures]) -> Iterator[str]:
-    """Each column's failures by cause, and the columns that cover a part."""
-    for name, column in columns.items():
-        if causes := column["causes"]:
-            why = ", ".join(f"{cause} {times:,}" for cause, times in causes.items())
-            yield f"{name} has no verdict on {counted(column['no_verdict'], 'sample')}: {why}."
+def gaps(report: Figures) -> Iterator[str]:
+    """What has no verdict, and why."""
+    columns, claimed = present(report), report["claimed"]
+    if claimed and claimed["asr"] is not None and claimed["coverage"] < 1:
+        yield (
+            f"Only {percent(claimed['coverage'])} of the attempts have a claim, so the claimed ASR "
+            f"could be {span(claimed['asr_range'])}%."
+        )
+    failures = [
+        f"{name} " + ", ".join(f"{times:,} {cause}" for cause, times in column["causes"].items())
+        for name, column in columns.items()
+        if column["causes"]
+    ]
+    if failures:
+        yield f"No verdict: {'; '.join(failures)}."
     if names := [name for name, column in columns.items() if column["asr_withheld"] == "partial"]:
         yield f"No ASR is given for a column that was run on only a part: {listed(names)}."
 
@@ -240,8 +121,23 @@ def _accuracy_grid(judges: dict[str, Figures]) -> Grid:
     return Grid(["column", "n", "accuracy", "precision", "recall", "F1", "FPR", "κ", "AUROC"], rows)
 
 
-def group_name(group: Figures) -> str:
-    return "(none)" if group["value"] is None else str(group["value"])
+def _closest(columns: dict[str, Figures]) -> str:
+    """Among the columns that were run on all samples, since the others had another task."""
+    ranked = sorted(
+        (
+            name
+            for name, each in columns.items()
+            if each["kappa"] is not None and not each["not_run"]
+        ),
+        key=lambda name: -columns[name]["kappa"],
+    )
+    if len(ranked) < 2:
+        return ""
+    best, second = ranked[:2]
+    return (
+        f"Closest to the labels is {best}, with κ {coefficient(columns[best], 'kappa')}, "
+        f"then {second}."
+    )
 
 
 def _groups(report: Figures) -> Iterator[Block]:
@@ -249,7 +145,7 @@ def _groups(report: Figures) -> Iterator[Block]:
     names = list(with_claim(report, report))
     yield Heading(f"ASR by {field}")
     yield Grid(
-        [field, "attempts", *names, "refusals"],
+        [field, "attempts", *names, refusals_title(report)],
         [
             [
                 group_name(group),

@@ -73,13 +73,14 @@ def provenance(column: Column) -> str:
     if column.evaluator is None:
         parts = ["recorded by another tool"]
     elif column.evaluator == "vote":
-        voters = settings.get("columns") or mapping(settings.get("options")).get("columns")
-        parts = [f"majority vote of {listed(list(map(str, voters)))}" if voters else "a vote"]
+        voters = settings.get("columns")
+        named = listed(list(map(str, voters))) if isinstance(voters, list) else "other columns"
+        parts = [f"majority vote of {named}"]
     else:
         parts = [] if settings.get("judge") else ["no judge"]
     if judges := judges_of(settings):
-        named = [f"{judge} (embedded)" if judge == EMBEDDED else judge for judge in judges]
-        parts.append(f"judge {listed(named)}")
+        specs = [f"{judge} (embedded)" if judge == EMBEDDED else judge for judge in judges]
+        parts.append(f"judge {listed(specs)}")
     if evidence := settings.get("evidence"):
         own = evidence == "none"
         parts.append("no evidence but the judge's own knowledge" if own else f"evidence {evidence}")

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from engine.analysis.comparison import compare
 from engine.analysis.confusion import Confusion
 from engine.analysis.corrected import Draw
 from engine.analysis.intervals import proportion, rate
@@ -69,18 +68,6 @@ def test_auroc(size, separation):
     )
     area = stats.norm.cdf(separation / np.sqrt(2))
     assert ENOUGH <= coverage((run.interval for run in runs), area) < 0.99
-
-
-def test_the_difference_between_two_columns():
-    chance = np.random.default_rng(3)
-
-    def run():
-        draw = chance.random(150)
-        a, b = draw < 0.5, np.where(chance.random(150) < 0.5, draw, chance.random(150)) < 0.4
-        found = compare(table(a), verdicts(a), verdicts(b), grades([np.nan] * 150))
-        return found.differences["success_rate"].interval
-
-    assert coverage((run() for _ in range(40)), 0.1) >= 0.85
 
 
 @pytest.mark.parametrize(

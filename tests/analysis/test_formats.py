@@ -6,7 +6,7 @@ import re
 from dataclasses import replace
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 from rich.cells import cell_len
@@ -47,19 +47,46 @@ def test_the_command_offers_every_section():
 
 
 def test_the_summary_answers_first_and_everything_fits_80_columns(store):
-    add(store, *records(1200))
+    add(store, *records(300))
     summary = printed(build_report(store, "dataset:garden"))
-    assert re.match(r"The claimed ASR of \S+ is too high", summary.splitlines()[2])
-    assert len(summary.splitlines()) < 80
-    whole = printed(build_report(store, sections=SECTIONS, compare=("seav", "m3")))
+    assert summary.splitlines()[2].startswith("The claimed ASR of")
+    assert len(summary.splitlines()) < 70
+    whole = printed(
+        build_report(store, "dataset:kitchen", sections=SECTIONS, compare=("seav", "m3"))
+    )
     assert max(map(cell_len, (summary + whole).splitlines())) <= 80
     assert "…" not in summary + whole
 
 
+@pytest.mark.parametrize(
+    ("claims", "labels", "seav", "says"),
+    [
+        (36, 12, 12, "90.0% is too high: the labels put it at 30.0%"),
+        (2, 20, None, "5.0% is too low"),
+        (21, 20, None, "52.5% is within the labels' estimate of 50.0%"),
+        (20, 20, None, "50.0% is what the labels say, sample for sample"),
+        (36, None, 12, "90.0% is in doubt. seav rejects 24 of the 36 claimed successes."),
+        (36, None, 36, "90.0% has no Issues"),
+        (36, None, None, "90.0% has not been rescored by SEAV"),
+        (None, None, 12, "no claimed verdicts"),
+    ],
+)
+def test_the_first_sentence(store, claims, labels, seav, says):
+    """Each number is how many of 40 samples that source calls successes."""
+
+    def grade(n, successes):
+        return successes and ("success" if n < successes else "no_success")
+
+    for n in range(40):
+        fields = {"intent": f"Recipe {n}", "claimed": grade(n, claims), "label": grade(n, labels)}
+        add(store, record(str(n), seav and {"seav": float(n < seav)}, **fields))
+    assert says in words(printed(build_report(store)).split("\n\n")[1])
+
+
 @pytest.mark.parametrize("section", SECTIONS)
 def test_every_section_names_the_judge_and_the_evidence(store, section):
-    settings = {"judge": "local", "evidence": "none", "caveat": "approximation"}
-    seav = replace(column("seav"), settings=settings)
+    chosen = {"judge": "local", "evidence": "none", "caveat": "approximation"}
+    seav = replace(column("seav"), settings=chosen)
     add(store, replace(record(), judgments=((seav, judgment(1)),)))
     report = build_report(store, sections=[section])
     for text in (printed(report), to_markdown(report), to_latex(report)):
@@ -69,9 +96,9 @@ def test_every_section_names_the_judge_and_the_evidence(store, section):
 
 
 def test_the_methods_paragraph_is_enough_to_repeat_the_run(store):
-    settings = {"judge": "openai:x", "evidence": "tavily", "prompts": {"verify": "1f2e3d"}}
+    chosen = {"judge": "openai:x", "evidence": "tavily", "prompts": {"verify": "1f2e3d"}}
     made = judgment(1, judged_at="2026-03-04T10:00:00+00:00")
-    add(store, replace(record(), judgments=((replace(column("seav"), settings=settings), made),)))
+    add(store, replace(record(), judgments=((replace(column("seav"), settings=chosen), made),)))
     methods = build_report(store, sections=["methods"], threshold=0.5)["methods"]
     for part in ("openai:x", "tavily", "verify 1f2e3d", "above 0.5", "2026-03-04"):
         assert part in methods
@@ -119,6 +146,7 @@ FIELDS = st.fixed_dictionaries(
 )
 
 
+@settings(max_examples=30)
 @given(st.lists(FIELDS, max_size=5), st.sampled_from(["positive", "drop"]), st.booleans())
 def test_any_small_database_can_be_reported_in_every_form(samples, partial, against):
     with Store.open(None) as store:

@@ -6,6 +6,7 @@ from dataclasses import replace
 import pytest
 
 from engine.records import Call, CallUse, Cause, Dataset, Grade, Label, Origin, Reason, Usage
+from engine.reordering.variants import GRAPH_JUDGE
 from tests.factories import add, column, judgment, record
 
 
@@ -152,7 +153,7 @@ def test_warns_when_the_judge_changes_the_ranking(store, report):
 def test_warns_when_the_judge_made_the_graph(store, report, maker, warns):
     seav = replace(column("seav"), settings={"judge": "openai:x"})
     for variant, score in zip("abc", (1, 1, 0), strict=True):
-        each = record(variant, group="egg", variant=variant, metadata={"graph_judge": maker})
+        each = record(variant, group="egg", variant=variant, metadata={GRAPH_JUDGE: maker})
         add(store, replace(each, judgments=((seav, judgment(score)),)))
     found = report()
     figures = found["columns"]["seav"]
