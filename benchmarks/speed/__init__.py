@@ -1,0 +1,1 @@
+"""Times the real `seav` command against a loopback judge, beside a floor or a peer."""
