@@ -16,7 +16,7 @@ _CREEP = 0.001  # the share by which a success raises the pace
 _SPRINT = 0.25  # the same, while the pace rests on too few calls to be believed
 _FEW = 12
 _STREAK = 100  # successes running that double the creep, in case the limit has been lifted
-_FIRST_STREAK = 30  # the same, while no rejection has shown the pace to be near the limit
+_FIRST_STREAK = 40  # the same, while no rejection has shown the pace to be near the limit
 _CUT = 0.95
 _FUTILE = 0.85
 _RUN = 6  # rejections running that show the pace to be far too high
@@ -138,7 +138,8 @@ class Throttle:
             self._descent = _Descent(now, self.rate)
         descent, seconds = self._descent, now - self._descent.began
         descent.rejected += 1
-        self.rate *= _CUT
+        far_over = descent.rejected > 2 and 0 < self._streak < _RUN - 1
+        self.rate *= _CUT**2 if far_over else _CUT
         self._creep = max(self._creep * _CUT**0.2, _CREEP)
         if seconds > 1 and self.rate < _FUTILE * descent.accepted / seconds:
             # Well below what has just got through, and still rejected: the service is shedding
