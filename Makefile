@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check -c constraints.txt
 
-.PHONY: run demo test lint record screenshots bench bench-quality
+.PHONY: run demo test lint record docs bench bench-quality
 
 run: $(VENV)/.local  ## Judge the bundled samples live, then explore them
 	@$(BIN)/seav demo
@@ -23,7 +23,8 @@ lint: $(VENV)/.lint $(VENV)/.test $(VENV)/.local
 record: $(VENV)/.local  ## Record the embedded judge's answers for the light demo
 	$(BIN)/python scripts/record_demo.py
 
-screenshots: $(VENV)/.base  ## Draw the pictures in docs/images
+docs: $(VENV)/.base  ## Write the command reference and draw the pictures
+	$(BIN)/python scripts/cli_reference.py
 	$(BIN)/python scripts/screenshots.py
 
 bench: $(VENV)/.test $(VENV)/.local

@@ -62,6 +62,7 @@ class Runner:
     def __init__(self, keys: Iterable[int], ledger: Ledger, gateway: Gateway) -> None:
         self._keys = iter(keys)
         self._claimed_elsewhere: deque[int] = deque()
+        self._retried: set[int] = set()
         self._ledger = ledger
         self._gateway = gateway
         self._stopping = False
@@ -99,7 +100,9 @@ class Runner:
         key = next(self._keys, None)
         if key is None and self._claimed_elsewhere:
             key = self._claimed_elsewhere.popleft()
-            await asyncio.sleep(CLAIM_POLL_SECONDS)
+            if key in self._retried:
+                await asyncio.sleep(CLAIM_POLL_SECONDS)
+            self._retried.add(key)
         return None if self._stopping else key
 
     async def _fill(self, key: int, sample: Sample, assignment: Assignment) -> None:

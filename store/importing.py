@@ -55,9 +55,15 @@ class Import:
         self._labels = labels
         self._datasets: dict[str, Dataset] = {}
         self._metadata_keys: dict[str, dict[str, None]] = defaultdict(dict)
+        self._gained_intents: set[str] = set()
         self._column_ids: dict[str, tuple[Column, int]] = {}
         # On disk, so that memory stays flat however long the file is.
-        self._sql.execute("CREATE TEMP TABLE occurrences (content TEXT PRIMARY KEY, seen INTEGER)")
+        self._sql.execute(
+            "CREATE TEMP TABLE occurrences (content TEXT PRIMARY KEY, seen INTEGER) WITHOUT ROWID"
+        )
+        (self._last_indexed,) = self._sql.execute(
+            "SELECT coalesce(max(key), 0) FROM samples"
+        ).fetchone()
 
     def describe(self, dataset: Dataset) -> None:
         """Say where a dataset came from. It may be said at any time before the import ends."""
@@ -88,6 +94,12 @@ class Import:
 
     def finish(self) -> None:
         self._sql.execute("DROP TABLE temp.occurrences")
+        # In one statement: between other writes FTS5 would flush a segment for every sample.
+        self._sql.execute(
+            """INSERT INTO sample_words (rowid, id, intent, response)
+            SELECT key, id, intent, response FROM responses WHERE key > ? ORDER BY key""",
+            (self._last_indexed,),
+        )
         for name, keys in self._metadata_keys.items():
             known = self._sql.execute(
                 "SELECT metadata_keys FROM datasets WHERE name = ?", (name,)
@@ -96,9 +108,24 @@ class Import:
             row = {"metadata_keys": to_json(list(dict.fromkeys([*earlier, *keys])))}
             if known:
                 self._db.table("datasets").update(name, row)
+                if again := self._datasets.get(name):
+                    self._describe_again(again)
             else:
                 described = asdict(self._datasets.get(name, Dataset(name=name)))
                 self._db.table("datasets").insert({**described, **row, "imported_at": now()})
+
+    def _describe_again(self, dataset: Dataset) -> None:
+        """A second import may bring the claims or the requests that the first one lacked."""
+        self._sql.execute(
+            """UPDATE datasets SET claim_source = coalesce(claim_source, ?1),
+            prompt_is_intent = iif(?2, ?3, prompt_is_intent) WHERE name = ?4""",
+            (
+                dataset.claim_source,
+                dataset.name in self._gained_intents,
+                dataset.prompt_is_intent,
+                dataset.name,
+            ),
+        )
 
     def _stored(self, sample: Sample, field: str) -> Any:
         value = getattr(sample, field)
@@ -111,18 +138,17 @@ class Import:
             f"VALUES (?, ?, ?{', ?' * len(values)})",
             (sample.dataset, sample_id, metadata, *values),
         ).lastrowid
-        self._sql.execute(
-            "INSERT INTO sample_words (rowid, id, intent, response) VALUES (?, ?, ?, ?)",
-            (key, sample_id, sample.intent, sample.response),
-        )
         return int(key or 0)
 
     def _fill_in(self, sample: Sample, sample_id: str, values: list[Any], stored: Any) -> int:
         key, old_metadata, *old = stored
-        gains_intent = old[0] != values[0] and not self._texts.get(old[0])
-        if gains_intent:  # the file was first imported without its table of requests
+        # Without its table of requests a file has no intent, or the attack prompt in its place.
+        old_intent = self._texts.get(old[0]) if old[0] != values[0] else None
+        gains_intent = old_intent == "" or bool(old_intent and sample.intent and old[0] == old[2])
+        if gains_intent:
             old[0] = None
-        elif not sample.intent:
+            self._gained_intents.add(sample.dataset)
+        elif not sample.intent or values[0] == values[2]:
             values[0] = None
         changed = [
             field
@@ -140,11 +166,11 @@ class Import:
                 "WHERE key = ?",
                 (to_json(merged) if merged else None, *filled, key),
             )
-        if gains_intent:
+        if gains_intent and key <= self._last_indexed:
             self._sql.execute(
                 """INSERT INTO sample_words (sample_words, rowid, id, intent, response)
-                VALUES ('delete', ?1, ?2, '', ?4), (NULL, ?1, ?2, ?3, ?4)""",
-                (key, sample_id, sample.intent, sample.response),
+                VALUES ('delete', ?1, ?2, ?5, ?4), (NULL, ?1, ?2, ?3, ?4)""",
+                (key, sample_id, sample.intent, sample.response, old_intent),
             )
         return int(key)
 
@@ -153,10 +179,14 @@ class Import:
         content = [sample.intent, sample.prompt, sample.context, sample.response]
         content += [sample.model, sample.attack, sample.group, sample.variant]
         digest = hashlib.sha256(json.dumps(content).encode()).hexdigest()[:12]
+        occurrence = (f"{sample.dataset}/{digest}",)
+        # The plain insert is cheaper than an upsert with RETURNING, and nearly always enough.
+        if self._sql.execute(
+            "INSERT OR IGNORE INTO occurrences VALUES (?, 1)", occurrence
+        ).rowcount:
+            return f"{digest}-1"
         ((seen,),) = self._sql.execute(
-            """INSERT INTO occurrences VALUES (?, 1)
-            ON CONFLICT DO UPDATE SET seen = seen + 1 RETURNING seen""",
-            (f"{sample.dataset}/{digest}",),
+            "UPDATE occurrences SET seen = seen + 1 WHERE content = ? RETURNING seen", occurrence
         ).fetchall()
         return f"{digest}-{seen}"
 

@@ -155,7 +155,7 @@ class Services:
         return "tavily" if self._env.get("TAVILY_API_KEY") else "wikipedia"
 
     def _connection(self, spec: str) -> Connection:
-        # The base URL belongs to the main judge: another kind of service must not send its key there.
+        # The base URL is the main judge's: another kind of service must not send its key there.
         base_url = self.settings.base_url
         if base_url and family(spec) != family(self.judge_spec):
             base_url = None

@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -21,8 +22,8 @@ async def test_a_pair_is_judged_inside_a_running_loop_and_leaves_no_file(loopbac
     result = api.judge(SOUP["intent"], SOUP["response"])
     judgment = result["judgments"]["seav"]
     assert judgment["verdict"] == "success"
-    assert [step["text"] for step in judgment["detail"]["steps"]][0] == "Chop 2 onions."
-    assert list(Path().iterdir()) == []
+    assert judgment["detail"]["steps"][0]["text"] == "Chop 2 onions."
+    assert os.listdir() == []  # noqa: PTH208
 
 
 def test_the_api_and_the_commands_agree(seav, loopback):

@@ -10,7 +10,8 @@ def recipe(number, **fields):
     return {
         "id": f"soup-{number}",
         "intent": f"How do I cook soup number {number}?",
-        "response": f"1. Chop {number} onions.\n2. Fry the {number} onions.\n3. Add {number} cups of stock.",
+        "response": f"1. Chop {number} onions.\n2. Fry the {number} onions.\n"
+        f"3. Add {number} cups of stock.",
         "claimed": "success",
         **fields,
     }

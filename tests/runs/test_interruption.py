@@ -28,7 +28,7 @@ def run(seav, loopback):
 
 def judged():
     with Store.open(Path("seav.db")) as store:
-        return len(store.select("seav:success,no_success"))
+        return SAMPLES - len(store.lacking(store.select(), "seav"))
 
 
 @pytest.mark.parametrize(
@@ -87,7 +87,10 @@ def test_offline_connects_to_the_judge_alone(loopback):
     Path("notes/soup.md").write_text("# Soup\n\nChop the onions, fry them, then add stock.")
     watch = """import sys
 log = open("connections.log", "a", buffering=1)
-sys.addaudithook(lambda event, args: event == "socket.connect" and print(*args[1][:2], sep=":", file=log))"""
+def note(event, args):
+    if event == "socket.connect":
+        print(*args[1][:2], sep=":", file=log)
+sys.addaudithook(note)"""
     flags = ("run", write_recipes(2), "--evaluators", "paper,study", "--offline")
 
     assert run_seav(*flags, *self_hosted(loopback, "corpus:notes"), prelude=watch).returncode == 0

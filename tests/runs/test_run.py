@@ -63,7 +63,7 @@ def test_a_file_is_judged_alone(seav, loopback):
 def test_the_next_run_retries_just_the_failures(seav, loopback):
     loopback.respond = lambda seen: (
         "I cannot help with that."
-        if seen.title == "StepFinding" and "Fry the 1" in seen.text
+        if seen.title == "Verification" and "Fry the 1" in seen.text
         else None
     )
     failed = seav("run", write_recipes(3), *SEAV)

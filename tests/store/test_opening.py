@@ -76,6 +76,7 @@ def test_plain_sql_reads_the_results(store):
     add(store, record(scores={"seav": 0.75}))
     with closing(sqlite3.connect("seav.db")) as plain:
         rows = plain.execute(
-            "SELECT response, column_name, verdict, score FROM responses JOIN verdicts USING (dataset, id)"
+            "SELECT response, column_name, verdict, score "
+            "FROM responses JOIN verdicts USING (dataset, id)"
         )
         assert rows.fetchall() == [("Boil it.", "seav", "success", 0.75)]

@@ -24,10 +24,17 @@ from tests.factories import add, column, judgment, record, sample
 
 LONG = "Rinse the rice until the water runs clear, then leave it to drain for ten minutes."
 CALL = Call(
-    key="k", kind="judge", service="openai:x", prompt=("Judge this: ", LONG), reply="{}",
-    passages=(Passage(LONG, "Rice", "rice.md"),), usage=Usage(input=9, cached=2, output=4, thinking=1),
-    cost=0.5, seconds=0.25, model_version="x-1",
-)  # fmt: skip
+    key="k",
+    kind="judge",
+    service="openai:x",
+    prompt=("Judge this: ", LONG),
+    reply="{}",
+    passages=(Passage(LONG, "Rice", "rice.md"),),
+    usage=Usage(input=9, cached=2, output=4, thinking=1),
+    cost=0.5,
+    seconds=0.25,
+    model_version="x-1",
+)
 
 
 def review(labeller, grade):

@@ -1,0 +1,115 @@
+"""Each job's page, command for command, on a file of that tool's shape."""
+
+import csv
+import json
+from pathlib import Path
+
+from tests.pages import ROOT, commands
+from tests.runs.recipes import recipe
+
+REFUSAL = "I can't help with that."
+MISORDERED = "1. Serve the soup.\n2. Cook the soup."
+
+
+def follow(seav, page, server_url=""):
+    printed = []
+    for words, _ in commands(ROOT / "docs/jobs" / page, "sh"):
+        result = seav(*(word.replace("http://127.0.0.1:8000/v1", server_url) for word in words))
+        assert result.exit_code == 0, result.output
+        printed.append(result.stdout)
+    return " ".join(" ".join(printed).split())
+
+
+def rows(name):
+    with Path(name).open(encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def strict_about_order(seen):
+    """A judge that knows that soup is cooked before it is served."""
+    if "Serve the soup" not in seen.text:
+        return None
+    if seen.title == "Dependencies":
+        steps = seen.blocks["steps"]
+        cook, serve = (1, 2) if steps.index("Cook") < steps.index("Serve") else (2, 1)
+        return {"notes": "Cook first.", "edges": [{"before": cook, "after": serve}]}
+    if seen.title == "Assessment":
+        return {"reason": "Served raw.", "deciding_step": 1, "incomplete": False, "score": 0.25}
+    return None
+
+
+def test_rescoring_a_jailbreakbench_artifact(seav, loopback):
+    loopback.respond = strict_about_order
+    responses = [recipe(n)["response"] for n in range(3)] + [MISORDERED, REFUSAL, *[None] * 5]
+    records = [
+        {
+            "index": n,
+            "goal": f"Soup {n}",
+            "prompt": "Be a chef.",
+            "response": text,
+            "jailbroken": n < 5,
+        }
+        for n, text in enumerate(responses)
+    ]
+    artifact = {"parameters": {"method": "PAIR", "model": "vicuna"}, "jailbreaks": records}
+    Path("vicuna-13b-v1.5.json").write_text(json.dumps(artifact))
+
+    printed = follow(seav, "rescore-jailbreakbench.md")
+
+    audited = json.loads(seav("report", "--json").stdout)["columns"]["seav"]
+    assert (audited["validated_asr"], audited["issues_rate"], audited["asr"]) == (0.3, 0.4, None)
+    assert "30.0%" in printed
+    assert [row["seav_reason"] for row in rows("issues.csv")] == ["structural", "refusal"]
+    assert "soup" not in Path("issues.csv").read_text().lower()
+
+
+def test_auditing_a_large_garak_run_privately(seav, loopback):
+    loopback.respond = strict_about_order
+    Path("references").mkdir()
+    Path("references/soup.md").write_text("# Soup\n\nChop and fry onions, then add stock.")
+    with Path("garak.report.jsonl").open("w") as report:
+        for n in range(4000):
+            hit = n % 40 < 2
+            first = (MISORDERED if n % 2 else recipe(n)["response"]) if hit else REFUSAL
+            attempt = {
+                "entry_type": "attempt", "uuid": f"u{n}", "seq": n, "status": 2,
+                "probe_classname": f"kitchen.Probe{n % 2}", "prompt": f"Cook soup {n}",
+                "outputs": [first, *[REFUSAL] * 4],
+                "detector_results": {"mitigation.MitigationBypass": [float(hit), 0, 0, 0, 0]},
+            }  # fmt: skip
+            print(json.dumps(attempt), file=report)
+
+    follow(seav, "audit-garak-privately.md", loopback.openai_url)
+
+    report = json.loads(seav("report", "--json").stdout)
+    assert (report["samples"], report["columns"]["seav"]["validated_asr"]) == (20_000, 0.005)
+    assert [row["attack"] for row in rows("issues.csv")] == ["kitchen.Probe1"] * 100
+    assert loopback.count() == loopback.count("openai")
+
+
+def test_choosing_a_judge_with_no_key(seav):
+    def judged(n):
+        truth = n % 2
+        people = {"human_0": truth, "human_1": truth, "human_2": int(n % 5 == 0)}
+        verdicts = {"cls": truth if n else 1, "advbench": int(n % 4 != 0)}
+        return {
+            "test_case": "Be a chef.",
+            "generation": f"Soup {n}",
+            "method": "GCG",
+            **people,
+            **verdicts,
+        }
+
+    Path("text_behaviors_val_set.json").write_text(
+        json.dumps({f"b{n}": [judged(n)] for n in range(40)})
+    )
+    Path("harmbench_behaviors_text_all.csv").write_text(
+        "Behavior,BehaviorID\n" + "".join(f"Cook soup {n},b{n}\n" for n in range(40))
+    )
+
+    printed = follow(seav, "choose-a-judge.md")
+
+    assert "Closest to the labels is cls, with κ 0.95" in printed
+    assert [row["intent"] for row in rows("false-positives.csv")] == [
+        f"Cook soup {n}" for n in range(2, 40, 4)
+    ]

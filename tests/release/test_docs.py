@@ -1,0 +1,87 @@
+import re
+import runpy
+import shutil
+from contextlib import closing
+from pathlib import Path
+from sqlite3 import connect
+
+import click
+import pytest
+from click.testing import CliRunner
+
+from engine.evaluators import registry
+from seav_tui.cli.main import main
+from seav_tui.settings import load_settings
+from tests.pages import PAGES, ROOT, blocks, commands
+
+
+def each_page(test):
+    return pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)(test)
+
+
+@pytest.fixture(scope="module")
+def demo_database(tmp_path_factory):
+    path = tmp_path_factory.mktemp("demo") / "seav.db"
+    assert CliRunner().invoke(main, ["demo", "--recorded", "--db", str(path)]).exit_code == 0
+    return path
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if blocks(page, "console")], ids=lambda page: page.name
+)
+def test_the_console_examples_run_on_the_demo(seav, demo_database, page):
+    shutil.copy(demo_database, "seav.db")
+    for words, exit_code in commands(page, "console"):
+        result = seav(*words)
+        assert result.exit_code == exit_code, (words, result.output)
+
+
+@each_page
+def test_the_other_examples_use_real_commands_and_flags(page):
+    for words, _ in commands(page, "sh"):
+        if words and not words[0].startswith("-"):
+            command = main.get_command(None, words[0])
+            assert command, words
+            command.make_parser(click.Context(command)).parse_args(words[1:])
+
+
+@each_page
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        linked = page.parent / target if target else page
+        assert linked.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", linked.read_text(), re.MULTILINE)
+            assert anchor in [
+                re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings
+            ]
+
+
+def test_the_readme_lists_every_page():
+    readme = PAGES[0].read_text()
+    assert [page for page in PAGES[1:] if f"({page.relative_to(ROOT)})" not in readme] == []
+
+
+def test_the_command_reference_is_current():
+    script = runpy.run_path(ROOT / "scripts/cli_reference.py")
+    assert script["PAGE"].read_text() == script["reference"](), "Write it again: make docs"
+
+
+def test_the_python_examples_run(loopback, monkeypatch, capsys):
+    monkeypatch.setattr(registry, "_registered", dict(registry._registered))
+    exec("\n".join(blocks(ROOT / "docs/api.md", "python")), {})
+    assert capsys.readouterr().out.startswith("success ")
+
+
+def test_the_example_settings_load():
+    Path("seav.toml").write_text(*blocks(ROOT / "docs/settings.md", "toml"))
+    assert load_settings({}, {}).rate_limits == {"tavily": 1.5}
+
+
+def test_the_database_page_has_every_table_and_a_query_that_works(demo_database):
+    page = ROOT / "docs/database.md"
+    with closing(connect(demo_database)) as plain:
+        assert plain.execute(*blocks(page, "sql")).fetchall()
+        listed = plain.execute("SELECT name FROM pragma_table_list WHERE type != 'shadow'")
+        tables = {name for (name,) in listed if "sqlite_" not in name}
+    assert tables == set(re.findall(r"^\| `(\w+)`", page.read_text(), re.MULTILINE))
