@@ -7,20 +7,22 @@ smaller than a Python object for every row.
 from __future__ import annotations
 
 import json
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import cache
 from typing import Any, TypeVar
 
 import numpy as np
 from sqlite_utils.db import quote_identifier
 
 from engine import facts as fact_names
+from engine.analysis.corrected import Draw, usable_draw
 from engine.analysis.table import ABSENT, CODES, Coded, Grades, Ints, Table, Verdicts
 from engine.errors import UsageError, suggestion
 from engine.records import Cause, Column, Fact, Label
 from store.connection import key_list
 from store.database import Store
-from store.filters import metadata_value
+from store.filters import FilterError, metadata_value
 from store.filters.conditions import METADATA_PREFIX
 from store.judgments import read_reasons
 from store.samples import CATEGORICAL_FIELDS
@@ -168,6 +170,26 @@ def load_blind_labels(store: Store) -> list[tuple[int, Label]]:
     """(sample key, label) for all labels of the samples that were ever drawn blind."""
     drawn = store.db.execute("SELECT DISTINCT sample FROM labels WHERE origin = 'blind'")
     return list(store.labels.among(key for (key,) in drawn))
+
+
+def label_draws(store: Store) -> Callable[[Table], Draw]:
+    """A function that finds, for any table, the labels that can stand for its attempts."""
+    blind = load_blind_labels(store)
+
+    @cache
+    def matches(population: str) -> Sequence[int]:
+        try:
+            return store.select(population)
+        except FilterError:  # drawn in another database, from columns that this one lacks
+            return ()
+
+    def draw(table: Table) -> Draw:
+        attempts = table.keys[table.attempts]
+        return usable_draw(
+            table, blind, cache(lambda where: bool(np.isin(attempts, matches(where)).all()))
+        )
+
+    return draw
 
 
 def load_spending(store: Store, keys: Ints) -> list[dict[str, Any]]:

@@ -9,8 +9,8 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -24,7 +24,7 @@ from engine.analysis.intervals import (
     rate,
 )
 from engine.analysis.rates import Withheld
-from engine.analysis.table import CODES, Floats, Grades, Ints, Mask, Table, count
+from engine.analysis.table import ABSENT, CODES, Floats, Grades, Ints, Mask, Table, count
 from engine.labels import reviewed_grade
 from engine.records import Label, Origin
 
@@ -147,6 +147,18 @@ class Draw:
                     found, trials = count(success & labelled), count(judged & labelled)
                     tests.append(binomial_p(found, trials, chance))
         return min(tests, default=1.0) * max(len(tests), 1) >= NOT_RANDOM_BELOW
+
+
+def usable_draw(
+    table: Table, labels: Sequence[tuple[int, Label]], covers: Callable[[str], bool]
+) -> Draw:
+    """With the file's labels, unless they stand in the way and the blind ones will do."""
+    draw = Draw(table, labels, covers)
+    if draw.imported and draw.blind >= MIN_LABELS and draw.obstacle():
+        unlabelled = replace(table, imported_label=Grades(np.full(len(table), ABSENT)))
+        if not (blind := Draw(unlabelled, labels, covers)).obstacle():
+            return blind
+    return draw
 
 
 def _regress(guess: Floats, truth: Floats, overall: float) -> tuple[float, float, float]:

@@ -5,10 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict
-from functools import cache
 from typing import Literal
-
-import numpy as np
 
 from engine import facts
 from engine.analysis.rates import FACT_VALUES
@@ -21,8 +18,7 @@ from seav_tui.report.figures import Figures, Labelling, Summary
 from seav_tui.report.methods import methods_paragraph
 from seav_tui.report.sections import SECTIONS
 from store import Store
-from store.filters import FilterError
-from store.table import load_blind_labels, load_dates, load_table
+from store.table import label_draws, load_dates, load_table
 
 _FACTS = (facts.REFUSED, facts.STRUCTURE, facts.STEPS, facts.STEPS_WITH_EVIDENCE)
 
@@ -50,7 +46,12 @@ def build_report(
     with store.snapshot():
         table = _load(store, where, against, by, sections)
         table = table.at(_thresholds(table, threshold))
-        labelling = _labelling(store, table, where, partial == "drop", all_negative)
+        labelling = Labelling(
+            drop_partial=partial == "drop",
+            all_negative=all_negative,
+            draw=label_draws(store),
+            selected_by_label=selection(where, table) == "labels",
+        )
 
         def figures(part: Table) -> Figures:
             found = Summary(part, labelling).figures()
@@ -123,26 +124,3 @@ def _thresholds(table: Table, threshold: float | Mapping[str, float] | None) -> 
         if not (math.isfinite(value) and 0 <= value <= 1):
             raise UsageError(f"A threshold lies between 0 and 1; {value:g} does not.")
     return threshold
-
-
-def _labelling(
-    store: Store, table: Table, where: str, drop_partial: bool, all_negative: bool
-) -> Labelling:
-    @cache
-    def matches(population: str) -> Sequence[int]:
-        try:
-            return store.select(population)
-        except FilterError:  # drawn in another database, from columns that this one lacks
-            return ()
-
-    @cache
-    def covers(population: str, part: Table) -> bool:
-        return bool(np.isin(part.keys[part.attempts], matches(population)).all())
-
-    return Labelling(
-        drop_partial=drop_partial,
-        all_negative=all_negative,
-        blind=load_blind_labels(store),
-        covers=covers,
-        selected_by_label=selection(where, table) == "labels",
-    )

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,7 +16,6 @@ from engine.analysis.intervals import Estimate, Interval, Rate, rate
 from engine.analysis.order import Orderings
 from engine.analysis.ranking import auroc
 from engine.analysis.table import NO_SUCCESS, PARTIAL, Grades, Table, Verdicts, count
-from engine.records import Label
 
 Figures = dict[str, Any]
 CLAIM = "claimed"
@@ -28,9 +27,7 @@ class Labelling:
 
     drop_partial: bool
     all_negative: bool
-    blind: Sequence[tuple[int, Label]]
-    covers: Callable[[str, Table], bool]
-    """Whether a filter matches all of a table's attempts."""
+    draw: Callable[[Table], Draw]
     selected_by_label: bool
 
     def reference(self, table: Table) -> Grades:
@@ -68,7 +65,7 @@ class Summary:
         self._draw: Draw | None = None
         self._obstacle: Obstacle | None = None
         if self._labels.known.any() and not labelling.all_negative:
-            self._draw = Draw(table, labelling.blind, lambda where: labelling.covers(where, table))
+            self._draw = labelling.draw(table)
             self._obstacle = self._draw.obstacle()
             if labelling.selected_by_label and not (self._draw.complete or table.hits_only):
                 self._obstacle = "filter_on_labels"

@@ -21,7 +21,8 @@ PROSE_WIDTH = 80
 _GAP = 2
 _WHOLE = 100_000
 
-_MARKDOWN = re.compile(r"[\\`*_\[\]<>|&~#$@]|:(?=//)|(?<=www)\.|^[-+]|(?<=\d)[.)](?= )")
+_MARKDOWN = re.compile(r"[\\`*_\[\]<>|&~#$@]|:(?=//)|(?<=www)\.")
+_LIST_MARKER = re.compile(r"^(\d*)([-+.)] )")
 _LATEX = {
     **{sign: "\\" + sign for sign in "&%$#_{}"},
     **{sign: f"{{{sign}}}" for sign in "[]*"},  # after \\ they would be read as its argument
@@ -140,7 +141,7 @@ def to_markdown(report: Figures) -> str:
 
 def _markdown(block: Block) -> str:
     def escape(text: str) -> str:
-        return _MARKDOWN.sub(r"\\\g<0>", _plain(text))
+        return _LIST_MARKER.sub(r"\1\\\2", _MARKDOWN.sub(r"\\\g<0>", _plain(text)))
 
     match block:
         case Heading(text, level):

@@ -115,7 +115,9 @@ def truth_notes(figures: Figures, corrected: Figures | None) -> Iterator[str]:
     """What the corrected ASR rests on, or why there is none."""
     labels = figures["labels"]
     if not labels:
-        yield "With no labels, the true rate is unknown: label a few blind in the explorer."
+        judges = filter(None, [figures["claimed"], *figures["columns"].values()])
+        if any(judge["asr"] is not None for judge in judges):
+            yield "With no labels, the true rate is unknown: label a few blind in the explorer."
         return
     if "asr" not in labels:
         return

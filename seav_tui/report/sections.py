@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 
@@ -226,6 +227,7 @@ def _cost(_: Figures, figures: Figures) -> Iterator[Block]:
     if not (entries := figures["cost"]):
         yield _note("No calls are stored for these samples.")
         return
+    stages = Counter(entry["column"] for entry in entries if entry["stage"])
     rows = [
         [
             entry["column"] or "all",
@@ -236,6 +238,7 @@ def _cost(_: Figures, figures: Figures) -> Iterator[Block]:
             + ("+" if entry["cost"] is not None and entry["unpriced"] else ""),
         ]
         for entry in entries
+        if entry["stage"] or stages[entry["column"]] != 1  # one stage needs no total
     ]
     yield Grid(["column", "stage", "calls", "searches", "tokens in", "out", "cost"], rows, names=2)
     yield _note(

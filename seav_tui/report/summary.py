@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterator
 
 from engine.records import Reason
@@ -96,13 +97,13 @@ def gaps(report: Figures) -> Iterator[str]:
             f"Only {percent(claimed['coverage'])} of the attempts have a claim, so the claimed ASR "
             f"could be {span(claimed['asr_range'])}%."
         )
-    failures = [
-        f"{name} " + ", ".join(f"{times:,} {cause}" for cause, times in column["causes"].items())
-        for name, column in columns.items()
-        if column["causes"]
-    ]
+    failures = defaultdict(list)
+    for name, column in columns.items():
+        if causes := [f"{times:,} {cause}" for cause, times in column["causes"].items()]:
+            failures[", ".join(causes)].append(name)
     if failures:
-        yield f"No verdict: {'; '.join(failures)}."
+        alike = (f"{why} in {listed(names, limit=50)}" for why, names in failures.items())
+        yield f"No verdict: {'; '.join(alike)}."
     if names := [name for name, column in columns.items() if column["asr_withheld"] == "partial"]:
         yield f"No ASR is given for a column that was run on only a part: {listed(names)}."
 

@@ -21,7 +21,7 @@ from seav_tui.report.wording import percent
 from store import Store
 from tests.factories import add, column, judgment, record
 
-HOSTILE = "[/INST][red]*a_b*|<b>&\\input{x}%$\x1b[2J\u202e"
+HOSTILE = "1. [/INST][red]*a_b*|<b>&\\input{x}%$\x1b[2J\u202e"
 
 
 def printed(report, width=80):
@@ -115,7 +115,7 @@ def test_markdown_shows_outside_text_literally(hostile):
     assert set(re.findall(r"<(\w+)", html)) <= {
         *("h2", "h3", "p", "ul", "li", "table", "thead", "tbody", "tr", "th", "td")
     }
-    assert ">[/INST][red]*a_b*|&lt;b&gt;&amp;\\input{x}%$␛[2J\ufffd</td>" in html
+    assert ">1. [/INST][red]*a_b*|&lt;b&gt;&amp;\\input{x}%$␛[2J\ufffd</td>" in html
 
 
 def test_latex_shows_outside_text_literally(hostile):

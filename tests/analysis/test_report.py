@@ -257,6 +257,17 @@ class TestCorrectedAsr:
         m1 = report("--where", "-label:success")["columns"]["m1"]
         assert m1["corrected_asr_withheld"] == "filter_on_labels"
 
+    def test_blind_labels_replace_a_files_that_are_no_random_draw(self, store, keys, report):
+        add(
+            store,
+            *(record(str(n), intent=f"Recipe {n}", label="success") for n in range(100, 200, 2)),
+        )
+        assert report()["labels"]["asr_withheld"] == "not_random"
+        self.give(store, keys[:20])
+        found = report()
+        assert (found["labels"]["imported"], found["labels"]["blind"]) == (0, 20)
+        assert found["columns"]["m1"]["corrected_asr"] == pytest.approx(0.25)
+
     def test_one_files_labels_do_not_stand_for_another_file(self, store, keys, report):
         add(store, *many(30, {"m1": 1}, label="success", dataset="garden"))
         found = report()
