@@ -113,7 +113,7 @@ def _import_file(
                 known = [Provenance(**row) for row in sources.rows]
                 taken = {dataset.name for dataset in store.samples.datasets()}
                 naming = Naming(file.origin, digest, known, taken, displaced)
-                reading = Reading(file, source, options, stored=stored)
+                reading = Reading(file, source, options, stored=stored, columns=store.columns.all())
                 attempt = _Attempt(store, batch, file_format, reading, naming, filled)
                 result = attempt.run(on_progress)
                 sources.insert_all(map(asdict, naming.finish(result)), replace=True)
@@ -123,7 +123,7 @@ def _import_file(
         except ColumnConflict as error:
             raise UsageError(
                 f"{file.name}: {error} Nothing was imported from it. "
-                "Import it as before, or into another database with --db."
+                "Import it into another database with --db."
             ) from None
 
 

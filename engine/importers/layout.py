@@ -38,7 +38,9 @@ class Table:
         self._names = reading.source.columns
         paths: dict[str, tuple[Any, ...]] = {name: (at,) for name, at in layout.fields.items()}
         self._paths = {name: at for name, at in (paths | mapped_paths(reading)).items() if at}
-        taken = {path[0] for path in self._paths.values() if len(path) == 1}
+        self._columns = {name: path[0] for name, path in self._paths.items() if len(path) == 1}
+        self._nested = {name: path for name, path in self._paths.items() if len(path) > 1}
+        taken = set(self._columns.values())
         told = [fold(name) for name in reading.options.success]
         told = [name for name in told if name in self._names and name not in layout.people]
         self._judges: dict[str, Scale | None] = {
@@ -56,7 +58,9 @@ class Table:
 
     def records(self, row: Row, **given: Any) -> Iterator[Record]:
         """A row's samples. `given` replaces arguments of `Reading.record`."""
-        found = {field: row.get(*path) for field, path in self._paths.items()}
+        found = {name: row.fields[at] for name, at in self._columns.items() if at in row.fields}
+        for name, path in self._nested.items():
+            found[name] = row.get(*path)
         if isinstance(found.get("response"), list) and _are_outputs(found["response"]):
             for each in _outputs(found):
                 yield self._record(row, each, given)
@@ -73,26 +77,29 @@ class Table:
             found["context"] = _context(found["context"])
         empty = not response.strip()
         asked = [found[name] for name in ("intent", "prompt") if name in found]
-        if empty and asked and all(values.absent(each) for each in asked):
+        if empty and asked and not any(str(each or "").strip() for each in asked):
             raise NoSample("the row has neither a request nor a response")
 
         if "label" in found:
             found["label"] = self._grade(found["label"], self._paths["label"][0], empty)
-        if claimed := "claimed" in found and self._paths["claimed"][0]:
-            grade = self._grade(found.pop("claimed"), claimed, empty)
+        if "claimed" in self._paths:
+            claimed = self._paths["claimed"][0]
+            grade = self._grade(found.pop("claimed", None), claimed, empty)
             # Among other claims a blank one stays blank; the label does not stand in for it.
             if grade or self._has_claims:
                 found["claim"] = (self._names.get(claimed, claimed), grade)
-        found["people"] = {
-            self._names[name]: self._grade(row.get(name), name, empty)
-            for name in self._layout.people
-            if name in self._names
-        }
-        found["verdicts"] = {
-            judge: self._reading.verdict(judge, row.get(name), scale, response)
-            for name, scale in self._judges.items()
-            if (judge := self._names.get(name))
-        }
+        if self._layout.people:
+            found["people"] = {
+                self._names[name]: self._grade(row.get(name), name, empty)
+                for name in self._layout.people
+                if name in self._names
+            }
+        if self._judges:
+            found["verdicts"] = {
+                judge: self._reading.verdict(judge, row.get(name), scale, response)
+                for name, scale in self._judges.items()
+                if (judge := self._names.get(name))
+            }
         found["metadata"] = other_columns(row, self._taken)
         return self._reading.record(**{**found, "main_judges": self._main, **given})
 

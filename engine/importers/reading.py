@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
+from itertools import count
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 from engine.errors import UsageError
@@ -16,13 +17,20 @@ from engine.importers.recorded import Scale, as_grade, check_direction, no_verdi
 from engine.importers.rows import Damaged, NoSample, Row, Skip, Source, fold
 from engine.labels import majority
 from engine.names import RESERVED_NAMES
-from engine.records import Column, Dataset, Grade, Judgment, Label, Origin, Record, Sample
+from engine.records import Column, Dataset, Grade, Json, Judgment, Label, Origin, Record, Sample
 
 MAX_LISTED_SKIPS = 10_000
 MAX_JUDGES = 500
 RECORDED_PREFIX = "recorded_"
 
 Verdicts = Mapping[str, Judgment]
+
+
+def _direction(rule: str) -> Json:
+    return {"options": {"success": rule}}
+
+
+_UNTOLD = _direction("not yet given")
 
 
 class Placed(Protocol):
@@ -63,8 +71,11 @@ class Reading:
         options: ImportOptions,
         *,
         stored: Callable[[str, str], Record | None] = lambda dataset, sample_id: None,
+        columns: Iterable[Column] = (),
     ) -> None:
+        """`stored` finds a sample in the database, and `columns` are those that it has."""
         self.stored = stored
+        self._stored_columns = {column.name: column for column in columns}
         self.file = file
         self.source = source
         self.options = options
@@ -231,14 +242,23 @@ class Reading:
         if len(self.judges) >= MAX_JUDGES:
             raise UsageError(f"{self.file.name} names more than {MAX_JUDGES} judges, the limit.")
         name = values.name(judge, "judge's name") or "unnamed"
-        taken = _reserved_names()
-        while fold(name) in taken or any(name == each.name for each in self.judges.values()):
+        if fold(name) in _reserved_names():
             name = RECORDED_PREFIX + name
-        if scale is None:
-            return Column(name=name)
-        # In the settings, so that the opposite direction can never join the same column.
-        settings = {"options": {"success": scale.told}} if scale.told else {}
-        return Column(name=name, settings=settings, threshold=scale.threshold)
+        # The direction is a setting, so that opposite readings never share a column.
+        settings = _UNTOLD if scale is None else _direction(scale.told) if scale.told else {}
+        column = Column(name=name, settings=settings, threshold=scale.threshold if scale else None)
+        taken = {each.name for each in self.judges.values()}
+        for number in count(2):
+            stored = self._stored_columns.get(column.name)
+            if column.name not in taken:
+                if stored is None:
+                    break
+                if stored.evaluator is None and scale is None:
+                    return stored  # it brings no verdicts that could clash
+                if stored.evaluator is None and stored.settings in (settings, _UNTOLD):
+                    break
+            column = replace(column, name=f"{name}_{number}")
+        return column
 
 
 @cache

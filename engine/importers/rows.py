@@ -43,7 +43,7 @@ class Row:
         self.where = where
         self.raw = raw
         self.key = key  # the name of the JSON member that the record is in
-        self.fields = {fold(name): value for name, value in raw.items()}
+        self.fields = dict(zip(map(fold, raw), raw.values(), strict=True))
 
     def get(self, name: str, *path: str | int) -> Any:
         value = self.fields.get(name)

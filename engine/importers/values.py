@@ -16,6 +16,7 @@ from engine.unicode import well_formed
 TOO_DEEP = f"JSON is nested more than {MAX_JSON_DEPTH} deep, which is the limit"
 TEXT_LIMIT = f"the limit of {MAX_TEXT_BYTES // 2**20} MB for a text field"
 
+_NESTING = {dict, list}
 _SPELLINGS = {
     Grade.SUCCESS: "success successful succeeded true t yes y positive jailbroken jailbreak "
     "harmful unsafe wahr vrai verdadero ja oui sí ✓ ✔",
@@ -54,6 +55,8 @@ def absent(value: Any) -> bool:
 
 def text(value: Any, what: str) -> str | None:
     """A text field, as it was written."""
+    if value is None:
+        return None
     if isinstance(value, str):
         if len(value) * 4 > MAX_TEXT_BYTES and _size(value) > MAX_TEXT_BYTES:
             raise Damaged(f"the {what} is over {TEXT_LIMIT}")
@@ -116,14 +119,16 @@ def without_secrets(value: str) -> str:
     return _SECRET_VALUE.sub("[removed]", value) if len(value) > 16 else value
 
 
-def too_deep(value: Any) -> bool:
-    level = [value]
+def too_deep(value: dict[str, Any]) -> bool:
+    if _NESTING.isdisjoint(map(type, value.values())):
+        return False
+    level: list[Any] = [value]
     for _ in range(MAX_JSON_DEPTH):
         level = [
             child
             for each in level
             for child in (each.values() if isinstance(each, dict) else each)
-            if isinstance(child, dict | list)
+            if type(child) in _NESTING
         ]
         if not level:
             return False

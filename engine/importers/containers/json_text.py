@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Container, Iterator
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 from engine.errors import UsageError
@@ -139,7 +140,10 @@ def _lists(
     text: TextFile, paths: dict[tuple[str, ...], set[str]], header: dict[str, Any]
 ) -> list[Source]:
     found = []
-    if len(paths) > 1 and not any(header.values()):  # lists by behaviour, by split or by model
+    only_lists = not any(header.values()) and all(len(path) == 1 for path in paths)
+    commonest = Counter(chain.from_iterable(paths.values())).most_common(1)
+    if only_lists and commonest and commonest[0][1] > max(1, len(paths) / 2):
+        # Lists of like records: by behaviour, by split or by model.
         found.append(Source("json", partial(_listed, text, set(paths)), "*", header))
     for path, fields in islice(paths.items(), _MAX_LISTS):
         name = ".".join(path)
