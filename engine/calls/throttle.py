@@ -69,7 +69,7 @@ class Throttle:
         self.rate = self._top_rate
         self.pauses = 0
         """Running, with no call accepted since."""
-        self._learnt = False
+        self._learnt = self._limit_met = False
         self._held_back = False  # by the pace; one that holds nothing back is not raised
         self._descent: _Descent | None = None
         self._stride = self._creep = _CREEP
@@ -104,7 +104,7 @@ class Throttle:
             self._descent.accepted += 1
         if self._held_back and started > self._steady_until:
             self._streak += 1
-            if self._streak % (_STREAK if self._descent else _FIRST_STREAK) == 0:
+            if self._streak % (_STREAK if self._limit_met else _FIRST_STREAK) == 0:
                 self._stride = min(2 * self._stride, _SPRINT)
             self.rate = min(self.rate * (1 + self._stride), self._top_rate)
 
@@ -123,6 +123,7 @@ class Throttle:
                 self._resume_at = max(self._resume_at, now + after)
             return
         self._run += 1
+        self._limit_met = self._learnt
         # One second is the least that Retry-After can say. Once there is a pace, that wait is
         # left to the rejected call; a longer one holds every call.
         if not self._learnt or self._run >= _RUN or (after or 0) > 1:

@@ -106,4 +106,5 @@ def test_an_unusable_service_stops_every_waiter_at_once():
 def test_a_service_that_never_recovers_stops_the_run(fault, advice):
     outcomes, _ = simulate(crowd(gateway(), FakeService(*[fault] * 1000), 80))
     assert kinds(outcomes) <= {NoVerdict, ServiceUnusable}
-    assert advice in str(outcomes[-1])
+    (reason,) = {str(each) for each in outcomes if isinstance(each, ServiceUnusable)}
+    assert advice in reason

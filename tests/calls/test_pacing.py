@@ -57,7 +57,8 @@ def test_an_unknown_limit_of_20_a_second_is_found_and_held(kind, latency, after)
 def test_so_is_a_limit_counted_by_the_minute(kind, after):
     source = Limited(Limiter(100 / 60, kind, window=60).admits, 1, after)
     assert seconds_for(1000, source) < 600 / 0.9
-    assert source.rejected < 0.06 * 1000
+    # Without Retry-After, the end of each minute can only be found by asking.
+    assert source.rejected < (0.05 if after else 0.12) * 1000
 
 
 def test_the_pace_rises_when_the_limit_is_lifted():
