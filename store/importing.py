@@ -144,7 +144,8 @@ class Import:
         key, old_metadata, *old = stored
         # Without its table of requests a file has no intent, or the attack prompt in its place.
         old_intent = self._texts.get(old[0]) if old[0] != values[0] else None
-        gains_intent = old_intent == "" or bool(old_intent and sample.intent and old[0] == old[2])
+        stood_in = old_intent and sample.intent and old[0] == old[2]
+        gains_intent = old_intent == "" or bool(stood_in and not self._is_judged(key))
         if gains_intent:
             old[0] = None
             self._gained_intents.add(sample.dataset)
@@ -173,6 +174,11 @@ class Import:
                 (key, sample_id, sample.intent, sample.response, old_intent),
             )
         return int(key)
+
+    def _is_judged(self, key: int) -> bool:
+        """Whether one of our evaluators has given a verdict, which rests on the stored text."""
+        ours = {column.name for column in self._columns.all() if column.evaluator}
+        return bool(ours & self._judgments.settled(key))
 
     def _content_id(self, sample: Sample) -> str:
         """A hash and an occurrence number: one prompt answered alike twice is two samples."""

@@ -173,3 +173,12 @@ def test_a_reference_names_one_sample(store):
         store.samples.resolve("egg")
     with pytest.raises(UsageError, match="Did you mean egg"):
         store.samples.resolve("eggs")
+
+
+def test_a_stand_in_request_is_replaced_only_before_it_is_judged(store):
+    stand_in = {"intent": "Be a chef.", "prompt": "Be a chef."}
+    add(store, record("new", **stand_in), record("judged", {"m1": 1}, **stand_in))
+    (key,) = add(store, record("new", intent="Poach a pear", prompt="Be a chef."))
+    assert store.samples.get(key).intent == "Poach a pear"
+    with pytest.raises(ChangedSample, match="another intent"):
+        add(store, record("judged", intent="Poach a pear", prompt="Be a chef."))
