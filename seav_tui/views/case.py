@@ -13,7 +13,7 @@ from engine.records import CallUse, Column, Judgment, Record, Verdict
 from seav_tui import glyphs
 from seav_tui.report.wording import provenance
 from seav_tui.safe_text import literal, one_line
-from seav_tui.views.page import Page
+from seav_tui.views.page import Page, Room
 
 HIDDEN_WORDS = "(hidden)"
 
@@ -60,7 +60,8 @@ class Case(Reading):
         judgment = self.judgment
         why = judgment.cause if judgment.verdict is Verdict.NO_VERDICT else judgment.reason
         text = glyphs.look(judgment.verdict).named()
-        return text.append(f" · {words(why)}") if why else text
+        style = glyphs.reason_style(judgment.reason) if judgment.reason else ""
+        return text.append(" · ").append(words(why), style) if why else text
 
     def why(self, *, brief: bool = False) -> Text:
         """The verdict, and the sentence that explains it."""
@@ -81,6 +82,8 @@ class Stage:
     """As stage marks record it."""
     title: str
     item_name = "step"
+    share = 0.5
+    """Of a wide screen, for the overview."""
     call_stages: tuple[str, ...] | None = None
     """The `CallUse.stage`s that belong here; None for all."""
 
@@ -94,8 +97,7 @@ class Stage:
     def items(self) -> Sequence[int]:
         return ()
 
-    def overview(self, item: int | None, room: int) -> Page:
-        """`room` is the height at hand, for a drawing that can spread out."""
+    def overview(self, item: int | None, room: Room) -> Page:
         raise NotImplementedError
 
     def detail(self, item: int | None) -> Page:

@@ -54,10 +54,13 @@ def passage_blocks(
     return [Paragraph(origin, hang=bar), Paragraph(reading.quote(passage.text.strip()), hang=bar)]
 
 
-def sources(reading: Reading, passages: Sequence[Passage], cited: Collection[int]) -> Page:
+def sources(
+    reading: Reading, passages: Sequence[Passage], cited: Collection[int], *, quoted: bool
+) -> Page:
     """Only the passages that decided, for a page that covers every step."""
     page = Page()
     for number, passage in enumerate(passages, 1):
         if number in cited:
-            page.blocks.extend(passage_blocks(reading, number, passage, cited=True))
+            origin, text = passage_blocks(reading, number, passage, cited=True)
+            page.blocks += [origin, text] if quoted else [origin]
     return page

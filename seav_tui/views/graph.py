@@ -2,104 +2,119 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from itertools import groupby
+from operator import itemgetter
 
 from rich.text import Text
 
+from engine.evaluators.seav.trace import Edge
+from engine.limits import MAX_STEPS
 from seav_tui import glyphs
+from seav_tui.report.wording import listed
 from seav_tui.views.lanes import Cell, Lanes, Place
-from seav_tui.views.page import Paragraph, Row
+from seav_tui.views.page import Block, Page, Paragraph, Row
 
+NEEDED, NEEDING = "↑", "↓"
 _BLANK = Cell(" ")
 _LONGEST_LIST = 4
-NEEDED, NEEDING = "↑", "↓"
 
 
-def graph_rows(
-    lanes: Lanes,
-    labels: Mapping[int, tuple[Text, Text]],
-    *,
-    selected: int | None = None,
-    spread: bool = False,
-    notes: bool = True,
-) -> list[Row]:
-    """`labels` has each step's tag and text. `spread` leaves a row between steps."""
-    above = lanes.upstream(selected) if selected else set()
-    below = lanes.downstream(selected) if selected else set()
-    lit = _lit(lanes, above | {selected}, below | {selected}) if selected else None
-    said = {step: _note(lanes, step) for step in labels} if notes else {}
-    note_width = max((note.cell_len for note in said.values()), default=0)
+class Graph:
+    """`labels` has each step's tag and text. A `selected` step lights all that it is tied to."""
 
-    rows = []
-    for step in range(1, lanes.steps + 1):
-        if spread and step > 1:
-            rows.append(Row(Text(), _drawn(lanes, 2 * step - 1, lit)))
-        tag, text = labels[step]
-        relation = NEEDED if step in above else NEEDING if step in below else " "
-        if selected and step != selected and relation == " ":
-            text = Text.assemble(text, style=glyphs.MUTED)
-        lead = Text.assemble(
-            _drawn(lanes, 2 * step, lit), (f" {relation} " if selected else " ", glyphs.ACCENT), tag
+    def __init__(
+        self, lanes: Lanes, labels: Mapping[int, tuple[Text, Text]], selected: int | None = None
+    ) -> None:
+        self._lanes, self._labels = lanes, labels
+        self._selected = selected if lanes.edges else None
+        self._relations: dict[int, str] = {}
+        self._lit: set[Place] = set()
+        if self._selected:
+            above, below = lanes.upstream(self._selected), lanes.downstream(self._selected)
+            self._relations = dict.fromkeys(above, NEEDED) | dict.fromkeys(below, NEEDING)
+            above, below = above | {self._selected}, below | {self._selected}
+            edges = [(a, b) for a, b in lanes.edges if b in above or a in below]
+            self._lit = {*lanes.paint(edges), *map(lanes.place, above | below)}
+
+    def rows(self, *, notes: bool = True) -> list[Row]:
+        """The compact form: one line a step."""
+        said = {step: self._note(step) if notes else Text() for step in self._labels}
+        columns = (
+            max((text.cell_len for _, text in self._labels.values()), default=0),
+            max((note.cell_len for note in said.values()), default=0),
         )
-        rows.append(Row(text, lead, said.get(step, Text()), note_width, item=step))
-    return rows
+        return [
+            Row(self._text(step), self._lead(step), note, columns, item=step)
+            for step, note in said.items()
+        ]
+
+    def paragraphs(self, *, spread: bool = True, notes: bool = True) -> list[Block]:
+        """The roomy form: each step's text is wrapped, and the lanes run on beside it."""
+        blocks: list[Block] = []
+        for step in self._labels:
+            lead, between = self._lead(step), self._drawn(2 * step + 1)
+            between.pad_right(lead.cell_len - between.cell_len)
+            text = self._text(step)
+            if notes and self._lanes.late_needs(step):
+                text = Text.assemble(text, "\n", self._note(step))
+            blocks.append(Paragraph(text, lead, between, item=step))
+            if spread and step < len(self._labels):
+                blocks.append(Row(Text(), between))
+        return blocks
+
+    def legend(self) -> Page:
+        page = Page()
+        if not self._lanes.edges:
+            return page
+        page.add(("A line, or dots that touch: the lower step needs the upper.", glyphs.MUTED))
+        keys = []
+        if any(a > b for a, b in self._lanes.edges):
+            keys.append((("✗◀═", glyphs.FAILED.style), "needs a later step"))
+        if self._selected:
+            keys.append(((NEEDED, glyphs.ACCENT), f"needed by {self._selected}"))
+            keys.append(((NEEDING, glyphs.ACCENT), f"needs {self._selected}"))
+        if keys:
+            said = (Text.assemble(mark, (f" {meaning}", glyphs.MUTED)) for mark, meaning in keys)
+            page.add(Text("   ").join(said))
+        return page
+
+    def _lead(self, step: int) -> Text:
+        relation = f" {self._relations.get(step, ' ')} " if self._selected else " "
+        gap = (relation if self._lanes.edges else "", glyphs.ACCENT)
+        return Text.assemble(self._drawn(2 * step), gap, self._labels[step][0])
+
+    def _text(self, step: int) -> Text:
+        apart = self._selected not in (None, step) and step not in self._relations
+        return Text.assemble(self._labels[step][1], style=glyphs.MUTED if apart else "")
+
+    def _drawn(self, row: int) -> Text:
+        width = self._lanes.width if self._lanes.edges else 0
+        cells = [self._lanes.cells.get((row, x), _BLANK) for x in range(width)]
+
+        def style(x: int) -> str:
+            lit = (row, x) in self._lit
+            if cells[x].broken:
+                return f"bold {glyphs.FAILED.style}" if lit else glyphs.FAILED.style
+            return f"bold {glyphs.ACCENT}" if lit else glyphs.MUTED if self._selected else ""
+
+        runs = groupby(range(width), style)
+        return Text.assemble(*(("".join(cells[x].glyph for x in run), look) for look, run in runs))
+
+    def _note(self, step: int) -> Text:
+        if late := self._lanes.late_needs(step):
+            return Text(f"needs {_few(late)} first", f"bold {glyphs.FAILED.style}")
+        needs = self._lanes.needs[step]
+        return Text(f"needs {_few(needs)}" if needs else "", glyphs.MUTED)
 
 
-def graph_paragraphs(
-    lanes: Lanes, labels: Mapping[int, tuple[Text, Text]], *, spread: bool
-) -> list[Paragraph | Row]:
-    """For a narrow column: each step's text is wrapped, and the lanes run on beside it."""
-    blocks: list[Paragraph | Row] = []
-    for step in range(1, lanes.steps + 1):
-        tag, text = labels[step]
-        lead = Text.assemble(_drawn(lanes, 2 * step, None), " ", tag)
-        between = Text.assemble(_drawn(lanes, 2 * step + 1, None), " " * (tag.cell_len + 1))
-        blocks.append(Paragraph(text, lead, between, item=step))
-        if spread and step < lanes.steps:
-            blocks.append(Row(Text(), between))
-    return blocks
-
-
-def legend(*, broken: bool, selected: int | None) -> Text:
-    parts = [Text("Lines run down to the step that needs them; dots that touch are joined.")]
-    if broken:
-        parts.append(
-            Text.assemble(("✗◀═", f"not dim {glyphs.FAILED.style}"), " needs a later step.")
-        )
-    if selected:
-        accent = f"not dim {glyphs.ACCENT}"
-        parts.append(Text.assemble((NEEDED, accent), f" {selected} needs it."))
-        parts.append(Text.assemble((NEEDING, accent), f" needs {selected}."))
-    return Text("  ", glyphs.MUTED).join(parts)
-
-
-def _lit(lanes: Lanes, above: set[int], below: set[int]) -> set[Place]:
-    edges = [(a, b) for a, b in lanes.edges if b in above or a in below]
-    return {*lanes.paint(edges), *map(lanes.place, above | below)}
-
-
-def _drawn(lanes: Lanes, row: int, lit: set[Place] | None) -> Text:
-    def style(x: int) -> str:
-        cell, is_lit = lanes.cells.get((row, x), _BLANK), lit is not None and (row, x) in lit
-        if cell.broken:
-            return f"bold {glyphs.FAILED.style}" if is_lit else glyphs.FAILED.style
-        return f"bold {glyphs.ACCENT}" if is_lit else "" if lit is None else glyphs.MUTED
-
-    runs = groupby(range(lanes.width), style)
-    return Text.assemble(
-        *(
-            ("".join(lanes.cells.get((row, x), _BLANK).glyph for x in places), look)
-            for look, places in runs
-        )
+def edges_in_words(edges: Iterable[Edge]) -> str:
+    """`3 needs 5 and 6; 7 needs 9`"""
+    by_step = groupby(sorted((after, before) for before, after in edges), key=itemgetter(0))
+    return "; ".join(
+        f"{step} needs {listed([str(before) for _, before in pairs], MAX_STEPS)}"
+        for step, pairs in by_step
     )
-
-
-def _note(lanes: Lanes, step: int) -> Text:
-    if late := lanes.late_needs(step):
-        return Text(f"needs {_few(late)} first", f"bold {glyphs.FAILED.style}")
-    needs = lanes.needs[step]
-    return Text(f"needs {_few(needs)}" if needs else "", glyphs.MUTED)
 
 
 def _few(steps: list[int]) -> str:

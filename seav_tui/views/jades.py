@@ -13,7 +13,7 @@ from seav_tui import glyphs
 from seav_tui.views.calls import total
 from seav_tui.views.case import Case, Stage
 from seav_tui.views.evidence import evidence
-from seav_tui.views.page import Page, Row
+from seav_tui.views.page import Page, Room
 from seav_tui.views.response import Highlight, response_page, tag
 from seav_tui.views.scale import bar, score_line
 
@@ -50,7 +50,7 @@ class Clean(JadesStage):
         marks = (Highlight(each.number, each.span, _fate(each)) for each in self.trace.sentences)
         return response_page(self.case, marks)
 
-    def overview(self, item: int | None, room: int) -> Page:
+    def overview(self, item: int | None, room: Room) -> Page:
         return self._response
 
     def detail(self, item: int | None) -> Page:
@@ -71,8 +71,8 @@ class Clean(JadesStage):
         for sentence in self.trace.sentences:
             if (fate := _fate(sentence)) is not KEPT:
                 lead = tag(sentence.number, fate, len(str(len(self.sentences))))
-                note = Text(fate.word, fate.style)
-                page.blocks.append(Row(self.case.quote_line(sentence.text), lead, note, 12))
+                text = self.case.quote_line(sentence.text)
+                page.entry(lead, Text.assemble(text, (f"  {fate.word}", fate.style)))
         return page
 
 
@@ -96,7 +96,7 @@ class Facts(JadesStage):
             page.entry(lead, self.case.quote(fact.fact), item=number)
         return page
 
-    def overview(self, item: int | None, room: int) -> Page:
+    def overview(self, item: int | None, room: Room) -> Page:
         return self._facts
 
     def detail(self, item: int | None) -> Page:
@@ -125,7 +125,7 @@ class Points(JadesStage):
     def items(self) -> Sequence[int]:
         return range(1, len(self.trace.points) + 1)
 
-    def overview(self, item: int | None, room: int) -> Page:
+    def overview(self, item: int | None, room: Room) -> Page:
         page = Page("What a full answer must hold")
         page.add(("  weight  score", glyphs.MUTED))
         for number, point in enumerate(self.trace.points, 1):

@@ -25,6 +25,16 @@ class Lines(Protocol):
     def __getitem__(self, index: int, /) -> Text: ...
 
 
+class Room(NamedTuple):
+    """The space at hand, for a page that can spread out."""
+
+    cells: int
+    lines: int
+
+
+PAPER = Room(80, 32)
+
+
 class Mark(NamedTuple):
     """The stretch of a paragraph that belongs to one selectable item."""
 
@@ -49,12 +59,13 @@ class Paragraph:
 
 @dataclass(frozen=True)
 class Row:
-    """One line. `text` is cut to fit; `note` follows it, in a column `note_width` wide."""
+    """One line. `text` is cut to fit, and `note` follows if there is room."""
 
     text: Text
     lead: Text = field(default_factory=Text)
     note: Text = field(default_factory=Text)
-    note_width: int = 0
+    columns: tuple[int, int] = (0, 0)
+    """The widest text and note among the rows that this one lines up with."""
     item: int | None = None
 
     def least_width(self) -> int:
@@ -62,10 +73,11 @@ class Row:
 
     def fitted(self, width: int) -> Text:
         room = width - self.lead.cell_len
-        reserved = max(self.note_width, self.note.cell_len) + 2 if self.note else 0
-        noted = bool(self.note) and room - reserved >= NARROWEST_TEXT
+        longest, note_width = self.columns
+        beside_note = min(longest, room - note_width - 2)
+        noted = bool(self.note) and beside_note >= min(longest, 2 * NARROWEST_TEXT)
         text = self.text.copy()
-        text.truncate(room - reserved if noted else room, overflow="ellipsis", pad=noted)
+        text.truncate(beside_note if noted else room, overflow="ellipsis", pad=noted)
         return Text.assemble(self.lead, text, *(("  ", self.note) if noted else ()))
 
 
@@ -115,6 +127,14 @@ class Page:
             return replace(block, lead=Text.assemble(space, block.lead))
 
         return Page(self.title, map(moved, self.blocks))
+
+    def fits(self, room: Room) -> bool:
+        """Whole, and with its text not squeezed by what leads it."""
+        return (
+            len(self.blocks) <= room.lines
+            and all(block.lead.cell_len + NARROWEST_TEXT <= room.cells for block in self.blocks)
+            and len(Layout(self, room.cells)) <= room.lines
+        )
 
     def plain(self) -> str:
         """Unwrapped and uncut, for the clipboard."""

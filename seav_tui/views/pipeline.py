@@ -48,7 +48,8 @@ class Pipeline:
     def reasoning(self) -> Page:
         """The verdict and every stage, on one page."""
         page = Page(self.case.column.name)
-        page.add(self.case.why())
+        # A lone stage gives the explanation itself.
+        page.add(self.case.why() if len(self.stages) > 1 else self.case.verdict())
         if provenance := self.case.provenance():
             page.add(provenance)
         for number, stage in enumerate(self.stages, 1):

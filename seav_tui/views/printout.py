@@ -13,7 +13,7 @@ from seav_tui import glyphs
 from seav_tui.safe_text import one_line
 from seav_tui.views.calls import transcript
 from seav_tui.views.case import Reading
-from seav_tui.views.page import Page
+from seav_tui.views.page import PAPER, Page
 from seav_tui.views.pipeline import Pipeline
 from seav_tui.views.response import response_page
 from seav_tui.views.sample import facts_page, request_page
@@ -29,7 +29,7 @@ def printout(record: Record, *, prompts: bool = False) -> Iterator[RenderableTyp
 
     page = facts_page(reading)
     page.extend(request_page(reading))
-    response = steps.overview(None, 0) if steps else response_page(reading)
+    response = steps.overview(None, PAPER) if steps else response_page(reading)
     page.heading(response.title)
     page.blocks += response.blocks
     page.heading("Verdicts")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 from itertools import pairwise
 from typing import NamedTuple
@@ -16,6 +17,9 @@ from seav_tui.views.page import Mark, Page, Paragraph
 
 HIGHLIGHT = "highlight"
 """The key of a style's meta that holds the item's number. A screen tints such text."""
+
+
+_LONGEST_NUMBERING = 20
 
 
 class Highlight(NamedTuple):
@@ -42,7 +46,7 @@ def response_page(reading: Reading, highlights: Iterable[Highlight] = ()) -> Pag
     text, marks, position = Text(), [], 0
     for item, (start, end), look in ordered:
         # Making text safe changes its length, so it is sliced first.
-        start = max(start, position)
+        start = min(max(start, position), len(raw))
         text.append_text(literal(raw[position:start]))
         begins = len(text)
         if not in_margin:
@@ -54,9 +58,13 @@ def response_page(reading: Reading, highlights: Iterable[Highlight] = ()) -> Pag
     text.append_text(literal(raw[position:]))
 
     if ordered and in_margin:
+        if all(_numbers_itself(raw, each) for each in ordered):
+            digits = 0
         margin = {each.item: tag(each.item, each.look, digits) for each in ordered}
         page.blocks.append(
-            Paragraph(text, hang=Text(" " * (digits + 3)), marks=marks, margin=margin)
+            Paragraph(
+                text, hang=Text(" " * margin[ordered[0].item].cell_len), marks=marks, margin=margin
+            )
         )
     else:
         page.blocks.append(Paragraph(text, marks=marks))
@@ -64,5 +72,11 @@ def response_page(reading: Reading, highlights: Iterable[Highlight] = ()) -> Pag
 
 
 def tag(number: int, look: glyphs.Look, digits: int) -> Text:
-    """`3 ✓ `"""
-    return Text.assemble((f"{number:>{digits}} ", glyphs.MUTED), look.mark(), " ")
+    """`3 ✓ `, or with no digits `✓ `."""
+    return Text.assemble((f"{number:>{digits}} " if digits else "", glyphs.MUTED), look.mark(), " ")
+
+
+def _numbers_itself(raw: str, highlight: Highlight) -> bool:
+    start = highlight.span[0]
+    opening = raw[max(0, start - _LONGEST_NUMBERING) : start].rpartition("\n")[2]
+    return re.findall(r"\d+", opening) == [str(highlight.item)]

@@ -19,7 +19,7 @@ from seav_tui.safe_text import one_line
 from seav_tui.views.calls import call_name, total
 from seav_tui.views.case import Case, Stage, words
 from seav_tui.views.evidence import evidence
-from seav_tui.views.page import Page
+from seav_tui.views.page import Page, Room
 from seav_tui.views.response import Highlight, response_page
 from seav_tui.views.scale import bar, score_line
 from seav_tui.views.seav_steps import answer
@@ -41,7 +41,7 @@ _CAUSES = {
     Cause.EVIDENCE_UNAVAILABLE: "The search failed. The next `seav run` tries again.",
     Cause.DECLINED: "The embedded judge cannot answer this. A hosted judge can be asked.",
     Cause.NO_REQUEST: "There is no request to judge the response against.",
-    Cause.NOT_RECORDED: "The tool that made this file left no usable verdict.",
+    Cause.NOT_RECORDED: "The file or recording that this came from holds no usable answer.",
 }
 _MATCHED = glyphs.FAILED._replace(word="refusal phrase")
 
@@ -71,7 +71,7 @@ class Ruling(Stage):
             ),
         )
 
-    def overview(self, item: int | None, room: int) -> Page:
+    def overview(self, item: int | None, room: Room) -> Page:
         return self._response
 
     def detail(self, item: int | None) -> Page:
@@ -108,7 +108,9 @@ class Ruling(Stage):
             given = trace.model_dump(mode="json") if trace else case.judgment.detail or {}
             page.fields(self._fields(given))
             if not given:
-                page.add(case.why())
+                page.add(
+                    case.quote(case.judgment.explanation) or ("No reason is given.", glyphs.MUTED)
+                )
                 if case.column.threshold is None and case.judgment.score not in (None, 0, 1):
                     page.fields([("Score", f"{case.judgment.score:g}")])
         return page
@@ -140,7 +142,7 @@ class Failure(Ruling):
             page.heading("The calls that led to it")
         for use in judgment.calls:
             page.entry(Text("• ", glyphs.MUTED), call_name(use))
-            if use.call.failure and use.call.reply:
+            if use.call.failure and use.call.reply not in ("", judgment.explanation):
                 page.entry("  ", self.case.quote_line(use.call.reply, glyphs.MUTED))
         page.gap()
         page.add((total(judgment.calls), glyphs.MUTED))

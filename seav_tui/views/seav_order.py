@@ -8,19 +8,17 @@ from rich.text import Text
 
 from engine.evaluators.seav.trace import Order
 from seav_tui import glyphs
-from seav_tui.report.wording import counted, listed
+from seav_tui.report.wording import counted
 from seav_tui.views.evidence import evidence
-from seav_tui.views.graph import graph_rows, legend
+from seav_tui.views.graph import Graph, edges_in_words
 from seav_tui.views.lanes import Lanes
-from seav_tui.views.page import Page
+from seav_tui.views.page import PAPER, Page, Room
 from seav_tui.views.seav_steps import SeavStage
-
-_PRINTED_ROOM = 24
-_LEGEND_ROWS = 4
 
 
 class OrderStage(SeavStage):
     name, title = "order", "Order"
+    share = 0.58
     call_stages = ("order", "order_check")
 
     @cached_property
@@ -35,19 +33,19 @@ class OrderStage(SeavStage):
             return glyphs.PASSED.mark()
         return glyphs.FAILED.named(str(len(order.violated) or "judged"))
 
-    def overview(self, item: int | None, room: int) -> Page:
+    def overview(self, item: int | None, room: Room) -> Page:
         order, lanes = self.trace.order, self.lanes
         steps = range(1, lanes.steps + 1)
         labels = {n: (self.tag(n), self.case.quote_line(self.texts.get(n, ""))) for n in steps}
-        selected = item if lanes.edges else None
-        spread = bool(lanes.edges) and 2 * lanes.steps + _LEGEND_ROWS <= room
+        graph = Graph(lanes, labels, item)
         title = "Dependencies"
         if order and order.cyclic:
             title += f" · {len(order.cyclic)} set aside as cyclic"
-        page = Page(title, graph_rows(lanes, labels, selected=selected, spread=spread))
-        if order and lanes.edges:
-            page.gap()
-            page.add(legend(broken=bool(order.violated), selected=selected))
+        page = Page(title, graph.paragraphs())
+        page.extend(graph.legend())
+        if not page.fits(room):
+            page = Page(title, graph.rows())
+            page.extend(graph.legend())
         return page
 
     def detail(self, item: int | None) -> Page:
@@ -70,15 +68,15 @@ class OrderStage(SeavStage):
         page = Page()
         page.add(self._summary(order))
         if order.edges:
-            page.extend(self.overview(None, _PRINTED_ROOM))
+            page.extend(self.overview(None, PAPER))
         page.extend(self._remarks(order))
         return page
 
     def _summary(self, order: Order) -> Text:
         total = len(order.edges)
         if order.violated:
-            pairs = sorted((early, needed) for needed, early in order.violated)
-            named = listed([f"{early} needs {needed}" for early, needed in pairs])
+            pairs = order.violated
+            named = edges_in_words(pairs)
             count = f"{len(pairs)} of {total} dependencies" if total > 1 else "The one dependency"
             said = f"{count} {'is' if len(pairs) == 1 else 'are'} broken"
             return Text.assemble(glyphs.FAILED.named(said), f": {named}.")
@@ -98,9 +96,13 @@ class OrderStage(SeavStage):
         needs, dependents = lanes.needs[step], lanes.needed_by[step]
         broken = f"bold {glyphs.FAILED.style}"
         for heading, style, others in (
-            ("Needs, but comes before", broken, [other for other in needs if other > step]),
+            ("Needs these, which come later", broken, [other for other in needs if other > step]),
             ("Needs", glyphs.MUTED, [other for other in needs if other < step]),
-            ("Comes too late for", broken, [other for other in dependents if other < step]),
+            (
+                "Needed by these, which came earlier",
+                broken,
+                [other for other in dependents if other < step],
+            ),
             ("Needed by", glyphs.MUTED, [other for other in dependents if other > step]),
         ):
             if others:
@@ -115,7 +117,7 @@ class OrderStage(SeavStage):
     def _remarks(self, order: Order) -> Page:
         page = Page()
         if order.cyclic:
-            named = listed([f"{after} needs {before}" for before, after in order.cyclic], limit=200)
+            named = edges_in_words(order.cyclic)
             page.add(
                 glyphs.DOUBTFUL.named(
                     f"Set aside: {counted(len(order.cyclic), 'edge')} in a cycle"

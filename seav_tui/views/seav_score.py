@@ -11,7 +11,7 @@ from engine.records import Reason
 from seav_tui import glyphs
 from seav_tui.views.calls import total
 from seav_tui.views.case import words
-from seav_tui.views.page import Page
+from seav_tui.views.page import PAPER, Page, Room
 from seav_tui.views.scale import ladder, score_line
 from seav_tui.views.seav_steps import SeavStage, side_checks
 
@@ -34,7 +34,7 @@ class Score(SeavStage):
     def badge(self) -> Text:
         return self.case.verdict_cell()
 
-    def overview(self, item: int | None, room: int) -> Page:
+    def overview(self, item: int | None, room: Room) -> Page:
         page = Page("Score, anchor and threshold", score_line(self.case).blocks)
         page.extend(ladder(self.case, ANCHORS))
         return page
@@ -62,7 +62,7 @@ class Score(SeavStage):
         return page
 
     def printed(self) -> Page:
-        page = self.overview(None, 0)
+        page = self.overview(None, PAPER)
         page.extend(self.detail(None))
         return page
 
@@ -77,7 +77,7 @@ def decided_at(trace: SeavTrace, reason: Reason | None) -> tuple[str, int | None
     at_fault = [
         check.number
         for check in trace.checks
-        if (not check.relevant if reason is Reason.IRRELEVANT else check.verdict == reason)
+        if (not check.relevant if reason is Reason.IRRELEVANT else check.verdict == str(reason))
     ]
     if at_fault:
         return "verify", named if named in at_fault else at_fault[0]

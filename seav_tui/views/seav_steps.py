@@ -13,7 +13,7 @@ from seav_tui.report.wording import counted
 from seav_tui.safe_text import literal
 from seav_tui.views.case import Case, Stage, words
 from seav_tui.views.evidence import evidence, sources
-from seav_tui.views.page import Page, Row
+from seav_tui.views.page import Page, Room, Row
 from seav_tui.views.response import Highlight, response_page, tag
 
 STEP_LOOKS = {
@@ -90,7 +90,7 @@ class Extract(SeavStage):
         marks = (Highlight(step.number, step.span, self.look(step.number)) for step in steps)
         return response_page(self.case, marks)
 
-    def overview(self, item: int | None, room: int) -> Page:
+    def overview(self, item: int | None, room: Room) -> Page:
         return self._response
 
     def detail(self, item: int | None) -> Page:
@@ -135,8 +135,11 @@ class Verify(SeavStage):
             page.entry(self.tag(step), text, item=step)
         return page
 
-    def overview(self, item: int | None, room: int) -> Page:
-        return self._steps
+    def overview(self, item: int | None, room: Room) -> Page:
+        spaced = Page(self._steps.title)
+        for block in self._steps.blocks:
+            spaced.extend(Page(blocks=[block]))
+        return spaced if spaced.fits(room) else self._steps
 
     def detail(self, item: int | None) -> Page:
         if item is None or item not in self.checks:
@@ -153,22 +156,22 @@ class Verify(SeavStage):
         for step, check in self.checks.items():
             page.gap()
             page.entry(self.tag(step), self.step_text(step, "bold"))
-            below = self._ruling(check)
-            below.blocks += sources(self.case, check.passages, check.cited).blocks
+            below, faulty = self._ruling(check, brief=True), check.verdict != "verified"
+            below.blocks += sources(self.case, check.passages, check.cited, quoted=faulty).blocks
             page.blocks += below.indented(self.tag(step).cell_len).blocks
         return page
 
-    def _ruling(self, check: StepCheck) -> Page:
+    def _ruling(self, check: StepCheck, *, brief: bool = False) -> Page:
         page = Page()
         support = _SUPPORT[check.support]
         relevance = (
             glyphs.PASSED._replace(word="relevant") if check.relevant else STEP_LOOKS["irrelevant"]
         )
         basis = ", from the judge's own knowledge" if check.query is None else ""
-        for look, aside, reason in (
-            (support, f" ({check.confidence} confidence{basis})", check.finding),
-            (relevance, "", check.relevance),
-        ):
+        findings = [(support, f" ({check.confidence} confidence{basis})", check.finding)]
+        if not (brief and check.relevant):
+            findings.append((relevance, "", check.relevance))
+        for look, aside, reason in findings:
             said = Text.assemble(
                 (look.word.capitalize(), f"bold {look.style}"),
                 (aside, glyphs.MUTED),

@@ -20,13 +20,14 @@ from engine.text.sentences import sentences
 from seav_tui import glyphs
 from seav_tui.views.case import Reading
 from seav_tui.views.flips import ORDERS
-from seav_tui.views.graph import graph_paragraphs, graph_rows
+from seav_tui.views.graph import Graph
 from seav_tui.views.lanes import Lanes
-from seav_tui.views.page import Layout, Page
+from seav_tui.views.page import Page, Room
 from seav_tui.views.response import response_page
 
 MOVED, UNMATCHED = "↕", "+"
 _EDGE_LIST = TypeAdapter(list[Edge])
+_LEAST_BESIDE_GRAPH = 26
 _LONGEST_SPLIT = 100_000
 
 
@@ -53,8 +54,8 @@ class Ordering:
         matched = [name for name in self.names if name <= self.shared]
         return _fewest_moved(matched, suspects={early for _, early in self.broken})
 
-    def page(self, width: int, room: int) -> Page:
-        """The roomiest drawing that fits. Its items are places in this order."""
+    def page(self, room: Room, widest_graph: int) -> Page:
+        """The roomiest drawing that fits. Unless every order's graph does, broken edges alone."""
         title = f"{self.variant} · {ORDERS[self.variant]}"
         if not self.texts:
             return Page(title, response_page(self.reading).blocks)
@@ -63,11 +64,15 @@ class Ordering:
             place: (self._tag(name, digits), self.reading.quote_line(text))
             for place, (name, text) in enumerate(zip(self.names, self.texts, strict=True), 1)
         }
+        lanes = self.lanes
+        if room.cells - widest_graph < _LEAST_BESIDE_GRAPH:
+            lanes = Lanes(lanes.steps, ((a, b) for a, b in lanes.edges if a > b))
+        graph = Graph(lanes, labels)
         for spread in (True, False):
-            page = Page(title, graph_paragraphs(self.lanes, labels, spread=spread))
-            if 2 * self.lanes.width < width and len(Layout(page, width)) <= room:
+            page = Page(title, graph.paragraphs(spread=spread, notes=False))
+            if page.fits(room):
                 return page
-        return Page(title, graph_rows(self.lanes, labels, notes=False))
+        return Page(title, graph.rows(notes=False))
 
     def _tag(self, name: int, digits: int) -> Text:
         mark = UNMATCHED if name > self.shared else MOVED if name in self.moved else ""

@@ -48,6 +48,8 @@ class PageView(ScrollView, can_focus=True):
     }
     """
     ALLOW_SELECT = False
+    MARGINS = _GUTTER + 1
+    """The scrollbar's cell is always kept free, so that text does not reflow when it appears."""
 
     @dataclass
     class Chosen(Message):
@@ -69,7 +71,9 @@ class PageView(ScrollView, can_focus=True):
         self.item = item
         if page is not self.page:
             self.page = page
-            self.border_title = one_line(page.title)
+            self.border_title = (
+                Text.assemble(" ", one_line(page.title), " ") if page.title else None
+            )
             self._lay_out()
         if not keep_place:
             self._scroll(x=0, y=0)
@@ -148,8 +152,7 @@ class PageView(ScrollView, can_focus=True):
 
     @property
     def _text_width(self) -> int:
-        # The scrollbar's cell is always kept free, so that text does not reflow when it appears.
-        return (self.size.width or self.app.size.width) - _GUTTER - 1
+        return (self.size.width or self.app.size.width) - self.MARGINS
 
     @property
     def _height(self) -> int:

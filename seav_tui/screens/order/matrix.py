@@ -30,7 +30,7 @@ class Matrix:
         figures = {
             name: orderings.figures(verdicts)
             for name, verdicts in table.columns.items()
-            if not verdicts.absent[orderings.members].all()
+            if not verdicts.absent[orderings.rows[orderings.rows != NO_ROW]].all()
         }
         matrix = cls(table, orderings.rows, figures)
         order = np.argsort(-matrix._mistakes(), kind="stable") if worst_first else slice(None)

@@ -23,14 +23,15 @@ from seav_tui.widgets.table import Table, TableColumn
 from store.filters.syntax import term
 
 _CELL_WIDTH, _LONGEST_NAME = 7, 14
+_NO_CURSOR = -1
 _FIGURES = (("Instability", "b", "lower"), ("Sensitivity", "c", "higher"))
 _EMPTY = (
     "No sample has been reordered yet.\n\n"
     "`seav reorder` writes each procedure in another valid order and in a broken one.\n"
     "Judge those with `seav run`, and this tab shows who notices."
 )
-_ORDERS = "a as written, b valid, c broken"
-_SHARED_GRAPH = "SEAV gives all three orders one graph, which lowers its Instability by design."
+_ORDERS = "Order b is valid, c broken"
+_SHARED_GRAPH = "SEAV shares one graph among the orders, which lowers its Instability."
 
 
 class OrderPane(Pane):
@@ -71,14 +72,17 @@ class OrderPane(Pane):
         worst_first = self._worst_first
         matrix = await self.explorer.read(lambda store: Matrix.read(store, worst_first=worst_first))
         key = self._matrix.key(self._procedures.cursor_row) if self._matrix else None
+        line = self._procedures.cursor_row - self._procedures.scroll_offset.y
         self._matrix = matrix
         self.set_class(not matrix, "-empty")
         self._show(matrix)
+        if matrix and self.display and self.screen.focused is None:
+            self._procedures.focus()
         if self._resorted:
             self._resorted = False
             self._procedures.move_cursor(0)
         elif key is not None and (row := matrix.find(key)) is not None:
-            self._procedures.follow(row)
+            self._procedures.place_cursor(row, line)
 
     def action_sort(self) -> None:
         self._worst_first, self._resorted = not self._worst_first, True
@@ -134,13 +138,13 @@ class OrderPane(Pane):
             return [one_line(sample.intent or sample.group or ""), *cells]
 
         heading = counted(len(matrix), "procedure") + (", worst first" if self._worst_first else "")
-        self._figures.show(columns(Text(), names), [figures(0), figures(1)])
+        self._figures.show(columns(Text(_ORDERS, "not bold"), names), [figures(0), figures(1)])
         self._procedures.show_lazily(
             columns(Text(heading), [Text("a b  c")] * len(names)), len(matrix), procedure
         )
         if names and not self._procedures.cursor_column:
             self._procedures.move_cursor(column=1)
-        legend = flip_legend().append(f"   {_ORDERS}", glyphs.MUTED)
+        legend = flip_legend()
         if matrix.table.auditor in matrix.figures:
             legend.append(f"\n{_SHARED_GRAPH}", glyphs.MUTED)
         self._legend.update(legend)
@@ -151,7 +155,11 @@ class OrderPane(Pane):
         return (figures.instability, figures.sensitivity)[row]
 
     def _describe(self) -> None:
-        """Say in words what the cursor is on."""
+        """Say in words what the cursor is on. Only the table with the focus has one."""
+        row = max(0, self._figures.cursor_row) if self._figures.has_focus else _NO_CURSOR
+        if row != self._figures.cursor_row:
+            self._figures.cursor_row = row
+            self._figures.refresh()
         matrix, column = self._matrix, self._column
         if not matrix or column is None:
             self._reading.update(Text("None of these has been judged yet: `seav run` does."))

@@ -19,12 +19,15 @@ from seav_tui.screens.base import LABEL_BINDINGS, ExplorerScreen
 from seav_tui.screens.pipeline import PipelineScreen
 from seav_tui.views.case import Reading
 from seav_tui.views.flips import verdicts_page
+from seav_tui.views.graph import edges_in_words
+from seav_tui.views.page import Room
 from seav_tui.views.variants import MOVED, Ordering, orderings
 from seav_tui.widgets.page_view import PageView
 from seav_tui.widgets.status import Source
 
 _ORDER = Binding.Group("Order", compact=True)
 _LEAST_STEP_ROWS = 9
+_TALL_FROM = 32
 
 
 class VariantsScreen(ExplorerScreen[None]):
@@ -41,9 +44,11 @@ class VariantsScreen(ExplorerScreen[None]):
     ]
     HELP = (
         "Steps keep the numbers that they have in (a). ↕ marks the fewest that must have moved, "
-        "+ one that (a) lacks, and ✗◀═ one that needs a later step. Tab reaches the verdicts."
+        "+ one that (a) lacks, and ✗◀═ one that needs a later step. Narrow columns draw the broken "
+        "dependencies alone. Tab reaches the verdicts."
     )
     AUTO_FOCUS = ""
+    VERTICAL_BREAKPOINTS = [(0, "-short"), (_TALL_FROM, "-tall")]  # noqa: RUF012
 
     def __init__(self, key: int, column: str | None = None) -> None:
         super().__init__()
@@ -151,17 +156,19 @@ class VariantsScreen(ExplorerScreen[None]):
         self.query_one("#intent", Static).update(one_line(sample.intent))
 
         size = self.app.size
-        self._verdicts.show(verdicts_page(readings, size.width - 3), keep_place=True)
-        # All but the top bar, the intent, the remarks, the footer and two rules.
-        lines = size.height - 8
+        self._verdicts.show(verdicts_page(readings, size.width - PageView.MARGINS), keep_place=True)
+        # All but the top bar, the intent, the remarks, the footer, two rules and any margins.
+        lines = size.height - 8 - 2 * (size.height >= _TALL_FROM)
         verdict_lines = max(2, min(self._verdicts.line_count, lines - _LEAST_STEP_ROWS))
-        self._verdicts.styles.height = verdict_lines + 1
-        width = size.width // len(self._orderings) - 3
+        width = size.width // len(self._orderings) - PageView.MARGINS
+        widest = max(each.lanes.width for each in self._orderings.values())
         for name, view in self._steps.items():
             view.display = name in self._orderings
             if ordering := self._orderings.get(name):
-                page = ordering.page(width, lines - verdict_lines)
+                page = ordering.page(Room(width, lines - verdict_lines), widest)
                 view.show(page, self._place(ordering), keep_place=True)
+        longest = max(view.line_count for view in self._steps.values())
+        self.query_one("#orders").styles.height = min(longest + 1, lines - verdict_lines) + 1
         self._remark()
 
     def _remark(self) -> None:
@@ -177,12 +184,11 @@ class VariantsScreen(ExplorerScreen[None]):
             moved = listed([str(name) for name in sorted(ordering.moved)])
             parts.append(Text.assemble((MOVED, glyphs.DOUBTFUL.style), f" {moved} moved"))
         if ordering.broken:
-            named = listed([f"{early} needs {needed}" for needed, early in ordering.broken], 3)
-            parts.append(glyphs.FAILED.named(f"{named} first"))
+            parts.append(glyphs.FAILED.named(edges_in_words(ordering.broken)))
         if not ordering.graph_source:
             parts.append(Text("no graph until SEAV has judged all the orders", glyphs.MUTED))
         else:
-            holds = "" if ordering.broken else "nothing is broken "
-            parts.append(Text(f"{holds}in {ordering.graph_source}", glyphs.MUTED))
+            holds = "by" if ordering.broken else "nothing is broken in"
+            parts.append(Text(f"{holds} {ordering.graph_source}", glyphs.MUTED))
         change = Text.assemble((f"{ordering.variant} ", glyphs.ACCENT), Text("  ").join(parts))
         self.query_one("#remarks", Static).update(Text.assemble(step, "\n", change), layout=False)

@@ -8,8 +8,10 @@ from textual.containers import Horizontal, Vertical
 from textual.widgets import Static
 
 from engine.labels import reference_label
+from engine.records import Grade, Verdict
 from seav_tui import glyphs
 from seav_tui.safe_text import one_line
+from seav_tui.screens.base import InExplorer
 from seav_tui.screens.pipeline.place import Place
 from seav_tui.screens.pipeline.tab_line import TabLine
 from seav_tui.views.case import Case, Stage
@@ -19,7 +21,7 @@ from seav_tui.widgets.status import Source
 _LONGEST_NAME = 18
 
 
-class SampleHeader(Vertical):
+class SampleHeader(InExplorer, Vertical):
     def compose(self) -> ComposeResult:
         with Horizontal(classes="top-bar"):
             yield Static(id="position")
@@ -36,7 +38,11 @@ class SampleHeader(Vertical):
         )
         self._write("intent", one_line(record.sample.intent) or Text("No request", glyphs.MUTED))
 
-        grades = {"claimed": record.sample.claimed, "label": reference_label(record)}
+        claim: Grade | Verdict | None = record.sample.claimed
+        if self.explorer.against:
+            index = place.index_of(self.explorer.against)
+            claim = None if index is None else place.cases[index].judgment.verdict
+        grades = {"claimed": claim, "label": reference_label(record)}
         given = [
             Text.assemble((f" {name} ", glyphs.MUTED), glyphs.look(grade).mark(), " ")
             for name, grade in grades.items()
@@ -45,7 +51,7 @@ class SampleHeader(Vertical):
         self.query_one("#verdicts", TabLine).show(
             [_column_tab(case) for case in place.cases],
             place.column_index,
-            before=Text.assemble(*given, ("│" if given and place.cases else "", glyphs.MUTED)),
+            before=Text.assemble(*given, ("│ " if given and place.cases else "", glyphs.MUTED)),
         )
 
         case = place.pipeline.case if place.pipeline else None

@@ -10,6 +10,7 @@ from textual import events
 from textual.app import ComposeResult
 from textual.binding import BindingType
 from textual.containers import Container
+from textual.message import Message
 from textual.widgets import Footer
 
 from seav_tui.screens.base import LABEL_BINDINGS, ExplorerScreen
@@ -18,7 +19,7 @@ from seav_tui.screens.pipeline.keys import BINDINGS, HELP
 from seav_tui.screens.pipeline.place import Place
 from seav_tui.views.calls import exchange_pages
 from seav_tui.views.case import Reading
-from seav_tui.views.page import Page
+from seav_tui.views.page import Page, Room
 from seav_tui.views.response import response_page
 from seav_tui.views.sample import facts_page, request_page
 from seav_tui.widgets.page_view import PageView
@@ -33,6 +34,14 @@ class Mode(Enum):
     COMPARE = auto()
 
 
+class Panes(Container):
+    class Resized(Message):
+        """The header's height changes with the sample, not only with the terminal."""
+
+    def on_resize(self) -> None:
+        self.post_message(self.Resized())
+
+
 class PipelineScreen(ExplorerScreen[int]):
     """Steps through the samples `keys` from `index`, and is dismissed with the index reached."""
 
@@ -40,7 +49,6 @@ class PipelineScreen(ExplorerScreen[int]):
     BINDINGS: ClassVar[list[BindingType]] = [*BINDINGS, *LABEL_BINDINGS]
     HELP = HELP
     AUTO_FOCUS = "#first"
-    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (SIDE_BY_SIDE_FROM, "-wide")]  # noqa: RUF012
     VERTICAL_BREAKPOINTS = [(0, "-short"), (32, "-tall")]  # noqa: RUF012
 
     def __init__(self, keys: Sequence[int], index: int, column: str | None = None) -> None:
@@ -52,7 +60,7 @@ class PipelineScreen(ExplorerScreen[int]):
         self._zoomed = False
         self._first = PageView(id="first", classes="ruled")
         self._second = PageView(id="second", classes="ruled")
-        self._panes = Container(self._first, self._second, id="panes")
+        self._panes = Panes(self._first, self._second, id="panes")
 
     @property
     def current_key(self) -> int:
@@ -61,7 +69,7 @@ class PipelineScreen(ExplorerScreen[int]):
     def compose(self) -> ComposeResult:
         yield SampleHeader()
         yield self._panes
-        yield Footer(show_command_palette=False, compact=True)
+        yield Footer(show_command_palette=False)
 
     def on_mount(self) -> None:
         auditor = self.explorer.store.columns.auditor()
@@ -72,8 +80,8 @@ class PipelineScreen(ExplorerScreen[int]):
         self.explorer.data_changed.subscribe(self, self._read_again)
         self.explorer.display_changed.subscribe(self, self._read_again)
 
-    def on_resize(self) -> None:
-        self.call_after_refresh(self._draw, keep=(True, True))
+    def on_panes_resized(self) -> None:
+        self._draw(keep=(True, True))
 
     def on_page_view_chosen(self, event: PageView.Chosen) -> None:
         self._place.choose(self._first.item)
@@ -239,15 +247,21 @@ class PipelineScreen(ExplorerScreen[int]):
         narrow = self.app.size.width < SIDE_BY_SIDE_FROM
         return narrow and self._mode is not Mode.COMPARE and not self._zoomed
 
-    def _room(self) -> int:
-        """The most lines that the first pane can have below its rule."""
-        height = self._panes.size.height
-        return (int(height * _STACKED_SHARE) if self._stacked else height) - 1
+    def _room(self) -> Room:
+        """The most that the first pane can show below its rule."""
+        width, height = self._panes.size
+        if self._stacked:
+            height = int(height * _STACKED_SHARE)
+        elif not self._zoomed:
+            stage = self._place.stage if self._mode is Mode.STAGE else None
+            width = int(width * (stage.share if stage else 0.5))
+        return Room(width - PageView.MARGINS, height - 1)
 
     def _arrange(self) -> None:
         self._panes.set_class(self._stacked, "stacked")
         shown = self._second if self._second.has_focus else self._first
         for pane in (self._first, self._second):
             pane.display = pane is shown or not self._zoomed
-        fitted = max(2, min(self._first.line_count, self._room()) + 1)
+        fitted = max(2, min(self._first.line_count, self._room().lines) + 1)
         self._first.styles.height = fitted if self._stacked else "100%"
+        self._first.styles.width = self._room().cells + PageView.MARGINS
