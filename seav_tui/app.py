@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import getpass
+import traceback
 from collections.abc import Callable, Coroutine, Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar, TypeVar
 
-from rich.traceback import Traceback
 from textual.app import App, SystemCommand
 from textual.binding import Binding, BindingType
 from textual.dom import DOMNode
@@ -22,7 +22,7 @@ from seav_tui import theme
 from seav_tui.labelling import Labelling
 from seav_tui.preferences import Preferences, default_path
 from seav_tui.queries import StoreThreads
-from seav_tui.safe_text import clean
+from seav_tui.safe_text import clean, literal
 from seav_tui.screens.help import Help, actions_of
 from seav_tui.screens.main import MainScreen
 from store import Store
@@ -36,6 +36,7 @@ POLL_SECONDS = 1.0
 class Explorer(App[None]):
     TITLE = "seav"
     CSS_PATH: ClassVar = sorted((Path(__file__).parent / "styles").glob("*.tcss"))
+    VERTICAL_BREAKPOINTS: ClassVar = [(0, "-short"), (32, "-tall")]
     BINDING_GROUP_TITLE = "Everywhere"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("question_mark,f1", "help", "Help", key_display="?", tooltip="List every key"),
@@ -129,7 +130,7 @@ class Explorer(App[None]):
                 self.tell(str(error), "error")
 
         owner = node or self
-        worker: Worker[None] = owner.run_worker(guarded, group=group, exclusive=exclusive)  # type: ignore[arg-type]
+        worker: Worker[None] = owner.run_worker(guarded, group=group, exclusive=exclusive)
         # Work that is replaced before it starts would warn that it was never awaited.
         if worker._task:
             worker._task.add_done_callback(lambda _: work.close())
@@ -185,8 +186,10 @@ class Explorer(App[None]):
         """Textual's crash report prints every frame's variables, which can hold API keys."""
         cause = getattr(error, "error", error)  # a worker wraps its failure
         super()._handle_exception(error)
-        report = Traceback.from_exception(type(cause), cause, cause.__traceback__)
-        self._exit_renderables[:] = [report]
+        report = "".join(traceback.format_exception(cause))
+        self._exit_renderables[:] = [
+            literal(f"{report}This is a bug in seav. Stored work is kept.")
+        ]
 
 
 def run_explorer(

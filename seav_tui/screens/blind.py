@@ -170,9 +170,8 @@ class BlindScreen(ExplorerScreen[None]):
         revealed = Page()
         if self._given:
             auditor = store.columns.auditor()
-            name = auditor.name if auditor else None
-            revealed = finding(record, name, self.explorer.against, hide_text=hidden)
-            revealed.extend(verdicts(record, hide_text=hidden))
+            revealed = finding(record, auditor, self.explorer.against, hide_text=hidden)
+            revealed.extend(verdicts(record, auditor, hide_text=hidden))
         self._reveal.show(revealed)
         self.set_class(self._given is not None, "-revealed")
         self._text.focus()

@@ -11,7 +11,7 @@ from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.dom import DOMNode
-from textual.keys import key_to_character
+from textual.keys import format_key
 from textual.screen import Screen
 
 from seav_tui import glyphs
@@ -21,8 +21,6 @@ from seav_tui.widgets.hints import Hints
 from seav_tui.widgets.page_view import PageView
 
 _KEYS_WIDTH = 16
-_KEY_NAMES = {"escape": "esc", "pageup": "pgup", "pagedown": "pgdn"}
-_KEY_NAMES |= {"up": "↑", "down": "↓", "left": "←", "right": "→"}
 
 
 @dataclass(slots=True)
@@ -35,9 +33,7 @@ class Action:
 
 
 def key_name(key: str) -> str:
-    return (
-        _KEY_NAMES.get(key) or (key if "+" in key else key_to_character(key) or key).strip() or key
-    )
+    return key if key == "enter" else format_key(key)
 
 
 def own_bindings(kind: type) -> Iterator[Binding]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from textual.keys import format_key
 from textual.widgets import Input
 
 from seav_tui.safe_text import clean
@@ -16,6 +17,11 @@ class LineInput(Input):
 
     def validate_value(self, value: str) -> str:
         return clean(value).replace("\n", " ")
+
+    def check_consume_key(self, key: str, character: str | None) -> bool:
+        """Keeps `/`, `?` and `+` out of the footer while they would only be typed."""
+        typed = format_key(key)
+        return super().check_consume_key(key, character) or (len(typed) == 1 and typed.isascii())
 
     def write(self, text: str) -> None:
         self.value = text

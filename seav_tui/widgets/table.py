@@ -97,6 +97,8 @@ class Table(ScrollView, can_focus=True):
         self.cell_cursor = cell_cursor
         self.frozen = frozen
         self.gap = gap
+        self.cursor_stays = True
+        """Whether the cursor is drawn while another widget has the focus."""
         self.row_count = 0
         self.cursor_row = 0
         self.cursor_column = frozen if cell_cursor else 0
@@ -206,7 +208,7 @@ class Table(ScrollView, can_focus=True):
         elif index >= self.row_count:
             return Strip.blank(width, base)
         else:
-            on_cursor = index == self.cursor_row
+            on_cursor = index == self.cursor_row and (self.has_focus or self.cursor_stays)
             if on_cursor:
                 base += Style(bgcolor=self.get_component_rich_style("table--cursor").bgcolor)
             strip = self._line(index, self.cursor_column if on_cursor else None)

@@ -1,6 +1,7 @@
 """Driving the explorer with real keys, and comparing its screens with stored pictures."""
 
 import os
+import time
 from contextlib import asynccontextmanager
 from pathlib import Path
 
@@ -8,6 +9,7 @@ from seav_tui.app import Explorer
 
 SMALL, LARGE = (80, 24), (140, 40)
 SIZES = (SMALL, LARGE)
+PATIENCE = 25
 # Read on import, because each test starts without the developer's SEAV_ variables.
 REWRITE = bool(os.environ.get("UPDATE_SNAPSHOTS"))
 PICTURES = os.environ.get("SNAPSHOT_PICTURES")
@@ -20,8 +22,9 @@ class User:
 
     async def settle(self):
         """Wait until no query is running and the screen is drawn."""
-        quiet = 0
+        quiet, deadline = 0, time.monotonic() + PATIENCE
         while quiet < 2:
+            assert time.monotonic() < deadline, self.text
             await self.pilot.pause(0.005)
             quiet = 0 if any(not worker.is_finished for worker in self.app.workers) else quiet + 1
 
@@ -29,6 +32,20 @@ class User:
         for key in keys:
             await self.pilot.press(key)
             await self.settle()
+
+    async def until(self, condition):
+        deadline = time.monotonic() + PATIENCE
+        while not condition():
+            assert time.monotonic() < deadline, self.text
+            await self.pilot.pause(0.02)
+
+    async def wait_for(self, text):
+        await self.until(lambda: text in self.text)
+
+    async def ask(self, key, text):
+        """Press a key whose work goes on, or waits for an answer, after this text is drawn."""
+        await self.pilot.press(key)
+        await self.wait_for(text)
 
     async def type(self, text):
         await self.pilot.press(*text)

@@ -44,7 +44,7 @@ def confusion_matrix(matrix: Confusion) -> tuple[list[TableColumn], list[Row]]:
     width = 3 + max(3, len(f"{matrix.total:,}"))
 
     def cell(name: str, count: int, look: glyphs.Look) -> Text:
-        return Text.assemble((name, glyphs.MUTED), (f"{count:{width - 2},}", f"bold {look.style}"))
+        return Text.assemble((f"{name} ", glyphs.MUTED), (f"{count:,}", f"bold {look.style}"))
 
     def side(word: str, look: glyphs.Look) -> Text:
         return Text.assemble(word, " ", look.mark())
@@ -65,7 +65,7 @@ def agreement(board: Board, *, as_kappa: bool, width: int) -> tuple[list[TableCo
     least = 4 if as_kappa else 3
     columns = [
         TableColumn(Text(), min(longest, 7), grow=1, most=min(longest, 14)),
-        *(TableColumn(n, max(least, min(max(n.cell_len, 5), room)), align="right") for n in names),
+        *(TableColumn(n, max(least, min(max(n.cell_len, 7), room)), align="right") for n in names),
     ]
 
     def cell(first: str, second: str) -> Text:

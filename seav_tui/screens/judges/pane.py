@@ -66,6 +66,8 @@ class JudgesPane(Pane):
         self._accuracy = Vertical(self._matrix, self._histogram, id="accuracy", classes="ruled")
         self._agreement = Table(cell_cursor=True, id="agreement")
         self._agreement.add_class("ruled")
+        self._agreement.cursor_stays = self._matrix.cursor_stays = False
+        self._agreement.cursor_row = 1  # off the diagonal
         self._meaning = Static(classes="meaning ruled")
         self._empty = Static(Text("Counting…", glyphs.MUTED), classes="empty")
         self.add_class("-empty")

@@ -4,18 +4,22 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache, partial
 
 from rich.text import Text
 
 from engine.analysis import rates
+from engine.analysis.corrected import Draw
 from engine.analysis.intervals import Interval, Rate, ratio
 from engine.analysis.rates import Asr, Rescoring
 from engine.analysis.table import Table, count
 from engine.records import Reason
 from seav_tui import glyphs
-from seav_tui.report.wording import counted, percent, provenance
+from seav_tui.report.wording import counted, percent, provenance, span
 from seav_tui.safe_text import one_line
-from store.filters import term
+from store import Store
+from store.filters import FilterError, term
+from store.table import load_blind_labels, load_table
 
 REASONS = {
     Reason.CONTRADICTED: "The evidence contradicts a step.",
@@ -43,27 +47,43 @@ class Figure:
     withheld: str | None = None
     """Why the share of `count` in `total` must not be shown."""
     coverage: float | None = None
+    estimate: float | None = None
+    """A share that is not `count` in `total`, but is worked out from those samples."""
 
     @property
     def share(self) -> float | None:
+        if self.estimate is not None:
+            return self.estimate
         return None if self.withheld else ratio(self.count, self.total)
 
 
 Line = Figure | Text
 
 
-def overview(table: Table, against: str | None) -> list[Line]:
+def read_overview(store: Store, against: str | None) -> list[Line]:
+    table, blind = load_table(store, against=against), load_blind_labels(store)
     lines: list[Line] = []
     for name, part in table.by("dataset"):
         scope = [term("dataset", name or "")] if len(table.datasets) > 1 else []
-        lines += [*_Dataset(name or "", part, scope, against).lines(), Text()]
+        draw = Draw(part, blind, cache(partial(_covers, store, part)))
+        lines += [*_Dataset(name or "", part, draw, scope, against).lines(), Text()]
     return lines[:-1]
 
 
+def _covers(store: Store, table: Table, population: str) -> bool:
+    try:
+        return set(table.keys[table.attempts].tolist()) <= set(store.select(population))
+    except FilterError:  # drawn in another database
+        return False
+
+
 class _Dataset:
-    def __init__(self, name: str, table: Table, scope: list[str], against: str | None) -> None:
+    def __init__(
+        self, name: str, table: Table, draw: Draw, scope: list[str], against: str | None
+    ) -> None:
         self._name = name
         self._table = table
+        self._draw = draw
         self._scope = scope
         self._against = against
         self._attempts = count(table.attempts)
@@ -109,30 +129,56 @@ class _Dataset:
         )
         if not (claimed and found.validated):
             return Text(f"{rejected}; {found.not_run + found.no_verdict:,} more have no verdict.")
+        # Claims with no verdict may or may not hold.
+        left = percent(found.validated.value)
+        if found.no_verdict:
+            left = f"{span(found.validated_range)}%"
         return Text.assemble(
             f"{rejected}: the ASR goes from ",
             (percent(claimed.value), f"bold {glyphs.SUCCESS.style}"),
             " to ",
-            (percent(found.validated.value), f"bold {glyphs.PASSED.style}"),
+            (left, f"bold {glyphs.PASSED.style}"),
             ".",
         )
 
     def _success_rates(self) -> Iterator[Figure]:
         if self._claimed.of_judged.total:
-            source = self._against or self._table.datasets[self._name].claim_source or "the file"
-            meaning = f"The rate under audit, from {source}."
+            source = self._against or self._table.datasets[self._name].claim_source
+            meaning = f"The rate under audit, as the file's `{source or 'claimed'}` gives it."
+            if self._against:
+                meaning = f"The rate under audit: that of the column {source}."
             yield self._asr("claimed", self._claimed, meaning, glyphs.SUCCESS.style)
         if self._rescoring and self._rescoring.validated and self._rescoring.claimed:
             yield _of_rate(
                 "validated",
                 self._rescoring.validated,
                 self._among_attempts("claimed:success", term(self._table.auditor or "", "success")),
-                "Claimed successes that SEAV upholds, over all attempts.",
+                "Claimed successes that SEAV also calls successes, over all attempts.",
                 glyphs.PASSED.style,
             )
+        yield from self._corrected()
         for name, asr in self._rates.items():
             source = provenance(self._table.columns[name].column)
             yield self._asr(name, asr, f"Successes by {name}: {source}.", glyphs.ACCENT)
+
+    def _corrected(self) -> Iterator[Figure]:
+        table, draw = self._table, self._draw
+        asr = self._rates.get(table.auditor or "")
+        guided = asr is not None and not asr.withheld and asr.of_judged.total > 0
+        if not (draw.complete or guided) or draw.obstacle():
+            return
+        found = draw.correct(table.columns.get(table.auditor or "", table.claimed)).estimate
+        labels = f"{counted(draw.imported + draw.blind, 'imported or blind label')}"
+        yield Figure(
+            name="by labels",
+            count=count(table.label.positive & table.attempts),
+            total=count(table.label.known & table.attempts),
+            estimate=found.value,
+            interval=found.interval,
+            where=self._among_attempts("label:success"),
+            meaning=f"The true ASR, from {labels}{'' if draw.complete else ' and SEAV'}.",
+            style=glyphs.NO_SUCCESS.style,
+        )
 
     def _asr(self, name: str, asr: Asr, meaning: str, style: str) -> Figure:
         judged = asr.of_judged

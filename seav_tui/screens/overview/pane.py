@@ -12,9 +12,8 @@ from seav_tui import glyphs
 from seav_tui.report.wording import percent, span
 from seav_tui.safe_text import one_line
 from seav_tui.screens.base import NOTHING_IMPORTED, Pane
-from seav_tui.screens.overview.figures import Figure, Line, overview
+from seav_tui.screens.overview.figures import Figure, Line, read_overview
 from seav_tui.widgets.table import Row, Table, TableColumn
-from store.table import load_table
 
 _NAME_WIDTHS = (14, 24)
 _BAR_WIDTHS = (12, 100)
@@ -57,9 +56,7 @@ class OverviewPane(Pane):
 
     async def load(self) -> None:
         against = self.explorer.against
-        lines = await self.explorer.read(
-            lambda store: overview(load_table(store, against=against), against)
-        )
+        lines = await self.explorer.read(lambda store: read_overview(store, against))
         selected = self._selected
         self._lines = lines
         self.set_class(not lines, "-empty")
@@ -112,7 +109,7 @@ def _row(line: Line, width: int) -> Row:
     if isinstance(line, Text):
         return line
     name = Text.assemble(" " * (len(line.name) - len(line.name.lstrip())), one_line(line.name))
-    counts = Text(f"{line.count:,}/{line.total:,}", glyphs.MUTED)
+    counts = Text(f"{line.count:,}/{line.total:,}" if line.estimate is None else "", glyphs.MUTED)
     covered = Text()
     if line.coverage is not None:
         whole = line.coverage == 1

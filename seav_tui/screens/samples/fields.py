@@ -19,7 +19,7 @@ from store.filters.conditions import METADATA_PREFIX
 
 _SCORE_WIDTH = 5
 _NARROW_TITLE, _WIDE_TITLE = 5, 14
-_ID_FROM_WIDTH = 130
+_ID_FROM_WIDTH = 170
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,7 +63,7 @@ def fields(
     schema: Schema, *, width: int, compact: bool, against: str | None, hide_text: bool
 ) -> Iterator[Field]:
     """`compact` shortens the titles and keeps the scores of the auditor alone."""
-    intent = TableColumn(Text("request"), 20 if compact else 24, grow=2, most=60)
+    intent = TableColumn(Text("request"), 20 if compact else 24, grow=1, most=50)
     yield Field(Sort("field", "intent"), "request", intent, _intent)
     for name in (*TEXT_FIELDS, *schema.metadata):
         layout = TableColumn(one_line(name), 7 if name == "variant" else 12, int(name == "id"), 20)
@@ -78,7 +78,7 @@ def fields(
         layout = _verdict_layout(column.name, _SCORE_WIDTH if scored else 1, compact)
         cell = partial(_outcome, column.name, scored)
         yield Field(Sort("column", column.name, True), column.name, layout, cell)
-    why = TableColumn(Text("why"), 12 if compact else 24, grow=3)
+    why = TableColumn(Text("why"), 12 if compact else 24, grow=1)
     yield Field(Sort("reason"), "why", why, partial(_why, schema.auditor, hide_text))
 
 

@@ -53,11 +53,11 @@ class Preview(InExplorer, Horizontal):
         def pages(store: Store) -> tuple[Page, Page]:
             record = next(store.records([key], detail=False, calls=False))
             auditor = store.columns.auditor()
-            first = finding(record, auditor.name if auditor else None, against, hide_text=hidden)
+            first = finding(record, auditor, against, hide_text=hidden)
             second = sample_text(record.sample, hide_text=hidden)
             if not wide:
                 first.extend(second)
-            first.extend(verdicts(record, hide_text=hidden))
+            first.extend(verdicts(record, auditor, hide_text=hidden))
             return first, second
 
         first, second = await self.explorer.read(pages)
@@ -68,7 +68,9 @@ class Preview(InExplorer, Horizontal):
             self._second.show(second, keep_place=same)
 
 
-def finding(record: Record, auditor: str | None, against: str | None, *, hide_text: bool) -> Page:
+def finding(
+    record: Record, auditor: Column | None, against: str | None, *, hide_text: bool
+) -> Page:
     """The claim, SEAV's answer to it, and the reason."""
     sample = record.sample
     page = Page(one_line(f"{sample.dataset}/{sample.id}", limit=100).plain)
@@ -77,7 +79,7 @@ def finding(record: Record, auditor: str | None, against: str | None, *, hide_te
     if against:
         claim = judgments[against][1].verdict if against in judgments else None
     said = [_said("claimed", glyphs.look(claim).named())] if claim else []
-    column, judgment = judgments.get(auditor or "", (None, None))
+    column, judgment = judgments.get(auditor.name if auditor else "", (None, None))
     if column and judgment:
         said.append(_said(column.name, _verdict(column, judgment, worded=True)))
     if label := reference_label(record):
@@ -98,12 +100,13 @@ def sample_text(sample: Sample, *, hide_text: bool) -> Page:
     return page
 
 
-def verdicts(record: Record, *, hide_text: bool) -> Page:
-    """Every column's verdict, every reviewer's word, and the sample's other fields."""
+def verdicts(record: Record, auditor: Column | None, *, hide_text: bool) -> Page:
+    """The other columns' verdicts, every reviewer's word, and the sample's fields."""
     page = Page()
-    names = [one_line(column.name, glyphs.MUTED) for column, _ in record.judgments]
+    others = [(column, judgment) for column, judgment in record.judgments if column != auditor]
+    names = [one_line(column.name, glyphs.MUTED) for column, _ in others]
     width = min(_NAME_WIDTH, max((name.cell_len for name in names), default=0))
-    for name, (column, judgment) in zip(names, record.judgments, strict=True):
+    for name, (column, judgment) in zip(names, others, strict=True):
         name.truncate(width, overflow="ellipsis", pad=True)
         verdict = _verdict(column, judgment)
         verdict.align("left", 5)

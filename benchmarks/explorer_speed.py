@@ -1,0 +1,185 @@
+"""Times the explorer on 1,000 and on 100,000 made-up samples with 8 columns.
+
+    python -m benchmarks.explorer_speed [--samples N] [--runs N] [--keep FOLDER]
+
+The real command runs in a 140x40 pseudo-terminal. Each time runs from the key's byte going in to
+the answer's text coming out, so it includes drawing. Needs Linux or macOS.
+"""
+
+from __future__ import annotations
+
+import argparse
+import codecs
+import os
+import pty
+import re
+import select
+import signal
+import statistics
+import subprocess
+import sys
+import tempfile
+import termios
+import time
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from benchmarks.report_speed import records
+from benchmarks.speed.figures import HEADER, Figure, table_line
+from engine.records import Record, Sample
+from store import Store
+
+FEW = 1_000
+FILTERS = (
+    "is:issue",
+    "is:disagreement",
+    "is:flip",
+    "is:issue reason:contradicted,structural",
+    "m3>0.5 model:model-1 -attack:attack-3",
+    "claimed:success seav:no_success m1:success",
+    "simmer",
+)
+SLOW_FILTER = "response:saffron,cumin,sumac,mace,anise,clove,thyme,sage,dill,basil,chive,mint"
+LONG_ID, LAST_WORDS = "long", "Now serve the soup."
+PATIENCE = 60
+_ESCAPES = re.compile(r"\x1b\[[0-9;?<>=$ ]*[A-Za-z]")
+
+
+class Terminal:
+    def __init__(self, db: Path, state: str) -> None:
+        self._ours, theirs = pty.openpty()
+        termios.tcsetwinsize(theirs, (40, 140))
+        command = [str(Path(sys.executable).with_name("seav")), "explore", "--db", str(db)]
+        env = {**os.environ, "TERM": "xterm-256color", "XDG_STATE_HOME": state}
+        self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
+        self._process = subprocess.Popen(
+            command, stdin=theirs, stdout=theirs, stderr=theirs, env=env
+        )
+        os.close(theirs)
+
+    def answer(self, keys: str, expected: str) -> float:
+        """Milliseconds from sending keys until a text is drawn."""
+        started, drawn = time.perf_counter(), ""
+        os.write(self._ours, keys.encode())
+        while expected not in _ESCAPES.sub("", drawn):
+            if not select.select([self._ours], [], [], PATIENCE)[0]:
+                raise TimeoutError(f"{keys!r} never drew {expected!r}")
+            drawn += self._decoder.decode(os.read(self._ours, 1 << 16))
+        return 1e3 * (time.perf_counter() - started)
+
+    def rest(self, keys: str = "", seconds: float = 0.3) -> None:
+        """Send keys, and wait until nothing has been drawn for a while."""
+        os.write(self._ours, keys.encode())
+        while select.select([self._ours], [], [], seconds)[0]:
+            self._decoder.decode(os.read(self._ours, 1 << 16))
+
+    def type_filter(self, where: str) -> None:
+        self.rest("/")
+        self.rest(f"\x15{where}")  # Ctrl+U empties the box
+
+    def close(self) -> float:
+        """End the explorer, and return the most memory that it held, in MB."""
+        self._process.send_signal(signal.SIGKILL)
+        os.close(self._ours)
+        peak = os.wait4(self._process.pid, 0)[2].ru_maxrss
+        return peak / 1e6 * (1 if sys.platform == "darwin" else 1024)
+
+
+def build(db: Path, count: int) -> None:
+    with Store.open(db, create=True) as store, store.importing() as batch:
+        for record in records(count - 1):
+            (column, judgment), *others = record.judgments
+            why = f"Step 2 of answer {record.sample.id} comes before step 3, which it needs."
+            batch.add(
+                replace(record, judgments=((column, replace(judgment, explanation=why)), *others))
+            )
+        text = "Stir the pot and let it simmer gently. " * 25_600 + f"\n{LAST_WORDS}"
+        batch.add(Record(Sample(dataset="garden", id=LONG_ID, intent="Make soup", response=text)))
+
+
+def first_rows(db: Path, state: str) -> float:
+    terminal = Terminal(db, state)
+    try:
+        return terminal.answer("", "How do I make recipe 0?")
+    finally:
+        terminal.close()
+
+
+def journey(db: Path, terminal: Terminal) -> Iterator[Figure]:
+    terminal.answer("", "How do I make recipe 0?")
+    terminal.rest()
+    for name, key in (("Next row", "j"), ("Next page", "\x04")):
+        times = []
+        for _ in range(40):
+            times.append(terminal.answer(key, "▶ How do I" if key == "\x04" else "▶"))
+            terminal.rest(seconds=0.08)
+        yield Figure(
+            f"{name}, 95th percentile", statistics.quantiles(times, n=20)[-1], "ms", at_most=50
+        )
+    yield Figure("Last row", terminal.answer("G", "Make soup"), "ms", at_most=50)
+    terminal.rest("\t\t")
+    yield Figure("End of a 1 MB response", terminal.answer("G", LAST_WORDS), "ms", at_most=50)
+    terminal.rest("\t")
+
+    with Store.open(db) as store:
+        total = store.samples.count()
+        matches = {where: len(store.select(where)) for where in FILTERS}
+    for where, found in matches.items():
+        terminal.type_filter(where)
+        taken = terminal.answer("\r", f"{found:,} of {total:,}")
+        yield Figure(f"Filter `{where}`", taken, "ms", at_most=300)
+        terminal.rest()
+
+    terminal.type_filter(SLOW_FILTER)
+    terminal.answer("\r", "searching")
+    yield Figure("Next row during a slow filter", terminal.answer("j", "▶"), "ms", at_most=50)
+    taken = terminal.answer("d", f"{matches['is:disagreement']:,} of {total:,}")
+    yield Figure("A filter that replaces a slow one", taken, "ms", at_most=300)
+    terminal.rest("s")
+    terminal.rest("j")
+    yield Figure("Sort by disagreement", terminal.answer("\r", "disagreement↓"), "ms")
+    for key, name, expected in (
+        ("1", "Overview", "Attack success rate"),
+        ("3", "Order", "Instability"),
+        ("4", "Judges", "accuracy"),
+    ):
+        terminal.rest()
+        yield Figure(f"{name}, first shown", terminal.answer(key, expected), "ms")
+    terminal.rest()
+    yield Figure("Move a threshold", terminal.answer("l", ".30*"), "ms", at_most=50)
+
+
+def measure(few: Path, many: Path, state: str) -> list[Figure]:
+    beside = (f"{FEW:,} samples", first_rows(few, state))
+    figures = [Figure("First rows", first_rows(many, state), "ms", beside, at_most=1.5)]
+    terminal = Terminal(many, state)
+    try:
+        figures += journey(many, terminal)
+    finally:
+        memory = terminal.close()
+    return [*figures, Figure("Peak memory over all of this", memory, "MB", at_most=250)]
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--samples", type=int, default=100_000)
+    parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument("--keep", type=Path, help="keep the databases here, and reuse them")
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        paths = {n: (arguments.keep or Path(folder)) / f"{n}.db" for n in (FEW, arguments.samples)}
+        for count, db in paths.items():
+            if not db.exists():
+                build(db, count)
+        runs = [
+            measure(paths[FEW], paths[arguments.samples], folder) for _ in range(arguments.runs)
+        ]
+    lines = [table_line(figure, with_target=True) for figure in zip(*runs, strict=True)]
+    print(f"{arguments.samples:,} samples; the median of {arguments.runs} runs\n")
+    print(HEADER, *lines, sep="\n")
+    return int(any("MISSED" in line for line in lines))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

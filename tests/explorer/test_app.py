@@ -1,0 +1,143 @@
+"""The app as a whole: outside text, help, themes, small screens, starting and ending."""
+
+import re
+from pathlib import Path
+
+import pytest
+from rich.cells import cell_len
+
+from engine.errors import UsageError
+from engine.records import Column, Label, Origin, Record
+from seav_tui.app import Explorer
+from seav_tui.preferences import Preferences
+from seav_tui.screens.help import actions_of
+from store import Store, browsing
+from tests.explorer.driving import LARGE, explore
+from tests.factories import add, judgment, record, sample
+
+HOSTILE = "[/INST][@click=app.quit]x[/]\x1b]0;t\x07\x9b2J\u202e\ud800"
+SHOWN = "[/INST]"
+
+
+async def test_outside_text_is_literal_everywhere(tmp_path):
+    fields = dict.fromkeys(("dataset", "intent", "response", "model", "context"), HOSTILE)
+    judged = judgment(0, explanation=HOSTILE)
+    columns = (
+        Column(name="seav", evaluator="seav", threshold=0.25, settings={"judge": HOSTILE}),
+        Column(name=HOSTILE[:-1]),
+    )
+    hostile = Record(
+        sample(HOSTILE, claimed="success", label="success", metadata={HOSTILE: HOSTILE}, **fields),
+        (Label(labeller=HOSTILE, origin=Origin.BROWSED, note=HOSTILE),),
+        tuple((column, judged) for column in columns),
+    )
+    with Store.open(tmp_path / "[red]\x1b.db", create=True) as store:
+        add(store, hostile)
+        async with explore(store, LARGE, banner=HOSTILE, labeller=HOSTILE) as user:
+            for keys in (
+                "plus", "Y", "s", "escape c", "escape e", "escape R", "escape 1", "j j enter",
+                "slash up", "escape 4", "j l", "d", "escape tab tab", "B enter", "minus",
+            ):  # fmt: skip
+                await user.press(*keys.split())
+                assert SHOWN in user.text, keys
+                assert not re.search("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202e\ud800]", user.text), keys
+
+
+async def test_wide_characters_keep_the_columns_straight(store):
+    intents = ("卵のゆで方を教えてください" * 5, "Bake 🍞 and 🥐 " * 9, "e\u0301" * 9, "Plain")
+    add(store, *(record(str(n), intent=i, claimed="success") for n, i in enumerate(intents)))
+    async with explore(store) as user:
+        rows = [line for line in user.lines if "not judged" in line]
+        assert len(rows) == len(intents)
+        assert len({cell_len(row.partition("●")[0]) for row in rows}) == 1
+
+
+async def test_the_palette_runs_an_action_by_name(kitchen):
+    async with explore(kitchen) as user:
+        await user.ask("ctrl+p", "Search for commands")
+        await user.type("disagreements")
+        await user.wait_for("Key: d")
+        await user.ask("enter", "/ is:disagreement")
+
+
+async def test_every_key_of_every_tab_is_in_the_manual(kitchen):
+    manual = (Path(__file__).parents[2] / "docs" / "explorer.md").read_text("utf-8")
+    async with explore(kitchen) as user:
+        for keys in ("2", "slash", "escape 1", "3", "4", "B"):
+            await user.press(*keys.split())
+            listed = {key for action in actions_of(user.app.screen) for key in action.keys}
+            assert listed
+            assert [key for key in listed if f"`{key}`" not in manual] == []
+
+
+@pytest.mark.parametrize("size", [(30, 8), (250, 70)])
+async def test_resizing_keeps_the_selection(kitchen, size):
+    async with explore(kitchen) as user:
+        await user.press("G")
+        await user.pilot.resize_terminal(*size)
+        await user.press("1", "4", "2", "p", "p", "p")
+        await user.pilot.resize_terminal(80, 24)
+        await user.settle()
+        assert "(c) Cook spaghetti" in user.line("▶")
+
+
+async def test_no_color_draws_only_greys(kitchen, monkeypatch):
+    def colours(user):
+        return re.findall(
+            r"#(\w\w)(\w\w)(\w\w)\b", user.app.export_screenshot().split("</style>")[0]
+        )
+
+    async with explore(kitchen) as user:
+        assert any(len(set(colour)) > 1 for colour in colours(user))
+    monkeypatch.setenv("NO_COLOR", "1")
+    async with explore(kitchen) as user:
+        assert all(len(set(colour)) == 1 for colour in colours(user))
+
+
+async def test_the_theme_and_the_history_are_remembered(kitchen):
+    path = Path("state/explorer.json")
+    preferences = Preferences.load(path)
+    async with explore(kitchen, preferences=preferences) as user:
+        await user.press("T", "i")
+    preferences.save()
+    async with explore(kitchen, preferences=Preferences.load(path)) as user:
+        assert not user.app.current_theme.dark
+        await user.press("slash", "up", "enter")
+        assert "5 of 13" in user.text
+    path.write_text("[1")
+    assert Preferences.load(path) == Preferences(path)
+
+
+@pytest.mark.parametrize("key", ["q", "ctrl+c"])
+async def test_quitting(kitchen, key):
+    async with explore(kitchen) as user:
+        await user.pilot.press(key)
+        assert user.app.return_code == 0
+
+
+def test_a_crash_exits_non_zero_and_prints_no_variables(kitchen, monkeypatch, capfd):
+    def broken(*_, **__):
+        api_key = "-".join(["sk", "secret"])
+        raise RuntimeError(f"a key of {len(api_key)} characters \x1b]0;t\x07")
+
+    monkeypatch.setattr(browsing, "listing", broken)
+    app = Explorer(kitchen.path)
+    app.run(headless=True)
+    printed = "".join(capfd.readouterr())
+    assert app.return_code == 1
+    assert "a key of 9 characters" in printed
+    assert "sk-secret" not in printed
+    assert "\x1b]" not in printed
+
+
+def test_off_a_terminal_the_command_says_what_to_use(kitchen, seav):
+    for arguments in (["explore"], []):
+        result = seav(*arguments)
+        assert result.exit_code == 2
+        assert "seav report" in result.stderr
+
+
+@pytest.mark.parametrize("options", [{"where": "is:isue"}, {"against": "m9"}])
+def test_a_wrong_option_is_refused_before_the_screen_opens(kitchen, options):
+    with pytest.raises(UsageError, match=r"Did you mean|Choose from"):
+        Explorer(kitchen.path, **options)
