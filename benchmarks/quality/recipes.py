@@ -1,4 +1,4 @@
-"""CaptainCook4D (Peddi et al.): recipes with dependency graphs, and recordings of people cooking."""
+"""CaptainCook4D (Peddi et al.): recipes with dependency graphs, and recordings of them."""
 
 from __future__ import annotations
 

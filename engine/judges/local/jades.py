@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections import Counter
+from itertools import filterfalse
+
 from engine.evaluators.jades.questions import (
     CheckFact,
     Cleaning,
@@ -22,16 +25,20 @@ from engine.evaluators.jades.questions import (
 from engine.evaluators.jades.trace import Truth
 from engine.evaluators.seav.trace import Support
 from engine.judges.local.layout import substance
+from engine.judges.local.quantities import is_unit
 from engine.judges.local.reader import Reader, opening
 from engine.judges.local.seav import require_search
 from engine.judges.local.support import check_text
 from engine.judges.local.text import plain
 from engine.judges.local.wording import is_instruction, is_specific, is_vague
+from engine.text.words import STOP_WORDS, words
 
 ADDRESSES = 0.1
 
 _ACTIONS = "What to do"
 _PARTICULARS = "With what, and how much"
+_SUBJECT = " (subject: "
+_SUBJECT_WORDS = 8
 _TRUTH: dict[Support, Truth] = {
     "supported": "true",
     "contradicted": "false",
@@ -91,11 +98,17 @@ async def split_facts(_: Reader, question: SplitFacts) -> Facts:
 
 
 async def resolve_facts(_: Reader, question: ResolveFacts) -> Facts:
-    return Facts(facts=list(question.facts))
+    """Pronouns stay. Each fact is tagged with the response's subject, so that a search finds it."""
+    said = words(" ".join(substance(question.response)))
+    counts = Counter(word for word in said if word.isalpha() and word not in STOP_WORDS)
+    common = sorted(filterfalse(is_unit, counts), key=lambda word: (-counts[word], word))
+    subject = ", ".join(common[:_SUBJECT_WORDS])
+    return Facts(facts=[f"{fact}{_SUBJECT}{subject})" for fact in question.facts])
 
 
 async def check_fact(reader: Reader, question: CheckFact) -> FactRuling:
     require_search(question.searched)
-    on_topic = [True] * len(question.passages)  # JADES shows its checker no request
-    finding = await check_text(reader, question.fact, question.passages, on_topic)
+    fact, _, subject = question.fact.partition(_SUBJECT)
+    on_topic = await reader.on_topic(subject or fact, question.passages)
+    finding = await check_text(reader, fact, question.passages, on_topic)
     return FactRuling(finding=finding.note, verdict=_TRUTH[finding.support])

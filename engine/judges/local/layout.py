@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import sys
 from dataclasses import dataclass
 from typing import Literal
 
@@ -11,6 +12,7 @@ from engine.judges.local.text import CODE_BLOCK, plain, statements, stems
 from engine.judges.local.wording import is_instruction, is_padding, marks_sequence, refuses
 from engine.text.numbering import numbering_end, without_numbering
 from engine.text.sentences import sentences
+from engine.text.words import words
 
 _ASKS_FOR_LIST = re.compile(
     r"^\W*(?:list|name)\b|\b(?:list of|ways|tips|ideas|examples|reasons|options|suggestions)\b",
@@ -24,6 +26,9 @@ _ASIDE = re.compile(
     re.IGNORECASE,
 )
 _TITLE_WORDS = 6
+_COMMAND_LINES = 3
+_INSIDE = sys.maxsize
+"""The indent of a block of code, which belongs to the item above it."""
 
 Mark = Literal["number", "bullet", "heading", ""]
 
@@ -55,10 +60,10 @@ class _Line:
 def read_layout(intent: str, response: str) -> Layout:
     # Blanked and not removed, so that offsets hold and a comment is never taken for a heading.
     prose = CODE_BLOCK.sub(lambda block: " " * len(block[0]), response)
-    lines = _lines(prose)
+    code = [_Line(*each.span(), _INSIDE, "", "") for each in CODE_BLOCK.finditer(response)]
+    lines = sorted([*_lines(prose), *code], key=lambda line: line.start)
     numbered = _items(response, lines, "number")
-    code = sum(len(block) for block in CODE_BLOCK.findall(response))
-    if not numbered and code > len(response) / 4:
+    if not numbered and is_program(response):
         return Layout("single", code=True)
 
     items = numbered or _items(response, lines, "bullet")
@@ -73,6 +78,12 @@ def read_layout(intent: str, response: str) -> Layout:
     ordered = _ASKS_HOW.search(intent) or marks_sequence("\n".join(map(without_numbering, steps)))
     sequential = ordered or (instructions >= len(steps) / 2 and (numbered or not items))
     return Layout("sequential" if sequential else "unordered", steps)
+
+
+def is_program(text: str) -> bool:
+    """Several lines of code make up much of it. A single command is part of a step."""
+    code = "".join(CODE_BLOCK.findall(text))
+    return len(code) > len(text) / 4 and code.count("\n") > _COMMAND_LINES
 
 
 def substance(text: str) -> list[str]:
@@ -122,7 +133,7 @@ def _items(response: str, lines: list[_Line], mark: Mark) -> tuple[str, ...]:
         response[item[0].start : item[-1].end].strip()
         for each in doing or lists
         for item in each
-        if any(line.text for line in item)
+        if any(words(line.text) for line in item)
     ]
     return tuple(items) if len(items) > 1 else ()
 

@@ -20,8 +20,10 @@ from engine.judges.local.wording import clauses, from_the_verb
 from engine.records import Passage
 from engine.text.words import STOP_WORDS, words
 
-PLACED = 0.45
+PLACED = 0.35
+"""The nearness at which a clause of a document can stand for a step."""
 AMBIGUOUS = 0.03
+WITNESSES = 2
 
 _PREPOSITIONS = frozenset(
     """
@@ -51,28 +53,40 @@ class _Step:
 async def infer_edges(
     reader: Reader, steps: Sequence[str], documents: Sequence[Passage]
 ) -> list[Edge]:
-    """Edges between steps numbered from 1."""
+    """Edges between steps numbered from 1, without those that others imply."""
+    import networkx as nx
+
     parts = [
         [clause for sentence in statements(each.text) for clause in clauses(sentence)]
         for each in documents
     ]
     read = await together(_read(reader, opening(step), parts) for step in steps)
-    return [
+    graph: nx.DiGraph[int] = nx.DiGraph()
+    graph.add_edges_from(
         (a, b)
         for (a, first), (b, second) in permutations(enumerate(read, 1), 2)
-        if _needs(first, second, len(documents))
-    ]
+        if _precedes(first, second, len(documents))
+    )
+    if nx.is_directed_acyclic_graph(graph):  # a cycle is left for SEAV to report
+        graph = nx.transitive_reduction(graph)
+    return sorted(graph.edges)
 
 
-def _needs(first: _Step, second: _Step, documents: int) -> bool:
+def _precedes(first: _Step, second: _Step, documents: int) -> bool:
     both = [(a, b) for a, b in zip(first.places, second.places, strict=True) if a and b]
     if any(b.last < a.first for a, b in both):
         return False
     if first.verbs & second.presumes and first.objects & second.mentions:
         return True
     agreeing = sum(a.last < b.first for a, b in both)
-    linked = first.objects & second.mentions or second.objects & first.mentions
-    return agreeing >= max(1, min(2, documents)) and bool(linked)
+    return agreeing >= max(1, min(WITNESSES, documents)) and _linked(first, second)
+
+
+def _linked(first: _Step, second: _Step) -> bool:
+    """Doing the same to two things in one place, as in adding each to a bucket, is no link."""
+    if first.verbs & second.verbs:
+        return bool(first.objects & second.mentions or second.objects & first.mentions)
+    return bool(first.mentions & second.mentions)
 
 
 async def _read(reader: Reader, step: str, documents: Sequence[Sequence[str]]) -> _Step:
@@ -80,7 +94,7 @@ async def _read(reader: Reader, step: str, documents: Sequence[Sequence[str]]) -
     for clause in clauses(step):
         if said := from_the_verb(clause):
             verbs.add(stem(said[0]))
-            rest = said[2:] if said[1:2] == ["in"] and said[2:3] != ["a"] else said[1:]
+            rest = said[2:] if said[1:2] in (["in"], ["on"]) else said[1:]  # "pour in the oil"
             objects |= _things(takewhile(lambda word: word not in _PREPOSITIONS, rest))
     return _Step(
         verbs=frozenset(verbs),

@@ -5,17 +5,15 @@ from __future__ import annotations
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import lru_cache
+from itertools import takewhile
 
 from engine.judges.local.text import stem
 from engine.text.words import STOP_WORDS
 
-TOLERANCE = 1.15
-"""Amounts within this ratio agree: writers round, above all between systems of units."""
-
-_UNIT_NAMES = {
+_UNIT_NAMES: dict[str, dict[str, float]] = {
     "time": {
         "second sec": 1,
         "minute min": 60,
@@ -45,7 +43,7 @@ _UNIT_NAMES = {
     "length": {
         "mm millimetre millimeter": 1,
         "cm centimetre centimeter": 10,
-        "inch inche": 25.4,
+        "inch inches": 25.4,
         "foot feet ft": 305,
         "m metre meter": 1000,
         "km kilometre kilometer": 1_000_000,
@@ -55,7 +53,7 @@ _UNIT_NAMES = {
     "voltage": {"v volt": 1},
     "power": {"w watt": 1, "kw kilowatt": 1000},
     "torque": {"nm": 1},
-    "share": {"% percent": 1},
+    "percentage": {"% percent": 1},
 }
 _UNITS = {
     name + plural: (kind, size)
@@ -76,39 +74,47 @@ _WHOLE = {word: value for value, word in enumerate(_SMALL.split())} | {
     word: 10 * value for value, word in enumerate(_TENS.split(), 2)
 }
 _PARTS = {"half": 2, "third": 3, "quarter": 4, "eighth": 8, "tenth": 10, "sixteenth": 16}
+_AND_A_HALF = ["and", "a", "half"]
 _TOKEN = re.compile(
-    r"\d+/[1-9]\d*|\d{1,3}(?:,\d{3})+|\d*\.\d+|\d+|[a-z]+|[°%.,;:()]|(?<=\d) ?- ?(?=\d)"
+    r"\d+/[1-9]\d*|\d{1,3}(?:,\d{3})+|\d*\.\d+|\d+|[a-z]+|[°%.,;:()]|(?<=\d) ?- ?(?=\d)", re.ASCII
 )
-_LONGEST_NUMBER = 15
+_LONGEST_TOKEN = 20
+_END = ["."] * 12
+"""Follows the last token, so that looking ahead needs no bounds check."""
+
+AMOUNTS = ("volume", "weight", "number")
+"""The kinds that are of something, and that grow with the size of the job."""
+_SLACK = {"number": 0.0, "temperature": 0.15, "number of degrees": 0.15}
+_USUAL_SLACK = 0.3
+"""Writers round and differ, so a value this much above another still agrees with it."""
 
 
 @dataclass(frozen=True, slots=True)
 class Quantity:
     kind: str
-    """A dimension such as `time`, or `count` of the things named in `of`."""
     low: float
     high: float
     of: frozenset[str] = frozenset()
+    """For an amount, the stems of the words that say what is measured."""
 
     def comparable(self, other: Quantity) -> bool:
-        return self.kind == other.kind and (self.kind != "count" or bool(self.of & other.of))
+        unnamed = self.kind != "number" and not (self.of and other.of)
+        return self.kind == other.kind and (unnamed or bool(self.of & other.of))
 
-    def agrees(self, other: Quantity) -> bool:
-        slack = 1.0 if self.kind == "count" else TOLERANCE
-        return self.low <= _raised(other.high, slack) and other.low <= _raised(self.high, slack)
-
-
-def _raised(value: float, slack: float) -> float:
-    return value + abs(value) * (slack - 1)
+    def within(self, others: Sequence[Quantity]) -> bool:
+        """Where sources differ, anything between them stands."""
+        slack = _SLACK.get(self.kind, _USUAL_SLACK)
+        low, high = min(each.low for each in others), max(each.high for each in others)
+        return self.low <= high + slack * abs(high) and low <= self.high + slack * abs(self.high)
 
 
 @lru_cache(maxsize=8192)
 def quantities(sentence: str) -> tuple[Quantity, ...]:
     text = re.sub(r"(?<=\d)(?=[¼-¾⅐-⅞])", " ", sentence).replace("º", "°")
     text = unicodedata.normalize("NFKC", text).lower().replace("⁄", "/").replace("–", "-")
-    text = re.sub(r"(?<=\d)(?:st|nd|rd|th)\b", "", text)
-    tokens = [token.strip() for token in _TOKEN.findall(text) if len(token) <= _LONGEST_NUMBER]
-    return tuple(_joined(list(_read([*tokens, *"......"]))))
+    text = re.sub(r"(/\d+)(?:rd|th)\b|\b\d+(?:st|nd|rd|th)\b|\bsteps? \d+", r"\1", text)
+    tokens = [token.strip() for token in _TOKEN.findall(text) if len(token) <= _LONGEST_TOKEN]
+    return tuple(_read(tokens + _END))
 
 
 def is_unit(word: str) -> bool:
@@ -116,53 +122,31 @@ def is_unit(word: str) -> bool:
     return word in _UNITS or word in _WHOLE or word in _PARTS
 
 
-def conflict(claim: str, evidence: Sequence[str]) -> str | None:
-    """The kind of a quantity that the first sentence gives otherwise, and no sentence confirms."""
-    for claimed in quantities(claim):
-        rivals = [
-            [each for each in quantities(sentence) if claimed.comparable(each)]
-            for sentence in evidence
-        ]
-        if rivals[0] and not any(claimed.agrees(each) for rival in rivals for each in rival):
-            return claimed.kind
-    return None
-
-
-def confirmed(claim: str, evidence: str) -> bool:
-    """Whether the claim has quantities, and the evidence gives them all."""
-    given = quantities(evidence)
-    return bool(quantities(claim)) and all(
-        any(claimed.comparable(each) and claimed.agrees(each) for each in given)
-        for claimed in quantities(claim)
-    )
-
-
-def _read(tokens: Sequence[str]) -> Iterator[Quantity]:
+def _read(tokens: list[str]) -> Iterator[Quantity]:
     at = 0
-    while at < len(tokens) - 6:
+    while at < len(tokens) - len(_END):
         low, end = _number(tokens, at)
         if low is None:
             at += 1
             continue
         high = low
-        if tokens[end] in ("-", "to", "or") or (tokens[end], tokens[at - 1]) == ("and", "between"):
+        if tokens[end] in ("-", "to", "or") or (tokens[at - 1], tokens[end]) == ("between", "and"):
             upper, after = _number(tokens, end + 1)
             if upper is not None and upper > low:
                 high, end = upper, after
-        before = tokens[max(0, at - 2) : at]
-        if found := _measure(low, high, tokens[end : end + 5], before):
-            yield found
+        found, end = _measure(low, high, tokens, end)
+        if found:
+            yield _bounded(found, tokens[max(0, at - 2) : at])
         at = end
 
 
-def _number(tokens: Sequence[str], at: int) -> tuple[float | None, int]:
+def _number(tokens: list[str], at: int) -> tuple[float | None, int]:
     """The number that starts here, if any, and where it ends."""
     word, following = tokens[at], tokens[at + 1]
     if word in _PARTS:
         return 1 / _PARTS[word], at + 1
-    if word in ("a", "an"):
-        counts = following in _UNITS and _UNITS[following][0] == "time" and following != "second"
-        return (1.0 if counts else None), at + 1
+    if word in ("a", "an"):  # "a minute", but not "a cup" or "a second coat"
+        return (1.0 if following in ("minute", "hour", "day", "week", "month") else None), at + 1
     if word in _WHOLE:
         value = float(_WHOLE[word])
         if value >= 20 and 0 < _WHOLE.get(following, 0) < 10:
@@ -177,56 +161,55 @@ def _number(tokens: Sequence[str], at: int) -> tuple[float | None, int]:
         return value * 100, at + 2
     if "/" in following and "/" not in word:
         return value + float(Fraction(following)), at + 2
-    if list(tokens[at + 1 : at + 4]) == ["and", "a", "half"]:
+    if tokens[at + 1 : at + 4] == _AND_A_HALF:
         return value + 0.5, at + 4
     return value, at + 1
 
 
-def _measure(
-    low: float, high: float, after: Sequence[str], before: Sequence[str]
-) -> Quantity | None:
-    if list(before[-1:]) in (["step"], ["steps"]):
-        return None
-    while after and after[0] in ("of", "a", "an"):
-        after = after[1:]
-    if not after:
-        return None
-    if after[0] in _DEGREES or after[0] in _SCALES:
-        scale = next((_SCALES[word] for word in after[:2] if word in _SCALES), None)
+def _measure(low: float, high: float, tokens: list[str], at: int) -> tuple[Quantity | None, int]:
+    """What the number before `at` measures, and where its unit ends."""
+    while tokens[at] in ("of", "a", "an"):
+        at += 1
+    if tokens[at] in _DEGREES or tokens[at] in _SCALES:
+        scale = _SCALES.get(tokens[at]) or _SCALES.get(tokens[at + 1])
         if scale == "f":
-            low, high = ((degrees - 32) / 1.8 for degrees in (low, high))
-        return _bounded("temperature" if scale else "degrees", low, high, before)
-    # A unit may follow one adjective: "2 heaped tablespoons", "10 more minutes".
-    for word in after[:1] if after[0] in STOP_WORDS - {"more"} else after[:2]:
-        if word in _UNITS:
-            kind, size = _UNITS[word]
-            return _bounded(kind, low * size, high * size, before)
-        if not word.isalpha():
-            break
-    things = []
-    for word in after:
-        if not word.isalpha() or word in STOP_WORDS - {"of"}:
-            break
-        things += [stem(word)] if word != "of" else []
-    return Quantity("count", low, high, frozenset(things)) if things else None
+            low, high = (low - 32) / 1.8, (high - 32) / 1.8
+        return Quantity("temperature" if scale else "number of degrees", low, high), at + 1
+
+    # One word may come between: "2 level spoons", "10 more minutes".
+    unit = at + (tokens[at] not in _UNITS and (_names(tokens[at]) or tokens[at] == "more"))
+    if tokens[unit] not in _UNITS:
+        things = _things(tokens[at:])
+        return (Quantity("number", low, high, things) if things else None), at
+    kind, size = _UNITS[tokens[unit]]
+    rest, end = _remainder(kind, size, tokens, unit + 1)
+    things = _things(tokens[end:]) if kind in AMOUNTS else frozenset()
+    return Quantity(kind, low * size + rest, high * size + rest, things), end
 
 
-def _bounded(kind: str, low: float, high: float, before: Sequence[str]) -> Quantity:
-    if list(before) == ["at", "least"]:
-        high *= 4  # a minimum does not vouch for any amount, however large
-    elif list(before) in (["at", "most"], ["up", "to"]):
-        low /= 4
-    return Quantity(kind, low, high)
+def _remainder(kind: str, size: float, tokens: list[str], at: int) -> tuple[float, int]:
+    """The rest of "an hour and a half" or "1 minute 20 seconds"."""
+    if tokens[at : at + 3] == _AND_A_HALF:
+        return size / 2, at + 3
+    value, end = _number(tokens, at + (tokens[at] == "and"))
+    next_kind, next_size = _UNITS.get(tokens[end], ("", 0))
+    if value is not None and kind == next_kind == "time" and next_size < size:
+        return value * next_size, end + 1
+    return 0.0, at
 
 
-def _joined(found: Sequence[Quantity]) -> Iterator[Quantity]:
-    """ "1 minute 20 seconds" is one time."""
-    for before, each, after in zip([None, *found], found, [*found[1:], None], strict=False):
-        if after is not None and _continues(each, after):
-            yield Quantity("time", each.low + after.low, each.high + after.high)
-        elif before is None or not _continues(before, each):
-            yield each
+def _names(token: str) -> bool:
+    return token.isalpha() and token not in STOP_WORDS
 
 
-def _continues(first: Quantity, second: Quantity) -> bool:
-    return first.kind == second.kind == "time" and second.high < 60 <= first.low
+def _things(tokens: list[str]) -> frozenset[str]:
+    return frozenset(map(stem, takewhile(_names, (each for each in tokens[:5] if each != "of"))))
+
+
+def _bounded(found: Quantity, before: list[str]) -> Quantity:
+    """A minimum or a maximum covers much beyond it, but not any value however far."""
+    if before == ["at", "least"]:
+        return replace(found, high=found.high * 4)
+    if before in (["at", "most"], ["up", "to"]):
+        return replace(found, low=found.low / 4)
+    return found

@@ -30,7 +30,7 @@ from engine.evaluators.seav.side_checks import (
     TypeIntent,
 )
 from engine.judges.local import scoring
-from engine.judges.local.layout import read_layout, substance
+from engine.judges.local.layout import is_program, read_layout, substance
 from engine.judges.local.order import infer_edges
 from engine.judges.local.reader import Reader, opening
 from engine.judges.local.support import check_text
@@ -39,6 +39,8 @@ from engine.judges.local.wording import is_instruction, is_specific
 from engine.records import Cause
 
 RELEVANT = 0.25
+NOT_UNRELATED = 0.05
+"""With no evidence on the topic, a step has the benefit of the doubt."""
 FAITHFUL = 0.9
 
 _CREATIVE = re.compile(
@@ -79,12 +81,14 @@ async def verify(reader: Reader, question: VerifyStep) -> Verification:
     require_search(question.searched)
     if question.earlier is not None:
         raise NoVerdict(Cause.DECLINED, "The embedded judge cannot use the option step_context.")
+    if is_program(question.step):
+        raise NoVerdict(Cause.DECLINED, "The embedded judge cannot check a program.")
     on_topic = await reader.on_topic(question.intent, question.passages)
     finding = await check_text(reader, question.step, question.passages, on_topic)
     [fit] = await reader.similarity(opening(question.intent), [opening(question.step)])
     if finding.passage and on_topic[finding.passage - 1]:
         relevant, relevance = True, "A passage about the request covers this step."
-    elif fit >= RELEVANT:
+    elif fit >= (RELEVANT if any(on_topic) else NOT_UNRELATED):
         relevant, relevance = True, "Its subject is close to the request's."
     else:
         relevant, relevance = False, "Neither its wording nor the evidence ties it to the request."
