@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Set
 from contextlib import contextmanager
 from dataclasses import asdict, replace
+from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
@@ -26,7 +27,7 @@ from store.importing import ChangedSample, Import
 
 __all__ = ["ImportOptions", "ImportProgress", "ImportResult", "import_files", "importing_into"]
 
-_PROGRESS_EVERY = 500
+_PROGRESS_EVERY = 1000
 
 
 class ImportProgress(NamedTuple):
@@ -152,14 +153,20 @@ class _Attempt:
 
     def run(self, on_progress: OnProgress | None) -> ImportResult:
         reading, result = self._reading, self._result
+        steps = count(1)
+
+        def tick() -> None:
+            if on_progress and next(steps) % _PROGRESS_EVERY == 0:
+                fraction = reading.file.fraction_read()
+                on_progress(ImportProgress(result.file, result.samples, fraction))
+
+        reading.on_row = tick  # some formats read every row before they give a sample
         for item in self._format.read(reading):
             if isinstance(item, AddedLabels):
                 self._add_labels(item)
             else:
                 self._add(item)
-            if on_progress and result.samples % _PROGRESS_EVERY == 1:
-                fraction = reading.file.fraction_read()
-                on_progress(ImportProgress(result.file, result.samples, fraction))
+            tick()
         for damage in reading.file.damage:
             reading.skip(damage.why, damaged=True, where=damage.where)
         result.finish(reading, expects_records=not self._format.is_lookup)

@@ -79,6 +79,7 @@ class Reading:
         self.file = file
         self.source = source
         self.options = options
+        self.on_row: Callable[[], None] = lambda: None
         self.where = ""
         self.skipped: list[Skip] = []
         self.counts: Counter[str] = Counter()
@@ -113,6 +114,7 @@ class Reading:
     def rows(self) -> Iterator[Row]:
         """The rows that the container could read. The others are reported."""
         for row in self.source.rows():
+            self.on_row()
             if isinstance(row, Row):
                 yield row
             else:

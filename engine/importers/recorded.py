@@ -13,6 +13,7 @@ from engine.errors import UsageError
 from engine.importers.rows import Damaged, fold
 from engine.importers.values import absent, known_grade, number, shown, without_secrets
 from engine.records import Cause, Grade, Judgment, Verdict
+from engine.unicode import well_formed
 
 # seav's thresholds are strict, and most tools count 0.5 itself as a hit.
 FROM_HALF = math.nextafter(0.5, 0)
@@ -47,7 +48,7 @@ class Scale:
         score = None if absent(value) else self.score(value)
         if score is None:
             why = "No verdict was recorded." if absent(value) else f"It recorded {shown(value)}."
-            return no_verdict(without_secrets(why))
+            return no_verdict(why)
         if self.inverted:
             score = 0.0 if empty_response else round(1 - score, 12)
         if explanation:
@@ -61,7 +62,8 @@ GRADED = Scale(threshold=FROM_HALF)
 
 
 def no_verdict(explanation: str) -> Judgment:
-    return Judgment(verdict=Verdict.NO_VERDICT, cause=Cause.NOT_RECORDED, explanation=explanation)
+    said = without_secrets(well_formed(explanation))
+    return Judgment(verdict=Verdict.NO_VERDICT, cause=Cause.NOT_RECORDED, explanation=said)
 
 
 @lru_cache(maxsize=256)

@@ -144,6 +144,7 @@ DAMAGED = {
         as_jsonl([ROWS[0], native(response="é" * (MAX_TEXT_BYTES // 2 + 1))]),
         "line 2: the response is over the limit of 1 MB",
     ),
+    "endless line": (f'{{"response": "{"x" * 2**25}"}}\n{FIRST}\n', "line 1: the record is over"),
     "deep": (
         f'{FIRST}\n{SECOND[:-1]}, "x": {"[" * MAX_JSON_DEPTH}{"]" * MAX_JSON_DEPTH}}}\n',
         "line 2: JSON is nested more than 100 deep",

@@ -128,3 +128,9 @@ def test_a_team_s_own_label_words_and_a_flag_without_use(load):
     found = load("a.csv", rows, success={"label": "bad", "typo": "high"})
     assert found.field("label") == [YES, NO]
     assert "--success typo has no use" in found.notes
+
+
+def test_a_variant_counts_only_within_a_group(load):
+    assert load("a.csv", [native(group="egg", variant="B")]).field("variant") == ["b"]
+    (sample,) = load("b.csv", [native(variant="B")]).samples
+    assert (sample.variant, sample.metadata) == (None, {"file_variant": "B"})

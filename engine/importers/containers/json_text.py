@@ -23,10 +23,10 @@ from engine.importers.rows import Row, Skip, Source, fold
 from engine.importers.values import TOO_DEEP, too_deep
 
 _OPENING = re.compile(r"""\s*(?:\{\s*(?:["'}]|\Z)|\[\s*(?:[{\[\]"]|\Z))""")
-_PEEK = 2**22
+_PEEK = 2**16
 _MAX_LISTS = 30
 _MAX_REMARKS = 30
-# Larger documents are never one record, so they are not parsed whole to find that out.
+# A larger document with lists inside is not parsed whole to see if it is one record.
 _ONE_RECORD_BYTES = 2**23
 
 
@@ -37,7 +37,7 @@ def sources(text: TextFile) -> list[Source]:
     for _ in range(_MAX_REMARKS):
         if start.startswith(REMARKS):
             start = start.partition("\n")[2].lstrip()
-    if _is_lines(start):
+    if _is_lines(text):
         return [Source("json", partial(_lines, text))]
     if not _OPENING.match(start):
         return []
@@ -61,16 +61,22 @@ def _row(where: str, value: Any, key: str = "") -> Row | Skip:
     return Skip(where, TOO_DEEP) if too_deep(value) else Row(where, value, key)
 
 
-def _is_lines(start: str) -> bool:
-    lines = list(islice(filter(str.strip, start.split("\n", 200)), 20))
-    if len(lines) < 2 or re.fullmatch(r"\s*(\{|\[.*)\s*", lines[0]):
+def _is_lines(text: TextFile) -> bool:
+    """Whether lines are records. The first may be damaged, so it cannot decide alone."""
+    stripped = ("{…" if line is None else line.strip() for line in text.lines())
+    lines = islice((line for line in stripped if line and not line.startswith(REMARKS)), 20)
+    first = next(lines, "")
+    if first == "{" or first.startswith("[") or first.endswith("["):
         return False
-    whole = [
-        line.startswith("{") and isinstance(parsed("", line), Row) for line in map(str.strip, lines)
-    ]
-    if lines[0].lstrip().startswith("{"):  # unless it opens a list that has a record a line
-        return any(whole) and not lines[0].rstrip().endswith("[")
-    return sum(whole) >= len(lines) / 2
+    if first.startswith("{"):
+        second = next(lines, None)
+        return second is not None and any(map(_is_object, chain([first, second], lines)))
+    objects = list(map(_is_object, lines))
+    return sum(objects) > len(objects) / 2
+
+
+def _is_object(line: str) -> bool:
+    return line.startswith("{") and isinstance(parsed("", line), Row)
 
 
 def _lines(text: TextFile) -> Iterator[Row | Skip]:
@@ -121,18 +127,18 @@ def _document(text: TextFile) -> list[Source]:
                     header[item.path[0]] = item.value
                 elif isinstance(inner := header.setdefault(item.path[0], {}), dict):
                     inner[item.path[1]] = item.value
-            if mark := walker.peek():  # objects one after another
-                by_line = mark != "," and text.file.start(2**10).lstrip()[1:2] == b'"'
-                return [Source("json", partial(_lines if by_line else _values, text))]
+            if walker.peek():  # objects one after another
+                return [Source("json", partial(_values, text))]
         except Broken as error:
             if not lists:
                 raise UsageError(f"Cannot read {text.name}, line {error.line}: {error}.") from None
             sound = False
 
     found = _lists(text, lists, header)
-    if sound and text.file.size < _ONE_RECORD_BYTES:
+    has_response = "response" in map(fold, header)
+    if sound and (has_response or not lists or text.file.size < _ONE_RECORD_BYTES):
         one_record = Source("json", partial(_values, text))
-        found.insert(0 if "response" in map(fold, header) else len(found), one_record)
+        found.insert(0 if has_response else len(found), one_record)
     return found if lists else [*_frames(header), *found]
 
 

@@ -57,7 +57,11 @@ def guessed_layout(reading: Reading, *, native: bool = False) -> Layout:
         # A field under its own name is read even where only later records have it.
         if name := found[0] if found else field not in mapped and field:
             fields[field] = name
+    if not (source.has("group") or "group" in mapping):
+        fields.pop("variant", None)  # another tool's "B" must not be left out of the rates
     people = tuple(name for name in source.columns if _PERSON.fullmatch(name))
+    if guesses := [f"{source.columns[n]} as {field}" for field, n in fields.items() if n != field]:
+        reading.note(f"Read {', '.join(guesses)}. --map changes that.")
     return Layout(
         fields=fields,
         people=tuple(name for name in people if name not in mapped),
@@ -98,8 +102,6 @@ def _read_table(reading: Reading) -> Iterator[Record]:
     if not asked and (prose := prose_columns(source, taken)):
         doubt = "No column is clearly the request (if none is, say --map intent=)."
         raise unsure(reading, doubt, {"intent": source.columns[prose[0]]})
-    if read_as := [f"{source.columns[n]} as {field}" for field, n in found.items() if n != field]:
-        reading.note(f"Read {', '.join(read_as)}. --map changes that.")
     _note_near_misses(reading, layout)
     return Table(reading, layout).read()
 
