@@ -1,0 +1,83 @@
+import os
+import subprocess
+import sys
+import zipfile
+from email import message_from_bytes
+from pathlib import Path
+
+import pytest
+from hatchling.builders.wheel import WheelBuilder
+
+from seav_tui import __version__
+from tests.pages import ROOT
+from tests.processes import run_seav
+
+PACKAGES = ("seav_tui", "engine", "store", "sample_data")
+
+
+@pytest.fixture(scope="module")
+def wheel(tmp_path_factory):
+    (built,) = WheelBuilder(str(ROOT)).build(
+        directory=str(tmp_path_factory.mktemp("dist")), versions=["standard"]
+    )
+    with zipfile.ZipFile(built) as opened:
+        yield opened
+
+
+def test_the_wheel_holds_every_file_of_the_packages(wheel):
+    files = {
+        str(path.relative_to(ROOT))
+        for package in PACKAGES
+        for path in (ROOT / package).rglob("*")
+        if path.is_file() and "__pycache__" not in path.parts
+    }
+    assert "sample_data/recorded_calls.jsonl" in files
+    assert {name for name in wheel.namelist() if ".dist-info/" not in name} == files
+
+
+def test_the_base_install_needs_no_torch(wheel):
+    metadata = message_from_bytes(wheel.read(f"seav-{__version__}.dist-info/METADATA"))
+    heavy = [
+        each
+        for each in metadata.get_all("Requires-Dist")
+        if each.startswith(("torch", "transformers"))
+    ]
+    assert [each.partition(";")[2].strip() for each in heavy] == ["extra == 'local'"] * 2
+
+
+def test_without_the_extra_its_install_command_is_named():
+    Path("egg.csv").write_text("intent,response\nBoil an egg,Simmer it.\n")
+    absent = "import sys; sys.modules['torch'] = sys.modules['transformers'] = None"
+    result = run_seav("run", "egg.csv", "--judge", "local", "--evidence", "none", prelude=absent)
+    assert result.returncode == 4
+    assert "pip install '.[local]'" in result.stderr
+
+
+def test_help_imports_nothing_heavy():
+    listing = "import atexit, sys; atexit.register(lambda: print(*sys.modules, file=sys.stderr))"
+    result = run_seav("--help", prelude=listing)
+    assert "Commands:" in result.stdout
+    loaded = {name.partition(".")[0] for name in result.stderr.split()}
+    assert "click" in loaded
+    assert not loaded & {
+        "textual",
+        "rich",
+        "torch",
+        "tavily",
+        "httpx2",
+        "pydantic",
+        "numpy",
+        "store",
+    }
+
+
+def test_version_and_completion(seav):
+    assert seav("--version").stdout == f"seav, version {__version__}\n"
+    asked = {
+        "_SEAV_COMPLETE": "bash_complete",
+        "COMP_WORDS": "seav run --max-co",
+        "COMP_CWORD": "2",
+    }
+    script = Path(sys.executable).with_name("seav")
+    done = subprocess.run([script], env=os.environ | asked, capture_output=True, text=True)
+    assert done.stdout == "plain,--max-cost\n"
