@@ -10,7 +10,7 @@ from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal
-from textual.widgets import Footer, Static
+from textual.widgets import Static
 
 from engine.errors import UsageError
 from engine.records import Grade, Label, Origin
@@ -21,6 +21,7 @@ from seav_tui.screens.base import LABEL_BINDINGS, ExplorerScreen
 from seav_tui.screens.dialogs import Choose
 from seav_tui.screens.samples.preview import finding, sample_text, verdicts
 from seav_tui.views.page import Page
+from seav_tui.widgets.hints import KeyBar
 from seav_tui.widgets.page_view import PageView
 from seav_tui.widgets.status import Source
 from store import Store, browsing
@@ -102,7 +103,7 @@ class BlindScreen(ExplorerScreen[None]):
         yield self._text
         yield self._reveal
         yield Static(Text(QUESTION), id="question")
-        yield Footer(show_command_palette=False)
+        yield KeyBar()
 
     def on_mount(self) -> None:
         for signal in (self.explorer.display_changed, self.explorer.data_changed):

@@ -11,13 +11,12 @@ from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.dom import DOMNode
-from textual.keys import format_key
 from textual.screen import Screen
 
 from seav_tui import glyphs
 from seav_tui.screens.dialogs import Dialog
 from seav_tui.views.page import Page
-from seav_tui.widgets.hints import Hints
+from seav_tui.widgets.hints import Hints, key_name
 from seav_tui.widgets.page_view import PageView
 
 _KEYS_WIDTH = 16
@@ -30,10 +29,6 @@ class Action:
     node: DOMNode
     action: str
     keys: list[str] = field(default_factory=list)
-
-
-def key_name(key: str) -> str:
-    return key if key == "enter" else format_key(key)
 
 
 def own_bindings(kind: type) -> Iterator[Binding]:

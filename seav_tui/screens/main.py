@@ -9,10 +9,11 @@ from typing import ClassVar
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Container, Horizontal
-from textual.widgets import Footer, Static
+from textual.widgets import Static
 
 from seav_tui.screens.base import ExplorerScreen, Pane
 from seav_tui.screens.samples import SamplesPane
+from seav_tui.widgets.hints import KeyBar
 from seav_tui.widgets.progress import RunProgress
 from seav_tui.widgets.status import Source
 
@@ -64,7 +65,7 @@ class MainScreen(ExplorerScreen[None]):
             yield Source()
         yield Container(self.samples, id="panes")
         yield self.progress
-        yield Footer(show_command_palette=False)
+        yield KeyBar()
 
     def on_mount(self) -> None:
         self.explorer.data_changed.subscribe(self, self._data_changed)

@@ -1,25 +1,62 @@
-"""The keys of a dialog, each of which can also be clicked."""
+"""Lines of keys, each of which can also be clicked: a dialog's, and a screen's footer."""
 
 from __future__ import annotations
 
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+
 from rich.style import Style
 from rich.text import Text
+from textual.binding import Binding
+from textual.keys import format_key
 from textual.widgets import Static
 
 from seav_tui import glyphs
 
-_SHORT_NAMES = {"escape": "esc"}
+_ALWAYS_SHOWN = 2  # the last hints of a footer: help and quit
+
+
+def key_name(key: str) -> str:
+    return key if key == "enter" else format_key(key)
+
+
+def hint(keys: Sequence[str], meaning: str) -> Text:
+    def clickable(text: str, key: str, style: str = "") -> Text:
+        click = Style(meta={"@click": f"app.simulate_key({key!r})"})
+        return Text.assemble((text, Style.parse(style or "none") + click))
+
+    names = (clickable(key_name(key), key, f"bold {glyphs.ACCENT}") for key in keys)
+    return Text.assemble(*names, clickable(f" {meaning}", keys[-1]))
 
 
 class Hints(Static):
     def __init__(self, *hints: tuple[str, str]) -> None:
-        text = Text()
-        for key, meaning in hints:
-            hint = Text.assemble(
-                (_SHORT_NAMES.get(key, key), f"bold {glyphs.ACCENT}"), f" {meaning}"
-            )
-            hint.stylize(Style(meta={"@click": f"app.simulate_key({key!r})"}))
-            text.append_text(hint).append("   ")
-        text.rstrip()
-        super().__init__(text)
+        super().__init__(Text("   ").join(hint([key], meaning) for key, meaning in hints))
         self.auto_links = False
+
+
+class KeyBar(Static):
+    """One text, where Textual's footer builds a widget for each key at every change of focus."""
+
+    DEFAULT_CSS = """
+    KeyBar { dock: bottom; height: 1; padding: 0 1; background: $surface; text-wrap: nowrap; }
+    """
+    ALLOW_SELECT = False
+
+    def on_mount(self) -> None:
+        self.auto_links = False
+        self.screen.bindings_updated_signal.subscribe(self, lambda _: self.refresh())
+
+    def render(self) -> Text:
+        hints = list(self._hints())
+        while len(hints) > _ALWAYS_SHOWN and Text("  ").join(hints).cell_len > self.size.width:
+            del hints[-_ALWAYS_SHOWN - 1]
+        return Text("  ").join(hints)
+
+    def _hints(self) -> Iterator[Text]:
+        shown: dict[str, Binding] = {}
+        for active in self.screen.active_bindings.values():
+            if active.binding.show and active.enabled:
+                shown.setdefault(active.binding.action, active.binding)
+        for title, bindings in groupby(shown.values(), lambda each: each.group or each):
+            yield hint([binding.key for binding in bindings], title.description)

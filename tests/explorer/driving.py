@@ -5,6 +5,9 @@ import time
 from contextlib import asynccontextmanager
 from pathlib import Path
 
+from textual.events import Key
+from textual.keys import _character_to_key
+
 from seav_tui.app import Explorer
 
 SMALL, LARGE = (80, 24), (140, 40)
@@ -48,7 +51,9 @@ class User:
         await self.wait_for(text)
 
     async def type(self, text):
-        await self.pilot.press(*text)
+        """All at once, as a fast typist's keys arrive."""
+        for character in text:
+            self.app.post_message(Key(_character_to_key(character), character))
         await self.settle()
 
     async def click(self, text):

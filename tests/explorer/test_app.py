@@ -17,6 +17,7 @@ from tests.factories import add, judgment, record, sample
 
 HOSTILE = "[/INST][@click=app.quit]x[/]\x1b]0;t\x07\x9b2J\u202e\ud800"
 SHOWN = "[/INST]"
+MANUAL = Path(__file__).parents[2] / "docs" / "explorer.md"
 
 
 async def test_outside_text_is_literal_everywhere(tmp_path):
@@ -61,7 +62,7 @@ async def test_the_palette_runs_an_action_by_name(kitchen):
 
 
 async def test_every_key_of_every_tab_is_in_the_manual(kitchen):
-    manual = (Path(__file__).parents[2] / "docs" / "explorer.md").read_text("utf-8")
+    manual = MANUAL.read_text("utf-8")
     async with explore(kitchen) as user:
         for keys in ("2", "slash", "escape 1", "3", "4", "B"):
             await user.press(*keys.split())
@@ -104,6 +105,10 @@ async def test_the_theme_and_the_history_are_remembered(kitchen):
         assert not user.app.current_theme.dark
         await user.press("slash", "up", "enter")
         assert "5 of 13" in user.text
+
+
+def test_damaged_preferences_are_ignored():
+    path = Path("explorer.json")
     path.write_text("[1")
     assert Preferences.load(path) == Preferences(path)
 

@@ -1,6 +1,5 @@
 """Overview and Judges: each figure opens exactly the samples that it counts."""
 
-
 import pytest
 
 from engine.records import Column, Grade, Label, Origin, Record

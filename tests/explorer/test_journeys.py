@@ -57,14 +57,15 @@ async def test_export_marked_rows_with_chosen_columns(kitchen):
     ]
 
 
-async def test_an_export_asks_before_it_replaces_a_file(kitchen):
-    Path("seav-export.csv").write_text("mine")
+async def test_an_export_asks_before_it_replaces_a_file(kitchen, tmp_path):
+    mine = tmp_path / "seav-export.csv"
+    mine.write_text("mine")
     async with explore(kitchen) as user:
         await user.press("e")
         await user.ask("enter", "exists already")
         await user.ask("enter", "exists already")
         await user.press("n")
-        assert Path("seav-export.csv").read_text() == "mine"
+        assert mine.read_text() == "mine"
         await user.ask("enter", "exists already")
         await user.press("y")
     assert len(exported()) == 13

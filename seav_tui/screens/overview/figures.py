@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache, partial
 
 from rich.text import Text
 
@@ -18,8 +17,8 @@ from seav_tui import glyphs
 from seav_tui.report.wording import counted, percent, provenance, span
 from seav_tui.safe_text import one_line
 from store import Store
-from store.filters import FilterError, term
-from store.table import load_blind_labels, load_table
+from store.filters import term
+from store.table import label_draws, load_table
 
 REASONS = {
     Reason.CONTRADICTED: "The evidence contradicts a step.",
@@ -61,20 +60,12 @@ Line = Figure | Text
 
 
 def read_overview(store: Store, against: str | None) -> list[Line]:
-    table, blind = load_table(store, against=against), load_blind_labels(store)
+    table, draw_of = load_table(store, against=against), label_draws(store)
     lines: list[Line] = []
     for name, part in table.by("dataset"):
         scope = [term("dataset", name or "")] if len(table.datasets) > 1 else []
-        draw = Draw(part, blind, cache(partial(_covers, store, part)))
-        lines += [*_Dataset(name or "", part, draw, scope, against).lines(), Text()]
+        lines += [*_Dataset(name or "", part, draw_of(part), scope, against).lines(), Text()]
     return lines[:-1]
-
-
-def _covers(store: Store, table: Table, population: str) -> bool:
-    try:
-        return set(table.keys[table.attempts].tolist()) <= set(store.select(population))
-    except FilterError:  # drawn in another database
-        return False
 
 
 class _Dataset:
