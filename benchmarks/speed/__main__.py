@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import compileall
 import os
 import platform
 import sys
@@ -13,7 +14,7 @@ from pathlib import Path
 from benchmarks.speed import calls, throughput
 from benchmarks.speed.figures import HEADER, Figure, table_line
 from benchmarks.speed.jades import jades
-from benchmarks.speed.processes import Unmeasured
+from benchmarks.speed.processes import ROOT, Unmeasured
 
 ROWS = {
     "latency": throughput.latency,
@@ -51,6 +52,9 @@ def main() -> int:
     if runs < 1 or not set(args.rows) <= set(ROWS):
         parser.error(f"give at least one run, and rows from: {', '.join(ROWS)}")
 
+    # As an installed wheel is. Under PYTHONDONTWRITEBYTECODE, each start would compile it again.
+    for package in ("engine", "store", "seav_tui"):
+        compileall.compile_dir(ROOT / package, quiet=2)
     machine = f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}"
     print(f"Runs of each timed row: {runs}. Machine: {machine}.\n\n{HEADER}", flush=True)
     unmeasured = 0

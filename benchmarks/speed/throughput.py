@@ -91,7 +91,7 @@ def rate_limit(folder: Path, scale: float) -> Iterator[Figure]:
 
 
 def growth(folder: Path, scale: float) -> Iterator[Figure]:
-    """M1, at one call a sample: SEAV's 14 requests would make 100,000 samples take an hour."""
+    """M1, at one call a sample: SEAV's 14 requests would take ten times as long."""
     few, many = round(10_000 * scale), round(100_000 * scale)
     small, large = (_judged_by_m1(folder, count) for count in (few, many))
     what, peer = f"M1 on {many:,} samples, import included", f"{few:,} samples"
