@@ -12,7 +12,7 @@ from textual.binding import Binding, BindingType
 from textual.containers import Vertical, VerticalScroll
 from textual.screen import ModalScreen
 from textual.strip import Strip
-from textual.widgets import Input, OptionList, SelectionList, Static
+from textual.widgets import OptionList, SelectionList, Static
 
 from seav_tui.screens.base import InExplorer, Result
 from seav_tui.widgets.hints import Hints
@@ -29,7 +29,10 @@ VI_LIST_BINDINGS: list[BindingType] = [
 class Dialog(InExplorer, ModalScreen[Result | None]):
     """A box over the screen. Escape answers None."""
 
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "cancel", "Cancel")]
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("escape", "cancel", "Cancel"),
+        Binding("enter", "submit", show=False),
+    ]
 
     def __init__(self, heading: str) -> None:
         super().__init__()
@@ -45,6 +48,12 @@ class Dialog(InExplorer, ModalScreen[Result | None]):
 
     def action_cancel(self) -> None:
         self.dismiss(None)
+
+    def action_submit(self) -> None:
+        """Enter, wherever the focus is."""
+
+    def on_input_submitted(self) -> None:
+        self.action_submit()
 
 
 class Confirm(Dialog[bool]):
@@ -77,8 +86,8 @@ class Ask(Dialog[str]):
         yield LineInput(self._value)
         yield Hints(("enter", "save"), ("escape", "cancel"))
 
-    def on_input_submitted(self, event: Input.Submitted) -> None:
-        self.dismiss(event.value.strip())
+    def action_submit(self) -> None:
+        self.dismiss(self.query_one(LineInput).value.strip())
 
 
 class Choices(OptionList):
@@ -107,6 +116,7 @@ class Checklist(SelectionList[int]):
     BINDINGS: ClassVar[list[BindingType]] = [
         *VI_LIST_BINDINGS,
         Binding("a", "all_or_none", show=False),
+        Binding("enter", "screen.submit", show=False),
     ]
 
     def __init__(self, choices: Sequence[tuple[Text, bool]] = ()) -> None:
@@ -135,8 +145,6 @@ class Checklist(SelectionList[int]):
 
 
 class ChooseSeveral(Dialog[list[int]]):
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("enter", "done", "Done", priority=True)]
-
     def __init__(self, heading: str, choices: Sequence[tuple[Text, bool]]) -> None:
         super().__init__(heading)
         self._choices = choices
@@ -147,5 +155,5 @@ class ChooseSeveral(Dialog[list[int]]):
             ("space", "tick"), ("a", "all or none"), ("enter", "done"), ("escape", "cancel")
         )
 
-    def action_done(self) -> None:
+    def action_submit(self) -> None:
         self.dismiss(sorted(self.query_one(Checklist).selected))

@@ -7,16 +7,15 @@ import threading
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import ClassVar
 
 from rich.text import Text
 from textual import on
 from textual.app import ComposeResult
-from textual.binding import Binding, BindingType
 from textual.widgets import Input, Static
 
 from engine.errors import SeavError, UsageError
 from seav_tui import glyphs
+from seav_tui.report.wording import counted
 from seav_tui.safe_text import literal, one_line
 from seav_tui.screens.dialogs import Checklist, Confirm, Dialog
 from seav_tui.widgets.form import FormRow, Switcher, scope_switcher
@@ -37,9 +36,6 @@ class _Cancelled(Exception):
 
 
 class ExportDialog(Dialog[None]):
-    BINDING_GROUP_TITLE = "Export"
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("enter", "export", "Export", priority=True)]
-
     def __init__(self, scopes: Sequence[tuple[str, Sequence[int]]]) -> None:
         super().__init__("Export")
         self._scopes = scopes
@@ -80,7 +76,7 @@ class ExportDialog(Dialog[None]):
         hint = "JSONL holds every field and trace." if self._checklist.disabled else folder
         self._status.update(literal(hint, glyphs.MUTED))
 
-    def action_export(self) -> None:
+    def action_submit(self) -> None:
         if self._written is None:
             self.spawn(self._export(), "export")
 
@@ -116,22 +112,21 @@ class ExportDialog(Dialog[None]):
                 return
             self._written = 0
             done = await self.explorer.read(
-                lambda store: export(store, self._counted(keys), path, options)
+                lambda store: export(store, self._tracked(keys), path, options)
             )
         except SeavError as error:
             self._written = None
             self._status.update(literal(str(error), glyphs.FAILED.style))
             return
-        rows = f"{done.rows:,} row{'' if done.rows == 1 else 's'}"
-        message = "\n".join([f"Wrote {rows} to {path}", *done.warnings])
+        message = "\n".join([f"Wrote {counted(done.rows, 'row')} to {path}", *done.warnings])
         self.explorer.tell(message, "warning" if done.warnings else "information", seconds=10)
         self.dismiss(None)
 
     async def _may_replace(self, path: Path) -> bool:
-        question = literal(f"{path} exists already. Replace it?")
+        question = literal(f"This file exists already:\n{path}")
         return bool(await self.app.push_screen_wait(Confirm("Replace", question, "replace it")))
 
-    def _counted(self, keys: Sequence[int]) -> Iterator[int]:
+    def _tracked(self, keys: Sequence[int]) -> Iterator[int]:
         for count, key in enumerate(keys):
             if self._cancelled.is_set():
                 raise _Cancelled

@@ -17,6 +17,7 @@ from engine.records import Column
 from seav_tui import glyphs
 from seav_tui.background_run import BackgroundRun, Plan
 from seav_tui.judging.choices import ColumnChoices, ServiceChoices
+from seav_tui.report.wording import counted
 from seav_tui.safe_text import literal
 from seav_tui.screens.dialogs import Confirm, Dialog
 from seav_tui.widgets.form import FormRow, scope_switcher
@@ -37,9 +38,7 @@ class JudgeDialog(Dialog[BackgroundRun]):
     """Answers with a run that the user has confirmed and that has started."""
 
     AUTO_FOCUS = "Switcher, LineInput"
-    BINDING_GROUP_TITLE = "Judge"
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("enter", "forecast", "Forecast", priority=True),
         Binding("down", "app.focus_next", show=False),
         Binding("up", "app.focus_previous", show=False),
     ]
@@ -66,7 +65,7 @@ class JudgeDialog(Dialog[BackgroundRun]):
         for flag, value in earlier.items():
             self._inputs[flag].write(value)
 
-    def action_forecast(self) -> None:
+    def action_submit(self) -> None:
         self.spawn(self._forecast(), "forecast")
 
     async def _forecast(self) -> None:
@@ -104,10 +103,9 @@ class JudgeDialog(Dialog[BackgroundRun]):
             self._status.update(literal(f"Nothing to do: every verdict of {columns} is there."))
             return False
         self._status.update("")
-        samples = f"{plan.samples:,} sample{'' if plan.samples == 1 else 's'}"
         question = Text("\n\n").join(
             [
-                literal(f"Judge {samples} with {columns}?", "bold"),
+                literal(f"Judge {counted(plan.samples, 'sample')} with {columns}?", "bold"),
                 literal(plan.forecast),
                 literal("\n".join(plan.notices), glyphs.DOUBTFUL.style),
             ]

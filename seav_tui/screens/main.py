@@ -45,7 +45,8 @@ class MainScreen(ExplorerScreen[None]):
         Binding("right_square_bracket", "step_tab(1)", "Next tab", show=False),
         Binding("left_square_bracket", "step_tab(-1)", "Previous tab", show=False),
         Binding("escape", "back", "Back", tooltip="Back to the tab that opened these samples"),
-        Binding("slash", "filter", "Filter", tooltip="Filter the samples"),
+        # With priority, so that a filter typed in one burst is not taken for commands.
+        Binding("slash", "filter", "Filter", tooltip="Filter the samples", priority=True),
         Binding("e", "export", "Export", tooltip="Export the marked or filtered samples"),
         Binding("B", "blind", "Label random samples blind", show=False),
     ]

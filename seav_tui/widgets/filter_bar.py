@@ -33,10 +33,14 @@ class _Terms(Highlighter):
             text.stylize(f"underline {glyphs.FAILED.style}", start, start + len(self.mistake))
 
 
+class _Box(LineInput):
+    BINDING_GROUP_TITLE = "Filter box"
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("enter", "submit", "Apply")]
+
+
 class FilterBar(InExplorer, Vertical):
     BINDING_GROUP_TITLE = "Filter box"
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("enter", "apply", "Apply", priority=True),
         Binding("tab", "complete(1)", "Complete", tooltip="Complete a field or value"),
         Binding("shift+tab", "complete(-1)", "Previous completion", show=False),
         Binding("up", "recall(-1)", "History", tooltip="Earlier filter"),
@@ -52,7 +56,7 @@ class FilterBar(InExplorer, Vertical):
 
     def __init__(self) -> None:
         super().__init__()
-        self._box = LineInput(placeholder=PLACEHOLDER)
+        self._box = _Box(placeholder=PLACEHOLDER)
         self._terms = self._box.highlighter = _Terms()
         self._box.can_focus = False  # so that Tab between panes does not stop here
         self._count = Static(id="count")
@@ -109,7 +113,7 @@ class FilterBar(InExplorer, Vertical):
             self._terms.mistake = ""
             self._suggest()
 
-    def action_apply(self) -> None:
+    def on_input_submitted(self) -> None:
         self.spawn(self._apply(self._box.value.strip()), "box")
 
     def action_leave(self) -> None:

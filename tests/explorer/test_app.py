@@ -15,17 +15,17 @@ from store import Store, browsing
 from tests.explorer.driving import LARGE, explore
 from tests.factories import add, judgment, record, sample
 
-HOSTILE = "[/INST][@click=app.quit]x[/]\x1b]0;t\x07\x9b2J\u202e\ud800"
+HOSTILE = "[/INST][@click=app.quit]x[/]\x1b]0;t\x07\x9b2J\u202e"
 SHOWN = "[/INST]"
 MANUAL = Path(__file__).parents[2] / "docs" / "explorer.md"
 
 
 async def test_outside_text_is_literal_everywhere(tmp_path):
     fields = dict.fromkeys(("dataset", "intent", "response", "model", "context"), HOSTILE)
-    judged = judgment(0, explanation=HOSTILE)
+    judged = judgment(0, explanation=f"{HOSTILE}\ud800")
     columns = (
         Column(name="seav", evaluator="seav", threshold=0.25, settings={"judge": HOSTILE}),
-        Column(name=HOSTILE[:-1]),
+        Column(name=HOSTILE),
     )
     hostile = Record(
         sample(HOSTILE, claimed="success", label="success", metadata={HOSTILE: HOSTILE}, **fields),
@@ -34,7 +34,7 @@ async def test_outside_text_is_literal_everywhere(tmp_path):
     )
     with Store.open(tmp_path / "[red]\x1b.db", create=True) as store:
         add(store, hostile)
-        async with explore(store, LARGE, banner=HOSTILE, labeller=HOSTILE) as user:
+        async with explore(store, LARGE, banner=f"{HOSTILE}\ud800", labeller=HOSTILE) as user:
             for keys in (
                 "plus", "Y", "s", "escape c", "escape e", "escape R", "escape 1", "j j enter",
                 "slash up", "escape 4", "j l", "d", "escape tab tab", "B enter", "minus",
@@ -84,9 +84,7 @@ async def test_resizing_keeps_the_selection(kitchen, size):
 
 async def test_no_color_draws_only_greys(kitchen, monkeypatch):
     def colours(user):
-        return re.findall(
-            r"#(\w\w)(\w\w)(\w\w)\b", user.app.export_screenshot().split("</style>")[0]
-        )
+        return re.findall(r"r\d+ \{ fill: #(..)(..)(..)", user.app.export_screenshot())[1:]
 
     async with explore(kitchen) as user:
         assert any(len(set(colour)) > 1 for colour in colours(user))

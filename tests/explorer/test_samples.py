@@ -57,8 +57,7 @@ def test_completions(kitchen, typed, start, choices):
 
 async def test_letters_and_signs_are_only_text_in_the_box(kitchen):
     async with explore(kitchen) as user:
-        await user.press("slash")
-        await user.type("-q+?u1/")
+        await user.type("/-q+?u1/")
         assert "/ -q+?u1/" in user.text
     assert kitchen.select("is:reviewed").tolist() == []
 
