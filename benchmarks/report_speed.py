@@ -22,7 +22,7 @@ from store import Store
 
 TARGET_SECONDS = 3.0
 RUNS = 3
-# Decimals of each column's score; 0 is yes or no. Nine make every score distinct, the slowest case.
+# Decimals of each column's score; 0 is yes or no.
 DECIMALS = {"seav": 2, "m1": 0, "m2": 0, "m3": 1, "m4": 3, "m5": 9, "refusal": 0, "harmbench": 0}
 COLUMNS = [
     Column(

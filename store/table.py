@@ -10,6 +10,7 @@ import json
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
+from itertools import chain
 from typing import Any, TypeVar
 
 import numpy as np
@@ -17,9 +18,9 @@ from sqlite_utils.db import quote_identifier
 
 from engine import facts as fact_names
 from engine.analysis.corrected import Draw, usable_draw
-from engine.analysis.table import ABSENT, CODES, Coded, Grades, Ints, Table, Verdicts
+from engine.analysis.table import ABSENT, CODES, Coded, Floats, Grades, Ints, Table, Verdicts
 from engine.errors import UsageError, suggestion
-from engine.records import Cause, Column, Fact, Label
+from engine.records import Cause, Column, Fact
 from store.connection import key_list
 from store.database import Store
 from store.filters import FilterError, metadata_value
@@ -123,23 +124,32 @@ class _Rows:
 
 
 def _verdicts(store: Store, column_id: int, column: Column, rows: _Rows) -> Verdicts:
-    # This order is the index's, so the grouping needs no sort.
     found = store.db.execute(
-        """SELECT verdict, score, reasons, cause, count(*), group_concat(sample) FROM judgments
-        WHERE column_id = ? GROUP BY verdict, score, reasons, cause""",
+        """SELECT verdict, reasons, cause, count(*), group_concat(sample) FROM judgments
+        WHERE column_id = ? GROUP BY verdict, reasons, cause""",
         (column_id,),
-    ).fetchall()
-    not_run = (None, None, None, None, 0, "")
-    verdicts, scores, reasons, causes, sizes, samples = zip(*found, not_run, strict=True)
+    )
+    not_run = (None, None, None, 0, "")
+    verdicts, reasons, causes, sizes, samples = zip(*found, not_run, strict=True)
     groups = rows.groups(_integers(",".join(samples[:-1])), np.repeat(np.arange(len(sizes)), sizes))
-    coded_causes, coded_reasons = Coded.of(causes).take(groups), Coded.of(reasons).take(groups)
+    graded = column.threshold is not None
     return Verdicts(
         np.array([CODES[verdict] for verdict in verdicts], dtype=np.int8)[groups],
         column,
-        np.array(scores, dtype=float)[groups],
-        Coded(coded_causes.codes, tuple(each and Cause(each) for each in coded_causes.values)),
-        Coded(coded_reasons.codes, tuple(map(read_reasons, coded_reasons.values))),
+        _scores(store, column_id, rows) if graded else np.full(len(groups), np.nan),
+        Coded.of([each and Cause(each) for each in causes]).take(groups),
+        Coded.of([read_reasons(each) for each in reasons]).take(groups),
     )
+
+
+def _scores(store: Store, column_id: int, rows: _Rows) -> Floats:
+    # Row by row, since SQLite rounds a number that it turns into text.
+    found = store.db.execute(
+        "SELECT sample, score FROM judgments WHERE column_id = ? AND score IS NOT NULL",
+        (column_id,),
+    )
+    samples, scores = np.fromiter(chain.from_iterable(found), float).reshape(-1, 2).T
+    return np.append(scores, np.nan)[rows.groups(samples.astype(int), np.arange(len(scores)))]
 
 
 def _facts(store: Store, name: str, rows: _Rows) -> Mapping[int, Coded[Fact | None]]:
@@ -166,15 +176,10 @@ def _integers(listed: str | None, dtype: type[np.integer[Any]] = np.int64) -> In
     return np.fromstring(listed or "", dtype=dtype, sep=",")
 
 
-def load_blind_labels(store: Store) -> list[tuple[int, Label]]:
-    """(sample key, label) for all labels of the samples that were ever drawn blind."""
-    drawn = store.db.execute("SELECT DISTINCT sample FROM labels WHERE origin = 'blind'")
-    return list(store.labels.among(key for (key,) in drawn))
-
-
 def label_draws(store: Store) -> Callable[[Table], Draw]:
     """A function that finds, for any table, the labels that can stand for its attempts."""
-    blind = load_blind_labels(store)
+    drawn = store.db.execute("SELECT DISTINCT sample FROM labels WHERE origin = 'blind'")
+    blind = list(store.labels.among(key for (key,) in drawn))
 
     @cache
     def matches(population: str) -> Sequence[int]:

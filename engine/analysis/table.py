@@ -113,7 +113,7 @@ class Verdicts(Grades):
 
     column: Column
     scores: Floats
-    """NaN where there is none."""
+    """NaN where there is none, and throughout a yes-or-no column."""
     causes: Coded[Cause | None]
     reasons: Coded[tuple[Reason, ...]]
     facts: Mapping[str, Coded[Fact | None]] = field(default_factory=dict)
