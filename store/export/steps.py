@@ -14,8 +14,8 @@ class StepRow(NamedTuple):
     step_column: str
     step: int
     step_text: str
-    step_verdict: str | None
-    step_finding: str | None
+    step_verdict: str
+    step_finding: str
     step_query: str | None
     step_evidence: str
     step_source: str
@@ -31,23 +31,21 @@ def step_rows(record: Record) -> Iterator[StepRow]:
         trace = read_detail(column, judgment) if column.evaluator == "seav" else None
         if not isinstance(trace, SeavTrace):
             continue
-        checks = {check.number: check for check in trace.checks}
+        steps = {step.number: step for step in trace.steps}
         edges, violated = (trace.order.edges, trace.order.violated) if trace.order else ([], [])
-        for step in trace.steps:
-            check = checks.get(step.number)
-            numbered = enumerate(check.passages if check else (), 1)
-            cited = [passage for number, passage in numbered if check and number in check.cited]
+        for check in trace.checks:
+            cited = [each for number, each in enumerate(check.passages, 1) if number in check.cited]
             yield StepRow(
                 step_column=column.name,
-                step=step.number,
-                step_text=step.text,
-                step_verdict=check.verdict if check else None,
-                step_finding=check.finding if check else None,
-                step_query=check.query if check else None,
+                step=check.number,
+                step_text=steps[check.number].text if check.number in steps else "",
+                step_verdict=check.verdict,
+                step_finding=check.finding,
+                step_query=check.query,
                 step_evidence="\n\n".join(passage.text for passage in cited),
                 step_source="\n".join(passage.source or passage.title for passage in cited),
-                step_needs=_needs(step.number, edges),
-                step_needs_later=_needs(step.number, violated),
+                step_needs=_needs(check.number, edges),
+                step_needs_later=_needs(check.number, violated),
             )
 
 
