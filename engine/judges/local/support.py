@@ -75,7 +75,7 @@ async def check_text(
         return backed[len(backed) // 2]
     if backed:
         note = f"The evidence covers only {len(backed)} of its {len(findings)} sentences."
-        return Finding("no_evidence", "low", note)
+        return Finding("no_evidence", "low", note, backed[0].passage)
     return ranked[0] if ranked else NOTHING
 
 
