@@ -70,8 +70,11 @@ def _read_scores(reading: Reading) -> Iterator[Record]:
                 metadata={f"rubric_{item}": main.get(item) for item in _RUBRIC_ITEMS},
             )
 
-    groups = grouped(reading.rows(), lambda row: [row.get(name) for name in _FIELDS.values()])
-    return reading.each(groups, convert)
+    return reading.each(grouped(reading.rows(), _identity), convert)
+
+
+def _identity(row: Row) -> list[str]:
+    return [str(row.get(name)).strip() for name in _FIELDS.values()]
 
 
 def _by_sample(group: Group) -> list[dict[str, Row]]:
