@@ -44,6 +44,8 @@ class ReorderTally:
     dropped: Counter[Drop] = field(default_factory=Counter)
     failed: Counter[str] = field(default_factory=Counter)
     """By the cause of the judge's failure."""
+    examples: dict[str, str] = field(default_factory=dict)
+    """What the first failure of each cause said."""
 
     @property
     def done(self) -> int:
@@ -107,6 +109,7 @@ class Reordering:
                 self.tally.dropped[dropped.why] += 1
             except NoVerdict as failure:
                 self.tally.failed[failure.cause] += 1
+                self.tally.examples.setdefault(failure.cause, str(failure))
 
     async def _procedure(self, sample: Sample, inquiry: Callable[[Panel], Inquiry]) -> Procedure:
         given = self._choices.graph != "judge" and graphs.has_graph(sample)

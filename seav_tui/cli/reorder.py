@@ -53,6 +53,7 @@ def command(
     from seav_tui.cli.progress import confirm_spending, print_forecast
     from seav_tui.judging.services import Services
     from seav_tui.reordering import ReorderChoices, Reordering
+    from seav_tui.safe_text import one_line
     from store import Store
 
     async def reorder(store: Store) -> ReorderTally:
@@ -75,6 +76,8 @@ def command(
 
     with Store.open(db) as store:
         tally = asyncio.run(reorder(store))
+    for cause, example in tally.examples.items():
+        notice(f"{cause}: {one_line(example).plain}", "yellow")
     if tally.failed:
         raise CapReached("The judge failed on some samples. Repeat the command to try them again.")
 
