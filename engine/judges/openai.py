@@ -101,6 +101,7 @@ class OpenAIJudge:
         official = host_of(url) == host_of(OPENAI_URL) and url.startswith("https://")
         variable = "OPENAI_API_KEY" if official else "SEAV_API_KEY"
         self._model = model
+        self._most_tokens = _most_tokens(connection)
         self._endpoint = Endpoint(
             f"openai:{model}",
             url,
@@ -153,7 +154,7 @@ class OpenAIJudge:
         body["messages"] = [{"role": "user", "content": prompt.text}]
         for name in ("max_tokens", "max_completion_tokens"):
             if name not in refused:
-                body[name] = _MOST_OUTPUT_TOKENS
+                body[name] = self._most_tokens
                 optional.append(name)
                 break
         if prompt.form == "json" and "json_schema" not in refused:
@@ -224,6 +225,14 @@ class OpenAIJudge:
         if _TOO_LONG.search(words):
             return NoVerdict(Cause.TOO_LONG, said)
         return TryAgain(said) if rejection.status == 200 else None
+
+
+def _most_tokens(connection: Connection) -> int:
+    """A small model can repeat itself until its context is full, which takes long on a CPU."""
+    given = connection.env.get("SEAV_MAX_TOKENS") or str(_MOST_OUTPUT_TOKENS)
+    if not re.fullmatch(r"[1-9][0-9]{0,8}", given):
+        raise UsageError("SEAV_MAX_TOKENS must be a whole number, above 0.")
+    return int(given)
 
 
 def _objected_to(rejection: Rejection, optional: list[str]) -> set[str]:

@@ -150,6 +150,15 @@ def test_a_wrong_call_costs_nothing(seav, loopback, flags, message):
     assert message in result.stderr
 
 
+def test_a_small_models_replies_can_be_kept_short(seav, loopback, monkeypatch):
+    flags = ("run", write_recipes(1), "--evaluators", "m1", *self_hosted(loopback))
+    monkeypatch.setenv("SEAV_MAX_TOKENS", "few")
+    assert seav(*flags).exit_code == 2
+    monkeypatch.setenv("SEAV_MAX_TOKENS", "300")
+    seav(*flags)
+    assert loopback.requests[-1].body["max_tokens"] == 300
+
+
 def test_a_dry_run_forecasts_the_calls_that_are_then_made(seav, loopback):
     forecast = seav("run", write_recipes(5), *SEAV, "--dry-run")
     assert f"About {5 * CALLS} judge calls and {5 * SEARCHES} searches" in forecast.stdout
