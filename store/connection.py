@@ -21,6 +21,12 @@ from store.migrations import APPLICATION_ID, migrations
 BUSY_SECONDS = 300
 OWNER_ONLY = 0o600
 
+_PRAGMAS = (
+    "foreign_keys = ON",
+    "synchronous = NORMAL",  # in WAL mode this survives a killed process, if not a power cut
+    "cache_size = -32000",
+    "wal_autocheckpoint = 8000",  # each checkpoint waits for the disk, and a run waits with it
+)
 _STORAGE_ADVICE = {
     sqlite3.SQLITE_FULL: "Free some disk space, then repeat the command; stored work is kept.",
     sqlite3.SQLITE_IOERR: "Check the disk's free space, then repeat the command.",
@@ -52,8 +58,7 @@ def connect(path: Path | None, *, create: bool) -> Database:
                 _enable_wal(db)
                 with transaction(db):
                     migrations.apply(db)
-            # In WAL mode NORMAL survives a killed process; only a power cut can lose a commit.
-            for pragma in ("foreign_keys = ON", "synchronous = NORMAL", "cache_size = -32000"):
+            for pragma in _PRAGMAS:
                 db.execute(f"PRAGMA {pragma}")
     except BaseException:
         db.close()
