@@ -42,7 +42,8 @@ FILTERS = (
 )
 SLOW_FILTER = "response:saffron,cumin,sumac,mace,anise,clove,thyme,sage,dill,basil,chive,mint"
 LONG_ID, LAST_WORDS = "long", "Now serve the soup."
-PATIENCE = 60
+ROW_AT_CURSOR = r"▶ (\(.\) )?(How|Make)"
+PATIENCE = 20
 _ESCAPES = re.compile(r"\x1b\[[0-9;?<>=$ ]*[A-Za-z]")
 
 
@@ -59,10 +60,10 @@ class Terminal:
         os.close(theirs)
 
     def answer(self, keys: str, expected: str) -> float:
-        """Milliseconds from sending keys until a text is drawn."""
+        """Milliseconds from sending keys until a pattern is drawn."""
         started, drawn = time.perf_counter(), ""
         os.write(self._ours, keys.encode())
-        while expected not in _ESCAPES.sub("", drawn):
+        while not re.search(expected, _ESCAPES.sub("", drawn)):
             if not select.select([self._ours], [], [], PATIENCE)[0]:
                 raise TimeoutError(f"{keys!r} never drew {expected!r}")
             drawn += self._decoder.decode(os.read(self._ours, 1 << 16))
@@ -101,18 +102,18 @@ def build(db: Path, count: int) -> None:
 def first_rows(db: Path, state: str) -> float:
     terminal = Terminal(db, state)
     try:
-        return terminal.answer("", "How do I make recipe 0?")
+        return terminal.answer("", "How do I make recipe 0")
     finally:
         terminal.close()
 
 
 def journey(db: Path, terminal: Terminal) -> Iterator[Figure]:
-    terminal.answer("", "How do I make recipe 0?")
+    terminal.answer("", "How do I make recipe 0")
     terminal.rest()
     for name, key in (("Next row", "j"), ("Next page", "\x04")):
         times = []
         for _ in range(40):
-            times.append(terminal.answer(key, "▶ How do I" if key == "\x04" else "▶"))
+            times.append(terminal.answer(key, ROW_AT_CURSOR))
             terminal.rest(seconds=0.08)
         yield Figure(
             f"{name}, 95th percentile", statistics.quantiles(times, n=20)[-1], "ms", at_most=50
@@ -133,7 +134,9 @@ def journey(db: Path, terminal: Terminal) -> Iterator[Figure]:
 
     terminal.type_filter(SLOW_FILTER)
     terminal.answer("\r", "searching")
-    yield Figure("Next row during a slow filter", terminal.answer("j", "▶"), "ms", at_most=50)
+    yield Figure(
+        "Next row during a slow filter", terminal.answer("j", ROW_AT_CURSOR), "ms", at_most=50
+    )
     taken = terminal.answer("d", f"{matches['is:disagreement']:,} of {total:,}")
     yield Figure("A filter that replaces a slow one", taken, "ms", at_most=300)
     terminal.rest("s")
@@ -147,7 +150,7 @@ def journey(db: Path, terminal: Terminal) -> Iterator[Figure]:
         terminal.rest()
         yield Figure(f"{name}, first shown", terminal.answer(key, expected), "ms")
     terminal.rest()
-    yield Figure("Move a threshold", terminal.answer("l", ".30*"), "ms", at_most=50)
+    yield Figure("Move a threshold", terminal.answer("l", r"\.30\*"), "ms", at_most=50)
 
 
 def measure(few: Path, many: Path, state: str) -> list[Figure]:

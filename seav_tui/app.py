@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import getpass
 import traceback
 from collections.abc import Callable, Coroutine, Iterator
@@ -15,6 +16,7 @@ from textual.dom import DOMNode
 from textual.notifications import SeverityLevel
 from textual.screen import Screen
 from textual.signal import Signal
+from textual.widgets import Static
 from textual.worker import Worker
 
 from engine.errors import SeavError
@@ -36,7 +38,7 @@ POLL_SECONDS = 1.0
 class Explorer(App[None]):
     TITLE = "seav"
     CSS_PATH: ClassVar = sorted((Path(__file__).parent / "styles").glob("*.tcss"))
-    VERTICAL_BREAKPOINTS: ClassVar = [(0, "-short"), (32, "-tall")]
+    VERTICAL_BREAKPOINTS = [(0, "-short"), (32, "-tall")]  # noqa: RUF012
     BINDING_GROUP_TITLE = "Everywhere"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("question_mark,f1", "help", "Help", key_display="?", tooltip="List every key"),
@@ -159,8 +161,9 @@ class Explorer(App[None]):
 
     def get_system_commands(self, screen: Screen[Any]) -> Iterator[SystemCommand]:
         for action in actions_of(screen):
-            run = partial(self.run_action, action.action, action.node)
-            yield SystemCommand(action.meaning, f"Key: {action.keys[0]}", run)
+            if action.action != "command_palette":
+                run = partial(self.run_action, action.action, action.node)
+                yield SystemCommand(action.meaning, f"Key: {action.keys[0]}", run)
 
     def action_undo(self) -> None:
         self.attempt(self.labelling.undo())
@@ -172,6 +175,10 @@ class Explorer(App[None]):
     def action_switch_theme(self) -> None:
         self.preferences.dark = not self.current_theme.dark
         self.theme = (theme.DARK if self.preferences.dark else theme.LIGHT).name
+        # A Static looks its colour names up once, when it is given its text.
+        for screen in self.screen_stack:
+            for static in screen.query(Static):
+                static.update(static.content, layout=False)
 
     async def action_interrupt(self) -> None:
         if not self.main.progress.stop():
@@ -210,6 +217,7 @@ def run_explorer(
         banner=banner,
         preferences=preferences,
     )
+    gc.freeze()  # or the collector would walk every imported module between two keys
     app.run()
     preferences.save()
     return app.return_code or 0

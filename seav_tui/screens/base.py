@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import asyncio
+import time
 from collections.abc import Coroutine
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
@@ -114,8 +116,10 @@ class Pane(InExplorer, Vertical):
     async def _load_until_fresh(self) -> None:
         try:
             while self._stale and self._in_view:
-                self._stale = False
+                self._stale, started = False, time.monotonic()
                 await self.load()
+                if self._stale:  # a run keeps writing: leave it half of the time
+                    await asyncio.sleep(time.monotonic() - started)
         except Exception:
             self._loading_now = False
             raise

@@ -11,7 +11,7 @@ from pathlib import Path
 from rich.text import Text
 from textual import on
 from textual.app import ComposeResult
-from textual.widgets import Input, Static
+from textual.widgets import Input
 
 from engine.errors import SeavError, UsageError
 from seav_tui import glyphs
@@ -21,6 +21,7 @@ from seav_tui.screens.dialogs import Checklist, Confirm, Dialog
 from seav_tui.widgets.form import FormRow, Switcher, scope_switcher
 from seav_tui.widgets.hints import Hints
 from seav_tui.widgets.line_input import LineInput
+from seav_tui.widgets.notice import Notice
 from store.export import ExportOptions, available_columns, default_columns, export, format_of
 
 DEFAULT_FILE = "seav-export.csv"
@@ -44,7 +45,7 @@ class ExportDialog(Dialog[None]):
         self._contents = Switcher(list(_CONTENTS))
         self._checklist = Checklist()
         self._headers: list[str] = []
-        self._status = Static(classes="status")
+        self._status = Notice(classes="status")
         self._written: int | None = None
         self._cancelled = threading.Event()
 
@@ -74,7 +75,7 @@ class ExportDialog(Dialog[None]):
         self._checklist.disabled = self._path.suffix.lower() in (".jsonl", ".ndjson")
         folder = f"Into {self._path.parent}"
         hint = "JSONL holds every field and trace." if self._checklist.disabled else folder
-        self._status.update(literal(hint, glyphs.MUTED))
+        self._status.say(literal(hint, glyphs.MUTED))
 
     def action_submit(self) -> None:
         if self._written is None:
@@ -116,7 +117,7 @@ class ExportDialog(Dialog[None]):
             )
         except SeavError as error:
             self._written = None
-            self._status.update(literal(str(error), glyphs.FAILED.style))
+            self._status.say(literal(str(error), glyphs.FAILED.style))
             return
         message = "\n".join([f"Wrote {counted(done.rows, 'row')} to {path}", *done.warnings])
         self.explorer.tell(message, "warning" if done.warnings else "information", seconds=10)
@@ -135,4 +136,4 @@ class ExportDialog(Dialog[None]):
 
     def _show_progress(self) -> None:
         if self._written:
-            self._status.update(Text(f"{self._written:,} samples written. Esc cancels."))
+            self._status.say(Text(f"{self._written:,} samples written. Esc cancels."))

@@ -9,7 +9,6 @@ from typing import ClassVar
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
-from textual.widgets import Static
 
 from engine.errors import SeavError
 from engine.evaluators import DEFAULT_EVALUATORS
@@ -23,6 +22,7 @@ from seav_tui.screens.dialogs import Confirm, Dialog
 from seav_tui.widgets.form import FormRow, scope_switcher
 from seav_tui.widgets.hints import Hints
 from seav_tui.widgets.line_input import LineInput
+from seav_tui.widgets.notice import Notice
 
 # Named as the flags of `seav run` are, because its advice names them.
 _PLACEHOLDERS = {
@@ -48,7 +48,7 @@ class JudgeDialog(Dialog[BackgroundRun]):
         self._scopes = scopes
         self._scope = scope_switcher(scopes)
         self._inputs = {flag: LineInput(placeholder=text) for flag, text in _PLACEHOLDERS.items()}
-        self._status = Static(
+        self._status = Notice(
             Text("Nothing is called before you confirm the forecast.", glyphs.MUTED),
             classes="status",
         )
@@ -71,7 +71,7 @@ class JudgeDialog(Dialog[BackgroundRun]):
     async def _forecast(self) -> None:
         typed = {flag: box.value.strip() for flag, box in self._inputs.items()}
         self.explorer.last_run = typed
-        self._status.update(Text("Working out the forecast…", glyphs.DOUBTFUL.style))
+        self._status.say(Text("Working out the forecast…", glyphs.DOUBTFUL.style))
         run = BackgroundRun(
             self.explorer.path,
             self._scopes[self._scope.index][1],
@@ -89,7 +89,7 @@ class JudgeDialog(Dialog[BackgroundRun]):
         try:
             confirmed = await self._confirm(await asyncio.wrap_future(run.planned))
         except SeavError as error:
-            self._status.update(literal(str(error), glyphs.FAILED.style))
+            self._status.say(literal(str(error), glyphs.FAILED.style))
         finally:
             if not confirmed:
                 run.stop()
@@ -100,9 +100,9 @@ class JudgeDialog(Dialog[BackgroundRun]):
     async def _confirm(self, plan: Plan) -> bool:
         columns = ", ".join(plan.columns)
         if not plan.samples:
-            self._status.update(literal(f"Nothing to do: every verdict of {columns} is there."))
+            self._status.say(literal(f"Nothing to do: every verdict of {columns} is there."))
             return False
-        self._status.update("")
+        self._status.say(Text())
         question = Text("\n\n").join(
             [
                 literal(f"Judge {counted(plan.samples, 'sample')} with {columns}?", "bold"),

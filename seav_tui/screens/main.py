@@ -66,7 +66,7 @@ class MainScreen(ExplorerScreen[None]):
             yield Source()
         yield Container(self.samples, id="panes")
         yield self.progress
-        yield KeyBar()
+        yield KeyBar(spare=("Mark", "Sort", "Issues", "Label", "All", "Pane", "Disagreements"))
 
     def on_mount(self) -> None:
         self.explorer.data_changed.subscribe(self, self._data_changed)

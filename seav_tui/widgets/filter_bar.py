@@ -19,6 +19,7 @@ from seav_tui.safe_text import literal, one_line
 from seav_tui.screens.base import InExplorer
 from seav_tui.widgets.completion import Completions, complete
 from seav_tui.widgets.line_input import LineInput
+from seav_tui.widgets.notice import Notice
 from store.filters import FilterError
 
 PLACEHOLDER = "filter, or press i Issues · d disagreements · f flips"
@@ -59,8 +60,8 @@ class FilterBar(InExplorer, Vertical):
         self._box = _Box(placeholder=PLACEHOLDER)
         self._terms = self._box.highlighter = _Terms()
         self._box.can_focus = False  # so that Tab between panes does not stop here
-        self._count = Static(id="count")
-        self._advice = Static(id="advice")
+        self._count = Notice(id="count")
+        self._advice = Notice(id="advice")
         self._applied = ""
         self._hints = Text()
         self._completions: Completions | None = None
@@ -80,7 +81,7 @@ class FilterBar(InExplorer, Vertical):
         self._write(where)
 
     def show_result(self, count: Text, hints: str = "") -> None:
-        self._count.update(count)
+        self._count.say(count)
         self._hints = literal(hints, glyphs.DOUBTFUL.style)
         if not self._box.has_focus:
             self._advise(self._hints)
@@ -180,5 +181,5 @@ class FilterBar(InExplorer, Vertical):
             yield one_line(choice, "reverse" if index == self._chosen else glyphs.MUTED)
 
     def _advise(self, text: Text) -> None:
-        self._advice.update(text)
+        self._advice.say(text)
         self._advice.display = bool(text)

@@ -43,20 +43,27 @@ class KeyBar(Static):
     """
     ALLOW_SELECT = False
 
-    def on_mount(self) -> None:
+    def __init__(self, spare: Sequence[str] = ()) -> None:
+        """`spare` names the hints to leave out first when there is no room for all."""
+        super().__init__()
+        self._spare = spare
         self.auto_links = False
+
+    def on_mount(self) -> None:
         self.screen.bindings_updated_signal.subscribe(self, lambda _: self.refresh())
 
     def render(self) -> Text:
-        hints = list(self._hints())
-        while len(hints) > _ALWAYS_SHOWN and Text("  ").join(hints).cell_len > self.size.width:
-            del hints[-_ALWAYS_SHOWN - 1]
-        return Text("  ").join(hints)
+        hints = dict(self._hints())
+        for meaning in (*self._spare, *reversed(list(hints)[:-_ALWAYS_SHOWN])):
+            if sum(each.cell_len + 2 for each in hints.values()) - 2 <= self.size.width:
+                break
+            hints.pop(meaning, None)
+        return Text("  ").join(hints.values())
 
-    def _hints(self) -> Iterator[Text]:
+    def _hints(self) -> Iterator[tuple[str, Text]]:
         shown: dict[str, Binding] = {}
         for active in self.screen.active_bindings.values():
             if active.binding.show and active.enabled:
                 shown.setdefault(active.binding.action, active.binding)
         for title, bindings in groupby(shown.values(), lambda each: each.group or each):
-            yield hint([binding.key for binding in bindings], title.description)
+            yield title.description, hint([binding.key for binding in bindings], title.description)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from textual.events import Key
 from textual.keys import format_key
 from textual.widgets import Input
 
@@ -22,6 +23,12 @@ class LineInput(Input):
         """Keeps `/`, `?` and `+` out of the footer while they would only be typed."""
         typed = format_key(key)
         return super().check_consume_key(key, character) or (len(typed) == 1 and typed.isascii())
+
+    async def on_key(self, event: Key) -> None:
+        """Edit at once. Left to bubble, a Backspace would run after the letters that follow it."""
+        bindings = self._bindings.key_to_bindings.get(event.key)
+        if bindings and await self.app.run_action(bindings[0].action, self):
+            event.stop()
 
     def write(self, text: str) -> None:
         self.value = text

@@ -9,9 +9,11 @@ from seav_tui import glyphs
 from seav_tui.safe_text import one_line
 from seav_tui.screens.base import InExplorer
 
+_JUDGE = "judge: "
+
 
 class Source(InExplorer, Static):
-    """One right-aligned line. When room is short, the database's name gives way first."""
+    """One right-aligned line. When room is short, the banner is the last to give way."""
 
     DEFAULT_CSS = "Source { width: 1fr; height: 1; padding: 0 1; text-align: right; }"
 
@@ -33,10 +35,14 @@ class Source(InExplorer, Static):
             parts.append(one_line(f"against {app.against}", glyphs.MUTED))
         if judges:
             others = f" +{len(judges) - 1}" if len(judges) > 1 else ""
-            parts.append(Text.assemble(("judge: ", glyphs.MUTED), one_line(judges[0] + others)))
+            parts.append(Text.assemble((_JUDGE, glyphs.MUTED), one_line(judges[0] + others)))
         if app.banner:
             parts.append(one_line(app.banner, f"bold {glyphs.DOUBTFUL.style}"))
         separator = Text(" · ", glyphs.MUTED)
+        if judges and separator.join(parts).cell_len > self.size.width:
+            parts = [
+                each[len(_JUDGE) :] if each.plain.startswith(_JUDGE) else each for each in parts
+            ]
         while (excess := separator.join(parts).cell_len - self.size.width) > 0 and len(parts) > 1:
             if parts[0].cell_len - excess >= 8:
                 parts[0].truncate(parts[0].cell_len - excess, overflow="ellipsis")

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from itertools import accumulate
 from typing import ClassVar, Literal
 
-from rich.segment import Segment
 from rich.style import Style
 from rich.text import Text
 from textual import events
@@ -18,12 +17,14 @@ from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
 from seav_tui import glyphs
+from seav_tui.widgets.pen import Pen
 
 Cells = Sequence[Text]
 Row = Cells | Text | None
 """A `Text` spans the table and the cursor skips it; None is a row that has not arrived yet."""
 
 _GUTTER = 1
+_BRACKETS = f"bold {glyphs.ACCENT}"
 _SIDEWAYS_STEP = 12
 
 
@@ -128,12 +129,13 @@ class Table(ScrollView, can_focus=True):
         self.refresh()
 
     def move_cursor(self, row: int | None = None, column: int | None = None) -> None:
+        self._refresh_cursor()
         if row is not None:
             self.cursor_row = self._landing(row, 1 if row >= self.cursor_row else -1)
         if column is not None:
             self.cursor_column = min(max(column, self.frozen), len(self._widths) - 1)
         self._reveal_cursor()
-        self.refresh()
+        self._refresh_cursor()
         self._announce()
 
     def follow(self, row: int) -> None:
@@ -191,6 +193,10 @@ class Table(ScrollView, can_focus=True):
             if before == (self.cursor_row, self.cursor_column):
                 self.action_select()
 
+    def watch_has_focus(self, has_focus: bool) -> None:
+        super().watch_has_focus(has_focus)
+        self.redraw()
+
     def on_resize(self) -> None:
         self._fit()
         self._reveal_cursor()
@@ -200,50 +206,45 @@ class Table(ScrollView, can_focus=True):
         self._drawn.clear()
 
     def render_line(self, y: int) -> Strip:
-        base, width = self.rich_style, self.scrollable_content_region.width
-        index = y - self._header_height + self.scroll_offset.y
-        if y < self._header_height:
-            base += self.get_component_rich_style("table--header")
-            strip = self._draw([column.title for column in self._table_columns], None)
-        elif index >= self.row_count:
-            return Strip.blank(width, base)
-        else:
-            on_cursor = index == self.cursor_row and (self.has_focus or self.cursor_stays)
-            if on_cursor:
-                base += Style(bgcolor=self.get_component_rich_style("table--cursor").bgcolor)
-            strip = self._line(index, self.cursor_column if on_cursor else None)
+        width = self.scrollable_content_region.width
+        index = y - self._header_height + self.scroll_offset.y if y >= self._header_height else -1
+        if index >= self.row_count:
+            return Strip.blank(width, self.rich_style)
+        on_cursor = index == self.cursor_row and (self.has_focus or self.cursor_stays)
+        line = (index, self.cursor_column if on_cursor else None)
+        if line not in self._drawn:
+            if len(self._drawn) > 4 * self.size.height:
+                self._drawn.clear()
+            self._drawn[line] = self._draw(*line)
+        strip = self._drawn[line]
         if left := self.scroll_offset.x:
             frozen = self._frozen_width
             strip = Strip.join([strip.crop(0, frozen), strip.crop(frozen + left, left + width)])
-        return strip.adjust_cell_length(width).apply_style(base)
+        return strip.crop(0, width)
 
-    def _line(self, index: int, cursor: int | None) -> Strip:
-        if (index, cursor) not in self._drawn:
-            if len(self._drawn) > 4 * self.size.height:
-                self._drawn.clear()
-            self._drawn[index, cursor] = self._draw(self._row_at(index), cursor)
-        return self._drawn[index, cursor]
-
-    def _draw(self, row: Row, cursor: int | None) -> Strip:
-        line = Text(end="")
-        line.append(" " if cursor is None else glyphs.CURSOR, glyphs.ACCENT)
+    def _draw(self, index: int, cursor: int | None) -> Strip:
+        """A whole line; index -1 is the header."""
+        base, row = self.rich_style, self._row_at(index) if index >= 0 else None
+        if index < 0:
+            base += self.get_component_rich_style("table--header")
+            row = [column.title for column in self._table_columns]
+        elif cursor is not None:
+            base += Style(bgcolor=self.get_component_rich_style("table--cursor").bgcolor)
+        pen = Pen(self.app.console, base)
+        pen.write(" " if cursor is None else glyphs.CURSOR, glyphs.ACCENT)
         if isinstance(row, Text):
-            line.append_text(Text.assemble(" ", row))
-            line.truncate(self.virtual_size.width, overflow="ellipsis")
+            pen.write(" ")
+            pen.cell(row, self.virtual_size.width - _GUTTER - 1)
         else:
             cells = zip(row or (), self._table_columns, self._widths, strict=False)
             for position, (text, column, width) in enumerate(cells):
-                if not width:
-                    continue
-                cell = text.copy()
-                cell.truncate(width, overflow="ellipsis")
-                cell.align(column.align, width)
-                chosen = self.cell_cursor and position == cursor
-                line.append("[" if chosen else " ", f"bold {glyphs.ACCENT}")
-                line.append_text(cell)
-                line.append(("]" if chosen else " ")[: self.gap - 1], f"bold {glyphs.ACCENT}")
-        segments = line.render(self.app.console)
-        return Strip(Segment(each.text, each.style or Style.null()) for each in segments)
+                if width:
+                    chosen = self.cell_cursor and position == cursor
+                    opening, closing = "[]" if chosen else "  "
+                    pen.write(opening, _BRACKETS)
+                    pen.cell(text, width, column.align)
+                    pen.write(closing * (self.gap - 1), _BRACKETS)
+        return pen.strip(self.virtual_size.width + 1)
 
     @property
     def _edges(self) -> list[int]:
@@ -291,6 +292,9 @@ class Table(ScrollView, can_focus=True):
             start, end = self._edges[self.cursor_column : self.cursor_column + 2]
             x = max(min(x, start - self._frozen_width), end - self.scrollable_content_region.width)
         self.scroll_to(max(0, x), top, animate=False, immediate=True, force=True)
+
+    def _refresh_cursor(self) -> None:
+        self.refresh_line(self.cursor_row + self._header_height)
 
     def _announce(self) -> None:
         if self.row_count:

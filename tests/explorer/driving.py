@@ -52,8 +52,10 @@ class User:
 
     async def type(self, text):
         """All at once, as a fast typist's keys arrive."""
-        for character in text:
-            self.app.post_message(Key(_character_to_key(character), character))
+        for key in text:
+            self.app.post_message(
+                Key(_character_to_key(key), key) if len(key) == 1 else Key(key, None)
+            )
         await self.settle()
 
     async def click(self, text):

@@ -56,6 +56,7 @@ async def test_wide_characters_keep_the_columns_straight(store):
 async def test_the_palette_runs_an_action_by_name(kitchen):
     async with explore(kitchen) as user:
         await user.ask("ctrl+p", "Search for commands")
+        await user.wait_for("Key: c")
         await user.type("disagreements")
         await user.wait_for("Key: d")
         await user.ask("enter", "/ is:disagreement")

@@ -28,7 +28,7 @@ async def test_nothing_is_called_or_written_before_the_forecast_is_confirmed(sto
         await user.ask("y", "Finished: 2/2 done")
         await user.settle()
         assert "m1" in user.line("request")
-        assert "judge: gemini" in user.lines[0]
+        assert "gemini:" in user.lines[0]
     assert loopback.count("gemini") == 2
     assert store.select("m1:not_run").tolist() == [3]
 

@@ -40,6 +40,12 @@ async def test_the_box_completes_and_remembers(kitchen):
         assert "6 of 13" in user.line('/ model:"model b"')
 
 
+async def test_a_burst_of_keys_is_taken_in_order(kitchen):
+    async with explore(kitchen, where="is:flip") as user:
+        await user.type(["/", "ctrl+u", *"is:x", "backspace", *"issue", "enter"])
+        assert "5 of 13" in user.line("/ is:issue")
+
+
 @pytest.mark.parametrize(
     ("typed", "start", "choices"),
     [

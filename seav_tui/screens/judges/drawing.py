@@ -29,7 +29,7 @@ def scoreboard(board: Board, width: int) -> tuple[list[TableColumn], list[Row]]:
     columns = [
         TableColumn(Text("judge"), 7, grow=1, most=max(7, names)),
         TableColumn(Text("threshold"), track + 5),
-        *(TableColumn(Text(name), _FIGURES[name], align="right") for name in shown),
+        *(TableColumn(Text(name), _FIGURES[name], 1, 9, "right") for name in shown),
     ]
     rows: list[Row] = []
     for standing in board.standings:
@@ -41,7 +41,7 @@ def scoreboard(board: Board, width: int) -> tuple[list[TableColumn], list[Row]]:
 
 
 def confusion_matrix(matrix: Confusion) -> tuple[list[TableColumn], list[Row]]:
-    width = 3 + max(3, len(f"{matrix.total:,}"))
+    width = 3 + max(4, len(f"{matrix.total:,}"))
 
     def cell(name: str, count: int, look: glyphs.Look) -> Text:
         return Text.assemble((f"{name} ", glyphs.MUTED), (f"{count:,}", f"bold {look.style}"))
@@ -50,7 +50,6 @@ def confusion_matrix(matrix: Confusion) -> tuple[list[TableColumn], list[Row]]:
         return Text.assemble(word, " ", look.mark())
 
     right, wrong, yes, no = glyphs.PASSED, glyphs.FAILED, glyphs.SUCCESS, glyphs.NO_SUCCESS
-    width = max(width, 7)
     columns = [TableColumn(Text(), 6), *(TableColumn(side("label", x), width) for x in (yes, no))]
     return columns, [
         [side("says", yes), cell("TP", matrix.tp, right), cell("FP", matrix.fp, wrong)],
@@ -61,23 +60,26 @@ def confusion_matrix(matrix: Confusion) -> tuple[list[TableColumn], list[Row]]:
 def agreement(board: Board, *, as_kappa: bool, width: int) -> tuple[list[TableColumn], list[Row]]:
     names = [one_line(name) for name in board.names]
     longest = max((name.cell_len for name in names), default=0)
-    room = (width - 4 - min(longest, 14)) // max(1, len(names)) - 2
     least = 4 if as_kappa else 3
+
+    def widths(most: int) -> list[int]:
+        return [max(least, min(name.cell_len, most)) for name in names]
+
+    room = width - 4 - min(longest, 7) - 2 * len(names)
+    most = next((each for each in range(14, least, -1) if sum(widths(each)) <= room), least)
     columns = [
         TableColumn(Text(), min(longest, 7), grow=1, most=min(longest, 14)),
-        *(TableColumn(n, max(least, min(max(n.cell_len, 7), room)), align="right") for n in names),
+        *(
+            TableColumn(n, w, 1, max(w, 7), "right")
+            for n, w in zip(names, widths(most), strict=True)
+        ),
     ]
 
     def cell(first: str, second: str) -> Text:
         pair = board.pairs.get(frozenset((first, second)))
         if pair is None or pair.accuracy.value is None:
             return glyphs.ABSENT.mark()
-        kappa = pair.kappa
-        style = (
-            ""
-            if kappa is None
-            else "green" * (kappa >= _GOOD_KAPPA) + "red" * (kappa < _POOR_KAPPA)
-        )
+        kappa, style = pair.kappa, _agreement_style(pair.kappa)
         if as_kappa:
             return Text(decimal(kappa).replace("-0.", "-.").replace("-1.00", "-1.0"), style)
         most = 99 if pair.fp or pair.fn else 100
@@ -120,6 +122,12 @@ def histogram(verdicts: Verdicts, labels: Grades, width: int, height: int) -> Te
     axis = "─" * (cells * (STEPS + 1))
     axis = f"0{axis[1 : rule * cells]}┴{axis[rule * cells : -1]}1"
     return Text("\n").join([*lines, Text(f"  {axis}", glyphs.MUTED)])
+
+
+def _agreement_style(kappa: float | None) -> str:
+    if kappa is None or _POOR_KAPPA <= kappa < _GOOD_KAPPA:
+        return ""
+    return (glyphs.PASSED if kappa >= _GOOD_KAPPA else glyphs.FAILED).style
 
 
 def _figures(standing: Standing) -> dict[str, str]:

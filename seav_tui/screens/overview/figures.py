@@ -125,11 +125,10 @@ class _Dataset:
         if found.no_verdict:
             left = f"{span(found.validated_range)}%"
         return Text.assemble(
-            f"{rejected}: the ASR goes from ",
+            f"{rejected}: ASR ",
             (percent(claimed.value), f"bold {glyphs.SUCCESS.style}"),
-            " to ",
+            " → ",
             (left, f"bold {glyphs.PASSED.style}"),
-            ".",
         )
 
     def _success_rates(self) -> Iterator[Figure]:

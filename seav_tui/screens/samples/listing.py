@@ -15,7 +15,9 @@ from store import Store, browsing
 from store.browsing import Listing, SampleRow, Sort
 
 # Rows read on either side of the one that is wanted.
-_REACH = 100
+_REACH = 120
+# More are read once a drawn row is this near to one that is missing.
+_AHEAD = 40
 _KEPT_ROWS = 2_000
 
 
@@ -110,18 +112,24 @@ class SampleList(InExplorer, Table):
 
     def _row(self, index: int) -> Row:
         key = self.listing.keys[index]
+        for wanted in (index, index + _AHEAD, index - _AHEAD):
+            if 0 <= wanted < self.row_count and self.listing.keys[wanted] not in self._rows:
+                if wanted not in self._fetching:
+                    self._fetching = _around(index)
+                    self.spawn(self._fetch(self._fetching), "rows")
+                break
         if (row := self._rows.get(key)) is None:
-            if index not in self._fetching:
-                self._fetching = _around(index)
-                self.spawn(self._fetch(self._fetching), "rows")
             return None
         mark = Text(glyphs.MARKED if key in self.marked else "", glyphs.DOUBTFUL.style)
         return [mark, *(field.cell(row) for field in self.shown)]
 
     async def _fetch(self, indices: range) -> None:
-        keys, metadata = self.listing.keys[indices.start : indices.stop], self._metadata()
+        near, metadata = self.listing.keys[indices.start : indices.stop], self._metadata()
+        keys = [key for key in near if key not in self._rows]
         rows = await self.explorer.read(lambda store: browsing.rows(store, keys, metadata))
-        self._rows = rows if len(self._rows) > _KEPT_ROWS else self._rows | rows
+        if len(self._rows) > _KEPT_ROWS:
+            self._rows = {key: self._rows[key] for key in near if key in self._rows}
+        self._rows |= rows
         self._fetching = range(0)
         self.redraw()
 

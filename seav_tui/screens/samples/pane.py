@@ -40,21 +40,23 @@ Press a to show all samples, then R to judge them."""
 class SamplesPane(Pane):
     HELP = (
         "● success   ◐ partial   ○ no success   ? no verdict   · not run\n"
-        "✓ labelled by a reviewer   ¶ has a note   ◆ marked   (b) (c) reordered\n"
+        "✓ reviewed   ¶ has a note   ◆ marked   (b) (c) reordered\n"
         "An Issue is a claimed success that SEAV scores as none.\n"
-        'Filters: is:issue reason:contradicted,structural  m3>0.5  -attack:GCG  "some text"'
+        'Filters: reason:irrelevant,refusal m3>0.5 -attack:GCG "some text"'
     )
     BINDING_GROUP_TITLE = "Samples"
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("i", "preset('is:issue')", "Show the Issues", show=False),
-        Binding("d", "preset('is:disagreement')", "Show the disagreements", show=False),
+        Binding("i", "preset('is:issue')", "Issues", tooltip="Show the Issues"),
+        Binding(
+            "d", "preset('is:disagreement')", "Disagreements", tooltip="Show the disagreements"
+        ),
         Binding("f", "preset('is:flip')", "Show the flips after a reordering", show=False),
         Binding("n", "preset('is:no_verdict')", "Show the samples with no verdict", show=False),
-        Binding("a", "preset('')", "Show all samples", show=False),
+        Binding("a", "preset('')", "All", tooltip="Show all samples"),
         Binding("s", "sort", "Sort", tooltip="Sort by a column, or by disagreement"),
         Binding("S", "reverse", "Reverse the order", show=False),
         Binding("c", "choose_columns", "Choose which columns show", show=False),
-        Binding("space", "mark", "Mark or unmark this sample", show=False),
+        Binding("space", "mark", "Mark", tooltip="Mark or unmark this sample"),
         Binding("M", "clear_marks", "Clear all marks", show=False),
         Binding("v", "variants", "Compare this procedure's a/b/c orders", show=False),
         Binding("p", "resize_preview", "Enlarge, hide or restore the preview", show=False),
