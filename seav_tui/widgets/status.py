@@ -38,7 +38,7 @@ class Source(InExplorer, Static):
             parts.append(Text.assemble((_JUDGE, glyphs.MUTED), one_line(judges[0] + others)))
         if app.banner:
             parts.append(one_line(app.banner, f"bold {glyphs.DOUBTFUL.style}"))
-        separator = Text(" · ", glyphs.MUTED)
+        separator = Text.assemble((" · ", glyphs.MUTED))
         if judges and separator.join(parts).cell_len > self.size.width:
             parts = [
                 each[len(_JUDGE) :] if each.plain.startswith(_JUDGE) else each for each in parts

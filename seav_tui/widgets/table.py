@@ -210,7 +210,7 @@ class Table(ScrollView, can_focus=True):
         index = y - self._header_height + self.scroll_offset.y if y >= self._header_height else -1
         if index >= self.row_count:
             return Strip.blank(width, self.rich_style)
-        on_cursor = index == self.cursor_row and (self.has_focus or self.cursor_stays)
+        on_cursor = 0 <= index == self.cursor_row and (self.has_focus or self.cursor_stays)
         line = (index, self.cursor_column if on_cursor else None)
         if line not in self._drawn:
             if len(self._drawn) > 4 * self.size.height:
