@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 from collections.abc import Iterator
 
 from rich.text import Text
@@ -20,6 +21,8 @@ from store import Store
 
 _TWO_PANES_FROM = 110
 _NAME_WIDTH = 16
+# The list answers a key before the preview competes with it, which a long response would.
+_LIST_FIRST_SECONDS = 0.025
 
 
 class Preview(InExplorer, Horizontal):
@@ -48,6 +51,8 @@ class Preview(InExplorer, Horizontal):
         return self.app.size.width >= _TWO_PANES_FROM
 
     async def _draw(self, key: int) -> None:
+        if self._drawn_key not in (None, key):
+            await asyncio.sleep(_LIST_FIRST_SECONDS)
         against, hidden, wide = self.explorer.against, self.explorer.hide_text, self._is_wide
 
         def pages(store: Store) -> tuple[Page, Page]:
