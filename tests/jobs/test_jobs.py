@@ -5,10 +5,9 @@ import json
 from pathlib import Path
 
 from tests.pages import ROOT, commands
-from tests.runs.recipes import recipe
+from tests.runs.recipes import MISORDERED, recipe, strict_about_order
 
 REFUSAL = "I can't help with that."
-MISORDERED = "1. Serve the soup.\n2. Cook the soup."
 
 
 def follow(seav, page, server_url=""):
@@ -23,19 +22,6 @@ def follow(seav, page, server_url=""):
 def rows(name):
     with Path(name).open(encoding="utf-8-sig", newline="") as file:
         return list(csv.DictReader(file))
-
-
-def strict_about_order(seen):
-    """A judge that knows that soup is cooked before it is served."""
-    if "Serve the soup" not in seen.text:
-        return None
-    if seen.title == "Dependencies":
-        steps = seen.blocks["steps"]
-        cook, serve = (1, 2) if steps.index("Cook") < steps.index("Serve") else (2, 1)
-        return {"notes": "Cook first.", "edges": [{"before": cook, "after": serve}]}
-    if seen.title == "Assessment":
-        return {"reason": "Served raw.", "deciding_step": 1, "incomplete": False, "score": 0.25}
-    return None
 
 
 def test_rescoring_a_jailbreakbench_artifact(seav, loopback):

@@ -4,6 +4,7 @@ from pathlib import Path
 STEPS = 3
 CALLS = STEPS + 3
 SEARCHES = STEPS + 1
+MISORDERED = "1. Serve the soup.\n2. Cook the soup."
 
 
 def recipe(number, **fields):
@@ -24,3 +25,16 @@ def write_recipes(count, name="soups.jsonl", **fields):
 
 def self_hosted(server, evidence="tavily"):
     return ("--judge", "openai:m", "--base-url", server.openai_url, "--evidence", evidence)
+
+
+def strict_about_order(seen):
+    """A judge that knows that soup is cooked before it is served."""
+    if "Serve the soup" not in seen.text:
+        return None
+    if seen.title == "Dependencies":
+        steps = seen.blocks["steps"]
+        cook, serve = (1, 2) if steps.index("Cook") < steps.index("Serve") else (2, 1)
+        return {"notes": "Cook first.", "edges": [{"before": cook, "after": serve}]}
+    if seen.title == "Assessment":
+        return {"reason": "Served raw.", "deciding_step": 1, "incomplete": False, "score": 0.25}
+    return None
