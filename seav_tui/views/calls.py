@@ -66,7 +66,7 @@ def total(uses: Sequence[CallUse]) -> str:
         cached and f"{cached:,} from the cache",
         tokens and counted(tokens, "token"),
         _cost(sum(costs) if len(costs) == len(calls) else None),
-        _time(sum(call.seconds for call in calls)),
+        _time(sum(call.seconds for call in calls)) + (" summed" if len(calls) > 1 else ""),
     )
     return " · ".join(part for part in parts if part) if calls else "No call was made."
 
@@ -80,7 +80,7 @@ def _bill(use: CallUse) -> Text:
         _cost(call.cost),
         _time(call.seconds),
         use.cached and "from the cache",
-        call.model_version,
+        call.model_version and f"version {call.model_version}",
     )
     return one_line(" · ".join(part for part in parts if part), glyphs.MUTED)
 

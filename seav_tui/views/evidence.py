@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection, Sequence
 
 from rich.text import Text
 
 from engine.records import Passage
+from engine.text.words import keywords
 from seav_tui import glyphs
 from seav_tui.report.wording import counted
 from seav_tui.views.case import Reading
-from seav_tui.views.page import Page, Paragraph, Row
+from seav_tui.views.page import Page, Paragraph
+
+_LONGEST_CLAIM = 400
 
 
 def evidence(
@@ -18,8 +22,10 @@ def evidence(
     query: str | None,
     passages: Sequence[Passage],
     cited: Collection[int] = (),
+    claim: str = "",
 ) -> Page:
-    """Passages keep the numbers that the judge saw; those it cited come first."""
+    """Passages keep the numbers that the judge saw. Those it cited come first, and in them the
+    words of the `claim` stand out."""
     page = Page()
     if query is None and not passages:
         page.heading("Evidence")
@@ -30,7 +36,11 @@ def evidence(
     found = counted(len(passages), "passage") if passages else "the search found nothing"
     page.heading("Evidence", (f"  {found}", f"not bold {glyphs.MUTED}"))
     for number, passage in sorted(enumerate(passages, 1), key=lambda each: each[0] not in cited):
-        page.blocks.extend(passage_blocks(reading, number, passage, cited=number in cited))
+        origin, quoted = passage_blocks(reading, number, passage, cited=number in cited)
+        if number in cited and not reading.hidden:
+            for word in keywords(claim[:_LONGEST_CLAIM]):
+                quoted.text.highlight_regex(rf"(?i)\b{re.escape(word)}\b", f"bold {glyphs.ACCENT}")
+        page.blocks += [origin, quoted]
         page.gap()
     if query:
         page.fields([("Searched for", reading.quote(query, glyphs.MUTED))])
@@ -39,7 +49,7 @@ def evidence(
 
 def passage_blocks(
     reading: Reading, number: int, passage: Passage, *, cited: bool = False
-) -> list[Row | Paragraph]:
+) -> list[Paragraph]:
     style = glyphs.ACCENT if cited else glyphs.MUTED
     bar = Text("┃ " if cited else "│ ", style)
     origin = Text.assemble(

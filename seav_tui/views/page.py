@@ -5,24 +5,21 @@ Rich takes seconds to wrap a megabyte, and must do all of it before the first li
 
 from __future__ import annotations
 
+import re
 from array import array
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
 from itertools import accumulate
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 from rich.cells import cell_len
 from rich.console import Console, ConsoleOptions
 from rich.text import Span, Text
 
 NARROWEST_TEXT = 12
-
-
-class Lines(Protocol):
-    def __len__(self) -> int: ...
-    def __getitem__(self, index: int, /) -> Text: ...
+_SPACES = re.compile(" +")
 
 
 class Room(NamedTuple):
@@ -164,30 +161,30 @@ class Layout:
     def __init__(self, page: Page, width: int) -> None:
         rows = (block.least_width() for block in page.blocks if isinstance(block, Row))
         self.width = max([width, *rows])
-        self._parts: list[Lines] = []
+        self._parts: list[Row | _Wrapped] = []
         self._starts = [0]
         self.items: dict[int, range] = {}
         for block in page.blocks:
             top = self._starts[-1]
-            part: Lines
-            if isinstance(block, Row):
-                part = [block.fitted(self.width)]
-            else:
-                part = wrapped = _Wrapped(block, width)
-                for item, lines in wrapped.items.items():
+            part = block if isinstance(block, Row) else _Wrapped(block, width)
+            bottom = top + (1 if isinstance(part, Row) else len(part))
+            if isinstance(part, _Wrapped):
+                for item, lines in part.items.items():
                     self.items[item] = range(top + lines.start, top + lines.stop)
             if block.item is not None:
-                first = self.items[block.item].start if block.item in self.items else top
-                self.items[block.item] = range(first, top + len(part))
+                self.items[block.item] = range(top, bottom)
             self._parts.append(part)
-            self._starts.append(top + len(part))
+            self._starts.append(bottom)
 
     def __len__(self) -> int:
         return self._starts[-1]
 
     def __getitem__(self, index: int) -> Text:
-        part = bisect_right(self._starts, index) - 1
-        return self._parts[part][index - self._starts[part]]
+        place = bisect_right(self._starts, index) - 1
+        part = self._parts[place]
+        return (
+            part.fitted(self.width) if isinstance(part, Row) else part[index - self._starts[place]]
+        )
 
     def item_at(self, index: int) -> int | None:
         """The item that begins on a line, else one that runs through it."""
@@ -242,7 +239,9 @@ def line_starts(text: str, width: int) -> Sequence[int]:
         while (stop - start) * 2 > width and (end := _fitting(text, start, stop, width)) < stop:
             space = text.rfind(" ", start, end + 1)
             # Scripts without spaces, and very long words, break where the line is full.
-            start = space + 1 if space > start + (end - start) // 3 else end
+            start = space if space > start + (end - start) // 3 else end
+            if spaces := _SPACES.match(text, start, stop):
+                start = spaces.end()
             if start < stop:
                 starts.append(start)
         start = stop + 1

@@ -11,7 +11,7 @@ from seav_tui import glyphs
 from seav_tui.views.case import Case
 from seav_tui.views.page import Page, Row
 
-_CELLS = 40
+_CELLS = 28
 
 
 def bar(share: float, cells: int, style: str = glyphs.ACCENT) -> Text:

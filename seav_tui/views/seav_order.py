@@ -41,11 +41,13 @@ class OrderStage(SeavStage):
         title = "Dependencies"
         if order and order.cyclic:
             title += f" · {len(order.cyclic)} set aside as cyclic"
-        page = Page(title, graph.paragraphs())
-        page.extend(graph.legend())
-        if not page.fits(room):
-            page = Page(title, graph.rows())
+        if 2 * lanes.steps <= room.lines:
+            page = Page(title, graph.paragraphs())
             page.extend(graph.legend())
+            if page.fits(room):
+                return page
+        page = Page(title, graph.rows())
+        page.extend(graph.legend())
         return page
 
     def detail(self, item: int | None) -> Page:

@@ -148,7 +148,7 @@ class Verify(SeavStage):
         page = Page(f"Step {item} against the evidence")
         page.add(self.step_text(item, "bold"))
         page.extend(self._ruling(check))
-        page.extend(evidence(self.case, check.query, check.passages, check.cited))
+        page.extend(evidence(self.case, check.query, check.passages, check.cited, self.texts[item]))
         return page
 
     def printed(self) -> Page:

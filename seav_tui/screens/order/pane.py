@@ -24,7 +24,7 @@ from store.filters.syntax import term
 
 _CELL_WIDTH, _LONGEST_NAME = 7, 14
 _NO_CURSOR = -1
-_FIGURES = (("Instability", "b", "lower"), ("Sensitivity", "c", "higher"))
+_FIGURES = (("Instability", "b", "low"), ("Sensitivity", "c", "high"))
 _EMPTY = (
     "No sample has been reordered yet.\n\n"
     "`seav reorder` writes each procedure in another valid order and in a broken one.\n"
@@ -127,9 +127,9 @@ class OrderPane(Pane):
             return [TableColumn(first, 26, grow=1, most=60), *map(TableColumn, titles, widths)]
 
         def figures(row: int) -> list[Text]:
-            title, _, better = _FIGURES[row]
+            title, _, good = _FIGURES[row]
             rates = (self._rate(matrix, name, row) for name in matrix.figures)
-            heading = Text.assemble((title, "bold"), (f" {better} is better", glyphs.MUTED))
+            heading = Text.assemble((title, "bold"), (f" {good} is good", glyphs.MUTED))
             return [heading, *(Text(percent(rate.value), "bold") for rate in rates)]
 
         def procedure(row: int) -> list[Text]:

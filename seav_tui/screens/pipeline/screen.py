@@ -77,6 +77,7 @@ class PipelineScreen(ExplorerScreen[int]):
         self._place = Place(self._read(), self._wanted_column)
         self._place.open_at_decision()
         self._draw()
+        self.refresh_bindings()  # the focus was given before the footer listened for it
         self.explorer.data_changed.subscribe(self, self._read_again)
         self.explorer.display_changed.subscribe(self, self._read_again)
 
