@@ -3,6 +3,7 @@
 import os
 import time
 from contextlib import asynccontextmanager
+from difflib import unified_diff
 from pathlib import Path
 
 from textual.events import Key
@@ -29,7 +30,12 @@ class User:
         while quiet < 2:
             assert time.monotonic() < deadline, self.text
             await self.pilot.pause(0.005)
-            quiet = 0 if any(not worker.is_finished for worker in self.app.workers) else quiet + 1
+            quiet = 0 if self._busy() else quiet + 1
+
+    def _busy(self):
+        screen = self.app.screen
+        undrawn = screen._layout_required or screen._dirty_widgets or screen._callbacks
+        return undrawn or any(not worker.is_finished for worker in self.app.workers)
 
     async def press(self, *keys):
         for key in keys:
@@ -94,7 +100,10 @@ class User:
         if REWRITE:
             stored.parent.mkdir(exist_ok=True)
             stored.write_text(self.text, "utf-8")
-        assert self.text == stored.read_text("utf-8"), "UPDATE_SNAPSHOTS=1 accepts the change"
+        changes = "\n".join(
+            unified_diff(stored.read_text("utf-8").splitlines(), self.lines, lineterm="")
+        )
+        assert not changes, f"UPDATE_SNAPSHOTS=1 accepts this change of {name}:\n{changes}"
 
 
 @asynccontextmanager

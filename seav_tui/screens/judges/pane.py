@@ -9,8 +9,10 @@ from textual import on
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, Vertical
+from textual.widget import Widget
 from textual.widgets import Static
 
+from engine.analysis.table import Grades, Verdicts
 from seav_tui import glyphs
 from seav_tui.report.wording import decimal, percent, provenance, span
 from seav_tui.safe_text import one_line
@@ -40,6 +42,19 @@ class Scoreboard(Table):
         self.query_ancestor(JudgesPane).move_threshold(direction)
 
 
+class Histogram(Widget):
+    """Drawn for whatever size it has at the time."""
+
+    _scores: tuple[Verdicts, Grades] | None = None
+
+    def show(self, verdicts: Verdicts | None, labels: Grades) -> None:
+        self._scores = (verdicts, labels) if verdicts and verdicts.graded else None
+        self.refresh()
+
+    def render(self) -> Text:
+        return drawing.histogram(*self._scores, *self.size) if self._scores else Text()
+
+
 class JudgesPane(Pane):
     HELP = (
         "Each judge is measured against the labels: a reviewer's, else the file's.\n"
@@ -62,7 +77,7 @@ class JudgesPane(Pane):
         self._as_kappa = False
         self._scoreboard = Scoreboard()
         self._matrix = Table(cell_cursor=True, id="confusion")
-        self._histogram = Static(id="histogram")
+        self._histogram = Histogram(id="histogram")
         self._accuracy = Vertical(self._matrix, self._histogram, id="accuracy", classes="ruled")
         self._agreement = Table(cell_cursor=True, id="agreement")
         self._agreement.add_class("ruled")
@@ -148,11 +163,7 @@ class JudgesPane(Pane):
         if event.table is self._scoreboard and self._board and (standing := self._standing):
             self._accuracy.border_title = one_line(f"{standing.name} against labels")
             self._matrix.show(*drawing.confusion_matrix(standing.matrix))
-            drawn = Text()
-            if standing.verdicts and standing.verdicts.graded:
-                labels = self._board.table.label
-                drawn = drawing.histogram(standing.verdicts, labels, *self._histogram.size)
-            self._histogram.update(drawn, layout=False)
+            self._histogram.show(standing.verdicts, self._board.table.label)
         self._explain()
 
     @on(Table.Selected)
