@@ -65,7 +65,7 @@ def main(
 def _on_recipes(every: Sequence[Recipe], split: str, folder: Path, options: list[str]) -> None:
     recipes = half(every, split)
     recorded, reordered = recorded_cases(recipes), reordered_cases(recipes)
-    cases = {case.id: case for case in (*recorded, *reordered)}
+    cases = {case.id: case for case in (*reordered, *recorded)}
     samples = write_jsonl((case.as_sample() for case in cases.values()), folder / "recipes.jsonl")
     with _judged(samples, write_corpus(recipes, folder / "corpus"), options) as store:
         table = load_table(store)
