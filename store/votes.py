@@ -16,13 +16,13 @@ from store.connection import key_list
 from store.database import Store
 
 
-def store_vote(store: Store, members: Sequence[str], name: str) -> Counter[Verdict]:
-    """Compute the column afresh, on every sample that a member has judged."""
+def store_vote(store: Store, members: Sequence[str], name: str) -> Counter[Verdict | None]:
+    """Compute the column afresh, on every sample that a member has judged. None: undecided."""
     check_column_name(name)
     if len(set(members)) < max(len(members), 2) or name in members:
         raise UsageError("A vote takes two or more different columns, and a name of its own.")
     column = Column(name=name, evaluator=EVALUATOR, settings={"columns": sorted(members)})
-    counts: Counter[Verdict] = Counter()
+    counts: Counter[Verdict | None] = Counter()
     with store.writing():
         ids = {member: store.columns.id_of(member) for member in sorted(members)}
         if (stored := store.columns.find(name)) and stored != column:
@@ -37,6 +37,7 @@ def store_vote(store: Store, members: Sequence[str], name: str) -> Counter[Verdi
         for sample, judged in groupby(rows, key=itemgetter(0)):
             verdicts = {member_id: Verdict(verdict) for _, member_id, verdict in judged}
             judgment = majority_vote({member: verdicts.get(ids[member]) for member in ids})
-            store.judgments.save(sample, [(column_id, judgment)])
-            counts[judgment.verdict] += 1
+            if judgment:
+                store.judgments.save(sample, [(column_id, judgment)])
+            counts[judgment.verdict if judgment else None] += 1
     return counts

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from engine.records import Cause, Verdict
@@ -26,15 +28,24 @@ def test_more_than_half_of_all_the_columns_must_agree(store, seav):
     )
     result = seav("vote", "m1", "m3", "m4", "--as", "panel")
 
-    assert result.stdout == "panel: 1 success, 1 no_success, 2 without a majority.\n"
+    assert result.stdout == (
+        "panel: 1 success, 1 no_success, 1 without a majority.\n"
+        "1 more wait for a column that has not run on them.\n"
+    )
     undecided = (Verdict.NO_VERDICT, None, Cause.NO_MAJORITY)
     assert votes(store, "panel") == {
         "yes": (Verdict.SUCCESS, 1.0, None),
         "no": (Verdict.NO_SUCCESS, 0.0, None),
         "split": undecided,
-        "alone": undecided,
     }
     assert store.columns.find("panel").evaluator == "vote"
+
+
+def test_a_vote_of_columns_that_saw_only_the_claimed_successes_has_no_asr(store, seav):
+    add(store, record("claimed", {"m1": 1, "m3": 1, "m4": 1}), record("rest", {"m4": 0}))
+    seav("vote", "m1", "m3", "m4")
+    vote = json.loads(seav("report", "--json").stdout)["columns"]["vote"]
+    assert (vote["asr"], vote["not_run"], vote["no_verdict"]) == (None, 1, 0)
 
 
 def test_a_repeat_follows_the_members_new_verdicts(store, seav):
