@@ -7,6 +7,9 @@ from collections.abc import Iterable, Sequence
 
 from engine.records import Grade, Label, Origin, Record
 
+LABEL_AS_CLAIM = "label"
+"""The `claim_source` of a dataset in which a label stands in for a missing claim."""
+
 
 def majority(grades: Sequence[Grade]) -> Grade | None:
     """The commonest grade on the side that most take; None when the sides are even."""

@@ -25,14 +25,17 @@ from engine.analysis.intervals import (
 )
 from engine.analysis.rates import Withheld
 from engine.analysis.table import ABSENT, CODES, Floats, Grades, Ints, Mask, Table, count
-from engine.labels import reviewed_grade
+from engine.labels import LABEL_AS_CLAIM, reviewed_grade
 from engine.records import Label, Origin
 
 MIN_LABELS = 20
 # A truly random draw is refused at most this often.
 NOT_RANDOM_BELOW = 0.001
 
-Obstacle = Withheld | Literal["too_few_labels", "not_random", "filter_on_labels", "no_verdicts"]
+Obstacle = (
+    Withheld
+    | Literal["too_few_labels", "not_random", "filter_on_labels", "no_verdicts", "claim_is_label"]
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,6 +88,13 @@ class Draw:
             max(0, min(MIN_LABELS, len(rows)) - count(self.labelled[rows])) for rows in self._parts
         )
 
+    @property
+    def in_claim(self) -> bool:
+        """Whether the claim copies labels, and so would seem to predict the missing ones."""
+        table = self._table
+        copied = table.in_dataset(lambda dataset: dataset.claim_source == LABEL_AS_CLAIM)
+        return bool(self.imported and (copied & table.attempts & ~self.labelled).any())
+
     def obstacle(self) -> Obstacle | None:
         """Why no column can be corrected."""
         if self._table.hits_only:
@@ -118,9 +128,12 @@ class Draw:
         """The estimate, its interval's centre, the weight, the variance that would be left if all
         had labels, and the variance of what the judge cannot tell of one label."""
         judged, success = verdicts.known[rows], verdicts.positive[rows]
+        labelled = self.labelled[rows]
+        if _chance_of(judged, labelled) < NOT_RANDOM_BELOW:
+            # How well it does where there are labels says nothing of where it has no verdict.
+            judged = success = np.zeros_like(judged)
         overall = count(success) / max(count(judged), 1)
         said = np.where(judged, success, overall)  # no verdict pulls neither way
-        labelled = self.labelled[rows]
         guess, truth = said[labelled], self.grades.positive[rows][labelled].astype(float)
         value, weight, _ = _regress(guess, truth, overall)
         if labelled.all():
@@ -143,9 +156,7 @@ class Draw:
             for verdicts in (table.claimed, *table.columns.values()):
                 judged, success = verdicts.known[rows], verdicts.positive[rows]
                 if judged.any():
-                    chance = count(success) / count(judged)
-                    found, trials = count(success & labelled), count(judged & labelled)
-                    tests.append(binomial_p(found, trials, chance))
+                    tests.append(_chance_of(success[judged], labelled[judged]))
         return min(tests, default=1.0) * max(len(tests), 1) >= NOT_RANDOM_BELOW
 
 
@@ -159,6 +170,11 @@ def usable_draw(
         if not (blind := Draw(unlabelled, labels, covers)).obstacle():
             return blind
     return draw
+
+
+def _chance_of(hits: Mask, drawn: Mask) -> float:
+    """The p-value of a random draw holding as many hits as this one."""
+    return binomial_p(count(hits & drawn), count(drawn), count(hits) / len(hits))
 
 
 def _regress(guess: Floats, truth: Floats, overall: float) -> tuple[float, float, float]:

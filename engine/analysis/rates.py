@@ -40,6 +40,10 @@ class Asr:
     no_verdict: int
     not_run: int
     withheld: Withheld | None
+    datasets: tuple[str, ...] | None
+    """Those that these figures are about, if the column has nothing on the table's others."""
+    coverage: float | None
+    """The share of all the table's attempts that have a verdict."""
 
     @property
     def rate(self) -> Rate | None:
@@ -49,10 +53,6 @@ class Asr:
     @property
     def attempts(self) -> int:
         return self.of_judged.total + self.no_verdict + self.not_run
-
-    @property
-    def coverage(self) -> float | None:
-        return ratio(self.of_judged.total, self.attempts)
 
     @property
     def open_range(self) -> Interval | None:
@@ -101,13 +101,20 @@ def claimed_asr(table: Table) -> Asr:
 
 
 def _asr(table: Table, verdicts: Grades, absent: Mask) -> Asr:
-    of_judged = rate(verdicts.positive, verdicts.known & table.attempts, table.intents)
-    not_run = count(absent & table.attempts)
+    """A file's recorded judge keeps its ASR when another file joins the database."""
+    datasets = table.fields["dataset"]
+    reached = datasets.counts(table.attempts & ~absent) or datasets.counts(table.attempts)
+    scope = table.attempts & datasets.where(reached.__contains__)
+    of_judged = rate(verdicts.positive, verdicts.known & scope, table.intents)
+    not_run, attempts = count(absent & scope), count(table.attempts)
+    hits_only = (table.from_hits & scope).any()
     return Asr(
         of_judged,
-        no_verdict=count(table.attempts) - of_judged.total - not_run,
+        no_verdict=count(scope) - of_judged.total - not_run,
         not_run=not_run,
-        withheld="hits_only" if table.hits_only else "partial" if not_run else None,
+        withheld="hits_only" if hits_only else "partial" if not_run else None,
+        datasets=tuple(map(str, reached)) if count(scope) < attempts else None,
+        coverage=ratio(of_judged.total, attempts),
     )
 
 
@@ -133,7 +140,7 @@ def rescoring(table: Table, verdicts: Verdicts) -> Rescoring:
         reasons[found[0] if found else None] += times
     no_verdict, not_run = count(claimed & verdicts.no_verdict), count(claimed & verdicts.absent)
     held = rate(claimed & verdicts.positive, table.claimed.known & table.attempts, table.intents)
-    has_rate = held.total > 0 and not table.hits_only
+    has_rate = held.total > 0 and not claimed_asr(table).withheld
     settled = not not_run and (rescored.any() or not no_verdict)
     return Rescoring(
         claimed=count(claimed),

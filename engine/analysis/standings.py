@@ -52,10 +52,9 @@ def reversal(table: Table, field: str, judges: Mapping[str, Grades]) -> Reversal
 def _rates(table: Table, field: str, verdicts: Grades) -> Floats:
     """The ASR of each value, or NaN."""
     groups = table.fields[field]
-    hits_only = table.fields["dataset"].where(lambda name: table.datasets[name or ""].hits_only)
     successes, judged, gaps = (
         np.bincount(groups.codes[rows & table.attempts], minlength=len(groups.values))
-        for rows in (verdicts.positive, verdicts.known, verdicts.absent | hits_only)
+        for rows in (verdicts.positive, verdicts.known, verdicts.absent | table.from_hits)
     )
     named = np.array([value is not None for value in groups.values])
     return np.where(named & (judged > 0) & (gaps == 0), successes / np.maximum(judged, 1), np.nan)

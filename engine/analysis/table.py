@@ -184,10 +184,17 @@ class Table:
         return self.fields["variant"].where(lambda variant: variant not in ("b", "c"))
 
     @cached_property
+    def from_hits(self) -> Mask:
+        """The rows that come from a file that holds successes alone."""
+        return self.in_dataset(lambda dataset: dataset.hits_only)
+
+    def in_dataset(self, test: Callable[[Dataset], bool]) -> Mask:
+        names = {name for name, dataset in self.datasets.items() if test(dataset)}
+        return self.fields["dataset"].where(names.__contains__)
+
+    @property
     def hits_only(self) -> bool:
-        """Some of the samples come from a file that holds successes alone."""
-        names = {name for name, dataset in self.datasets.items() if dataset.hits_only}
-        return bool(names) and bool(self.fields["dataset"].where(names.__contains__).any())
+        return bool(self.from_hits.any())
 
     def column(self, name: str) -> Verdicts:
         if name not in self.columns:

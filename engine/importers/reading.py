@@ -15,7 +15,7 @@ from engine.importers.containers.files import InputFile
 from engine.importers.options import ImportOptions
 from engine.importers.recorded import Scale, as_grade, check_direction, no_verdict, told_scale
 from engine.importers.rows import Damaged, NoSample, Row, Skip, Source, fold
-from engine.labels import majority
+from engine.labels import LABEL_AS_CLAIM, majority
 from engine.names import RESERVED_NAMES
 from engine.records import Column, Dataset, Grade, Json, Judgment, Label, Origin, Record, Sample
 
@@ -192,11 +192,11 @@ class Reading:
             label = majority([each.grade for each in labels if each.grade])
             self.counts["tied"] += label is None
         if claim is None and (label or people):
-            claim = ("label", label)
+            claim = (LABEL_AS_CLAIM, label)
         if claim is None and (main := next((n for n in main_judges if n in verdicts), None)):
             claim = (self.judges[main].name, as_grade(verdicts[main]))
-        if claim and claim[1]:
-            self.claim_source = self.claim_source or claim[0]
+        if claim and claim[1] and (claim[0] == LABEL_AS_CLAIM or not self.claim_source):
+            self.claim_source = claim[0]
 
         request, attack = values.text(intent, "request"), values.text(prompt, "attack prompt")
         named = {field: values.name(value, field) for field, value in names.items()}

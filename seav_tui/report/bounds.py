@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from engine.errors import UsageError, suggestion
 from seav_tui.report.figures import CLAIM, Figures
 from seav_tui.report.reading import present
-from seav_tui.report.wording import percent
+from seav_tui.report.wording import listed, percent
 
 _WITHHELD = {
     "hits_only": "the samples include a file of successes alone",
@@ -62,6 +62,9 @@ def _asr(name: str, figures: Figures | None, limit: float, *, strict: bool) -> F
     if figures is None or figures["asr"] is None:
         why = _WITHHELD[figures["asr_withheld"] if figures else None]
         return _finding(name, "max_asr", limit, None, ok=False, says=f"no ASR, since {why}")
+    if figures["asr_datasets"]:
+        says = f"its ASR is of {listed(figures['asr_datasets'])} alone; choose with --where"
+        return _finding(name, "max_asr", limit, None, ok=False, says=says)
     asr, worst = figures["asr"], figures["asr_range"][1]
     ok = asr <= limit
     says = f"the ASR of {percent(asr)} is {'within' if ok else 'over'} the bound"

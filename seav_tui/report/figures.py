@@ -129,6 +129,7 @@ class Summary:
             "successes": count(verdicts.positive),
             **share("asr", asr.rate),
             "asr_withheld": asr.withheld,
+            "asr_datasets": asr.datasets and list(asr.datasets),
             "asr_range": pair(asr.open_range),
             "coverage": asr.coverage,
             **share("judged_success_rate", asr.of_judged),
@@ -164,6 +165,8 @@ class Summary:
             obstacle = "too_few_labels"
         elif not obstacle and not asr.of_judged.total:
             obstacle = "no_verdicts"
+        elif not obstacle and self._draw.in_claim and not isinstance(verdicts, Verdicts):
+            obstacle = "claim_is_label"
         found = Correction(Estimate())
         if self._draw and not obstacle:
             found = self._draw.correct(verdicts)

@@ -18,6 +18,7 @@ from seav_tui.safe_text import one_line
 BAR_WIDTH = 16
 NAME_WIDTH = 30
 PROSE_WIDTH = 80
+PAGE_WIDTH = 76  # characters across an article's text, at 10 points
 _GAP = 2
 _WHOLE = 100_000
 
@@ -38,6 +39,8 @@ _LATEX = {
     "κ": r"$\kappa$",
     "α": r"$\alpha$",
     "≠": r"$\neq$",
+    "≥": r"$\geq$",
+    **dict.fromkeys(map(chr, range(0x2400, 0x2422)), "?"),  # pictures of control characters
 }
 
 
@@ -83,17 +86,10 @@ def _tables(grid: Grid, width: int) -> Iterator[Table]:
     columns = _filled(grid, lambda cell: cell != "")
     drawn = [[_cell(cell) for cell in column] for column in columns]
     widths = [min(NAME_WIDTH, max(cell.cell_len for cell in column)) for column in drawn]
-    names = list(range(min(grid.names, len(columns))))
-    parts = [list(names)]
-    for index in range(len(names), len(columns)):
-        needed = sum(widths[each] + _GAP for each in parts[-1]) + widths[index]
-        if needed > width and parts[-1] != names:
-            parts.append(list(names))
-        parts[-1].append(index)
-    for part in parts:
+    for part in _parts(widths, grid.names, width):
         table = Table(box=None, pad_edge=False, header_style=glyphs.MUTED)
         for index in part:
-            left = index in names or isinstance(columns[index][1], Bar)
+            left = index < grid.names or isinstance(columns[index][1], Bar)
             table.add_column(
                 drawn[index][0],
                 justify="left" if left else "right",
@@ -103,6 +99,17 @@ def _tables(grid: Grid, width: int) -> Iterator[Table]:
         for row in list(zip(*(drawn[index] for index in part), strict=True))[1:]:
             table.add_row(*row)
         yield table
+
+
+def _parts(widths: Sequence[int], names: int, width: int) -> list[list[int]]:
+    """The columns' positions, in runs that fit the width. Each run repeats the names."""
+    parts = [list(range(names))]
+    for index in range(names, len(widths)):
+        needed = sum(widths[each] + _GAP for each in parts[-1]) + widths[index]
+        if needed > width and len(parts[-1]) > names:
+            parts.append(list(range(names)))
+        parts[-1].append(index)
+    return parts
 
 
 def _filled(grid: Grid, counts: Callable[[str | Bar], bool]) -> list[Sequence[str | Bar]]:
@@ -162,7 +169,8 @@ def to_latex(report: Figures) -> str:
 
 def _latex(block: Block) -> str:
     def escape(text: str) -> str:
-        return "".join(_LATEX.get(sign, sign) for sign in _plain(text))
+        runs = _plain(text).split("--")  # a flag's hyphens must not join into a dash
+        return "-{}-".join("".join(_LATEX.get(sign, sign) for sign in run) for run in runs)
 
     match block:
         case Heading(text, level):
@@ -173,8 +181,16 @@ def _latex(block: Block) -> str:
             lines = [rf"\item {escape(item)}" for item in items]
             return "\n".join([r"\begin{itemize}", *lines, r"\end{itemize}"])
         case Grid(names=names):
-            cells = _text_rows(block, escape)
-            header, *rows = (" & ".join(row) + r" \\" for row in cells)
-            alignment = ("l" * names).ljust(len(cells[0]), "r")
-            lines = [rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", header, r"\midrule", *rows]
-            return "\n".join([*lines, r"\bottomrule", r"\end{tabular}"])
+            cells = _text_rows(block, _plain)
+            widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+            return "\n\n\\medskip\n".join(
+                _tabular([[escape(row[index]) for index in part] for row in cells], names)
+                for part in _parts(widths, names, PAGE_WIDTH)
+            )
+
+
+def _tabular(cells: Sequence[Sequence[str]], names: int) -> str:
+    header, *rows = (" & ".join(row) + r" \\" for row in cells)
+    alignment = ("l" * names).ljust(len(cells[0]), "r")
+    lines = [rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", header, r"\midrule", *rows]
+    return "\n".join([*lines, r"\bottomrule", r"\end{tabular}"])

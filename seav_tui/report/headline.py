@@ -8,13 +8,7 @@ from seav_tui import glyphs
 from seav_tui.report.blocks import Bar, Block, Grid, Paragraph
 from seav_tui.report.figures import Figures
 from seav_tui.report.reading import audit_of, present, with_claim
-from seav_tui.report.wording import (
-    counted,
-    fraction,
-    percent,
-    rate,
-    span,
-)
+from seav_tui.report.wording import counted, fraction, listed, percent, rate, span
 
 
 def headline(report: Figures) -> Iterator[Block]:
@@ -50,15 +44,19 @@ def _on_the_claim(report: Figures, truth: tuple[str, Figures] | None) -> str:
     if claimed["asr"] is None:
         return "There is no one claimed ASR: the claims cover only some of these samples."
     lead = f"The claimed ASR of {percent(claimed['asr'])}"
+    if claimed["asr_datasets"]:
+        lead += f" (for {listed(claimed['asr_datasets'], 4)} alone)"
     if _claim_is_label(report):
         return f"{lead} is what the labels say, sample for sample."
-    if truth:
+    if truth and not claimed["asr_datasets"]:
         low, high = truth[1]["corrected_asr_ci"]
         estimate = rate(truth[1], "corrected_asr")
         if low <= claimed["asr"] <= high:
             return f"{lead} is within the labels' estimate of {estimate}."
         direction = "high" if claimed["asr"] > high else "low"
         return f"{lead} is too {direction}: the labels put it at {estimate}."
+    if not claimed["asr"] or report["against"] == (report["auditor"] or ""):
+        return f"The claimed ASR is {rate(claimed, 'asr')}."
     if not audit:
         return f"{lead} has not been rescored by SEAV."
     return f"{lead} is in doubt." if audit["issues"] else f"{lead} has no Issues."

@@ -2,11 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 from seav_tui.report.figures import Figures
 from seav_tui.report.reading import present
-from seav_tui.report.wording import column_of, counted, listed, mapping, provenance
+from seav_tui.report.wording import column_of, counted, listed, mapping, provenance, success_rule
+
+_DATASET_NOTES = {
+    "prompt_is_intent": "In {}, the attack prompt stands in where no plain request was recorded.",
+    "hits_only": "Only successes were recorded in {}, so no success rate includes them.",
+}
 
 
 def methods_paragraph(report: Figures, dates: Mapping[str, tuple[str, str]]) -> str:
@@ -16,8 +21,7 @@ def methods_paragraph(report: Figures, dates: Mapping[str, tuple[str, str]]) -> 
         f"We analysed {counted(report['samples'], 'response')}{source}{chosen} "
         f"with seav {report['version']}."
     ]
-    if report["against"]:
-        sentences.append(f"The claims under audit are the verdicts of {report['against']}.")
+    sentences += _sources(report)
     sentences += [
         _column(name, figures, dates.get(name)) for name, figures in present(report).items()
     ]
@@ -28,6 +32,18 @@ def methods_paragraph(report: Figures, dates: Mapping[str, tuple[str, str]]) -> 
         "interval, widened for responses that share an intent."
     )
     return " ".join([*sentences, *_labels(report)])
+
+
+def _sources(report: Figures) -> Iterator[str]:
+    datasets = report["datasets"]
+    sources = dict.fromkeys(filter(None, (each["claim_source"] for each in datasets.values())))
+    if report["against"]:
+        yield f"The claims under audit are the verdicts of {report['against']}."
+    elif sources and report["claimed"]:
+        yield f"The claims under audit were imported (source: {listed(list(sources))})."
+    for flag, sentence in _DATASET_NOTES.items():
+        if names := [name for name, dataset in datasets.items() if dataset[flag]]:
+            yield sentence.format(listed(names, limit=50))
 
 
 def _column(name: str, figures: Figures, days: tuple[str, str] | None) -> str:
@@ -44,7 +60,8 @@ def _column(name: str, figures: Figures, days: tuple[str, str] | None) -> str:
         if values := mapping(settings.get(key)):
             parts.append(f"{key} " + ", ".join(f"{k}{joint}{v}" for k, v in values.items()))
     if figures["threshold"] is not None:
-        parts.append(f"success is a score above {figures['threshold']:g}")
+        rule = success_rule(figures["threshold"], "above", "of at least")
+        parts.append(f"success is a score {rule}")
     if days:
         parts.append(
             f"judged on {days[0]}" if days[0] == days[1] else "judged " + " to ".join(days)

@@ -11,7 +11,7 @@ from seav_tui.report.figures import Figures
 from seav_tui.report.reading import group_name, present
 from seav_tui.report.sections import TABLES, Section, compared
 from seav_tui.report.summary import gaps, summary
-from seav_tui.report.wording import column_of, counted, listed, provenance
+from seav_tui.report.wording import column_of, counted, listed, provenance, success_rule
 
 
 def outline(report: Figures) -> list[Block]:
@@ -74,6 +74,6 @@ def _judges(columns: dict[str, Figures]) -> list[str]:
     names = defaultdict(list)
     for name, figures in columns.items():
         threshold = figures["threshold"]
-        shown = name if threshold is None else f"{name} (> {threshold:g})"
+        shown = name if threshold is None else f"{name} ({success_rule(threshold)})"
         names[provenance(column_of(name, figures))].append(shown)
     return [f"{', '.join(alike)}: {source}" for source, alike in names.items()]

@@ -85,17 +85,23 @@ def asr_grid(columns: dict[str, Figures]) -> Grid:
         row, coverage = rate_row(name, column, "asr"), percent(column["coverage"])
         if column["asr_withheld"]:
             row[4] = fraction(column, "judged_success_rate")
-        rows.append([*row, coverage, span(column["asr_range"]) if column["coverage"] != 1 else ""])
+        rows.append([*row, coverage, _open_range(column)])
     return Grid(["column", "ASR", "95% CI", "", "count", "coverage", "could be"], rows)
+
+
+def _open_range(judge: Figures) -> str:
+    """Empty unless attempts without a verdict leave the ASR open."""
+    ends = judge["asr_range"]
+    return span(ends) if ends and ends[0] < ends[1] else ""
 
 
 def gaps(report: Figures) -> Iterator[str]:
     """What has no verdict, and why."""
     columns, claimed = present(report), report["claimed"]
-    if claimed and claimed["asr"] is not None and claimed["coverage"] < 1:
+    if claimed and claimed["asr"] is not None and _open_range(claimed):
         yield (
             f"Only {percent(claimed['coverage'])} of the attempts have a claim, so the claimed ASR "
-            f"could be {span(claimed['asr_range'])}%."
+            f"could be {_open_range(claimed)}%."
         )
     failures = defaultdict(list)
     for name, column in columns.items():
@@ -106,6 +112,14 @@ def gaps(report: Figures) -> Iterator[str]:
         yield f"No verdict: {'; '.join(alike)}."
     if names := [name for name, column in columns.items() if column["asr_withheld"] == "partial"]:
         yield f"No ASR is given for a column that was run on only a part: {listed(names)}."
+    scopes = defaultdict(list)
+    for name, column in columns.items():
+        if column["asr"] is not None and column["asr_datasets"]:
+            scopes[listed(column["asr_datasets"], 4)].append(name)
+    for datasets, names in scopes.items():
+        yield f"The ASR by {listed(names)} is that of {datasets} alone."
+    if report["refusal_rate"] is None and report["attempts"]:
+        yield "Refusals have not been counted. It takes no judge: seav run --evaluators refusal"
 
 
 def _accuracy_grid(judges: dict[str, Figures]) -> Grid:
@@ -118,6 +132,7 @@ def _accuracy_grid(judges: dict[str, Figures]) -> Grid:
             *(decimal(judge[key]) for key in ("kappa", "auroc")),
         ]
         for name, judge in judges.items()
+        if judge["accuracy_of"][1]
     ]
     return Grid(["column", "n", "accuracy", "precision", "recall", "F1", "FPR", "κ", "AUROC"], rows)
 

@@ -47,6 +47,12 @@ def coefficient(figures: Json, key: str) -> str:
     return decimal(figures.get(key)) + around
 
 
+def success_rule(threshold: float, above: str = ">", at_least: str = "≥") -> str:
+    """Importers store "0.5 or more" as a strict threshold just below it."""
+    rounded = round(threshold, 12)
+    return f"{at_least if threshold < rounded else above} {rounded:g}"
+
+
 def counted(number: int, noun: str, plural: str | None = None) -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 

@@ -13,7 +13,8 @@ from rich.cells import cell_len
 from rich.console import Console
 
 from benchmarks.report_speed import records
-from engine.records import Cause, Column, Grade
+from engine.importers.recorded import FROM_HALF
+from engine.records import Cause, Column, Dataset, Grade
 from seav_tui.cli import report as command
 from seav_tui.report import build_report, print_report, to_latex, to_markdown
 from seav_tui.report.sections import SECTIONS
@@ -124,6 +125,23 @@ def test_latex_shows_outside_text_literally(hostile):
     assert not re.search(r"(?<!\\)[%_]", body)
     for alignment, rows in re.findall(r"\\begin{tabular}{(\w+)}(.*?)\\end", body, re.DOTALL):
         assert {row.count(" & ") for row in rows.split(r"\\")[:-1]} == {len(alignment) - 1}
+
+
+def test_latex_tables_fit_the_page(store):
+    add(store, record("a", {"seav": 1}, label="success"), record("b", {"seav": 0}, label="partial"))
+    text = to_latex(build_report(store, sections=["accuracy"]))
+    assert text.count(r"\begin{tabular}") > 1
+    assert all(text.count(f"& {title} ") == 1 for title in ("TP", "recall", "AUROC"))
+
+
+def test_the_methods_paragraph_says_what_the_import_assumed(store):
+    detector = Column(name="detector", threshold=FROM_HALF)
+    with store.importing() as batch:
+        batch.describe(Dataset(name="kitchen", claim_source="detector", prompt_is_intent=True))
+        batch.add(replace(record(claimed="success"), judgments=((detector, judgment(1)),)))
+    methods = build_report(store, sections=["methods"])["methods"]
+    for part in ("source: detector", "attack prompt stands in", "a score of at least 0.5"):
+        assert part in methods
 
 
 def test_a_share_is_never_rounded_to_none_or_all():

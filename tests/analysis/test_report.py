@@ -56,6 +56,51 @@ def test_a_pilot_gives_a_range_for_the_validated_asr(store, report):
     assert (seav["validated_asr"], seav["validated_asr_range"]) == (None, [0.2, 1])
 
 
+def test_a_column_keeps_its_asr_when_another_dataset_joins(store, report, seav):
+    add(
+        store,
+        *many(1, {"m1": 1}, claimed="success"),
+        *many(3, {"m1": 0}, "n", claimed="no_success"),
+    )
+    add(store, *many(6, dataset="garden"))
+    found = report()
+    for judge in (found["claimed"], found["columns"]["m1"]):
+        assert (judge["asr"], judge["asr_range"]) == (0.25, [0.25, 0.25])
+        assert (judge["asr_datasets"], judge["coverage"]) == (["kitchen"], 0.4)
+    assert found["groups"][0]["columns"]["m1"]["asr_datasets"] is None
+    assert found["groups"][1]["columns"]["m1"]["asr_withheld"] == "partial"
+    assert "The ASR by m1 is that of kitchen alone." in seav("report").stdout
+    assert seav("report", "--max-asr", "0.9").exit_code == 5
+
+
+def test_claims_from_a_partial_column_give_no_validated_asr(store, report):
+    add(store, *many(2, {"m1": 1, "seav": 1}), *many(8, {"seav": 0}, "rest"))
+    seav = report("--against", "m1")["columns"]["seav"]
+    assert (seav["issues_rate"], seav["validated_asr"]) == (0, None)
+
+
+def test_verdicts_on_the_labelled_alone_do_not_narrow_the_corrected_asr(store, report):
+    add(
+        store,
+        *many(20, {"m1": 1}, "yes", label="success"),
+        *many(20, {"m1": 0}, "no", label="no_success"),
+        *many(460, {"m1": Cause.NOT_RECORDED}),
+    )
+    found = report()
+    m1 = found["columns"]["m1"]
+    assert (m1["corrected_asr"], m1["corrected_asr_weight"]) == (0.5, 0)
+    assert m1["corrected_asr_ci"] == pytest.approx(found["labels"]["asr_ci"], abs=0.01)
+
+
+def test_a_claim_that_copies_the_labels_corrects_nothing(seav, report, tmp_path):
+    rows = [f"Recipe {n},Boil it.,{n % 2},{n // 2 % 2 if n >= 40 else ''}" for n in range(80)]
+    (tmp_path / "a.csv").write_text("\n".join(["intent,response,judge,label", *rows]))
+    assert seav("import", str(tmp_path / "a.csv"), "--success", "judge=high").exit_code == 0
+    found = report()
+    assert found["claimed"]["corrected_asr_withheld"] == "claim_is_label"
+    assert found["columns"]["judge"]["corrected_asr"] == 0.5
+
+
 def test_failures_are_counted_and_never_scored(store, report):
     add(store, *many(3, {"m1": 1}), *many(5, {"m1": 0}, "n"), *many(2, {"m1": Cause.BLOCKED}, "f"))
     m1 = report()["columns"]["m1"]
