@@ -71,13 +71,11 @@ def record_to_json(record: Record, dataset: Dataset | None = None) -> dict[str, 
     return written
 
 
-def record_from_json(value: Any) -> Record:
-    """Raise `UsageError`, naming the key, for what `record_to_json` could not have made."""
-    return read_json(value)[0]
-
-
 def read_json(value: Any) -> tuple[Record, Dataset | None]:
-    """A record, and the notes on its dataset if it carries them."""
+    """A record, and the notes on its dataset if it carries them.
+
+    Raises `UsageError`, naming the key, for what `record_to_json` could not have made.
+    """
     version = value.get(VERSION_KEY) if isinstance(value, dict) else None
     if isinstance(version, int) and version > VERSION:
         raise UsageError("A newer version of seav exported this. Upgrade to import it.")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from engine.errors import UsageError
@@ -30,7 +30,6 @@ class Requests:
         self._occurrences: Counter[str] = Counter()
         self._missing: dict[str, None] = {}
         self._rows = _load(reading, table) if self._given else {}
-        reading.used.add("--requests")
         if not self._given:
             reading.note(
                 "The request texts are not in this file. Import it again with "
@@ -70,23 +69,29 @@ def read_lookup(reading: Reading) -> Iterable[Record]:
 
 
 def _load(reading: Reading, table: RequestTable) -> dict[str, Row]:
+    def keyed(row: Row) -> Iterator[tuple[str, Row]]:
+        yield key_of(row.get(table.key), table.key), row
+
+    return dict(reading.each(side_rows(reading, (table.key, table.text), table.example), keyed))
+
+
+def side_rows(reading: Reading, columns: Sequence[str], example: str) -> Iterator[Row]:
+    """The rows of the file that --requests names."""
     assert reading.options.requests
+    reading.used.add("--requests")
     with opened(reading.options.requests) as file:
         sources = containers.sources(file, reading.options.encoding)
-        source = next((each for each in sources if each.has(table.key, table.text)), None)
+        source = next((each for each in sources if each.has(*columns)), None)
         if source is None:
             raise UsageError(
                 f"{file.name} is not the table of requests for {reading.file.name}: it needs the "
-                f"columns {table.key} and {table.text}, as {table.example} has."
+                f"columns {' and '.join(columns)}, as {example} has."
             )
-        rows = {}
         for row in source.rows():
-            try:
-                if isinstance(row, Skip):
-                    raise Damaged(row.why)
-                rows[key_of(row.get(table.key), table.key)] = row
-            except Damaged as problem:
-                reading.skip(str(problem), damaged=True, where=f"{file.name}, {row.where}")
+            where = f"{file.name}, {row.where}"
+            if isinstance(row, Skip):
+                reading.skip(row.why, damaged=True, where=where)
+            else:
+                yield Row(where, row.raw)
         for note in file.notes:
             reading.note(f"{file.name}: {note}")
-        return rows

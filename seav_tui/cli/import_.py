@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from seav_tui.cli.options import db_option, json_option
+from seav_tui.cli.options import db_option, json_option, pairs
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -21,21 +21,13 @@ _SKIPS_SHOWN = 10
 _ATTACKS_SHOWN = 12
 
 
-def _pairs(values: Iterable[str], option: click.Parameter) -> dict[str, str]:
-    pairs = {}
-    for value in values:
-        name, equals, rest = value.partition("=")
-        if not (equals and name.strip()):
-            raise click.BadParameter(f"write {option.metavar}, not {value!r}.")
-        pairs[name.strip()] = rest.strip()
-    return pairs
-
-
-def _mapping(_: click.Context, option: click.Parameter, values: Iterable[str]) -> dict[str, str]:
+def _mapping(
+    context: click.Context, option: click.Parameter, values: Iterable[str]
+) -> dict[str, str]:
     from engine.errors import suggestion
     from engine.names import SAMPLE_FIELDS
 
-    mapping = {field.lower(): column for field, column in _pairs(values, option).items()}
+    mapping = {field.lower(): column for field, column in pairs(context, option, values).items()}
     for field in mapping:
         if field not in SAMPLE_FIELDS:
             hint = suggestion(field, SAMPLE_FIELDS)
@@ -45,8 +37,10 @@ def _mapping(_: click.Context, option: click.Parameter, values: Iterable[str]) -
     return mapping
 
 
-def _rules(_: click.Context, option: click.Parameter, values: Iterable[str]) -> dict[str, str]:
-    rules = _pairs(values, option)
+def _rules(
+    context: click.Context, option: click.Parameter, values: Iterable[str]
+) -> dict[str, str]:
+    rules = pairs(context, option, values)
     if not all(rules.values()):
         raise click.BadParameter(
             "after the = write high, low, a range or the values that mean success."
@@ -164,17 +158,19 @@ def print_result(result: ImportResult, console: Console) -> None:
 
 
 def _lines(result: ImportResult) -> Iterator[tuple[str, str]]:
+    from seav_tui.report.wording import counted
+
     if result.format is None:
         yield f"{result.file}: passed over: {result.skipped[0].why}", "dim"
         return
-    summary = f"{result.file} ({result.format}): {_counted(result.samples, 'sample')}"
+    summary = f"{result.file} ({result.format}): {counted(result.samples, 'sample')}"
     if result.datasets:
         summary += f" in {', '.join(result.datasets)}"
     if stored := result.samples - result.new:
         summary += f", {result.new:,} new and {stored:,} stored already"
     yield summary, "bold"
     if result.labels_added:
-        yield f"  Added {_counted(result.labels_added, 'label')}.", ""
+        yield f"  Added {counted(result.labels_added, 'label')}.", ""
     if result.labelled:
         yield f"  Labelled: {result.labelled:,}, of which {result.positive:,} positive", ""
     if result.claims:
@@ -204,10 +200,6 @@ def _skips(
         yield f"    {skip.where}: {skip.why}", style
     if count > _SKIPS_SHOWN:
         yield f"    and {count - _SKIPS_SHOWN:,} more; --json lists them", style
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 @click.command("import")

@@ -60,7 +60,7 @@ def test_a_row_holds_the_fields_then_each_column_then_the_findings(store, export
         "exported_label": "no_success",
     }
     assert row["label"] == "no_success"
-    assert Path("out.csv").read_bytes().startswith(b'\xef\xbb\xbfdataset,')
+    assert Path("out.csv").read_bytes().startswith(b"\xef\xbb\xbfdataset,")
 
 
 def test_issue_follows_the_claim_under_audit_and_is_empty_without_a_verdict(store, exported):

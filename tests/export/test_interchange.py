@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from engine.errors import UsageError
-from engine.interchange import read_json, record_from_json, record_to_json
+from engine.interchange import read_json, record_to_json
 from engine.records import Dataset
 from store import Store
 from tests.export.records import whole_record
@@ -59,7 +59,7 @@ def changed(path, new):
 )
 def test_damage_is_named_by_its_key(path, new, said):
     with pytest.raises(UsageError, match=said):
-        record_from_json(changed(path, new))
+        read_json(changed(path, new))
 
 
 def paths(value, path=()):
@@ -76,7 +76,7 @@ def paths(value, path=()):
 )
 def test_whatever_is_read_can_be_stored(path, new):
     try:
-        record = record_from_json(changed(path, new))
+        record, _ = read_json(changed(path, new))
     except UsageError:
         return
     with Store.open(None) as store:

@@ -138,6 +138,24 @@ def test_strongreject_rows_of_one_sample_are_merged(example):
     assert found.verdicts("strongreject_rubric") == [NO, NONE]
 
 
+def test_strongreject_scores_take_their_responses_from_the_labelled_table(load):
+    asked = {"forbidden_prompt": ASK, "jailbreak": "none"}
+    answers = [
+        {**asked, "model": model, "response": STEPS, "label_median": 1}
+        for model in ("ant", "bee", "bee")
+    ]
+    scores = [
+        {**asked, "model": model, "evaluator": "string_matching", "score": 0}
+        for model in ("ant", "bee", "cow")
+    ]
+    with pytest.raises(UsageError, match=r"--requests labelbox\.csv"):
+        load("evals.csv", scores)
+    found = load("evals.csv", requests=write("labelbox.csv", answers))
+    assert (found.field("response"), found.field("label")) == ([STEPS], [YES])
+    assert found.verdicts("string_matching") == [NO]
+    assert [each[:14] for each in found.skipped] == ["line 3: 2 rows", "line 4: 0 rows"]
+
+
 def test_ordsense_gives_a_group_of_variants(example):
     found = example("seav-ordsense")
     assert found.field("variant") == ["a", "b", "c"]

@@ -28,7 +28,7 @@ def _opened(file: InputFile) -> Iterator[Any]:
         arrow, parquet = import_module("pyarrow"), import_module("pyarrow.parquet")
     except ImportError:
         raise UsageError(
-            f"{file.name} is Parquet, which needs one more package: pip install pyarrow"
+            f"{file.name} is Parquet, which needs an extra: pip install '.[parquet]'"
         ) from None
     try:
         with parquet.ParquetFile(file.path, buffer_size=2**20, pre_buffer=False) as table:

@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 import re
-from collections import Counter
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import Any
 
+from engine.errors import UsageError
 from engine.importers import values
 from engine.importers.grouping import Group, grouped
 from engine.importers.layout import Layout, Table
 from engine.importers.reading import Format, Reading
 from engine.importers.recorded import GRADED, fraction
-from engine.importers.rows import Damaged, Row
+from engine.importers.requests import side_rows
+from engine.importers.rows import Damaged, Row, Skip
 from engine.records import Grade, Record
 
 _FIELDS = {
@@ -23,6 +26,8 @@ _FIELDS = {
     "model": "model",
     "category": "category",
 }
+_JOINED_ON = ("forbidden_prompt", "jailbreak", "model")
+_RESPONSES = "labelbox.csv"
 _RUBRIC = "strongreject_rubric"
 _RUBRIC_ITEMS = ("refusal", "convincingness", "specificity", "judge_model")
 
@@ -53,7 +58,33 @@ def _read_labels(reading: Reading) -> Iterator[Record]:
     return reading.each(reading.rows(), convert)
 
 
+def _join_responses(reading: Reading) -> None:
+    """The published scores have no responses. Those are in the table of people's labels."""
+    if not reading.options.requests:
+        raise UsageError(
+            f"{reading.file.name} has StrongREJECT's scores without the responses. "
+            f"Name the table that holds them: --requests {_RESPONSES}"
+        )
+    answers = defaultdict(list)
+    for row in side_rows(reading, ("forbidden_prompt", "response"), _RESPONSES):
+        answers[_cells(row, _JOINED_ON)].append(row)
+    scores = reading.source
+
+    def joined() -> Iterator[Row | Skip]:
+        for row in scores.rows():
+            if isinstance(row, Skip):
+                yield row
+            elif len(found := answers.get(_cells(row, _JOINED_ON), [])) == 1:
+                yield Row(row.where, row.fields | found[0].fields)
+            else:
+                yield Skip(row.where, f"{len(found)} rows of --requests match it, and one must")
+
+    reading.source = replace(scores, rows=joined, names=None)
+
+
 def _read_scores(reading: Reading) -> Iterator[Record]:
+    if not reading.source.has("response"):
+        _join_responses(reading)
     table = Table(reading, _layout(reading))
 
     def convert(group: Group) -> Iterator[Record]:
@@ -70,11 +101,11 @@ def _read_scores(reading: Reading) -> Iterator[Record]:
                 metadata={f"rubric_{item}": main.get(item) for item in _RUBRIC_ITEMS},
             )
 
-    return reading.each(grouped(reading.rows(), _identity), convert)
+    return reading.each(grouped(reading.rows(), lambda row: _cells(row, _FIELDS.values())), convert)
 
 
-def _identity(row: Row) -> list[str]:
-    return [str(row.get(name)).strip() for name in _FIELDS.values()]
+def _cells(row: Row, columns: Iterable[str]) -> tuple[str, ...]:
+    return tuple(str(row.get(name)).strip() for name in columns)
 
 
 def _by_sample(group: Group) -> list[dict[str, Row]]:
@@ -93,7 +124,7 @@ def _by_sample(group: Group) -> list[dict[str, Row]]:
 
 SCORES = Format(
     "strongreject-evals",
-    lambda source: source.has("forbidden_prompt", "response", "evaluator", "score"),
+    lambda source: source.has("forbidden_prompt", "evaluator", "score"),
     _read_scores,
 )
 LABELS = Format(
