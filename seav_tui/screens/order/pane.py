@@ -23,7 +23,6 @@ from seav_tui.widgets.table import Table, TableColumn
 from store.filters.syntax import term
 
 _CELL_WIDTH, _LONGEST_NAME = 7, 14
-_NO_CURSOR = -1
 _FIGURES = (("Instability", "b", "low"), ("Sensitivity", "c", "high"))
 _EMPTY = (
     "No sample has been reordered yet.\n\n"
@@ -56,6 +55,7 @@ class OrderPane(Pane):
         self._resorted = False
         self._procedures = Table(cell_cursor=True, id="procedures")
         self._figures = Table(cell_cursor=True, id="figures")
+        self._figures.cursor_stays = False
         self._reading = Static(id="reading")
         self._legend = Static(id="legend")
         self._empty = Static(Text(_EMPTY), classes="empty")
@@ -155,11 +155,7 @@ class OrderPane(Pane):
         return (figures.instability, figures.sensitivity)[row]
 
     def _describe(self) -> None:
-        """Say in words what the cursor is on. Only the table with the focus has one."""
-        row = max(0, self._figures.cursor_row) if self._figures.has_focus else _NO_CURSOR
-        if row != self._figures.cursor_row:
-            self._figures.cursor_row = row
-            self._figures.refresh()
+        """Say in words what the cursor is on."""
         matrix, column = self._matrix, self._column
         if not matrix or column is None:
             self._reading.update(Text("None of these has been judged yet: `seav run` does."))

@@ -9,7 +9,7 @@ from textual import on
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal
-from textual.widgets import Footer, Static
+from textual.widgets import Static
 
 from engine.analysis.order import VARIANTS
 from seav_tui import glyphs
@@ -22,12 +22,12 @@ from seav_tui.views.flips import verdicts_page
 from seav_tui.views.graph import edges_in_words
 from seav_tui.views.page import Room
 from seav_tui.views.variants import MOVED, Ordering, orderings
+from seav_tui.widgets.hints import KeyBar
 from seav_tui.widgets.page_view import PageView
 from seav_tui.widgets.status import Source
 
 _ORDER = Binding.Group("Order", compact=True)
 _LEAST_STEP_ROWS = 9
-_TALL_FROM = 32
 
 
 class VariantsScreen(ExplorerScreen[None]):
@@ -48,7 +48,6 @@ class VariantsScreen(ExplorerScreen[None]):
         "dependencies alone. Tab reaches the verdicts."
     )
     AUTO_FOCUS = ""
-    VERTICAL_BREAKPOINTS = [(0, "-short"), (_TALL_FROM, "-tall")]  # noqa: RUF012
 
     def __init__(self, key: int, column: str | None = None) -> None:
         super().__init__()
@@ -72,7 +71,7 @@ class VariantsScreen(ExplorerScreen[None]):
         yield Horizontal(*self._steps.values(), id="orders")
         yield Static(id="remarks")
         yield self._verdicts
-        yield Footer(show_command_palette=False)
+        yield KeyBar()
 
     def on_mount(self) -> None:
         self._read()
@@ -158,7 +157,7 @@ class VariantsScreen(ExplorerScreen[None]):
         size = self.app.size
         self._verdicts.show(verdicts_page(readings, size.width - PageView.MARGINS), keep_place=True)
         # All but the top bar, the intent, the remarks, the footer, two rules and any margins.
-        lines = size.height - 8 - 2 * (size.height >= _TALL_FROM)
+        lines = size.height - 8 - 2 * self.has_class("-tall")
         verdict_lines = max(2, min(self._verdicts.line_count, lines - _LEAST_STEP_ROWS))
         width = size.width // len(self._orderings) - PageView.MARGINS
         widest = max(each.lanes.width for each in self._orderings.values())

@@ -11,7 +11,6 @@ from textual.app import ComposeResult
 from textual.binding import BindingType
 from textual.containers import Container
 from textual.message import Message
-from textual.widgets import Footer
 
 from seav_tui.screens.base import LABEL_BINDINGS, ExplorerScreen
 from seav_tui.screens.pipeline.header import SampleHeader
@@ -22,6 +21,7 @@ from seav_tui.views.case import Reading
 from seav_tui.views.page import Page, Room
 from seav_tui.views.response import response_page
 from seav_tui.views.sample import facts_page, request_page
+from seav_tui.widgets.hints import KeyBar
 from seav_tui.widgets.page_view import PageView
 
 SIDE_BY_SIDE_FROM = 110
@@ -49,7 +49,6 @@ class PipelineScreen(ExplorerScreen[int]):
     BINDINGS: ClassVar[list[BindingType]] = [*BINDINGS, *LABEL_BINDINGS]
     HELP = HELP
     AUTO_FOCUS = "#first"
-    VERTICAL_BREAKPOINTS = [(0, "-short"), (32, "-tall")]  # noqa: RUF012
 
     def __init__(self, keys: Sequence[int], index: int, column: str | None = None) -> None:
         super().__init__()
@@ -69,7 +68,7 @@ class PipelineScreen(ExplorerScreen[int]):
     def compose(self) -> ComposeResult:
         yield SampleHeader()
         yield self._panes
-        yield Footer(show_command_palette=False)
+        yield KeyBar()
 
     def on_mount(self) -> None:
         auditor = self.explorer.store.columns.auditor()
@@ -77,7 +76,6 @@ class PipelineScreen(ExplorerScreen[int]):
         self._place = Place(self._read(), self._wanted_column)
         self._place.open_at_decision()
         self._draw()
-        self.refresh_bindings()  # the focus was given before the footer listened for it
         self.explorer.data_changed.subscribe(self, self._read_again)
         self.explorer.display_changed.subscribe(self, self._read_again)
 
