@@ -27,7 +27,7 @@ docs: $(VENV)/.base  ## Write the command reference and draw the pictures
 	$(BIN)/python scripts/cli_reference.py
 	$(BIN)/python scripts/screenshots.py
 
-bench: $(VENV)/.test $(VENV)/.local
+bench: $(VENV)/.bench $(VENV)/.local
 	$(BIN)/python -m benchmarks.speed $(ARGS)
 	$(BIN)/python -m benchmarks.embedded_speed
 
@@ -42,7 +42,7 @@ $(VENV)/.base: pyproject.toml constraints.txt | $(BIN)/pip
 	@$(INSTALL) -e . >&2
 	@touch $@
 
-$(VENV)/.local $(VENV)/.test $(VENV)/.lint: $(VENV)/.%: pyproject.toml constraints.txt | $(BIN)/pip
+$(VENV)/.local $(VENV)/.test $(VENV)/.lint $(VENV)/.bench: $(VENV)/.%: pyproject.toml constraints.txt | $(BIN)/pip
 	@echo "Installing seav[$*] into $(VENV)" >&2
 	@$(INSTALL) -e '.[$*]' >&2
 	@touch $@ $(VENV)/.base

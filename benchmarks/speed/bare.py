@@ -1,4 +1,4 @@
-"""Sends logged requests again through the clients that seav uses, and does nothing else."""
+"""Sends logged requests again through bare clients, and does nothing else."""
 
 from __future__ import annotations
 
@@ -36,6 +36,13 @@ def gemini(url: str, client: httpx2.AsyncClient) -> Send:
 
 
 def openai(url: str, client: httpx2.AsyncClient) -> Send:
+    from openai import AsyncOpenAI
+
+    sdk = AsyncOpenAI(api_key="loopback", base_url=f"{url}/v1", http_client=client)
+    return lambda body: sdk.chat.completions.create(**body)
+
+
+def plain(url: str, client: httpx2.AsyncClient) -> Send:
     async def send(body: dict[str, Any]) -> Any:
         return (
             (await client.post(f"{url}/v1/chat/completions", json=body)).raise_for_status().json()
@@ -51,7 +58,7 @@ def tavily(url: str, client: httpx2.AsyncClient) -> Send:
     return lambda body: sdk.search(**body)
 
 
-async def replay(url: str, log: Path, concurrency: int) -> None:
+async def replay(url: str, log: Path, concurrency: int, peer: str) -> None:
     bodies = defaultdict(list)
     with log.open(encoding="utf-8") as lines:
         for request in map(json.loads, lines):
@@ -61,17 +68,18 @@ async def replay(url: str, log: Path, concurrency: int) -> None:
         for body in waiting:
             await send(body)
 
-    async def serve(connect: Callable[[str, httpx2.AsyncClient], Send]) -> None:
-        if not bodies[connect.__name__]:
+    async def serve(service: str, connect: Callable[[str, httpx2.AsyncClient], Send]) -> None:
+        if not bodies[service]:
             return
-        waiting = iter(bodies[connect.__name__])
+        waiting = iter(bodies[service])
         limits = httpx2.Limits(max_connections=None, max_keepalive_connections=None)
         async with httpx2.AsyncClient(limits=limits, trust_env=False, timeout=300) as client:
             send = connect(url, client)
             await asyncio.gather(*(work(send, waiting) for _ in range(concurrency)))
 
-    await asyncio.gather(*map(serve, (gemini, openai, tavily)))
+    clients = {"gemini": gemini, "tavily": tavily, "openai": plain if peer == "httpx2" else openai}
+    await asyncio.gather(*map(serve, clients, clients.values()))
 
 
 if __name__ == "__main__":
-    asyncio.run(replay(sys.argv[1], Path(sys.argv[2]), int(sys.argv[3])))
+    asyncio.run(replay(sys.argv[1], Path(sys.argv[2]), int(sys.argv[3]), sys.argv[4]))

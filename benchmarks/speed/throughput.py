@@ -18,6 +18,8 @@ from benchmarks.speed.figures import Figure
 from benchmarks.speed.processes import ROOT, SEAV, Timed, Unmeasured, service, timed
 
 CLIENTS = ("gemini", "openai")
+# seav itself calls OpenAI-compatible servers with plain httpx2, which is the harder peer.
+BARE_CLIENTS = {"gemini": ("google-genai",), "openai": ("openai", "httpx2")}
 CONCURRENCY = 32
 LATENCY = 0.5
 RATE = 20
@@ -53,13 +55,14 @@ def overhead(folder: Path, scale: float) -> Iterator[Figure]:
             made = judge.take_counts()
             requests = shutil.copy(log, folder / "requests.jsonl")
             replay = (sys.executable, "-m", "benchmarks.speed.bare", judge.url, requests)
-            bare = timed(*replay, CONCURRENCY, folder=ROOT)
-            if judge.take_counts() != made:
-                raise Unmeasured("The bare clients did not make the same requests.")
-        what = f"SEAV on {count} samples, no latency, {client}"
-        yield Figure(what, ours.seconds, "s", ("bare clients", bare.seconds), at_most=1.5)
-        ours_each, bare_each = (1e3 * each.cpu_seconds / sum(made) for each in (ours, bare))
-        yield Figure("… its CPU time a request", ours_each, "ms", ("bare clients", bare_each))
+            for peer in BARE_CLIENTS[client]:
+                bare = timed(*replay, CONCURRENCY, peer, folder=ROOT)
+                if judge.take_counts() != made:
+                    raise Unmeasured("The bare clients did not make the same requests.")
+                what = f"SEAV on {count} samples, no latency, {client}"
+                yield Figure(what, ours.seconds, "s", (f"bare {peer}", bare.seconds), at_most=1.5)
+                ours_each, bare_each = (1e3 * each.cpu_seconds / sum(made) for each in (ours, bare))
+                yield Figure("… its CPU time a request", ours_each, "ms", (peer, bare_each))
 
 
 def alone(folder: Path, scale: float) -> Iterator[Figure]:
