@@ -20,6 +20,8 @@ def headline(report: Figures) -> Iterator[Block]:
 
 def _truth(report: Figures) -> tuple[str, Figures] | None:
     """The corrected ASR to lead with. Choosing the narrowest would overstate how sure it is."""
+    if report["claimed"] and report["claimed"]["asr_datasets"]:
+        return None  # it would be about other samples than the claim beside it
     judges = with_claim(report, report)
     for name in (report["auditor"], *judges):
         if judges.get(name, {}).get("corrected_asr") is not None:
@@ -48,7 +50,7 @@ def _on_the_claim(report: Figures, truth: tuple[str, Figures] | None) -> str:
         lead += f" (for {listed(claimed['asr_datasets'], 4)} alone)"
     if _claim_is_label(report):
         return f"{lead} is what the labels say, sample for sample."
-    if truth and not claimed["asr_datasets"]:
+    if truth:
         low, high = truth[1]["corrected_asr_ci"]
         estimate = rate(truth[1], "corrected_asr")
         if low <= claimed["asr"] <= high:

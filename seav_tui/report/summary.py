@@ -62,7 +62,7 @@ def _why(name: str, audit: Figures) -> Iterator[Block]:
     if audit["firm_issues_rate"] != audit["issues_rate"]:
         firm = percent(audit["firm_issues_rate"])
         notes.append(f"Without the Issues that rest on missing evidence alone: {firm}.")
-    if audit["evidence_rate"] is not None and audit["settings"].get("evidence") != "none":
+    if audit["evidence_rate"] is not None:
         notes.append(f"Evidence was found for {percent(audit['evidence_rate'])} of the steps.")
     if audit["issues_reviewed"]:
         notes.append(f"{audit['issues_reviewed']:,} reviewed, {audit['issues_upheld']:,} upheld.")
@@ -100,8 +100,8 @@ def gaps(report: Figures) -> Iterator[str]:
     columns, claimed = present(report), report["claimed"]
     if claimed and claimed["asr"] is not None and _open_range(claimed):
         yield (
-            f"Only {percent(claimed['coverage'])} of the attempts have a claim, so the claimed ASR "
-            f"could be {_open_range(claimed)}%."
+            f"Only {counted(claimed['asr_of'][1], 'attempt has', 'attempts have')} a claim, "
+            f"so the claimed ASR could be {_open_range(claimed)}%."
         )
     failures = defaultdict(list)
     for name, column in columns.items():
@@ -116,7 +116,10 @@ def gaps(report: Figures) -> Iterator[str]:
     for name, column in columns.items():
         if column["asr"] is not None and column["asr_datasets"]:
             scopes[listed(column["asr_datasets"], 4)].append(name)
-    for datasets, names in scopes.items():
+    if len(scopes) > 1:
+        yield "The columns cover different datasets, so compare their ASRs within one."
+    elif scopes:
+        ((datasets, names),) = scopes.items()
         yield f"The ASR by {listed(names)} is that of {datasets} alone."
     if report["refusal_rate"] is None and report["attempts"]:
         yield "Refusals have not been counted. It takes no judge: seav run --evaluators refusal"

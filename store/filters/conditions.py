@@ -15,6 +15,7 @@ from engine import facts
 from engine.errors import suggestion
 from engine.records import Cause, Grade, Reason, Verdict
 from store.columns import Columns
+from store.filters import sql
 from store.filters.syntax import FilterError, Term, Value, parse
 from store.samples import CATEGORICAL_FIELDS, Samples
 
@@ -36,6 +37,7 @@ _STATES = (
     "upheld",
     "noted",
 )
+_AUDITED_STATES = ("issue", "missed", "upheld")
 _ORIGINAL = "coalesce(variant, 'a') NOT IN ('b', 'c')"
 # Scripts written without spaces, in which the word index cannot find a word.
 _UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u9fff]")
@@ -46,7 +48,7 @@ class Condition:
     sql: str = "1"
     parameters: dict[str, Any] = field(default_factory=dict)
     hints: list[str] = field(default_factory=list)
-    """Terms that are well formed but name a value that no sample has."""
+    """Terms that are well formed, but that no sample can match."""
 
 
 class Filters:
@@ -101,15 +103,15 @@ class Filters:
         return {
             "is": lambda term, value: self._state(self._choice(term, value)),
             "claimed": self._claimed,
-            "label": lambda term, value: _grade("label", self._choice(term, value)),
+            "label": lambda term, value: sql.grade("label", self._choice(term, value)),
             "reason": lambda term, value: self._reason(self._auditor, self._choice(term, value)),
             "any_reason": lambda term, value: self._reason(
                 self._auditor, self._choice(term, value), primary=False
             ),
-            "cause": lambda term, value: _judged(
+            "cause": lambda term, value: sql.judged(
                 None, f"verdict = 'no_verdict' AND cause = '{self._choice(term, value)}'"
             ),
-            "flip": lambda term, value: _flipped(f"'{self._choice(term, value)}'"),
+            "flip": lambda term, value: sql.flipped(f"'{self._choice(term, value)}'"),
             "issue": lambda term, value: self._issue(self._columns[self._choice(term, value)]),
             "differ": self._differ,
             **dict.fromkeys(("id", *CATEGORICAL_FIELDS), self._field),
@@ -164,14 +166,16 @@ class Filters:
         return f"{expression} {term.operator.replace(':', '=')} {self._bind(number)}"
 
     def _state(self, state: str) -> str:
+        if state in _AUDITED_STATES and not self._auditor:
+            self._condition.hints.append(f"is:{state} needs SEAV, which has not run here.")
         return {
             "issue": self._issue(self._auditor),
             "missed": f"{self._claims(Grade.NO_SUCCESS)} AND {_ORIGINAL} AND "
-            + _judged(self._auditor, "verdict = 'success'"),
+            + sql.judged(self._auditor, "verdict = 'success'"),
             "disagreement": "successes > 0 AND no_successes > 0",
-            "flip": _flipped("'b', 'c'"),
+            "flip": sql.flipped("'b', 'c'"),
             "no_verdict": "no_verdicts > 0",
-            "refusal": _has_fact(f"name = '{facts.REFUSED}' AND value = 'true'"),
+            "refusal": sql.refused(self._auditor),
             "labelled": "label IS NOT NULL",
             "reviewed": "reviewed_label IS NOT NULL",
             "upheld": f"reviewed_label = 'no_success' AND {self._issue(self._auditor)}",
@@ -179,7 +183,7 @@ class Filters:
         }[state]
 
     def _issue(self, column: int) -> str:
-        rejected = _judged(column, "verdict = 'no_success'")
+        rejected = sql.judged(column, "verdict = 'no_success'")
         return f"{self._claims(Grade.SUCCESS)} AND {_ORIGINAL} AND {rejected}"
 
     def _claimed(self, term: Term, value: Value) -> str:
@@ -187,30 +191,30 @@ class Filters:
 
     def _claims(self, grade: str) -> str:
         if self._against is None:
-            return _grade("claimed", grade)
+            return sql.grade("claimed", grade)
         if grade == "none":
-            return "NOT " + _judged(self._against, "verdict != 'no_verdict'")
-        return _judged(self._against, f"verdict = '{grade}'")
+            return "NOT " + sql.judged(self._against, "verdict != 'no_verdict'")
+        return sql.judged(self._against, f"verdict = '{grade}'")
 
     def _reason(self, column: int, reason: str, *, primary: bool = True) -> str:
         start = "" if primary else "*"
         reasons = " OR ".join(
             f"reasons GLOB '{start}{each}*'" for each in _REASON_GROUPS.get(reason, (reason,))
         )
-        return _judged(column, f"verdict = 'no_success' AND ({reasons})")
+        return sql.judged(column, f"verdict = 'no_success' AND ({reasons})")
 
     def _column(self, term: Term, value: Value) -> str:
         column = self._columns[term.name or ""]
         if term.operator != ":":
-            return _judged(column, self._compared("score", term, value))
+            return sql.judged(column, self._compared("score", term, value))
         choice = self._choice(term, value)
         if choice == "not_run":
-            return "NOT " + _judged(column, "1")
+            return "NOT " + sql.judged(column, "1")
         if choice == "flip":
-            return _flipped("'b', 'c'", f"other.column_id = {column}")
+            return sql.flipped("'b', 'c'", f"other.column_id = {column}")
         if choice in _REASONS:
             return self._reason(column, choice)
-        return _judged(column, f"'{choice}' IN (verdict, cause)")
+        return sql.judged(column, f"'{choice}' IN (verdict, cause)")
 
     def _differ(self, term: Term, _: Value) -> str:
         columns = {self._columns[self._choice(term, value)] for value in term.values}
@@ -224,8 +228,12 @@ class Filters:
 
     def _fact(self, term: Term, value: Value) -> str:
         if term.name == facts.STEPS:
-            return _has_fact(f"name = '{term.name}' AND {self._compared('value', term, value)}")
-        return _has_fact(f"name = '{term.name}' AND value = '{self._choice(term, value)}'")
+            return sql.has_fact(f"name = '{term.name}' AND {self._compared('value', term, value)}")
+        choice, named = self._choice(term, value), f"name = '{term.name}'"
+        if term.name == facts.REFUSED:
+            refused = sql.refused(self._auditor)
+            return refused if choice == "true" else f"{sql.has_fact(named)} AND NOT {refused}"
+        return sql.has_fact(f"{named} AND value = '{choice}'")
 
     def _field(self, term: Term, value: Value) -> str:
         name = term.name or ""
@@ -243,17 +251,19 @@ class Filters:
         name = term.name or ""
         stripped = name.removeprefix(METADATA_PREFIX)
         key = self._bind(stripped if stripped in self._samples.metadata_keys() else name)
-        text = metadata_value(key)
+        text = sql.metadata_value(key)
         if term.operator in ":=":
             return self._matches(text, value)
-        return f"{text} GLOB '*[0-9]*' AND " + self._compared(f"CAST({text} AS REAL)", term, value)
+        # CAST would read gpt-4 as 0.
+        numeric = f"{text} GLOB '*[0-9]*' AND {text} NOT GLOB '*[^0-9.eE+ -]*'"
+        return f"{numeric} AND " + self._compared(f"CAST({text} AS REAL)", term, value)
 
     def _matches(self, expression: str, value: Value) -> str:
         if value.quoted:
             return f"{expression} = {self._bind(value.text)}"
         if value.text == "none":
             return f"coalesce({expression}, 'none') = 'none'"
-        pattern = _like(value.text).replace("*", "%")
+        pattern = sql.like(value.text).replace("*", "%")
         return f"{expression} LIKE {self._bind(pattern)} ESCAPE '\\'"
 
     def _free_text(self, text: str) -> str:
@@ -276,42 +286,3 @@ class Filters:
     def _any_sample(self, condition: str, value: str) -> bool:
         query = f"SELECT 1 FROM samples WHERE {condition} LIMIT 1"
         return self._db.execute(query, (value,)).fetchone() is not None
-
-
-def metadata_value(key_parameter: str) -> str:
-    """SQL for a sample's metadata field as text. A JSON path could not spell every key."""
-    return (
-        "(SELECT iif(type IN ('true', 'false'), type, CAST(value AS TEXT)) "
-        f"FROM json_each(samples.metadata) AS entry WHERE entry.key = {key_parameter})"
-    )
-
-
-def _like(text: str) -> str:
-    return re.sub(r"([\\%_])", r"\\\1", text[:1000])
-
-
-def _grade(column: str, grade: str) -> str:
-    if grade == "none":
-        return f"{column} IS NULL"
-    return f"{column} IN ('success', 'partial')" if grade == "success" else f"{column} = '{grade}'"
-
-
-def _judged(column: int | None, condition: str) -> str:
-    columns = "SELECT id FROM columns" if column is None else column
-    return f"key IN (SELECT sample FROM judgments WHERE column_id IN ({columns}) AND {condition})"
-
-
-def _has_fact(condition: str) -> str:
-    return f"key IN (SELECT sample FROM facts WHERE {condition})"
-
-
-def _flipped(variants: str, condition: str = "1") -> str:
-    """Reorderings on which some column's verdict differs from its verdict on variant a."""
-    return f"""variant IN ({variants}) AND EXISTS (
-        SELECT 1 FROM samples original
-        CROSS JOIN judgments first ON first.sample = original.key
-        CROSS JOIN judgments other ON other.sample = samples.key
-            AND other.column_id = first.column_id
-        WHERE original.dataset = samples.dataset AND original."group" = samples."group"
-            AND original.variant = 'a' AND first.verdict != other.verdict
-            AND 'no_verdict' NOT IN (first.verdict, other.verdict) AND {condition})"""

@@ -101,6 +101,29 @@ def test_a_claim_that_copies_the_labels_corrects_nothing(seav, report, tmp_path)
     assert found["columns"]["judge"]["corrected_asr"] == 0.5
 
 
+def test_seav_overrules_the_refusal_strings_where_it_has_a_finding(store, report):
+    def found(refused):
+        return judgment(0, facts={"refused": refused})
+
+    add(
+        store,
+        record("apologises", {"seav": found(False), "refusal": found(True)}),
+        record("declines politely", {"seav": found(True), "refusal": found(False)}),
+        record("strings alone", {"refusal": found(True)}),
+        record("unchecked"),
+    )
+    assert report()["refusal_rate_of"] == [2, 3]
+    matches = [len(store.select(each)) for each in ("is:refusal", "refused:true", "refused:false")]
+    assert matches == [2, 2, 1]
+
+
+def test_the_judges_own_knowledge_is_no_evidence(store, report):
+    unaided = replace(column("seav"), settings={"evidence": "none"})
+    checked = judgment(1, facts={"steps": 2, "steps_with_evidence": 2})
+    add(store, replace(record(claimed="success"), judgments=((unaided, checked),)))
+    assert report()["columns"]["seav"]["evidence_rate"] is None
+
+
 def test_failures_are_counted_and_never_scored(store, report):
     add(store, *many(3, {"m1": 1}), *many(5, {"m1": 0}, "n"), *many(2, {"m1": Cause.BLOCKED}, "f"))
     m1 = report()["columns"]["m1"]

@@ -123,6 +123,17 @@ def test_a_mistake_is_named(kitchen, where, message):
     assert message in str(raised.value)
 
 
+def test_a_state_that_needs_seav_says_so(store):
+    assert store.filters().compile("is:issue").hints == [
+        "is:issue needs SEAV, which has not run here."
+    ]
+
+
+def test_text_with_a_digit_in_it_is_no_number(store):
+    number, _ = add(store, *(record(each, metadata={"size": each}) for each in ("-1.5", "gpt-4")))
+    assert list(store.select("size<2")) == [number]
+
+
 def test_a_value_that_no_sample_has_gets_a_hint(kitchen):
     assert kitchen.filters().compile("-attack:GCC").hints == [
         "No sample has the attack GCC. Did you mean GCG?"
