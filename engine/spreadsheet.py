@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Container
+from collections.abc import Container, Iterable
 
 from engine.names import SAMPLE_FIELDS
+from engine.records import Label
 
 MAX_CELL = 32_767  # Excel's limit, in UTF-16 code units
 MAX_ROWS = 1_048_576
@@ -14,7 +15,8 @@ JUDGMENT_PARTS = ("verdict", "score", "reason")
 METADATA_PREFIX = "meta."
 EXPORTED_LABEL = "exported_label"
 """A copy of `label` as it was written, by which an import tells which rows were edited."""
-FINDINGS = ("issue", "why", "notes", EXPORTED_LABEL)
+NOTES = "notes"
+FINDINGS = ("issue", "why", NOTES, EXPORTED_LABEL)
 STEP_HEADERS = (
     "step_column",
     "step",
@@ -53,6 +55,10 @@ def metadata_header(key: str, columns: Container[str]) -> str:
 
 def metadata_key(header: str) -> str:
     return unguarded(header).removeprefix(METADATA_PREFIX)
+
+
+def notes(labels: Iterable[Label]) -> list[str]:
+    return [f"{each.labeller}: {each.note}" for each in labels if each.note]
 
 
 def guarded(text: str) -> str:

@@ -84,7 +84,7 @@ def _fields(store: Store, options: ExportOptions) -> Iterator[Field]:
     if auditor := store.columns.auditor():
         yield Field("issue", partial(_issue, auditor.name), shareable=True)
         yield Field("why", partial(_why, auditor.name))
-    yield Field("notes", _notes)
+    yield Field(spreadsheet.NOTES, lambda row: "\n".join(spreadsheet.notes(row.record.labels)))
     for key in store.samples.metadata_keys():
         header = spreadsheet.metadata_header(key, names)
         yield Field(header, partial(_metadata, key), numeric_text=True)
@@ -123,10 +123,6 @@ def _issue(auditor: str, row: Row) -> Cell:
 def _why(auditor: str, row: Row) -> Cell:
     judgment = row.judgments.get(auditor)
     return judgment.explanation if judgment else None
-
-
-def _notes(row: Row) -> Cell:
-    return "\n".join(f"{each.labeller}: {each.note}" for each in row.record.labels if each.note)
 
 
 def _metadata(key: str, row: Row) -> Cell:

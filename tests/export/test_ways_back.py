@@ -61,6 +61,16 @@ def test_a_jsonl_export_imports_without_loss_and_only_once(store, seav):
         assert other.calls.find("k1") is None  # someone else's file never answers our questions
 
 
+def test_a_line_added_to_the_exported_notes_comes_back_once(store, seav, sheet):
+    store.labels.add(1, Label(labeller="bo", origin=Origin.BROWSED, note="Too short.\nNo salt."))
+    rows = sheet()
+    rows[0]["notes"] += "\nNo timing.\nNo pan."
+    write_csv(rows)
+    for _ in range(2):
+        assert seav("import", "ana.csv").exit_code == 0
+        assert returned(store) == {"007": [("ana", None, "No timing.\nNo pan.")]}
+
+
 def test_a_damaged_line_is_named_and_the_rest_imported(store, seav):
     add(store, record("a", {"seav": 1}), record("b", {"seav": 0.5}))
     Path("out.jsonl").write_text(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import PurePath
 from typing import Any
@@ -17,7 +17,7 @@ from engine.importers.recorded import YES_OR_NO
 from engine.importers.rows import Damaged, Row, Source, fold
 from engine.labels import reference_label
 from engine.records import Grade, Label, Origin, Record, Sample
-from engine.spreadsheet import EXPORTED_LABEL, JUDGMENT_PARTS, LABELLER, NOTE
+from engine.spreadsheet import EXPORTED_LABEL, JUDGMENT_PARTS, LABELLER, NOTE, NOTES
 
 _TEXTS = ("intent", "response", "prompt", "context")
 _NAMES = ("id", "model", "attack", "category", "group", "variant")
@@ -81,7 +81,7 @@ class _Sheet:
     def _convert(self, row: Row) -> Iterator[Record | AddedLabels]:
         stored = self._stored(row)
         record = stored or self._new(row)
-        label = self._returned(row, reference_label(record))
+        label = self._returned(row, reference_label(record), _note(row, record.labels))
         labels = (label,) if label else ()
         self._labelled.update(each.labeller for each in labels)
         if stored:
@@ -89,13 +89,12 @@ class _Sheet:
         else:
             yield replace(record, labels=labels)
 
-    def _returned(self, row: Row, standing: Grade | None) -> Label | None:
+    def _returned(self, row: Row, standing: Grade | None, note: str | None) -> Label | None:
         """What was written into the row since its export. A signed row confirms its label."""
         before = _grade(row, EXPORTED_LABEL) if self._source.has(EXPORTED_LABEL) else standing
         grade, signed = _grade(row, "label"), _cell(row, LABELLER).strip()
         if grade is before and not signed:
             grade = None
-        note = _cell(row, NOTE).strip() or None
         if not (grade or note):
             return None
         reading = self._reading
@@ -152,6 +151,15 @@ class _Sheet:
                 if fold(header) not in self._taken
             },
         )
+
+
+def _note(row: Row, labels: Iterable[Label]) -> str | None:
+    """A column of the colleague's own, and what was added to the exported notes."""
+    added = _cell(row, NOTES)
+    for known in sorted(spreadsheet.notes(labels), key=len, reverse=True):
+        added = added.replace(known, "")
+    parts = [_cell(row, NOTE), "" if spreadsheet.was_cut(added) else added]
+    return "\n".join(filter(None, map(str.strip, parts))) or None
 
 
 def _has_text(row: Row) -> bool:
