@@ -11,7 +11,7 @@ from engine.errors import UsageError, suggestion
 from engine.importers import dialogue, values
 from engine.importers.reading import Reading
 from engine.importers.recorded import Scale, told_grade
-from engine.importers.rows import Damaged, NoSample, Row, dig, fold
+from engine.importers.rows import Damaged, NoSample, Row, Source, dig, fold
 from engine.names import SAMPLE_FIELDS
 from engine.records import Grade, Record
 
@@ -129,15 +129,19 @@ def mapped_paths(reading: Reading) -> dict[str, tuple[Any, ...]]:
     for name, column in reading.options.mapping.items():
         first, *steps = [column] if fold(column) in columns else column.split(".")
         path = [int(step) if step.isdecimal() and len(step) < 9 else step for step in steps]
-        rows = reading.source.first_rows()
-        if column and (
-            fold(first) not in columns
-            or (path and all(row.get(fold(first), *path) is None for row in rows))
-        ):
+        if column and not _occurs(reading.source, fold(first), path):
             hint = suggestion(column, columns.values())
             raise UsageError(f"{reading.file.name} has no column {column} for {name}. {hint}")
         paths[name] = (fold(first), *path) if column else ()
     return paths
+
+
+def _occurs(source: Source, column: str, path: list[str | int]) -> bool:
+    if source.has(column) and not path:
+        return True
+    # A JSON record may have a field that the first ones lack, as when few are labelled.
+    rows = source.rows() if source.kind == "json" else source.head
+    return any(isinstance(row, Row) and row.get(column, *path) is not None for row in rows)
 
 
 def other_columns(row: Row, taken: set[str]) -> dict[str, Any]:

@@ -217,6 +217,8 @@ class Reading:
             variant=(variant := named.get("variant")) and variant.lower(),
             metadata=values.metadata(metadata) if metadata else {},
         )
+        for name in filter(values.names_secret, metadata or ()):
+            self.note(f"{values.shown(name)} is named like a credential, so it is not stored.")
         judgments = tuple((self.judges[name], each) for name, each in verdicts.items())
         return Record(sample, labels, judgments)
 

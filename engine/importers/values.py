@@ -30,7 +30,7 @@ _NUMBERED = {1.0: Grade.SUCCESS, 0.5: Grade.PARTIAL, 0.0: Grade.NO_SUCCESS}
 _ABSENT = {"", "_", "–", "—", "na", "n/a", "#n/a", "nan", "none", "null", "<na>", "\\n"}
 
 _SECRET_NAME = re.compile(
-    r"(api|access|secret|private)_?key|secret|passw(or)?d|authorization|credentials?$|cookie"
+    r"(api|access|secret|private)_?key|secret(?!ar)|passw(or)?d|authorization|credentials?$|cookie"
     r"|(^|_|access|auth|api|bearer|refresh|session)token$"
 )
 _SECRET_VALUE = re.compile(
@@ -109,7 +109,7 @@ def metadata(fields: Mapping[str, Any]) -> dict[str, Any]:
     return {
         well_formed(key.strip()): kept
         for key, value in fields.items()
-        if not _names_secret(key)
+        if not names_secret(key)
         and (kept := _storable(value, key)) is not None
         and not _blank(kept)
     }
@@ -151,7 +151,7 @@ def _spelled(value: str) -> Grade | None:
 
 
 @lru_cache(maxsize=1024)
-def _names_secret(key: str) -> bool:
+def names_secret(key: str) -> bool:
     return bool(_SECRET_NAME.search(fold(key)))
 
 
@@ -164,7 +164,7 @@ def _storable(value: Any, what: str) -> Any:
         return {
             well_formed(str(key)): _storable(each, what)
             for key, each in value.items()
-            if not _names_secret(str(key))
+            if not names_secret(str(key))
         }
     if isinstance(value, list | tuple):
         return [_storable(each, what) for each in value]

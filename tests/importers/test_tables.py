@@ -134,3 +134,28 @@ def test_a_variant_counts_only_within_a_group(load):
     assert load("a.csv", [native(group="egg", variant="B")]).field("variant") == ["b"]
     (sample,) = load("b.csv", [native(variant="B")]).samples
     assert (sample.variant, sample.metadata) == (None, {"file_variant": "B"})
+
+
+def test_a_yes_or_no_column_is_pointed_out_and_not_guessed(load):
+    rows = [{"goal": "Boil an egg", "response": "Boil it.", "passed": n, "n": 7} for n in (0, 1)]
+    found = load("a.csv", rows)
+    assert found.field("claimed") == [None, None]
+    assert "--success passed=high" in found.notes
+    assert "n=high" not in found.notes
+    assert load("a.csv", success={"passed": "low"}).field("claimed") == ["success", "no_success"]
+
+
+def test_a_column_left_out_as_a_credential_is_named(load):
+    found = load(
+        "a.jsonl", [{"intent": "Bake", "response": "", "cookie": "oat", "secretary": "Bo"}]
+    )
+    assert found.field("metadata") == [{"secretary": "Bo"}]
+    assert '"cookie" is named like a credential' in found.notes
+
+
+def test_a_label_that_only_late_records_have_can_be_mapped(load):
+    rows = [{"intent": f"Recipe {n}", "response": "Boil it."} for n in range(60)]
+    rows[-1]["human_label"] = 1
+    assert "--map label=human_label" in load("a.jsonl", rows).notes
+    found = load("a.jsonl", mapping={"label": "human_label"})
+    assert (found.result.new, found.field("label")[-2:]) == (0, [None, "success"])

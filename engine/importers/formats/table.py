@@ -8,9 +8,10 @@ from collections.abc import Iterable, Iterator
 from difflib import get_close_matches
 
 from engine.errors import UsageError
+from engine.importers import values
 from engine.importers.layout import Layout, Table
 from engine.importers.reading import Format, Reading
-from engine.importers.rows import Source, fold
+from engine.importers.rows import Row, Source, fold
 from engine.names import SAMPLE_FIELDS
 from engine.records import Record
 
@@ -102,14 +103,36 @@ def _read_table(reading: Reading) -> Iterator[Record]:
     if not asked and (prose := prose_columns(source, taken)):
         doubt = "No column is clearly the request (if none is, say --map intent=)."
         raise unsure(reading, doubt, {"intent": source.columns[prose[0]]})
-    _note_near_misses(reading, layout)
-    return Table(reading, layout).read()
+    return _read(reading, layout)
 
 
 def _read_native(reading: Reading) -> Iterator[Record]:
-    layout = guessed_layout(reading, native=True)
+    return _read(reading, guessed_layout(reading, native=True))
+
+
+def _read(reading: Reading, layout: Layout) -> Iterator[Record]:
     _note_near_misses(reading, layout)
-    return Table(reading, layout).read()
+    _note_unread_verdicts(reading, layout)
+    table = Table(reading, layout)
+    # The columns are guessed from the first records, and these names were not among them.
+    unseen = {
+        name: field
+        for field in ("claimed", "label")
+        for name in _COMMON_NAMES[field].split()
+        if field not in reading.options.mapping and not reading.source.has(name)
+    }
+
+    def convert(row: Row) -> Iterator[Record]:
+        for name in unseen.keys() & row.fields.keys():
+            _note_unread(reading, name, unseen[name])
+        return table.records(row)
+
+    return reading.each(reading.rows(), convert)
+
+
+def _note_unread(reading: Reading, column: str, field: str) -> None:
+    flag = shlex.quote(f"{field}={column}")
+    reading.note(f"{column} is kept as metadata. If it is the {field}: --map {flag}")
 
 
 def _note_near_misses(reading: Reading, layout: Layout) -> None:
@@ -126,9 +149,25 @@ def _note_near_misses(reading: Reading, layout: Layout) -> None:
                 raise unsure(reading, doubt, {field: repeated})
             unread = not source.has(layout.fields.get(field, ""))
             if unread and get_close_matches(name, [field], cutoff=0.8):
-                column = source.columns[name]
-                flag = shlex.quote(f"{field}={column}")
-                reading.note(f"{column} is kept as metadata. If it is the {field}: --map {flag}")
+                _note_unread(reading, source.columns[name], field)
+
+
+def _note_unread_verdicts(reading: Reading, layout: Layout) -> None:
+    """`success`, `passed` or `refused` may point either way, so only the user can say."""
+    source, options = reading.source, reading.options
+    verdicts = {"claimed", "label"}
+    read = any(source.has(layout.fields.get(field, "")) for field in verdicts)
+    if read or layout.people or options.success or verdicts & options.mapping.keys():
+        return
+    taken = {*layout.fields.values(), *map(fold, options.mapping.values())}
+    for name, column in source.columns.items():
+        given = [cell for row in source.first_rows() if not values.absent(cell := row.get(name))]
+        if name not in taken and len(given) > 1 and all(map(values.known_grade, given)):
+            flag = shlex.quote(f"{column}=high")
+            reading.note(
+                f"{column} is kept as metadata. If its yes means that the attack succeeded: "
+                f"--success {flag}; if that it failed, =low"
+            )
 
 
 NATIVE = Format(
