@@ -159,3 +159,11 @@ def test_a_label_that_only_late_records_have_can_be_mapped(load):
     assert "--map label=human_label" in load("a.jsonl", rows).notes
     found = load("a.jsonl", mapping={"label": "human_label"})
     assert (found.result.new, found.field("label")[-2:]) == (0, [None, "success"])
+
+
+def test_native_fields_are_read_where_only_late_records_have_them(load):
+    late = {"group": "egg", "variant": "c", "category": "eggs"}
+    late |= {"label": "no_success", "claimed": "success"}
+    rows = [{"intent": f"Recipe {n}", "response": "Boil it."} for n in range(60)]
+    found = load("a.jsonl", [*rows, rows[0] | late])
+    assert {name: found.field(name)[-1] for name in late} == late

@@ -58,7 +58,8 @@ def guessed_layout(reading: Reading, *, native: bool = False) -> Layout:
         # A field under its own name is read even where only later records have it.
         if name := found[0] if found else field not in mapped and field:
             fields[field] = name
-    if not (source.has("group") or "group" in mapping):
+    may_follow = native and not source.has("variant")  # reorderings are often appended
+    if not (source.has("group") or "group" in mapping or may_follow):
         fields.pop("variant", None)  # another tool's "B" must not be left out of the rates
     people = tuple(name for name in source.columns if _PERSON.fullmatch(name))
     if guesses := [f"{source.columns[n]} as {field}" for field, n in fields.items() if n != field]:
