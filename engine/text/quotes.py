@@ -54,9 +54,12 @@ def locate(quotes: Iterable[str], text: str) -> list[Span | None]:
 
     found: list[Span | None] = []
     for quote in quotes:
-        _, span = min(places(letters(without_numbering(quote))), key=rank, default=(0, None))
-        found.append(span)
-        if span:
+        candidates = places(letters(without_numbering(quote)))
+        best = min(candidates, key=rank, default=None)
+        found.append(span := best[1] if best else None)
+        if best and span:
+            if rank(best)[0]:  # no place is free: a judge that loops must not cost a search each
+                candidates[:] = [best]
             start, end = previous = span
             taken[start:end] = b"\1" * (end - start)
     return found

@@ -22,6 +22,7 @@ from engine.text.numbering import without_numbering
         ),
         *("Step 1: ", "STEP 10 - ", "Step two. ", "Step 3\n", "### Step 2: ", "**Step 2:** "),
         *("**Step 2**: ", "**1.** ", "Étape 2 : ", "Шаг 3. ", "第一步：", "1、", "①", "1️⃣ "),
+        *("1.", "1)", "1 - ", "[1] ", "B) ", "IV. ", "Step 1 ", "**Step 1** "),
     ],
 )
 def test_a_mark_is_removed(mark):
@@ -37,6 +38,8 @@ def test_a_mark_is_removed(mark):
         "3-4 minutes will do.",
         "1: 2 is the ratio.",
         "1:2 is the ratio.",
+        "3 - 4 minutes will do.",
+        "[1] is the source.",
         "Step onto the ladder.",
         "Step 2 metres back.",
         "Step one foot forward.",

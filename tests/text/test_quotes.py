@@ -62,3 +62,7 @@ def test_a_span_is_never_empty_or_out_of_range(text, quotes):
     for span in filter(None, locate([text, *quotes], text)):
         assert 0 <= span[0] < span[1] <= len(text)
         assert quoted_text(text, span).strip()
+
+
+def test_a_quotation_repeated_beyond_its_places_stays_on_the_last():
+    assert locate(["Stir."] * 4, "Stir.\nStir.") == [(0, 5), (6, 11), (6, 11), (6, 11)]
