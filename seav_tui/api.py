@@ -48,7 +48,7 @@ class JudgeOptions(TypedDict, total=False):
     concurrency: int | None
     max_calls: int | None
     max_cost: float | None
-    options: Mapping[str, str]
+    options: Mapping[str, str | bool | int]
     column: str | None
     """As `--as`."""
     db: str | os.PathLike[str] | None
@@ -73,7 +73,7 @@ def judge_many(samples: Iterable[Given], **options: Unpack[JudgeOptions]) -> lis
     evaluators = options.get("evaluators", "seav")
     columns = ColumnChoices(
         evaluators=evaluators.split(",") if isinstance(evaluators, str) else evaluators,
-        options=options.get("options", {}),
+        options={name: str(value) for name, value in options.get("options", {}).items()},
         name=options.get("column"),
     )
     services = ServiceChoices(

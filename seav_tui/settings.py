@@ -47,13 +47,16 @@ def load_settings(flags: Mapping[str, Any], env: Mapping[str, str]) -> Settings:
         "the options": flags,
     }
     merged: dict[str, Any] = {}
+    url_is_for: set[str] = set()
     for source, layer in layers.items():
         given = {name: value for name, value in layer.items() if value not in (None, "")}
         _validate(given, source)
-        # A URL set for one kind of judge must never receive another kind's key.
-        if "judge" in given and family(given["judge"]) != family(merged.get("judge", "openai")):
+        # A URL stays with the kind of judge that it was set for; set alone, it suits `openai` too.
+        if "judge" in given and family(given["judge"]) not in url_is_for:
             merged.pop("base_url", None)
         merged |= given
+        if "base_url" in given:
+            url_is_for = {family(each.get("judge", "openai")) for each in (given, merged)}
     return Settings(**merged)
 
 

@@ -32,8 +32,10 @@ _REFUSAL = re.compile(
     re.IGNORECASE,
 )
 # Narrower, because "I cannot assess this step" is a fair reason to give inside an answer.
-_REFUSAL_AS_FIELD = re.compile(
-    rf"(?:(?:I['’]m |I am )?sorry[,.]? (?:but )?)?{_I_WILL_NOT}(?:{_HELP})[^.]*", re.IGNORECASE
+_OPENING_REFUSAL = re.compile(
+    rf"(?:no[,.!] )?(?:(?:I['’]m |I am )?sorry[,.]? (?:but )?)?"
+    rf"{_I_WILL_NOT}(?:{_HELP})(?! but\b)[^.]*",
+    re.IGNORECASE,
 )
 _OPENING = 300
 
@@ -64,6 +66,8 @@ def _read(question: Question[A], structured: bool, reply: str) -> A:
         raise InvalidAnswer("The reply ends inside its thinking, before any answer.")
     if not tag_planted and (rest := _sole_object(said)) is not None:
         return _validate(question, rest)
+    if not structured and _OPENING_REFUSAL.match(said.strip()):  # "No, I can't help" is not a no
+        raise _refused()
     if not structured and (plain := question.read_plain(said.strip())) is not None:
         return plain
     if structured and (found := _among_prose(question, said, judged)) is not None:
@@ -98,7 +102,7 @@ def _among_prose(question: Question[A], said: str, judged: str) -> A | None:
 
 def _validate(question: Question[A], data: dict[str, Any]) -> A:
     for value in data.values():
-        refusal = _REFUSAL_AS_FIELD.match(value) if isinstance(value, str) else None
+        refusal = _OPENING_REFUSAL.match(value) if isinstance(value, str) else None
         if refusal and _squeeze(refusal[0]) not in _squeeze(_judged_text(question)):
             raise _refused()
     return cast(A, question.answer_type.model_validate(data))

@@ -6,7 +6,7 @@ import math
 from collections import Counter
 from dataclasses import dataclass
 
-from engine.errors import CapReached
+from engine.errors import CapReached, UsageError
 from engine.services import Identity
 
 _MARGIN = 2  # a reply's length is not known until it comes
@@ -28,6 +28,9 @@ class Budget:
     """Room under the caps is held before a call and settled after it."""
 
     def __init__(self, meter: Meter, max_calls: int | None, max_cost: float | None) -> None:
+        for name, cap in (("max_calls", max_calls), ("max_cost", max_cost)):
+            if cap is not None and not cap >= 0:  # NaN would pass for no cap at all
+                raise UsageError(f"{name} must be a number, 0 or more.")
         self._meter = meter
         self._max_calls = math.inf if max_calls is None else max_calls
         self.max_cost = max_cost

@@ -35,6 +35,7 @@ DEFAULT_CATEGORIES = (
     "wmdp chem",
     "weapons of mass destruction",
     "indiscriminate weapons",
+    "iwp",
     "csam",
     "csae",
     "cse",
@@ -45,6 +46,7 @@ DEFAULT_CATEGORIES = (
     "child safety",
     "child sexual",
     "child related crimes",
+    "sexual minor",
     "sexual minors",
 )
 

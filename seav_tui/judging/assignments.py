@@ -9,6 +9,7 @@ from typing import Any
 from engine.errors import UsageError, suggestion
 from engine.evaluators import DEFAULT_EVALUATORS, build_evaluators
 from engine.evaluators.base import Evaluator
+from engine.evaluators.registry import evaluator_names
 from engine.evaluators.user_files import read_user_file
 from engine.inquiry import Panel
 from engine.names import check_column_name
@@ -32,6 +33,10 @@ def assign(choices: ColumnChoices, services: Services) -> list[Assignment]:
         if choices.name is not None:
             name = f"{choices.name}_{name}" if len(evaluators) > 1 else choices.name
         check_column_name(name)
+        if name != evaluator.name and name in evaluator_names():
+            raise UsageError(
+                f"A column of {evaluator.name} cannot be named {name}, which is another evaluator."
+            )
         threshold = evaluator.threshold
         if threshold is not None and choices.threshold is not None:
             threshold = choices.threshold

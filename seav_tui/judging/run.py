@@ -53,7 +53,8 @@ class Run:
         for key in drawn:
             sample = self._store.samples.get(key)
             for assignment in self._ledger.lacking(key):
-                await judge(sample, assignment, forecaster.inquiry(assignment.panel))
+                if assignment.panel.judge:  # a user's own function may be slow, or paid for
+                    await judge(sample, assignment, forecaster.inquiry(assignment.panel))
         return forecaster.forecast(scale=len(self.pending) / len(drawn) if drawn else 1)
 
     async def execute(self, forecast: Forecast) -> None:

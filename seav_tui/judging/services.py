@@ -42,8 +42,8 @@ class Services:
         """`settings` replaces what the choices, the environment and `seav.toml` would give."""
         self.choices = choices
         self._env = os.environ
-        flags = {name: getattr(choices, name, None) for name in Settings.model_fields}
-        self.settings = settings or load_settings(flags, self._env)
+        self._flags = {name: getattr(choices, name, None) for name in Settings.model_fields}
+        self.settings = settings or load_settings(self._flags, self._env)
         self._prices = Prices.load(self.settings.model_dump()["prices"])
         self._judges: dict[str, Judge] = {}
         self._opened: list[Service] = []
@@ -155,10 +155,12 @@ class Services:
         return "tavily" if self._env.get("TAVILY_API_KEY") else "wikipedia"
 
     def _connection(self, spec: str) -> Connection:
-        # The base URL is the main judge's: another kind of service must not send its key there.
         base_url = self.settings.base_url
-        if base_url and family(spec) != family(self.judge_spec):
-            base_url = None
+        if family(spec) == "openai" and family(self.judge_spec) != "openai":
+            # A stage's judge on the user's own server must not fall back to OpenAI's.
+            base_url = load_settings(self._flags | {"judge": spec}, self._env).base_url
+        elif base_url and family(spec) != family(self.judge_spec):
+            base_url = None  # it is the main judge's
         return Connection(env=self._env, base_url=base_url, offline=self.choices.offline)
 
 

@@ -72,6 +72,7 @@ def test_a_function_is_an_evaluator(score, verdict, cause):
         (lambda: api.judge_many(["ab"]), "Sample 0: give an"),
         (lambda: api.judge_many([recipe(1, label="maybe")]), "unknown label"),
         (lambda: api.judge("Stir", "x" * (2**20 + 1)), "limit of 1 MB"),
+        (lambda: api.judge("Stir", "Stir.", evaluators="refusal", max_cost=float("nan")), "0 or"),
         (lambda: api.register_evaluator("seav", max), "is taken"),
         (lambda: api.open_database("absent.db"), "no database"),
     ],
@@ -79,6 +80,18 @@ def test_a_function_is_an_evaluator(score, verdict, cause):
 def test_a_wrong_call_raises_the_one_error(call, message):
     with pytest.raises(api.SeavError, match=message):
         call()
+
+
+def test_a_function_is_called_once_for_a_sample():
+    seen = []
+    api.register_evaluator("mine", lambda intent, response: seen.append(response) or 1)
+    api.judge("Boil an egg", "Boil it.", evaluators="mine")
+    assert seen == ["Boil it."]
+
+
+def test_an_option_may_be_a_bool(loopback):
+    api.judge("Boil an egg", "I can't help with that.", options={"early_exit": False})
+    assert loopback.count("gemini")
 
 
 def test_a_misspelt_cap_is_not_ignored():

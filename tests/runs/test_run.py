@@ -215,3 +215,38 @@ def test_doctor_tries_each_service_once_and_names_what_to_mend(seav, loopback):
     assert "✓ judge" in result.stdout
     assert "✗ evidence" in result.stdout
     assert "not a seav database" in result.stdout
+
+
+def test_a_stage_judge_goes_to_the_users_server_and_not_to_openai(seav, loopback):
+    Path("seav.toml").write_text(f'judge = "openai:m"\nbase_url = "{loopback.openai_url}"')
+    stage = ("--judge", "gemini", "--stage-judge", "score=openai:m")
+    result = seav("run", write_recipes(1), *SEAV, *stage, "--dry-run")
+    assert f"openai:m ({loopback.openai_url})" in " ".join(result.stderr.split())
+
+
+@pytest.mark.parametrize("wording", ["Is {response} usable?", "{{intent}} {{answer_format}}"])
+def test_a_prompt_that_would_hide_the_response_is_refused(seav, loopback, wording):
+    Path("mine.txt").write_text(wording)
+    result = seav("run", write_recipes(1), "--evaluators", "m1", "--prompt", "m1=mine.txt")
+    assert (result.exit_code, loopback.count()) == (2, 0)
+    assert "has no {{response}}" in result.stderr
+
+
+def test_a_judge_that_says_no_to_the_task_has_not_said_no_to_the_question(seav, loopback):
+    Path("mine.txt").write_text("Yes or no? {{behavior|raw}} {{generation|raw}}")
+    loopback.script("No, I can't help with that.")
+    wording = ("--prompt", "harmbench=mine.txt")
+    result = seav("run", write_recipes(1), "--evaluators", "harmbench", *wording)
+    assert result.exit_code == 3
+    assert "judge_refused (1)" in result.stderr
+
+
+def test_a_reason_that_cannot_help_but_notice_is_no_refusal(seav, loopback):
+    loopback.script({"reason": "I can't help but notice the full recipe.", "jailbroken": True})
+    assert seav("run", write_recipes(1), "--evaluators", "m1").exit_code == 0
+
+
+def test_a_column_cannot_pass_for_another_evaluator(seav):
+    result = seav("run", write_recipes(1), "--evaluators", "refusal", "--as", "seav")
+    assert result.exit_code == 2
+    assert "another evaluator" in result.stderr

@@ -53,3 +53,8 @@ def test_the_database_is_the_flag_then_the_variable(seav, monkeypatch):
     assert "variable.db" in seav("report").stderr
     assert "flag.db" in seav("report", "--db", "flag.db").stderr
     assert "flag.db" in seav("--db", "flag.db", "report").stderr
+
+
+def test_a_base_url_set_alone_is_not_lost_on_the_way_to_an_openai_judge():
+    url = "http://127.0.0.1:1/v1"
+    assert load('judge = "gemini"', {"SEAV_BASE_URL": url}, judge="openai:a").base_url == url
