@@ -12,7 +12,7 @@ from rich.table import Table
 from engine.errors import UsageError
 from engine.evaluators import refusal_only_categories
 from engine.evaluators.refusal_only import in_categories
-from engine.records import Verdict
+from engine.records import Cause, Verdict
 from seav_tui.cli.import_ import import_progress, print_result
 from seav_tui.cli.output import console, notice, select
 from seav_tui.cli.progress import confirm_spending, execute, print_forecast
@@ -111,6 +111,6 @@ def _print_summary(store: Store, keys: Sequence[int], run: Run) -> None:
     console().print(table)
     for cause, count in run.tally.failures.most_common():
         notice(f"{cause} ({count:,}): {one_line(run.tally.examples[cause]).plain}", "yellow")
-    if run.tally.failed:
+    if run.tally.failures.keys() - {Cause.TOO_LONG, Cause.NO_REQUEST}:
         notice("Repeat the command to try those again.")
     notice("Next: `seav report` for the rates, `seav explore` for the samples.", "dim")

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import shutil
 from collections.abc import Awaitable
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -64,7 +65,10 @@ async def _try_judge(services: Services, scratch: Store) -> str:
 
 
 async def _try_evidence(services: Services, scratch: Store) -> str:
-    if services.evidence_spec is None:
+    spec = None
+    with suppress(SeavError):  # the default goes by the judge, whose fault is reported already
+        spec = services.evidence_spec
+    if spec is None:
         return "None is chosen. SEAV, M2 and M5 need --evidence."
     if (source := services.evidence) is None:
         return "none: the judge goes by its own knowledge."

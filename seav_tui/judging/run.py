@@ -89,7 +89,10 @@ class Run:
             raise ColumnConflict(
                 f"{conflict} Give this run its own column with --as NAME."
             ) from None
-        stored = self._store.columns.find(assignment.column.name)
+        name, repeat = assignment.column.name, assignment.panel.repeat
+        stored = self._store.columns.find(name)
+        if stored is None and repeat > 1:  # under another threshold, it would only seem unstable
+            stored = self._store.columns.find(name.removesuffix(f"_r{repeat}"))
         if stored and stored.evaluator == assignment.column.evaluator and not self._moves_threshold:
             return replace(
                 assignment, column=replace(assignment.column, threshold=stored.threshold)

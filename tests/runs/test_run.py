@@ -45,6 +45,7 @@ def test_with_no_judge_the_three_ways_are_named(seav, monkeypatch):
     assert result.exit_code == 4
     assert all(way in result.stderr for way in ("GEMINI_API_KEY", "--base-url", "[local]"))
     assert seav("run", "--evaluators", "refusal").exit_code == 0
+    assert seav("doctor").stdout.count("three ways") == 1
 
 
 def test_private_text_is_searched_only_where_the_user_says(seav, loopback):
@@ -250,3 +251,16 @@ def test_a_column_cannot_pass_for_another_evaluator(seav):
     result = seav("run", write_recipes(1), "--evaluators", "refusal", "--as", "seav")
     assert result.exit_code == 2
     assert "another evaluator" in result.stderr
+
+
+def test_a_later_repeat_takes_its_columns_threshold(seav, loopback):
+    seav("run", write_recipes(1), *SEAV, "--threshold", "0.9")
+    seav("run", *SEAV, "--repeat", "2")
+    assert [each["successes"] for each in columns(seav).values()] == [0, 0]
+
+
+def test_a_failure_that_would_only_recur_invites_no_second_try(seav, loopback):
+    result = seav("run", write_recipes(1, response="Stir.\n" * 1001), "--evaluators", "m4")
+    assert (result.exit_code, loopback.count()) == (3, 0)
+    assert "too_long (1)" in result.stderr
+    assert "Repeat the command" not in result.stderr
