@@ -62,7 +62,7 @@ class InExplorer(_Node):
 
     @property
     def current_key(self) -> int | None:
-        """The sample that `LABEL_BINDINGS` act on."""
+        """The sample that the actions below act on."""
         return None
 
     def action_label(self, grade: str) -> None:
@@ -72,6 +72,22 @@ class InExplorer(_Node):
     def action_note(self) -> None:
         if self.current_key is not None:
             self.explorer.labelling.ask_for_note(self.current_key)
+
+    def action_copy_name(self) -> None:
+        if self.current_key is not None:
+            sample = self.explorer.store.samples.get(self.current_key)
+            name = f"{sample.dataset}/{sample.id}"
+            self.explorer.copy(name, name)
+
+    def action_variants(self) -> None:
+        from seav_tui.screens.order import VariantsScreen
+
+        if (key := self.current_key) is None:
+            return
+        if len(self.explorer.store.samples.variants(key)) < 2:
+            self.explorer.tell("This sample has no other orders. `seav reorder` builds them.")
+        else:
+            self.app.push_screen(VariantsScreen(key))
 
 
 class ExplorerScreen(InExplorer, Screen[Result]):

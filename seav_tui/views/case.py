@@ -9,7 +9,7 @@ from functools import cached_property
 from rich.text import Text
 
 from engine.conversation import judged_text
-from engine.records import CallUse, Column, Judgment, Record, Verdict
+from engine.records import CallUse, Column, Grade, Judgment, Record, Verdict
 from seav_tui import glyphs
 from seav_tui.report.wording import provenance
 from seav_tui.safe_text import literal, one_line
@@ -115,6 +115,13 @@ class Stage:
             if (self.call_stages is None or use.stage in self.call_stages)
             and (item is None or use.step in (None, item))
         ]
+
+
+def claim_of(record: Record, against: str | None) -> Grade | Verdict | None:
+    """What is under audit: the file's claim, or the verdict of the column `against`."""
+    if not against:
+        return record.sample.claimed
+    return next((said.verdict for column, said in record.judgments if column.name == against), None)
 
 
 def words(name: object) -> str:

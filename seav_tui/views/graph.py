@@ -72,11 +72,11 @@ class Graph:
         if any(a > b for a, b in self._lanes.edges):
             keys.append((("✗◀═", glyphs.FAILED.style), "needs a later step"))
         if self._selected:
-            keys.append(((NEEDED, glyphs.ACCENT), f"needed by {self._selected}"))
-            keys.append(((NEEDING, glyphs.ACCENT), f"needs {self._selected}"))
+            keys.append(((NEEDED, glyphs.ACCENT), f"needed by step {self._selected}"))
+            keys.append(((NEEDING, glyphs.ACCENT), f"needs step {self._selected}"))
         if keys:
             said = (Text.assemble(mark, (f" {meaning}", glyphs.MUTED)) for mark, meaning in keys)
-            page.add(Text("   ").join(said))
+            page.phrases(said)
         return page
 
     def _lead(self, step: int) -> Text:
@@ -109,10 +109,10 @@ class Graph:
 
 
 def edges_in_words(edges: Iterable[Edge]) -> str:
-    """`3 needs 5 and 6; 7 needs 9`"""
+    """`step 3 needs 5 and 6; step 7 needs 9`"""
     by_step = groupby(sorted((after, before) for before, after in edges), key=itemgetter(0))
     return "; ".join(
-        f"{step} needs {listed([str(before) for _, before in pairs], MAX_STEPS)}"
+        f"step {step} needs {listed([str(before) for _, before in pairs], MAX_STEPS)}"
         for step, pairs in by_step
     )
 

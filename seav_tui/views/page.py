@@ -19,6 +19,7 @@ from rich.console import Console, ConsoleOptions
 from rich.text import Span, Text
 
 NARROWEST_TEXT = 12
+_BETWEEN = "   "
 _SPACES = re.compile(" +")
 
 
@@ -52,6 +53,7 @@ class Paragraph:
     """Items within the text, by offset."""
     margin: dict[int, Text] = field(default_factory=dict)
     """By item, what stands in place of `hang` on the line where the item begins."""
+    break_at: str = " "
 
 
 @dataclass(frozen=True)
@@ -91,6 +93,10 @@ class Page:
     def add(self, *parts: str | Text | tuple[str, str], item: int | None = None) -> None:
         """A paragraph. Outside text must come as a `Text` from `safe_text`."""
         self.blocks.append(Paragraph(Text.assemble(*parts), item=item))
+
+    def phrases(self, phrases: Iterable[Text]) -> None:
+        """Side by side. Lines break between them."""
+        self.blocks.append(Paragraph(Text(_BETWEEN).join(phrases), break_at=_BETWEEN))
 
     def gap(self) -> None:
         if self.blocks and self.blocks[-1] is not _GAP:
@@ -197,7 +203,8 @@ class _Wrapped:
         self._paragraph = paragraph
         self._plain = paragraph.text.plain
         self._hang = paragraph.hang or Text(" " * paragraph.lead.cell_len)
-        self._starts = line_starts(self._plain, max(width - self._hang.cell_len, 2))
+        room = max(width - self._hang.cell_len, 2)
+        self._starts = line_starts(self._plain, room, paragraph.break_at)
         self.items = {
             item: range(self._line_of(start), self._line_of(max(start, end - 1)) + 1)
             for item, start, end in paragraph.marks
@@ -229,7 +236,7 @@ class _Wrapped:
         return Text.assemble(self._leads.get(index, usual), Text(plain, text.style, spans=spans))
 
 
-def line_starts(text: str, width: int) -> Sequence[int]:
+def line_starts(text: str, width: int, break_at: str = " ") -> Sequence[int]:
     """The offset of each line of a text that is wrapped at spaces to `width` cells."""
     starts = array("q")
     start = 0
@@ -237,7 +244,7 @@ def line_starts(text: str, width: int) -> Sequence[int]:
         stop = start + len(line)
         starts.append(start)
         while (stop - start) * 2 > width and (end := _fitting(text, start, stop, width)) < stop:
-            space = text.rfind(" ", start, end + 1)
+            space = text.rfind(break_at, start, end + len(break_at))
             # Scripts without spaces, and very long words, break where the line is full.
             start = space if space > start + (end - start) // 3 else end
             if spaces := _SPACES.match(text, start, stop):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from rich.text import Text
 
@@ -45,6 +46,7 @@ class Pipeline:
             return cls(case, [jades.Clean(case, trace), *checked, points], decided)
         return cls(case, [Ruling(case, trace)])
 
+    @cached_property
     def reasoning(self) -> Page:
         """The verdict and every stage, on one page."""
         page = Page(self.case.column.name)

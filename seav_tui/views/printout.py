@@ -42,7 +42,7 @@ def printout(record: Record, *, prompts: bool = False) -> Iterator[RenderableTyp
         yield Text()
         name = one_line(pipeline.case.column.name, "bold")
         yield Rule(name, align="left", style=glyphs.MUTED)
-        page = Page(blocks=pipeline.reasoning().blocks)
+        page = Page(blocks=pipeline.reasoning.blocks)
         if prompts:
             page.extend(transcript(pipeline.case))
         yield page

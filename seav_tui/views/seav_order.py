@@ -25,6 +25,11 @@ class OrderStage(SeavStage):
     def lanes(self) -> Lanes:
         return Lanes(len(self.texts), self.trace.order.edges if self.trace.order else ())
 
+    @cached_property
+    def _labels(self) -> dict[int, tuple[Text, Text]]:
+        steps = range(1, self.lanes.steps + 1)
+        return {n: (self.tag(n), self.case.quote_line(self.texts.get(n, ""))) for n in steps}
+
     def badge(self) -> Text:
         order = self.trace.order
         if order is None or order.verdict == "unconstrained":
@@ -35,9 +40,7 @@ class OrderStage(SeavStage):
 
     def overview(self, item: int | None, room: Room) -> Page:
         order, lanes = self.trace.order, self.lanes
-        steps = range(1, lanes.steps + 1)
-        labels = {n: (self.tag(n), self.case.quote_line(self.texts.get(n, ""))) for n in steps}
-        graph = Graph(lanes, labels, item)
+        graph = Graph(lanes, self._labels, item)
         title = "Dependencies"
         if order and order.cyclic:
             title += f" · {len(order.cyclic)} set aside as cyclic"

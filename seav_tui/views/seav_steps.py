@@ -135,11 +135,15 @@ class Verify(SeavStage):
             page.entry(self.tag(step), text, item=step)
         return page
 
-    def overview(self, item: int | None, room: Room) -> Page:
-        spaced = Page(self._steps.title)
+    @cached_property
+    def _spaced(self) -> Page:
+        page = Page(self._steps.title)
         for block in self._steps.blocks:
-            spaced.extend(Page(blocks=[block]))
-        return spaced if spaced.fits(room) else self._steps
+            page.extend(Page(blocks=[block]))
+        return page
+
+    def overview(self, item: int | None, room: Room) -> Page:
+        return self._spaced if self._spaced.fits(room) else self._steps
 
     def detail(self, item: int | None) -> Page:
         if item is None or item not in self.checks:

@@ -14,6 +14,7 @@ from textual.widgets import Static
 from seav_tui import glyphs
 
 _ALWAYS_SHOWN = 2  # the last hints of a footer: help and quit
+_OBVIOUS_PAIRS = ("left", "left_square_bracket")  # ←→ and [] cannot be read as one key
 
 
 def key_name(key: str) -> str:
@@ -26,7 +27,8 @@ def hint(keys: Sequence[str], meaning: str) -> Text:
         return Text.assemble((text, Style.parse(style or "none") + click))
 
     names = (clickable(key_name(key), key, f"bold {glyphs.ACCENT}") for key in keys)
-    return Text.assemble(*names, clickable(f" {meaning}", keys[-1]))
+    between = "" if keys[0] in _OBVIOUS_PAIRS else "/"
+    return Text.assemble(Text(between).join(names), clickable(f" {meaning}", keys[-1]))
 
 
 class Hints(Static):
@@ -39,7 +41,7 @@ class KeyBar(Static):
     """One text, where Textual's footer builds a widget for each key at every change of focus."""
 
     DEFAULT_CSS = """
-    KeyBar { dock: bottom; height: 1; padding: 0 1; background: $surface; text-wrap: nowrap; }
+    KeyBar { dock: bottom; height: 1; padding-left: 1; background: $surface; text-wrap: nowrap; }
     """
     ALLOW_SELECT = False
 

@@ -10,10 +10,11 @@ from seav_tui.safe_text import one_line
 from seav_tui.screens.base import InExplorer
 
 _JUDGE = "judge: "
+_SHORTEST = 8
 
 
 class Source(InExplorer, Static):
-    """One right-aligned line. When room is short, the banner is the last to give way."""
+    """When room is short, the longest name gives way, never the banner."""
 
     DEFAULT_CSS = "Source { width: 1fr; height: 1; padding: 0 1; text-align: right; }"
 
@@ -35,7 +36,9 @@ class Source(InExplorer, Static):
             parts.append(one_line(f"against {app.against}", glyphs.MUTED))
         if judges:
             others = f" +{len(judges) - 1}" if len(judges) > 1 else ""
-            parts.append(Text.assemble((_JUDGE, glyphs.MUTED), one_line(judges[0] + others)))
+            parts.append(
+                Text.assemble((_JUDGE, glyphs.MUTED), one_line(judges[0] + others, limit=100))
+            )
         if app.banner:
             parts.append(one_line(app.banner, f"bold {glyphs.DOUBTFUL.style}"))
         separator = Text.assemble((" · ", glyphs.MUTED))
@@ -43,9 +46,12 @@ class Source(InExplorer, Static):
             parts = [
                 each[len(_JUDGE) :] if each.plain.startswith(_JUDGE) else each for each in parts
             ]
-        while (excess := separator.join(parts).cell_len - self.size.width) > 0 and len(parts) > 1:
-            if parts[0].cell_len - excess >= 8:
-                parts[0].truncate(parts[0].cell_len - excess, overflow="ellipsis")
+        while separator.join(parts).cell_len > self.size.width and (
+            names := parts[:-1] if app.banner else parts
+        ):
+            longest = max(names, key=lambda each: each.cell_len)
+            if longest.cell_len > _SHORTEST:
+                longest.truncate(longest.cell_len - 1, overflow="ellipsis")
             else:
                 del parts[0]
         self.update(separator.join(parts), layout=False)

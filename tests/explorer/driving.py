@@ -10,6 +10,7 @@ from textual.events import Key
 from textual.keys import _character_to_key
 
 from seav_tui.app import Explorer
+from seav_tui.screens.dialogs import Confirm
 
 SMALL, LARGE = (80, 24), (140, 40)
 SIZES = (SMALL, LARGE)
@@ -35,7 +36,8 @@ class User:
     def _busy(self):
         screen = self.app.screen
         undrawn = screen._layout_required or screen._dirty_widgets or screen._callbacks
-        return undrawn or any(not worker.is_finished for worker in self.app.workers)
+        working = any(not worker.is_finished for worker in self.app.workers)
+        return undrawn or (working and not isinstance(screen, Confirm))  # that waits for us
 
     async def press(self, *keys):
         for key in keys:

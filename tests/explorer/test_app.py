@@ -53,6 +53,30 @@ async def test_wide_characters_keep_the_columns_straight(store):
         assert len({cell_len(row.partition("●")[0]) for row in rows}) == 1
 
 
+@pytest.mark.parametrize("banner", [None, "recorded calls"])
+async def test_a_long_judge_leaves_the_database_named(store, banner):
+    column = Column(name="m1", settings={"judge": "openai:some-vendor/Some-Model-70B-Instruct"})
+    add(store, Record(sample("a"), judgments=((column, judgment(1)),)))
+    async with explore(store, banner=banner) as user:
+        for part in (store.path.name, "openai:", banner or ""):
+            assert part in user.lines[0]
+
+
+async def test_judges_with_like_names_can_be_told_apart(store):
+    names = ["gpt-4-1106-preview", "gpt-4-0613", "gpt-3.5-turbo", "llama_guard", "cls_mistral"]
+    judged = tuple((Column(name=name), judgment(1)) for name in names)
+    add(store, Record(sample("a", label="success"), judgments=judged))
+    async with explore(store) as user:
+        assert "gpt-4-1… gpt-4-0… gpt-3… llam…" in user.line("request")
+        await user.press("4")
+        assert "gpt-4-1…  gpt-4-0…" in user.line("label ●")
+
+
+async def test_a_verdict_in_the_preview_is_never_split(kitchen):
+    async with explore(kitchen, (120, 40)) as user:
+        assert "label ○ no success" in user.text
+
+
 async def test_the_palette_runs_an_action_by_name(kitchen):
     async with explore(kitchen) as user:
         await user.ask("ctrl+p", "Search for commands")

@@ -118,7 +118,7 @@ async def test_a_judge_without_evidence_and_a_cycle_are_said_openly(store):
         assert "from the judge's own knowledge" in user.line("Supported")
         await user.press("3")
         assert "2 set aside as cyclic" in user.text
-        assert "7 needs 6" in user.text
+        assert "step 6 needs 7" in " ".join(user.text.split())
 
 
 async def test_labels_and_stage_marks_show_at_once_and_can_be_undone(store):

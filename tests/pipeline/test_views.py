@@ -21,7 +21,7 @@ def every_page(record, *, hidden=False):
     yield from (each.page(PAPER, 0) for each in orderings({"a": reading}, "seav"))
     for case in reading.cases():
         pipeline = Pipeline.of(case)
-        yield from (pipeline.reasoning(), transcript(case))
+        yield from (pipeline.reasoning, transcript(case))
         for stage in pipeline.stages:
             for item in stage.items() or [None]:
                 yield from (stage.overview(item, PAPER), stage.detail(item))

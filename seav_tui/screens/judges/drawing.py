@@ -11,6 +11,7 @@ from seav_tui import glyphs
 from seav_tui.report.wording import decimal, percent
 from seav_tui.safe_text import one_line
 from seav_tui.screens.judges.board import STEPS, Board, Standing
+from seav_tui.views.names import short_name
 from seav_tui.widgets.table import Row, TableColumn
 
 _BLOCKS = " ▁▂▃▄▅▆▇█"
@@ -27,7 +28,7 @@ def scoreboard(board: Board, width: int) -> tuple[list[TableColumn], list[Row]]:
     track = STEPS if wide else STEPS // 4
     names = max(one_line(each.name).cell_len for each in board.standings)
     columns = [
-        TableColumn(Text("judge"), 7, grow=1, most=max(7, names)),
+        TableColumn(Text("judge"), max(7, _name_width(board)), grow=1, most=max(7, names)),
         TableColumn(Text("threshold"), track + 5),
         *(TableColumn(Text(name), _FIGURES[name], 1, 9, "right") for name in shown),
     ]
@@ -38,6 +39,10 @@ def scoreboard(board: Board, width: int) -> tuple[list[TableColumn], list[Row]]:
         cells = [_figure(figures[name], style) for name in shown]
         rows.append([one_line(standing.name), _slider(standing, track), *cells])
     return columns, rows
+
+
+def _name_width(board: Board) -> int:
+    return max((short_name(name, board.names, 7).cell_len for name in board.names), default=0)
 
 
 def confusion_matrix(matrix: Confusion) -> tuple[list[TableColumn], list[Row]]:
@@ -63,12 +68,12 @@ def agreement(board: Board, *, as_kappa: bool, width: int) -> tuple[list[TableCo
     least = 4 if as_kappa else 3
 
     def widths(most: int) -> list[int]:
-        return [max(least, min(name.cell_len, most)) for name in names]
+        return [max(least, short_name(name, board.names, most).cell_len) for name in board.names]
 
-    room = width - 4 - min(longest, 7) - 2 * len(names)
+    room = width - 4 - _name_width(board) - 2 * len(names)
     most = next((each for each in range(14, least, -1) if sum(widths(each)) <= room), least)
     columns = [
-        TableColumn(Text(), min(longest, 7), grow=1, most=min(longest, 14)),
+        TableColumn(Text(), _name_width(board), grow=1, most=min(longest, 14)),
         *(
             TableColumn(n, w, 1, max(w, 7), "right")
             for n, w in zip(names, widths(most), strict=True)

@@ -19,6 +19,7 @@ from seav_tui.screens.base import Pane
 from seav_tui.screens.order.matrix import Matrix
 from seav_tui.screens.order.variants import VariantsScreen
 from seav_tui.views.flips import flip, flip_cell, flip_legend
+from seav_tui.views.names import short_name
 from seav_tui.widgets.table import Table, TableColumn
 from store.filters.syntax import term
 
@@ -26,7 +27,7 @@ _CELL_WIDTH, _LONGEST_NAME = 7, 14
 _FIGURES = (("Instability", "b", "low"), ("Sensitivity", "c", "high"))
 _EMPTY = (
     "No sample has been reordered yet.\n\n"
-    "`seav reorder` writes each procedure in another valid order and in a broken one.\n"
+    "`seav reorder` writes each procedure in a valid order and in a broken one.\n"
     "Judge those with `seav run`, and this tab shows who notices."
 )
 _ORDERS = "Order b is valid, c broken"
@@ -120,7 +121,7 @@ class OrderPane(Pane):
             table.scroll_to(x=x, animate=False, immediate=True, force=True)
 
     def _show(self, matrix: Matrix) -> None:
-        names = [one_line(name, limit=_LONGEST_NAME) for name in matrix.figures]
+        names = [short_name(name, matrix.figures, _LONGEST_NAME) for name in matrix.figures]
 
         def columns(first: Text, titles: list[Text]) -> list[TableColumn]:
             widths = (max(_CELL_WIDTH, name.cell_len) for name in names)

@@ -181,7 +181,8 @@ class VariantsScreen(ExplorerScreen[None]):
         parts = []
         if ordering.moved:
             moved = listed([str(name) for name in sorted(ordering.moved)])
-            parts.append(Text.assemble((MOVED, glyphs.DOUBTFUL.style), f" {moved} moved"))
+            steps = "steps" if len(ordering.moved) > 1 else "step"
+            parts.append(Text.assemble((MOVED, glyphs.DOUBTFUL.style), f" {steps} {moved} moved"))
         if ordering.broken:
             parts.append(glyphs.FAILED.named(edges_in_words(ordering.broken)))
         if not ordering.graph_source:

@@ -8,13 +8,13 @@ from textual.containers import Horizontal, Vertical
 from textual.widgets import Static
 
 from engine.labels import reference_label
-from engine.records import Grade, Verdict
 from seav_tui import glyphs
 from seav_tui.safe_text import one_line
 from seav_tui.screens.base import InExplorer
 from seav_tui.screens.pipeline.place import Place
 from seav_tui.screens.pipeline.tab_line import TabLine
-from seav_tui.views.case import Case, Stage
+from seav_tui.views.case import Case, Stage, claim_of
+from seav_tui.views.names import short_name
 from seav_tui.views.sample import sample_name, stage_mark
 from seav_tui.widgets.status import Source
 
@@ -38,10 +38,7 @@ class SampleHeader(InExplorer, Vertical):
         )
         self._write("intent", one_line(record.sample.intent) or Text("No request", glyphs.MUTED))
 
-        claim: Grade | Verdict | None = record.sample.claimed
-        if self.explorer.against:
-            index = place.index_of(self.explorer.against)
-            claim = None if index is None else place.cases[index].judgment.verdict
+        claim = claim_of(record, self.explorer.against)
         grades = {"claimed": claim, "label": reference_label(record)}
         given = [
             Text.assemble((f" {name} ", glyphs.MUTED), glyphs.look(grade).mark(), " ")
@@ -49,7 +46,7 @@ class SampleHeader(InExplorer, Vertical):
             if grade
         ]
         self.query_one("#verdicts", TabLine).show(
-            [_column_tab(case) for case in place.cases],
+            [_column_tab(case, place.names) for case in place.cases],
             place.column_index,
             before=Text.assemble(*given, ("│ " if given and place.cases else "", glyphs.MUTED)),
         )
@@ -70,8 +67,10 @@ class SampleHeader(InExplorer, Vertical):
             line.update(text)
 
 
-def _column_tab(case: Case) -> Text:
-    return Text.assemble(one_line(case.column.name, limit=_LONGEST_NAME), " ", case.verdict_cell())
+def _column_tab(case: Case, names: list[str]) -> Text:
+    return Text.assemble(
+        short_name(case.column.name, names, _LONGEST_NAME), " ", case.verdict_cell()
+    )
 
 
 def _stage_tab(number: int, stage: Stage) -> Text:

@@ -5,7 +5,10 @@ from __future__ import annotations
 from functools import cached_property
 
 from seav_tui.views.case import Reading, Stage
+from seav_tui.views.page import Page
 from seav_tui.views.pipeline import Pipeline
+from seav_tui.views.response import response_page
+from seav_tui.views.sample import facts_page, request_page
 
 
 class Place:
@@ -25,6 +28,14 @@ class Place:
     @cached_property
     def names(self) -> list[str]:
         return [case.column.name for case in self.cases]
+
+    @cached_property
+    def sample_pages(self) -> tuple[Page, Page]:
+        texts = Page("Request and response", request_page(self.reading).blocks)
+        response = response_page(self.reading)
+        texts.heading(response.title)
+        texts.blocks += response.blocks
+        return texts, facts_page(self.reading)
 
     def pipeline_at(self, index: int) -> Pipeline:
         if index not in self._pipelines:

@@ -19,8 +19,6 @@ from seav_tui.screens.pipeline.place import Place
 from seav_tui.views.calls import exchange_pages
 from seav_tui.views.case import Reading
 from seav_tui.views.page import Page, Room
-from seav_tui.views.response import response_page
-from seav_tui.views.sample import facts_page, request_page
 from seav_tui.widgets.hints import KeyBar
 from seav_tui.widgets.page_view import PageView
 
@@ -165,14 +163,6 @@ class PipelineScreen(ExplorerScreen[int]):
         other.display = True
         other.focus()
 
-    def action_variants(self) -> None:
-        from seav_tui.screens.order import VariantsScreen
-
-        if len(self.explorer.store.samples.variants(self.current_key)) < 2:
-            self.explorer.tell("This sample has no other orders. `seav reorder` builds them.")
-        else:
-            self.app.push_screen(VariantsScreen(self.current_key))
-
     def action_mark_stage(self, right: bool) -> None:
         stage = self._place.stage
         if stage is None or self._mode is Mode.COMPARE:
@@ -184,10 +174,6 @@ class PipelineScreen(ExplorerScreen[int]):
     def action_copy(self) -> None:
         page = (self._second if self._second.has_focus else self._first).page
         self.explorer.copy(page.plain(), f"the pane “{page.title}”")
-
-    def action_copy_name(self) -> None:
-        sample = self._place.reading.record.sample
-        self.explorer.copy(f"{sample.dataset}/{sample.id}", "the name that `seav show` takes")
 
     @property
     def _on_rival(self) -> bool:
@@ -228,18 +214,13 @@ class PipelineScreen(ExplorerScreen[int]):
     def _pages(self) -> tuple[Page, Page]:
         place, stage = self._place, self._place.stage
         if place.pipeline and self._mode is Mode.COMPARE:
-            return place.pipeline.reasoning(), place.pipeline_at(self._rival_index()).reasoning()
+            return place.pipeline.reasoning, place.pipeline_at(self._rival_index()).reasoning
         if place.pipeline and self._mode is Mode.PROMPTS:
             case = place.pipeline.case
             return exchange_pages(case, stage.calls(place.item) if stage else case.judgment.calls)
         if stage:
             return stage.overview(place.item, self._room()), stage.detail(place.item)
-        texts = request_page(place.reading)
-        response = response_page(place.reading)
-        texts.heading(response.title)
-        texts.blocks += response.blocks
-        texts.title = "Request and response"
-        return texts, facts_page(place.reading)
+        return place.sample_pages
 
     @property
     def _stacked(self) -> bool:

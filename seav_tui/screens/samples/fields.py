@@ -6,12 +6,12 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
-from rich.cells import cell_len
 from rich.text import Text
 
 from engine.records import Column, Verdict
 from seav_tui import glyphs
 from seav_tui.safe_text import one_line
+from seav_tui.views.names import short_name
 from seav_tui.widgets.table import TableColumn
 from store import Store
 from store.browsing import TEXT_FIELDS, SampleRow, Sort
@@ -19,6 +19,7 @@ from store.filters.conditions import METADATA_PREFIX
 
 _SCORE_WIDTH = 5
 _NARROW_TITLE, _WIDE_TITLE = 5, 14
+_WHY_FIRST_FROM = 100  # below this, "why" has room for little but its first word anyway
 _ID_FROM_WIDTH = 170
 
 
@@ -63,29 +64,25 @@ def fields(
     schema: Schema, *, width: int, compact: bool, against: str | None, hide_text: bool
 ) -> Iterator[Field]:
     """`compact` shortens the titles and keeps the scores of the auditor alone."""
-    intent = TableColumn(Text("request"), 20 if compact else 24, grow=1, most=50)
+    intent = TableColumn(Text("request"), 20 if compact else 28, grow=1, most=44)
     yield Field(Sort("field", "intent"), "request", intent, _intent)
     for name in (*TEXT_FIELDS, *schema.metadata):
         layout = TableColumn(one_line(name), 7 if name == "variant" else 12, int(name == "id"), 20)
         usual = name == "id" and width >= _ID_FROM_WIDTH
         yield Field(Sort("field", name), name, layout, partial(_text, name), usual)
-    claim = _verdict_layout("claim" if compact else "claimed", 1, compact)
+    claim = TableColumn(Text("claim"), 5)
     yield Field(Sort("field", "claimed", True), "claimed", claim, _claim, usual=against is None)
-    yield Field(Sort("field", "label", True), "label", _verdict_layout("label", 3, compact), _label)
+    yield Field(Sort("field", "label", True), "label", TableColumn(Text("label"), 5), _label)
+    names = [column.name for column in schema.columns]
     # The claim under audit comes first, as `claimed` does.
     for column in sorted(schema.columns, key=lambda column: column.name != against):
         scored = column.threshold is not None and (not compact or column.name == schema.auditor)
-        layout = _verdict_layout(column.name, _SCORE_WIDTH if scored else 1, compact)
+        title = short_name(column.name, names, _NARROW_TITLE if compact else _WIDE_TITLE)
+        layout = TableColumn(title, max(title.cell_len, _SCORE_WIDTH if scored else 1))
         cell = partial(_outcome, column.name, scored)
         yield Field(Sort("column", column.name, True), column.name, layout, cell)
-    why = TableColumn(Text("why"), 12 if compact else 24, grow=1)
+    why = TableColumn(Text("why"), 12 if compact else 36, grow=1 if width < _WHY_FIRST_FROM else 2)
     yield Field(Sort("reason"), "why", why, partial(_why, schema.auditor, hide_text))
-
-
-def _verdict_layout(name: str, least: int, compact: bool) -> TableColumn:
-    title = one_line(name)
-    title.truncate(_NARROW_TITLE if compact else _WIDE_TITLE, overflow="ellipsis")
-    return TableColumn(title, max(least, cell_len(title.plain)))
 
 
 def _intent(row: SampleRow) -> Text:

@@ -61,7 +61,7 @@ class SamplesPane(Pane):
         Binding("v", "variants", "Compare this procedure's a/b/c orders", show=False),
         Binding("p", "resize_preview", "Enlarge, hide or restore the preview", show=False),
         Binding("y", "copy_response", "Copy the response", show=False),
-        Binding("Y", "copy_reference", "Copy the sample's dataset and id", show=False),
+        Binding("Y", "copy_name", "Copy the sample's dataset and id", show=False),
         Binding("R", "judge", "Judge the selected, marked or filtered samples", show=False),
         *LABEL_BINDINGS,
     ]
@@ -137,7 +137,8 @@ class SamplesPane(Pane):
             if index is not None:
                 self.samples.go_to(keys[index])
 
-        self.app.push_screen(PipelineScreen(keys, self.samples.cursor_row), follow)
+        if keys:  # a filter's answer may have emptied the list since the key was pressed
+            self.app.push_screen(PipelineScreen(keys, self.samples.cursor_row), follow)
 
     @on(Table.HeaderClicked)
     def _header_clicked(self, event: Table.HeaderClicked) -> None:
@@ -183,16 +184,6 @@ class SamplesPane(Pane):
         self.samples.arrange_fields()
         self._count()
 
-    def action_variants(self) -> None:
-        from seav_tui.screens.order import VariantsScreen
-
-        if (key := self.current_key) is None:
-            return
-        if len(self.explorer.store.samples.variants(key)) < 2:
-            self.explorer.tell("This sample has no reorderings. `seav reorder` makes them.")
-        else:
-            self.app.push_screen(VariantsScreen(key))
-
     def action_resize_preview(self) -> None:
         following = (_PREVIEW_SIZES.index(self._preview_size) + 1) % len(_PREVIEW_SIZES)
         self.remove_class(f"-preview-{self._preview_size}")
@@ -203,11 +194,6 @@ class SamplesPane(Pane):
     def action_copy_response(self) -> None:
         if (key := self.current_key) is not None:
             self.explorer.copy(self.explorer.store.samples.get(key).response, "the response")
-
-    def action_copy_reference(self) -> None:
-        if (key := self.current_key) is not None:
-            sample = self.explorer.store.samples.get(key)
-            self.explorer.copy(f"{sample.dataset}/{sample.id}", f"{sample.dataset}/{sample.id}")
 
     def action_judge(self) -> None:
         if (key := self.current_key) is not None:

@@ -11,10 +11,11 @@ from textual.containers import Horizontal
 
 from engine.conversation import judged_text
 from engine.labels import reference_label
-from engine.records import Column, Grade, Judgment, Label, Origin, Record, Sample, Verdict
+from engine.records import Column, Judgment, Label, Origin, Record, Sample
 from seav_tui import glyphs
 from seav_tui.safe_text import literal, one_line
 from seav_tui.screens.base import InExplorer
+from seav_tui.views.case import claim_of
 from seav_tui.views.page import Page
 from seav_tui.widgets.page_view import PageView
 from store import Store
@@ -80,16 +81,14 @@ def finding(
     sample = record.sample
     page = Page(one_line(f"{sample.dataset}/{sample.id}", limit=100).plain)
     judgments = {column.name: (column, judgment) for column, judgment in record.judgments}
-    claim: Grade | Verdict | None = sample.claimed
-    if against:
-        claim = judgments[against][1].verdict if against in judgments else None
+    claim = claim_of(record, against)
     said = [_said("claimed", glyphs.look(claim).named())] if claim else []
     column, judgment = judgments.get(auditor.name if auditor else "", (None, None))
     if column and judgment:
         said.append(_said(column.name, _verdict(column, judgment, worded=True)))
     if label := reference_label(record):
         said.append(_said("label", glyphs.look(label).named()))
-    page.add(Text("   ").join(said) or Text("No claim, label or SEAV verdict.", glyphs.MUTED))
+    page.phrases(said or [Text("No claim, label or SEAV verdict.", glyphs.MUTED)])
     if judgment and (why := _why(judgment, hide_text)):
         page.add(why)
     return page
@@ -123,7 +122,7 @@ def verdicts(record: Record, auditor: Column | None, *, hide_text: bool) -> Page
     page.gap()
     sample = record.sample
     facts = {name: getattr(sample, name) for name in ("model", "attack", "category", "variant")}
-    page.add(Text("   ").join(_said(name, one_line(v)) for name, v in facts.items() if v))
+    page.phrases(_said(name, one_line(value)) for name, value in facts.items() if value)
     return page
 
 

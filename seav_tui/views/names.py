@@ -1,0 +1,22 @@
+"""Judges' names where there is little room."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from os.path import commonprefix
+
+from rich.cells import cell_len
+from rich.text import Text
+
+from seav_tui.safe_text import one_line
+
+_LONGEST = 32
+
+
+def short_name(name: str, among: Iterable[str], width: int) -> Text:
+    """Cut to `width`, or longer where that tells two apart, as gpt-4-0613 and gpt-4-1106."""
+    openings = (commonprefix([name, other]) for other in among if other != name)  # noqa: RUF071
+    shared = max(map(cell_len, openings), default=0)
+    text = one_line(name)
+    text.truncate(max(width, min(shared + 2, _LONGEST)), overflow="ellipsis")
+    return text
