@@ -23,6 +23,7 @@ from engine.importers.summary import ImportResult
 from engine.records import Record, Sample
 from store import Store
 from store.columns import ColumnConflict
+from store.connection import is_in_use
 from store.importing import ChangedSample, Import
 
 __all__ = ["ImportOptions", "ImportProgress", "ImportResult", "import_files", "importing_into"]
@@ -49,7 +50,7 @@ def importing_into(db: Path) -> Iterator[Store]:
     except BaseException:
         unused = is_new and not store.samples.count()
         store.close()
-        if unused:
+        if unused and not is_in_use(db):  # another import may be about to commit
             db.unlink(missing_ok=True)
         raise
     store.close()

@@ -20,6 +20,7 @@ from store.migrations import APPLICATION_ID, migrations
 # Long enough to sit out another process's large import, which is one transaction.
 BUSY_SECONDS = 300
 OWNER_ONLY = 0o600
+OLDEST_SQLITE = (3, 37)  # STRICT tables
 
 _PRAGMAS = (
     "foreign_keys = ON",
@@ -39,6 +40,11 @@ _STORAGE_ADVICE = {
 
 def connect(path: Path | None, *, create: bool) -> Database:
     """Open and migrate a database (in memory without a path). Any other file is left untouched."""
+    if sqlite3.sqlite_version_info < OLDEST_SQLITE:
+        raise UsageError(
+            f"seav needs SQLite {OLDEST_SQLITE[0]}.{OLDEST_SQLITE[1]} or later, and this Python "
+            f"has {sqlite3.sqlite_version}. Install seav in a Python from conda-forge or uv."
+        )
     if path is not None and not path.exists():
         if not create:
             raise UsageError(
@@ -47,7 +53,7 @@ def connect(path: Path | None, *, create: bool) -> Database:
             )
         _create_private(path)
     try:
-        connection = sqlite3.connect(path or ":memory:", timeout=BUSY_SECONDS)
+        connection = sqlite3.connect(_address(path), timeout=BUSY_SECONDS, uri=True)
     except sqlite3.OperationalError as error:
         raise UsageError(f"Cannot open {path}: {error}.") from None
     db = Database(connection, execute_plugins=False)
@@ -64,6 +70,11 @@ def connect(path: Path | None, *, create: bool) -> Database:
         db.close()
         raise
     return db
+
+
+def is_in_use(path: Path) -> bool:
+    """The last connection to close removes the log, so one that is left is open or unfinished."""
+    return Path(f"{path.resolve()}-wal").exists()
 
 
 @contextmanager
@@ -104,6 +115,17 @@ def to_json(value: Any) -> str:
 def key_list(keys: Iterable[int]) -> str:
     """Any number of keys as one parameter, for `IN (SELECT value FROM json_each(?))`."""
     return json.dumps(list(keys))
+
+
+def _address(path: Path | None) -> str:
+    if path is None:
+        return ":memory:"
+    path = path.resolve()
+    if is_in_use(path) or all(os.access(each, os.W_OK) for each in (path, path.parent)):
+        return os.fspath(path)
+    # Even a reader makes side files: it would fail in a read-only folder, and beside a
+    # read-only file it would leave read-only ones that stop every later write.
+    return f"{path.as_uri()}?immutable=1"
 
 
 def _create_private(path: Path) -> None:

@@ -1,12 +1,14 @@
+import os
 import sqlite3
 import stat
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 import pytest
 
 from engine.errors import StorageError, UsageError
+from seav_tui.importing import importing_into
 from store import Store
 from tests.factories import add, record
 
@@ -80,3 +82,40 @@ def test_plain_sql_reads_the_results(store):
             "FROM responses JOIN verdicts USING (dataset, id)"
         )
         assert rows.fetchall() == [("Boil it.", "seav", "success", 0.75)]
+
+
+def test_an_old_sqlite_is_named(monkeypatch):
+    monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 34, 1))
+    with pytest.raises(UsageError, match=r"needs SQLite 3\.37"):
+        Store.open(PATH, create=True)
+    assert not PATH.exists()
+
+
+def test_a_read_only_database_is_read_without_side_files(monkeypatch):
+    path = Path("what? 100%.db")
+    with Store.open(path, create=True) as store:
+        add(store, record())
+    monkeypatch.setattr(os, "access", lambda *_: False)  # a mode would not stop root
+    with Store.open(path) as store:
+        assert list(store.select("egg")) == [1]
+        with pytest.raises(StorageError, match="Work on a copy"):
+            add(store, record("other"))
+        assert list(Path().iterdir()) == [path]
+
+
+def test_a_reader_without_the_right_to_write_sees_a_run_in_progress(store, monkeypatch):
+    add(store, record())
+    monkeypatch.setattr(os, "access", lambda *_: False)
+    with Store.open(store.path) as reader:
+        add(store, record("later"))
+        assert reader.samples.count() == 2
+
+
+def test_a_failed_import_keeps_a_new_database_that_another_is_filling():
+    with suppress(UsageError), importing_into(PATH):
+        other = Store.open(PATH)
+        raise UsageError("unreadable")
+    with other:
+        add(other, record())
+    with Store.open(PATH) as store:
+        assert store.samples.count() == 1
