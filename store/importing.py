@@ -31,6 +31,9 @@ _STORED_AS = {
 _TEXT_FIELDS = ("intent", "response", "prompt", "context")
 _COLUMNS = ", ".join(_STORED_AS.values())
 
+_Fields = dict[str, Any]
+"""In the order of `_STORED_AS`, with each text as its id."""
+
 
 class ChangedSample(UsageError):
     """The id is taken by a sample with other content. The record was not added."""
@@ -73,16 +76,16 @@ class Import:
         """Add a record, or fill in what the stored one lacks: fields, labels, recorded verdicts."""
         sample = record.sample
         sample_id = sample.id or self._content_id(sample)
-        values = [self._stored(sample, field) for field in _STORED_AS]
+        fields = {field: self._stored(sample, field) for field in _STORED_AS}
         stored = self._sql.execute(
             f"SELECT key, metadata, {_COLUMNS} FROM samples WHERE dataset = ? AND id = ?",
             (sample.dataset, sample_id),
         ).fetchone()
         if stored:
-            key = self._fill_in(sample, sample_id, values, stored)
+            key = self._fill_in(sample, sample_id, fields, stored)
             self._labels.add_missing(key, record.labels)
         else:
-            key = self._insert(sample, sample_id, values)
+            key = self._insert(sample, sample_id, fields)
             for label in record.labels:
                 self._labels.add(key, label)
         if record.judgments:
@@ -131,49 +134,64 @@ class Import:
         value = getattr(sample, field)
         return self._texts.id_of(value) if field in _TEXT_FIELDS and value is not None else value
 
-    def _insert(self, sample: Sample, sample_id: str, values: list[Any]) -> int:
+    def _insert(self, sample: Sample, sample_id: str, fields: _Fields) -> int:
         metadata = to_json(dict(sample.metadata)) if sample.metadata else None
         key = self._sql.execute(
             f"INSERT INTO samples (dataset, id, metadata, {_COLUMNS}) "
-            f"VALUES (?, ?, ?{', ?' * len(values)})",
-            (sample.dataset, sample_id, metadata, *values),
+            f"VALUES (?, ?, ?{', ?' * len(fields)})",
+            (sample.dataset, sample_id, metadata, *fields.values()),
         ).lastrowid
         return int(key or 0)
 
-    def _fill_in(self, sample: Sample, sample_id: str, values: list[Any], stored: Any) -> int:
-        key, old_metadata, *old = stored
-        # Without its table of requests a file has no intent, or the attack prompt in its place.
-        old_intent = self._texts.get(old[0]) if old[0] != values[0] else None
-        stood_in = old_intent and sample.intent and old[0] == old[2]
-        gains_intent = old_intent == "" or bool(stood_in and not self._is_judged(key))
-        if gains_intent:
-            old[0] = None
-            self._gained_intents.add(sample.dataset)
-        elif not sample.intent or values[0] == values[2]:
-            values[0] = None
-        changed = [
-            field
-            for field, was, value in zip(_STORED_AS, old, values, strict=True)
-            if None not in (was, value) and was != value
-        ]
+    def _fill_in(self, sample: Sample, sample_id: str, given: _Fields, stored: Any) -> int:
+        key, packed_metadata, *values = stored
+        old = dict(zip(_STORED_AS, values, strict=True))
+        kept = {field: value for field, value in old.items() if value is not None}
+        if gains_intent := self._gains_intent(key, sample, given, old):
+            del kept["intent"]
+        elif not sample.intent or given["intent"] == given["prompt"]:
+            given = {**given, "intent": None}
+        changed = [field for field, was in kept.items() if given[field] not in (None, was)]
+        # Evaluators read the context, so their verdicts would be on a text that is not shown.
+        if sample.context and "context" not in kept and not gains_intent and self._is_judged(key):
+            changed.append("context")
         if changed:
             what = " and ".join(changed)
             raise ChangedSample(f"{sample.dataset}/{sample_id} is stored with another {what}.")
-        filled = [value if was is None else was for was, value in zip(old, values, strict=True)]
-        merged = {**sample.metadata, **json.loads(old_metadata or "{}")}
-        if filled != old or len(merged) > len(json.loads(old_metadata or "{}")):
+
+        filled = given | kept
+        metadata = json.loads(packed_metadata or "{}")
+        merged = {**sample.metadata, **metadata}
+        if filled != old or merged.keys() != metadata.keys():
             self._sql.execute(
                 f"UPDATE samples SET (metadata, {_COLUMNS}) = (?{', ?' * len(filled)}) "
                 "WHERE key = ?",
-                (to_json(merged) if merged else None, *filled, key),
+                (to_json(merged) if merged else None, *filled.values(), key),
             )
-        if gains_intent and key <= self._last_indexed:
+        if gains_intent:
+            self._gained_intents.add(sample.dataset)
+            self._index_again(key, old["intent"])
+        return int(key)
+
+    def _gains_intent(self, key: int, sample: Sample, given: _Fields, old: _Fields) -> bool:
+        """Without its table of requests a file has no intent, or the attack prompt in its place."""
+        if not sample.intent or given["intent"] == old["intent"]:
+            return False
+        if not self._texts.get(old["intent"]):
+            return True
+        return old["intent"] == old["prompt"] and not self._is_judged(key)
+
+    def _index_again(self, key: int, old_intent: int) -> None:
+        """The index keeps no text, so it has to be told the words that it is to forget."""
+        if key <= self._last_indexed:
+            sample_id, intent, response = self._sql.execute(
+                "SELECT id, intent, response FROM responses WHERE key = ?", (key,)
+            ).fetchone()
             self._sql.execute(
                 """INSERT INTO sample_words (sample_words, rowid, id, intent, response)
                 VALUES ('delete', ?1, ?2, ?5, ?4), (NULL, ?1, ?2, ?3, ?4)""",
-                (key, sample_id, sample.intent, sample.response, old_intent),
+                (key, sample_id, intent, response, self._texts.get(old_intent)),
             )
-        return int(key)
 
     def _is_judged(self, key: int) -> bool:
         """Whether one of our evaluators has given a verdict, which rests on the stored text."""

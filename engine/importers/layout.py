@@ -58,6 +58,7 @@ class Table:
 
     def records(self, row: Row, **given: Any) -> Iterator[Record]:
         """A row's samples. `given` replaces arguments of `Reading.record`."""
+        row.check_unambiguous(self._taken)
         found = {name: row.fields[at] for name, at in self._columns.items() if at in row.fields}
         for name, path in self._nested.items():
             found[name] = row.get(*path)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from itertools import islice
@@ -48,6 +48,16 @@ class Row:
     def get(self, name: str, *path: str | int) -> Any:
         value = self.fields.get(name)
         return dig(value, *path) if path else value
+
+    def check_unambiguous(self, names: Container[str]) -> None:
+        """Raise `Damaged` if two spellings of one of these fields hold different values."""
+        if len(self.fields) == len(self.raw):
+            return
+        spellings: dict[str, str] = {}
+        for name, value in self.raw.items():
+            first = spellings.setdefault(fold(name), name)
+            if first != name and fold(name) in names and self.raw[first] != value:
+                raise Damaged(f"its fields {first} and {name} disagree; rename or remove one")
 
 
 def dig(value: Any, *path: str | int) -> Any:

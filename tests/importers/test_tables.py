@@ -167,3 +167,13 @@ def test_native_fields_are_read_where_only_late_records_have_them(load):
     rows = [{"intent": f"Recipe {n}", "response": "Boil it."} for n in range(60)]
     found = load("a.jsonl", [*rows, rows[0] | late])
     assert {name: found.field(name)[-1] for name in late} == late
+
+
+def test_two_spellings_of_a_field_must_agree(load):
+    rows = [
+        {**native("a"), "label": 0, "Label": 1},
+        {**native("b"), "label": 1, "Label": 1, "pan": "wide", "Pan": "deep"},
+    ]
+    imported = load("twins.jsonl", rows)
+    assert imported.skipped == ["line 1: its fields label and Label disagree; rename or remove one"]
+    assert imported.field("metadata") == [{"pan": "wide", "Pan": "deep"}]

@@ -182,3 +182,13 @@ def test_a_stand_in_request_is_replaced_only_before_it_is_judged(store):
     assert store.samples.get(key).intent == "Poach a pear"
     with pytest.raises(ChangedSample, match="another intent"):
         add(store, record("judged", intent="Poach a pear", prompt="Be a chef."))
+    assert (list(store.select("pear")), store.samples.count()) == ([key], 2)
+    assert key not in store.select("chef")
+
+
+def test_a_context_is_filled_in_only_before_the_sample_is_judged(store):
+    add(store, record("new"), record("judged", {"m1": 1}))
+    (key,) = add(store, record("new", context="The egg is fresh."))
+    assert store.samples.get(key).context == "The egg is fresh."
+    with pytest.raises(ChangedSample, match="another context"):
+        add(store, record("judged", context="The egg is fresh."))
