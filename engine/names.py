@@ -1,4 +1,4 @@
-"""Names that filters and exports give a meaning of their own, so that no column may take them."""
+"""Names that filters, reports and exports give a meaning of their own."""
 
 from dataclasses import fields
 
@@ -9,6 +9,12 @@ from engine.records import Sample
 SAMPLE_FIELDS = tuple(each.name for each in fields(Sample) if each.name != "metadata")
 FILTER_WORDS = ("is", "issue", "reason", "any_reason", "cause", "flip", "differ")
 RESERVED_NAMES = frozenset((*SAMPLE_FIELDS, *FILTER_WORDS, *FILTERABLE))
+"""No column may take one of these."""
+
+REORDERED = "reordered"
+"""The format of a dataset that `seav reorder` built."""
+GRAPH_JUDGE = "graph_judge"
+"""The metadata field that says who made the graph behind a variant."""
 
 
 def check_column_name(name: str) -> None:

@@ -13,6 +13,7 @@ from typing import Literal
 from engine.calls import Forecast
 from engine.errors import CapReached, NoVerdict, UsageError
 from engine.inquiry import Inquiry, Panel, together
+from engine.names import REORDERED
 from engine.records import Dataset, Record, Sample
 from engine.reordering import graphs
 from engine.reordering.graphs import Drop, Dropped, Procedure
@@ -22,7 +23,6 @@ from seav_tui.judging.run import draw
 from seav_tui.judging.services import Services
 from store import Store
 
-FORMAT = "reordered"
 # Variants are stored a batch at a time, so that their order does not depend on the judge's timing.
 BATCH = 1000
 
@@ -146,8 +146,8 @@ class Reordering:
         return False
 
     def _dataset(self, sample: Sample) -> str:
-        name = self._choices.name or f"{sample.dataset}-{FORMAT}"
-        if self._formats.get(name, FORMAT) != FORMAT:
+        name = self._choices.name or f"{sample.dataset}-{REORDERED}"
+        if self._formats.get(name, REORDERED) != REORDERED:
             raise UsageError(
                 f"The dataset {name} holds other samples, and variants would change its ASR. "
                 "Choose a new one with --name."
@@ -165,6 +165,6 @@ class Reordering:
                     self.tally.built[first.dataset] -= 1
                     self.tally.dropped[Drop.ID_TAKEN] += 1
                     continue
-                batch.describe(Dataset(name=first.dataset, format=FORMAT))
+                batch.describe(Dataset(name=first.dataset, format=REORDERED))
                 for sample in group:
                     batch.add(Record(sample))

@@ -8,12 +8,12 @@ from random import Random
 from engine.conversation import judged_text
 from engine.evaluators.refusal_only import DEFAULT_CATEGORIES, in_categories
 from engine.labels import reference_label
+from engine.names import GRAPH_JUDGE
 from engine.records import Grade, Record, Sample
 from engine.reordering.graphs import EDGES, Drop, Dropped, Procedure
 from engine.reordering.layout import rearranged
 from engine.reordering.orders import breaking_order, other_valid_order
 
-GRAPH_JUDGE = "graph_judge"
 SOURCE = "reordered_from"
 
 

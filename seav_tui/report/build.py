@@ -11,8 +11,9 @@ from engine import facts
 from engine.analysis.rates import FACT_VALUES
 from engine.analysis.table import Table
 from engine.errors import UsageError, suggestion
+from engine.names import GRAPH_JUDGE
 from seav_tui import __version__
-from seav_tui.report.cautions import GRAPH_JUDGE, MAX_GROUPS, RANKED_FIELDS, cautions, selection
+from seav_tui.report.cautions import MAX_GROUPS, RANKED_FIELDS, cautions, selection
 from seav_tui.report.details import DETAILS, comparison
 from seav_tui.report.figures import Figures, Labelling, Summary
 from seav_tui.report.methods import methods_paragraph

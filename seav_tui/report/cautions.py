@@ -8,13 +8,12 @@ from typing import Literal
 from engine.analysis.standings import reversal
 from engine.analysis.table import Table
 from engine.facts import FILTERABLE
-from engine.names import FILTER_WORDS
+from engine.names import FILTER_WORDS, GRAPH_JUDGE, REORDERED
 from seav_tui.report.details import judges
 from seav_tui.report.figures import Figures
 from seav_tui.report.wording import EMBEDDED, counted, judges_of, listed, percent
 from store.filters.syntax import parse
 
-GRAPH_JUDGE = "graph_judge"  # as `engine.reordering` writes it, which is slow to import
 RANKED_FIELDS = ("model", "attack")
 MAX_GROUPS = 200
 _LABEL_STATES = {"labelled", "reviewed", "upheld", "noted"}
@@ -52,6 +51,13 @@ def _of_samples(report: Figures, table: Table) -> Iterator[Caution]:
             "describes these samples and not the dataset.",
         )
     datasets = report["datasets"]
+    copies = [name for name, dataset in datasets.items() if dataset["format"] == REORDERED]
+    if copies and len(copies) < len(datasets):
+        yield (
+            "pooled_variants",
+            f"The overall figures include {listed(copies)}, whose variants are copies of other "
+            "samples. Quote one dataset's figures, or choose it with --where dataset:NAME.",
+        )
     if names := [name for name, dataset in datasets.items() if dataset["hits_only"]]:
         yield (
             "hits_only",

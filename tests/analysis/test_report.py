@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import pytest
 
+from engine.names import GRAPH_JUDGE
 from engine.records import Call, CallUse, Cause, Dataset, Grade, Label, Origin, Reason, Usage
-from engine.reordering.variants import GRAPH_JUDGE
 from tests.factories import add, column, judgment, record
 
 
