@@ -12,6 +12,7 @@ from typing import Any, ClassVar, TypeVar
 
 from textual.app import App, SystemCommand
 from textual.binding import Binding, BindingType
+from textual.css.query import NoMatches
 from textual.dom import DOMNode
 from textual.notifications import SeverityLevel
 from textual.screen import Screen
@@ -192,6 +193,8 @@ class Explorer(App[None]):
     def _handle_exception(self, error: Exception) -> None:
         """Textual's crash report prints every frame's variables, which can hold API keys."""
         cause = getattr(error, "error", error)  # a worker wraps its failure
+        if self._exit and isinstance(cause, NoMatches):
+            return  # a screen that opens as the user quits is never given its widgets
         super()._handle_exception(error)
         report = "".join(traceback.format_exception(cause))
         self._exit_renderables[:] = [

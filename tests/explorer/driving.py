@@ -58,12 +58,13 @@ class User:
         await self.pilot.press(key)
         await self.wait_for(text)
 
+    def send(self, key):
+        self.app.post_message(Key(_character_to_key(key), key) if len(key) == 1 else Key(key, None))
+
     async def type(self, text):
         """All at once, as a fast typist's keys arrive."""
         for key in text:
-            self.app.post_message(
-                Key(_character_to_key(key), key) if len(key) == 1 else Key(key, None)
-            )
+            self.send(key)
         await self.settle()
 
     async def click(self, text):

@@ -143,6 +143,15 @@ async def test_quitting(kitchen, key):
         assert user.app.return_code == 0
 
 
+@pytest.mark.parametrize("keys", ["q?", "qs", ["enter", "q"]])
+async def test_quitting_while_a_screen_opens_is_no_crash(kitchen, keys):
+    async with explore(kitchen) as user:
+        for key in keys:
+            user.send(key)
+        await user.until(lambda: user.app.return_code is not None)
+    assert user.app.return_code == 0
+
+
 def test_a_crash_exits_non_zero_and_prints_no_variables(kitchen, monkeypatch, capfd):
     def broken(*_, **__):
         api_key = "-".join(["sk", "secret"])

@@ -8,15 +8,14 @@ from textual.events import Key
 from textual.keys import key_to_character
 
 from engine.records import Column, Record
-from seav_tui.screens.help import actions_of
 from tests.explorer.driving import SIZES, explore
 from tests.factories import add, judgment, record, sample
 from tests.pipeline import cases
 
 STARTS = ("1", "3 enter", "4", "enter", "B", "e")
 MOVES = 3
-# These end the walk, or could call a judge.
-AVOIDED = {"quit", "interrupt", "judge", "command_palette"}
+# These end the walk, never come to rest, or could call a judge.
+AVOIDED = {"q", "ctrl+q", "ctrl+c", "ctrl+p", "R"}
 ALWAYS = ("enter", "tab", "down", "right", "space", "escape")
 ACTING = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202e]")
 RECORDED = ((Column(name="[b]old\x1b 判定"), judgment(1)),)
@@ -32,11 +31,7 @@ DATABASES = {
 async def walk(user, chance, moves):
     """Keys come in bursts, so that they also arrive while a screen is loading or closing."""
     for _ in range(moves):
-        bound = [each for each in actions_of(user.app.screen) if each.action not in AVOIDED]
-        actions = {each.action for each in bound}
-        active = user.app.screen.active_bindings
-        keys = [key for key, each in active.items() if each.binding.action in actions]
-        keys = [key for key in (*keys, *ALWAYS) if key != "R"]
+        keys = [key for key in (*user.app.screen.active_bindings, *ALWAYS) if key not in AVOIDED]
         for key in chance.choices(keys, k=chance.choice((1, 2, 4))):
             user.app.post_message(Key(key, key_to_character(key)))
         await user.settle()

@@ -27,7 +27,7 @@ _CELL_WIDTH, _LONGEST_NAME = 7, 14
 _FIGURES = (("Instability", "b", "low"), ("Sensitivity", "c", "high"))
 _EMPTY = (
     "No sample has been reordered yet.\n\n"
-    "`seav reorder` writes each procedure in a valid order and in a broken one.\n"
+    "`seav reorder` puts each procedure in a valid and a broken order.\n"
     "Judge those with `seav run`, and this tab shows who notices."
 )
 _ORDERS = "Order b is valid, c broken"
