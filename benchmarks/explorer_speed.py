@@ -27,6 +27,7 @@ from pathlib import Path
 
 from benchmarks.report_speed import records
 from benchmarks.speed.figures import HEADER, Figure, table_line
+from benchmarks.speed.processes import SEAV
 from engine.records import Record, Sample
 from store import Store
 
@@ -51,7 +52,7 @@ class Terminal:
     def __init__(self, db: Path, state: str) -> None:
         self._ours, theirs = pty.openpty()
         termios.tcsetwinsize(theirs, (40, 140))
-        command = [str(Path(sys.executable).with_name("seav")), "explore", "--db", str(db)]
+        command = [str(SEAV), "explore", "--db", str(db)]
         env = {**os.environ, "TERM": "xterm-256color", "XDG_STATE_HOME": state}
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
         self._process = subprocess.Popen(
@@ -153,7 +154,26 @@ def journey(db: Path, terminal: Terminal) -> Iterator[Figure]:
     yield Figure("Move a threshold", terminal.answer("l", r"\.30\*"), "ms", at_most=50)
 
 
-def measure(few: Path, many: Path, state: str) -> list[Figure]:
+def pipeline(demo: Path, state: str) -> Iterator[Figure]:
+    """On the demo, whose samples have whole traces. One sample's screen reads no other sample."""
+    terminal = Terminal(demo, state)
+    try:
+        terminal.answer("", "of 104|104 samples")
+        terminal.rest()
+        yield Figure("Pipeline, first shown", terminal.answer("\r", "1 Extract"), "ms")
+        samples, stages = [], []
+        for place in range(2, 22):
+            terminal.rest()
+            samples.append(terminal.answer("n", f"{place} of 104"))
+            terminal.rest("1")
+            stages.append(terminal.answer("l", r"\[2 Verify"))
+        for name, times in (("next sample", samples), ("next stage", stages)):
+            yield Figure(f"Pipeline, {name}, median", statistics.median(times), "ms", at_most=50)
+    finally:
+        terminal.close()
+
+
+def measure(few: Path, many: Path, demo: Path, state: str) -> list[Figure]:
     beside = (f"{FEW:,} samples", first_rows(few, state))
     figures = [Figure("First rows", first_rows(many, state), "ms", beside, at_most=1.5)]
     terminal = Terminal(many, state)
@@ -161,7 +181,8 @@ def measure(few: Path, many: Path, state: str) -> list[Figure]:
         figures += journey(many, terminal)
     finally:
         memory = terminal.close()
-    return [*figures, Figure("Peak memory over all of this", memory, "MB", at_most=250)]
+    figures.append(Figure("Peak memory over all of this", memory, "MB", at_most=250))
+    return [*figures, *pipeline(demo, state)]
 
 
 def main() -> int:
@@ -175,8 +196,11 @@ def main() -> int:
         for count, db in paths.items():
             if not db.exists():
                 build(db, count)
+        demo = Path(folder) / "demo.db"
+        subprocess.run([SEAV, "demo", "--recorded", "--db", demo], check=True, capture_output=True)
         runs = [
-            measure(paths[FEW], paths[arguments.samples], folder) for _ in range(arguments.runs)
+            measure(paths[FEW], paths[arguments.samples], demo, folder)
+            for _ in range(arguments.runs)
         ]
     lines = [table_line(figure, with_target=True) for figure in zip(*runs, strict=True)]
     print(f"{arguments.samples:,} samples; the median of {arguments.runs} runs\n")

@@ -26,6 +26,7 @@ _PRAGMAS = (
     "foreign_keys = ON",
     "synchronous = NORMAL",  # in WAL mode this survives a killed process, if not a power cut
     "cache_size = -32000",
+    "temp.cache_size = -8000",
     "wal_autocheckpoint = 8000",  # each checkpoint waits for the disk, and a run waits with it
 )
 _STORAGE_ADVICE = {

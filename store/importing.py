@@ -83,7 +83,8 @@ class Import:
         ).fetchone()
         if stored:
             key = self._fill_in(sample, sample_id, fields, stored)
-            self._labels.add_missing(key, record.labels)
+            if record.labels:
+                self._labels.add_missing(key, record.labels)
         else:
             key = self._insert(sample, sample_id, fields)
             for label in record.labels:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import importlib
 from pathlib import Path
 from typing import Any
@@ -79,4 +80,6 @@ def main(ctx: click.Context, db: Path | None) -> None:
 
 def start() -> None:
     prefer_our_own()
+    # A run makes many short-lived objects. At the default of 700, collecting takes a tenth of it.
+    gc.set_threshold(20_000)
     main()
