@@ -215,9 +215,7 @@ def test_every_graph_of_the_sample_data_gives_variants(store, reorder):
     ("where", "warns"),
     [("", True), ("dataset:kitchen", False), ("dataset:kitchen-reordered", False)],
 )
-def test_the_report_warns_of_variants_pooled_with_sources(
-    store, reorder, seav, where, warns
-):
+def test_the_report_warns_of_variants_pooled_with_sources(store, reorder, seav, where, warns):
     add(store, pasta(edges=FORK, label="success"))
     reorder()
     warnings = json.loads(seav("report", "--json", "--where", where).stdout)["warnings"]
