@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import fields
 from typing import Any
 
@@ -72,13 +72,15 @@ def service_options(command: Command) -> Command:
         names = [each.name for each in fields(ServiceChoices) if each.name in given]
         command(services=ServiceChoices(**{name: given.pop(name) for name in names}), **given)
 
-    return functools.reduce(_apply, reversed(_SERVICE_OPTIONS), gathered)
+    return _with(_SERVICE_OPTIONS, gathered)
 
 
 def judge_options(command: Command) -> Command:
     """`service_options` with the caps, plus the arguments `dry_run` and `yes`."""
-    return service_options(functools.reduce(_apply, reversed(_SPENDING_OPTIONS), command))
+    return service_options(_with(_SPENDING_OPTIONS, command))
 
 
-def _apply(command: Command, option: Callable[[Command], Command]) -> Command:
-    return option(command)
+def _with(options: Sequence[Callable[[Command], Command]], command: Command) -> Command:
+    for option in reversed(options):
+        command = option(command)
+    return command
