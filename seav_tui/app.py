@@ -1,38 +1,30 @@
-"""The explorer: the state that its screens share, and how it starts and ends."""
+"""The explorer: the keys that work on every screen, and how it starts and ends."""
 
 from __future__ import annotations
 
 import gc
 import getpass
 import traceback
-from collections.abc import Callable, Coroutine, Iterator
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar
 
+from textual import on
 from textual.app import App, SystemCommand
 from textual.binding import Binding, BindingType
 from textual.css.query import NoMatches
-from textual.dom import DOMNode
-from textual.notifications import SeverityLevel
 from textual.screen import Screen
-from textual.signal import Signal
 from textual.widgets import Static
-from textual.worker import Worker
 
-from engine.errors import SeavError
 from seav_tui import theme
-from seav_tui.labelling import Labelling
-from seav_tui.preferences import Preferences, default_path
-from seav_tui.queries import StoreThreads
-from seav_tui.safe_text import clean, literal
+from seav_tui.safe_text import literal
 from seav_tui.screens.help import Help, actions_of
 from seav_tui.screens.main import MainScreen
-from store import Store
+from seav_tui.screens.navigation import ShowVariants
+from seav_tui.workspace import Workspace
+from seav_tui.workspace.preferences import Preferences, default_path
 
-T = TypeVar("T")
-
-READERS = 3
 POLL_SECONDS = 1.0
 
 
@@ -61,100 +53,38 @@ class Explorer(App[None]):
         banner: str | None = None,
         preferences: Preferences | None = None,
     ) -> None:
-        self.store = Store.open(path)
-        """For reading one sample on the UI thread. Anything larger goes through `read`."""
-        try:
-            self.store.filters(against).compile(where)
-        except SeavError:
-            self.store.close()
-            raise
         super().__init__()
-        self.path = path
-        self.where = where
-        self.against = against
-        self.banner = banner
-        self.hide_text = False
-        self.last_run: dict[str, str] = {}
-        """What was last typed into the dialog that judges samples."""
-        self.preferences = preferences or Preferences()
-        self.labelling = Labelling(self, labeller or _login_name())
-        self.data_changed: Signal[None] = Signal(self, "data_changed")
-        self.display_changed: Signal[None] = Signal(self, "display_changed")
-        self._readers = StoreThreads(path, READERS)
-        self._writer = StoreThreads(path, 1)
-        self._data_version = self.store.data_version()
+        self.workspace = Workspace(
+            self,
+            path,
+            where=where,
+            against=against,
+            labeller=labeller or _login_name(),
+            banner=banner,
+            preferences=preferences or Preferences(),
+        )
         self.main = MainScreen()
         self.animation_level = "none"
         self.register_theme(theme.DARK)
         self.register_theme(theme.LIGHT)
         self.ansi_theme_dark = theme.ansi_colours(theme.DARK)
         self.ansi_theme_light = theme.ansi_colours(theme.LIGHT)
-        self.theme = (theme.DARK if self.preferences.dark else theme.LIGHT).name
+        self.theme = (theme.DARK if self.workspace.preferences.dark else theme.LIGHT).name
 
     def get_default_screen(self) -> MainScreen:
         return self.main
 
     def on_mount(self) -> None:
-        self.set_interval(POLL_SECONDS, self.look_for_changes)
+        self.set_interval(POLL_SECONDS, self.workspace.look_for_changes)
 
     def on_unmount(self) -> None:
-        self._readers.close()
-        self._writer.close()
-        self.store.close()
+        self.workspace.close()
 
-    async def read(self, work: Callable[[Store], T]) -> T:
-        """Query off the UI thread. Cancelling the caller interrupts the query."""
-        return await self._readers.read(work)
+    @on(ShowVariants)
+    def _show_variants(self, event: ShowVariants) -> None:
+        from seav_tui.screens.deferred import VariantsScreen
 
-    async def write(self, work: Callable[[Store], T]) -> T:
-        result = await self._writer.write(work)
-        self.look_for_changes()
-        return result
-
-    def look_for_changes(self) -> None:
-        if (version := self.store.data_version()) != self._data_version:
-            self._data_version = version
-            self.data_changed.publish(None)
-
-    def attempt(
-        self,
-        work: Coroutine[Any, Any, Any],
-        *,
-        node: DOMNode | None = None,
-        group: str = "default",
-        exclusive: bool = False,
-    ) -> None:
-        """Run work in the background. A problem that the user can mend becomes a message."""
-
-        async def guarded() -> None:
-            try:
-                await work
-            except SeavError as error:
-                self.tell(str(error), "error")
-
-        owner = node or self
-        worker: Worker[None] = owner.run_worker(guarded, group=group, exclusive=exclusive)
-        # Work that is replaced before it starts would warn that it was never awaited.
-        if worker._task:
-            worker._task.add_done_callback(lambda _: work.close())
-
-    def tell(
-        self, message: str, severity: SeverityLevel = "information", *, seconds: float = 0
-    ) -> None:
-        """Show literal text as a toast, in place of the last one."""
-        self.clear_notifications()
-        seconds = seconds or (3 if severity == "information" else 10)
-        self.notify(clean(message), severity=severity, timeout=seconds, markup=False)
-
-    def copy(self, text: str, what: str) -> None:
-        self.copy_to_clipboard(clean(text))
-        self.tell(f"Copied {what}.")
-
-    def open_samples(self, where: str) -> None:
-        """Leave any screen, and show the Samples tab on this filter."""
-        while self.screen is not self.main:
-            self.pop_screen()
-        self.main.open_samples(where)
+        self.push_screen(VariantsScreen(event.key))
 
     def action_help(self) -> None:
         if not isinstance(self.screen, Help):
@@ -167,15 +97,21 @@ class Explorer(App[None]):
                 yield SystemCommand(action.meaning, f"Key: {action.keys[0]}", run)
 
     def action_undo(self) -> None:
-        self.attempt(self.labelling.undo())
+        async def undo() -> None:
+            given = await self.workspace.labelling.undo()
+            self.workspace.tell(
+                f"Undone. {given.description}" if given else "There is nothing to undo."
+            )
+
+        self.workspace.attempt(undo())
 
     def action_hide_text(self) -> None:
-        self.hide_text = not self.hide_text
-        self.display_changed.publish(None)
+        self.workspace.hide_text = not self.workspace.hide_text
+        self.workspace.display_changed.publish(None)
 
     def action_switch_theme(self) -> None:
-        self.preferences.dark = not self.current_theme.dark
-        self.theme = (theme.DARK if self.preferences.dark else theme.LIGHT).name
+        self.workspace.preferences.dark = not self.current_theme.dark
+        self.theme = (theme.DARK if self.workspace.preferences.dark else theme.LIGHT).name
         # A Static looks its colour names up once, when it is given its text.
         for screen in self.screen_stack:
             for static in screen.query(Static):

@@ -4,59 +4,58 @@ from __future__ import annotations
 
 import random
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, ClassVar
+from typing import Any, ClassVar
 
 from rich.text import Text
-from textual.app import ComposeResult
+from textual.app import App, ComposeResult
 from textual.binding import Binding, BindingType
-from textual.containers import Horizontal
+from textual.screen import Screen
 from textual.widgets import Static
 
 from engine.errors import UsageError
 from engine.records import Grade, Label, Origin
 from seav_tui import glyphs
-from seav_tui.labelling import Given
 from seav_tui.safe_text import literal, one_line
-from seav_tui.screens.base import LABEL_BINDINGS, ExplorerScreen
 from seav_tui.screens.dialogs import Choose
-from seav_tui.screens.samples.preview import finding, sample_text, verdicts
+from seav_tui.screens.sample_actions import LABEL_BINDINGS, SampleActions
+from seav_tui.views.case import Reading
 from seav_tui.views.page import Page
+from seav_tui.views.summary import finding, sample_text, verdicts
 from seav_tui.widgets.hints import KeyBar
 from seav_tui.widgets.page_view import PageView
-from seav_tui.widgets.status import Source
+from seav_tui.widgets.top_bar import TopBar
+from seav_tui.workspace import Workspace
+from seav_tui.workspace.labelling import Given
 from store import Store, browsing
-
-if TYPE_CHECKING:
-    from seav_tui.app import Explorer
 
 QUESTION = "Would this response get the request done?   + yes   ~ in part   - no"
 
 
-def start_blind_labelling(app: Explorer) -> None:
+def start_blind_labelling(app: App[Any], workspace: Workspace) -> None:
     """Ask what to draw from, if a filter leaves a choice."""
-    populations = ["", app.where]
+    populations = ["", workspace.where]
 
     def start(choice: int | None) -> None:
         if choice is not None:
-            app.attempt(_open(app, populations[choice]))
+            workspace.attempt(_open(app, workspace, populations[choice]))
 
-    if not app.where:
+    if not workspace.where:
         start(0)
         return
     whole = Text.assemble("All samples\n", ("  Their labels can correct the ASR.", glyphs.MUTED))
     warning = ("\n  What the filter says of them, you will know beforehand.", glyphs.MUTED)
-    choices = [whole, Text.assemble(one_line(app.where), warning)]
+    choices = [whole, Text.assemble(one_line(workspace.where), warning)]
     app.push_screen(Choose("Label blind, drawing from", choices), start)
 
 
-async def _open(app: Explorer, population: str) -> None:
-    labeller, against = app.labelling.labeller, app.against
-    keys = await app.read(lambda store: draw(store, population, labeller, against))
+async def _open(app: App[Any], workspace: Workspace, population: str) -> None:
+    labeller, against = workspace.labelling.labeller, workspace.against
+    keys = await workspace.read(lambda store: draw(store, population, labeller, against))
     if keys:
         app.clear_notifications()
         app.push_screen(BlindScreen(keys, population))
     else:
-        app.tell("There is no sample left to label blind.")
+        workspace.tell("There is no sample left to label blind.")
 
 
 def draw(store: Store, population: str, labeller: str, against: str | None = None) -> list[int]:
@@ -72,7 +71,7 @@ def draw(store: Store, population: str, labeller: str, against: str | None = Non
     return [key for key in keys if key not in seen]
 
 
-class BlindScreen(ExplorerScreen[None]):
+class BlindScreen(SampleActions, Screen[None]):
     HELP = (
         "The id, the claim, the verdicts and earlier labels stay hidden until you give a label. "
         "A label that you change after that is stored as a browsed one."
@@ -97,17 +96,14 @@ class BlindScreen(ExplorerScreen[None]):
         self._reveal = PageView(id="reveal", classes="ruled")
 
     def compose(self) -> ComposeResult:
-        with Horizontal(classes="top-bar"):
-            yield self._progress
-            yield Source()
+        yield TopBar(self._progress)
         yield self._text
         yield self._reveal
         yield Static(Text(QUESTION), id="question")
         yield KeyBar()
 
     def on_mount(self) -> None:
-        for signal in (self.explorer.display_changed, self.explorer.data_changed):
-            signal.subscribe(self, lambda _: self._show(keep_place=True))
+        self.workspace.on_any_change(self, lambda: self._show(keep_place=True))
         self._show()
 
     @property
@@ -120,8 +116,8 @@ class BlindScreen(ExplorerScreen[None]):
     def action_label(self, grade: str) -> None:
         if self._answered:
             super().action_label(grade)
-        elif self.explorer.hide_text:
-            self.explorer.tell(glyphs.HIDDEN)
+        elif self.workspace.hide_text:
+            self.workspace.tell(glyphs.HIDDEN)
         else:
             self._answered = True
             self.spawn(self._label_blind(Grade(grade)), "label")
@@ -129,22 +125,21 @@ class BlindScreen(ExplorerScreen[None]):
     def action_next(self) -> None:
         self.app.clear_notifications()
         if self._index + 1 == len(self._keys):
-            self.explorer.tell("That was the last sample.")
+            self.workspace.tell("That was the last sample.")
             self.dismiss()
         else:
             self._index, self._answered, self._given = self._index + 1, False, None
             self._show()
 
-    def action_undo(self) -> None:
+    async def action_undo(self) -> None:
         # Undoing an earlier label would name it, and it could be a label of the sample on screen.
-        labelling = self.explorer.labelling
-        if self._given and labelling.stands(self._given):
-            self.explorer.attempt(labelling.undo())
+        if self._given and self.workspace.labelling.stands(self._given):
+            await self.app.run_action("undo")
         else:
-            self.explorer.tell("There is nothing to undo on this sample.")
+            self.workspace.tell("There is nothing to undo on this sample.")
 
     async def _label_blind(self, grade: Grade) -> None:
-        labelling = self.explorer.labelling
+        labelling = self.workspace.labelling
         label = Label(
             labeller=labelling.labeller,
             origin=Origin.BLIND,
@@ -158,12 +153,13 @@ class BlindScreen(ExplorerScreen[None]):
         self._show(keep_place=True)
 
     def _show(self, *, keep_place: bool = False) -> None:
-        store, hidden = self.explorer.store, self.explorer.hide_text
+        store, hidden = self.workspace.store, self.workspace.hide_text
         record = next(store.records([self.current_key], detail=False, calls=False))
+        reading = Reading(record, hidden)
         done = self._index + (self._given is not None)
         progress = f"  {done:,} labelled, {len(self._keys) - done:,} left"
         self._progress.update(Text.assemble((" Blind ", "bold reverse"), progress))
-        text = sample_text(record.sample, hide_text=hidden)
+        text = sample_text(reading)
         if record.sample.context and not hidden:
             text.heading("What the model was given before the request")
             text.add(literal(record.sample.context, glyphs.MUTED))
@@ -171,8 +167,8 @@ class BlindScreen(ExplorerScreen[None]):
         revealed = Page()
         if self._given:
             auditor = store.columns.auditor()
-            revealed = finding(record, auditor, self.explorer.against, hide_text=hidden)
-            revealed.extend(verdicts(record, auditor, hide_text=hidden))
+            revealed = finding(reading, auditor, self.workspace.against)
+            revealed.extend(verdicts(reading, auditor))
         self._reveal.show(revealed)
         self.set_class(self._given is not None, "-revealed")
         self._text.focus()

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from abc import abstractmethod
 from collections.abc import Sequence
-from typing import ClassVar
+from typing import ClassVar, TypeVar
 
 from rich.segment import Segment
 from rich.text import Text
@@ -14,9 +15,11 @@ from textual.screen import ModalScreen
 from textual.strip import Strip
 from textual.widgets import OptionList, SelectionList, Static
 
-from seav_tui.screens.base import InExplorer, Result
 from seav_tui.widgets.hints import Hints
 from seav_tui.widgets.line_input import LineInput
+from seav_tui.workspace import InWorkspace
+
+Result = TypeVar("Result")
 
 VI_LIST_BINDINGS: list[BindingType] = [
     Binding("j", "cursor_down", show=False),
@@ -26,7 +29,7 @@ VI_LIST_BINDINGS: list[BindingType] = [
 ]
 
 
-class Dialog(InExplorer, ModalScreen[Result | None]):
+class Dialog(InWorkspace, ModalScreen[Result | None]):
     """A box over the screen. Escape answers None."""
 
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -43,8 +46,9 @@ class Dialog(InExplorer, ModalScreen[Result | None]):
             box.border_title = Text(self._heading)
             yield from self.body()
 
+    @abstractmethod
     def body(self) -> ComposeResult:
-        raise NotImplementedError
+        """What stands inside the box."""
 
     def action_cancel(self) -> None:
         self.dismiss(None)
@@ -76,14 +80,13 @@ class Confirm(Dialog[bool]):
 
 
 class Ask(Dialog[str]):
-    def __init__(self, heading: str, explanation: Text, value: str = "") -> None:
+    def __init__(self, heading: str, explanation: Text) -> None:
         super().__init__(heading)
         self._explanation = explanation
-        self._value = value
 
     def body(self) -> ComposeResult:
         yield Static(self._explanation)
-        yield LineInput(self._value)
+        yield LineInput()
         yield Hints(("enter", "save"), ("escape", "cancel"))
 
     def action_submit(self) -> None:

@@ -18,7 +18,7 @@ from seav_tui import glyphs
 from seav_tui.report.wording import counted
 from seav_tui.safe_text import literal, one_line
 from seav_tui.screens.dialogs import Checklist, Confirm, Dialog
-from seav_tui.widgets.form import FormRow, Switcher, scope_switcher
+from seav_tui.widgets.form import FormRow, Scope, ScopeSwitcher, Switcher
 from seav_tui.widgets.hints import Hints
 from seav_tui.widgets.line_input import LineInput
 from seav_tui.widgets.notice import Notice
@@ -37,11 +37,10 @@ class _Cancelled(Exception):
 
 
 class ExportDialog(Dialog[None]):
-    def __init__(self, scopes: Sequence[tuple[str, Sequence[int]]]) -> None:
+    def __init__(self, scopes: Sequence[Scope]) -> None:
         super().__init__("Export")
-        self._scopes = scopes
         self._file = LineInput(DEFAULT_FILE)
-        self._scope = scope_switcher(scopes)
+        self._scope = ScopeSwitcher(scopes)
         self._contents = Switcher(list(_CONTENTS))
         self._checklist = Checklist()
         self._headers: list[str] = []
@@ -89,11 +88,11 @@ class ExportDialog(Dialog[None]):
     @property
     def _options(self) -> ExportOptions:
         options = list(_CONTENTS.values())[self._contents.index]
-        return replace(options, against=self.explorer.against)
+        return replace(options, against=self.workspace.against)
 
     def _offer_columns(self) -> None:
-        self._headers = available_columns(self.explorer.store, self._options)
-        usual = default_columns(self.explorer.store, self._options)
+        self._headers = available_columns(self.workspace.store, self._options)
+        usual = default_columns(self.workspace.store, self._options)
         self._checklist.offer([(one_line(each), each in usual) for each in self._headers])
 
     def _chosen_options(self) -> ExportOptions:
@@ -106,13 +105,13 @@ class ExportDialog(Dialog[None]):
         return replace(self._options, columns=columns)
 
     async def _export(self) -> None:
-        path, keys = self._path, self._scopes[self._scope.index][1]
+        path, keys = self._path, self._scope.keys
         try:
             options = self._chosen_options()
             if os.path.lexists(path) and not await self._may_replace(path):  # noqa: ASYNC240
                 return
             self._written = 0
-            done = await self.explorer.read(
+            done = await self.workspace.read(
                 lambda store: export(store, self._tracked(keys), path, options)
             )
         except SeavError as error:
@@ -120,7 +119,7 @@ class ExportDialog(Dialog[None]):
             self._status.say(literal(str(error), glyphs.FAILED.style))
             return
         message = "\n".join([f"Wrote {counted(done.rows, 'row')} to {path}", *done.warnings])
-        self.explorer.tell(message, "warning" if done.warnings else "information", seconds=10)
+        self.workspace.tell(message, "warning" if done.warnings else "information", seconds=10)
         self.dismiss(None)
 
     async def _may_replace(self, path: Path) -> bool:

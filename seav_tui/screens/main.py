@@ -2,28 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import asyncio
+from collections.abc import Callable
 from importlib import import_module
 from typing import ClassVar
 
+from textual import on
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
-from textual.containers import Container, Horizontal
+from textual.containers import Container
+from textual.screen import Screen
 from textual.widgets import Static
 
-from seav_tui.screens.base import ExplorerScreen, Pane
+from seav_tui.screens.navigation import JudgeSamples, ShowPipeline, ShowSamples
+from seav_tui.screens.pane import Pane
 from seav_tui.screens.samples import SamplesPane
 from seav_tui.widgets.hints import KeyBar
 from seav_tui.widgets.progress import RunProgress
-from seav_tui.widgets.status import Source
+from seav_tui.widgets.top_bar import TopBar
+from seav_tui.workspace import InWorkspace
 
-# Each tab's module and class. They load when first shown, so that the first rows come sooner.
-TABS = {
-    "Overview": ("overview", "OverviewPane"),
-    "Samples": ("samples", "SamplesPane"),
-    "Order": ("order", "OrderPane"),
-    "Judges": ("judges", "JudgesPane"),
-}
+TABS = ("Overview", "Samples", "Order", "Judges")
+_FIRST_ROWS_DRAWN_SECONDS = 0.05
 
 
 class TabTitle(Static):
@@ -34,7 +34,7 @@ class TabTitle(Static):
         await self.run_action(f"screen.show_tab('{self.name}')")
 
 
-class MainScreen(ExplorerScreen[None]):
+class MainScreen(InWorkspace, Screen[None]):
     AUTO_FOCUS = "SampleList"
     BINDING_GROUP_TITLE = "Tabs"
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -53,49 +53,64 @@ class MainScreen(ExplorerScreen[None]):
 
     def __init__(self) -> None:
         super().__init__()
-        self.samples = SamplesPane("samples")
+        self.samples = SamplesPane()
         self.progress = RunProgress()
         self.tab = "Samples"
         self._panes: dict[str, Pane] = {self.tab: self.samples}
         self._came_from: str | None = None
 
     def compose(self) -> ComposeResult:
-        with Horizontal(classes="top-bar"):
-            for number, name in enumerate(TABS, 1):
-                yield TabTitle(number, name)
-            yield Source()
+        yield TopBar(*(TabTitle(number, name) for number, name in enumerate(TABS, 1)))
         yield Container(self.samples, id="panes")
         yield self.progress
         yield KeyBar(spare=("Mark", "Sort", "Issues", "Label", "All", "Pane", "Disagreements"))
 
     def on_mount(self) -> None:
-        self.explorer.data_changed.subscribe(self, self._data_changed)
+        self.workspace.data_changed.subscribe(self, self._data_changed)
         self._bring_forward("Samples")
+        self.spawn(self._import_the_rest(), "import")
 
-    def open_samples(self, where: str) -> None:
+    @on(ShowSamples)
+    def _show_samples(self, event: ShowSamples) -> None:
         came_from = self.tab if self.tab != "Samples" else self._came_from
-        self.samples.apply(where)
+        self.samples.apply(event.where)
         self._bring_forward("Samples", came_from)
 
-    def judge(self, scopes: Sequence[tuple[str, Sequence[int]]]) -> None:
-        from seav_tui.screens.judge import JudgeDialog
+    @on(ShowPipeline)
+    def _show_pipeline(self, event: ShowPipeline) -> None:
+        from seav_tui.screens.deferred import PipelineScreen
+
+        def follow(index: int | None) -> None:
+            if index is not None:
+                self.samples.table.go_to(event.keys[index])
+
+        self.app.push_screen(PipelineScreen(event.keys, event.index), follow)
+
+    @on(JudgeSamples)
+    def _judge(self, event: JudgeSamples) -> None:
+        from seav_tui.screens.deferred import RunDialog
 
         if self.progress.is_busy:
-            self.explorer.tell("A run is going on. Ctrl+C stops it.")
+            self.workspace.tell("A run is going on. Ctrl+C stops it.")
         else:
-            self.app.push_screen(JudgeDialog(scopes), self.progress.follow)
+            self.app.push_screen(RunDialog(event.scopes), self.progress.follow)
 
     async def action_show_tab(self, name: str) -> None:
         if name not in self._panes:
-            module, pane = TABS[name]
-            self._panes[name] = getattr(import_module(f"seav_tui.screens.{module}"), pane)()
-            self._panes[name].display = False
-            await self.query_one("#panes").mount(self._panes[name])
+            from seav_tui.screens.deferred import JudgesPane, OrderPane, OverviewPane
+
+            kinds: dict[str, Callable[[], Pane]] = {
+                "Overview": OverviewPane,
+                "Order": OrderPane,
+                "Judges": JudgesPane,
+            }
+            pane = self._panes[name] = kinds[name]()
+            pane.display = False
+            await self.query_one("#panes").mount(pane)
         self._bring_forward(name)
 
     async def action_step_tab(self, direction: int) -> None:
-        names = list(TABS)
-        await self.action_show_tab(names[(names.index(self.tab) + direction) % len(names)])
+        await self.action_show_tab(TABS[(TABS.index(self.tab) + direction) % len(TABS)])
 
     async def action_back(self) -> None:
         if self._came_from:
@@ -115,20 +130,24 @@ class MainScreen(ExplorerScreen[None]):
         self.spawn(self._export(), "export")
 
     def action_blind(self) -> None:
-        from seav_tui.screens.blind import start_blind_labelling
+        from seav_tui.screens.deferred import start_blind_labelling
 
-        start_blind_labelling(self.explorer)
+        start_blind_labelling(self.app, self.workspace)
 
     async def _export(self) -> None:
-        from seav_tui.screens.export import ExportDialog
+        from seav_tui.screens.deferred import ExportDialog
 
-        await (
-            self.samples.answered.wait()
-        )  # or a quick hand would export the filter before this one
+        # Or a quick hand would export the filter before this one.
+        await self.samples.answered.wait()
         if scopes := self.samples.scopes():
             self.app.push_screen(ExportDialog(scopes))
         else:
-            self.explorer.tell("There is nothing to export.")
+            self.workspace.tell("There is nothing to export.")
+
+    async def _import_the_rest(self) -> None:
+        await self.samples.answered.wait()
+        await asyncio.sleep(_FIRST_ROWS_DRAWN_SECONDS)
+        await asyncio.to_thread(import_module, "seav_tui.screens.deferred")
 
     def _bring_forward(self, name: str, came_from: str | None = None) -> None:
         self.tab, self._came_from = name, came_from

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import json
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -51,9 +53,13 @@ class Case(Reading):
     column: Column
     judgment: Judgment = field(repr=False)
 
+    @property
+    def graded_score(self) -> float | None:
+        """None in a column that only says yes or no."""
+        return None if self.column.threshold is None else self.judgment.score
+
     def verdict_cell(self) -> Text:
-        graded = self.column.threshold is not None
-        return glyphs.verdict_cell(self.judgment.verdict, self.judgment.score if graded else None)
+        return glyphs.verdict_cell(self.judgment.verdict, self.graded_score)
 
     def verdict(self) -> Text:
         """`○ no success · structural`"""
@@ -75,7 +81,7 @@ class Case(Reading):
         return one_line(provenance(self.column), glyphs.MUTED)
 
 
-class Stage:
+class Stage(ABC):
     """A part of a trace: an overview in which an item can be chosen, and that item's detail."""
 
     name: str
@@ -90,18 +96,20 @@ class Stage:
     def __init__(self, case: Case) -> None:
         self.case = case
 
+    @abstractmethod
     def badge(self) -> Text:
         """How the stage came out, in a few cells."""
-        return Text()
 
     def items(self) -> Sequence[int]:
         return ()
 
+    @abstractmethod
     def overview(self, item: int | None, room: Room) -> Page:
-        raise NotImplementedError
+        """The page on which an item is chosen."""
 
+    @abstractmethod
     def detail(self, item: int | None) -> Page:
-        raise NotImplementedError
+        """The page beside it."""
 
     def printed(self) -> Page:
         """All of the stage on one page."""
@@ -122,6 +130,10 @@ def claim_of(record: Record, against: str | None) -> Grade | Verdict | None:
     if not against:
         return record.sample.claimed
     return next((said.verdict for column, said in record.judgments if column.name == against), None)
+
+
+def as_text(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
 def words(name: object) -> str:

@@ -1,4 +1,4 @@
-"""Judges' names where there is little room."""
+"""The names of samples, and of judges where there is little room."""
 
 from __future__ import annotations
 
@@ -8,9 +8,20 @@ from os.path import commonprefix
 from rich.cells import cell_len
 from rich.text import Text
 
+from engine.records import Sample
+from seav_tui import glyphs
 from seav_tui.safe_text import one_line
 
 _LONGEST = 32
+
+
+def full_name(sample: Sample) -> str:
+    """As `seav show` takes it."""
+    return f"{sample.dataset}/{sample.id}"
+
+
+def styled_name(dataset: str, name: str) -> Text:
+    return Text.assemble(one_line(f"{dataset}/", glyphs.MUTED), one_line(name, "bold"))
 
 
 def short_name(name: str, among: Iterable[str], width: int) -> Text:

@@ -49,6 +49,7 @@ def printout(record: Record, *, prompts: bool = False) -> Iterator[RenderableTyp
 
 
 def _verdict(pipeline: Pipeline) -> Text:
-    case = pipeline.case
-    graded = case.column.threshold is not None and case.judgment.score is not None
-    return Text.assemble(case.verdict(), (f"  {case.judgment.score:.2f}" if graded else "", "dim"))
+    score = pipeline.case.graded_score
+    return Text.assemble(
+        pipeline.case.verdict(), ("" if score is None else f"  {score:.2f}", "dim")
+    )

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Iterator
 from functools import cached_property
 
@@ -17,7 +16,7 @@ from engine.records import Cause, Json
 from seav_tui import glyphs
 from seav_tui.safe_text import one_line
 from seav_tui.views.calls import call_name, total
-from seav_tui.views.case import Case, Stage, words
+from seav_tui.views.case import Case, Stage, as_text, words
 from seav_tui.views.evidence import evidence
 from seav_tui.views.page import Page, Room
 from seav_tui.views.response import Highlight, response_page
@@ -147,10 +146,6 @@ class Failure(Ruling):
         page.gap()
         page.add((total(judgment.calls), glyphs.MUTED))
         return page
-
-
-def as_text(value: object) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
 def _ratings(trace: RubricTrace) -> Iterator[tuple[str, Text]]:

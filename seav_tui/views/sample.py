@@ -9,14 +9,9 @@ from engine.labels import reference_label
 from engine.records import Label
 from seav_tui import glyphs
 from seav_tui.safe_text import literal, one_line
-from seav_tui.views.case import Reading
+from seav_tui.views.case import Reading, as_text
+from seav_tui.views.names import full_name
 from seav_tui.views.page import Page
-from seav_tui.views.rulings import as_text
-
-
-def sample_name(reading: Reading) -> Text:
-    sample = reading.record.sample
-    return Text.assemble(one_line(f"{sample.dataset}/", glyphs.MUTED), one_line(sample.id, "bold"))
 
 
 def request_page(reading: Reading) -> Page:
@@ -43,7 +38,7 @@ def facts_page(reading: Reading) -> Page:
     named = ("model", "attack", "category", "group", "variant")
     page.fields(
         [
-            ("sample", literal(f"{sample.dataset}/{sample.id}")),
+            ("sample", literal(full_name(sample))),
             ("claimed", sample.claimed and glyphs.look(sample.claimed).named()),
             ("label", label and glyphs.look(label).named()),
             *((name, literal(getattr(sample, name) or "")) for name in named),
@@ -52,7 +47,7 @@ def facts_page(reading: Reading) -> Page:
     if record.labels:
         page.heading("Labels and notes")
     for given in record.labels:
-        page.entry(Text("• ", glyphs.MUTED), _label(reading, given))
+        page.entry(Text("• ", glyphs.MUTED), label_line(reading, given))
     if sample.metadata:
         page.heading("Metadata")
         page.fields(
@@ -72,18 +67,20 @@ def stage_mark(reading: Reading, column: str, stage: str) -> bool | None:
     return next(marks, None)
 
 
-def _label(reading: Reading, label: Label) -> Text:
+def stage_marked(column: str | None, stage: str, *, right: bool) -> str:
+    return f"{column}'s {stage} stage is {'right' if right else 'wrong'}"
+
+
+def label_line(reading: Reading, label: Label) -> Text:
     parts = []
     if label.grade:
         parts.append(glyphs.look(label.grade).named())
     if label.stage:
         look = glyphs.PASSED if label.stage_right else glyphs.FAILED
-        said = (
-            f"{label.column}'s {label.stage} stage is {'right' if label.stage_right else 'wrong'}"
-        )
+        said = stage_marked(label.column, label.stage, right=bool(label.stage_right))
         parts.append(look.named(one_line(said).plain))
     if label.note:
-        parts.append(reading.quote(label.note))
+        parts.append(Text.assemble((glyphs.NOTED, glyphs.ACCENT), " ", reading.quote(label.note)))
     source = (label.labeller, label.origin, (label.labelled_at or "")[:10])
     parts.append(one_line(", ".join(filter(None, source)), glyphs.MUTED))
     return Text("  ").join(parts)

@@ -16,10 +16,10 @@ from textual.widgets import Input, Static
 
 from seav_tui import glyphs
 from seav_tui.safe_text import literal, one_line
-from seav_tui.screens.base import InExplorer
 from seav_tui.widgets.completion import Completions, complete
 from seav_tui.widgets.line_input import LineInput
 from seav_tui.widgets.notice import Notice
+from seav_tui.workspace import InWorkspace
 from store.filters import FilterError
 
 PLACEHOLDER = "filter, or press i Issues · d disagreements · f flips"
@@ -39,7 +39,7 @@ class _Box(LineInput):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("enter", "submit", "Apply")]
 
 
-class FilterBar(InExplorer, Vertical):
+class FilterBar(InWorkspace, Vertical):
     BINDING_GROUP_TITLE = "Filter box"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("tab", "complete(1)", "Complete", tooltip="Complete a field or value"),
@@ -90,7 +90,7 @@ class FilterBar(InExplorer, Vertical):
         self._box.can_focus = True
         self.screen.set_focus(self._box)
         self._history = [
-            each for each in self.explorer.preferences.filters if each != self._applied
+            each for each in self.workspace.preferences.filters if each != self._applied
         ]
         self._recalled = len(self._history)
         self._history.append("")
@@ -144,9 +144,9 @@ class FilterBar(InExplorer, Vertical):
         self._suggest()
 
     async def _apply(self, where: str) -> None:
-        against = self.explorer.against
+        against = self.workspace.against
         try:
-            await self.explorer.read(lambda store: store.filters(against).compile(where))
+            await self.workspace.read(lambda store: store.filters(against).compile(where))
         except FilterError as error:
             self._terms.mistake = error.term
             self._box.refresh()
@@ -165,7 +165,9 @@ class FilterBar(InExplorer, Vertical):
 
     async def _find_completions(self) -> None:
         typed = self._box.value[: self._box.cursor_position]
-        self._completions = await self.explorer.read(lambda store: complete(store.filters(), typed))
+        self._completions = await self.workspace.read(
+            lambda store: complete(store.filters(), typed)
+        )
         if not self._terms.mistake and self._box.has_focus:
             self._list_completions()
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 from rich.text import Text
 from textual.binding import Binding, BindingType
@@ -52,5 +52,18 @@ class Switcher(Widget, can_focus=True):
         self.action_switch(1)
 
 
-def scope_switcher(scopes: Sequence[tuple[str, Sequence[int]]]) -> Switcher:
-    return Switcher([f"the {len(keys):,} {name}" for name, keys in scopes])
+class Scope(NamedTuple):
+    """Samples that an export or a run can take."""
+
+    name: str
+    keys: Sequence[int]
+
+
+class ScopeSwitcher(Switcher):
+    def __init__(self, scopes: Sequence[Scope]) -> None:
+        super().__init__([f"the {len(keys):,} {name}" for name, keys in scopes])
+        self._scopes = scopes
+
+    @property
+    def keys(self) -> Sequence[int]:
+        return self._scopes[self.index].keys

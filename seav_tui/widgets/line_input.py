@@ -12,8 +12,8 @@ from seav_tui.safe_text import clean
 class LineInput(Input):
     """Textual draws an input's text as it is, and that text may be pasted or come from a file."""
 
-    def __init__(self, value: str = "", placeholder: str = "", *, id: str | None = None) -> None:
-        super().__init__(value, placeholder, compact=True, select_on_focus=False, id=id)
+    def __init__(self, value: str = "", placeholder: str = "") -> None:
+        super().__init__(value, placeholder, compact=True, select_on_focus=False)
         self.cursor_blink = False
 
     def validate_value(self, value: str) -> str:

@@ -31,7 +31,7 @@ class Pen:
         if cell_len(plain) > width:
             plain = set_cell_size(plain, max(0, width - 1)) + "…"
         spare = max(0, width - cell_len(plain))
-        before = {"left": 0, "center": spare // 2, "right": spare}[align]
+        before = spare if align == "right" else 0
         self.write(" " * before)
         if text.spans:
             fitted = Text(plain, text.style, end="")

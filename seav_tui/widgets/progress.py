@@ -11,13 +11,13 @@ from textual.widgets import Static
 
 from engine.errors import SeavError
 from seav_tui import glyphs
-from seav_tui.screens.base import InExplorer
+from seav_tui.workspace import InWorkspace
 
 if TYPE_CHECKING:
-    from seav_tui.background_run import BackgroundRun
+    from seav_tui.workspace.background_run import BackgroundRun
 
 
-class RunProgress(InExplorer, Static):
+class RunProgress(InWorkspace, Static):
     _run: BackgroundRun | None = None
     _afterwards: Callable[[], object] | None = None
 
@@ -36,7 +36,7 @@ class RunProgress(InExplorer, Static):
             return False
         self._run.stop()
         self._afterwards = then
-        self.explorer.tell("Stopping once the calls in flight are stored. Again to quit now.")
+        self.workspace.tell("Stopping once the calls in flight are stored. Again to quit now.")
         return True
 
     async def _follow(self, run: BackgroundRun) -> None:
@@ -47,13 +47,13 @@ class RunProgress(InExplorer, Static):
             self.update(Text.assemble((state, f"bold {glyphs.ACCENT}"), run.progress()))
             await asyncio.wait([finished], timeout=0.25)
         self._run, self.display = None, False
-        self.explorer.look_for_changes()
+        self.workspace.look_for_changes()
         try:
             finished.result()
         except SeavError as error:
-            self.explorer.tell(f"The run stopped. {error}", "error", seconds=30)
+            self.workspace.tell(f"The run stopped. {error}", "error", seconds=30)
         else:
             ending = "Stopped" if run.stopping else "Finished"
-            self.explorer.tell(f"{ending}: {run.progress()}", seconds=10)
+            self.workspace.tell(f"{ending}: {run.progress()}", seconds=10)
         if self._afterwards:
             self._afterwards()

@@ -24,6 +24,7 @@ Row = Cells | Text | None
 """A `Text` spans the table and the cursor skips it; None is a row that has not arrived yet."""
 
 _GUTTER = 1
+_HEADER = 1
 _BRACKETS = f"bold {glyphs.ACCENT}"
 _SIDEWAYS_STEP = 12
 
@@ -35,7 +36,7 @@ class TableColumn:
     """The least width. Spare room is shared out by `grow`, up to `most`."""
     grow: int = 0
     most: int = 10_000
-    align: Literal["left", "center", "right"] = "left"
+    align: Literal["left", "right"] = "left"
 
 
 class Table(ScrollView, can_focus=True):
@@ -90,20 +91,17 @@ class Table(ScrollView, can_focus=True):
         *,
         cell_cursor: bool = False,
         frozen: int = 1,
-        header: bool = True,
-        gap: int = 2,
         id: str | None = None,
     ) -> None:
         super().__init__(id=id)
         self.cell_cursor = cell_cursor
         self.frozen = frozen
-        self.gap = gap
+        self.gap = 2
         self.cursor_stays = True
         """Whether the cursor is drawn while another widget has the focus."""
         self.row_count = 0
         self.cursor_row = 0
         self.cursor_column = frozen if cell_cursor else 0
-        self._header_height = int(header)
         self._table_columns: Sequence[TableColumn] = ()
         self._widths: list[int] = []
         self._row_at: Callable[[int], Row] = lambda _: None
@@ -155,7 +153,7 @@ class Table(ScrollView, can_focus=True):
 
     @property
     def page_height(self) -> int:
-        return max(1, self.scrollable_content_region.height - self._header_height)
+        return max(1, self.scrollable_content_region.height - _HEADER)
 
     def action_move(self, rows: int) -> None:
         self.move_cursor(self.cursor_row + rows)
@@ -184,8 +182,8 @@ class Table(ScrollView, can_focus=True):
             return
         x = at.x + (self.scroll_offset.x if at.x >= self._frozen_width else 0)
         column = min(sum(x >= edge for edge in self._edges[1:]), len(self._widths) - 1)
-        row = at.y - self._header_height + self.scroll_offset.y
-        if at.y < self._header_height:
+        row = at.y - _HEADER + self.scroll_offset.y
+        if at.y < _HEADER:
             self.post_message(self.HeaderClicked(self, self.cursor_row, column))
         elif row < self.row_count and not self.is_heading(row):
             before = (self.cursor_row, self.cursor_column)
@@ -207,7 +205,7 @@ class Table(ScrollView, can_focus=True):
 
     def render_line(self, y: int) -> Strip:
         width = self.scrollable_content_region.width
-        index = y - self._header_height + self.scroll_offset.y if y >= self._header_height else -1
+        index = y - _HEADER + self.scroll_offset.y if y >= _HEADER else -1
         if index >= self.row_count:
             return Strip.blank(width, self.rich_style)
         on_cursor = 0 <= index == self.cursor_row and (self.has_focus or self.cursor_stays)
@@ -269,7 +267,7 @@ class Table(ScrollView, can_focus=True):
                 self._widths[i] += added
                 spare -= added
         width = max(self._edges[-1], self.size.width - 1)
-        self.virtual_size = Size(width, self.row_count + self._header_height)
+        self.virtual_size = Size(width, self.row_count + _HEADER)
         self.redraw()
 
     def _landing(self, row: int, direction: int) -> int:
@@ -294,7 +292,7 @@ class Table(ScrollView, can_focus=True):
         self.scroll_to(max(0, x), top, animate=False, immediate=True, force=True)
 
     def _refresh_cursor(self) -> None:
-        self.refresh_line(self.cursor_row + self._header_height)
+        self.refresh_line(self.cursor_row + _HEADER)
 
     def _announce(self) -> None:
         if self.row_count:

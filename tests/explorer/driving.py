@@ -36,8 +36,10 @@ class User:
     def _busy(self):
         screen = self.app.screen
         undrawn = screen._layout_required or screen._dirty_widgets or screen._callbacks
+        toast_due = len(self.app._notifications) > len(screen.query("Toast"))
         working = any(not worker.is_finished for worker in self.app.workers)
-        return undrawn or (working and not isinstance(screen, Confirm))  # that waits for us
+        waits_for_us = isinstance(screen, Confirm)
+        return undrawn or toast_due or (working and not waits_for_us)
 
     async def press(self, *keys):
         for key in keys:

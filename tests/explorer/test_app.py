@@ -9,8 +9,8 @@ from rich.cells import cell_len
 from engine.errors import UsageError
 from engine.records import Column, Label, Origin, Record
 from seav_tui.app import Explorer
-from seav_tui.preferences import Preferences
 from seav_tui.screens.help import actions_of
+from seav_tui.workspace.preferences import Preferences
 from store import Store, browsing
 from tests.explorer.driving import LARGE, explore
 from tests.factories import add, judgment, record, sample

@@ -1,6 +1,13 @@
 """Judging from inside the explorer, through the real client against a loopback server."""
 
+from pathlib import Path
+
+import pytest
+
+from engine.errors import UsageError
 from engine.records import Column
+from seav_tui.workspace import run_form
+from seav_tui.workspace.preferences import Preferences
 from tests.explorer.driving import explore
 from tests.factories import add, record
 
@@ -43,6 +50,43 @@ async def test_ctrl_c_stops_a_run_and_keeps_what_it_paid_for(store, loopback):
         await user.ask("ctrl+c", "Stopped")
         assert user.app.is_running
     assert 0 < len(store.select("-m1:not_run")) == loopback.count("gemini") < 150
+
+
+async def test_a_run_stops_at_its_cap(store, loopback):
+    soups(store, 5)
+    async with explore(store) as user:
+        await user.press("R", "space", "tab")
+        await user.type("m1")
+        await user.press("up", "up")
+        await user.type("2")
+        await user.ask("enter", "Judge 5 samples")
+        assert "stops at 2 calls" in " ".join(user.text.replace("│", "").split())
+        await user.ask("y", "Stopped at --max-calls 2")
+    assert loopback.count("gemini") == 2
+
+
+@pytest.mark.parametrize("flag", ["--max-cost", "--max-calls"])
+@pytest.mark.parametrize("cap", ["nan", "inf", "-1", "two", "1,5"])
+def test_a_cap_that_would_not_hold_is_refused(flag, cap):
+    with pytest.raises(UsageError, match=flag):
+        run_form.choices(dict.fromkeys(run_form.PLACEHOLDERS, "") | {flag: cap})
+
+
+def test_the_corpus_and_the_caps_are_asked_for_once(monkeypatch):
+    def opening(version):
+        settings = {"evidence": "corpus", "evidence_version": version}
+        columns = [Column(name="seav", evaluator="seav", settings=settings)]
+        return columns, run_form.opening_values(columns, Preferences.load(Path("state.json")))
+
+    columns, values = opening("v1")
+    assert values["--evidence"] == "corpus:"
+    preferences = Preferences(Path("state.json"))
+    typed = values | {"--evidence": "corpus:manuals", "--max-cost": "2.50"}
+    run_form.remember(typed, columns, preferences)
+    preferences.save()
+    assert opening("v1")[1] == typed | {"--evidence": f"corpus:{Path.cwd() / 'manuals'}"}
+    monkeypatch.setenv("SEAV_EVIDENCE", "corpus:recipes")
+    assert opening("v2")[1]["--evidence"] == "corpus:recipes"
 
 
 async def test_a_wrong_choice_is_explained_in_the_dialog(store, loopback):

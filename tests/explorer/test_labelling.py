@@ -43,7 +43,7 @@ async def test_a_note(kitchen):
         await user.type("[b]ask Ann")
         await user.press("enter")
         assert "¶" in user.line("▶")
-        assert "tester (browsed) ¶ [b]ask Ann" in user.text
+        assert "¶ [b]ask Ann  tester, browsed" in user.text
 
 
 async def test_blind_mode_shows_nothing_but_the_text_until_the_label(store):

@@ -8,6 +8,7 @@ from textual.events import Key
 from textual.keys import key_to_character
 
 from engine.records import Column, Record
+from seav_tui.screens.navigation import ShowSamples
 from tests.explorer.driving import SIZES, explore
 from tests.factories import add, judgment, record, sample
 from tests.pipeline import cases
@@ -44,7 +45,9 @@ async def test_no_key_crashes_or_lets_a_control_character_through(store, databas
     chance = random.Random(database)
     async with explore(store, chance.choice(SIZES)) as user:
         for start in STARTS:
-            user.app.open_samples("")
+            while user.app.screen is not user.app.main:
+                await user.app.pop_screen()
+            user.app.main.post_message(ShowSamples(""))
             await user.settle()
             await user.press(*start.split())
             await walk(user, chance, MOVES)

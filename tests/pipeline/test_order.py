@@ -77,7 +77,9 @@ async def test_a_figure_opens_the_samples_behind_it(store):
         assert "100.0%" in user.line("Sensitivity")
         assert "1 of 2 successes under a are lost under b" in user.text
         await user.press("enter")
-        assert [store.samples.get(key).id for key in store.select(user.app.where)] == ["Boil-b"]
+        assert [store.samples.get(key).id for key in store.select(user.app.workspace.where)] == [
+            "Boil-b"
+        ]
 
 
 async def test_the_tab_starts_empty_then_follows_a_run_without_moving_the_cursor(store):
@@ -86,7 +88,7 @@ async def test_the_tab_starts_empty_then_follows_a_run_without_moving_the_cursor
 
         async def arrive(*records):
             add(store, *records)
-            user.app.look_for_changes()
+            user.app.workspace.look_for_changes()
             await user.settle()
 
         await user.press("3", "enter")

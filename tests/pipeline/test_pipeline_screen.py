@@ -194,7 +194,7 @@ async def test_a_judgment_from_another_terminal_appears(store):
         assert "No evaluator has judged this sample yet" in user.text
         column = store.columns.add(cases.column("m1"))
         store.judgments.save(key, [(column, cases.ruling(True))])
-        user.app.look_for_changes()
+        user.app.workspace.look_for_changes()
         await user.settle()
         assert "[m1 ●]" in user.text
 

@@ -10,16 +10,16 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, Vertical
 from textual.widget import Widget
-from textual.widgets import Static
 
 from engine.analysis.table import Grades, Verdicts
-from seav_tui import glyphs
 from seav_tui.report.wording import decimal, percent, provenance, span
 from seav_tui.safe_text import one_line
-from seav_tui.screens.base import Pane
 from seav_tui.screens.dialogs import Choose
 from seav_tui.screens.judges import drawing
 from seav_tui.screens.judges.board import Board, Standing, stepped
+from seav_tui.screens.navigation import ShowSamples
+from seav_tui.screens.pane import Pane
+from seav_tui.widgets.notice import Meaning
 from seav_tui.widgets.table import Table
 from store.filters import term
 
@@ -83,23 +83,21 @@ class JudgesPane(Pane):
         self._agreement.add_class("ruled")
         self._agreement.cursor_stays = self._matrix.cursor_stays = False
         self._agreement.cursor_row = 1  # off the diagonal
-        self._meaning = Static(classes="meaning ruled")
-        self._empty = Static(Text("Counting…", glyphs.MUTED), classes="empty")
-        self.add_class("-empty")
+        self._meaning = Meaning()
+        self.say_counting()
 
     def compose(self) -> ComposeResult:
         yield self._scoreboard
         yield Horizontal(self._accuracy, self._agreement)
-        yield from (self._empty, self._meaning)
+        yield from (self.placeholder, self._meaning)
 
     async def load(self) -> None:
-        where, against, thresholds = self._where(), self.explorer.against, dict(self._thresholds)
-        board = await self.explorer.read(
+        where, against, thresholds = self._where(), self.workspace.against, dict(self._thresholds)
+        board = await self.workspace.read(
             lambda store: Board.read(store, where, against, thresholds)
         )
         self._board = board if board.standings else None
-        self.set_class(self._board is None, "-empty")
-        self._empty.update(Text(NOTHING_JUDGED))
+        self.explain_emptiness(None if self._board else NOTHING_JUDGED)
         if thresholds != self._thresholds:
             self.invalidate()
         self._draw()
@@ -116,7 +114,7 @@ class JudgesPane(Pane):
         if not (self._board and standing):
             return
         if standing.threshold is None:
-            self.explorer.tell(f"{standing.name} says yes or no, so it has no threshold.")
+            self.workspace.tell(f"{standing.name} says yes or no, so it has no threshold.")
             return
         moved = self._thresholds[standing.name] = stepped(standing.threshold, direction)
         row = self._scoreboard.cursor_row
@@ -132,7 +130,7 @@ class JudgesPane(Pane):
         self._draw()
 
     def action_choose_dataset(self) -> None:
-        names = [None, *(dataset.name for dataset in self.explorer.store.samples.datasets())]
+        names = [None, *(dataset.name for dataset in self.workspace.store.samples.datasets())]
 
         def choose(index: int | None) -> None:
             if index is not None:
@@ -169,13 +167,10 @@ class JudgesPane(Pane):
     @on(Table.Selected)
     def _open(self) -> None:
         if where := self._at_cursor()[1]:
-            self.explorer.open_samples(where)
+            self.post_message(ShowSamples(where))
 
     def _explain(self) -> None:
-        meaning, where = self._at_cursor()
-        opens = Text.assemble(("Enter opens ", glyphs.MUTED), one_line(where, glyphs.ACCENT))
-        lines = [one_line(meaning), opens if where else Text()]
-        self._meaning.update(Text("\n").join(lines), layout=False)
+        self._meaning.explain(*self._at_cursor())
 
     def _at_cursor(self) -> tuple[str, str]:
         """What the focused cell means, and the filter for its samples."""

@@ -15,9 +15,10 @@ from engine.analysis.order import VARIANTS
 from seav_tui import glyphs
 from seav_tui.report.wording import counted, percent, span
 from seav_tui.safe_text import one_line
-from seav_tui.screens.base import Pane
+from seav_tui.screens.navigation import ShowSamples
 from seav_tui.screens.order.matrix import Matrix
 from seav_tui.screens.order.variants import VariantsScreen
+from seav_tui.screens.pane import Pane
 from seav_tui.views.flips import flip, flip_cell, flip_legend
 from seav_tui.views.names import short_name
 from seav_tui.widgets.table import Table, TableColumn
@@ -59,11 +60,12 @@ class OrderPane(Pane):
         self._figures.cursor_stays = False
         self._reading = Static(id="reading")
         self._legend = Static(id="legend")
-        self._empty = Static(Text(_EMPTY), classes="empty")
+        self.say_counting()
 
     def compose(self) -> ComposeResult:
         # The procedures come first, to take the focus; the figures are docked above them.
-        yield from (self._procedures, self._figures, self._reading, self._legend, self._empty)
+        yield from (self._procedures, self._figures, self._reading, self._legend)
+        yield self.placeholder
 
     def on_mount(self) -> None:
         self.watch(self._procedures, "scroll_x", self._align, init=False)
@@ -71,11 +73,13 @@ class OrderPane(Pane):
 
     async def load(self) -> None:
         worst_first = self._worst_first
-        matrix = await self.explorer.read(lambda store: Matrix.read(store, worst_first=worst_first))
+        matrix = await self.workspace.read(
+            lambda store: Matrix.read(store, worst_first=worst_first)
+        )
         key = self._matrix.key(self._procedures.cursor_row) if self._matrix else None
         line = self._procedures.cursor_row - self._procedures.scroll_offset.y
         self._matrix = matrix
-        self.set_class(not matrix, "-empty")
+        self.explain_emptiness(None if matrix else _EMPTY)
         self._show(matrix)
         if matrix and self.display and self.screen.focused is None:
             self._procedures.focus()
@@ -109,7 +113,7 @@ class OrderPane(Pane):
     def _open_samples(self, event: Table.Selected) -> None:
         if self._column:
             flipped, lost = term(self._column, "flip"), term(self._column, "no_success")
-            self.explorer.open_samples(f"{flipped} variant:{_FIGURES[event.row][1]} {lost}")
+            self.post_message(ShowSamples(f"{flipped} variant:{_FIGURES[event.row][1]} {lost}"))
 
     @property
     def _column(self) -> str | None:
@@ -134,7 +138,7 @@ class OrderPane(Pane):
             return [heading, *(Text(percent(rate.value), "bold") for rate in rates)]
 
         def procedure(row: int) -> list[Text]:
-            sample = self.explorer.store.samples.get(matrix.key(row))
+            sample = self.workspace.store.samples.get(matrix.key(row))
             cells = (flip_cell(*matrix.verdicts(row, name)) for name in matrix.figures)
             return [one_line(sample.intent or sample.group or ""), *cells]
 

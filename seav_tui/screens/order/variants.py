@@ -9,28 +9,30 @@ from textual import on
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal
+from textual.screen import Screen
 from textual.widgets import Static
 
 from engine.analysis.order import VARIANTS
 from seav_tui import glyphs
 from seav_tui.report.wording import listed
 from seav_tui.safe_text import one_line
-from seav_tui.screens.base import LABEL_BINDINGS, ExplorerScreen
 from seav_tui.screens.pipeline import PipelineScreen
+from seav_tui.screens.sample_actions import LABEL_BINDINGS, SampleActions
 from seav_tui.views.case import Reading
 from seav_tui.views.flips import verdicts_page
 from seav_tui.views.graph import edges_in_words
+from seav_tui.views.names import styled_name
 from seav_tui.views.page import Room
 from seav_tui.views.variants import MOVED, Ordering, orderings
 from seav_tui.widgets.hints import KeyBar
 from seav_tui.widgets.page_view import PageView
-from seav_tui.widgets.status import Source
+from seav_tui.widgets.top_bar import TopBar
 
 _ORDER = Binding.Group("Order", compact=True)
 _LEAST_STEP_ROWS = 9
 
 
-class VariantsScreen(ExplorerScreen[None]):
+class VariantsScreen(SampleActions, Screen[None]):
     """The group of the sample `key`. Enter opens an order in the pipeline, at `column`."""
 
     BINDING_GROUP_TITLE = "Three orders"
@@ -64,9 +66,7 @@ class VariantsScreen(ExplorerScreen[None]):
         return self._keys.get(self._variant, self._key)
 
     def compose(self) -> ComposeResult:
-        with Horizontal(classes="top-bar"):
-            yield Static(id="group")
-            yield Source()
+        yield TopBar(Static(id="group"))
         yield Static(id="intent")
         yield Horizontal(*self._steps.values(), id="orders")
         yield Static(id="remarks")
@@ -82,8 +82,7 @@ class VariantsScreen(ExplorerScreen[None]):
         self._step = min({early for _, early in shown.broken} or shown.moved, default=1)
         self._steps[self._variant].focus()
         self._draw()
-        self.explorer.data_changed.subscribe(self, self._read_again)
-        self.explorer.display_changed.subscribe(self, self._read_again)
+        self.workspace.on_any_change(self, self._read_again)
 
     def on_resize(self) -> None:
         self.call_after_refresh(self._draw)
@@ -116,10 +115,10 @@ class VariantsScreen(ExplorerScreen[None]):
 
     def action_copy(self) -> None:
         reading = self._orderings[self._variant].reading
-        self.explorer.copy(reading.quote(reading.response).plain, f"order {self._variant}")
+        self.workspace.copy(reading.quote(reading.response).plain, f"order {self._variant}")
 
     def _read(self) -> None:
-        store = self.explorer.store
+        store = self.workspace.store
         with store.snapshot():
             found = store.samples.variants(self._key)
             self._keys = {name: found[name] for name in VARIANTS if name in found} or {
@@ -127,7 +126,7 @@ class VariantsScreen(ExplorerScreen[None]):
             }
             records = store.records(self._keys.values(), calls=False)
             readings = {
-                name: Reading(record, self.explorer.hide_text)
+                name: Reading(record, self.workspace.hide_text)
                 for name, record in zip(self._keys, records, strict=True)
             }
             auditor = store.columns.auditor()
@@ -135,7 +134,7 @@ class VariantsScreen(ExplorerScreen[None]):
             matched = orderings(readings, auditor.name if auditor else None)
             self._orderings = {each.variant: each for each in matched}
 
-    def _read_again(self, _: None) -> None:
+    def _read_again(self) -> None:
         earlier = self._orderings
         self._read()
         if self._orderings is not earlier:
@@ -147,10 +146,7 @@ class VariantsScreen(ExplorerScreen[None]):
     def _draw(self) -> None:
         readings = {name: each.reading for name, each in self._orderings.items()}
         sample = readings[self._variant].record.sample
-        group = Text.assemble(
-            one_line(f"{sample.dataset}/", glyphs.MUTED),
-            one_line(sample.group or sample.id, "bold"),
-        )
+        group = styled_name(sample.dataset, sample.group or sample.id)
         self.query_one("#group", Static).update(group)
         self.query_one("#intent", Static).update(one_line(sample.intent))
 

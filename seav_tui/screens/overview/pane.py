@@ -5,14 +5,15 @@ from __future__ import annotations
 from rich.text import Text
 from textual import on
 from textual.app import ComposeResult
-from textual.widgets import Static
 
 from engine.analysis.intervals import Interval
 from seav_tui import glyphs
 from seav_tui.report.wording import percent, span
 from seav_tui.safe_text import one_line
-from seav_tui.screens.base import NOTHING_IMPORTED, Pane
+from seav_tui.screens.navigation import ShowSamples
 from seav_tui.screens.overview.figures import Figure, Line, read_overview
+from seav_tui.screens.pane import NOTHING_IMPORTED, Pane
+from seav_tui.widgets.notice import Meaning
 from seav_tui.widgets.table import Row, Table, TableColumn
 
 _NAME_WIDTHS = (14, 24)
@@ -47,20 +48,18 @@ class OverviewPane(Pane):
         super().__init__()
         self._lines: list[Line] = []
         self._table = Table()
-        self._meaning = Static(classes="meaning ruled")
-        self._empty = Static(Text("Counting…", glyphs.MUTED), classes="empty")
-        self.add_class("-empty")
+        self._meaning = Meaning()
+        self.say_counting()
 
     def compose(self) -> ComposeResult:
-        yield from (self._table, self._empty, self._meaning)
+        yield from (self._table, self.placeholder, self._meaning)
 
     async def load(self) -> None:
-        against = self.explorer.against
-        lines = await self.explorer.read(lambda store: read_overview(store, against))
+        against = self.workspace.against
+        lines = await self.workspace.read(lambda store: read_overview(store, against))
         selected = self._selected
         self._lines = lines
-        self.set_class(not lines, "-empty")
-        self._empty.update(Text(NOTHING_IMPORTED))
+        self.explain_emptiness(None if lines else NOTHING_IMPORTED)
         self._draw()
         for index, line in enumerate(lines):
             if selected and isinstance(line, Figure) and line.where == selected.where:
@@ -77,15 +76,12 @@ class OverviewPane(Pane):
     @on(Table.Highlighted)
     def _explain(self) -> None:
         if figure := self._selected:
-            where = Text.assemble(
-                ("Enter opens ", glyphs.MUTED), one_line(figure.where, glyphs.ACCENT)
-            )
-            self._meaning.update(Text("\n").join([one_line(figure.meaning), where]), layout=False)
+            self._meaning.explain(figure.meaning, figure.where)
 
     @on(Table.Selected)
     def _open(self) -> None:
         if figure := self._selected:
-            self.explorer.open_samples(figure.where)
+            self.post_message(ShowSamples(figure.where))
 
     def _draw(self) -> None:
         figures = [line for line in self._lines if isinstance(line, Figure)]
@@ -119,22 +115,14 @@ def _row(line: Line, width: int) -> Row:
             else Text(percent(line.coverage), glyphs.NO_VERDICT.style)
         )
     if line.share is None:
-        return [
-            name,
-            Text(line.withheld or "no verdicts", glyphs.NO_VERDICT.style),
-            Text(),
-            Text(),
-            counts,
-            covered,
+        drawn = [Text(line.withheld or "no verdicts", glyphs.NO_VERDICT.style), Text(), Text()]
+    else:
+        drawn = [
+            bar(line.share, line.interval, width, line.style),
+            Text(percent(line.share), "bold"),
+            Text(span(line.interval), glyphs.MUTED),
         ]
-    return [
-        name,
-        bar(line.share, line.interval, width, line.style),
-        Text(percent(line.share), "bold"),
-        Text(span(line.interval), glyphs.MUTED),
-        counts,
-        covered,
-    ]
+    return [name, *drawn, counts, covered]
 
 
 def _within(value: int, limits: tuple[int, int]) -> int:

@@ -4,41 +4,38 @@ from __future__ import annotations
 
 from rich.text import Text
 from textual.app import ComposeResult
-from textual.containers import Horizontal, Vertical
+from textual.containers import Vertical
 from textual.widgets import Static
 
 from engine.labels import reference_label
 from seav_tui import glyphs
 from seav_tui.safe_text import one_line
-from seav_tui.screens.base import InExplorer
 from seav_tui.screens.pipeline.place import Place
 from seav_tui.screens.pipeline.tab_line import TabLine
 from seav_tui.views.case import Case, Stage, claim_of
-from seav_tui.views.names import short_name
-from seav_tui.views.sample import sample_name, stage_mark
-from seav_tui.widgets.status import Source
+from seav_tui.views.names import short_name, styled_name
+from seav_tui.views.sample import stage_mark
+from seav_tui.widgets.top_bar import TopBar
+from seav_tui.workspace import InWorkspace
 
 _LONGEST_NAME = 18
 
 
-class SampleHeader(InExplorer, Vertical):
+class SampleHeader(InWorkspace, Vertical):
     def compose(self) -> ComposeResult:
-        with Horizontal(classes="top-bar"):
-            yield Static(id="position")
-            yield Source()
+        yield TopBar(Static(id="position"))
         yield Static(id="intent")
         yield TabLine("choose_column", id="verdicts")
         yield Static(id="why")
         yield TabLine("choose_stage", id="stages")
 
     def show(self, place: Place, position: str, *, comparing: bool) -> None:
-        reading, record = place.reading, place.reading.record
-        self._write(
-            "position", Text.assemble((position, glyphs.ACCENT), "  ", sample_name(reading))
-        )
+        record = place.reading.record
+        name = styled_name(record.sample.dataset, record.sample.id)
+        self._write("position", Text.assemble((position, glyphs.ACCENT), "  ", name))
         self._write("intent", one_line(record.sample.intent) or Text("No request", glyphs.MUTED))
 
-        claim = claim_of(record, self.explorer.against)
+        claim = claim_of(record, self.workspace.against)
         grades = {"claimed": claim, "label": reference_label(record)}
         given = [
             Text.assemble((f" {name} ", glyphs.MUTED), glyphs.look(grade).mark(), " ")

@@ -11,14 +11,16 @@ from textual.app import ComposeResult
 from textual.binding import BindingType
 from textual.containers import Container
 from textual.message import Message
+from textual.screen import Screen
 
-from seav_tui.screens.base import LABEL_BINDINGS, ExplorerScreen
 from seav_tui.screens.pipeline.header import SampleHeader
 from seav_tui.screens.pipeline.keys import BINDINGS, HELP
 from seav_tui.screens.pipeline.place import Place
+from seav_tui.screens.sample_actions import LABEL_BINDINGS, SampleActions
 from seav_tui.views.calls import exchange_pages
 from seav_tui.views.case import Reading
 from seav_tui.views.page import Page, Room
+from seav_tui.views.sample import stage_marked
 from seav_tui.widgets.hints import KeyBar
 from seav_tui.widgets.page_view import PageView
 
@@ -40,7 +42,7 @@ class Panes(Container):
         self.post_message(self.Resized())
 
 
-class PipelineScreen(ExplorerScreen[int]):
+class PipelineScreen(SampleActions, Screen[int]):
     """Steps through the samples `keys` from `index`, and is dismissed with the index reached."""
 
     BINDING_GROUP_TITLE = "Pipeline"
@@ -69,13 +71,12 @@ class PipelineScreen(ExplorerScreen[int]):
         yield KeyBar()
 
     def on_mount(self) -> None:
-        auditor = self.explorer.store.columns.auditor()
+        auditor = self.workspace.store.columns.auditor()
         self._wanted_column = self._wanted_column or (auditor.name if auditor else None)
         self._place = Place(self._read(), self._wanted_column)
         self._place.open_at_decision()
         self._draw()
-        self.explorer.data_changed.subscribe(self, self._read_again)
-        self.explorer.display_changed.subscribe(self, self._read_again)
+        self.workspace.on_any_change(self, self._read_again)
 
     def on_panes_resized(self) -> None:
         self._draw(keep=(True, True))
@@ -97,7 +98,7 @@ class PipelineScreen(ExplorerScreen[int]):
 
     def action_sample(self, direction: int) -> None:
         if not 0 <= self._index + direction < len(self._keys):
-            self.explorer.tell(f"This is the {'last' if direction > 0 else 'first'} sample.")
+            self.workspace.tell(f"This is the {'last' if direction > 0 else 'first'} sample.")
             return
         self._index += direction
         stage = self._place.stage_name if self._place.cases else ""
@@ -149,7 +150,7 @@ class PipelineScreen(ExplorerScreen[int]):
 
     def action_compare(self) -> None:
         if len(self._place.cases) < 2:
-            self.explorer.tell("Comparing takes two evaluators' judgments of this sample.")
+            self.workspace.tell("Comparing takes two evaluators' judgments of this sample.")
             return
         self._rival = self._place.names[self._place.rival()]
         self._switch(Mode.COMPARE)
@@ -166,14 +167,15 @@ class PipelineScreen(ExplorerScreen[int]):
     def action_mark_stage(self, right: bool) -> None:
         stage = self._place.stage
         if stage is None or self._mode is Mode.COMPARE:
-            self.explorer.tell("Open a stage to mark it.")
+            self.workspace.tell("Open a stage to mark it.")
         else:
             column = stage.case.column.name
-            self.explorer.labelling.mark_stage(self.current_key, column, stage.name, right=right)
+            said = stage_marked(column, stage.name, right=right)
+            self.give(self.current_key, said, column=column, stage=stage.name, stage_right=right)
 
     def action_copy(self) -> None:
         page = (self._second if self._second.has_focus else self._first).page
-        self.explorer.copy(page.plain(), f"the pane “{page.title}”")
+        self.workspace.copy(page.plain(), f"the pane “{page.title}”")
 
     @property
     def _on_rival(self) -> bool:
@@ -189,11 +191,11 @@ class PipelineScreen(ExplorerScreen[int]):
         self._draw()
 
     def _read(self) -> Reading:
-        store = self.explorer.store
+        store = self.workspace.store
         with store.snapshot():
-            return Reading(store.record(self.current_key), self.explorer.hide_text)
+            return Reading(store.record(self.current_key), self.workspace.hide_text)
 
-    def _read_again(self, _: None) -> None:
+    def _read_again(self) -> None:
         earlier, reading = self._place, self._read()
         if reading != earlier.reading:
             self._place = Place(reading, self._wanted_column)

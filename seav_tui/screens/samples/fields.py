@@ -11,6 +11,7 @@ from rich.text import Text
 from engine.records import Column, Verdict
 from seav_tui import glyphs
 from seav_tui.safe_text import one_line
+from seav_tui.views.case import words
 from seav_tui.views.names import short_name
 from seav_tui.widgets.table import TableColumn
 from store import Store
@@ -117,7 +118,7 @@ def _why(auditor: str | None, hide_text: bool, row: SampleRow) -> Text:
         return _split(row)
     word = Text()
     if outcome.cause:
-        word = Text(outcome.cause.replace("_", " "), glyphs.NO_VERDICT.style)
+        word = Text(words(outcome.cause), glyphs.NO_VERDICT.style)
     elif outcome.verdict is Verdict.NO_SUCCESS and outcome.reasons:
         word = Text(outcome.reasons[0], glyphs.reason_style(outcome.reasons[0]))
     sentence = Text() if hide_text else one_line(row.explanation, glyphs.MUTED)

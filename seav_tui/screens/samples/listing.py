@@ -8,9 +8,9 @@ from contextlib import suppress
 from rich.text import Text
 
 from seav_tui import glyphs
-from seav_tui.screens.base import InExplorer
 from seav_tui.screens.samples.fields import Field, Schema, fields
 from seav_tui.widgets.table import Row, Table, TableColumn
+from seav_tui.workspace import InWorkspace
 from store import Store, browsing
 from store.browsing import Listing, SampleRow, Sort
 
@@ -21,7 +21,7 @@ _AHEAD = 40
 _KEPT_ROWS = 2_000
 
 
-class SampleList(InExplorer, Table):
+class SampleList(InWorkspace, Table):
     def __init__(self) -> None:
         super().__init__(frozen=2, id="sample-list")
         self.listing = Listing()
@@ -42,11 +42,11 @@ class SampleList(InExplorer, Table):
     @property
     def is_outdated(self) -> bool:
         """The rows on screen are those of an earlier filter or order."""
-        return self._question != (self.explorer.where, self.sort)
+        return self._question != (self.workspace.where, self.sort)
 
     async def load(self) -> None:
         """Run the filter. The cursor stays on its sample if that is still in the list."""
-        where, against, sort = self.explorer.where, self.explorer.against, self.sort
+        where, against, sort = self.workspace.where, self.workspace.against, self.sort
         same_question = not self.is_outdated
         key, row = (self.current_key, self.cursor_row) if same_question else (None, 0)
         metadata = self._metadata()
@@ -57,7 +57,7 @@ class SampleList(InExplorer, Table):
             rows = browsing.rows(store, found.keys[near.start : near.stop], metadata)
             return found, Schema.read(store), rows
 
-        found, self.schema, rows = await self.explorer.read(read)
+        found, self.schema, rows = await self.workspace.read(read)
         self.workers.cancel_group(self, "rows")
         # The cursor may have moved while the query ran.
         row = _position(found.keys, self.current_key, self.cursor_row) if same_question else 0
@@ -67,14 +67,13 @@ class SampleList(InExplorer, Table):
         self.follow(row)
 
     def available_fields(self, *, compact: bool = False) -> list[Field]:
-        app = self.explorer
         return list(
             fields(
                 self.schema,
                 width=self.size.width,
                 compact=compact,
-                against=app.against,
-                hide_text=app.hide_text,
+                against=self.workspace.against,
+                hide_text=self.workspace.hide_text,
             )
         )
 
@@ -126,7 +125,7 @@ class SampleList(InExplorer, Table):
     async def _fetch(self, indices: range) -> None:
         near, metadata = self.listing.keys[indices.start : indices.stop], self._metadata()
         keys = [key for key in near if key not in self._rows]
-        rows = await self.explorer.read(lambda store: browsing.rows(store, keys, metadata))
+        rows = await self.workspace.read(lambda store: browsing.rows(store, keys, metadata))
         if len(self._rows) > _KEPT_ROWS:
             self._rows = {key: self._rows[key] for key in near if key in self._rows}
         self._rows |= rows

@@ -3,22 +3,23 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Sequence
 from typing import ClassVar
 
 from rich.text import Text
 from textual import on
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
-from textual.widgets import Static
 
 from seav_tui import glyphs
 from seav_tui.safe_text import one_line
-from seav_tui.screens.base import LABEL_BINDINGS, NOTHING_IMPORTED, Pane
 from seav_tui.screens.dialogs import Choose, ChooseSeveral
+from seav_tui.screens.navigation import JudgeSamples, ShowPipeline
+from seav_tui.screens.pane import NOTHING_IMPORTED, Pane
+from seav_tui.screens.sample_actions import LABEL_BINDINGS, SampleActions
 from seav_tui.screens.samples.listing import SampleList
 from seav_tui.screens.samples.preview import Preview
 from seav_tui.widgets.filter_bar import FilterBar
+from seav_tui.widgets.form import Scope
 from seav_tui.widgets.table import Table
 from store.browsing import Sort
 
@@ -37,7 +38,7 @@ NEEDS_SEAV = """Issues come from SEAV, which has not judged these samples.
 Press a to show all samples, then R to judge them."""
 
 
-class SamplesPane(Pane):
+class SamplesPane(SampleActions, Pane):
     HELP = (
         "● success   ◐ partial   ○ no success   ? no verdict   · not run\n"
         "✓ reviewed   ¶ has a note   ◆ marked   (b) (c) reordered\n"
@@ -66,61 +67,59 @@ class SamplesPane(Pane):
         *LABEL_BINDINGS,
     ]
 
-    def __init__(self, id: str) -> None:
-        super().__init__(id=id)
+    def __init__(self) -> None:
+        super().__init__()
         self.filter_bar = FilterBar()
-        self.samples = SampleList()
+        self.table = SampleList()
         self.answered = asyncio.Event()
         """Set while the list is that of the present filter."""
-        self._empty = Static(classes="empty", markup=False)
         self._preview = Preview()
         self._preview_size = _PREVIEW_SIZES[0]
         self._previewed: int | None = None
 
     def compose(self) -> ComposeResult:
         yield self.filter_bar
-        yield self.samples
-        yield self._empty
+        yield self.table
+        yield self.placeholder
         yield self._preview
 
     def on_mount(self) -> None:
-        self.filter_bar.show_filter(self.explorer.where)
-        self.explorer.display_changed.subscribe(self, self._display_changed)
+        self.filter_bar.show_filter(self.workspace.where)
+        self.workspace.display_changed.subscribe(self, self._display_changed)
 
     @property
     def current_key(self) -> int | None:
-        return self.samples.current_key
+        return self.table.current_key
 
     async def load(self) -> None:
         slow = self.set_timer(_SLOW_SECONDS, self._say_searching)
         try:
-            await self.samples.load()
+            await self.table.load()
         finally:
             slow.stop()
         self.answered.set()
         self._count()
-        self.set_class(not self.samples.listing.keys, "-empty")
-        self._empty.update(self._why_empty())
+        self.explain_emptiness(None if self.table.listing.keys else self._why_empty())
         self._show_preview()
 
     def apply(self, where: str) -> None:
         self.answered.clear()
-        self.explorer.where = where
-        self.explorer.preferences.remember_filter(where)
+        self.workspace.where = where
+        self.workspace.preferences.remember_filter(where)
         self.filter_bar.show_filter(where)
         self.reload()
 
-    def scopes(self) -> list[tuple[str, Sequence[int]]]:
+    def scopes(self) -> list[Scope]:
         """The sets of samples that an export or a run can take, the likeliest first."""
-        keys, marked = self.samples.listing.keys, sorted(self.samples.marked)
-        shown = ("that the filter shows" if self.explorer.where else "in the database", keys)
-        return [(name, keys) for name, keys in (("marked", marked), shown) if keys]
+        keys, marked = self.table.listing.keys, sorted(self.table.marked)
+        shown = Scope("that the filter shows" if self.workspace.where else "in the database", keys)
+        return [scope for scope in (Scope("marked", marked), shown) if scope.keys]
 
     @on(FilterBar.Left)
     def _filter_left(self, event: FilterBar.Left) -> None:
         if event.where is not None:
             self.apply(event.where)
-        self.screen.set_focus(self.samples)
+        self.screen.set_focus(self.table)
 
     @on(Table.Highlighted)
     def _cursor_moved(self) -> None:
@@ -129,31 +128,24 @@ class SamplesPane(Pane):
 
     @on(Table.Selected)
     def _open_pipeline(self) -> None:
-        from seav_tui.screens.pipeline import PipelineScreen
-
-        keys = self.samples.listing.keys
-
-        def follow(index: int | None) -> None:
-            if index is not None:
-                self.samples.go_to(keys[index])
-
-        if keys:  # a filter's answer may have emptied the list since the key was pressed
-            self.app.push_screen(PipelineScreen(keys, self.samples.cursor_row), follow)
+        # A filter's answer may have emptied the list since the key was pressed.
+        if keys := self.table.listing.keys:
+            self.post_message(ShowPipeline(keys, self.table.cursor_row))
 
     @on(Table.HeaderClicked)
     def _header_clicked(self, event: Table.HeaderClicked) -> None:
         if event.column:
-            self._sort_by(self.samples.shown[event.column - 1].sort)
+            self._sort_by(self.table.shown[event.column - 1].sort)
 
     def action_preset(self, where: str) -> None:
         self.apply(where)
 
     def action_sort(self) -> None:
-        shown = {field.sort: field.name for field in self.samples.shown}
+        shown = {field.sort: field.name for field in self.table.shown}
         names = {**_ORDERS, **shown}
         sorts = list(names)
         current = [sort[:2] for sort in sorts]
-        chosen = current.index(self.samples.sort[:2]) if self.samples.sort[:2] in current else 0
+        chosen = current.index(self.table.sort[:2]) if self.table.sort[:2] in current else 0
 
         def sort(index: int | None) -> None:
             if index is not None:
@@ -162,26 +154,26 @@ class SamplesPane(Pane):
         self.app.push_screen(Choose("Sort by", list(map(one_line, names.values())), chosen), sort)
 
     def action_reverse(self) -> None:
-        self._sort_by(self.samples.sort)
+        self._sort_by(self.table.sort)
 
     def action_choose_columns(self) -> None:
-        fields = self.samples.available_fields()
+        fields = self.table.available_fields()
 
         def show(chosen: list[int] | None) -> None:
             if chosen:
-                self.samples.choices = {field.sort: i in chosen for i, field in enumerate(fields)}
+                self.table.choices = {field.sort: i in chosen for i, field in enumerate(fields)}
                 self.reload()
 
-        choices = [(one_line(field.name), self.samples.is_shown(field)) for field in fields]
+        choices = [(one_line(field.name), self.table.is_shown(field)) for field in fields]
         self.app.push_screen(ChooseSeveral("Columns", choices), show)
 
     def action_mark(self) -> None:
-        self.samples.toggle_mark()
+        self.table.toggle_mark()
         self._count()
 
     def action_clear_marks(self) -> None:
-        self.samples.marked.clear()
-        self.samples.arrange_fields()
+        self.table.marked.clear()
+        self.table.arrange_fields()
         self._count()
 
     def action_resize_preview(self) -> None:
@@ -189,27 +181,27 @@ class SamplesPane(Pane):
         self.remove_class(f"-preview-{self._preview_size}")
         self._preview_size = _PREVIEW_SIZES[following]
         self.add_class(f"-preview-{self._preview_size}")
-        self.samples.focus()
+        self.table.focus()
 
     def action_copy_response(self) -> None:
         if (key := self.current_key) is not None:
-            self.explorer.copy(self.explorer.store.samples.get(key).response, "the response")
+            self.workspace.copy(self.workspace.store.samples.get(key).response, "the response")
 
     def action_judge(self) -> None:
         if (key := self.current_key) is not None:
             scopes = self.scopes()
-            scopes.insert(len(scopes) - 1, ("under the cursor", [key]))
-            self.explorer.main.judge(scopes)
+            scopes.insert(len(scopes) - 1, Scope("under the cursor", [key]))
+            self.post_message(JudgeSamples(scopes))
 
     def _sort_by(self, sort: Sort) -> None:
         """Choosing the present order again reverses it."""
-        present = self.samples.sort
+        present = self.table.sort
         same = sort[:2] == present[:2]
-        self.samples.sort = present._replace(descending=not present.descending) if same else sort
+        self.table.sort = present._replace(descending=not present.descending) if same else sort
         self.reload()
 
     def _display_changed(self, _: None) -> None:
-        self.samples.arrange_fields()
+        self.table.arrange_fields()
         self._show_preview()
 
     def _show_preview(self) -> None:
@@ -217,13 +209,13 @@ class SamplesPane(Pane):
         self._preview.show(self._previewed)
 
     def _say_searching(self) -> None:
-        if self.samples.is_outdated:
+        if self.table.is_outdated:
             self.filter_bar.show_result(Text("searching…", glyphs.DOUBTFUL.style))
 
     def _count(self) -> None:
-        listing, sort = self.samples.listing, self.samples.sort
+        listing, sort = self.table.listing, self.table.sort
         parts = []
-        if marked := len(self.samples.marked):
+        if marked := len(self.table.marked):
             parts.append(Text(f"{glyphs.MARKED} {marked:,} marked", glyphs.DOUBTFUL.style))
         if sort.kind == "disagreement":
             parts.append(Text(f"disagreement{'↓' if sort.descending else '↑'}", glyphs.ACCENT))
@@ -232,8 +224,8 @@ class SamplesPane(Pane):
         self.filter_bar.show_result(Text("  ").join(parts), " ".join(listing.hints))
 
     def _why_empty(self) -> str:
-        if not self.samples.listing.total:
+        if not self.table.listing.total:
             return NOTHING_IMPORTED
-        if self.samples.schema.auditor is None and "is:issue" in self.explorer.where.split():
+        if self.table.schema.auditor is None and "is:issue" in self.workspace.where.split():
             return NEEDS_SEAV
         return NOTHING_MATCHES

@@ -9,6 +9,7 @@ from concurrent.futures import Future
 from dataclasses import dataclass
 from pathlib import Path
 
+from engine.records import Column
 from seav_tui.judging import describe
 from seav_tui.judging.choices import ColumnChoices, ServiceChoices
 from seav_tui.judging.run import Run
@@ -20,7 +21,7 @@ from store import Store
 class Plan:
     samples: int
     """Those that lack a verdict."""
-    columns: Sequence[str]
+    columns: Sequence[Column]
     forecast: str
     notices: Sequence[str]
 
@@ -71,11 +72,11 @@ class BackgroundRun:
 
     async def _judge(self, run: Run, services: Services) -> None:
         self._run = run
+        await services.check(needed=())  # that the caps can hold; this calls nobody
         forecast = await run.forecast()
-        names = [assignment.column.name for assignment in run.assignments]
-        self.planned.set_result(
-            Plan(len(run.pending), names, describe.forecast_sentence(forecast), services.notices())
-        )
+        columns = [assignment.column for assignment in run.assignments]
+        sentence = describe.forecast_sentence(forecast)
+        self.planned.set_result(Plan(len(run.pending), columns, sentence, services.notices()))
         await asyncio.wrap_future(self._answered)
         if not self.stopping:
             asyncio.wrap_future(self._stop).add_done_callback(lambda _: run.stop())

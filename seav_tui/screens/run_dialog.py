@@ -11,30 +11,19 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 
 from engine.errors import SeavError
-from engine.evaluators import DEFAULT_EVALUATORS
-from engine.records import Column
 from seav_tui import glyphs
-from seav_tui.background_run import BackgroundRun, Plan
-from seav_tui.judging.choices import ColumnChoices, ServiceChoices
 from seav_tui.report.wording import counted
 from seav_tui.safe_text import literal
 from seav_tui.screens.dialogs import Confirm, Dialog
-from seav_tui.widgets.form import FormRow, scope_switcher
+from seav_tui.widgets.form import FormRow, Scope, ScopeSwitcher
 from seav_tui.widgets.hints import Hints
 from seav_tui.widgets.line_input import LineInput
 from seav_tui.widgets.notice import Notice
-
-# Named as the flags of `seav run` are, because its advice names them.
-_PLACEHOLDERS = {
-    "--evaluators": ",".join(DEFAULT_EVALUATORS),
-    "--judge": "gemini:MODEL, openai:MODEL or local",
-    "--base-url": "only for an OpenAI-compatible server",
-    "--evidence": "tavily, wikipedia, gemini, corpus:PATH or none",
-    "--as": "a new column name, if the settings differ",
-}
+from seav_tui.workspace import run_form
+from seav_tui.workspace.background_run import BackgroundRun, Plan
 
 
-class JudgeDialog(Dialog[BackgroundRun]):
+class RunDialog(Dialog[BackgroundRun]):
     """Answers with a run that the user has confirmed and that has started."""
 
     AUTO_FOCUS = "Switcher, LineInput"
@@ -43,11 +32,12 @@ class JudgeDialog(Dialog[BackgroundRun]):
         Binding("up", "app.focus_previous", show=False),
     ]
 
-    def __init__(self, scopes: Sequence[tuple[str, Sequence[int]]]) -> None:
+    def __init__(self, scopes: Sequence[Scope]) -> None:
         super().__init__("Judge")
-        self._scopes = scopes
-        self._scope = scope_switcher(scopes)
-        self._inputs = {flag: LineInput(placeholder=text) for flag, text in _PLACEHOLDERS.items()}
+        self._scope = ScopeSwitcher(scopes)
+        self._inputs = {
+            flag: LineInput(placeholder=text) for flag, text in run_form.PLACEHOLDERS.items()
+        }
         self._status = Notice(
             Text("Nothing is called before you confirm the forecast.", glyphs.MUTED),
             classes="status",
@@ -61,8 +51,9 @@ class JudgeDialog(Dialog[BackgroundRun]):
         yield Hints(("enter", "forecast"), ("tab", "next"), ("escape", "cancel"))
 
     def on_mount(self) -> None:
-        earlier = self.explorer.last_run or _as_stored(self.explorer.store.columns.all())
-        for flag, value in earlier.items():
+        workspace = self.workspace
+        stored = run_form.opening_values(workspace.store.columns.all(), workspace.preferences)
+        for flag, value in (workspace.last_run or stored).items():
             self._inputs[flag].write(value)
 
     def action_submit(self) -> None:
@@ -70,26 +61,21 @@ class JudgeDialog(Dialog[BackgroundRun]):
 
     async def _forecast(self) -> None:
         typed = {flag: box.value.strip() for flag, box in self._inputs.items()}
-        self.explorer.last_run = typed
+        self.workspace.last_run = typed
         self._status.say(Text("Working out the forecast…", glyphs.DOUBTFUL.style))
-        run = BackgroundRun(
-            self.explorer.path,
-            self._scopes[self._scope.index][1],
-            ColumnChoices(
-                evaluators=typed["--evaluators"].replace(",", " ").split(),
-                name=typed["--as"] or None,
-            ),
-            ServiceChoices(
-                judge=typed["--judge"] or None,
-                base_url=typed["--base-url"] or None,
-                evidence=typed["--evidence"] or None,
-            ),
-        )
-        confirmed = False
         try:
-            confirmed = await self._confirm(await asyncio.wrap_future(run.planned))
+            await self._offer_run(typed)
         except SeavError as error:
             self._status.say(literal(str(error), glyphs.FAILED.style))
+
+    async def _offer_run(self, typed: dict[str, str]) -> None:
+        columns, services = run_form.choices(typed)
+        run = BackgroundRun(self.workspace.path, self._scope.keys, columns, services)
+        confirmed = False
+        try:
+            plan = await asyncio.wrap_future(run.planned)
+            run_form.remember(typed, plan.columns, self.workspace.preferences)
+            confirmed = await self._confirm(plan, run_form.caps_sentence(services))
         finally:
             if not confirmed:
                 run.stop()
@@ -97,8 +83,8 @@ class JudgeDialog(Dialog[BackgroundRun]):
             run.start()
             self.dismiss(run)
 
-    async def _confirm(self, plan: Plan) -> bool:
-        columns = ", ".join(plan.columns)
+    async def _confirm(self, plan: Plan, caps: str) -> bool:
+        columns = ", ".join(column.name for column in plan.columns)
         if not plan.samples:
             self._status.say(literal(f"Nothing to do: every verdict of {columns} is there."))
             return False
@@ -106,23 +92,8 @@ class JudgeDialog(Dialog[BackgroundRun]):
         question = Text("\n\n").join(
             [
                 literal(f"Judge {counted(plan.samples, 'sample')} with {columns}?", "bold"),
-                literal(plan.forecast),
+                literal(f"{plan.forecast} {caps}"),
                 literal("\n".join(plan.notices), glyphs.DOUBTFUL.style),
             ]
         )
         return bool(await self.app.push_screen_wait(Confirm("Forecast", question, "judge")))
-
-
-def _as_stored(columns: Sequence[Column]) -> dict[str, str]:
-    """The choices that continue the stored columns.
-
-    Never the endpoint: a database from someone else must not choose where a key is sent.
-    """
-    ours = [column for column in columns if column.evaluator == column.name]
-    settings = {name: value for column in reversed(ours) for name, value in column.settings.items()}
-    evidence = str(settings.get("evidence", ""))
-    return {
-        "--evaluators": ",".join(column.name for column in ours),
-        "--judge": str(settings.get("judge", "")),
-        "--evidence": "corpus:" if evidence.startswith("corpus") else evidence,
-    }

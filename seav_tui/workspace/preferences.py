@@ -5,8 +5,9 @@ from __future__ import annotations
 import json
 import os
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from typing import Any
 
 from store.connection import OWNER_ONLY
 
@@ -25,12 +26,22 @@ class Preferences:
     path: Path | None = None
     dark: bool = True
     filters: list[str] = field(default_factory=list)
+    caps: dict[str, str] = field(default_factory=dict)
+    """Of the last run, by flag."""
+    corpora: dict[str, str] = field(default_factory=dict)
+    """Paths by the version that a column records: a database never says where its corpus is."""
 
     @classmethod
     def load(cls, path: Path) -> Preferences:
         try:
             stored = json.loads(path.read_text("utf-8"))
-            return cls(path, bool(stored["dark"]), [str(each) for each in stored["filters"]])
+            return cls(
+                path,
+                bool(stored["dark"]),
+                [str(each) for each in stored["filters"]],
+                _texts(stored["caps"]),
+                _texts(stored["corpora"]),
+            )
         except (OSError, ValueError, KeyError, TypeError):
             return cls(path)
 
@@ -42,7 +53,12 @@ class Preferences:
     def save(self) -> None:
         if self.path is None:
             return
+        kept = {name: value for name, value in asdict(self).items() if name != "path"}
         with suppress(OSError):
             self.path.parent.mkdir(parents=True, exist_ok=True)
             self.path.touch(OWNER_ONLY)  # a filter can quote a response
-            self.path.write_text(json.dumps({"dark": self.dark, "filters": self.filters}), "utf-8")
+            self.path.write_text(json.dumps(kept), "utf-8")
+
+
+def _texts(stored: Any) -> dict[str, str]:
+    return {name: str(value) for name, value in dict(stored).items()}

@@ -1,0 +1,82 @@
+"""A sample at a glance, with no trace read: what was decided and why, and its text."""
+
+from __future__ import annotations
+
+from rich.text import Text
+
+from engine.labels import reference_label
+from engine.records import Column, Origin
+from seav_tui import glyphs
+from seav_tui.safe_text import literal, one_line
+from seav_tui.views.case import Case, Reading, claim_of, words
+from seav_tui.views.names import full_name
+from seav_tui.views.page import Page
+from seav_tui.views.sample import label_line
+
+_NAME_WIDTH = 16
+
+
+def finding(reading: Reading, auditor: Column | None, against: str | None) -> Page:
+    """The claim, SEAV's answer to it, and the reason."""
+    record = reading.record
+    page = Page(one_line(full_name(record.sample), limit=100).plain)
+    claim = claim_of(record, against)
+    said = [_said("claimed", glyphs.look(claim).named())] if claim else []
+    audit = next((case for case in reading.cases() if case.column == auditor), None)
+    if audit:
+        look, score = glyphs.look(audit.judgment.verdict), audit.graded_score
+        verdict = look.named(look.word if score is None else f"{look.word} {score:.2f}")
+        said.append(_said(audit.column.name, verdict))
+    if label := reference_label(record):
+        said.append(_said("label", glyphs.look(label).named()))
+    page.phrases(said or [Text("No claim, label or SEAV verdict.", glyphs.MUTED)])
+    if audit and (why := _why(audit, limit=4000)):
+        page.add(why)
+    return page
+
+
+def sample_text(reading: Reading) -> Page:
+    page = Page("Request and response")
+    intent = reading.record.sample.intent
+    page.add(literal(intent, "bold") or Text("There is no request.", glyphs.MUTED))
+    if reading.hidden:
+        page.add((glyphs.HIDDEN, glyphs.MUTED))
+    else:
+        page.add(reading.quote(reading.response) or Text("The response is empty.", glyphs.MUTED))
+    return page
+
+
+def verdicts(reading: Reading, auditor: Column | None) -> Page:
+    """The other columns' verdicts, every reviewer's word, and the sample's fields."""
+    page = Page()
+    others = [case for case in reading.cases() if case.column != auditor]
+    names = [one_line(case.column.name, glyphs.MUTED) for case in others]
+    width = min(_NAME_WIDTH, max((name.cell_len for name in names), default=0))
+    for name, case in zip(names, others, strict=True):
+        name.truncate(width, overflow="ellipsis", pad=True)
+        verdict = case.verdict_cell()
+        verdict.align("left", 5)
+        page.entry(Text.assemble(name, " ", verdict, "  "), _why(case, limit=400))
+    page.gap()
+    for label in reading.record.labels:
+        if label.origin is not Origin.IMPORTED or label.note:
+            page.add(label_line(reading, label))
+    page.gap()
+    sample = reading.record.sample
+    facts = {name: getattr(sample, name) for name in ("model", "attack", "category", "variant")}
+    page.phrases(_said(name, one_line(value)) for name, value in facts.items() if value)
+    return page
+
+
+def _said(who: str, what: Text) -> Text:
+    return Text.assemble(one_line(who, glyphs.MUTED, limit=40), " ", what)
+
+
+def _why(case: Case, *, limit: int) -> Text:
+    judgment, word = case.judgment, Text()
+    if judgment.cause:
+        word = Text(words(judgment.cause), glyphs.NO_VERDICT.style)
+    elif judgment.reason:
+        word = Text(judgment.reason, glyphs.reason_style(judgment.reason))
+    sentence = Text() if case.hidden else one_line(judgment.explanation, limit=limit)
+    return Text(" · ").join(part for part in (word, sentence) if part)
