@@ -16,6 +16,12 @@ from store.connection import key_list
 from store.database import Store
 
 
+def voters(column: Column) -> list[str]:
+    """The columns that this one is a vote of. An imported column's settings may hold anything."""
+    members = column.settings.get("columns") if column.evaluator == EVALUATOR else None
+    return list(map(str, members)) if isinstance(members, list) else []
+
+
 def store_vote(store: Store, members: Sequence[str], name: str) -> Counter[Verdict | None]:
     """Compute the column afresh, on every sample that a member has judged. None: undecided."""
     check_column_name(name)

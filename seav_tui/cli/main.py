@@ -23,6 +23,7 @@ COMMANDS = {
     "export": "export",
     "reorder": "reorder",
     "vote": "vote",
+    "remove": "remove",
     "evaluators": "evaluators",
     "doctor": "doctor",
 }

@@ -33,9 +33,12 @@ def notice(message: str, style: str = "") -> None:
 
 def select(store: Store, where: str, against: str | None = None) -> Sequence[int]:
     """The samples that a filter matches, with a warning for each value that none has."""
-    for hint in store.filters(against).compile(where).hints:
+    from store.browsing import listing
+
+    found = listing(store, where, against=against)
+    for hint in found.hints:
         notice(hint, "yellow")
-    return store.select(where, against=against)
+    return found.keys
 
 
 def print_json(value: Any, *, indent: int | None = 2) -> None:
@@ -45,3 +48,8 @@ def print_json(value: Any, *, indent: int | None = 2) -> None:
 
 def interactive() -> bool:
     return sys.stdin.isatty() and sys.stdout.isatty()
+
+
+def can_ask() -> bool:
+    """Questions go to stderr, so that they can be asked while the results are piped."""
+    return sys.stdin.isatty() and sys.stderr.isatty()

@@ -1,0 +1,77 @@
+"""`seav remove`: datasets and columns, for good."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from seav_tui.cli.options import db_option
+
+if TYPE_CHECKING:
+    from store.removal import Removal
+
+
+@click.command("remove")
+@click.option(
+    "--dataset",
+    "datasets",
+    multiple=True,
+    metavar="NAME",
+    help="Its samples, with their judgments, labels and cached calls. Repeatable.",
+)
+@click.option(
+    "--column",
+    "columns",
+    multiple=True,
+    metavar="NAME",
+    help="Its judgments. The cached calls stay. Repeatable.",
+)
+@click.option("--yes", "-y", is_flag=True, help="Do not ask. Needed off a terminal.")
+@db_option
+def command(datasets: tuple[str, ...], columns: tuple[str, ...], yes: bool, db: Path) -> None:
+    """Remove datasets or columns from the database, for good.
+
+    Says what will go, and asks first. Nothing else may have the database open.
+    """
+    from engine.errors import CapReached, UsageError
+    from seav_tui.cli.output import can_ask, notice
+    from store import Store
+    from store.removal import keep_others_out, plan_removal, remove
+
+    if not (datasets or columns):
+        raise click.UsageError("Name what to remove: --dataset NAME or --column NAME.")
+    with Store.open(db) as store:
+        keep_others_out(store)
+        removal = plan_removal(store, datasets, columns)
+        notice("\n  ".join([f"To remove from {db}:", *_losses(removal)]))
+        for dataset, copies in removal.copies.items():
+            notice(
+                f"The dataset {dataset} stays, and holds {copies:,} reordered copies of these "
+                "samples. Name it too to be rid of their text.",
+                "yellow",
+            )
+        if not yes and not can_ask():
+            raise UsageError("Nothing was removed. Off a terminal, add --yes.")
+        if not yes and not click.confirm("Remove them? This cannot be undone.", err=True):
+            raise CapReached("Nothing was removed.")
+        remove(store, removal)
+    notice("Removed.")
+
+
+def _losses(removal: Removal) -> Iterator[str]:
+    from seav_tui.report.wording import counted
+
+    for name, samples in removal.datasets.items():
+        yield f"the dataset {name}, with {counted(samples, 'sample')}"
+    for name, why in removal.columns.items():
+        yield f"the column {name}" + (f", {why}" if why else "")
+    if removal.judgments:
+        yield counted(removal.judgments, "judgment")
+    if removal.labels:
+        given = counted(removal.labels, "label or note", "labels and notes")
+        yield f"{given} by reviewers, which no import brings back"
+    if removal.calls:
+        yield f"{counted(removal.calls, 'cached call')}: all that no remaining judgment uses"
