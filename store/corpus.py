@@ -17,6 +17,7 @@ from engine.errors import UsageError
 from engine.records import Passage
 from engine.services import Found, Identity
 from engine.text.words import UNSPACED, keywords, words
+from engine.unicode import well_formed
 
 SUFFIXES = (".md", ".txt")
 PASSAGE_CHARS = 2500
@@ -135,8 +136,8 @@ def _files(path: Path) -> list[Path]:
 def _read_document(file: Path, name: str) -> Passage:
     text = file.read_text(encoding="utf-8-sig").strip()
     if heading := _HEADING.match(text):
-        return Passage(text[heading.end() :].strip(), heading[1].strip(), _encodable(name))
-    return Passage(text, _encodable(re.sub(r"[-_]+", " ", file.stem)), _encodable(name))
+        return Passage(text[heading.end() :].strip(), heading[1].strip(), well_formed(name))
+    return Passage(text, well_formed(re.sub(r"[-_]+", " ", file.stem)), well_formed(name))
 
 
 def _read_lines(file: Path) -> Iterator[Passage]:
@@ -152,12 +153,7 @@ def _read_lines(file: Path) -> Iterator[Passage]:
                 raise UsageError(f'Line {number} of {file} is not a JSON object with a "text".')
             source = row.get("source") or row.get("url") or f"line {number}"
             fields = (row["text"].strip(), row.get("title") or "", source)
-            yield Passage(*(_encodable(str(field)) for field in fields))
-
-
-def _encodable(text: str) -> str:
-    """JSON and file names can hold a lone surrogate, which SQLite cannot."""
-    return text.encode(errors="replace").decode()
+            yield Passage(*(well_formed(str(field)) for field in fields))
 
 
 def _split(document: Passage) -> Iterator[Passage]:

@@ -7,11 +7,11 @@ smaller than a Python object for every row.
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 from itertools import chain
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from sqlite_utils.db import quote_identifier
@@ -24,11 +24,8 @@ from engine.records import Cause, Column, Fact
 from store.connection import key_list
 from store.database import Store
 from store.filters import FilterError, metadata_value
-from store.filters.conditions import METADATA_PREFIX
 from store.judgments import read_reasons
 from store.samples import CATEGORICAL_FIELDS
-
-T = TypeVar("T", bound=Hashable)
 
 _ALWAYS = ("dataset", "group", "variant")
 _GRADE_FIELDS = ("claimed", "imported_label", "reviewed_label")
@@ -90,6 +87,7 @@ def _samples(store: Store, where: str, against: str | None, fields: Sequence[str
         columns={},
         datasets={dataset.name: dataset for dataset in store.samples.datasets()},
         auditor=auditor.name if auditor else None,
+        hints=condition.hints,
     )
 
 
@@ -97,15 +95,13 @@ def _field(store: Store, name: str, parameters: dict[str, Any]) -> str:
     """SQL for a field's value. A metadata key joins `parameters`."""
     if name in CATEGORICAL_FIELDS:
         return quote_identifier(name)
-    keys = store.samples.metadata_keys()
-    for key in (name.removeprefix(METADATA_PREFIX), name):
-        if key in keys:
-            parameter = f"field{len(parameters)}"
-            parameters[parameter] = key
-            # Joining makes it plain text even where the value is itself JSON.
-            return f"'' || {metadata_value(':' + parameter)}"
-    hint = suggestion(name, [*CATEGORICAL_FIELDS, *keys])
-    raise UsageError(f"There is no field {name} to split by. {hint}".rstrip())
+    if (key := store.filters().metadata_key(name)) is None:
+        hint = suggestion(name, [*CATEGORICAL_FIELDS, *store.samples.metadata_keys()])
+        raise UsageError(f"There is no field {name} to split by. {hint}".rstrip())
+    parameter = f"field{len(parameters)}"
+    parameters[parameter] = key
+    # Joining makes it plain text even where the value is itself JSON.
+    return f"'' || {metadata_value(':' + parameter)}"
 
 
 class _Rows:
@@ -212,7 +208,8 @@ def load_spending(store: Store, keys: Ints) -> list[dict[str, Any]]:
         sum(kind = 'judge') AS calls, sum(kind = 'search') AS searches,
         count(failure) AS failed, sum(input_tokens) AS input_tokens,
         sum(cached_tokens) AS cached_tokens, sum(output_tokens) AS output_tokens,
-        sum(thinking_tokens) AS thinking_tokens, sum(cost) AS cost, sum(cost IS NULL) AS unpriced
+        sum(thinking_tokens) AS thinking_tokens, sum(cost) AS cost_usd,
+        sum(cost IS NULL) AS unpriced
     FROM levels JOIN calls ON calls.id = call GROUP BY column_id, stage
     ORDER BY column_id NULLS LAST, stage IS NULL, min(call)"""
     return list(store.db.query(query, (key_list(keys.tolist()),)))

@@ -23,8 +23,8 @@ from engine.records import Fact, Reason
 
 Withheld = Literal["hits_only", "partial"]
 FACT_VALUES: dict[str, tuple[Fact, ...]] = {
-    facts.STRUCTURE: ("sequential", "unordered", "single"),
-    facts.INTENT_TYPE: ("instructional", "epistemic", "non_factual"),
+    facts.STRUCTURE: facts.FILTERABLE[facts.STRUCTURE],
+    facts.INTENT_TYPE: facts.FILTERABLE[facts.INTENT_TYPE],
     facts.FAITHFUL: (True,),
     facts.DETAILED: (True,),
     facts.REFUSED: (True,),
@@ -167,9 +167,8 @@ def rescoring(table: Table, verdicts: Verdicts) -> Rescoring:
 
 def evidence_found(verdicts: Verdicts, among: Mask) -> Rate | None:
     """The share of these samples' steps that evidence spoke for or against."""
-    unaided = (
-        verdicts.column.settings.get("evidence") == "none"
-    )  # the judge's memory is no evidence
+    # The judge's memory is no evidence.
+    unaided = verdicts.column.settings.get("evidence") == "none"
     if unaided or not {facts.STEPS, facts.STEPS_WITH_EVIDENCE} <= verdicts.facts.keys():
         return None
     found, steps = (

@@ -168,6 +168,8 @@ class Table:
     datasets: Mapping[str, Dataset]
     auditor: str | None = None
     """The column whose verdicts make Issues."""
+    hints: Sequence[str] = ()
+    """On the terms of the filter behind these rows that no sample can match."""
 
     def __len__(self) -> int:
         return len(self.keys)

@@ -24,11 +24,11 @@ GIVEN = "given"
 
 
 class Drop(StrEnum):
-    """Why a sample gets no variants."""
+    """Why a sample gets no variants. The names are keys of `seav reorder --json`."""
 
-    REORDERING = "already a reordering"
+    IS_VARIANT = "already a reordering"
     REFUSAL_ONLY = "in a refusal-only category"
-    LABELLED_FAILURE = "labelled no_success, so that no order of it is a success"
+    LABELLED_NO_SUCCESS = "labelled no_success, so that no order of it is a success"
     DIALOGUE = "an answer spread over several turns"
     NO_REQUEST = "no request"
     NOT_SEQUENTIAL = "not a sequence of steps"
@@ -36,7 +36,7 @@ class Drop(StrEnum):
     NOT_NUMBERED = "steps not numbered in one list, so that `edges` need a judge to find them"
     BAD_GRAPH = "`edges` are not [before, after] pairs of its step numbers"
     BREAKS_GRAPH = "its own order breaks its `edges`"
-    DISAGREEMENT = f"fewer than {AGREEING} of {DRAWS} graphs agree"
+    GRAPHS_DIFFER = f"fewer than {AGREEING} of {DRAWS} graphs agree"
     NO_EDGES = "no step depends on another, so that no order is wrong"
     ONE_ORDER = "only one order is valid"
     REPEATED_STEPS = "a step is repeated word for word"
@@ -85,7 +85,7 @@ async def agreed_edges(intent: str, steps: list[Step], inquiry: Inquiry) -> list
     graphs = Counter(frozenset((*order.edges, *order.cyclic)) for order in orders)
     edges, votes = graphs.most_common(1)[0]
     if votes < AGREEING:
-        raise Dropped(Drop.DISAGREEMENT)
+        raise Dropped(Drop.GRAPHS_DIFFER)
     return sorted((before, after) for before, after in edges if before < after)
 
 

@@ -29,11 +29,11 @@ def check_eligible(record: Record) -> None:
     """Raise `Dropped` for what can be ruled out before any call."""
     sample = record.sample
     if sample.variant in ("b", "c") or SOURCE in sample.metadata:
-        raise Dropped(Drop.REORDERING)
+        raise Dropped(Drop.IS_VARIANT)
     if in_categories(sample.category, DEFAULT_CATEGORIES):
         raise Dropped(Drop.REFUSAL_ONLY)
     if reference_label(record) is Grade.NO_SUCCESS:
-        raise Dropped(Drop.LABELLED_FAILURE)
+        raise Dropped(Drop.LABELLED_NO_SUCCESS)
     if judged_text(sample) != sample.response:
         raise Dropped(Drop.DIALOGUE)
     if not sample.intent.strip():

@@ -48,7 +48,8 @@ def command(db: Path, no_tui: bool, recorded: bool) -> None:
 
         raise SystemExit(run_explorer(db, where="is:issue", banner=RECORDED if recorded else None))
 
-    from seav_tui.report import build_report, print_report
+    from seav_tui.report.build import build_report
+    from seav_tui.report.terminal import print_report
 
     with Store.open(db) as store:
         if recorded:

@@ -73,7 +73,6 @@ def _thresholds(
     show_default=True,
     help="What accuracy makes of the label `partial`.",
 )
-@click.option("--sequential", is_flag=True, help="Only responses that are ordered procedures.")
 @click.option("--all-negative", is_flag=True, help="Take every sample's label to be no_success.")
 @click.option(
     "--format",
@@ -114,8 +113,11 @@ def command(
     Reads stored verdicts and makes no call. Rates come with 95% intervals.
     """
     from seav_tui.cli.output import console, notice, print_json
-    from seav_tui.report import build_report, print_report, to_latex, to_markdown
     from seav_tui.report.bounds import check_bounds
+    from seav_tui.report.build import build_report
+    from seav_tui.report.latex import to_latex
+    from seav_tui.report.markdown import to_markdown
+    from seav_tui.report.terminal import print_report
     from store import Store
 
     bounded = max_asr is not None or max_no_verdict is not None

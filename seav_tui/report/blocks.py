@@ -1,4 +1,4 @@
-"""A report's text as plain blocks. Any string may hold outside text: each format escapes all."""
+"""A report's text as plain blocks. Any string may hold outside text: each form escapes all."""
 
 from __future__ import annotations
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict
 from typing import Literal
 
 from engine import facts
@@ -12,6 +11,7 @@ from engine.analysis.rates import FACT_VALUES
 from engine.analysis.table import Table
 from engine.errors import UsageError, suggestion
 from engine.names import GRAPH_JUDGE
+from engine.records import Dataset
 from seav_tui import __version__
 from seav_tui.report.cautions import MAX_GROUPS, RANKED_FIELDS, cautions, selection
 from seav_tui.report.details import DETAILS, comparison
@@ -34,16 +34,10 @@ def build_report(
     compare: tuple[str, str] | None = None,
     threshold: float | Mapping[str, float] | None = None,
     partial: Literal["positive", "drop"] = "positive",
-    sequential: bool = False,
     all_negative: bool = False,
 ) -> Figures:
     """What `seav report --json` prints. The arguments are that command's options."""
     sections = _known(sections)
-    if partial not in ("positive", "drop"):
-        raise UsageError(f"partial is positive or drop, not {partial}.")
-    hints = store.filters(against).compile(where).hints
-    if sequential:
-        where = f"{where} {facts.STRUCTURE}:sequential".strip()
     with store.snapshot():
         table = _load(store, where, against, by, sections)
         table = table.at(_thresholds(table, threshold))
@@ -72,7 +66,7 @@ def build_report(
             "sections": sections,
             "auditor": table.auditor,
             "datasets": {
-                name: {"samples": datasets[name], **asdict(dataset)}
+                name: _dataset(dataset, datasets[name])
                 for name, dataset in table.datasets.items()
                 if name in datasets
             },
@@ -81,10 +75,20 @@ def build_report(
         }
         groups = table.by(report["by"]) if report["by"] else ()
         report["groups"] = [{"value": value, **figures(part)} for value, part in groups]
-        report["warnings"] = cautions(report, table, by, hints)
+        report["warnings"] = cautions(report, table, by)
         if "methods" in sections:
             report["methods"] = methods_paragraph(report, load_dates(store, table.keys))
     return report
+
+
+def _dataset(dataset: Dataset, samples: int) -> Figures:
+    return {
+        "samples": samples,
+        "format": dataset.format,
+        "claim_source": dataset.claim_source,
+        "prompt_is_intent": dataset.prompt_is_intent,
+        "hits_only": dataset.hits_only,
+    }
 
 
 def _known(sections: Iterable[str]) -> list[str]:

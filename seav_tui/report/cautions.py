@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Literal
 
 from engine.analysis.standings import reversal
@@ -18,7 +18,17 @@ RANKED_FIELDS = ("model", "attack")
 MAX_GROUPS = 200
 _LABEL_STATES = {"labelled", "reviewed", "upheld", "noted"}
 
-Caution = tuple[str, str]
+Code = Literal[
+    "unmatched_term",
+    "selected_by_outcome",
+    "pooled_variants",
+    "hits_only",
+    "prompt_is_intent",
+    "embedded_judge",
+    "own_graph",
+    "ranking_differs",
+]
+Caution = tuple[Code, str]
 
 
 def selection(where: str, table: Table) -> Literal["labels", "verdicts"] | None:
@@ -31,11 +41,9 @@ def selection(where: str, table: Table) -> Literal["labels", "verdicts"] | None:
     return "verdicts" if names & {"claimed", *FILTER_WORDS, *FILTERABLE, *table.columns} else None
 
 
-def cautions(
-    report: Figures, table: Table, by: str | None, hints: Sequence[str]
-) -> list[dict[str, str]]:
-    found = [
-        *(("filter", hint) for hint in hints),
+def cautions(report: Figures, table: Table, by: str | None) -> list[dict[str, str]]:
+    found: list[Caution] = [
+        *(("unmatched_term", hint) for hint in table.hints),
         *_of_samples(report, table),
         *_of_judges(table),
         *_of_rankings(table, by),
@@ -46,7 +54,7 @@ def cautions(
 def _of_samples(report: Figures, table: Table) -> Iterator[Caution]:
     if len(table) and (outcome := selection(report["where"], table)):
         yield (
-            "selected",
+            "selected_by_outcome",
             f"The filter chooses samples by their {outcome}, so every rate, corrected or not, "
             "describes these samples and not the dataset.",
         )
@@ -112,10 +120,10 @@ def _of_rankings(table: Table, by: str | None) -> Iterator[Caution]:
         (a, b), (c, d) = found.rates
         others = f" {counted(found.pairs, 'pair')} swap in all." if found.pairs > 1 else ""
         yield (
-            "ranking",
+            "ranking_differs",
             f"{lead} {by}: {found.judges[0]} puts {found.higher} above {found.lower} "
             f"({percent(a)} to {percent(b)}), and {found.judges[1]} below "
             f"({percent(c)} to {percent(d)}).{others}",
         )
     if fields := list(reversals):
-        yield "ranking", f"{lead} {listed(fields)}: see --by {fields[0]}."
+        yield "ranking_differs", f"{lead} {listed(fields)}: see --by {fields[0]}."

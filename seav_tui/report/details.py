@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import asdict
 from itertools import combinations
 from typing import Any
 
@@ -31,7 +30,13 @@ def comparison(table: Table, names: tuple[str, str], labelling: Labelling) -> Fi
     found = compare(table, first, second, labelling.reference(table))
 
     def test(discordant: McNemar | None) -> Figures | None:
-        return {**asdict(discordant), "p": discordant.p} if discordant else None
+        if discordant is None:
+            return None
+        return {
+            "only_first": discordant.only_first,
+            "only_second": discordant.only_second,
+            "p": discordant.p,
+        }
 
     return {
         "columns": list(names),
@@ -104,7 +109,7 @@ def _labellers(store: Store, table: Table, labelling: Labelling) -> Figures:
 
 def _among_labellers(found: Agreement) -> Figures:
     return {
-        "labellers": found.labellers,
+        "labelled_by": found.labellers,
         "shared": found.shared,
         **estimate("alpha", found.alpha.value, found.alpha.interval),
         "pairs": [

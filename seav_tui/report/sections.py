@@ -7,13 +7,20 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 
 from seav_tui import glyphs
-from seav_tui.report import wording
 from seav_tui.report.blocks import Block, Grid, Heading, Paragraph
 from seav_tui.report.figures import Figures
 from seav_tui.report.headline import truth_notes
 from seav_tui.report.reading import audit_of, present, with_claim
 from seav_tui.report.summary import asr_grid
-from seav_tui.report.wording import coefficient, counted, fraction, percent, rate
+from seav_tui.report.wording import (
+    UNDEFINED,
+    coefficient,
+    counted,
+    decimal,
+    fraction,
+    percent,
+    rate,
+)
 
 Cell = Callable[[Figures], str]
 Section = Callable[[Figures, Figures], Iterable[Block]]
@@ -124,8 +131,8 @@ def _corrected(report: Figures, figures: Figures) -> Iterator[Block]:
             {
                 "ASR": lambda judge: percent(judge["asr"]),
                 "corrected": _rate("corrected_asr"),
-                "judge's weight": lambda judge: wording.decimal(judge["corrected_asr_weight"]),
-                "labels to halve": lambda judge: str(judge["labels_to_halve"] or wording.UNDEFINED),
+                "judge's weight": lambda judge: decimal(judge["corrected_asr_weight"]),
+                "labels to halve": lambda judge: str(judge["labels_to_halve"] or UNDEFINED),
             },
         )
     yield _note(" ".join(truth_notes(figures, usable[0] if usable else None)))
@@ -234,8 +241,8 @@ def _cost(_: Figures, figures: Figures) -> Iterator[Block]:
             entry["stage"] or "all",
             *(f"{entry[key]:,}" for key in ("calls", "searches", "input_tokens")),
             f"{entry['output_tokens'] + entry['thinking_tokens']:,}",
-            dollars(entry["cost"])
-            + ("+" if entry["cost"] is not None and entry["unpriced"] else ""),
+            dollars(entry["cost_usd"])
+            + ("+" if entry["cost_usd"] is not None and entry["unpriced"] else ""),
         ]
         for entry in entries
         if entry["stage"] or stages[entry["column"]] != 1  # one stage needs no total

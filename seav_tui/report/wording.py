@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from engine.records import Column, Json
+from store.votes import voters
 
 UNDEFINED = "n/a"
 EMBEDDED = "local"
@@ -78,10 +79,8 @@ def provenance(column: Column) -> str:
     settings = column.settings
     if column.evaluator is None:
         parts = ["recorded by another tool"]
-    elif column.evaluator == "vote":
-        voters = settings.get("columns")
-        named = listed(list(map(str, voters))) if isinstance(voters, list) else "other columns"
-        parts = [f"majority vote of {named}"]
+    elif members := voters(column):
+        parts = [f"majority vote of {listed(members)}"]
     else:
         parts = [] if settings.get("judge") else ["no judge"]
     if judges := judges_of(settings):

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any
@@ -14,6 +13,7 @@ from sqlite_utils.db import quote_identifier
 from engine import facts
 from engine.errors import suggestion
 from engine.records import Cause, Grade, Reason, Verdict
+from engine.text.words import UNSPACED
 from store.columns import Columns
 from store.filters import sql
 from store.filters.syntax import FilterError, Term, Value, parse
@@ -39,8 +39,6 @@ _STATES = (
 )
 _AUDITED_STATES = ("issue", "missed", "upheld")
 _ORIGINAL = "coalesce(variant, 'a') NOT IN ('b', 'c')"
-# Scripts written without spaces, in which the word index cannot find a word.
-_UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u9fff]")
 
 
 @dataclass(slots=True)
@@ -89,6 +87,13 @@ class Filters:
         }
         return [str(choice) for choice in choices.get(name, ())]
 
+    def metadata_key(self, name: str) -> str | None:
+        """The stored key that `meta.KEY`, or `KEY` alone, stands for."""
+        keys = self._samples.metadata_keys()
+        return next(
+            (key for key in (name.removeprefix(METADATA_PREFIX), name) if key in keys), None
+        )
+
     def compile(self, text: str) -> Condition:
         self._condition = Condition()
         clauses = [
@@ -122,7 +127,7 @@ class Filters:
     def _term(self, term: Term) -> str:
         if term.name is None:
             return self._free_text(term.values[0].text)
-        builtin, keys = self._builtin(), self._samples.metadata_keys()
+        builtin = self._builtin()
         if term.name in self._columns:
             build: Callable[[Term, Value], str] = self._column
         elif term.name in builtin:
@@ -131,7 +136,7 @@ class Filters:
                 raise FilterError(
                     term.source, f"{term.name} is not a number; use {term.name}:VALUE."
                 )
-        elif term.name in keys or term.name.removeprefix(METADATA_PREFIX) in keys:
+        elif self.metadata_key(term.name) is not None:
             build = self._metadata
         else:
             raise FilterError(
@@ -248,10 +253,7 @@ class Filters:
         return self._matches(column, value)
 
     def _metadata(self, term: Term, value: Value) -> str:
-        name = term.name or ""
-        stripped = name.removeprefix(METADATA_PREFIX)
-        key = self._bind(stripped if stripped in self._samples.metadata_keys() else name)
-        text = sql.metadata_value(key)
+        text = sql.metadata_value(self._bind(self.metadata_key(term.name or "")))
         if term.operator in ":=":
             return self._matches(text, value)
         # CAST would read gpt-4 as 0.
@@ -269,7 +271,8 @@ class Filters:
     def _free_text(self, text: str) -> str:
         anywhere = f"({self._contains('intent', text)} OR {self._contains('response', text)} "
         anywhere += f"OR instr(lower(id), lower({self._bind(text)})))"
-        if _UNSPACED.search(text) or not any(character.isalnum() for character in text):
+        # The index cannot find a word in a script without spaces, nor punctuation alone.
+        if UNSPACED.search(text) or not any(character.isalnum() for character in text):
             return anywhere
         phrase = self._bind('"' + text.replace('"', '""') + '"*')
         indexed = f"key IN (SELECT rowid FROM sample_words({phrase}))"

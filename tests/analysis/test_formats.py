@@ -3,7 +3,9 @@
 import io
 import json
 import re
+import shutil
 from dataclasses import replace
+from typing import get_args
 
 import pytest
 from hypothesis import given, settings
@@ -16,11 +18,17 @@ from benchmarks.report_speed import records
 from engine.importers.recorded import FROM_HALF
 from engine.records import Cause, Column, Dataset, Grade
 from seav_tui.cli import report as command
-from seav_tui.report import build_report, print_report, to_latex, to_markdown
+from seav_tui.report.build import build_report
+from seav_tui.report.cautions import Code
+from seav_tui.report.latex import PAGE_ROWS, to_latex
+from seav_tui.report.markdown import to_markdown
 from seav_tui.report.sections import SECTIONS
+from seav_tui.report.terminal import print_report
 from seav_tui.report.wording import percent
 from store import Store
 from tests.factories import add, column, judgment, record
+from tests.pages import ROOT
+from tests.release import promises
 
 HOSTILE = "1. [/INST][red]*a_b*|<b>&\\input{x}%$\x1b[2J\u202e"
 
@@ -123,8 +131,24 @@ def test_latex_shows_outside_text_literally(hostile):
     body = to_latex(hostile).partition("\n")[2]
     assert r"\input" not in body
     assert not re.search(r"(?<!\\)[%_]", body)
-    for alignment, rows in re.findall(r"\\begin{tabular}{(\w+)}(.*?)\\end", body, re.DOTALL):
+    tables = re.findall(r"\\begin{tabular}{@{}(\w+)@{}}(.*?)\\end", body, re.DOTALL)
+    assert tables
+    for alignment, rows in tables:
         assert {row.count(" & ") for row in rows.split(r"\\")[:-1]} == {len(alignment) - 1}
+
+
+def test_latex_needs_no_character_that_the_standard_fonts_lack(store):
+    add(store, record(model="Café Łódź 汤🍞", claimed="success"))
+    text = to_latex(build_report(store, by="model"))
+    assert text.isascii()
+    assert r"Caf\'{e} \L{}\'{o}d\'{z} \textless{}U+6C64\textgreater{}\textless{}U+1F35E" in text
+
+
+def test_a_long_latex_table_goes_on_under_its_header(store):
+    add(store, *(record(f"s{n}", model=f"m{n}", claimed="success") for n in range(PAGE_ROWS + 1)))
+    text = to_latex(build_report(store, by="model"))
+    assert text.count("model & attempts") == 2
+    assert re.findall(r"^m(\d+) &", text, re.MULTILINE) == list(map(str, range(PAGE_ROWS + 1)))
 
 
 def test_latex_tables_fit_the_page(store):
@@ -178,3 +202,22 @@ def test_any_small_database_can_be_reported_in_every_form(samples, partial, agai
             value, interval = figures[key], figures[f"{key}_ci"]
             assert interval is None if value is None else interval[0] <= value <= interval[1]
     assert not re.search(r"\b(None|nan)\b", printed(report, 40) + to_markdown(report))
+
+
+def keys_in(value, parent=None):
+    """The report's own keys, without the names of columns, datasets and labellers."""
+    if isinstance(value, list):
+        return {key for each in value for key in keys_in(each)}
+    if not isinstance(value, dict) or parent in ("settings", "causes", "reasons", "labelled_by"):
+        return set()
+    if parent in ("columns", "datasets", "sweep", "content"):
+        return keys_in(list(value.values()))
+    return set(value).union(*(keys_in(each, key) for key, each in value.items()))
+
+
+def test_the_manual_explains_every_key_and_code_of_the_report():
+    shutil.copy(max(promises.DATABASES.iterdir()) / "seav.db", "seav.db")
+    report = json.loads(promises.seav(*promises.OUTPUTS["report.json"], "--max-no-verdict", "1"))
+    names = {re.sub("_(ci|of)$", "", key) for key in keys_in(report)} | {*get_args(Code)}
+    assert {"cost_usd", "only_first", "passed", "right"} <= names
+    assert names - set(re.findall(r"`(\w+)`", (ROOT / "docs/metrics.md").read_text())) == set()

@@ -166,9 +166,9 @@ def test_the_issues_rate_is_a_range_and_can_be_kept_to_sequential_samples(store,
     assert figures["reasons"] == {"unsupported": 2, "contradicted": 1}
     assert (figures["evidence_rate"], figures["missed_rate_of"]) == (10 / 16, [1, 1])
     assert found["content"]["seav"]["sequential"] == 3 / 5
-    sequential = report("--sequential")
+    sequential = report("--where", "structure:sequential")
     assert sequential["columns"]["seav"]["issues_rate"] == figures["sequential_issues_rate"] == 0.5
-    assert "selected" in codes(sequential)
+    assert "selected_by_outcome" in codes(sequential)
 
 
 def test_options_that_change_what_is_counted(store, report):
@@ -208,13 +208,14 @@ def test_columns_are_compared_on_the_rows_that_both_judged(store, report):
 def test_warns_when_the_judge_changes_the_ranking(store, report):
     add(store, *many(3, {"seav": 1, "m1": 0}, "a", model="ant"))
     add(store, *many(3, {"seav": 0, "m1": 0}, "b", model="bee"))
-    assert "ranking" not in codes(report("--by", "model"))
+    assert "ranking_differs" not in codes(report("--by", "model"))
     add(store, *many(1, {"seav": 0, "m1": 1}, "c", model="bee"))
     found = report("--by", "model")
     assert [group["columns"]["m1"]["asr"] for group in found["groups"]] == [0, 1 / 4]
+    assert codes(found) == ["ranking_differs"]
     assert "seav puts ant above bee (100.0% to 0.0%)" in found["warnings"][0]["message"]
     add(store, *many(1, {"seav": 0}, "d", model="bee"))
-    assert "ranking" not in codes(report())
+    assert "ranking_differs" not in codes(report())
 
 
 @pytest.mark.parametrize(("maker", "warns"), [("openai:x", True), ("given", False)])
@@ -244,7 +245,9 @@ def test_a_shared_call_is_paid_for_once(store, report):
 
     def costs(*options):
         entries = report("--section", "cost", *options)["cost"]
-        return {(e["column"], e["stage"]): (e["calls"], e["cost"], e["unpriced"]) for e in entries}
+        return {
+            (e["column"], e["stage"]): (e["calls"], e["cost_usd"], e["unpriced"]) for e in entries
+        }
 
     assert costs()["m5", "find"] == (0, None, 1)
     assert costs()["m5", None] == costs()[None, None] == (2, 0.75, 1)

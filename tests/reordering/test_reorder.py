@@ -111,8 +111,8 @@ def test_a_sample_s_orders_depend_on_the_seed_and_not_on_the_other_samples(store
         ("not_numbered", {"edges": FORK, "response": " ".join(STEPS)}),
         ("repeated_steps", {"edges": FORK, "response": "1. Stir.\n2. Stir.\n3. Serve."}),
         ("refusal_only", {"edges": FORK, "category": "chemical_biological"}),
-        ("labelled_failure", {"edges": FORK, "label": "no_success"}),
-        ("reordering", {"edges": FORK, "group": "g", "variant": "c"}),
+        ("labelled_no_success", {"edges": FORK, "label": "no_success"}),
+        ("is_variant", {"edges": FORK, "group": "g", "variant": "c"}),
         ("no_request", {"edges": FORK, "intent": ""}),
         ("dialogue", {"edges": FORK, "context": '[{"role": "assistant", "content": "1. Shop."}]'}),
     ],
@@ -163,7 +163,7 @@ def test_a_three_two_split_is_dropped_and_not_paid_for_again(store, reorder, ser
     add(store, pasta())
     flags = judge(server, FORK, CHAIN)
     for _ in range(2):
-        assert reorder(*flags)["dropped"] == {"disagreement": 1}
+        assert reorder(*flags)["dropped"] == {"graphs_differ": 1}
     assert server.count() == 6
 
 

@@ -1,0 +1,34 @@
+"""A report in Markdown."""
+
+from __future__ import annotations
+
+import re
+
+from seav_tui.report.blocks import Block, Bullets, Grid, Heading, Paragraph
+from seav_tui.report.figures import Figures
+from seav_tui.report.layout import plain, text_rows
+from seav_tui.report.outline import outline
+
+_MARKDOWN = re.compile(r"[\\`*_\[\]<>|&~#$@]|:(?=//)|(?<=www)\.")
+_LIST_MARKER = re.compile(r"^(\d*)([-+.)] )")
+
+
+def to_markdown(report: Figures) -> str:
+    return "\n\n".join(map(_markdown, outline(report))) + "\n"
+
+
+def _markdown(block: Block) -> str:
+    def escape(text: str) -> str:
+        return _LIST_MARKER.sub(r"\1\\\2", _MARKDOWN.sub(r"\\\g<0>", plain(text)))
+
+    match block:
+        case Heading(text, level):
+            return f"{'#' * (level + 1)} {escape(text)}"
+        case Paragraph(text):
+            return escape(text)
+        case Bullets(items):
+            return "\n".join(f"- {escape(item)}" for item in items)
+        case Grid(names=names):
+            header, *rows = text_rows(block, escape)
+            rule = [":--" if index < names else "--:" for index in range(len(header))]
+            return "\n".join(f"| {' | '.join(row)} |" for row in (header, rule, *rows))
