@@ -9,6 +9,7 @@ from seav_tui.packages import refuse_shadows
 
 refuse_shadows()
 
+import json
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -21,9 +22,11 @@ from engine.interchange import record_to_json
 from engine.names import check_column_name
 from engine.records import DEFAULT_THRESHOLD
 from seav_tui.judging.choices import ColumnChoices, ServiceChoices
-from seav_tui.judging.from_python import Given, judge_samples, read_samples
-from seav_tui.report import build_report
+from seav_tui.judging.from_python import Given, judge_samples, log, read_samples
+from seav_tui.report.build import build_report
 from store import Store
+from store.browsing import listing
+from store.connection import storage_errors
 
 __all__ = [
     "Database",
@@ -70,9 +73,8 @@ def judge_many(samples: Iterable[Given], **options: Unpack[JudgeOptions]) -> lis
     """
     if unknown := options.keys() - JudgeOptions.__optional_keys__:
         raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
-    evaluators = options.get("evaluators", "seav")
     columns = ColumnChoices(
-        evaluators=evaluators.split(",") if isinstance(evaluators, str) else evaluators,
+        evaluators=_names(options.get("evaluators") or "seav"),
         options={name: str(value) for name, value in options.get("options", {}).items()},
         name=options.get("column"),
     )
@@ -88,21 +90,24 @@ def judge_many(samples: Iterable[Given], **options: Unpack[JudgeOptions]) -> lis
     db = options.get("db")
     read = read_samples(samples, options.get("dataset", "api"))
     records = judge_samples(read, Path(db) if db else None, columns, services)
-    return [record_to_json(record) for record in records]
+    return [_plain(record_to_json(record)) for record in records]
 
 
 class Database:
-    """An open database; see `open_database`. `where` is a filter, as in `--where`."""
+    """What `open_database` gives, for the thread that called it. `where` is as `--where`."""
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
-        self._store = Store.open(Path(path))
+        self._store: Store | None = Store.open(Path(path))
 
     def query(
         self, where: str = "", *, against: str | None = None, calls: bool = False
     ) -> Iterator[dict[str, Any]]:
         """The matching samples with their judgments; with `calls`, every prompt and reply too."""
-        keys = self._store.select(where, against=against)
-        return map(record_to_json, self._store.records(keys, calls=calls))
+        with storage_errors():
+            found = listing(self._open_store(), where, against=against)
+        for hint in found.hints:
+            log.warning(hint)
+        return (self._sample(key, calls=calls) for key in found.keys)
 
     def report(
         self,
@@ -110,19 +115,35 @@ class Database:
         *,
         by: str | None = None,
         against: str | None = None,
-        sections: Sequence[str] = ("summary",),
+        sections: str | Sequence[str] = "summary",
     ) -> dict[str, Any]:
         """What `seav report --json` prints."""
-        return build_report(self._store, where, by=by, against=against, sections=sections)
+        with storage_errors():
+            store = self._open_store()
+            return _plain(
+                build_report(store, where, by=by, against=against, sections=_names(sections))
+            )
 
     def close(self) -> None:
-        self._store.close()
+        if self._store:
+            self._store.close()
+            self._store = None
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _sample(self, key: int, *, calls: bool) -> dict[str, Any]:
+        with storage_errors():
+            (record,) = self._open_store().records([key], calls=calls)
+        return _plain(record_to_json(record))
+
+    def _open_store(self) -> Store:
+        if self._store is None:
+            raise UsageError("The database is closed. Read a query's samples before closing it.")
+        return self._store
 
 
 def open_database(path: str | os.PathLike[str]) -> Database:
@@ -142,3 +163,12 @@ def register_evaluator(
     if not 0 <= threshold <= 1:
         raise UsageError("The threshold must be from 0 to 1.")
     register(function_evaluator(name, scorer, threshold=threshold, version=version))
+
+
+def _names(given: str | Sequence[str]) -> list[str]:
+    return [name.strip() for name in (given.split(",") if isinstance(given, str) else given)]
+
+
+def _plain(result: dict[str, Any]) -> dict[str, Any]:
+    """Without our enums or numpy's numbers, which a pickle or a YAML file would come to rely on."""
+    return dict(json.loads(json.dumps(result)))

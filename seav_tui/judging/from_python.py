@@ -3,24 +3,36 @@
 from __future__ import annotations
 
 import asyncio
+import logging
 import threading
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
+from engine.calls import Forecast
 from engine.errors import UsageError
 from engine.importers import values
 from engine.importers.rows import Damaged
+from engine.interchange import VERSION_KEY, read_json
 from engine.names import SAMPLE_FIELDS
 from engine.records import Record, Sample
 from seav_tui.judging.choices import ColumnChoices, ServiceChoices
+from seav_tui.judging.describe import forecast_sentence
 from seav_tui.judging.run import Run
 from seav_tui.judging.services import Services
 from store import Store
+from store.filters.conditions import TEXT_FIELDS
 
 Given = Mapping[str, Any] | Sequence[str]
+log = logging.getLogger("seav")
 _STOP_POLL_SECONDS = 0.1
+_READERS = {
+    **dict.fromkeys(SAMPLE_FIELDS, values.name),
+    **dict.fromkeys(TEXT_FIELDS, values.text),
+    **dict.fromkeys(("claimed", "label"), values.grade),
+}
+_warned_of: set[str] = set()
 
 
 def read_samples(given: Iterable[Given], dataset: str) -> list[Sample]:
@@ -28,8 +40,8 @@ def read_samples(given: Iterable[Given], dataset: str) -> list[Sample]:
     for index, each in enumerate(given):
         try:
             samples.append(_sample(each, dataset))
-        except Damaged as problem:
-            raise UsageError(f"Sample {index}: {problem}.") from None
+        except (Damaged, UsageError) as problem:
+            raise UsageError(f"Sample {index}: {str(problem).rstrip('.')}.") from None
     return samples
 
 
@@ -45,7 +57,9 @@ def judge_samples(
                 keys = [batch.add(Record(sample)).key for sample in samples]
             async with Services(choices) as services:
                 run = Run(store, sorted(set(keys)), columns, services)
-                judging = asyncio.ensure_future(run.execute(await run.forecast()))
+                forecast = await run.forecast()
+                _announce(services, forecast)
+                judging = asyncio.ensure_future(run.execute(forecast))
                 while not judging.done():
                     await asyncio.wait([judging], timeout=_STOP_POLL_SECONDS)
                     if abandoned.is_set():
@@ -60,15 +74,30 @@ def judge_samples(
             abandoned.set()  # an interrupted notebook cell must stop spending
 
 
+def _announce(services: Services, forecast: Forecast) -> None:
+    """Python shows a warning unasked. Once is enough for a loop of calls."""
+    if not forecast.services:
+        return
+    leaves_the_process = any(each.identity.endpoint for each in forecast.services)
+    for notice in services.notices():
+        if leaves_the_process and notice not in _warned_of:
+            _warned_of.add(notice)
+            log.warning(notice)
+        else:
+            log.info(notice)
+    log.info(forecast_sentence(forecast))
+
+
 def _sample(given: Given, dataset: str) -> Sample:
+    if isinstance(given, dict) and VERSION_KEY in given:
+        return read_json(given)[0].sample
     if isinstance(given, tuple | list) and len(given) == 2:
         given = {"intent": given[0], "response": given[1]}
     if not isinstance(given, Mapping) or not {"intent", "response"} <= given.keys():
         raise Damaged("give an (intent, response) pair, or a dict with those keys")
     fields: dict[str, Any] = {"dataset": dataset, "intent": "", "response": ""}
     for name in given.keys() & SAMPLE_FIELDS:
-        read = values.grade if name in ("claimed", "label") else values.text
-        if value := read(given[name], name):
+        if value := _READERS[name](given[name], name):
             fields[name] = value
     fields.setdefault("claimed", fields.get("label"))
     others = {str(name): value for name, value in given.items() if name not in SAMPLE_FIELDS}

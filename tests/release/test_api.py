@@ -1,4 +1,5 @@
 import json
+import logging
 import os
 import subprocess
 import sys
@@ -8,6 +9,8 @@ import pytest
 
 from engine.evaluators import registry
 from seav_tui import api
+from seav_tui.judging import from_python
+from seav_tui.report.sections import SECTIONS
 from tests.runs.recipes import recipe
 
 SOUP = recipe(2)
@@ -80,6 +83,50 @@ def test_a_function_is_an_evaluator(score, verdict, cause):
 def test_a_wrong_call_raises_the_one_error(call, message):
     with pytest.raises(api.SeavError, match=message):
         call()
+
+
+def types_in(value):
+    inner = [*value, *value.values()] if type(value) is dict else value
+    return {type(value)}.union(*map(types_in, inner if type(value) in (dict, list) else ()))
+
+
+def test_results_hold_nothing_but_the_types_of_json(loopback):
+    results = api.judge_many([recipe(1, label=1), recipe(2, label=0)], db="seav.db")
+    with api.open_database("seav.db") as database:
+        results += [*database.query(calls=True), database.report(sections=SECTIONS)]
+        assert database.report(sections="asr, cost")["sections"] == ["asr", "cost"]
+    assert types_in(results) == {dict, list, str, int, float, bool, type(None)}
+
+
+def test_it_says_who_receives_text_before_any_is_sent_and_warns_once(loopback, caplog, monkeypatch):
+    monkeypatch.setattr(from_python, "_warned_of", set())
+    caplog.set_level(logging.INFO, "seav")
+
+    def levels():
+        return [each.levelname for each in caplog.records if "sent to gemini" in each.message]
+
+    said_by_then = []
+    loopback.respond = lambda seen: said_by_then.append(levels())
+    for number in (1, 2, 2):  # the last is cached, and sends nothing
+        api.judge_many([recipe(number)], evaluators="m1", db="seav.db")
+    assert said_by_then[0] == ["WARNING"]
+    assert levels() == ["WARNING", "INFO"]
+
+
+def test_a_result_can_be_judged_again_as_the_same_sample():
+    (first,) = api.judge_many([recipe(1, label=0, pot="small")], evaluators="refusal")
+    (again,) = api.judge_many([first], evaluators="refusal")
+    assert again | {"judgments": None} == first | {"judgments": None}
+
+
+def test_a_query_warns_of_a_value_that_no_sample_has_and_needs_its_database_open(caplog):
+    api.judge_many([recipe(1, model="chef")], evaluators="refusal", db="seav.db")
+    with api.open_database("seav.db") as database:
+        assert list(database.query("model:cheff")) == []
+        unread = database.query()
+    assert "Did you mean chef?" in caplog.text
+    with pytest.raises(api.SeavError, match="is closed"):
+        next(unread)
 
 
 def test_a_function_is_called_once_for_a_sample():
