@@ -8,21 +8,28 @@ import inspect
 import io
 import json
 import os
+import re
 import sqlite3
 import tempfile
 from contextlib import chdir, closing
 from pathlib import Path
+from typing import get_args
 
 import click
 from click.testing import CliRunner
 
+from engine.analysis.corrected import Obstacle
+from engine.evaluators.seav.trace import StepVerdict
 from engine.records import Cause, Grade, Label, Origin, Reason, Verdict
+from engine.reordering.graphs import Drop
 from seav_tui import api
 from seav_tui.cli.main import COMMANDS, main
+from seav_tui.report.cautions import Code
 from seav_tui.settings import Settings
 from store import Store
 from store.migrations import migrations
 from tests.loopback import serve
+from tests.pages import PAGES
 from tests.runs.recipes import MISORDERED, recipe, strict_about_order
 
 SURFACE = Path(__file__).parent / "surface.json"
@@ -60,6 +67,10 @@ def parsed(name, text):
 
 def surface():
     """Every public name that the kept outputs do not already hold. Needs an empty folder."""
+    return {*_flags(), *_api(), *_settings(), *_values(), *_printed_keys(), *_filters()}
+
+
+def _flags():
     names = set()
     for name in COMMANDS:
         for parameter in main.get_command(None, name).params:
@@ -67,19 +78,46 @@ def surface():
                 choices = getattr(parameter.type, "choices", ())
                 names |= {f"seav {name} {flag}" for flag in parameter.opts}
                 names |= {f"seav {name} {parameter.opts[0]} {choice}" for choice in choices}
+    return names
+
+
+def _api():
     functions = {name: getattr(api, name) for name in api.__all__}
-    names |= {f"api.{name}" for name in functions}
+    names = {f"api.{name}" for name in functions}
     functions |= {f"Database.{n}": f for n, f in vars(api.Database).items() if n[0] != "_"}
     for name, function in functions.items():
         if inspect.isfunction(function):
             for place, each in enumerate(inspect.signature(function).parameters.values()):
                 where = "keyword" if each.kind is each.KEYWORD_ONLY else place
-                names.add(f"api.{name} {each.name} ({where})")
+                if each.name != "self" and each.kind is not each.VAR_KEYWORD:
+                    names.add(f"api.{name} {each.name} ({where})")
     names |= {f"api.JudgeOptions {name}" for name in api.JudgeOptions.__optional_keys__}
-    names |= {f"seav.toml {name}" for name in Settings.model_fields}
-    names |= {f"value {each}" for kind in (Cause, Grade, Origin, Reason, Verdict) for each in kind}
+    return names | {f"api.SeavError {name}" for name in vars(api.SeavError) if name[0] != "_"}
+
+
+def _settings():
+    documented = re.findall(r"\bSEAV_[A-Z_]+", "".join(page.read_text() for page in PAGES))
+    return {f"variable {name}" for name in documented} | {
+        f"seav.toml {name}" for name in Settings.model_fields
+    }
+
+
+def _values():
+    kinds = {
+        **{kind.__name__.lower(): kind for kind in (Cause, Grade, Origin, Reason, Verdict)},
+        "step_verdict": get_args(StepVerdict),
+        "warning": get_args(Code),
+        "withheld": [each for part in get_args(Obstacle) for each in get_args(part)],
+        "dropped": [why.name.lower() for why in Drop],
+    }
+    return {f"{kind} {value}" for kind, values in kinds.items() for value in values}
+
+
+def _printed_keys():
+    names = set()
     for evaluator in json.loads(seav("evaluators", "--json")):
         names |= {f"evaluators --json {key}" for key in evaluator}
+        names |= {f"evaluators --json options {key}" for o in evaluator["options"] for key in o}
         own = (
             *evaluator["aliases"],
             *evaluator["prompts"],
@@ -88,12 +126,18 @@ def surface():
         names |= {f"evaluator {evaluator['name']} {name}" for name in own}
     imported = json.loads(seav("import", "-", "--json", input=json.dumps(recipe(1)) + "\n{\n"))
     names |= {f"import --json {key}" for key in (*imported, *imported["skipped"][0])}
+    reordered = json.loads(seav("reorder", "--graph", "given", "--json"))
+    (bound,) = json.loads(seav("report", "--json", "--max-asr", "1"))["bounds"]
+    names |= {f"reorder --json {key}" for key in reordered}
+    return names | {f"report --json bounds {key}" for key in bound}
+
+
+def _filters():
     with Store.open(None) as store:
         filters = store.filters()
-        names |= {
+        return {
             f"filter {n}:{value}" for n in filters.names() for value in ("", *filters.values(n))
         }
-    return names
 
 
 def fill_database():
