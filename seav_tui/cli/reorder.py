@@ -56,6 +56,9 @@ def command(
     from seav_tui.safe_text import one_line
     from store import Store
 
+    if dry_run and as_json:
+        raise click.UsageError("Choose one of --dry-run and --json.")
+
     async def reorder(store: Store) -> ReorderTally:
         keys = select(store, where)
         async with Services(services) as opened:

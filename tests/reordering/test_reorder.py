@@ -179,6 +179,7 @@ def test_no_call_is_made_on_a_dry_run_a_refusal_or_a_refusal_only_category(store
     )
     flags = judge(server, FORK)
     assert "About 6 judge calls" in seav("reorder", "--dry-run", *flags).stdout
+    assert "Choose one of" in seav("reorder", "--dry-run", "--json", *flags).stderr
     assert seav("reorder", "--where", "-id:pasta", *flags).exit_code == 0
     assert (server.count(), store.samples.count()) == (0, 3)
 
