@@ -42,7 +42,9 @@ def test_the_other_examples_use_real_commands_and_flags(page):
         if words and not words[0].startswith("-"):
             command = main.get_command(None, words[0])
             assert command, words
-            command.make_parser(click.Context(command)).parse_args(words[1:])
+            # Under the group's settings, since a command keeps the first help flags that it gets.
+            context = click.Context(command, **main.context_settings)
+            command.make_parser(context).parse_args(words[1:])
 
 
 @each_page
