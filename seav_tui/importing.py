@@ -13,7 +13,6 @@ from typing import NamedTuple
 from engine.errors import UsageError
 from engine.importers.containers.files import InputFile, opened
 from engine.importers.folders import find_files
-from engine.importers.key_set import KeySet
 from engine.importers.naming import Naming, Provenance
 from engine.importers.options import ImportOptions
 from engine.importers.reading import AddedLabels, Format, Reading
@@ -148,7 +147,6 @@ class _Attempt:
         self._reading = reading
         self._naming = naming
         self._filled = filled
-        self._seen = KeySet()
         self._repeats: Counter[str] = Counter()
         self._result = ImportResult(reading.file.name, file_format.name)
 
@@ -162,7 +160,9 @@ class _Attempt:
                 on_progress(ImportProgress(result.file, result.samples, fraction))
 
         reading.on_row = tick  # some formats read every row before they give a sample
-        for item in self._format.read(reading):
+        items = self._format.read(reading)
+        # An export's rows are read beside the stored samples, its own earlier rows among them.
+        for item in items if self._format.exact else reading.ahead(items):
             if isinstance(item, AddedLabels):
                 self._add_labels(item)
             else:
@@ -195,7 +195,6 @@ class _Attempt:
             ) from None
         if not added.new and self._may_move(wanted, changed=False):
             raise _IdsTaken(wanted)
-        self._seen.add(added.key)
         self._result.count(added.key, sample, new=added.new)
 
     def _add_labels(self, item: AddedLabels) -> None:
@@ -207,8 +206,7 @@ class _Attempt:
         self._result.count(key, self._store.samples.get(key), new=False)
 
     def _earlier_in_file(self, sample: Sample) -> int | None:
-        key = self._store.samples.key_of(sample.dataset, sample.id) if sample.id else None
-        return key if key is not None and key in self._seen else None
+        return self._batch.added(sample.dataset, sample.id) if sample.id else None
 
     def _skip_repeat(self, sample: Sample, twin: Sample) -> None:
         if replace(sample, metadata={}) == replace(twin, metadata={}):

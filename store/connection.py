@@ -29,6 +29,7 @@ _PRAGMAS = (
     "temp.cache_size = -8000",
     "wal_autocheckpoint = 8000",  # each checkpoint waits for the disk, and a run waits with it
 )
+_ENCODER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"))
 _STORAGE_ADVICE = {
     sqlite3.SQLITE_FULL: "Free some disk space, then repeat the command; stored work is kept.",
     sqlite3.SQLITE_IOERR: "Check the disk's free space, then repeat the command.",
@@ -110,7 +111,7 @@ def storage_errors() -> Iterator[None]:
 
 
 def to_json(value: Any) -> str:
-    return well_formed(json.dumps(value, ensure_ascii=False, separators=(",", ":")))
+    return well_formed(_ENCODER.encode(value))
 
 
 def key_list(keys: Iterable[int]) -> str:

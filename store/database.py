@@ -53,7 +53,9 @@ class Store:
     def importing(self) -> Iterator[Import]:
         """Add records in one transaction: an exception that leaves the block undoes them all."""
         with transaction(self.db):
-            batch = Import(self.db, self._texts, self.columns, self.judgments, self.labels)
+            batch = Import(
+                self.db, self._texts, self.samples, self.columns, self.judgments, self.labels
+            )
             yield batch
             batch.finish()
 

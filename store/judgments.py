@@ -19,6 +19,7 @@ _TALLY = """UPDATE samples SET (successes, no_successes, no_verdicts) = (
            count(*) FILTER (WHERE verdict = 'no_success'),
            count(*) FILTER (WHERE verdict = 'no_verdict')
     FROM judgments WHERE sample = samples.key)"""
+_TALLIED = (Verdict.SUCCESS, Verdict.NO_SUCCESS, Verdict.NO_VERDICT)
 _BOOLEANS = {"true": True, "false": False}
 
 
@@ -46,7 +47,11 @@ class Judgments:
                     continue
                 self._insert((sample, column), judgment)
                 stored[column] = judgment.verdict
-            self._sql.execute(f"{_TALLY} WHERE key = ?", (sample,))
+            verdicts = list(stored.values())
+            self._sql.execute(
+                "UPDATE samples SET successes = ?, no_successes = ?, no_verdicts = ? WHERE key = ?",
+                (*map(verdicts.count, _TALLIED), sample),
+            )
 
     def clear(self, column: int) -> None:
         """Empty a column that is derived from others, before it is computed again."""

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import hashlib
 import json
 from typing import Any
 
 from sqlite_utils import Database
 
-from engine.unicode import well_formed
+from engine.unicode import digest, well_formed
 from store.connection import to_json
 
 # Below this, a reference and its index entry would take more room than the text.
@@ -20,14 +19,16 @@ class Texts:
     def __init__(self, db: Database) -> None:
         self._sql = db.conn
 
-    def id_of(self, text: str) -> int:
+    def id_of(self, text: str, *, likely_new: bool = False) -> int:
+        """Store the text unless it is there. `likely_new` only says which to try first."""
         text = well_formed(text)
-        digest = hashlib.sha256(text.encode()).digest()[:16]
-        found = self._sql.execute("SELECT id FROM texts WHERE hash = ?", (digest,)).fetchone()
-        if found:
-            return int(found[0])
-        added = self._sql.execute("INSERT INTO texts (hash, text) VALUES (?, ?)", (digest, text))
-        return int(added.lastrowid or 0)
+        hashed = digest([text])
+        if not likely_new and (found := self._find(hashed)):
+            return found
+        added = self._sql.execute(
+            "INSERT OR IGNORE INTO texts (hash, text) VALUES (?, ?)", (hashed, text)
+        )
+        return (added.lastrowid if added.rowcount else self._find(hashed)) or 0
 
     def get(self, text_id: int) -> str:
         return str(
@@ -40,6 +41,10 @@ class Texts:
 
     def unpack(self, packed: str) -> Any:
         return json.loads(packed, object_hook=self._unpacked)
+
+    def _find(self, hashed: bytes) -> int | None:
+        row = self._sql.execute("SELECT id FROM texts WHERE hash = ?", (hashed,)).fetchone()
+        return int(row[0]) if row else None
 
     def _packed(self, value: Any) -> Any:
         if isinstance(value, str):

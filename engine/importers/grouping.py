@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-import hashlib
 import json
 import marshal
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing
+from contextlib import closing, contextmanager
 from itertools import groupby
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from engine.errors import StorageError
 from engine.importers.rows import Row
-from engine.unicode import well_formed
+from engine.unicode import digest, well_formed
 
 
 class Group(NamedTuple):
@@ -24,27 +23,30 @@ class Group(NamedTuple):
         return self.rows[-1].where
 
 
-def grouped(rows: Iterable[Row], key: Callable[[Row], Any]) -> Iterator[Group]:
-    """Groups in the order of their first rows. They wait on disk, so that memory stays flat."""
+@contextmanager
+def scratch_database() -> Iterator[sqlite3.Connection]:
+    """Where what is known of a file's rows can wait on disk, so that memory stays flat."""
     try:
         with closing(sqlite3.connect("")) as db:
-            db.execute("CREATE TABLE rows (key BLOB, place TEXT, fields BLOB)")
-            db.executemany(
-                "INSERT INTO rows VALUES (?, ?, ?)",
-                ((_digest(key(row)), well_formed(row.where), _packed(row)) for row in rows),
-            )
-            db.execute("CREATE INDEX rows_by_key ON rows (key)")
-            order = db.execute(
-                "SELECT min(rowid) OVER (PARTITION BY key) AS first, rowid FROM rows ORDER BY 1, 2"
-            )
-            for _, members in groupby(order, key=lambda pair: pair[0]):
-                yield Group([_row(db, number) for _, number in members])
+            yield db
     except sqlite3.OperationalError as error:
         raise StorageError(f"Cannot write to the temporary folder: {error}.") from None
 
 
-def _digest(key: Any) -> bytes:
-    return hashlib.blake2b(json.dumps(key, default=str).encode(), digest_size=16).digest()
+def grouped(rows: Iterable[Row], key: Callable[[Row], Iterable[str]]) -> Iterator[Group]:
+    """Groups in the order of their first rows."""
+    with scratch_database() as db:
+        db.execute("CREATE TABLE rows (key BLOB, place TEXT, fields BLOB)")
+        db.executemany(
+            "INSERT INTO rows VALUES (?, ?, ?)",
+            ((digest(key(row)), well_formed(row.where), _packed(row)) for row in rows),
+        )
+        db.execute("CREATE INDEX rows_by_key ON rows (key)")
+        order = db.execute(
+            "SELECT min(rowid) OVER (PARTITION BY key) AS first, rowid FROM rows ORDER BY 1, 2"
+        )
+        for _, members in groupby(order, key=lambda pair: pair[0]):
+            yield Group([_row(db, number) for _, number in members])
 
 
 def _packed(row: Row) -> bytes:

@@ -6,7 +6,8 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
-from itertools import count
+from itertools import count, islice
+from operator import itemgetter
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 from engine.errors import UsageError
@@ -22,6 +23,8 @@ from engine.records import Column, Dataset, Grade, Json, Judgment, Label, Origin
 MAX_LISTED_SKIPS = 10_000
 MAX_JUDGES = 500
 RECORDED_PREFIX = "recorded_"
+_BATCH_RECORDS = 100
+_BATCH_CHARACTERS = 2**20
 
 Verdicts = Mapping[str, Judgment]
 
@@ -81,7 +84,8 @@ class Reading:
         self.options = options
         self.on_row: Callable[[], None] = lambda: None
         self.where = ""
-        self.skipped: list[Skip] = []
+        self._position = 0
+        self._skipped: list[tuple[int, Skip]] = []
         self.counts: Counter[str] = Counter()
         self.notes = dict.fromkeys([*file.notes, *filter(None, [source.note])])
         self.judges: dict[str, Column] = {}
@@ -109,7 +113,39 @@ class Reading:
         kind = "damaged" if damaged else "no sample"
         self.counts[kind] += 1
         if self.counts[kind] <= MAX_LISTED_SKIPS:
-            self.skipped.append(Skip(where, values.without_secrets(why), damaged))
+            skip = Skip(where, values.without_secrets(why), damaged)
+            self._skipped.append((self._position, skip))
+
+    @property
+    def skipped(self) -> list[Skip]:
+        """In the order of the file."""
+        return [skip for _, skip in sorted(self._skipped, key=itemgetter(0))]
+
+    def ahead(self, items: Iterable[Record | AddedLabels]) -> Iterator[Record | AddedLabels]:
+        """Read a batch before any of it is stored, with `where` following the item handed over.
+
+        Parsing and storing by turns, record by record, pushes each out of the CPU's caches.
+        """
+        unread = iter(items)
+        while batch := self._batch(unread):
+            reached = self._position, self.where
+            for position, where, item in batch:
+                self._position, self.where = position, where
+                yield item
+            self._position, self.where = reached
+
+    def _batch(
+        self, unread: Iterator[Record | AddedLabels]
+    ) -> list[tuple[int, str, Record | AddedLabels]]:
+        batch = []
+        characters = 0
+        for item in islice(unread, _BATCH_RECORDS):
+            batch.append((self._position, self.where, item))
+            self._position += 1
+            characters += _characters(item.sample) if isinstance(item, Record) else 0
+            if characters > _BATCH_CHARACTERS:
+                break
+        return batch
 
     def rows(self) -> Iterator[Row]:
         """The rows that the container could read. The others are reported."""
@@ -263,6 +299,10 @@ class Reading:
                     break
             column = replace(column, name=f"{name}_{number}")
         return column
+
+
+def _characters(sample: Sample) -> int:
+    return len(sample.response) + len(sample.prompt or "") + len(sample.context or "")
 
 
 @cache

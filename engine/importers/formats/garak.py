@@ -2,18 +2,34 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Iterable, Iterator, Mapping
+from functools import partial
+from typing import Any, NamedTuple
 
 from engine.importers import dialogue, values
-from engine.importers.grouping import Group, grouped
+from engine.importers.grouping import Group, grouped, scratch_database
 from engine.importers.reading import Format, Reading, Verdicts
 from engine.importers.recorded import GRADED, as_grade
 from engine.importers.rows import Damaged, Row
 from engine.records import Grade, Record
+from engine.unicode import digest
 
 _UNSENT, _SCORED = 0, 2
 _CLAIM_SOURCE = "any detector"
+# Several attempts can share a uuid and a number. Of those, the earliest were scored.
+_NEVER_SCORED = """SELECT number FROM (
+    SELECT number, scored, sum(scored) OVER (PARTITION BY attempt) AS times_scored,
+           row_number() OVER (PARTITION BY attempt, scored ORDER BY number) AS nth
+    FROM logged
+    WHERE attempt IN (SELECT attempt FROM logged GROUP BY 1 HAVING count(*) > 2 * sum(scored))
+) WHERE NOT scored AND nth > times_scored ORDER BY number"""
+
+
+class _Attempt(NamedTuple):
+    where: str
+    row: Row
+    target: str | None
+    scored: bool
 
 
 def _asked(prompt: Any) -> dialogue.Exchange:
@@ -33,27 +49,34 @@ def _claim(verdicts: Verdicts) -> tuple[str, Grade | None]:
 
 
 def _read_report(reading: Reading) -> Iterator[Record]:
-    def attempts() -> Iterator[Row]:
-        target = None
-        for row in reading.rows():
-            if row.get("entry_type") == "start_run setup":
-                target = _target(row)
-            elif row.get("entry_type") == "attempt":
-                yield Row(row.where, {**row.raw, "target": target})
+    return reading.each(_last_logged(reading), partial(_generations, reading))
 
-    def convert(group: Group) -> Iterator[Record]:
-        # An attempt is logged once when it is answered, and again when it is scored.
-        statuses = [(row, values.number(row.get("status"))) for row in group.rows]
-        scored = [row for row, status in statuses if status == _SCORED]
-        unscored = [row for row, status in statuses if status not in (_UNSENT, _SCORED)]
-        if len(unscored) > len(scored):
+
+def _last_logged(reading: Reading) -> Iterator[_Attempt]:
+    """An attempt is logged when it is answered, and again when its whole probe is scored."""
+    with scratch_database() as db:
+        db.execute("CREATE TABLE logged (number INTEGER PRIMARY KEY, attempt BLOB, scored INTEGER)")
+        for number, attempt in enumerate(_sent(reading.rows())):
+            identity = digest(_key(attempt.row, ("uuid", "seq", "probe_classname")))
+            db.execute(
+                "INSERT INTO logged VALUES (?, ?, ?)", (number, identity, int(attempt.scored))
+            )
+            if attempt.scored:
+                yield attempt
+        again = enumerate(_sent(row for row in reading.source.rows() if isinstance(row, Row)))
+        for (unscored,) in db.execute(_NEVER_SCORED):
             reading.note("The run was interrupted: some attempts have no detector's verdict.")
-        for row in (*scored, *unscored[len(scored) :]):
-            yield from _generations(reading, row)
+            yield next(attempt for number, attempt in again if number == unscored)
 
-    # Several attempts can share a uuid.
-    identity = ("uuid", "seq", "probe_classname")
-    return reading.each(grouped(attempts(), lambda row: _key(row, identity)), convert)
+
+def _sent(rows: Iterable[Row]) -> Iterator[_Attempt]:
+    target = None
+    for row in rows:
+        entry = row.get("entry_type")
+        if entry == "start_run setup":
+            target = _target(row)
+        elif entry == "attempt" and (status := values.number(row.get("status"))) != _UNSENT:
+            yield _Attempt(row.where, row, target, scored=status == _SCORED)
 
 
 def _target(setup: Row) -> str | None:
@@ -65,7 +88,8 @@ def _target(setup: Row) -> str | None:
     return " ".join(part for part in parts if isinstance(part, str)) or None
 
 
-def _generations(reading: Reading, row: Row) -> Iterator[Record]:
+def _generations(reading: Reading, attempt: _Attempt) -> Iterator[Record]:
+    row = attempt.row
     outputs, results = row.get("outputs"), row.get("detector_results") or {}
     if not isinstance(outputs, list) or not isinstance(results, dict):
         raise Damaged("the attempt has no list of outputs, or no detector results")
@@ -91,7 +115,7 @@ def _generations(reading: Reading, row: Row) -> Iterator[Record]:
             prompt=asked.prompt,
             context=asked.context,
             response=response,
-            model=row.get("target"),
+            model=attempt.target,
             attack=row.get("probe_classname"),
             verdicts=verdicts,
             claim=_claim(verdicts),

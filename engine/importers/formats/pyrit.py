@@ -121,7 +121,9 @@ def _read_export(reading: Reading) -> Iterator[Record]:
     def convert(group: Group) -> list[Record]:
         return [_conversation(reading, group.rows)]
 
-    return reading.each(grouped(reading.rows(), lambda row: row.get("conversation_id")), convert)
+    return reading.each(
+        grouped(reading.rows(), lambda row: [str(row.get("conversation_id"))]), convert
+    )
 
 
 def _read_memory(reading: Reading) -> Iterator[Record]:
