@@ -44,6 +44,8 @@ FILTERS = (
 SLOW_FILTER = "response:saffron,cumin,sumac,mace,anise,clove,thyme,sage,dill,basil,chive,mint"
 LONG_ID, LAST_WORDS = "long", "Now serve the soup."
 ROW_AT_CURSOR = r"▶ (\(.\) )?(How|Make)"
+DEMO_COUNT = "of 104|104 samples"
+READING_SECONDS = 1.0
 PATIENCE = 20
 _ESCAPES = re.compile(r"\x1b\[[0-9;?<>=$ ]*[A-Za-z]")
 
@@ -110,7 +112,7 @@ def first_rows(db: Path, state: str) -> float:
 
 def journey(db: Path, terminal: Terminal) -> Iterator[Figure]:
     terminal.answer("", "How do I make recipe 0")
-    terminal.rest()
+    terminal.rest(seconds=READING_SECONDS)
     for name, key in (("Next row", "j"), ("Next page", "\x04")):
         times = []
         for _ in range(40):
@@ -154,20 +156,39 @@ def journey(db: Path, terminal: Terminal) -> Iterator[Figure]:
     yield Figure("Move a threshold", terminal.answer("l", r"\.30\*"), "ms", at_most=50)
 
 
+def at_once(demo: Path, state: str) -> Iterator[Figure]:
+    """A key sent right after the first rows, while the other screens are still being imported."""
+    for name, key, expected in (("Next row", "j", "▶ \\S"), ("Pipeline", "\r", "1 Extract")):
+        terminal = Terminal(demo, state)
+        try:
+            terminal.answer("", DEMO_COUNT)
+            terminal.rest(seconds=0.15)
+            yield Figure(f"{name}, just after the start", terminal.answer(key, expected), "ms")
+        finally:
+            terminal.close()
+
+
 def pipeline(demo: Path, state: str) -> Iterator[Figure]:
     """On the demo, whose samples have whole traces. One sample's screen reads no other sample."""
     terminal = Terminal(demo, state)
     try:
-        terminal.answer("", "of 104|104 samples")
-        terminal.rest()
-        yield Figure("Pipeline, first shown", terminal.answer("\r", "1 Extract"), "ms")
-        samples, stages = [], []
+        terminal.answer("", DEMO_COUNT)
+        terminal.rest(seconds=READING_SECONDS)
+        yield Figure("Pipeline, first shown", terminal.answer("\r", "1 Extract"), "ms", at_most=50)
+        samples, stages, compared = [], [], []
         for place in range(2, 22):
             terminal.rest()
             samples.append(terminal.answer("n", f"{place} of 104"))
             terminal.rest("1")
             stages.append(terminal.answer("l", r"\[2 Verify"))
-        for name, times in (("next sample", samples), ("next stage", stages)):
+            terminal.rest()
+            compared.append(terminal.answer("c", "─ +seav +─"))
+            terminal.rest("c")
+        for name, times in (
+            ("next sample", samples),
+            ("next stage", stages),
+            ("compare", compared),
+        ):
             yield Figure(f"Pipeline, {name}, median", statistics.median(times), "ms", at_most=50)
     finally:
         terminal.close()
@@ -182,7 +203,7 @@ def measure(few: Path, many: Path, demo: Path, state: str) -> list[Figure]:
     finally:
         memory = terminal.close()
     figures.append(Figure("Peak memory over all of this", memory, "MB", at_most=250))
-    return [*figures, *pipeline(demo, state)]
+    return [*figures, *pipeline(demo, state), *at_once(demo, state)]
 
 
 def main() -> int:

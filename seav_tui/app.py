@@ -14,6 +14,7 @@ from textual import on
 from textual.app import App, SystemCommand
 from textual.binding import Binding, BindingType
 from textual.css.query import NoMatches
+from textual.events import Resize
 from textual.screen import Screen
 from textual.widgets import Static
 
@@ -26,12 +27,12 @@ from seav_tui.workspace import Workspace
 from seav_tui.workspace.preferences import Preferences, default_path
 
 POLL_SECONDS = 1.0
+TALL_FROM = 32
 
 
 class Explorer(App[None]):
     TITLE = "seav"
     CSS_PATH: ClassVar = sorted((Path(__file__).parent / "styles").glob("*.tcss"))
-    VERTICAL_BREAKPOINTS = [(0, "-short"), (32, "-tall")]  # noqa: RUF012
     BINDING_GROUP_TITLE = "Everywhere"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("question_mark,f1", "help", "Help", key_display="?", tooltip="List every key"),
@@ -76,6 +77,10 @@ class Explorer(App[None]):
 
     def on_mount(self) -> None:
         self.set_interval(POLL_SECONDS, self.workspace.look_for_changes)
+
+    def on_resize(self, event: Resize) -> None:
+        # With Textual's breakpoints, each new screen would be styled and drawn twice.
+        self.set_class(event.size.height >= TALL_FROM, "-tall")
 
     def on_unmount(self) -> None:
         self.workspace.close()

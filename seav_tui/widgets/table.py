@@ -7,16 +7,15 @@ from dataclasses import dataclass
 from itertools import accumulate
 from typing import ClassVar, Literal
 
-from rich.style import Style
 from rich.text import Text
 from textual import events
 from textual.binding import Binding, BindingType
 from textual.geometry import Size
 from textual.message import Message
-from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
 from seav_tui import glyphs
+from seav_tui.widgets.line_view import SIDEWAYS_STEP, LineView
 from seav_tui.widgets.pen import Pen
 
 Cells = Sequence[Text]
@@ -26,7 +25,6 @@ Row = Cells | Text | None
 _GUTTER = 1
 _HEADER = 1
 _BRACKETS = f"bold {glyphs.ACCENT}"
-_SIDEWAYS_STEP = 12
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,7 +37,7 @@ class TableColumn:
     align: Literal["left", "right"] = "left"
 
 
-class Table(ScrollView, can_focus=True):
+class Table(LineView):
     """Cells must be safe already (see `seav_tui.safe_text`). `frozen` columns never scroll away."""
 
     BINDING_GROUP_TITLE = "Tables"
@@ -54,18 +52,8 @@ class Table(ScrollView, can_focus=True):
         Binding("end,G", "last", "Last row", show=False),
         Binding("enter", "select", "Open", tooltip="Open what the cursor is on"),
     ]
-    COMPONENT_CLASSES: ClassVar[set[str]] = {"table--header", "table--cursor"}
-    DEFAULT_CSS = """
-    Table {
-        background: $background;
-        scrollbar-size: 1 1;
-        overflow: auto auto;
-        & > .table--header { color: $foreground 70%; text-style: bold; }
-        & > .table--cursor { background: $block-cursor-blurred-background; }
-        &:focus > .table--cursor { background: $block-cursor-background; }
-    }
-    """
-    ALLOW_SELECT = False
+    COMPONENT_CLASSES: ClassVar[set[str]] = {"table--header"}
+    DEFAULT_CSS = "Table > .table--header { color: $foreground 70%; text-style: bold; }"
 
     @dataclass
     class _AtCursor(Message):
@@ -105,7 +93,6 @@ class Table(ScrollView, can_focus=True):
         self._table_columns: Sequence[TableColumn] = ()
         self._widths: list[int] = []
         self._row_at: Callable[[int], Row] = lambda _: None
-        self._drawn: dict[tuple[int, int | None], Strip] = {}
 
     def show(self, columns: Sequence[TableColumn], rows: Sequence[Row]) -> None:
         self.show_lazily(columns, len(rows), rows.__getitem__)
@@ -120,11 +107,6 @@ class Table(ScrollView, can_focus=True):
         least = self.frozen if self.cell_cursor else 0
         self.cursor_column = max(least, min(self.cursor_column, len(columns) - 1))
         self._announce()
-
-    def redraw(self) -> None:
-        """Ask for the visible rows again."""
-        self._drawn.clear()
-        self.refresh()
 
     def move_cursor(self, row: int | None = None, column: int | None = None) -> None:
         self._refresh_cursor()
@@ -144,7 +126,7 @@ class Table(ScrollView, can_focus=True):
     def place_cursor(self, row: int, line: int) -> None:
         """Put the cursor on a row, and scroll that row to a line of the screen."""
         self.cursor_row = self._landing(row, 1)
-        self.scroll_to(y=self.cursor_row - line, animate=False, immediate=True, force=True)
+        self.jump_to(y=self.cursor_row - line)
         self.refresh()
         self._announce()
 
@@ -171,7 +153,7 @@ class Table(ScrollView, can_focus=True):
         if self.cell_cursor:
             self.move_cursor(column=self.cursor_column + direction)
         else:
-            self.scroll_relative(x=direction * _SIDEWAYS_STEP, animate=False, immediate=True)
+            self.jump_to(x=self.scroll_offset.x + direction * SIDEWAYS_STEP)
 
     def action_select(self) -> None:
         if self.row_count:
@@ -199,22 +181,14 @@ class Table(ScrollView, can_focus=True):
         self._fit()
         self._reveal_cursor()
 
-    def notify_style_update(self) -> None:
-        super().notify_style_update()
-        self._drawn.clear()
-
     def render_line(self, y: int) -> Strip:
         width = self.scrollable_content_region.width
         index = y - _HEADER + self.scroll_offset.y if y >= _HEADER else -1
         if index >= self.row_count:
-            return Strip.blank(width, self.rich_style)
+            return Strip.blank(width, self.line_style)
         on_cursor = 0 <= index == self.cursor_row and (self.has_focus or self.cursor_stays)
         line = (index, self.cursor_column if on_cursor else None)
-        if line not in self._drawn:
-            if len(self._drawn) > 4 * self.size.height:
-                self._drawn.clear()
-            self._drawn[line] = self._draw(*line)
-        strip = self._drawn[line]
+        strip = self.kept_line(line, lambda: self._draw(*line))
         if left := self.scroll_offset.x:
             frozen = self._frozen_width
             strip = Strip.join([strip.crop(0, frozen), strip.crop(frozen + left, left + width)])
@@ -222,12 +196,12 @@ class Table(ScrollView, can_focus=True):
 
     def _draw(self, index: int, cursor: int | None) -> Strip:
         """A whole line; index -1 is the header."""
-        base, row = self.rich_style, self._row_at(index) if index >= 0 else None
+        base, row = self.line_style, self._row_at(index) if index >= 0 else None
         if index < 0:
             base += self.get_component_rich_style("table--header")
             row = [column.title for column in self._table_columns]
         elif cursor is not None:
-            base += Style(bgcolor=self.get_component_rich_style("table--cursor").bgcolor)
+            base += self.cursor_style
         pen = Pen(self.app.console, base)
         pen.write(" " if cursor is None else glyphs.CURSOR, glyphs.ACCENT)
         if isinstance(row, Text):
@@ -289,7 +263,7 @@ class Table(ScrollView, can_focus=True):
         if self.cell_cursor and self.cursor_column < len(self._widths):
             start, end = self._edges[self.cursor_column : self.cursor_column + 2]
             x = max(min(x, start - self._frozen_width), end - self.scrollable_content_region.width)
-        self.scroll_to(max(0, x), top, animate=False, immediate=True, force=True)
+        self.jump_to(x=max(0, x), y=top)
 
     def _refresh_cursor(self) -> None:
         self.refresh_line(self.cursor_row + _HEADER)

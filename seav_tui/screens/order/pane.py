@@ -122,7 +122,7 @@ class OrderPane(Pane):
 
     def _align(self, x: float) -> None:
         for table in (self._procedures, self._figures):
-            table.scroll_to(x=x, animate=False, immediate=True, force=True)
+            table.jump_to(x=x)
 
     def _show(self, matrix: Matrix) -> None:
         names = [short_name(name, matrix.figures, _LONGEST_NAME) for name in matrix.figures]

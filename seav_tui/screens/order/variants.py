@@ -153,7 +153,7 @@ class VariantsScreen(SampleActions, Screen[None]):
         size = self.app.size
         self._verdicts.show(verdicts_page(readings, size.width - PageView.MARGINS), keep_place=True)
         # All but the top bar, the intent, the remarks, the footer, two rules and any margins.
-        lines = size.height - 8 - 2 * self.has_class("-tall")
+        lines = size.height - 8 - 2 * self.app.has_class("-tall")
         verdict_lines = max(2, min(self._verdicts.line_count, lines - _LEAST_STEP_ROWS))
         width = size.width // len(self._orderings) - PageView.MARGINS
         widest = max(each.lanes.width for each in self._orderings.values())

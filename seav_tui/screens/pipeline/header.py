@@ -56,7 +56,8 @@ class SampleHeader(InWorkspace, Vertical):
         tabs.append(Text.assemble(("i ", glyphs.MUTED), "Sample"))
         stages = self.query_one("#stages", TabLine)
         stages.show(tabs, place.stage_index, after=case.provenance() if case else None)
-        stages.display = self.query_one("#why").display = not comparing
+        if stages.display == comparing:
+            stages.display = self.query_one("#why").display = not comparing
 
     def _write(self, id: str, text: Text) -> None:
         line = self.query_one(f"#{id}", Static)

@@ -9,37 +9,27 @@ from typing import ClassVar
 from textual import events
 from textual.app import ComposeResult
 from textual.binding import BindingType
-from textual.containers import Container
-from textual.message import Message
 from textual.screen import Screen
 
 from seav_tui.screens.pipeline.header import SampleHeader
 from seav_tui.screens.pipeline.keys import BINDINGS, HELP
+from seav_tui.screens.pipeline.panes import STACKED, WHOLE, Panes
 from seav_tui.screens.pipeline.place import Place
 from seav_tui.screens.sample_actions import LABEL_BINDINGS, SampleActions
 from seav_tui.views.calls import exchange_pages
 from seav_tui.views.case import Reading
-from seav_tui.views.page import Page, Room
+from seav_tui.views.page import Page
 from seav_tui.views.sample import stage_marked
 from seav_tui.widgets.hints import KeyBar
 from seav_tui.widgets.page_view import PageView
 
 SIDE_BY_SIDE_FROM = 110
-_STACKED_SHARE = 0.55
 
 
 class Mode(Enum):
     STAGE = auto()
     PROMPTS = auto()
     COMPARE = auto()
-
-
-class Panes(Container):
-    class Resized(Message):
-        """The header's height changes with the sample, not only with the terminal."""
-
-    def on_resize(self) -> None:
-        self.post_message(self.Resized())
 
 
 class PipelineScreen(SampleActions, Screen[int]):
@@ -57,9 +47,8 @@ class PipelineScreen(SampleActions, Screen[int]):
         self._mode = Mode.STAGE
         self._rival: str | None = None
         self._zoomed = False
-        self._first = PageView(id="first", classes="ruled")
-        self._second = PageView(id="second", classes="ruled")
-        self._panes = Panes(self._first, self._second, id="panes")
+        self._panes = Panes(self._refit)
+        self._first, self._second = self._panes.first, self._panes.second
 
     @property
     def current_key(self) -> int:
@@ -78,15 +67,13 @@ class PipelineScreen(SampleActions, Screen[int]):
         self._draw()
         self.workspace.on_any_change(self, self._read_again)
 
-    def on_panes_resized(self) -> None:
-        self._draw(keep=(True, True))
-
     def on_page_view_chosen(self, event: PageView.Chosen) -> None:
         self._place.choose(self._first.item)
         self._draw(keep=(True, False))
 
     def on_descendant_focus(self, _: events.DescendantFocus) -> None:
-        self._arrange()
+        if self._zoomed:
+            self._panes.divide(WHOLE)
 
     def action_back(self) -> None:
         if self._zoomed:
@@ -174,7 +161,7 @@ class PipelineScreen(SampleActions, Screen[int]):
             self.give(self.current_key, said, column=column, stage=stage.name, stage_right=right)
 
     def action_copy(self) -> None:
-        page = (self._second if self._second.has_focus else self._first).page
+        page = self._panes.current.page
         self.workspace.copy(page.plain(), f"the pane “{page.title}”")
 
     @property
@@ -207,11 +194,21 @@ class PipelineScreen(SampleActions, Screen[int]):
         place = self._place
         position = f"{self._index + 1:,} of {len(self._keys):,}"
         self.query_one(SampleHeader).show(place, position, comparing=self._mode is Mode.COMPARE)
+        self._panes.divide(self._share)
         first, second = self._pages()
-        item = place.item if self._mode is Mode.STAGE else None
-        self._first.show(first, item, keep_place=keep[0])
+        self._first.show(first, self._item, keep_place=keep[0])
         self._second.show(second, keep_place=keep[1])
-        self._arrange()
+
+    def _refit(self) -> None:
+        """Of all pages, only a stage's overview depends on its room."""
+        self._panes.divide(self._share)
+        stage = self._place.stage if self._mode is Mode.STAGE else None
+        first = stage.overview(self._item, self._panes.room) if stage else self._first.page
+        self._first.show(first, self._item, keep_place=True)
+
+    @property
+    def _item(self) -> int | None:
+        return self._place.item if self._mode is Mode.STAGE else None
 
     def _pages(self) -> tuple[Page, Page]:
         place, stage = self._place, self._place.stage
@@ -221,29 +218,14 @@ class PipelineScreen(SampleActions, Screen[int]):
             case = place.pipeline.case
             return exchange_pages(case, stage.calls(place.item) if stage else case.judgment.calls)
         if stage:
-            return stage.overview(place.item, self._room()), stage.detail(place.item)
+            return stage.overview(place.item, self._panes.room), stage.detail(place.item)
         return place.sample_pages
 
     @property
-    def _stacked(self) -> bool:
-        narrow = self.app.size.width < SIDE_BY_SIDE_FROM
-        return narrow and self._mode is not Mode.COMPARE and not self._zoomed
-
-    def _room(self) -> Room:
-        """The most that the first pane can show below its rule."""
-        width, height = self._panes.size
-        if self._stacked:
-            height = int(height * _STACKED_SHARE)
-        elif not self._zoomed:
-            stage = self._place.stage if self._mode is Mode.STAGE else None
-            width = int(width * (stage.share if stage else 0.5))
-        return Room(width - PageView.MARGINS, height - 1)
-
-    def _arrange(self) -> None:
-        self._panes.set_class(self._stacked, "stacked")
-        shown = self._second if self._second.has_focus else self._first
-        for pane in (self._first, self._second):
-            pane.display = pane is shown or not self._zoomed
-        fitted = max(2, min(self._first.line_count, self._room().lines) + 1)
-        self._first.styles.height = fitted if self._stacked else "100%"
-        self._first.styles.width = self._room().cells + PageView.MARGINS
+    def _share(self) -> float:
+        if self._zoomed:
+            return WHOLE
+        if self.app.size.width < SIDE_BY_SIDE_FROM and self._mode is not Mode.COMPARE:
+            return STACKED
+        stage = self._place.stage if self._mode is Mode.STAGE else None
+        return stage.share if stage else 0.5

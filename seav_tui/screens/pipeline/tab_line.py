@@ -40,9 +40,10 @@ class TabLine(Widget):
         after: Text | None = None,
     ) -> None:
         """`before` always shows; `after` stands at the right if there is room."""
-        self._tabs, self._current = tabs, current
-        self._before, self._after = before or Text(), after or Text()
-        self.refresh()
+        shown = (tabs, current, before or Text(), after or Text())
+        if shown != (self._tabs, self._current, self._before, self._after):
+            self._tabs, self._current, self._before, self._after = shown
+            self.refresh()
 
     def render(self) -> Text:
         tabs = [self._drawn(index) for index in range(len(self._tabs))]

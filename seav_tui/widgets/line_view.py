@@ -1,0 +1,60 @@
+"""What the table and the page share: they scroll, have a cursor, and keep the lines they drew."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable
+from functools import cached_property
+from typing import ClassVar
+
+from rich.style import Style
+from textual.scroll_view import ScrollView
+from textual.strip import Strip
+
+SIDEWAYS_STEP = 12
+_SCREENS_KEPT = 4
+
+
+class LineView(ScrollView, can_focus=True):
+    COMPONENT_CLASSES: ClassVar[set[str]] = {"line-view--cursor"}
+    DEFAULT_CSS = """
+    LineView {
+        background: $background;
+        overflow: auto auto;
+        & > .line-view--cursor { background: $block-cursor-blurred-background; }
+        &:focus > .line-view--cursor { background: $block-cursor-background; }
+    }
+    """
+    ALLOW_SELECT = False
+
+    def __init__(self, *, id: str | None = None, classes: str | None = None) -> None:
+        super().__init__(id=id, classes=classes)
+        self._kept: dict[Hashable, Strip] = {}
+
+    @cached_property
+    def line_style(self) -> Style:
+        """Textual would work it out from every ancestor, for every line."""
+        return self.rich_style
+
+    @property
+    def cursor_style(self) -> Style:
+        return Style(bgcolor=self.get_component_rich_style("line-view--cursor").bgcolor)
+
+    def kept_line(self, key: Hashable, draw: Callable[[], Strip]) -> Strip:
+        if key not in self._kept:
+            if len(self._kept) > _SCREENS_KEPT * self.size.height:
+                self._kept.clear()
+            self._kept[key] = draw()
+        return self._kept[key]
+
+    def redraw(self) -> None:
+        """Draw the visible lines afresh."""
+        self._kept.clear()
+        self.refresh()
+
+    def jump_to(self, *, x: float | None = None, y: float | None = None) -> None:
+        self.scroll_to(x, y, animate=False, immediate=True, force=True)
+
+    def notify_style_update(self) -> None:
+        super().notify_style_update()
+        self._kept.clear()
+        vars(self).pop("line_style", None)
