@@ -33,7 +33,6 @@ Sorter = Callable[[Rejection], Exception | None]
 """What a service's own error bodies mean; None leaves it to the HTTP status."""
 
 _THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
-_CONNECT_SECONDS = 10.0
 _CHECK_SECONDS = 15.0
 _SHORTEST_REAL_KEY = 12  # a stand-in such as "ollama" is also a word that an answer may hold
 _MALFORMED = (ValueError, TypeError, LookupError, AttributeError, RecursionError)
@@ -89,17 +88,11 @@ class Endpoint:
     def client(self) -> httpx2.AsyncClient:
         import httpx2
 
-        limits = httpx2.Limits(max_connections=None, max_keepalive_connections=None)
+        from engine.calls.http import Client
+
         try:
-            return httpx2.AsyncClient(
-                auth=self._login,
-                params=parse_qsl(self._address.query) or None,  # type: ignore[arg-type]
-                limits=limits,
-                # A client that is given its transport takes no proxy from the environment.
-                transport=httpx2.AsyncHTTPTransport(limits=limits) if self._direct else None,
-                follow_redirects=False,
-                event_hooks={"request": [_set_timeouts], "response": [self._screen]},
-            )
+            query = parse_qsl(self._address.query)
+            return Client(login=self._login, query=query, direct=self._direct, screen=self._screen)
         except (ImportError, OSError, ValueError, httpx2.InvalidURL) as error:
             kind = type(error).__name__  # its message may quote a proxy's password
         raise ServiceUnusable(
@@ -208,16 +201,11 @@ class Endpoint:
     def _brief(self, error: Exception) -> str:
         return self._redact(str(error))[:200] or type(error).__name__
 
-    async def _screen(self, response: httpx2.Response) -> None:
+    def _screen(self, response: httpx2.Response) -> None:
         """Take failures before an SDK does: they drop the status, or Retry-After, or both."""
-        body = await response.aread()
+        body = response.content
         if rejection := Rejection.of(response.status_code, response.headers, body, self._redact):
             raise _Rejected(rejection)
-
-
-async def _set_timeouts(request: httpx2.Request) -> None:
-    """Overrules the SDKs. The whole exchange has a deadline of its own, which no trickle resets."""
-    request.extensions["timeout"] = {"connect": _CONNECT_SECONDS}
 
 
 class _Rejected(Exception):
