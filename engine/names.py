@@ -11,6 +11,9 @@ FILTER_WORDS = ("is", "issue", "reason", "any_reason", "cause", "flip", "differ"
 RESERVED_NAMES = frozenset((*SAMPLE_FIELDS, *FILTER_WORDS, *FILTERABLE))
 """No column may take one of these."""
 
+METADATA_PREFIX = "meta."
+"""Tells a metadata field from a name that means something else."""
+
 REORDERED = "reordered"
 """The format of a dataset that `seav reorder` built."""
 GRAPH_JUDGE = "graph_judge"

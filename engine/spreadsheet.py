@@ -5,14 +5,13 @@ from __future__ import annotations
 import re
 from collections.abc import Container, Iterable
 
-from engine.names import SAMPLE_FIELDS
+from engine.names import METADATA_PREFIX, SAMPLE_FIELDS
 from engine.records import Label
 
 MAX_CELL = 32_767  # Excel's limit, in UTF-16 code units
 MAX_ROWS = 1_048_576
 
 JUDGMENT_PARTS = ("verdict", "score", "reason")
-METADATA_PREFIX = "meta."
 EXPORTED_LABEL = "exported_label"
 """A copy of `label` as it was written, by which an import tells which rows were edited."""
 NOTES = "notes"

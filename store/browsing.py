@@ -11,11 +11,11 @@ from typing import Any, Literal, NamedTuple
 
 from sqlite_utils.db import quote_identifier
 
+from engine.names import METADATA_PREFIX
 from engine.records import Cause, Grade, Reason, Verdict
 from store.connection import key_list
 from store.database import Store
 from store.filters import metadata_value
-from store.filters.conditions import METADATA_PREFIX
 from store.judgments import read_reasons
 from store.samples import CATEGORICAL_FIELDS
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import asyncio
 import signal
-import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -17,7 +16,7 @@ from rich.table import Table
 
 from engine.calls import Forecast
 from engine.errors import CapReached
-from seav_tui.cli.output import console, notice
+from seav_tui.cli.output import can_ask, console, notice
 from seav_tui.judging.describe import dollars, duration, forecast_sentence, progress_sentence
 from seav_tui.judging.run import Run
 from seav_tui.safe_text import literal
@@ -48,8 +47,8 @@ def confirm_spending(forecast: Forecast, *, yes: bool) -> None:
     """On a terminal, ask before a run whose known cost is above a dollar."""
     notice(forecast_sentence(forecast))
     known_cost = sum(line.cost or 0 for line in forecast.lines)
-    can_ask = not yes and sys.stdin.isatty() and sys.stderr.isatty()
-    if can_ask and known_cost > ASK_ABOVE_DOLLARS and not click.confirm("Go ahead?", err=True):
+    asks = not yes and can_ask() and known_cost > ASK_ABOVE_DOLLARS
+    if asks and not click.confirm("Go ahead?", err=True):
         raise CapReached("Not started. For a pilot, add --sample 20.")
 
 

@@ -22,6 +22,7 @@ from seav_tui.judging.run import Run
 from seav_tui.judging.services import Services
 from seav_tui.safe_text import literal, one_line
 from store import Store
+from store.key_set import KeySet
 
 # A dry run can take its time; a real one should start.
 DRY_RUN_REHEARSES = 2000
@@ -35,14 +36,15 @@ def choose_samples(
         if options != ImportOptions():
             raise UsageError("Import options need a FILE. To name a column, use --as NAME.")
         return select(store, where), 0
-    imported, damaged = array("q"), 0
+    imported, damaged = KeySet(), 0
     with import_progress() as progress:
         for result in import_files(store, files, options, progress):
             progress(None)
             print_result(result, console(stderr=True))
-            imported.extend(result.keys)
+            for key in result.keys:
+                imported.add(key)
             damaged += result.damaged
-    return array("q", sorted(set(imported).intersection(select(store, where)))), damaged
+    return array("q", (key for key in select(store, where) if key in imported)), damaged
 
 
 async def judge(
