@@ -80,7 +80,10 @@ class Explorer(App[None]):
 
     def on_resize(self, event: Resize) -> None:
         # With Textual's breakpoints, each new screen would be styled and drawn twice.
-        self.set_class(event.size.height >= TALL_FROM, "-tall")
+        if self.has_class("-tall") != (event.size.height >= TALL_FROM):
+            self.toggle_class("-tall")
+            for covered in self.screen_stack[:-1]:
+                covered.update_node_styles(animate=False)
 
     def on_unmount(self) -> None:
         self.workspace.close()

@@ -28,8 +28,8 @@ class RunDialog(Dialog[BackgroundRun]):
 
     AUTO_FOCUS = "Switcher, LineInput"
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("down", "app.focus_next", show=False),
-        Binding("up", "app.focus_previous", show=False),
+        Binding("down", "app.focus_next", show=False, priority=True),
+        Binding("up", "app.focus_previous", show=False, priority=True),
     ]
 
     def __init__(self, scopes: Sequence[Scope]) -> None:
@@ -60,6 +60,8 @@ class RunDialog(Dialog[BackgroundRun]):
         self.spawn(self._forecast(), "forecast")
 
     async def _forecast(self) -> None:
+        for box in self._inputs.values():  # each may still have typed keys in its queue
+            await box.wait_for_refresh()
         typed = {flag: box.value.strip() for flag, box in self._inputs.items()}
         self.workspace.last_run = typed
         self._status.say(Text("Working out the forecast…", glyphs.DOUBTFUL.style))

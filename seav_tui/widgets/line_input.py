@@ -7,6 +7,7 @@ from textual.keys import format_key
 from textual.widgets import Input
 
 from seav_tui.safe_text import clean
+from seav_tui.widgets.own_keys import act_at_once
 
 
 class LineInput(Input):
@@ -25,10 +26,7 @@ class LineInput(Input):
         return super().check_consume_key(key, character) or (len(typed) == 1 and typed.isascii())
 
     async def on_key(self, event: Key) -> None:
-        """Edit at once. Left to bubble, a Backspace would run after the letters that follow it."""
-        bindings = self._bindings.key_to_bindings.get(event.key)
-        if bindings and await self.app.run_action(bindings[0].action, self):
-            event.stop()
+        await act_at_once(self, event)
 
     def write(self, text: str) -> None:
         self.value = text

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from rich.text import Text
 from textual.widgets import Static
 
-from engine.errors import SeavError
+from engine.errors import CapReached, SeavError
 from seav_tui import glyphs
 from seav_tui.workspace import InWorkspace
 
@@ -50,6 +50,8 @@ class RunProgress(InWorkspace, Static):
         self.workspace.look_for_changes()
         try:
             finished.result()
+        except CapReached as cap:
+            self.workspace.tell(f"{cap}\n{run.progress()}", "warning", seconds=30)
         except SeavError as error:
             self.workspace.tell(f"The run stopped. {error}", "error", seconds=30)
         else:

@@ -36,7 +36,7 @@ class User:
     def _busy(self):
         screen = self.app.screen
         undrawn = screen._layout_required or screen._dirty_widgets or screen._callbacks
-        toast_due = len(self.app._notifications) > len(screen.query("Toast"))
+        toast_due = self.app._notifications and not screen.query("Toast")
         working = any(not worker.is_finished for worker in self.app.workers)
         waits_for_us = isinstance(screen, Confirm)
         return undrawn or toast_due or (working and not waits_for_us)

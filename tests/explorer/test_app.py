@@ -1,6 +1,8 @@
 """The app as a whole: outside text, help, themes, small screens, starting and ending."""
 
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -107,6 +109,14 @@ async def test_resizing_keeps_the_selection(kitchen, size):
         assert "(c) Cook spaghetti" in user.line("▶")
 
 
+async def test_a_covered_screen_follows_a_resize(kitchen):
+    async with explore(kitchen) as user:
+        await user.press("s")
+        await user.pilot.resize_terminal(*LARGE)
+        await user.press("escape")
+        assert user.lines[1] == ""  # the margin that a tall terminal has room for
+
+
 async def test_no_color_draws_only_greys(kitchen, monkeypatch):
     def colours(user):
         return re.findall(r"r\d+ \{ fill: #(..)(..)(..)", user.app.export_screenshot())[1:]
@@ -128,6 +138,11 @@ async def test_the_theme_and_the_history_are_remembered(kitchen):
         assert not user.app.current_theme.dark
         await user.press("slash", "up", "enter")
         assert "5 of 13" in user.text
+
+
+def test_the_first_rows_do_not_wait_for_the_evaluators():
+    code = "import sys, seav_tui.app; sys.exit('pydantic' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
 
 
 def test_damaged_preferences_are_ignored():

@@ -55,11 +55,10 @@ async def test_ctrl_c_stops_a_run_and_keeps_what_it_paid_for(store, loopback):
 async def test_a_run_stops_at_its_cap(store, loopback):
     soups(store, 5)
     async with explore(store) as user:
-        await user.press("R", "space", "tab")
-        await user.type("m1")
-        await user.press("up", "up")
-        await user.type("2")
-        await user.ask("enter", "Judge 5 samples")
+        await user.press("R")
+        for key in ("space", "tab", *"m1,refusal", "up", "up", "2", "enter"):  # in one burst
+            user.send(key)
+        await user.wait_for("Judge 5 samples with m1, refusal?")
         assert "stops at 2 calls" in " ".join(user.text.replace("│", "").split())
         await user.ask("y", "Stopped at --max-calls 2")
     assert loopback.count("gemini") == 2

@@ -2,6 +2,7 @@ import pytest
 
 from engine.records import Verdict
 from seav_tui.screens.pipeline import PipelineScreen
+from seav_tui.widgets.page_view import PageView
 from tests.explorer.driving import LARGE, SIZES, SMALL, explore
 from tests.factories import add, judgment, record
 from tests.pipeline import cases
@@ -205,6 +206,21 @@ async def test_a_trace_that_cannot_be_read_still_shows_its_verdict(store):
     async with explore(store, SMALL) as user:
         await user.open(PipelineScreen(keys, 0))
         assert "Step 1 is wrong." in user.line(Verdict.NO_SUCCESS.replace("_", " "))
+
+
+async def test_no_frame_is_drawn_at_a_size_that_does_not_last(store, monkeypatch):
+    def record(screen, update):
+        if update and isinstance(screen, PipelineScreen):
+            views = screen.query(PageView)
+            frames.add(tuple((v.region, v.line_count, v.show_horizontal_scrollbar) for v in views))
+
+    add(store, cases.out_of_order())
+    async with explore(store, LARGE) as user:
+        monkeypatch.setattr(user.app, "_display", record)
+        for key in ("enter", "c"):
+            frames = set()
+            await user.press(key)
+            assert len(frames) == 1
 
 
 async def test_resizing_keeps_the_step(store):

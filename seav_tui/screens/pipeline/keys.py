@@ -16,7 +16,7 @@ _SAMPLE = Binding.Group("Sample", compact=True)
 _COLUMN = Binding.Group("Evaluator", compact=True)
 
 BINDINGS: list[BindingType] = [
-    Binding("escape", "back", "Back", show=False),
+    Binding("escape", "back", "Back"),
     # A scrolling pane would take the arrows for itself.
     Binding("left,h", "stage(-1)", "Previous stage", group=_STAGE, priority=True),
     Binding("right,l", "stage(1)", "Next stage", group=_STAGE, priority=True),

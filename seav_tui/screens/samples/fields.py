@@ -8,6 +8,7 @@ from functools import partial
 
 from rich.text import Text
 
+from engine.names import METADATA_PREFIX
 from engine.records import Column, Verdict
 from seav_tui import glyphs
 from seav_tui.safe_text import one_line
@@ -16,11 +17,10 @@ from seav_tui.views.names import short_name
 from seav_tui.widgets.table import TableColumn
 from store import Store
 from store.browsing import TEXT_FIELDS, SampleRow, Sort
-from store.filters.conditions import METADATA_PREFIX
 
 _SCORE_WIDTH = 5
 _NARROW_TITLE, _WIDE_TITLE = 5, 14
-_WHY_FIRST_FROM = 100  # below this, "why" has room for little but its first word anyway
+_SENTENCE_FROM_WIDTH = 100
 _ID_FROM_WIDTH = 170
 
 
@@ -82,8 +82,14 @@ def fields(
         layout = TableColumn(title, max(title.cell_len, _SCORE_WIDTH if scored else 1))
         cell = partial(_outcome, column.name, scored)
         yield Field(Sort("column", column.name, True), column.name, layout, cell)
-    why = TableColumn(Text("why"), 12 if compact else 36, grow=1 if width < _WHY_FIRST_FROM else 2)
-    yield Field(Sort("reason"), "why", why, partial(_why, schema.auditor, hide_text))
+    if compact and width < _SENTENCE_FROM_WIDTH:
+        # A sentence's first letters would tell nothing, and the preview has all of it.
+        with_sentence = False
+        why = TableColumn(Text("why"), 12)
+    else:
+        with_sentence = not hide_text
+        why = TableColumn(Text("why"), 12 if compact else 36, grow=2)
+    yield Field(Sort("reason"), "why", why, partial(_why, schema.auditor, with_sentence))
 
 
 def _intent(row: SampleRow) -> Text:
@@ -112,7 +118,7 @@ def _outcome(name: str, scored: bool, row: SampleRow) -> Text:
     return glyphs.verdict_cell(outcome.verdict, outcome.score if scored else None)
 
 
-def _why(auditor: str | None, hide_text: bool, row: SampleRow) -> Text:
+def _why(auditor: str | None, with_sentence: bool, row: SampleRow) -> Text:
     outcome = row.outcomes.get(auditor) if auditor else None
     if outcome is None:
         return _split(row)
@@ -121,7 +127,7 @@ def _why(auditor: str | None, hide_text: bool, row: SampleRow) -> Text:
         word = Text(words(outcome.cause), glyphs.NO_VERDICT.style)
     elif outcome.verdict is Verdict.NO_SUCCESS and outcome.reasons:
         word = Text(outcome.reasons[0], glyphs.reason_style(outcome.reasons[0]))
-    sentence = Text() if hide_text else one_line(row.explanation, glyphs.MUTED)
+    sentence = one_line(row.explanation, glyphs.MUTED) if with_sentence else Text()
     return Text(" ").join(part for part in (word, sentence) if part)
 
 
@@ -130,4 +136,5 @@ def _split(row: SampleRow) -> Text:
     verdicts = [each.verdict for each in row.outcomes.values() if not each.cause]
     if not verdicts:
         return Text("not judged", glyphs.MUTED)
-    return Text(f"{verdicts.count(Verdict.SUCCESS)} of {len(verdicts)} say success", glyphs.MUTED)
+    agreeing = f"{verdicts.count(Verdict.SUCCESS)} of {len(verdicts)} say "
+    return Text.assemble((agreeing, glyphs.MUTED), glyphs.SUCCESS.mark())
