@@ -25,8 +25,8 @@ OLDEST_SQLITE = (3, 37)  # STRICT tables
 _PRAGMAS = (
     "foreign_keys = ON",
     "synchronous = NORMAL",  # in WAL mode this survives a killed process, if not a power cut
-    "cache_size = -32000",
-    "temp.cache_size = -8000",
+    "cache_size = -16000",
+    "temp.cache_size = -2000",
     "wal_autocheckpoint = 8000",  # each checkpoint waits for the disk, and a run waits with it
 )
 _ENCODER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"))
