@@ -6,7 +6,7 @@ A judge or a source makes one attempt and sorts its failures into `TryAgain`, `N
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
@@ -87,10 +87,10 @@ class Evidence(Service, Protocol):
 
 
 class CallLog(Protocol):
-    """Every call made, kept at once; those that succeeded are the cache."""
+    """Every call made; those that succeeded are the cache."""
 
     def find(self, key: str) -> Call | None:
         """The successful call with this key. Its `prompt` is left empty: the caller has it."""
 
-    def add(self, call: Call) -> Call:
-        """Keep a call for good, and return it with its id."""
+    def add(self, calls: Sequence[Call]) -> list[Call]:
+        """Keep calls for good, and return them with their ids."""

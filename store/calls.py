@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -30,9 +31,12 @@ class Calls:
         ).fetchone()
         return self._call(row, prompt=()) if row else None
 
-    def add(self, call: Call) -> Call:
-        with transaction(self._db):
-            return replace(call, id=self._insert(call, reusable=call.failure is None))
+    def add(self, calls: Sequence[Call]) -> list[Call]:
+        with transaction(self._db), self._texts.remembering():
+            return [
+                replace(call, id=self._insert(call, reusable=call.failure is None))
+                for call in calls
+            ]
 
     def get(self, call_id: int) -> Call:
         *row, prompt = self._db.conn.execute(

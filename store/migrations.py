@@ -62,7 +62,7 @@ CREATE TABLE samples (
 CREATE INDEX samples_by_group ON samples (dataset, "group", variant) WHERE "group" IS NOT NULL;
 
 CREATE VIRTUAL TABLE sample_words USING fts5 (  -- rowid is samples.key
-    id, intent, response, content = '', columnsize = 0, tokenize = 'unicode61 remove_diacritics 2'
+    id, intent, response, content = '', tokenize = 'unicode61 remove_diacritics 2'
 );
 -- Merging segments would rewrite the index during a large import, and saves a search very little.
 INSERT INTO sample_words (sample_words, rank)

@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cache
 from typing import Any
 
 from sqlite_utils import Database
@@ -18,6 +21,7 @@ REFERENCE = "$"
 class Texts:
     def __init__(self, db: Database) -> None:
         self._sql = db.conn
+        self._shared_id: Callable[[str], int] = self.id_of
 
     def id_of(self, text: str, *, likely_new: bool = False) -> int:
         """Store the text unless it is there. `likely_new` only says which to try first."""
@@ -35,6 +39,15 @@ class Texts:
             self._sql.execute("SELECT text FROM texts WHERE id = ?", (text_id,)).fetchone()[0]
         )
 
+    @contextmanager
+    def remembering(self) -> Iterator[None]:
+        """Within a transaction, let `pack` look each text up once. An id may not outlive it."""
+        self._shared_id = cache(self.id_of)
+        try:
+            yield
+        finally:
+            self._shared_id = self.id_of
+
     def pack(self, value: Any) -> str:
         """JSON in which each long string is a reference."""
         return to_json(self._packed(value))
@@ -48,7 +61,7 @@ class Texts:
 
     def _packed(self, value: Any) -> Any:
         if isinstance(value, str):
-            return {REFERENCE: self.id_of(value)} if len(value) >= SHARED_FROM else value
+            return {REFERENCE: self._shared_id(value)} if len(value) >= SHARED_FROM else value
         if isinstance(value, list | tuple):
             return [self._packed(each) for each in value]
         if isinstance(value, dict):

@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 
 from engine.calls.faults import Unanswered, Unreachable
 from engine.calls.inquiry import TracedInquiry, Witness
+from engine.calls.journal import Journal
 from engine.calls.meter import Budget, Meter
 from engine.calls.pacing import Lane, Patience, allowance
 from engine.calls.prices import Prices
@@ -57,6 +58,7 @@ class Gateway:
     ) -> None:
         self.meter = Meter()
         self._log = log
+        self._journal = Journal(log)
         self._prices = prices
         self._concurrency = concurrency
         self._rates = rates
@@ -106,24 +108,16 @@ class Gateway:
             flight.landed.set()
 
     async def _obtain(self, task: Task[T], flight: _Flight, *, may_correct: bool = True) -> T:
-        call = await self._persist(task, flight)
         try:
-            result = task.read(call)
+            return await self._persist(task, flight)
         except InvalidAnswer as invalid:
-            self._keep(replace(call, failure=invalid.cause), flight)
             # A refusal is an outcome to report, not a slip to correct.
             correctable = may_correct and invalid.cause is not Cause.JUDGE_REFUSED
             if not correctable or (again := task.corrected(str(invalid))) is None:
-                raise NoVerdict(invalid.cause, str(invalid), reply=call.reply) from None
-        except NoVerdict as failure:
-            self._keep(replace(call, failure=failure.cause), flight)
-            raise
-        else:
-            self._keep(call, flight)
-            return result
+                raise NoVerdict(invalid.cause, str(invalid), reply=flight.calls[-1].reply) from None
         return await self._obtain(again, flight, may_correct=False)
 
-    async def _persist(self, task: Task[Any], flight: _Flight) -> Call:
+    async def _persist(self, task: Task[T], flight: _Flight) -> T:
         """Make attempts until the service replies."""
         lane, patience = self._lane(task.service), self._patience
         failures = rejections = 0
@@ -142,31 +136,34 @@ class Gateway:
                     await self._stopped.wait()
 
         if _is_free(fault):  # not logged as it happened, but the trace must show how this ended
-            self._keep(replace(task.call, reply=str(fault), failure=task.failure, cost=0.0), flight)
+            await self._keep(
+                replace(task.call, reply=str(fault), failure=task.failure, cost=0.0), flight
+            )
         if lane:
             lane.lost(fault)
         raise NoVerdict(task.failure, f"{fault} Gave up after {failures + rejections} attempts.")
 
-    async def _in_turn(self, lane: Lane | None, task: Task[Any], flight: _Flight) -> Call:
+    async def _in_turn(self, lane: Lane | None, task: Task[T], flight: _Flight) -> T:
+        """A call holds its place until it is logged, so a crash loses one call a place at most."""
         self._raise_if_stopped()
         if lane is None:
             return await self._within_caps(task, flight)
         started = await lane.enter()
         try:
             try:
-                call = await self._within_caps(task, flight)
+                result = await self._within_caps(task, flight)
             except TryAgain as fault:
                 lane.failed(started, fault)
                 raise
-            except NoVerdict:
+            except (InvalidAnswer, NoVerdict):
                 lane.answered(started)
                 raise
             lane.answered(started)
-            return call
+            return result
         finally:
             lane.leave()
 
-    async def _within_caps(self, task: Task[Any], flight: _Flight) -> Call:
+    async def _within_caps(self, task: Task[T], flight: _Flight) -> T:
         identity = task.service.identity
         likely = 0.0 if self._budget.max_cost is None else self._likely_cost(task)
         if likely is None:
@@ -177,10 +174,11 @@ class Gateway:
             await self._settled.wait()
             self._raise_if_stopped()
         try:
-            return await self._attempt(task, flight)
+            call = await self._attempt(task, flight)
         finally:
             self._budget.release(identity, held)
             self._settled.set()
+        return await self._read(task, call, flight)
 
     async def _attempt(self, task: Task[Any], flight: _Flight) -> Call:
         """One request, charged to the meter. A failed one is logged here."""
@@ -196,7 +194,7 @@ class Gateway:
             if not _is_free(fault):
                 cost = self._likely_cost(task) if isinstance(fault, Unanswered) else 0.0
                 failed = replace(task.call, reply=str(fault), failure=task.failure)
-                self._keep(charged(failed, cost), flight)
+                await self._keep(charged(failed, cost), flight)
             raise
         except NoVerdict as failure:
             searching, usage = task.call.kind == "search", failure.usage or Usage()
@@ -204,17 +202,27 @@ class Gateway:
             cost = self._prices.cost(identity, usage, int(searching)) if failure.usage else 0.0
             reply = failure.reply or str(failure)
             failed = replace(task.call, reply=reply, failure=cause, usage=usage)
-            self._keep(charged(failed, cost), flight)
+            await self._keep(charged(failed, cost), flight)
             raise NoVerdict(cause, str(failure), reply=failure.reply) from None
         if call.kind == "judge" and call.usage == Usage() and identity.endpoint:
             return charged(call, self._likely_cost(task))  # a server that counts no tokens
         return charged(call, self._prices.cost(identity, call.usage, searches))
 
+    async def _read(self, task: Task[T], call: Call, flight: _Flight) -> T:
+        """Log a reply. One that cannot be used is logged as a failure, which the cache ignores."""
+        try:
+            result = task.read(call)
+        except (InvalidAnswer, NoVerdict) as failure:
+            await self._keep(replace(call, failure=failure.cause), flight)
+            raise
+        await self._keep(call, flight)
+        return result
+
     def _likely_cost(self, task: Task[Any]) -> float | None:
         return self._prices.cost(task.service.identity, *task.likely())
 
-    def _keep(self, call: Call, flight: _Flight) -> None:
-        call = self._log.add(call)
+    async def _keep(self, call: Call, flight: _Flight) -> None:
+        call = await self._journal.keep(call)
         flight.calls.append(call)
         flight.witness(call, False)
 

@@ -29,6 +29,8 @@ _LONGEST_LEAD = 80
 
 def letters(text: str) -> str:
     """What is compared: the letters and digits, without case or accents."""
+    if text.isascii():
+        return "".join(_TOKEN.findall(text)).lower()
     return _project(text)[0]
 
 

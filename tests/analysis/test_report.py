@@ -237,7 +237,7 @@ def test_a_shared_call_is_paid_for_once(store, report):
     def call(key, cost, kind="judge"):
         usage = Usage(input=100, output=10)
         made = Call(key=key, kind=kind, service="x", prompt=("?",), usage=usage, cost=cost)
-        return store.calls.add(made)
+        return store.calls.add([made])[0]
 
     shared, own, search = call("split", 0.5), call("score", 0.25), call("find", None, "search")
     scores = {"m4": judgment(1, calls=uses(shared)), "m5": judgment(1, calls=uses(shared, own))}

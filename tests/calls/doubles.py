@@ -58,14 +58,17 @@ class Classify(RatePlainly):
 class MemoryLog:
     def __init__(self):
         self.calls = []
+        self.writes = 0
 
     def find(self, key):
         kept = [call for call in self.calls if call.key == key and call.failure is None]
         return replace(kept[-1], prompt=()) if kept else None
 
-    def add(self, call):
-        self.calls.append(replace(call, id=len(self.calls) + 1))
-        return self.calls[-1]
+    def add(self, calls):
+        self.writes += 1
+        kept = [replace(call, id=n) for n, call in enumerate(calls, len(self.calls) + 1)]
+        self.calls += kept
+        return kept
 
 
 class FakeService:

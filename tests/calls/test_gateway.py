@@ -168,7 +168,7 @@ async def test_a_failed_search_is_not_an_empty_one(faults):
 
 async def test_a_full_disk_stops_further_spending():
     class FullLog(MemoryLog):
-        def add(self, call):
+        def add(self, calls):
             raise StorageError("The disk is full.")
 
     judge = FakeService()
@@ -176,6 +176,25 @@ async def test_a_full_disk_stops_further_spending():
     with pytest.raises(StorageError):
         await together(inquiry.ask(Rate(str(n))) for n in range(9))
     assert len(judge.received) == 1
+
+
+async def test_replies_that_arrive_together_are_logged_in_one_write():
+    log = MemoryLog()
+    inquiry = gateway(log).inquiry(Panel(judge=FakeService(endpoint=None)))
+    await together(inquiry.ask(Rate(str(n))) for n in range(9))
+    assert log.writes == 1
+    assert [use.call for use in inquiry.calls] == log.calls
+    assert len(log.calls) == 9
+
+
+async def test_a_reply_is_logged_though_its_judgment_is_abandoned():
+    log, judge = MemoryLog(), FakeService(endpoint=None)
+    asking = asyncio.create_task(gateway(log).inquiry(Panel(judge=judge)).ask(Rate("soup")))
+    for _ in range(5):
+        await asyncio.sleep(0)
+    asking.cancel()
+    await asyncio.wait([asking])
+    assert len(log.calls) == len(judge.received) == 1
 
 
 async def test_the_order_of_the_trace_depends_on_neither_latency_nor_the_cache():

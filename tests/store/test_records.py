@@ -49,7 +49,7 @@ def test_a_judgment_comes_back_whole_and_its_long_text_is_stored_once(store):
         explanation="Step 2 is early.",
         facts={"steps": 1, "refused": False, "structure": "single"},
         detail={"text": LONG, "$": 1, "$$x": {"$": "data"}},
-        calls=(CallUse(call=store.calls.add(CALL), stage="seav.verify", step=1, cached=True),),
+        calls=(CallUse(call=store.calls.add([CALL])[0], stage="seav.verify", step=1, cached=True),),
         judged_at="2026-01-01T00:00:00+00:00",
     )
     store.judgments.save(key, [(store.columns.add(column("seav")), full)])
@@ -63,10 +63,10 @@ def test_a_judgment_comes_back_whole_and_its_long_text_is_stored_once(store):
 
 
 def test_only_our_own_successful_calls_are_the_cache(store):
-    store.calls.add(replace(CALL, key="failed", failure=Cause.BLOCKED))
+    store.calls.add([replace(CALL, key="failed", failure=Cause.BLOCKED)])
     foreign = CallUse(call=replace(CALL, key="foreign"), stage="m1")
     add(store, record(scores={"m1": judgment(1, calls=(foreign,))}))
-    kept = store.calls.add(CALL)
+    (kept,) = store.calls.add([CALL])
 
     assert store.calls.find("failed") is None
     assert store.calls.find("foreign") is None
