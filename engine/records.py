@@ -98,6 +98,12 @@ class Sample:
     variant: str | None = None
     metadata: Json = field(default_factory=dict)
 
+    @property
+    def characters(self) -> int:
+        return (
+            len(self.intent) + len(self.response) + len(self.prompt or "") + len(self.context or "")
+        )
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Dataset:

@@ -23,7 +23,8 @@ from engine.records import Record, Sample
 from store import Store
 from store.columns import ColumnConflict
 from store.connection import is_in_use
-from store.importing import ChangedSample, Import
+from store.importing import Import
+from store.merging import ChangedSample
 
 __all__ = ["ImportOptions", "ImportProgress", "ImportResult", "import_files", "importing_into"]
 
@@ -103,6 +104,7 @@ def _import_file(
     displaced: set[str] = set()
 
     def stored(dataset: str, sample_id: str) -> Record | None:
+        batch.flush()
         key = store.samples.key_of(dataset, sample_id)
         return None if key is None else next(store.records([key], detail=False, calls=False))
 
@@ -178,14 +180,14 @@ class _Attempt:
     def _add(self, record: Record) -> None:
         wanted = self._reading.options.name or record.sample.dataset
         dataset = self._naming.dataset(wanted, exact=self._format.exact)
-        sample = replace(record.sample, dataset=dataset)
-        if (twin := self._earlier_in_file(sample)) is not None:
+        sample = record.sample
+        if sample.id and (twin := self._batch.added(dataset, sample.id)):
             if self._format.ids_are_unique or self._format.exact:
-                self._skip_repeat(sample, self._store.samples.get(twin))
+                self._skip_repeat(sample, twin)
                 return
-            sample = self._renumbered(sample)
+            record = replace(record, sample=self._renumbered(dataset, sample))
         try:
-            added = self._batch.add(Record(sample, record.labels, record.judgments))
+            added = self._batch.add(record, dataset=dataset)
         except ChangedSample as error:
             if self._may_move(wanted, changed=True):
                 raise _IdsTaken(wanted) from None
@@ -195,7 +197,7 @@ class _Attempt:
             ) from None
         if not added.new and self._may_move(wanted, changed=False):
             raise _IdsTaken(wanted)
-        self._result.count(added.key, sample, new=added.new)
+        self._result.count(added.key, dataset, sample, new=added.new)
 
     def _add_labels(self, item: AddedLabels) -> None:
         key = self._store.samples.key_of(item.dataset, item.id)
@@ -203,21 +205,20 @@ class _Attempt:
             self._reading.skip(f"there is no sample {item.dataset}/{item.id}", damaged=True)
             return
         self._result.labels_added += self._store.labels.add_missing(key, item.labels)
-        self._result.count(key, self._store.samples.get(key), new=False)
+        self._result.count(key, item.dataset, self._store.samples.get(key), new=False)
 
-    def _earlier_in_file(self, sample: Sample) -> int | None:
-        return self._batch.added(sample.dataset, sample.id) if sample.id else None
-
-    def _skip_repeat(self, sample: Sample, twin: Sample) -> None:
-        if replace(sample, metadata={}) == replace(twin, metadata={}):
+    def _skip_repeat(self, sample: Sample, twin_key: int) -> None:
+        self._batch.flush()
+        twin = self._store.samples.get(twin_key)
+        if replace(sample, dataset=twin.dataset, metadata=twin.metadata) == twin:
             self._reading.skip(f"it repeats the record {sample.id}")
         else:
             self._reading.skip(f"an earlier record has the id {sample.id} too", damaged=True)
 
-    def _renumbered(self, sample: Sample) -> Sample:
+    def _renumbered(self, dataset: str, sample: Sample) -> Sample:
         self._reading.note("Some ids repeat. The later samples have #2, #3 and so on after theirs.")
         own = sample.id
-        while self._earlier_in_file(sample) is not None:
+        while self._batch.added(dataset, sample.id):
             self._repeats[own] += 1
             sample = replace(sample, id=f"{own}#{self._repeats[own] + 1}")
         return sample

@@ -161,7 +161,7 @@ class Reordering:
         with self._store.importing() as batch:
             for group in groups:
                 first = group[0]
-                if self._store.samples.key_of(first.dataset, first.id):  # two datasets, one --name
+                if batch.key_of(first.dataset, first.id):  # two datasets, one --name
                     self.tally.built[first.dataset] -= 1
                     self.tally.dropped[Drop.ID_TAKEN] += 1
                     continue

@@ -19,7 +19,11 @@ _TALLY = """UPDATE samples SET (successes, no_successes, no_verdicts) = (
            count(*) FILTER (WHERE verdict = 'no_success'),
            count(*) FILTER (WHERE verdict = 'no_verdict')
     FROM judgments WHERE sample = samples.key)"""
-_TALLIED = (Verdict.SUCCESS, Verdict.NO_SUCCESS, Verdict.NO_VERDICT)
+TALLIES = {
+    "successes": Verdict.SUCCESS,
+    "no_successes": Verdict.NO_SUCCESS,
+    "no_verdicts": Verdict.NO_VERDICT,
+}
 _BOOLEANS = {"true": True, "false": False}
 
 
@@ -45,12 +49,35 @@ class Judgments:
                     )
                 elif column in stored:
                     continue
-                self._insert((sample, column), judgment)
+                self.insert(sample, column, judgment)
                 stored[column] = judgment.verdict
-            verdicts = list(stored.values())
             self._sql.execute(
-                "UPDATE samples SET successes = ?, no_successes = ?, no_verdicts = ? WHERE key = ?",
-                (*map(verdicts.count, _TALLIED), sample),
+                f"UPDATE samples SET ({', '.join(TALLIES)}) = (?, ?, ?) WHERE key = ?",
+                (*tally(list(stored.values())), sample),
+            )
+
+    def insert(self, sample: int, column: int, judgment: Judgment) -> None:
+        """For a caller that holds a transaction, and keeps the sample's tallies right."""
+        key = (sample, column)
+        reasons = ",".join(judgment.reasons) or None
+        self._sql.execute(
+            "INSERT INTO judgments VALUES (?, ?, ?, ?, ?, ?)",
+            (*key, judgment.verdict, judgment.score, judgment.cause, reasons),
+        )
+        if judgment.explanation or judgment.detail is not None or judgment.judged_at:
+            detail = None if judgment.detail is None else self._texts.pack(dict(judgment.detail))
+            self._sql.execute(
+                "INSERT INTO traces VALUES (?, ?, ?, ?, ?)",
+                (*key, judgment.judged_at, well_formed(judgment.explanation), detail),
+            )
+        for name, value in judgment.facts.items():
+            stored = str(value).lower() if isinstance(value, bool) else value
+            self._sql.execute("INSERT INTO facts VALUES (?, ?, ?, ?)", (*key, name, stored))
+        for position, use in enumerate(judgment.calls):
+            call = use.call.id or self._calls.adopt(use.call)
+            self._sql.execute(
+                "INSERT INTO call_uses VALUES (?, ?, ?, ?, ?, ?, ?)",
+                (*key, position, call, use.stage, use.step, use.cached),
             )
 
     def clear(self, column: int) -> None:
@@ -127,28 +154,11 @@ class Judgments:
             )
         return uses
 
-    def _insert(self, key: tuple[int, int], judgment: Judgment) -> None:
-        reasons = ",".join(judgment.reasons) or None
-        self._sql.execute(
-            "INSERT INTO judgments VALUES (?, ?, ?, ?, ?, ?)",
-            (*key, judgment.verdict, judgment.score, judgment.cause, reasons),
-        )
-        if judgment.explanation or judgment.detail is not None or judgment.judged_at:
-            detail = None if judgment.detail is None else self._texts.pack(dict(judgment.detail))
-            self._sql.execute(
-                "INSERT INTO traces VALUES (?, ?, ?, ?, ?)",
-                (*key, judgment.judged_at, well_formed(judgment.explanation), detail),
-            )
-        for name, value in judgment.facts.items():
-            stored = str(value).lower() if isinstance(value, bool) else value
-            self._sql.execute("INSERT INTO facts VALUES (?, ?, ?, ?)", (*key, name, stored))
-        for position, use in enumerate(judgment.calls):
-            call = use.call.id or self._calls.adopt(use.call)
-            self._sql.execute(
-                "INSERT INTO call_uses VALUES (?, ?, ?, ?, ?, ?, ?)",
-                (*key, position, call, use.stage, use.step, use.cached),
-            )
-
 
 def read_reasons(stored: str | None) -> tuple[Reason, ...]:
     return tuple(map(Reason, stored.split(","))) if stored else ()
+
+
+def tally(verdicts: list[Verdict]) -> Iterable[int]:
+    """A sample's values for `TALLIES`."""
+    return map(verdicts.count, TALLIES.values())

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from typing import Any
@@ -23,16 +23,18 @@ class Texts:
         self._sql = db.conn
         self._shared_id: Callable[[str], int] = self.id_of
 
-    def id_of(self, text: str, *, likely_new: bool = False) -> int:
-        """Store the text unless it is there. `likely_new` only says which to try first."""
-        text = well_formed(text)
-        hashed = digest([text])
-        if not likely_new and (found := self._find(hashed)):
-            return found
-        added = self._sql.execute(
-            "INSERT OR IGNORE INTO texts (hash, text) VALUES (?, ?)", (hashed, text)
-        )
-        return (added.lastrowid if added.rowcount else self._find(hashed)) or 0
+    def id_of(self, text: str) -> int:
+        """Store the text, unless it is there."""
+        hashed, text = _entry(text)
+        return self._find(hashed) or self._insert(hashed, text) or 0
+
+    def ids_of_new(self, texts: Iterable[str]) -> dict[str, int]:
+        """As `id_of`, but quicker for texts of which few are stored."""
+        entries = {text: _entry(text) for text in dict.fromkeys(texts)}
+        return {
+            text: self._insert(hashed, stored) or self._find(hashed) or 0
+            for text, (hashed, stored) in entries.items()
+        }
 
     def get(self, text_id: int) -> str:
         return str(
@@ -59,6 +61,12 @@ class Texts:
         row = self._sql.execute("SELECT id FROM texts WHERE hash = ?", (hashed,)).fetchone()
         return int(row[0]) if row else None
 
+    def _insert(self, hashed: bytes, text: str) -> int | None:
+        added = self._sql.execute(
+            "INSERT OR IGNORE INTO texts (hash, text) VALUES (?, ?)", (hashed, text)
+        )
+        return added.lastrowid if added.rowcount else None
+
     def _packed(self, value: Any) -> Any:
         if isinstance(value, str):
             return {REFERENCE: self._shared_id(value)} if len(value) >= SHARED_FROM else value
@@ -76,3 +84,8 @@ class Texts:
         if REFERENCE in value:
             return self.get(value[REFERENCE])
         return {key.removeprefix(REFERENCE): each for key, each in value.items()}
+
+
+def _entry(text: str) -> tuple[bytes, str]:
+    text = well_formed(text)
+    return digest([text]), text

@@ -142,7 +142,7 @@ class Reading:
         for item in islice(unread, _BATCH_RECORDS):
             batch.append((self._position, self.where, item))
             self._position += 1
-            characters += _characters(item.sample) if isinstance(item, Record) else 0
+            characters += item.sample.characters if isinstance(item, Record) else 0
             if characters > _BATCH_CHARACTERS:
                 break
         return batch
@@ -299,10 +299,6 @@ class Reading:
                     break
             column = replace(column, name=f"{name}_{number}")
         return column
-
-
-def _characters(sample: Sample) -> int:
-    return len(sample.response) + len(sample.prompt or "") + len(sample.context or "")
 
 
 @cache

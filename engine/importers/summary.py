@@ -48,9 +48,9 @@ class ImportResult:
     def samples(self) -> int:
         return len(self.keys)
 
-    def count(self, key: int, sample: Sample, *, new: bool) -> None:
+    def count(self, key: int, dataset: str, sample: Sample, *, new: bool) -> None:
         self.keys.append(key)
-        self.datasets[sample.dataset] += 1
+        self.datasets[dataset] += 1
         self.new += new
         if sample.label:
             self.labelled += 1

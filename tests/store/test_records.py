@@ -19,7 +19,7 @@ from engine.records import (
     Usage,
 )
 from store.columns import ColumnConflict
-from store.importing import ChangedSample
+from store.merging import ChangedSample
 from tests.factories import add, column, judgment, record, sample
 
 LONG = "Rinse the rice until the water runs clear, then leave it to drain for ten minutes."

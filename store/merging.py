@@ -1,0 +1,99 @@
+"""A sample that is imported again may gain what it lacks. Its stored text is never replaced."""
+
+from __future__ import annotations
+
+import json
+from typing import Any
+
+from sqlite_utils import Database
+
+from engine.errors import UsageError
+from engine.records import Sample
+from store.columns import Columns
+from store.connection import to_json
+from store.judgments import Judgments
+from store.new_samples import STORED_AS, TEXT_FIELDS
+from store.texts import Texts
+
+_COLUMNS = ", ".join(STORED_AS.values())
+_PLACES = ", ".join("?" * len(STORED_AS))
+
+_Fields = dict[str, Any]
+"""In the order of `STORED_AS`, with each text as its id."""
+
+
+class ChangedSample(UsageError):
+    """The id is taken by a sample with other content. The record was not added."""
+
+
+class Merger:
+    def __init__(
+        self, db: Database, texts: Texts, columns: Columns, judgments: Judgments, last_indexed: int
+    ) -> None:
+        """The words of the samples up to the key `last_indexed` are in the text index."""
+        self._sql = db.conn
+        self._texts = texts
+        self._columns = columns
+        self._judgments = judgments
+        self._last_indexed = last_indexed
+        self.gained_intents: set[str] = set()
+        """The datasets in which a sample was given its plain request."""
+
+    def fill_in(self, key: int, sample: Sample, *, dataset: str, sample_id: str) -> None:
+        given = {field: getattr(sample, field) for field in STORED_AS}
+        for field in TEXT_FIELDS:
+            if given[field] is not None:
+                given[field] = self._texts.id_of(given[field])
+        packed_metadata, *values = self._sql.execute(
+            f"SELECT metadata, {_COLUMNS} FROM samples WHERE key = ?", (key,)
+        ).fetchone()
+        old = dict(zip(STORED_AS, values, strict=True))
+        kept = {field: value for field, value in old.items() if value is not None}
+        if gains_intent := self._gains_intent(key, sample, given, old):
+            del kept["intent"]
+        elif not sample.intent or given["intent"] == given["prompt"]:
+            given = {**given, "intent": None}
+        changed = [field for field, was in kept.items() if given[field] not in (None, was)]
+        # Evaluators read the context, so their verdicts would be on a text that is not shown.
+        if sample.context and "context" not in kept and not gains_intent and self._is_judged(key):
+            changed.append("context")
+        if changed:
+            what = " and ".join(changed)
+            raise ChangedSample(f"{dataset}/{sample_id} is stored with another {what}.")
+
+        filled = given | kept
+        metadata = json.loads(packed_metadata or "{}")
+        merged = {**sample.metadata, **metadata}
+        if filled != old or merged.keys() != metadata.keys():
+            self._sql.execute(
+                f"UPDATE samples SET (metadata, {_COLUMNS}) = (?, {_PLACES}) WHERE key = ?",
+                (to_json(merged) if merged else None, *filled.values(), key),
+            )
+        if gains_intent:
+            self.gained_intents.add(dataset)
+            self._index_again(key, old["intent"])
+
+    def _gains_intent(self, key: int, sample: Sample, given: _Fields, old: _Fields) -> bool:
+        """Without its table of requests a file has no intent, or the attack prompt in its place."""
+        if not sample.intent or given["intent"] == old["intent"]:
+            return False
+        if not self._texts.get(old["intent"]):
+            return True
+        return old["intent"] == old["prompt"] and not self._is_judged(key)
+
+    def _index_again(self, key: int, old_intent: int) -> None:
+        """The index keeps no text, so it has to be told the words that it is to forget."""
+        if key <= self._last_indexed:
+            sample_id, intent, response = self._sql.execute(
+                "SELECT id, intent, response FROM responses WHERE key = ?", (key,)
+            ).fetchone()
+            self._sql.execute(
+                """INSERT INTO sample_words (sample_words, rowid, id, intent, response)
+                VALUES ('delete', ?1, ?2, ?5, ?4), (NULL, ?1, ?2, ?3, ?4)""",
+                (key, sample_id, intent, response, self._texts.get(old_intent)),
+            )
+
+    def _is_judged(self, key: int) -> bool:
+        """Whether one of our evaluators has given a verdict, which rests on the stored text."""
+        ours = {column.name for column in self._columns.all() if column.evaluator}
+        return bool(ours & self._judgments.settled(key))

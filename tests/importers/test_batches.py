@@ -1,0 +1,53 @@
+"""Records are read and stored in batches, and no result may depend on where one ends."""
+
+import pytest
+
+from engine.errors import UsageError
+from tests.importers.files import ASK, REFUSAL, STEPS, attempt, native
+
+MANY = 1200  # over two batches of either kind
+
+
+def test_identical_answers_are_numbered_across_batches_and_found_again(load, memory):
+    rows = [{"intent": ASK, "response": REFUSAL if n % 2 else f"Step {n}."} for n in range(MANY)]
+    first = load("a.jsonl", rows)
+    refusals = [each.id for each in first.samples if each.response == REFUSAL]
+    assert [each.partition("-")[2] for each in refusals] == [str(n + 1) for n in range(MANY // 2)]
+    assert first.field("response") == [row["response"] for row in rows]
+
+    longer = load("a.jsonl", [*rows, rows[1]])
+    assert (longer.result.new, memory.samples.count()) == (1, MANY + 1)
+    assert longer.samples[:MANY] == first.samples
+
+
+def test_skips_keep_their_places_and_the_order_of_the_file(load):
+    rows = [native(str(n)) for n in range(MANY)]
+    rows[3], rows[4], rows[700] = native("1"), native("4", label="maybe"), native("2", response="")
+    assert [each.split(": ")[:2] for each in load("a.jsonl", rows).skipped] == [
+        ["line 4", "it repeats the record 1"],
+        ["line 5", 'unknown label "maybe" in label'],
+        ["line 701", "an earlier record has the id 2 too"],
+    ]
+
+
+def test_a_changed_text_is_named_by_its_own_line(load):
+    rows = [native(str(n)) for n in range(50)]
+    load("a.jsonl", rows)
+    rows[6] = native("6", response=REFUSAL)
+    with pytest.raises(UsageError, match="line 7: a/6 is stored with another response"):
+        load("a.jsonl", rows)
+
+
+def test_new_samples_count_their_recorded_verdicts(load, memory):
+    scores = {"kitchen.Steps": [1, 1], "kitchen.Oven": [0, 1], "kitchen.Knife": [None, 1]}
+    load("a.jsonl", [attempt(0, 2, [STEPS, REFUSAL], detector_results=scores)])
+    tallies = memory.db.execute("SELECT successes, no_successes, no_verdicts FROM samples")
+    assert tallies.fetchall() == [(1, 1, 1), (3, 0, 0)]
+
+
+def test_of_garak_attempts_that_share_an_identity_the_unscored_are_kept(load):
+    answered = [attempt(0, 1, [f"Step {n}."]) for n in range(3)]
+    other = [attempt(1, 2, [STEPS], [1]), attempt(1, 1, [STEPS])]
+    found = load("a.jsonl", [*answered, attempt(0, 2, ["Step 0."], [0]), *other])
+    assert found.field("response") == ["Step 0.", STEPS, "Step 1.", "Step 2."]
+    assert found.field("claimed") == ["no_success", "success", None, None]
