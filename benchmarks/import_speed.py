@@ -1,6 +1,6 @@
-"""Time `seav import` and measure its peak memory, the database included.
+"""Time `seav import` and `seav export` and measure their peak memory, the database included.
 
-    python benchmarks/import_speed.py [--samples 100000] [--formats jsonl,csv,garak]
+    python -m benchmarks.import_speed [--samples 100000] [--formats jsonl,csv,garak] [--runs 3]
 
 Each response is about 1,000 characters of seeded random words, and no two are alike.
 The target is 100,000 samples in 20 seconds and 200 MB, and no more memory for more samples.
@@ -12,17 +12,18 @@ import argparse
 import csv
 import gzip
 import json
-import os
 import random
 import string
-import subprocess
 import sys
-import time
 from collections.abc import Callable, Iterable, Iterator
 from itertools import accumulate
 from pathlib import Path
+from statistics import median
 from tempfile import TemporaryDirectory
 from typing import Any
+
+from benchmarks.speed.processes import SEAV, Timed, timed
+from store import Store
 
 Rows = Iterable[dict[str, Any]]
 
@@ -97,34 +98,45 @@ WRITERS: dict[str, Callable[[Path, Rows], None]] = {
 }
 
 
-def measure(name: str, count: int) -> str:
-    with TemporaryDirectory() as folder:
-        file = Path(folder, "samples")
+def measure(name: str, count: int, runs: int) -> Iterator[str]:
+    with TemporaryDirectory() as temporary:
+        folder = Path(temporary)
+        file, db = folder / "samples", folder / "seav.db"
         WRITERS[name](file, samples(count))
-        command = [sys.executable, "-c", "from seav_tui.cli.main import main; main()"]
-        command += ["import", str(file), "--json", "--db", str(Path(folder, "seav.db"))]
-        started = time.perf_counter()
-        with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
-            assert process.stdout
-            printed = process.stdout.read()
-            _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - started
-        if status or json.loads(printed)["new"] != count:
-            sys.exit(f"The {name} import went wrong: {printed!r}")
-        peak = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
-        cpu, size = usage.ru_utime + usage.ru_stime, file.stat().st_size / 2**20
-        return f"| {name} | {count:,} | {size:,.0f} | {seconds:.1f} | {cpu:.1f} | {peak:.0f} |"
+
+        def imported() -> Timed:
+            db.unlink(missing_ok=True)
+            return timed(SEAV, "import", file, "--db", db, folder=folder)
+
+        yield _row(f"import {name}", count, file, [imported() for _ in range(runs)])
+        with Store.open(db) as store:
+            if store.samples.count() != count:
+                sys.exit(f"The {name} import stored {store.samples.count():,} samples.")
+        if name in ("csv", "jsonl"):
+            export = (SEAV, "export", "--db", db, "-o", folder / f"export.{name}")
+            exports = [timed(*export, folder=folder) for _ in range(runs)]
+            yield _row(f"export {name}", count, export[-1], exports)
+
+
+def _row(what: str, count: int, file: Path, runs: list[Timed]) -> str:
+    seconds = sorted(run.seconds for run in runs)
+    return (
+        f"| {what} | {count:,} | {file.stat().st_size / 1e6:,.0f} | {median(seconds):.1f} "
+        f"| {seconds[0]:.1f} to {seconds[-1]:.1f} | {max(run.megabytes for run in runs):.0f} |"
+    )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--samples", type=int, default=100_000)
     parser.add_argument("--formats", default=",".join(WRITERS))
+    parser.add_argument("--runs", type=int, default=3)
     arguments = parser.parse_args()
-    print("| input | samples | file, MB | seconds | CPU seconds | peak memory, MB |")
-    print("|---|---|---|---|---|---|")
+    print("| What | Samples | File, MB | Median seconds | Range | Peak memory, MB |")
+    print("|---|--:|--:|--:|--:|--:|")
     for name in arguments.formats.split(","):
-        print(measure(name, arguments.samples), flush=True)
+        for row in measure(name, arguments.samples, arguments.runs):
+            print(row, flush=True)
 
 
 if __name__ == "__main__":
