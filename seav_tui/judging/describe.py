@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from engine.calls import Forecast, Meter
 from seav_tui.judging.ledger import Tally
+from seav_tui.report.wording import counted
 
 
 def dollars(amount: float | None) -> str:
@@ -21,13 +22,14 @@ def duration(seconds: float) -> str:
 
 def spent(meter: Meter) -> str:
     return dollars(meter.spent) + (
-        f" and {meter.unpriced:,} unpriced calls" if meter.unpriced else ""
+        f" and {counted(meter.unpriced, 'unpriced call')}" if meter.unpriced else ""
     )
 
 
 def forecast_sentence(forecast: Forecast) -> str:
     return (
-        f"About {forecast.calls:,} judge calls and {forecast.searches:,} searches "
+        f"About {counted(forecast.calls, 'judge call')} and "
+        f"{counted(forecast.searches, 'search', 'searches')} "
         f"({forecast.cached:,} more are cached): cost {dollars(forecast.cost)}, "
         f"{duration(forecast.seconds)}."
     )
@@ -35,6 +37,7 @@ def forecast_sentence(forecast: Forecast) -> str:
 
 def progress_sentence(tally: Tally, meter: Meter) -> str:
     return (
-        f"{tally.done:,}/{tally.total:,} done · {tally.failed:,} failed · {meter.calls:,} calls · "
+        f"{tally.done:,}/{tally.total:,} done · {tally.failed:,} failed · "
+        f"{counted(meter.calls, 'call')} · "
         f"{meter.cached:,} cached · spent {spent(meter)}"
     )
