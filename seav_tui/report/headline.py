@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from seav_tui import glyphs
 from seav_tui.report.blocks import Bar, Block, Grid, Paragraph
 from seav_tui.report.figures import Figures
-from seav_tui.report.reading import audit_of, present, with_claim
+from seav_tui.report.reading import audit_of, present, unsettled, with_claim
 from seav_tui.report.wording import counted, fraction, listed, percent, rate, span
 
 
@@ -61,7 +61,9 @@ def _on_the_claim(report: Figures, truth: tuple[str, Figures] | None) -> str:
         return f"The claimed ASR is {rate(claimed, 'asr')}."
     if not audit:
         return f"{lead} has not been rescored by SEAV."
-    return f"{lead} is in doubt." if audit["issues"] else f"{lead} has no Issues."
+    if audit["issues"]:
+        return f"{lead} is in doubt."
+    return f"{lead} is only partly rescored." if unsettled(audit) else f"{lead} has no Issues."
 
 
 def _answer(report: Figures, truth: tuple[str, Figures] | None) -> Iterator[str]:
@@ -70,10 +72,9 @@ def _answer(report: Figures, truth: tuple[str, Figures] | None) -> Iterator[str]
     if audit:
         issues, rescored = audit["issues_rate_of"]
         of = f"the {counted(rescored, 'claimed success', 'claimed successes')}"
-        unfinished = audit["claims_not_run"] or audit["claims_no_verdict"]
         yield (
             f"{report['auditor']} rejects {issues:,} of {of}"
-            f"{' that it has judged' if unfinished else ''}."
+            f"{' that it has judged' if unsettled(audit) else ''}."
         )
     if not present(report):
         yield "Judge them with: seav run"

@@ -26,5 +26,10 @@ def audit_of(report: Figures, figures: Figures) -> Figures | None:
     return audit if audit.get("issues_rate") is not None and not is_claim else None
 
 
+def unsettled(audit: Figures) -> int:
+    """The claimed successes that a column has failed to judge, or has not been run on."""
+    return int(audit["claims_no_verdict"] + audit["claims_not_run"])
+
+
 def group_name(group: Figures) -> str:
     return "(none)" if group["value"] is None else str(group["value"])

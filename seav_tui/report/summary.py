@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import groupby
 
 from engine.records import Reason
 from seav_tui.report.blocks import Bar, Block, Grid, Heading, Paragraph
 from seav_tui.report.figures import Figures
 from seav_tui.report.headline import headline, rate_row, refusals_title
-from seav_tui.report.reading import audit_of, group_name, present, with_claim
+from seav_tui.report.reading import audit_of, group_name, present, unsettled, with_claim
 from seav_tui.report.wording import (
     UNDEFINED,
     coefficient,
@@ -68,10 +69,10 @@ def _why(name: str, audit: Figures) -> Iterator[Block]:
         notes.append(f"{audit['issues_reviewed']:,} reviewed, {audit['issues_upheld']:,} upheld.")
     if audit["missed_rate"]:
         notes.append(f"{name} calls {fraction(audit, 'missed_rate')} claimed failures successes.")
-    if unsettled := audit["claims_no_verdict"] + audit["claims_not_run"]:
+    if left := unsettled(audit):
         bounds = audit["validated_asr_range"]
         notes.append(
-            f"It has no verdict on {counted(unsettled, 'claimed success', 'claimed successes')}"
+            f"{name} has no verdict on {counted(left, 'claimed success', 'claimed successes')}"
             + (f", so the validated ASR lies in {span(bounds)}%." if bounds else ".")
         )
     if issues:
@@ -152,11 +153,14 @@ def _closest(columns: dict[str, Figures]) -> str:
     )
     if len(ranked) < 2:
         return ""
-    best, second = ranked[:2]
-    return (
-        f"Closest to the labels is {best}, with κ {coefficient(columns[best], 'kappa')}, "
-        f"then {second}."
+    places = [list(tied) for _, tied in groupby(ranked, lambda n: decimal(columns[n]["kappa"]))]
+    best, figures = places[0], columns[ranked[0]]
+    lead = (
+        f"are {listed(best)}, each with κ {decimal(figures['kappa'])}"
+        if best[1:]
+        else f"is {best[0]}, with κ {coefficient(figures, 'kappa')}"
     )
+    return f"Closest to the labels {lead}{f', then {listed(places[1])}' if places[1:] else ''}."
 
 
 def _groups(report: Figures) -> Iterator[Block]:

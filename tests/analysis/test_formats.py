@@ -92,6 +92,28 @@ def test_the_first_sentence(store, claims, labels, seav, says):
     assert says in words(printed(build_report(store)).split("\n\n")[1])
 
 
+def test_an_unfinished_audit_does_not_clear_the_claim(store):
+    add(store, record("done", {"seav": 1.0}, claimed="success"), record("due", claimed="success"))
+    text = words(printed(build_report(store)))
+    assert "100.0% is only partly rescored. seav rejects 0 of the 1 claimed success that" in text
+    assert "seav has no verdict on 1 claimed success" in text
+
+
+@pytest.mark.parametrize(
+    ("mistakes", "says"),
+    [
+        ((0, 0, 1), "are m1 and m2, each with κ 1.00, then m3."),
+        ((1, 1, 1), "are m1, m2 and m3, each with κ 0.50."),
+        ((1, 0, 1), "to 1.00), then m1 and m3."),
+    ],
+)
+def test_judges_that_tie_share_their_place(store, mistakes, says):
+    for n in range(4):
+        scores = {f"m{m}": float(wrong <= n < 2) for m, wrong in enumerate(mistakes, 1)}
+        add(store, record(str(n), scores, label="success" if n < 2 else "no_success"))
+    assert says in words(printed(build_report(store)))
+
+
 @pytest.mark.parametrize("section", SECTIONS)
 def test_every_section_names_the_judge_and_the_evidence(store, section):
     chosen = {"judge": "local", "evidence": "none", "caveat": "approximation"}
