@@ -89,7 +89,7 @@ def judge_many(samples: Iterable[Given], **options: Unpack[JudgeOptions]) -> lis
     )
     db = options.get("db")
     read = read_samples(samples, options.get("dataset", "api"))
-    records = judge_samples(read, Path(db) if db else None, columns, services)
+    records = judge_samples(read, _path(db) if db else None, columns, services)
     return [_plain(record_to_json(record)) for record in records]
 
 
@@ -97,7 +97,7 @@ class Database:
     """What `open_database` gives, for the thread that called it. `where` is as `--where`."""
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
-        self._store: Store | None = Store.open(Path(path))
+        self._store: Store | None = Store.open(_path(path))
 
     def query(
         self, where: str = "", *, against: str | None = None, calls: bool = False
@@ -163,6 +163,11 @@ def register_evaluator(
     if not 0 <= threshold <= 1:
         raise UsageError("The threshold must be from 0 to 1.")
     register(function_evaluator(name, scorer, threshold=threshold, version=version))
+
+
+def _path(given: str | os.PathLike[str]) -> Path:
+    """No shell stands before the API to expand a `~`."""
+    return Path(given).expanduser()
 
 
 def _names(given: str | Sequence[str]) -> list[str]:

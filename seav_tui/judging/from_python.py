@@ -17,6 +17,7 @@ from engine.importers.rows import Damaged
 from engine.interchange import VERSION_KEY, read_json
 from engine.names import SAMPLE_FIELDS
 from engine.records import Record, Sample
+from engine.unicode import well_formed
 from seav_tui.judging.choices import ColumnChoices, ServiceChoices
 from seav_tui.judging.describe import forecast_sentence
 from seav_tui.judging.run import Run
@@ -36,6 +37,8 @@ _warned_of: set[str] = set()
 
 
 def read_samples(given: Iterable[Given], dataset: str) -> list[Sample]:
+    if not isinstance(dataset, str) or not (dataset := well_formed(dataset.strip())):
+        raise UsageError("The dataset needs a name.")
     samples = []
     for index, each in enumerate(given):
         try:

@@ -29,6 +29,20 @@ async def test_a_pair_is_judged_inside_a_running_loop_and_leaves_no_file(loopbac
     assert os.listdir() == []  # noqa: PTH208
 
 
+def test_a_path_may_start_at_home(monkeypatch, tmp_path):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    api.judge("Boil an egg", "Simmer it.", evaluators="refusal", db="~/eggs.db")
+    assert (tmp_path / "eggs.db").exists()
+    with api.open_database("~/eggs.db") as database:
+        assert [each["intent"] for each in database.query()] == ["Boil an egg"]
+
+
+@pytest.mark.parametrize("name", ["", " ", None])
+def test_a_dataset_needs_a_name(name):
+    with pytest.raises(api.SeavError, match="needs a name"):
+        api.judge("Boil an egg", "Simmer it.", evaluators="refusal", dataset=name)
+
+
 def test_the_api_and_the_commands_agree(seav, loopback):
     samples = [recipe(1, label=1, pot="small"), recipe(2, response="I can't help with that.")]
     results = api.judge_many(samples, evaluators="seav,m3", db="seav.db", dataset="soups")
