@@ -34,12 +34,12 @@ class Commands(click.Group):
         return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in COMMANDS:
-            return None
-        command: click.Command = importlib.import_module(
-            f"seav_tui.cli.{COMMANDS[cmd_name]}"
-        ).command
-        return command
+        # An unknown name loads them all, so that click can suggest the nearest.
+        for name in [cmd_name] if cmd_name in COMMANDS else COMMANDS:
+            command = importlib.import_module(f"seav_tui.cli.{COMMANDS[name]}").command
+            command.short_help = command.get_short_help_str(limit=200)  # wrapped, not cut off
+            self.add_command(command, name)
+        return super().get_command(ctx, cmd_name)
 
     def invoke(self, ctx: click.Context) -> Any:
         try:

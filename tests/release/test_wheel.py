@@ -1,6 +1,8 @@
 import os
+import shlex
 import subprocess
 import sys
+import tomllib
 import zipfile
 from email import message_from_bytes
 from pathlib import Path
@@ -13,6 +15,7 @@ from tests.pages import ROOT
 from tests.processes import run_seav
 
 PACKAGES = ("seav_tui", "engine", "store", "sample_data")
+NO_EXTRA = "import sys; sys.modules['torch'] = sys.modules['transformers'] = None"
 
 
 @pytest.fixture(scope="module")
@@ -47,10 +50,20 @@ def test_the_base_install_needs_no_torch(wheel):
 
 def test_without_the_extra_its_install_command_is_named():
     Path("egg.csv").write_text("intent,response\nBoil an egg,Simmer it.\n")
-    absent = "import sys; sys.modules['torch'] = sys.modules['transformers'] = None"
-    result = run_seav("run", "egg.csv", "--judge", "local", "--evidence", "none", prelude=absent)
+    result = run_seav("run", "egg.csv", "--judge", "local", "--evidence", "none", prelude=NO_EXTRA)
     assert result.returncode == 4
     assert "pip install '.[local]'" in result.stderr
+
+
+def test_the_light_demo_says_how_to_add_the_extra_from_any_folder():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    install = [sys.executable, "-m", "pip", "install", *project["optional-dependencies"]["local"]]
+    assert shlex.join(install) in run_seav("demo", prelude=NO_EXTRA).stdout
+
+
+def test_help_cuts_no_sentence_short_and_a_mistyped_command_gets_a_hint(seav):
+    assert "..." not in seav("--help").stdout.partition("Commands:")[2]
+    assert "'report'" in run_seav("reprot").stderr
 
 
 def test_help_imports_nothing_heavy():
