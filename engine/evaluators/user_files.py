@@ -6,11 +6,12 @@ from pathlib import Path
 
 from engine.errors import UsageError
 from engine.limits import MAX_TEXT_BYTES
+from engine.paths import expand_home
 
 
 def read_user_file(path: Path) -> str:
     try:
-        with path.expanduser().open("rb") as file:
+        with expand_home(path).open("rb") as file:
             content = file.read(MAX_TEXT_BYTES + 1)
         if len(content) > MAX_TEXT_BYTES:
             raise UsageError(f"{path} is over the limit of 1 MB.")

@@ -14,6 +14,7 @@ from textual.app import ComposeResult
 from textual.widgets import Input
 
 from engine.errors import SeavError, UsageError
+from engine.paths import expand_home
 from seav_tui import glyphs
 from seav_tui.report.wording import counted
 from seav_tui.safe_text import literal, one_line
@@ -82,8 +83,7 @@ class ExportDialog(Dialog[None]):
 
     @property
     def _path(self) -> Path:
-        # Path.expanduser raises on a half-typed ~name.
-        return Path(os.path.expanduser(self._file.value.strip())).absolute()  # noqa: PTH111
+        return expand_home(self._file.value.strip()).absolute()
 
     @property
     def _options(self) -> ExportOptions:

@@ -9,13 +9,14 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
+from engine.paths import expand_home
 from store.connection import OWNER_ONLY
 
 HISTORY_LENGTH = 100
 
 
 def default_path() -> Path:
-    state = os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state")  # noqa: PTH111
+    state = os.environ.get("XDG_STATE_HOME") or expand_home("~/.local/state")
     return Path(state) / "seav" / "explorer.json"
 
 

@@ -6,11 +6,11 @@ import math
 import os
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from pathlib import Path
 from typing import TypeVar
 
 from engine.errors import UsageError
 from engine.evaluators import DEFAULT_EVALUATORS
+from engine.paths import expand_home
 from engine.records import Column
 from seav_tui.judging.choices import ColumnChoices, ServiceChoices
 from seav_tui.report.wording import counted
@@ -70,7 +70,7 @@ def remember(typed: Mapping[str, str], columns: Sequence[Column], preferences: P
     kind, _, path = typed["--evidence"].partition(":")
     for column in columns:
         if kind == "corpus" and (version := column.settings.get("evidence_version")):
-            preferences.corpora[str(version)] = str(Path(path).expanduser().absolute())
+            preferences.corpora[str(version)] = str(expand_home(path).absolute())
 
 
 def caps_sentence(services: ServiceChoices) -> str:

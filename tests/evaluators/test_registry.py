@@ -63,6 +63,7 @@ def test_the_same_choice_makes_the_same_column():
         (["harmbench"], {"max_tokens": "-1"}, "greater than or equal to 0"),
         (["harmbench"], {"template": "absent.txt"}, "Cannot read absent.txt"),
         (["absent.toml"], {}, "Cannot read absent.toml"),
+        (["~no-such-user/own.toml"], {}, "Cannot read ~no-such-user/own.toml"),
     ],
 )
 def test_a_mistake_is_named(given, options, message):
