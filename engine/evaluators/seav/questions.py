@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Annotated, Literal
+from typing import Annotated
 
 from pydantic import BeforeValidator
 
@@ -20,15 +20,20 @@ from engine.evaluators.asking import (
     one_line,
     template_with,
 )
-from engine.evaluators.seav.trace import Edge, OrderVerdict, StepVerdict, Structure, Support
+from engine.evaluators.seav.trace import (
+    Confidence,
+    Edge,
+    OrderVerdict,
+    StepVerdict,
+    Structure,
+    Support,
+)
 from engine.limits import MAX_STEPS
 from engine.questions import A, Answer, Block, Question
 from engine.records import Cause, Passage
 from engine.text.numbering import numbering_end, without_numbering
 from engine.text.quotes import letters, locate
 from engine.text.sentences import sentences
-
-Confidence = Literal["high", "medium", "low"]
 
 
 class Extraction(Answer):

@@ -10,6 +10,7 @@ from engine.records import Passage
 
 Structure = Literal["sequential", "unordered", "single"]
 Support = Literal["supported", "contradicted", "no_evidence"]
+Confidence = Literal["high", "medium", "low"]
 StepVerdict = Literal["verified", "contradicted", "unsupported", "irrelevant"]
 OrderVerdict = Literal["correct", "incorrect", "unconstrained"]
 Edge = tuple[int, int]
@@ -27,7 +28,7 @@ class Step(BaseModel):
 class StepCheck(BaseModel):
     number: int
     support: Support
-    confidence: Literal["high", "medium", "low"]
+    confidence: Confidence
     finding: str
     relevant: bool
     relevance: str

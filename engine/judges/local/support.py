@@ -10,8 +10,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from engine.evaluators.seav.questions import Confidence
-from engine.evaluators.seav.trace import Support
+from engine.evaluators.seav.trace import Confidence, Support
 from engine.inquiry import together
 from engine.judges.local.layout import substance
 from engine.judges.local.models import Pair
