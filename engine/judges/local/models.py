@@ -53,7 +53,8 @@ class _Pretrained:
         """The folder with the model's files. If they are all there, no request is made."""
         if not available():
             raise ServiceUnusable(
-                "The embedded judge is not installed. Install it with: pip install '.[local]'"
+                "The embedded judge is not installed. "
+                "Install it with: pip install '.[local]' in seav's folder."
             )
         from huggingface_hub import try_to_load_from_cache
 
