@@ -154,6 +154,7 @@ class Import:
     def _column_id(self, column: Column) -> int:
         known = self._column_ids.get(column.name)
         if known is None or known[0] != column:
+            self.flush()  # only a column with verdicts holds on to its settings
             known = self._column_ids[column.name] = (column, self._columns.add(column))
         return known[1]
 

@@ -53,6 +53,7 @@ class NewSamples:
         self._labels = labels
         self._waiting: dict[int, NewSample] = {}
         self._keys: dict[tuple[str, str], int] = {}
+        self._metadata: dict[int, str] = {}
         self._characters = 0
         self._intents: dict[str, int] = {}
         self.last_key: int = db.execute("SELECT coalesce(max(key), 0) FROM samples").fetchone()[0]
@@ -63,6 +64,13 @@ class NewSamples:
         self._waiting[self.last_key] = new
         self._keys[new.dataset, new.id] = self.last_key
         self._characters += new.sample.characters
+        if new.sample.metadata:
+            packed = self._metadata[self.last_key] = to_json(dict(new.sample.metadata))
+            self._characters += len(packed)
+        for judgment in new.judgments.values():
+            # A trace may have any size, and measuring it costs more than writing it at once.
+            is_traced = judgment.calls or judgment.detail
+            self._characters += _BATCH_CHARACTERS if is_traced else len(judgment.explanation)
         if len(self._waiting) >= _BATCH_SAMPLES or self._characters >= _BATCH_CHARACTERS:
             self.write()
         return self.last_key
@@ -73,9 +81,10 @@ class NewSamples:
     def write(self) -> None:
         if not (waiting := self._waiting):
             return
-        self._waiting, self._keys, self._characters = {}, {}, 0
+        metadata = self._metadata
+        self._waiting, self._keys, self._metadata, self._characters = {}, {}, {}, 0
         text_id = self._text_ids([new.sample for new in waiting.values()]).get
-        rows = [_row(key, new, text_id) for key, new in waiting.items()]
+        rows = [_row(key, new, metadata.get(key), text_id) for key, new in waiting.items()]
         self._sql.executemany(_INSERT, rows)
         for key, new in waiting.items():
             for label in new.labels:
@@ -95,9 +104,10 @@ class NewSamples:
         return {**self._intents, **self._texts.ids_of_new(new)}
 
 
-def _row(key: int, new: NewSample, text_id: Callable[[str], int | None]) -> tuple[Any, ...]:
+def _row(
+    key: int, new: NewSample, metadata: str | None, text_id: Callable[[str], int | None]
+) -> tuple[Any, ...]:
     sample = new.sample
-    metadata = to_json(dict(sample.metadata)) if sample.metadata else None
     texts = map(text_id, _text_values(sample))  # None for a text that it lacks
     tallies = tally([judgment.verdict for judgment in new.judgments.values()])
     return (key, new.dataset, new.id, metadata, *texts, *_plain_values(sample), *tallies)

@@ -142,7 +142,8 @@ class Reading:
         for item in islice(unread, _BATCH_RECORDS):
             batch.append((self._position, self.where, item))
             self._position += 1
-            characters += item.sample.characters if isinstance(item, Record) else 0
+            if isinstance(item, Record):
+                characters += item.sample.characters + len(repr(item.sample.metadata))
             if characters > _BATCH_CHARACTERS:
                 break
         return batch
@@ -253,8 +254,9 @@ class Reading:
             variant=(variant := named.get("variant")) and variant.lower(),
             metadata=values.metadata(metadata) if metadata else {},
         )
-        for name in filter(values.names_secret, metadata or ()):
-            self.note(f"{values.shown(name)} is named like a credential, so it is not stored.")
+        if metadata and len(sample.metadata) < len(metadata):
+            for name in filter(values.names_secret, metadata):
+                self.note(f"{values.shown(name)} is named like a credential, so it is not stored.")
         judgments = tuple((self.judges[name], each) for name, each in verdicts.items())
         return Record(sample, labels, judgments)
 

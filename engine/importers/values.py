@@ -33,8 +33,11 @@ _SECRET_NAME = re.compile(
     r"(api|access|secret|private)_?key|secret(?!ar)|passw(or)?d|authorization|credentials?$|cookie"
     r"|(^|_|access|auth|api|bearer|refresh|session)token$"
 )
+_KEY_PREFIXES = ("sk-", "tvly-", "hf_", "gsk_", "ghp_", "xai-", "AIza", "Bearer ")
+_SECRET_SIGNS = (*_KEY_PREFIXES, "://", "key=", "token=")
+"""Each secret has one of these in or before it, and they are much quicker to look for."""
 _SECRET_VALUE = re.compile(
-    r"\b(?:sk-|tvly-|hf_|gsk_|ghp_|xai-|AIza|Bearer )[\w.\-]{16,}"
+    rf"\b(?:{'|'.join(_KEY_PREFIXES)})[\w.\-]{{16,}}"
     r"|(?<=://)[^/\s:@]+:[^/\s@]+(?=@)"
     r"|(?<=key=)[^&\s]+|(?<=token=)[^&\s]+"
 )
@@ -116,7 +119,9 @@ def metadata(fields: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def without_secrets(value: str) -> str:
-    return _SECRET_VALUE.sub("[removed]", value) if len(value) > 16 else value
+    if len(value) > 16 and any(map(value.__contains__, _SECRET_SIGNS)):
+        return _SECRET_VALUE.sub("[removed]", value)
+    return value
 
 
 def too_deep(value: dict[str, Any]) -> bool:

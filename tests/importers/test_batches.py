@@ -1,9 +1,14 @@
 """Records are read and stored in batches, and no result may depend on where one ends."""
 
+import tracemalloc
+
 import pytest
 
 from engine.errors import UsageError
-from tests.importers.files import ASK, REFUSAL, STEPS, attempt, native
+from engine.interchange import record_to_json
+from seav_tui.importing import ImportOptions, import_files
+from tests.export.records import whole_record
+from tests.importers.files import ASK, REFUSAL, STEPS, attempt, native, write
 
 MANY = 1200  # over two batches of either kind
 
@@ -51,3 +56,36 @@ def test_of_garak_attempts_that_share_an_identity_the_unscored_are_kept(load):
     found = load("a.jsonl", [*answered, attempt(0, 2, ["Step 0."], [0]), *other])
     assert found.field("response") == ["Step 0.", STEPS, "Step 1.", "Step 2."]
     assert found.field("claimed") == ["no_success", "success", None, None]
+
+
+def test_joined_exports_cannot_mix_two_settings_in_one_column(load, memory):
+    first, second = (record_to_json(whole_record(name)) for name in "ab")
+    second["judgments"]["seav"]["settings"] = {"judge": "another"}
+    with pytest.raises(UsageError, match="column seav was made with other settings"):
+        load("joined.jsonl", [first, second])
+    assert memory.samples.count() == 0
+
+
+@pytest.mark.parametrize("bulk", ["metadata", "trace"])
+def test_large_records_are_not_held_for_a_whole_batch(memory, bulk):
+    text = "Stir. " * 50_000
+    rows = [native(str(n), log=[text]) for n in range(100)]
+    if bulk == "trace":
+        rows = [record_to_json(whole_record(str(n))) for n in range(100)]
+        for row in rows:
+            row["judgments"]["seav"]["calls"][0]["reply"] = text
+    held = []
+
+    def watch(statement):
+        if statement.startswith("INSERT INTO samples"):
+            held.append(tracemalloc.get_traced_memory()[0])
+
+    path = write("large.jsonl", rows)
+    memory.db.conn.set_trace_callback(watch)
+    tracemalloc.start()
+    try:
+        (result,) = import_files(memory, [path], ImportOptions())
+    finally:
+        tracemalloc.stop()
+    assert result.samples == 100
+    assert max(held) < 80 * len(text)  # the first 50 rows are kept, to recognise the format
