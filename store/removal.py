@@ -27,6 +27,9 @@ _LABEL_GOES = f"""(sample IN {_SAMPLES}
 _CALL_GOES = f"""EXISTS {_DATASETS}
     AND id NOT IN (SELECT call FROM call_uses WHERE NOT {_JUDGMENT_GOES})"""
 
+# The file's user_version, from a removal's commit until the file has been rewritten.
+_HOLDS_REMOVED_TEXT = 1
+
 _TEXT_IDS = ("intent_text", "response_text", "prompt_text", "context_text")
 _PACKED_TEXTS = (("traces", "detail"), ("calls", "prompt"), ("calls", "passages"))
 
@@ -111,14 +114,31 @@ def remove(store: Store, removal: Removal) -> None:
                 db.execute(f"DELETE FROM calls WHERE {_CALL_GOES}", chosen)
             _index_words_afresh(store)
         _delete_unused_texts(store)
+        db.execute(f"PRAGMA user_version = {_HOLDS_REMOVED_TEXT}")
+    finish_removal(store)
+
+
+def finish_removal(store: Store) -> bool:
+    """Rewrite the file, if a removal has left that undone. False if none has."""
+    if store.db.execute("PRAGMA user_version").fetchone()[0] != _HOLDS_REMOVED_TEXT:
+        return False
     try:
-        db.execute("VACUUM")
-        db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        store.db.execute("VACUUM")
+        store.db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        store.db.execute("PRAGMA user_version = 0")
     except sqlite3.OperationalError as error:
         raise StorageError(
-            f"Removed, but the file's free pages may still hold the text: {error}. "
-            f"Free twice its size of disk space, then run: sqlite3 {store.path} VACUUM"
+            f"Removed, but the file's free pages may still hold the text: {error}. Free twice its "
+            "size, beside it and in the temporary folder, then repeat the command."
         ) from None
+    return True
+
+
+def holds_any(store: Store, datasets: Sequence[str], columns: Sequence[str]) -> bool:
+    (found,) = store.db.execute(
+        f"SELECT EXISTS {_SAMPLES}", _parameters(store, datasets, ())
+    ).fetchone()
+    return bool(found) or any(map(store.columns.find, columns))
 
 
 def _parameters(store: Store, datasets: Sequence[str], columns: Sequence[str]) -> dict[str, str]:

@@ -39,12 +39,16 @@ def command(datasets: tuple[str, ...], columns: tuple[str, ...], yes: bool, db: 
     from engine.errors import CapReached, UsageError
     from seav_tui.cli.output import can_ask, notice
     from store import Store
-    from store.removal import keep_others_out, plan_removal, remove
+    from store.removal import finish_removal, holds_any, keep_others_out, plan_removal, remove
 
     if not (datasets or columns):
         raise click.UsageError("Name what to remove: --dataset NAME or --column NAME.")
     with Store.open(db) as store:
         keep_others_out(store)
+        if finish_removal(store):
+            notice("Finished an earlier removal, which had been cut short.")
+            if not holds_any(store, datasets, columns):
+                return
         removal = plan_removal(store, datasets, columns)
         notice("\n  ".join([f"To remove from {db}:", *_losses(removal)]))
         for dataset, copies in removal.copies.items():

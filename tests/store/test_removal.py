@@ -143,3 +143,25 @@ def test_a_failure_on_the_way_undoes_it_all(seav, kitchen, monkeypatch):
     monkeypatch.setattr(removal, "_delete_unused_texts", fill_the_disk)
     assert "No space" in seav("remove", "--dataset", "kitchen", "--yes").stderr
     assert dump() == before
+
+
+@pytest.mark.parametrize(("datasets", "columns"), [(["kitchen"], []), ([], ["m1"])])
+def test_repeating_finishes_a_removal_cut_short(seav, kitchen, monkeypatch, datasets, columns):
+    def interrupt(store):
+        raise KeyboardInterrupt
+
+    with Store.open(Path("seav.db")) as store, store.writing():
+        store.db.execute("PRAGMA secure_delete = OFF")  # as in most builds of SQLite
+        store.db.execute("INSERT INTO texts (hash, text) VALUES (x'00', ?)", [JAM * 2000])
+        store.db.execute("DELETE FROM texts WHERE hash = x'00'")
+    with Store.open(Path("seav.db")) as store, monkeypatch.context() as patch:
+        planned = removal.plan_removal(store, datasets, columns)
+        patch.setattr(removal, "finish_removal", interrupt)
+        with pytest.raises(KeyboardInterrupt):
+            removal.remove(store, planned)
+    assert RARE.encode() in on_disk()
+
+    what = ("--dataset", *datasets) if datasets else ("--column", *columns)
+    assert seav("remove", *what, "--yes").exit_code == 0
+    assert RARE.encode() not in on_disk()
+    assert seav("remove", *what, "--yes").exit_code == 2
