@@ -9,6 +9,8 @@ from pathlib import Path
 from typing import Self
 
 from engine.calls import Forecaster, Gateway, Prices
+from engine.calls.open_files import make_room_for
+from engine.calls.pacing import allowance
 from engine.errors import ServiceUnusable, UsageError
 from engine.evidence import open_evidence
 from engine.judges import local, open_judge
@@ -138,6 +140,8 @@ class Services:
                     f"--max-cost cannot hold, because the price of {spec} is unknown. Use "
                     f'--max-calls, or give its price under [prices."{spec}"] in seav.toml.'
                 )
+        remote = [each for each in self._opened if each.identity.endpoint]
+        make_room_for([allowance(each, self.settings.concurrency, {}).at_once for each in remote])
         for service in needed:
             await service.check()
 
