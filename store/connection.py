@@ -6,8 +6,8 @@ import json
 import os
 import sqlite3
 import time
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +19,7 @@ from store.migrations import APPLICATION_ID, migrations
 
 # Long enough to sit out another process's large import, which is one transaction.
 BUSY_SECONDS = 300
+_BUSY_SPELL_SECONDS = 1.0
 OWNER_ONLY = 0o600
 OLDEST_SQLITE = (3, 37)  # STRICT tables
 
@@ -55,19 +56,13 @@ def connect(path: Path | None, *, create: bool) -> Database:
             )
         _create_private(path)
     try:
-        connection = sqlite3.connect(_address(path), timeout=BUSY_SECONDS, uri=True)
+        connection = sqlite3.connect(_address(path), timeout=_BUSY_SPELL_SECONDS, uri=True)
     except sqlite3.OperationalError as error:
         raise UsageError(f"Cannot open {path}: {error}.") from None
     db = Database(connection, execute_plugins=False)
     try:
         with storage_errors():
-            _refuse_strangers(db, path)
-            if migrations.pending(db):
-                _enable_wal(db)
-                with transaction(db):
-                    migrations.apply(db)
-            for pragma in _PRAGMAS:
-                db.execute(f"PRAGMA {pragma}")
+            _when_free(_prepare, db, path)
     except BaseException:
         db.close()
         raise
@@ -87,7 +82,7 @@ def transaction(db: Database) -> Iterator[None]:
         return
     with storage_errors():
         # A deferred BEGIN that reads first fails at once if another process has written since.
-        db.conn.execute("BEGIN IMMEDIATE")
+        _when_free(db.conn.execute, "BEGIN IMMEDIATE")
         try:
             yield
             db.conn.commit()
@@ -119,6 +114,19 @@ def key_list(keys: Iterable[int]) -> str:
     return json.dumps(list(keys))
 
 
+def _when_free(step: Callable[..., object], *arguments: object) -> None:
+    """Wait for another program in short spells: Python hears no Ctrl-C while SQLite waits."""
+    deadline = time.monotonic() + BUSY_SECONDS
+    while True:
+        try:
+            step(*arguments)
+            return
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                raise
+        time.sleep(0.02)  # turning on WAL mode does not wait at all
+
+
 def _address(path: Path | None) -> str:
     if path is None:
         return ":memory:"
@@ -138,6 +146,16 @@ def _create_private(path: Path) -> None:
         raise UsageError(f"Cannot create {path}: {error.strerror}.") from None
 
 
+def _prepare(db: Database, path: Path | None) -> None:
+    _refuse_strangers(db, path)
+    if migrations.pending(db):
+        db.enable_wal()
+        with transaction(db):
+            migrations.apply(db)
+    for pragma in _PRAGMAS:
+        db.execute(f"PRAGMA {pragma}")
+
+
 def _refuse_strangers(db: Database, path: Path | None) -> None:
     not_ours = UsageError(f"{path} is not a seav database. Name another file with --db.")
     if path and path.stat().st_size == 1:  # which SQLite would take for an empty database
@@ -155,13 +173,3 @@ def _refuse_strangers(db: Database, path: Path | None) -> None:
     known = {each.name for each in migrations.pending(Database(memory=True, execute_plugins=False))}
     if any(each.name not in known for each in migrations.applied(db)):
         raise UsageError(f"{path} was written by a newer version of seav. Upgrade to open it.")
-
-
-def _enable_wal(db: Database) -> None:
-    # This pragma ignores the busy timeout, and two runs may create one database together.
-    for _ in range(100):
-        with suppress(sqlite3.OperationalError):
-            db.enable_wal()
-            return
-        time.sleep(0.02)
-    db.enable_wal()
