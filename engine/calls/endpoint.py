@@ -72,7 +72,7 @@ class Endpoint:
         self._key = key
         self._sort = sort
         self._timeout = _timeout(connection, timeout)
-        self._direct = connection.offline or self._address.hostname in _THIS_MACHINE
+        self._direct = connection.offline or is_this_machine(self.url)
 
     def key(self) -> str:
         """The key to send; empty if this service needs none."""
@@ -218,6 +218,10 @@ def host_of(url: str) -> str | None:
         return urlsplit(url.strip()).hostname
     except ValueError:
         return None
+
+
+def is_this_machine(url: str) -> bool:
+    return host_of(url) in _THIS_MACHINE
 
 
 def _parse(name: str, url: str) -> SplitResult:

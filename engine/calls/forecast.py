@@ -31,6 +31,8 @@ class ServiceForecast:
     input_tokens: int
     output_tokens: int
     cost: float | None
+    highest_cost: float
+    """The cost, or a cautious stand-in where it is unknown."""
     seconds: float
 
 
@@ -149,6 +151,7 @@ class Forecaster:
             input_tokens=usage.input,
             output_tokens=usage.output,
             cost=self._prices.cost(identity, usage, searches),
+            highest_cost=self._prices.highest_cost(identity, usage, searches),
             seconds=self._seconds(tally, calls + searches),
         )
 

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from datetime import date
 from importlib.resources import files
 
+from engine.calls.endpoint import is_this_machine
 from engine.errors import UsageError, suggestion
 from engine.records import Usage
 from engine.services import Identity
@@ -46,18 +47,30 @@ class Prices:
         """None if any part of the price is unknown. Thinking is billed as output."""
         if identity.endpoint is None:
             return 0.0
-        if not (price := self.table.get(identity.spec)):
-            return None
-        cached = min(usage.cached, usage.input) if "cached" in price else 0
-        amounts = {
-            "input": (usage.input - cached) / 1e6,
-            "cached": cached / 1e6,
-            "output": (usage.output + usage.thinking) / 1e6,
-            "search": searches,
-        }
-        if any(amount and key not in price for key, amount in amounts.items()):
-            return None
-        return float(sum(amount * price[key] for key, amount in amounts.items() if amount))
+        price = self.table.get(identity.spec)
+        return _cost(price, usage, searches) if price else None
+
+    def highest_cost(self, identity: Identity, usage: Usage, searches: int = 0) -> float:
+        """The cost; failing that, at the highest listed prices, unless the server is local."""
+        if (cost := self.cost(identity, usage, searches)) is not None:
+            return cost
+        if identity.spec.startswith("openai:") and is_this_machine(identity.endpoint or ""):
+            return 0.0
+        highest = {key: max(each.get(key, 0) for each in self.table.values()) for key in PRICE_KEYS}
+        return _cost(highest, usage, searches) or 0.0
+
+
+def _cost(price: Mapping[str, float], usage: Usage, searches: int) -> float | None:
+    cached = min(usage.cached, usage.input) if "cached" in price else 0
+    amounts = {
+        "input": (usage.input - cached) / 1e6,
+        "cached": cached / 1e6,
+        "output": (usage.output + usage.thinking) / 1e6,
+        "search": searches,
+    }
+    if any(amount and key not in price for key, amount in amounts.items()):
+        return None
+    return float(sum(amount * price[key] for key, amount in amounts.items() if amount))
 
 
 def _check_override(spec: str, override: object) -> None:

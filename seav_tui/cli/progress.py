@@ -24,6 +24,7 @@ from seav_tui.safe_text import literal
 ASK_ABOVE_DOLLARS = 1.0
 PLAIN_LINE_SECONDS = 5.0
 REDRAW_SECONDS = 0.2
+STUCK_SECONDS = 0.5
 
 
 def print_forecast(forecast: Forecast) -> None:
@@ -44,11 +45,19 @@ def print_forecast(forecast: Forecast) -> None:
 
 
 def confirm_spending(forecast: Forecast, *, yes: bool) -> None:
-    """On a terminal, ask before a run whose known cost is above a dollar."""
+    """On a terminal, ask before a run that may cost more than a dollar."""
     notice(forecast_sentence(forecast))
-    known_cost = sum(line.cost or 0 for line in forecast.lines)
-    asks = not yes and can_ask() and known_cost > ASK_ABOVE_DOLLARS
-    if asks and not click.confirm("Go ahead?", err=True):
+    highest = sum(line.highest_cost for line in forecast.lines)
+    if yes or not can_ask() or highest <= ASK_ABOVE_DOLLARS:
+        return
+    if unpriced := {
+        line.service for line in forecast.lines if line.cost is None and line.highest_cost
+    }:
+        notice(
+            f"The price of {' and '.join(sorted(unpriced))} is unknown; seav.toml can give it. "
+            f"At the highest listed prices, this run would cost {dollars(highest)}."
+        )
+    if not click.confirm("Go ahead?", err=True):
         raise CapReached("Not started. For a pilot, add --sample 20.")
 
 
@@ -57,6 +66,16 @@ def stopping_on_interrupt(stop: Callable[[], None]) -> Iterator[None]:
     """The first Ctrl-C lets the calls in flight finish; the second abandons them."""
     loop, task = asyncio.get_running_loop(), asyncio.current_task()
     interrupts = 0
+    signalled_at: list[float] = []
+
+    def signalled(*_: object) -> None:
+        signalled_at.append(time.monotonic())
+        if signalled_at[-1] - signalled_at[interrupts] > STUCK_SECONDS:
+            # The loop has not taken up the last one: it waits for the database, or a user's code.
+            # Unwinding would wait again, to log the calls in flight. So end as a kill does.
+            signal.signal(signal.SIGINT, signal.SIG_DFL)
+            signal.raise_signal(signal.SIGINT)
+        loop.call_soon_threadsafe(interrupted)
 
     def interrupted() -> None:
         nonlocal interrupts
@@ -68,9 +87,7 @@ def stopping_on_interrupt(stop: Callable[[], None]) -> Iterator[None]:
             task.cancel()
 
     signals = (signal.SIGINT, signal.SIGTERM)
-    before = [
-        signal.signal(each, lambda *_: loop.call_soon_threadsafe(interrupted)) for each in signals
-    ]
+    before = [signal.signal(each, signalled) for each in signals]
     try:
         yield
     except asyncio.CancelledError:

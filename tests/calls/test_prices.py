@@ -52,3 +52,18 @@ def test_unknown_is_not_free():
 def test_a_bad_override_is_refused(override, message):
     with pytest.raises(UsageError, match=message):
         Prices.load({"a": override})
+
+
+@pytest.mark.parametrize(
+    ("spec", "endpoint", "dollars"),
+    [
+        ("openai:cheap", "https://judge.invalid/v1", 3),
+        ("openai:unlisted", "https://judge.invalid/v1", 3000),
+        ("openai:unlisted", "http://localhost:8000/v1", 0),
+        ("gemini:unlisted", "http://localhost:8000", 3000),
+    ],
+)
+def test_an_unknown_price_counts_as_the_highest_unless_the_server_is_local(spec, endpoint, dollars):
+    listed = {"openai:cheap": {"input": 1, "output": 2}, "dear": {"input": 1000, "output": 2000}}
+    service, usage = Identity(spec=spec, endpoint=endpoint), Usage(input=10**6, output=10**6)
+    assert Prices.load(listed).highest_cost(service, usage) == dollars

@@ -4,11 +4,13 @@ import os
 import pty
 import signal
 import subprocess
+import time
 from collections import Counter
 from pathlib import Path
 
 import pytest
 
+from seav_tui.cli import progress
 from store import Store
 from tests.processes import TIMEOUT, command, run_seav, running_seav, wait_until
 from tests.runs.recipes import CALLS, SEARCHES, self_hosted, write_recipes
@@ -119,3 +121,37 @@ def test_on_a_terminal_a_costly_run_asks_first(loopback, flags, answer, calls):
     os.close(terminal)
     os.close(keyboard)
     assert (done.returncode, loopback.count()) == (0 if calls else 3, calls)
+
+
+@pytest.mark.parametrize(("samples", "exit_code"), [(1, 0), (60, 3)])
+def test_an_unpriced_model_asks_if_it_could_be_costly(
+    seav, loopback, monkeypatch, samples, exit_code
+):
+    monkeypatch.setattr(progress, "can_ask", lambda: True)
+    run = ("run", write_recipes(samples), "--evaluators", "seav")
+    result = seav(*run, "--judge", "gemini:unlisted", "--evidence", "none", input="n\n")
+    assert (result.exit_code, bool(loopback.count())) == (exit_code, not exit_code)
+    assert ("gemini:unlisted is unknown" in result.stderr) == bool(exit_code)
+
+
+def test_interrupts_are_heard_while_another_program_writes(loopback, run):
+    with running_seav(*run) as process, Store.open(Path("seav.db")) as other:
+        wait_until(loopback.count)
+        with other.writing():
+            for _ in range(20):
+                if process.poll() is None:
+                    time.sleep(0.6)
+                    process.send_signal(signal.SIGINT)
+            assert process.poll() in (3, -signal.SIGINT)
+        assert "Traceback" not in process.stderr.read()
+
+
+@pytest.mark.parametrize(("most", "exit_code"), [(1024, 0), (100, 2)])
+def test_the_limit_on_open_files_is_raised_or_named(loopback, most, exit_code):
+    limit = f"""import atexit, resource
+resource.setrlimit(resource.RLIMIT_NOFILE, (50, {most}))
+atexit.register(lambda: print("allowed", resource.getrlimit(resource.RLIMIT_NOFILE)[0]))"""
+    flags = ("--evaluators", "seav", *self_hosted(loopback), "--concurrency", 300)
+    result = run_seav("run", write_recipes(1), *flags, prelude=limit)
+    assert result.returncode == exit_code
+    assert ("--concurrency 18" if exit_code else "allowed 664") in result.stderr + result.stdout
