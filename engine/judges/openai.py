@@ -8,9 +8,9 @@ from __future__ import annotations
 import json
 import re
 from functools import partial
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import BaseModel, Field, NonNegativeInt
+from pydantic import BaseModel, Field
 
 from engine.calls.endpoint import Endpoint, Key, host_of
 from engine.calls.rejection import Rejection
@@ -36,15 +36,17 @@ _OPTIONAL = {
     "max_completion_tokens": re.compile(r"max_completion_tokens", re.I),
 }
 
+_Count = Annotated[int, Field(ge=0, lt=2**40)]  # one beyond 64 bits could not be logged
+
 
 class _Details(BaseModel):
-    cached_tokens: NonNegativeInt | None = None
-    reasoning_tokens: NonNegativeInt | None = None
+    cached_tokens: _Count | None = None
+    reasoning_tokens: _Count | None = None
 
 
 class _Usage(BaseModel):
-    prompt_tokens: NonNegativeInt | None = None
-    completion_tokens: NonNegativeInt | None = None
+    prompt_tokens: _Count | None = None
+    completion_tokens: _Count | None = None
     prompt_tokens_details: _Details | None = None
     completion_tokens_details: _Details | None = None
 

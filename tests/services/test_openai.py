@@ -164,3 +164,9 @@ def test_every_spelling_of_retry_after():
     assert 50 < after({"retry-after": formatdate(time.time() + 60, usegmt=True)}) <= 60
     assert after({"retry-after": "-3"}) == 0
     assert after({"retry-after": "soon"}) is after({"retry-after": "nan"}) is after({}) is None
+
+
+async def test_a_token_count_too_large_to_log_is_a_garbled_reply(client, server):
+    choices = [{"message": {"content": "{}"}, "finish_reason": "stop"}]
+    server.script(*[Raw({"choices": choices, "usage": {"prompt_tokens": 10**20}})] * 5)
+    assert await client.cause(client.ask(JUDGE)) is Cause.SERVICE_ERROR
