@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import gc
 import json
 import sys
 from collections import defaultdict
@@ -13,6 +14,26 @@ from typing import Any
 import httpx2
 
 Send = Callable[[dict[str, Any]], Awaitable[Any]]
+
+
+class PoolEach(httpx2.AsyncBaseTransport):
+    """A connection pool for each request in flight, as seav has: cheaper than one shared pool."""
+
+    def __init__(self) -> None:
+        self._certificates = httpx2.create_ssl_context()
+        self._idle: list[httpx2.AsyncHTTPTransport] = []
+
+    async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
+        idle = self._idle
+        pool = idle.pop() if idle else httpx2.AsyncHTTPTransport(verify=self._certificates)
+        response = await pool.handle_async_request(request)
+        await response.aread()
+        idle.append(pool)
+        return response
+
+    async def aclose(self) -> None:
+        for pool in self._idle:
+            await pool.aclose()
 
 
 def gemini(url: str, client: httpx2.AsyncClient) -> Send:
@@ -58,7 +79,7 @@ def tavily(url: str, client: httpx2.AsyncClient) -> Send:
     return lambda body: sdk.search(**body)
 
 
-async def replay(url: str, log: Path, concurrency: int, peer: str) -> None:
+async def replay(url: str, log: Path, concurrency: int, peer: str, *, tuned: bool) -> None:
     bodies = defaultdict(list)
     with log.open(encoding="utf-8") as lines:
         for request in map(json.loads, lines):
@@ -73,7 +94,8 @@ async def replay(url: str, log: Path, concurrency: int, peer: str) -> None:
             return
         waiting = iter(bodies[service])
         limits = httpx2.Limits(max_connections=None, max_keepalive_connections=None)
-        async with httpx2.AsyncClient(limits=limits, trust_env=False, timeout=300) as client:
+        transport = PoolEach() if tuned else httpx2.AsyncHTTPTransport(limits=limits)
+        async with httpx2.AsyncClient(transport=transport, trust_env=False, timeout=300) as client:
             send = connect(url, client)
             await asyncio.gather(*(work(send, waiting) for _ in range(concurrency)))
 
@@ -82,4 +104,7 @@ async def replay(url: str, log: Path, concurrency: int, peer: str) -> None:
 
 
 if __name__ == "__main__":
-    asyncio.run(replay(sys.argv[1], Path(sys.argv[2]), int(sys.argv[3]), sys.argv[4]))
+    url, log, concurrency, peer, *tuned = sys.argv[1:]
+    if tuned:
+        gc.set_threshold(20_000)  # as the seav command does
+    asyncio.run(replay(url, Path(log), int(concurrency), peer, tuned=bool(tuned)))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from statistics import median
 
@@ -26,7 +26,10 @@ class Figure:
 
 def table_line(runs: Sequence[Figure], *, with_target: bool) -> str:
     """One figure's medians, as a line of Markdown. A ratio is taken within each run."""
-    first, judged = runs[0], median(each.judged for each in runs)
+    first = runs[0]
+    # What must never happen counts if it happened once.
+    summary: Callable[[Iterable[float]], float] = max if first.at_most == 0 else median
+    judged = summary(each.judged for each in runs)
     beside = ratio = target = met = ""
     if first.beside:
         reference = median(each.beside[1] for each in runs if each.beside)
@@ -35,7 +38,7 @@ def table_line(runs: Sequence[Figure], *, with_target: bool) -> str:
         if bound is not None and with_target:
             target = f"{sign} {_amount(bound, '×' if first.beside else first.unit)}"
             met = "yes" if (judged <= bound if sign == "≤" else judged >= bound) else "MISSED"
-    value = _amount(median(each.value for each in runs), first.unit)
+    value = _amount(summary(each.value for each in runs), first.unit)
     return f"| {' | '.join((first.what, value, beside, ratio, target, met))} |"
 
 

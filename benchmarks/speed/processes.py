@@ -84,11 +84,21 @@ class Service:
         searches = counts.pop("tavily", 0)
         return sum(counts.values()), searches
 
-    def run(self, client: str, db: Path, *arguments: object) -> Timed:
+    def run(
+        self, client: str, db: Path, *arguments: object, may_be_incomplete: bool = False
+    ) -> Timed:
         """`seav run` with the `gemini` or the `openai` client."""
         judge = ["gemini"] if client == "gemini" else ["openai:m", "--base-url", f"{self.url}/v1"]
         flags = ["--db", db, "--yes", "--evidence", "tavily", "--judge", *judge]
-        return timed(SEAV, "run", *arguments, *flags, folder=db.parent, env=environment(self.url))
+        return timed(
+            SEAV,
+            "run",
+            *arguments,
+            *flags,
+            folder=db.parent,
+            env=environment(self.url),
+            may_be_incomplete=may_be_incomplete,
+        )
 
 
 @contextmanager

@@ -12,6 +12,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing, suppress
 from itertools import pairwise
 from pathlib import Path
+from statistics import median
 
 from benchmarks.speed import workload
 from benchmarks.speed.figures import Figure
@@ -19,10 +20,15 @@ from benchmarks.speed.processes import ROOT, SEAV, Timed, Unmeasured, service, t
 
 CLIENTS = ("gemini", "openai")
 # seav itself calls OpenAI-compatible servers with plain httpx2, which is the harder peer.
-BARE_CLIENTS = {"gemini": ("google-genai",), "openai": ("openai", "httpx2")}
+# The target is for the clients as they come. With seav's own tuning, they show what it adds.
+BARE_CLIENTS = {
+    "gemini": ("google-genai", "google-genai tuned"),
+    "openai": ("openai", "httpx2", "httpx2 tuned"),
+}
 CONCURRENCY = 32
 LATENCY = 0.5
 RATE = 20
+FLAT = 1.25  # for ten times the samples: room for SQLite's caches to fill, and for no more
 ONLY_SEAV = ("--evaluators", "seav", "--concurrency", CONCURRENCY)
 _POLL_SECONDS = 0.1
 
@@ -56,11 +62,13 @@ def overhead(folder: Path, scale: float) -> Iterator[Figure]:
             requests = shutil.copy(log, folder / "requests.jsonl")
             replay = (sys.executable, "-m", "benchmarks.speed.bare", judge.url, requests)
             for peer in BARE_CLIENTS[client]:
-                bare = timed(*replay, CONCURRENCY, peer, folder=ROOT)
+                bare = timed(*replay, CONCURRENCY, *peer.split(), folder=ROOT)
                 if judge.take_counts() != made:
                     raise Unmeasured("The bare clients did not make the same requests.")
                 what = f"SEAV on {count} samples, no latency, {client}"
-                yield Figure(what, ours.seconds, "s", (f"bare {peer}", bare.seconds), at_most=1.5)
+                target = None if peer.endswith("tuned") else 1.5
+                beside = (f"bare {peer}", bare.seconds)
+                yield Figure(what, ours.seconds, "s", beside, at_most=target)
                 ours_each, bare_each = (1e3 * each.cpu_seconds / sum(made) for each in (ours, bare))
                 yield Figure("… its CPU time a request", ours_each, "ms", (peer, bare_each))
 
@@ -83,7 +91,7 @@ def rate_limit(folder: Path, scale: float) -> Iterator[Figure]:
     count, db = max(100, round(800 * scale)), folder / "seav.db"
     samples = workload.write(folder / "samples.jsonl", workload.procedures(count))
     with service(latency=0.2, rate=RATE) as judge:
-        judge.run("openai", db, samples, "--evaluators", "m1")
+        judge.run("openai", db, samples, "--evaluators", "m1", may_be_incomplete=True)
         seen = judge.take_stats()["openai"]
     # The limiter starts with a second's worth in hand, which is no credit to the client.
     held = (seen["requests"] - seen["rejected"] - RATE) / seen["seconds"]
@@ -100,7 +108,8 @@ def growth(folder: Path, scale: float) -> Iterator[Figure]:
     what, peer = f"M1 on {many:,} samples, import included", f"{few:,} samples"
     yield Figure(what, large.seconds, "s", (peer, small.seconds), at_most=11)
     yield Figure("… its peak memory", large.megabytes, "MB", at_most=300)
-    yield Figure("… against the smaller run", large.megabytes, "MB", (peer, small.megabytes))
+    beside = (peer, small.megabytes)
+    yield Figure("… against the smaller run", large.megabytes, "MB", beside, at_most=FLAT)
 
 
 def repeat(folder: Path, scale: float) -> Iterator[Figure]:
@@ -119,12 +128,12 @@ def repeat(folder: Path, scale: float) -> Iterator[Figure]:
 
 
 def start_up(folder: Path, scale: float) -> Iterator[Figure]:
-    def quickest(*command: object) -> float:
-        return min(timed(*command, folder=folder).seconds for _ in range(3))
+    def typical(*command: object) -> float:
+        return median(timed(*command, folder=folder).seconds for _ in range(5))
 
-    seconds = quickest(SEAV, "--help")
+    seconds = typical(SEAV, "--help")
     yield Figure("`seav --help`", seconds, "s", at_most=0.2)
-    yield Figure("… against Python", seconds, "s", ("no code", quickest(sys.executable, "-c", "")))
+    yield Figure("… against Python", seconds, "s", ("no code", typical(sys.executable, "-c", "")))
 
 
 def _judged_by_m1(folder: Path, count: int) -> Timed:
