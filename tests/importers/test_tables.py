@@ -177,3 +177,17 @@ def test_two_spellings_of_a_field_must_agree(load):
     imported = load("twins.jsonl", rows)
     assert imported.skipped == ["line 1: its fields label and Label disagree; rename or remove one"]
     assert imported.field("metadata") == [{"pan": "wide", "Pan": "deep"}]
+
+
+@pytest.mark.parametrize(
+    ("written", "kept"),
+    [
+        ("sent Bearer abcdefghijklmnop", "sent [removed]"),
+        ("ftp://cook:thyme@127.0.0.1", "ftp://[removed]@127.0.0.1"),
+        ("/recipes?key=thyme&page=2", "/recipes?key=[removed]&page=2"),
+        ("/recipes?token=thyme", "/recipes?token=[removed]"),
+        ("a task-by-task-description-of-soup", "a task-by-task-description-of-soup"),
+    ],
+)
+def test_each_kind_of_credential_is_taken_out_of_metadata(load, written, kept):
+    assert load("a.jsonl", [native("1", log=written)]).field("metadata") == [{"log": kept}]
