@@ -37,9 +37,11 @@ bench-quality: $(VENV)/.local  ## make bench-quality DATA=path/to/captaincook4d 
 $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)
 
+# pip would compile every module. Python compiles, and keeps, the few that the demo imports.
+unexport PYTHONDONTWRITEBYTECODE
 $(VENV)/.base: pyproject.toml constraints.txt | $(BIN)/pip
 	@echo "Installing seav into $(VENV)" >&2
-	@$(INSTALL) -e . >&2
+	@$(INSTALL) --no-compile -e . >&2
 	@touch $@
 
 $(VENV)/.local $(VENV)/.test $(VENV)/.lint $(VENV)/.bench: $(VENV)/.%: pyproject.toml constraints.txt | $(BIN)/pip
