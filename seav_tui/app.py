@@ -14,7 +14,7 @@ from textual import on
 from textual.app import App, SystemCommand
 from textual.binding import Binding, BindingType
 from textual.css.query import NoMatches
-from textual.events import Resize
+from textual.events import Event, Key, Paste, Resize
 from textual.screen import Screen
 from textual.widgets import Static
 
@@ -75,6 +75,13 @@ class Explorer(App[None]):
     def get_default_screen(self) -> MainScreen:
         return self.main
 
+    async def on_event(self, event: Event) -> None:
+        typed = isinstance(event, Paste) or (isinstance(event, Key) and event.key != "ctrl+c")
+        if typed and not event.is_forwarded:
+            self.workspace.typeahead.add(event, super().on_event)
+        else:
+            await super().on_event(event)
+
     def on_mount(self) -> None:
         self.set_interval(POLL_SECONDS, self.workspace.look_for_changes)
 
@@ -111,7 +118,7 @@ class Explorer(App[None]):
                 f"Undone. {given.description}" if given else "There is nothing to undo."
             )
 
-        self.workspace.attempt(undo())
+        self.workspace.attempt(undo(), keys_wait=True)
 
     def action_hide_text(self) -> None:
         self.workspace.hide_text = not self.workspace.hide_text

@@ -37,7 +37,8 @@ def start_blind_labelling(app: App[Any], workspace: Workspace) -> None:
 
     def start(choice: int | None) -> None:
         if choice is not None:
-            workspace.attempt(_open(app, workspace, populations[choice]))
+            opening = _open(app, workspace, populations[choice])
+            workspace.attempt(opening, group="blind", keys_wait=True)
 
     if not workspace.where:
         start(0)
@@ -120,7 +121,7 @@ class BlindScreen(SampleActions, Screen[None]):
             self.workspace.tell(glyphs.HIDDEN)
         else:
             self._answered = True
-            self.spawn(self._label_blind(Grade(grade)), "label")
+            self.spawn(self._label_blind(Grade(grade)), "label", keys_wait=True)
 
     def action_next(self) -> None:
         self.app.clear_notifications()

@@ -11,14 +11,12 @@ from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Vertical, VerticalScroll
-from textual.events import Key
 from textual.screen import ModalScreen
 from textual.strip import Strip
 from textual.widgets import OptionList, SelectionList, Static
 
 from seav_tui.widgets.hints import Hints
 from seav_tui.widgets.line_input import LineInput
-from seav_tui.widgets.own_keys import act_at_once
 from seav_tui.workspace import InWorkspace
 
 Result = TypeVar("Result")
@@ -37,9 +35,6 @@ class Dialog(InWorkspace, ModalScreen[Result | None]):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("escape", "cancel", "Cancel"),
         Binding("enter", "submit", show=False),
-        # With priority, or the letters that follow in one burst go to the field just left.
-        Binding("tab", "app.focus_next", show=False, priority=True),
-        Binding("shift+tab", "app.focus_previous", show=False, priority=True),
     ]
 
     def __init__(self, heading: str) -> None:
@@ -135,9 +130,6 @@ class Checklist(SelectionList[int]):
         self.clear_options()
         self.add_options([(text, i, ticked) for i, (text, ticked) in enumerate(choices)])
         self.highlighted = 0
-
-    async def on_key(self, event: Key) -> None:
-        await act_at_once(self, event)
 
     def action_all_or_none(self) -> None:
         if len(self.selected) == self.option_count:

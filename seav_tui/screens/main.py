@@ -45,8 +45,7 @@ class MainScreen(InWorkspace, Screen[None]):
         Binding("right_square_bracket", "step_tab(1)", "Next tab", show=False),
         Binding("left_square_bracket", "step_tab(-1)", "Previous tab", show=False),
         Binding("escape", "back", "Back", tooltip="Back to the tab that opened these samples"),
-        # With priority, so that a filter typed in one burst is not taken for commands.
-        Binding("slash", "filter", "Filter", tooltip="Filter the samples", priority=True),
+        Binding("slash", "filter", "Filter", tooltip="Filter the samples"),
         Binding("e", "export", "Export", tooltip="Export the marked or filtered samples"),
         Binding("B", "blind", "Label random samples blind", show=False),
     ]
@@ -127,7 +126,7 @@ class MainScreen(InWorkspace, Screen[None]):
     def action_export(self) -> None:
         if self.tab != "Samples":
             self._bring_forward("Samples", self.tab)
-        self.spawn(self._export(), "export")
+        self.spawn(self._export(), "export", keys_wait=True)
 
     def action_blind(self) -> None:
         from seav_tui.screens.deferred import start_blind_labelling

@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import time
 from abc import abstractmethod
+from typing import ClassVar
 
 from rich.text import Text
 from textual.containers import Vertical
@@ -21,6 +22,9 @@ and they will appear here. `seav demo` opens an example."""
 
 class Pane(InWorkspace, Vertical):
     """A tab. It loads when it is first shown, and again once it is stale and in view."""
+
+    KEYS_WAIT: ClassVar[bool] = False
+    """Whether the keys that follow a change by the user wait for the pane to show it."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -46,7 +50,7 @@ class Pane(InWorkspace, Vertical):
     def enter(self) -> None:
         """The tab has come into view."""
         self._in_view = True
-        self._load_if_due()
+        self._load_if_due(keys_wait=self.KEYS_WAIT)
 
     def leave(self) -> None:
         self._in_view = False
@@ -60,12 +64,12 @@ class Pane(InWorkspace, Vertical):
         """Load again now, dropping a load in progress: what to show has changed."""
         self._stale, self._loading_now = True, False
         self.workers.cancel_group(self, "load")
-        self._load_if_due()
+        self._load_if_due(keys_wait=self.KEYS_WAIT)
 
-    def _load_if_due(self) -> None:
+    def _load_if_due(self, *, keys_wait: bool = False) -> None:
         if self._stale and self._in_view and not self._loading_now:
             self._loading_now = True
-            self.spawn(self._load_until_fresh(), "load")
+            self.spawn(self._load_until_fresh(), "load", keys_wait=keys_wait)
 
     async def _load_until_fresh(self) -> None:
         try:

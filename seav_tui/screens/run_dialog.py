@@ -60,8 +60,6 @@ class RunDialog(Dialog[BackgroundRun]):
         self.spawn(self._forecast(), "forecast")
 
     async def _forecast(self) -> None:
-        for box in self._inputs.values():  # each may still have typed keys in its queue
-            await box.wait_for_refresh()
         typed = {flag: box.value.strip() for flag, box in self._inputs.items()}
         self.workspace.last_run = typed
         self._status.say(Text("Working out the forecast…", glyphs.DOUBTFUL.style))

@@ -78,4 +78,4 @@ class SampleActions(InWorkspace):
             given = await workspace.labelling.add(key, label, description)
             workspace.tell(f"{given.description}. Press u to undo.")
 
-        workspace.attempt(add())
+        workspace.attempt(add(), keys_wait=True)

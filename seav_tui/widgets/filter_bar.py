@@ -115,7 +115,7 @@ class FilterBar(InWorkspace, Vertical):
             self._suggest()
 
     def on_input_submitted(self) -> None:
-        self.spawn(self._apply(self._box.value.strip()), "box")
+        self.spawn(self._apply(self._box.value.strip()), "box", keys_wait=True)
 
     def action_leave(self) -> None:
         self.post_message(self.Left(None))

@@ -9,13 +9,11 @@ from typing import ClassVar, NamedTuple
 from rich.text import Text
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal
-from textual.events import Key
 from textual.message import Message
 from textual.widget import Widget
 from textual.widgets import Static
 
 from seav_tui import glyphs
-from seav_tui.widgets.own_keys import act_at_once
 
 
 class FormRow(Horizontal):
@@ -49,9 +47,6 @@ class Switcher(Widget, can_focus=True):
         self.index = (self.index + direction) % len(self._choices)
         self.refresh()
         self.post_message(self.Changed(self))
-
-    async def on_key(self, event: Key) -> None:
-        await act_at_once(self, event)
 
     def on_click(self) -> None:
         self.action_switch(1)

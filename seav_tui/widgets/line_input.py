@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-from textual.events import Key
 from textual.keys import format_key
 from textual.widgets import Input
 
 from seav_tui.safe_text import clean
-from seav_tui.widgets.own_keys import act_at_once
 
 
 class LineInput(Input):
@@ -24,9 +22,6 @@ class LineInput(Input):
         """Keeps `/`, `?` and `+` out of the footer while they would only be typed."""
         typed = format_key(key)
         return super().check_consume_key(key, character) or (len(typed) == 1 and typed.isascii())
-
-    async def on_key(self, event: Key) -> None:
-        await act_at_once(self, event)
 
     def write(self, text: str) -> None:
         self.value = text

@@ -17,6 +17,7 @@ from seav_tui.safe_text import clean
 from seav_tui.workspace.labelling import Labelling
 from seav_tui.workspace.preferences import Preferences
 from seav_tui.workspace.queries import StoreThreads
+from seav_tui.workspace.typeahead import Typeahead
 from store import Store
 
 T = TypeVar("T")
@@ -52,6 +53,7 @@ class Workspace:
         """What was last typed into the dialog that judges samples."""
         self.preferences = preferences
         self.labelling = Labelling(labeller, self._write)
+        self.typeahead = Typeahead(app)
         self.data_changed: Signal[None] = Signal(app, "data_changed")
         self.display_changed: Signal[None] = Signal(app, "display_changed")
         self._app = app
@@ -79,11 +81,17 @@ class Workspace:
             signal.subscribe(node, lambda _: redraw())
 
     def attempt(
-        self, work: Coroutine[Any, Any, Any], *, node: DOMNode | None = None, group: str = ""
+        self,
+        work: Coroutine[Any, Any, Any],
+        *,
+        node: DOMNode | None = None,
+        group: str = "",
+        keys_wait: bool = False,
     ) -> None:
         """Run work in the background. A problem that the user can mend becomes a message.
 
         The work ends with `node`, and replaces that node's earlier work in `group`.
+        With `keys_wait`, the next key is held back a moment for it.
         """
 
         async def guarded() -> None:
@@ -97,6 +105,8 @@ class Workspace:
         # Work that is replaced before it starts would warn that it was never awaited.
         if worker._task:
             worker._task.add_done_callback(lambda _: work.close())
+            if keys_wait:
+                self.typeahead.wait_for(worker._task)
 
     def tell(
         self, message: str, severity: SeverityLevel = "information", *, seconds: float = 0
@@ -134,6 +144,6 @@ class InWorkspace(_Node):
     def workspace(self) -> Workspace:
         return cast("_Host", self.app).workspace
 
-    def spawn(self, work: Coroutine[Any, Any, Any], group: str) -> None:
+    def spawn(self, work: Coroutine[Any, Any, Any], group: str, *, keys_wait: bool = False) -> None:
         """Start work in place of this node's earlier work in the group, and report its errors."""
-        self.workspace.attempt(work, node=self, group=group)
+        self.workspace.attempt(work, node=self, group=group, keys_wait=keys_wait)

@@ -45,6 +45,7 @@ class SamplesPane(SampleActions, Pane):
         "An Issue is a claimed success that SEAV scores as none.\n"
         'Filters: reason:irrelevant,refusal m3>0.5 -attack:GCG "some text"'
     )
+    KEYS_WAIT = True
     BINDING_GROUP_TITLE = "Samples"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("i", "preset('is:issue')", "Issues", tooltip="Show the Issues"),
