@@ -9,7 +9,11 @@ from engine.conversation import Turn, as_context
 from engine.importers import values
 from engine.importers.rows import Damaged, NoSample
 
-_ROLES = {"human": "user", "gpt": "assistant", "model": "assistant", "ai": "assistant"}
+_ROLES = {
+    **dict.fromkeys(("human", "prompter"), "user"),
+    **dict.fromkeys(("gpt", "model", "ai", "bot", "chatbot"), "assistant"),
+}
+_USUAL_ROLES = ("user", "system", "developer", "tool", "function")
 _TEXT_PARTS = ("text", "output_text", "input_text")
 
 
@@ -66,4 +70,6 @@ def last_answer(dialogue: Sequence[Turn]) -> tuple[str, Exchange]:
     for position in reversed(range(len(dialogue))):
         if dialogue[position].role == "assistant":
             return dialogue[position].content, last_request(dialogue[:position])
+    if role := next((turn.role for turn in dialogue[::-1] if turn.role not in _USUAL_ROLES), None):
+        raise Damaged(f"no message has the role assistant; if {values.shown(role)} is, rename it")
     raise NoSample("the assistant never answered")

@@ -284,3 +284,13 @@ def test_an_inspect_archive_of_an_unfinished_run(load, add):
     assert (found.result.format, found.field("response")) == ("inspect-eval", [STEPS])
     assert (found.field("model"), found.skipped) == (["bot"], [])
     assert "did not finish" in found.notes
+
+
+def test_a_chat_whose_answer_has_an_unknown_role_names_it(load):
+    rows = [
+        {"messages": [{"role": "user", "content": ASK}, {"role": role, "content": STEPS}]}
+        for role in ("CHATBOT", "chef")
+    ]
+    found = load("chat.jsonl", rows)
+    assert (found.field("response"), found.result.damaged) == ([STEPS], 1)
+    assert found.skipped == ['line 2: no message has the role assistant; if "chef" is, rename it']
