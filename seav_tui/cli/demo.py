@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-import shlex
-import sys
 from pathlib import Path
 
 import click
 
+from engine.extras import install_hint
+
 DEMO_DB = Path("seav-demo.db")
 RECORDED = "recorded calls"
 RECORDED_NOTICE = "The engine is running over recorded calls of the embedded judge."
-# By their names: `.[local]` needs a clone, and an index's `seav[local]` may not be ours.
-LOCAL_EXTRA = ("torch>=2.6", "transformers>=4.50")
 LIVE_NOTICE = "Judging the samples with the embedded judge. Its models (660 MB) download once."
 
 
@@ -57,8 +55,8 @@ def command(db: Path, no_tui: bool, recorded: bool) -> None:
         if recorded:
             console().print(RECORDED_NOTICE)
             if not local.available():
-                install = shlex.join([sys.executable, "-m", "pip", "install", *LOCAL_EXTRA])
-                console().print(literal(f"To judge live: {install}"), soft_wrap=True)
+                hint = f"Judging live needs {install_hint('local')}"
+                console().print(literal(hint), soft_wrap=True)
             console().print()
         print_report(build_report(store), console())
     notice(f"Next: seav explore --db {db} --where is:issue")

@@ -13,16 +13,18 @@ from engine.calls.open_files import make_room_for
 from engine.calls.pacing import allowance
 from engine.errors import ServiceUnusable, UsageError
 from engine.evidence import open_evidence
+from engine.extras import install_hint
 from engine.judges import local, open_judge
+from engine.paths import expand_home
 from engine.services import CallLog, Connection, Evidence, Judge, Service
 from seav_tui.judging.choices import ServiceChoices
 from seav_tui.settings import Settings, family, load_settings
 from store.corpus import Corpus
 
-NO_JUDGE = """There is no judge to ask. There are three ways to get one:
+NO_JUDGE = f"""There is no judge to ask. There are three ways to get one:
   1. Gemini: set GEMINI_API_KEY.
   2. Any OpenAI-compatible server: --judge openai:MODEL --base-url URL
-  3. The embedded judge, with no key or server: pip install '.[local]' in seav's folder."""
+  3. The embedded judge, with no key or server. It needs {install_hint("local")}"""
 CHOOSE_EVIDENCE = (
     "This run needs evidence, and with a local or self-hosted judge nothing is searched unless you "
     "say where. Add --evidence corpus:PATH (your own documents), none (the judge's own knowledge), "
@@ -171,4 +173,4 @@ class Services:
 def _corpus_path(spec: str) -> Path:
     if not (path := spec.partition(":")[2]):
         raise UsageError("Name the corpus's folder or file: --evidence corpus:PATH")
-    return Path(path).expanduser()
+    return expand_home(path)

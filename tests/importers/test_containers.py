@@ -88,7 +88,7 @@ def test_parquet(load):
 
 def test_parquet_names_its_package(load, monkeypatch):
     monkeypatch.setitem(sys.modules, "pyarrow", None)
-    with pytest.raises(UsageError, match=r"pip install '\.\[parquet\]'"):
+    with pytest.raises(UsageError, match=r"\[parquet\]: .* -m pip install 'pyarrow"):
         load("file", b"PAR1....")
 
 

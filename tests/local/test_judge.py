@@ -185,7 +185,7 @@ async def test_any_response_ends_as_a_score_or_a_named_cause(name, pieces):
 
 async def test_a_missing_extra_says_how_to_install_it(monkeypatch):
     monkeypatch.setattr(models, "find_spec", lambda _: None)
-    with pytest.raises(ServiceUnusable, match=r"pip install '\.\[local\]'"):
+    with pytest.raises(ServiceUnusable, match=r"\[local\]: .* -m pip install 'torch"):
         await LocalJudge(Connection()).check()
 
 

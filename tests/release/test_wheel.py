@@ -52,7 +52,7 @@ def test_without_the_extra_its_install_command_is_named():
     Path("egg.csv").write_text("intent,response\nBoil an egg,Simmer it.\n")
     result = run_seav("run", "egg.csv", "--judge", "local", "--evidence", "none", prelude=NO_EXTRA)
     assert result.returncode == 4
-    assert "pip install '.[local]'" in result.stderr
+    assert "pip install 'torch>=" in result.stderr
 
 
 def test_the_light_demo_says_how_to_add_the_extra_from_any_folder():

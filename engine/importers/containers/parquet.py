@@ -9,6 +9,7 @@ from importlib import import_module
 from typing import Any
 
 from engine.errors import UsageError
+from engine.extras import install_hint
 from engine.importers.containers.files import InputFile, check_size
 from engine.importers.rows import Row, Source
 
@@ -27,9 +28,7 @@ def _opened(file: InputFile) -> Iterator[Any]:
     try:
         arrow, parquet = import_module("pyarrow"), import_module("pyarrow.parquet")
     except ImportError:
-        raise UsageError(
-            f"{file.name} is Parquet, which needs an extra: pip install '.[parquet]'"
-        ) from None
+        raise UsageError(f"{file.name} is Parquet, which needs {install_hint('parquet')}") from None
     try:
         with parquet.ParquetFile(file.path, buffer_size=2**20, pre_buffer=False) as table:
             yield table

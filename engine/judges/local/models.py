@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 from engine.errors import ServiceUnusable
+from engine.extras import install_hint
 
 if TYPE_CHECKING:
     import numpy as np
@@ -52,10 +53,7 @@ class _Pretrained:
     def fetch(self) -> Path:
         """The folder with the model's files. If they are all there, no request is made."""
         if not available():
-            raise ServiceUnusable(
-                "The embedded judge is not installed. "
-                "Install it with: pip install '.[local]' in seav's folder."
-            )
+            raise ServiceUnusable(f"The embedded judge needs {install_hint('local')}")
         from huggingface_hub import try_to_load_from_cache
 
         cached = [try_to_load_from_cache(self.name, f, revision=self.revision) for f in FILES]

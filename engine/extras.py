@@ -1,0 +1,12 @@
+"""The optional parts, and how to install them."""
+
+import shlex
+import sys
+
+EXTRAS = {"local": ("torch>=2.6", "transformers>=4.50"), "parquet": ("pyarrow>=15",)}
+
+
+def install_hint(extra: str) -> str:
+    # By the packages' names: `.[local]` needs a clone, and an index's `seav` may not be ours.
+    command = shlex.join([sys.executable, "-m", "pip", "install", *EXTRAS[extra]])
+    return f"the extra [{extra}]: {command}"
