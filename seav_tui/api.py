@@ -20,6 +20,7 @@ from engine.evaluators import register
 from engine.evaluators.function import Scorer, function_evaluator
 from engine.interchange import record_to_json
 from engine.names import check_column_name
+from engine.paths import expand_home
 from engine.records import DEFAULT_THRESHOLD
 from seav_tui.judging.choices import ColumnChoices, ServiceChoices
 from seav_tui.judging.from_python import Given, judge_samples, log, read_samples
@@ -167,7 +168,7 @@ def register_evaluator(
 
 def _path(given: str | os.PathLike[str]) -> Path:
     """No shell stands before the API to expand a `~`."""
-    return Path(given).expanduser()
+    return expand_home(given)
 
 
 def _names(given: str | Sequence[str]) -> list[str]:

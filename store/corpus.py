@@ -14,6 +14,7 @@ from functools import cached_property
 from pathlib import Path
 
 from engine.errors import UsageError
+from engine.paths import expand_home
 from engine.records import Passage
 from engine.services import Found, Identity
 from engine.text.words import UNSPACED, keywords, words
@@ -42,7 +43,7 @@ class Corpus:
     concurrency = 16
 
     def __init__(self, path: Path | str) -> None:
-        self._path = Path(path).expanduser()
+        self._path = expand_home(path)
         self._files = _files(self._path)
         self._index: sqlite3.Connection | None = None
         self._lock = threading.Lock()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import gc
 import importlib
+import signal
 from pathlib import Path
 from typing import Any
 
@@ -81,6 +82,8 @@ def main(ctx: click.Context, db: Path | None) -> None:
 
 def start() -> None:
     prefer_our_own()
+    # As Ctrl-C, so that drafts and unpacked copies, which hold harmful text, are removed.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     # A run makes many short-lived objects. At the default of 700, collecting takes a tenth of it.
     gc.set_threshold(20_000)
     main()

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TextIO
 
 from engine.errors import UsageError
+from engine.paths import expand_home
 from store.connection import OWNER_ONLY, storage_errors
 from store.database import Store
 from store.export.as_csv import write_csv
@@ -29,7 +30,7 @@ def export(
     """Write these samples to a file, replacing an earlier one only once the new one is whole."""
     options = options or ExportOptions()
     try:
-        target = Path(os.path.realpath(path.expanduser()))
+        target = Path(os.path.realpath(expand_home(path)))
         _refuse_databases(store, target)
         options = replace(options, format=options.format or format_of(path))
         # Without a byte order mark, Excel reads UTF-8 as the locale's code page.
