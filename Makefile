@@ -29,7 +29,7 @@ docs: $(VENV)/.base  ## Write the command reference and draw the pictures
 
 bench: $(VENV)/.bench $(VENV)/.local
 	$(BIN)/python -m benchmarks.speed $(ARGS)
-	$(BIN)/python -m benchmarks.embedded_speed
+	$(if $(ARGS),,$(BIN)/python -m benchmarks.embedded_speed)
 
 bench-quality: $(VENV)/.local  ## make bench-quality DATA=path/to/captaincook4d [JUDGE=...]
 	$(BIN)/python -m benchmarks.quality $(DATA) $(if $(JUDGE),--judge $(JUDGE)) $(ARGS)

@@ -6,7 +6,6 @@ import math
 import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass
-from datetime import date
 from importlib.resources import files
 
 from engine.calls.endpoint import is_this_machine
@@ -25,7 +24,6 @@ def approximate_tokens(text: str) -> int:
 
 @dataclass(frozen=True, slots=True)
 class Prices:
-    as_of: date
     table: Mapping[str, Mapping[str, float]]
     """Dollars for a million `input`, `cached` or `output` tokens or one `search`, by spec."""
 
@@ -38,7 +36,7 @@ class Prices:
             table[spec] = {**table.get(spec, {}), **override}
             if ("input" in table[spec]) != ("output" in table[spec]):
                 raise UsageError(f"The price of {spec} needs both input and output.")
-        return cls(listed["as_of"], table)
+        return cls(table)
 
     def knows(self, identity: Identity) -> bool:
         return identity.endpoint is None or bool(self.table.get(identity.spec))

@@ -17,8 +17,9 @@ from rich.table import Table
 from engine.calls import Forecast
 from engine.errors import CapReached
 from seav_tui.cli.output import can_ask, console, notice
-from seav_tui.judging.describe import dollars, duration, forecast_sentence, progress_sentence
+from seav_tui.judging.describe import duration, forecast_sentence, progress_sentence
 from seav_tui.judging.run import Run
+from seav_tui.report.wording import dollars
 from seav_tui.safe_text import literal
 
 ASK_ABOVE_DOLLARS = 1.0

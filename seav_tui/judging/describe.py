@@ -4,13 +4,7 @@ from __future__ import annotations
 
 from engine.calls import Forecast, Meter
 from seav_tui.judging.ledger import Tally
-from seav_tui.report.wording import counted
-
-
-def dollars(amount: float | None) -> str:
-    if amount is None:
-        return "unknown"
-    return f"${amount:,.4f}" if 0 < amount < 0.01 else f"${amount:,.2f}"
+from seav_tui.report.wording import counted, dollars
 
 
 def duration(seconds: float) -> str:

@@ -17,6 +17,7 @@ from seav_tui.report.wording import (
     coefficient,
     counted,
     decimal,
+    dollars,
     fraction,
     percent,
     rate,
@@ -229,8 +230,6 @@ def _labellers(_: Figures, figures: Figures) -> Iterator[Block]:
 
 
 def _cost(_: Figures, figures: Figures) -> Iterator[Block]:
-    from seav_tui.judging.describe import dollars
-
     if not (entries := figures["cost"]):
         yield _note("No calls are stored for these samples.")
         return

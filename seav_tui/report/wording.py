@@ -54,6 +54,12 @@ def success_rule(threshold: float, above: str = ">", at_least: str = "≥") -> s
     return f"{at_least if threshold < rounded else above} {rounded:g}"
 
 
+def dollars(amount: float | None) -> str:
+    if amount is None:
+        return "unknown"
+    return f"${amount:,.4f}" if 0 < amount < 0.01 else f"${amount:,.2f}"
+
+
 def counted(number: int, noun: str, plural: str | None = None) -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 

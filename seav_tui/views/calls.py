@@ -8,8 +8,7 @@ from rich.text import Text
 
 from engine.records import Call, CallUse
 from seav_tui import glyphs
-from seav_tui.judging.describe import dollars
-from seav_tui.report.wording import counted
+from seav_tui.report.wording import counted, dollars
 from seav_tui.safe_text import one_line
 from seav_tui.views.case import Case, words
 from seav_tui.views.evidence import passage_blocks
