@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Mapping
 from typing import Any
 
 from sqlite_utils import Database
@@ -16,6 +17,8 @@ from store.new_samples import STORED_AS, TEXT_FIELDS
 from store.texts import Texts
 
 _COLUMNS = ", ".join(STORED_AS.values())
+_WITH_TEXTS = ", ".join(name if name in TEXT_FIELDS else at for name, at in STORED_AS.items())
+_READ = f"SELECT metadata, {_WITH_TEXTS} FROM responses WHERE key = ?"
 _PLACES = ", ".join("?" * len(STORED_AS))
 
 _Fields = dict[str, Any]
@@ -41,6 +44,8 @@ class Merger:
 
     def fill_in(self, key: int, sample: Sample, *, dataset: str, sample_id: str) -> None:
         given = {field: getattr(sample, field) for field in STORED_AS}
+        if self._is_stored_alike(key, sample, given):
+            return
         for field in TEXT_FIELDS:
             if given[field] is not None:
                 given[field] = self._texts.id_of(given[field])
@@ -72,6 +77,11 @@ class Merger:
         if gains_intent:
             self.gained_intents.add(dataset)
             self._index_again(key, old["intent"])
+
+    def _is_stored_alike(self, key: int, sample: Sample, given: Mapping[str, Any]) -> bool:
+        """The usual case, as when a run is repeated, in one query."""
+        metadata = to_json(dict(sample.metadata)) if sample.metadata else None
+        return bool(self._sql.execute(_READ, (key,)).fetchone() == (metadata, *given.values()))
 
     def _gains_intent(self, key: int, sample: Sample, given: _Fields, old: _Fields) -> bool:
         """Without its table of requests a file has no intent, or the attack prompt in its place."""
