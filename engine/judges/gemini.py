@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from engine.calls.endpoint import Endpoint, Key, host_of
 from engine.calls.rejection import Rejection
 from engine.errors import NoVerdict, ServiceUnusable, TryAgain, UsageError
+from engine.limits import MAX_TOKEN_COUNT
 from engine.prompting import answer_schema
 from engine.records import Cause, Usage
 from engine.services import Connection, Identity, Reply, Request
@@ -110,6 +111,9 @@ class GeminiModel:
         parts = candidate.content.parts if candidate and candidate.content else None
         text = clean("".join(part.text or "" for part in parts or () if not part.thought))
         usage = _usage(response.usage_metadata)
+        counts = (usage.input, usage.cached, usage.output, usage.thinking)
+        if not 0 <= min(counts) <= max(counts) <= MAX_TOKEN_COUNT:
+            raise TryAgain(f"{name} sent a count of tokens that cannot be right.")
         failed = partial(NoVerdict, reply=text, usage=usage)
 
         block = response.prompt_feedback and response.prompt_feedback.block_reason

@@ -15,6 +15,7 @@ from pydantic import BaseModel, Field
 from engine.calls.endpoint import Endpoint, Key, host_of
 from engine.calls.rejection import Rejection
 from engine.errors import NoVerdict, ServiceUnusable, TryAgain, UsageError, suggestion
+from engine.limits import MAX_TOKEN_COUNT
 from engine.prompting import answer_schema
 from engine.records import Cause, Usage
 from engine.services import Connection, Identity, Reply, Request
@@ -36,7 +37,7 @@ _OPTIONAL = {
     "max_completion_tokens": re.compile(r"max_completion_tokens", re.I),
 }
 
-_Count = Annotated[int, Field(ge=0, lt=2**40)]  # one beyond 64 bits could not be logged
+_Count = Annotated[int, Field(ge=0, le=MAX_TOKEN_COUNT)]
 
 
 class _Details(BaseModel):

@@ -98,7 +98,7 @@ def _refusal_only_notices(store: Store, run: Run) -> Iterator[str]:
             "nothing is searched or checked."
         )
     if None in counts:
-        yield f"Without a category: {counts[None]:,}. All of these are checked for facts and order."
+        yield f"Without a category: {counts[None]:,}. All of these are checked in full."
 
 
 def _print_summary(store: Store, keys: Sequence[int], run: Run) -> None:

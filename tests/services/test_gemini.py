@@ -154,3 +154,11 @@ async def test_a_grounded_answer_without_sources_is_not_evidence(client, server,
     server.script(reply)
     assert await client.cause(client.search("gemini")) is Cause.EVIDENCE_UNAVAILABLE
     assert client.gateway.meter.spent > 0
+
+
+@pytest.mark.parametrize("count", [10**20, -1])
+async def test_an_impossible_token_count_is_a_garbled_reply(client, server, count):
+    candidates = [{"content": {"parts": [{"text": "{}"}]}, "finishReason": "STOP"}]
+    reply = Raw({"candidates": candidates, "usageMetadata": {"promptTokenCount": count}})
+    server.script(*[reply] * 5)
+    assert await client.cause(client.ask(JUDGE)) is Cause.SERVICE_ERROR
