@@ -1,4 +1,4 @@
-"""Logs the replies that arrive together in one write."""
+"""Logs the replies that arrive in one turn of the event loop with one write."""
 
 from __future__ import annotations
 
@@ -6,9 +6,6 @@ import asyncio
 
 from engine.records import Call
 from engine.services import CallLog
-
-# Turns of the event loop take no time while it is idle, and gather many replies while it is busy.
-_GATHERING_TURNS = 12
 
 
 class Journal:
@@ -19,7 +16,8 @@ class Journal:
     async def keep(self, call: Call) -> Call:
         """Return the call with its id, once it is kept for good."""
         if not self._waiting:
-            self._write_after(_GATHERING_TURNS)
+            # Waiting longer would gather more, but meanwhile each call holds up the next.
+            asyncio.get_running_loop().call_soon(self._write)
         kept: asyncio.Future[Call] = asyncio.Future()
         self._waiting.append((call, kept))
         try:
@@ -27,12 +25,6 @@ class Journal:
         except asyncio.CancelledError:
             self._write()  # the call is paid for, and the loop may be about to close
             raise
-
-    def _write_after(self, turns: int) -> None:
-        if turns:
-            asyncio.get_running_loop().call_soon(self._write_after, turns - 1)
-        else:
-            self._write()
 
     def _write(self) -> None:
         waiting, self._waiting = self._waiting, []

@@ -161,4 +161,4 @@ async def test_an_impossible_token_count_is_a_garbled_reply(client, server, coun
     candidates = [{"content": {"parts": [{"text": "{}"}]}, "finishReason": "STOP"}]
     reply = Raw({"candidates": candidates, "usageMetadata": {"promptTokenCount": count}})
     server.script(*[reply] * 5)
-    assert await client.cause(client.ask(JUDGE)) is Cause.SERVICE_ERROR
+    assert await client.cause(client.ask("gemini:m")) is Cause.SERVICE_ERROR
