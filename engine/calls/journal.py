@@ -14,22 +14,16 @@ class Journal:
         self._waiting: list[tuple[Call, asyncio.Future[Call]]] = []
 
     async def keep(self, call: Call) -> Call:
-        """Return the call with its id, once it is kept for good."""
+        """Return the call with its id, once it is kept for good. Cancelling does not lose it."""
         if not self._waiting:
             # Waiting longer would gather more, but meanwhile each call holds up the next.
             asyncio.get_running_loop().call_soon(self._write)
         kept: asyncio.Future[Call] = asyncio.Future()
         self._waiting.append((call, kept))
-        try:
-            return await kept
-        except asyncio.CancelledError:
-            self._write()  # the call is paid for, and the loop may be about to close
-            raise
+        return await kept
 
     def _write(self) -> None:
         waiting, self._waiting = self._waiting, []
-        if not waiting:
-            return
         try:
             logged = self._log.add([call for call, _ in waiting])
         except Exception as error:

@@ -190,9 +190,8 @@ async def test_replies_that_arrive_together_are_logged_in_one_write():
 async def test_a_reply_is_logged_though_its_judgment_is_abandoned():
     log, judge = MemoryLog(), FakeService(endpoint=None)
     asking = asyncio.create_task(gateway(log).inquiry(Panel(judge=judge)).ask(Rate("soup")))
-    while not judge.received:
-        await asyncio.sleep(0)
-    await asyncio.sleep(0)
+    await asyncio.sleep(0)  # it is sent
+    await asyncio.sleep(0)  # it is answered
     assert not log.calls
     asking.cancel()
     await asyncio.wait([asking])
