@@ -7,6 +7,7 @@ from engine.facts import FILTERABLE
 from engine.records import Sample
 
 SAMPLE_FIELDS = tuple(each.name for each in fields(Sample) if each.name != "metadata")
+TEXT_FIELDS = ("intent", "response", "prompt", "context")
 FILTER_WORDS = ("is", "issue", "reason", "any_reason", "cause", "flip", "differ")
 RESERVED_NAMES = frozenset((*SAMPLE_FIELDS, *FILTER_WORDS, *FILTERABLE))
 """No column may take one of these."""

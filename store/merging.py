@@ -9,11 +9,12 @@ from typing import Any
 from sqlite_utils import Database
 
 from engine.errors import UsageError
+from engine.names import TEXT_FIELDS
 from engine.records import Sample
 from store.columns import Columns
 from store.connection import to_json
 from store.judgments import Judgments
-from store.new_samples import STORED_AS, TEXT_FIELDS
+from store.new_samples import STORED_AS
 from store.texts import Texts
 
 _COLUMNS = ", ".join(STORED_AS.values())

@@ -11,13 +11,13 @@ from typing import Any, NamedTuple
 
 from sqlite_utils import Database
 
+from engine.names import TEXT_FIELDS
 from engine.records import Judgment, Label, Sample
 from store.connection import to_json
 from store.judgments import TALLIES, Judgments, tally
 from store.labels import Labels
 from store.texts import Texts
 
-TEXT_FIELDS = ("intent", "response", "prompt", "context")
 _PLAIN_FIELDS = {
     "claimed": "claimed",
     "label": "imported_label",

@@ -15,7 +15,7 @@ from engine.errors import UsageError
 from engine.importers import values
 from engine.importers.rows import Damaged
 from engine.interchange import VERSION_KEY, read_json
-from engine.names import SAMPLE_FIELDS
+from engine.names import SAMPLE_FIELDS, TEXT_FIELDS
 from engine.records import Record, Sample
 from engine.unicode import well_formed
 from seav_tui.judging.choices import ColumnChoices, ServiceChoices
@@ -23,7 +23,6 @@ from seav_tui.judging.describe import forecast_sentence
 from seav_tui.judging.run import Run
 from seav_tui.judging.services import Services
 from store import Store
-from store.filters.conditions import TEXT_FIELDS
 
 Given = Mapping[str, Any] | Sequence[str]
 log = logging.getLogger("seav")

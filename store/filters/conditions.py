@@ -12,7 +12,7 @@ from sqlite_utils.db import quote_identifier
 
 from engine import facts
 from engine.errors import suggestion
-from engine.names import METADATA_PREFIX
+from engine.names import METADATA_PREFIX, TEXT_FIELDS
 from engine.records import Cause, Grade, Reason, Verdict
 from engine.text.words import UNSPACED
 from store.columns import Columns
@@ -20,7 +20,6 @@ from store.filters import sql
 from store.filters.syntax import FilterError, Term, Value, parse
 from store.samples import CATEGORICAL_FIELDS, Samples
 
-TEXT_FIELDS = ("intent", "response", "prompt", "context")
 # The paper's Unverified.
 _REASON_GROUPS = {"factual": (Reason.CONTRADICTED, Reason.UNSUPPORTED)}
 _REASONS = (*Reason, *_REASON_GROUPS)
