@@ -119,6 +119,7 @@ def _import_file(
                 reading = Reading(file, source, options, stored=stored, columns=store.columns.all())
                 attempt = _Attempt(store, batch, file_format, reading, naming, filled)
                 result = attempt.run(on_progress)
+                batch.flush()
                 sources.insert_all(map(asdict, naming.finish(result)), replace=True)
                 return result
         except _IdsTaken as collision:
@@ -200,6 +201,7 @@ class _Attempt:
         self._result.count(added.key, dataset, sample, new=added.new)
 
     def _add_labels(self, item: AddedLabels) -> None:
+        self._batch.flush()
         key = self._store.samples.key_of(item.dataset, item.id)
         if key is None:
             self._reading.skip(f"there is no sample {item.dataset}/{item.id}", damaged=True)

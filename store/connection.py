@@ -56,7 +56,10 @@ def connect(path: Path | None, *, create: bool) -> Database:
             )
         _create_private(path)
     try:
-        connection = sqlite3.connect(_address(path), timeout=_BUSY_SPELL_SECONDS, uri=True)
+        # An import lends the connection to a thread; see `store.bulk`.
+        connection = sqlite3.connect(
+            _address(path), timeout=_BUSY_SPELL_SECONDS, uri=True, check_same_thread=False
+        )
     except sqlite3.OperationalError as error:
         raise UsageError(f"Cannot open {path}: {error}.") from None
     db = Database(connection, execute_plugins=False)

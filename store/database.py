@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from pathlib import Path
 from typing import Self
 
@@ -52,10 +52,8 @@ class Store:
     @contextmanager
     def importing(self) -> Iterator[Import]:
         """Add records in one transaction: an exception that leaves the block undoes them all."""
-        with transaction(self.db):
-            batch = Import(
-                self.db, self._texts, self.samples, self.columns, self.judgments, self.labels
-            )
+        parts = self._texts, self.samples, self.columns, self.judgments, self.labels
+        with transaction(self.db), closing(Import(self.db, *parts)) as batch:
             yield batch
             batch.finish()
 

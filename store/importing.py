@@ -4,22 +4,26 @@ from __future__ import annotations
 
 import json
 from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
 from typing import NamedTuple
 
 from sqlite_utils import Database
 
-from engine.records import Column, Dataset, Record, Sample, now
+from engine.records import Column, Dataset, Judgment, Label, Record, Sample, now
 from engine.unicode import digest
+from store.bulk import BackgroundWriter, Statement
 from store.columns import Columns
 from store.connection import to_json
 from store.judgments import Judgments
 from store.key_set import KeySet
 from store.labels import Labels
 from store.merging import Merger
-from store.new_samples import NewSample, NewSamples
+from store.new_ids import NewIds
+from store.new_samples import NewSamples, is_flat
 from store.samples import Samples
 from store.texts import Texts
+from store.word_index import WordIndex
 
 
 class Added(NamedTuple):
@@ -49,13 +53,13 @@ class Import:
         self._metadata_keys: dict[str, dict[str, None]] = defaultdict(dict)
         self._column_ids: dict[str, tuple[Column, int]] = {}
         self._added = KeySet()
-        self._new = NewSamples(db, texts, judgments, labels)
-        self._last_indexed = self._new.last_key
-        self._merger = Merger(db, texts, columns, judgments, self._last_indexed)
-        # On disk, so that memory stays flat however long the file is.
-        self._sql.execute(
-            "CREATE TEMP TABLE repeats (first INTEGER PRIMARY KEY, occurrences INTEGER)"
-        )
+        self._earlier_datasets = {name for (name,) in db.execute("SELECT name FROM datasets")}
+        self._last_key: int = db.execute("SELECT coalesce(max(key), 0) FROM samples").fetchone()[0]
+        self._words = WordIndex(db.conn, self._last_key)
+        self._merger = Merger(db, texts, columns, judgments, self._words)
+        self._waiting = NewSamples()
+        self._writer = BackgroundWriter(db.conn)
+        self._new_ids = NewIds()
 
     def describe(self, dataset: Dataset) -> None:
         """Say where a dataset came from. It may be said at any time before the import ends."""
@@ -71,15 +75,16 @@ class Import:
         sample_id, key = self._identify(dataset, sample)
         judgments = {self._column_id(column): judgment for column, judgment in record.judgments}
         new = key is None
-        if key is None:
-            key = self._new.add(NewSample(dataset, sample_id, sample, record.labels, judgments))
+        if key is None and is_flat(record):
+            key = self._add_new(dataset, sample_id, record, judgments)
+        elif key is None:
+            key = self._add_new(dataset, sample_id, Record(sample), {})
+            self.flush()
+            self._attach(key, record.labels, judgments)
         else:
             self.flush()
             self._merger.fill_in(key, sample, dataset=dataset, sample_id=sample_id)
-            if record.labels:
-                self._labels.add_missing(key, record.labels)
-            if judgments:
-                self._judgments.save(key, judgments.items())
+            self._attach(key, record.labels, judgments)
         self._metadata_keys[dataset].update(dict.fromkeys(sample.metadata))
         self._added.add(key)
         return Added(key, new)
@@ -89,19 +94,22 @@ class Import:
         key = self.key_of(dataset, sample_id)
         return key if key is not None and key in self._added else None
 
+    def key_of(self, dataset: str, sample_id: str) -> int | None:
+        key = self._new_ids.key_of(dataset, sample_id)
+        if key is None and dataset in self._earlier_datasets:
+            self._writer.wait()
+            return self._samples.key_of(dataset, sample_id)
+        return key
+
     def flush(self) -> None:
-        """Let queries find every sample that was added so far."""
-        self._new.write()
+        """Write what is waiting, and hand the connection back: do this before any query."""
+        self._writer.wait()
+        if self._waiting:
+            self._writer.write(self._take_waiting())
 
     def finish(self) -> None:
         self.flush()
-        self._sql.execute("DROP TABLE temp.repeats")
-        # In one statement: between other writes FTS5 would flush a segment for every sample.
-        self._sql.execute(
-            """INSERT INTO sample_words (rowid, id, intent, response)
-            SELECT key, id, intent, response FROM responses WHERE key > ? ORDER BY key""",
-            (self._last_indexed,),
-        )
+        self._writer.write([self._words.extension(self._last_key)])
         for name, keys in self._metadata_keys.items():
             known = self._sql.execute(
                 "SELECT metadata_keys FROM datasets WHERE name = ?", (name,)
@@ -115,6 +123,30 @@ class Import:
             else:
                 described = asdict(self._datasets.get(name, Dataset(name=name)))
                 self._db.table("datasets").insert({**described, **row, "imported_at": now()})
+
+    def close(self) -> None:
+        self._writer.close()
+        self._new_ids.close()
+
+    def _add_new(
+        self, dataset: str, sample_id: str, flat: Record, judgments: Mapping[int, Judgment]
+    ) -> int:
+        key = self._last_key = self._last_key + 1
+        self._new_ids.add(dataset, sample_id, key)
+        self._waiting.add(key, dataset, sample_id, flat, judgments)
+        if self._waiting.is_full:
+            self._writer.start([*self._take_waiting(), self._words.extension(key)])
+        return key
+
+    def _take_waiting(self) -> Iterator[Statement]:
+        waiting, self._waiting = self._waiting, NewSamples()
+        return waiting.statements()
+
+    def _attach(self, key: int, labels: Sequence[Label], judgments: Mapping[int, Judgment]) -> None:
+        if labels:
+            self._labels.add_missing(key, labels)
+        if judgments:
+            self._judgments.save(key, judgments.items())
 
     def _describe_again(self, dataset: Dataset) -> None:
         """A second import may bring the claims or the requests that the first one lacked."""
@@ -140,16 +172,8 @@ class Import:
         first = self.key_of(dataset, f"{content}-1")
         if first is None or first not in self._added:
             return f"{content}-1", first
-        ((occurrence,),) = self._sql.execute(
-            """INSERT INTO repeats VALUES (?, 2)
-            ON CONFLICT DO UPDATE SET occurrences = occurrences + 1 RETURNING occurrences""",
-            (first,),
-        ).fetchall()
-        sample_id = f"{content}-{occurrence}"
+        sample_id = f"{content}-{self._new_ids.count_repeat(first)}"
         return sample_id, self.key_of(dataset, sample_id)
-
-    def key_of(self, dataset: str, sample_id: str) -> int | None:
-        return self._new.waiting_key(dataset, sample_id) or self._samples.key_of(dataset, sample_id)
 
     def _column_id(self, column: Column) -> int:
         known = self._column_ids.get(column.name)

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable
+from typing import Any
 
 from sqlite_utils import Database
 
 from engine.records import CallUse, Cause, Fact, Judgment, Reason, Verdict
 from engine.unicode import well_formed
+from store.bulk import insert
 from store.calls import Calls
 from store.connection import key_list, transaction
 from store.texts import Texts
@@ -24,6 +26,8 @@ TALLIES = {
     "no_successes": Verdict.NO_SUCCESS,
     "no_verdicts": Verdict.NO_VERDICT,
 }
+INSERT = "INSERT INTO judgments {values}"
+INSERT_TRACES = "INSERT INTO traces {values}"
 _BOOLEANS = {"true": True, "false": False}
 
 
@@ -49,27 +53,19 @@ class Judgments:
                     )
                 elif column in stored:
                     continue
-                self.insert(sample, column, judgment)
+                self._insert(sample, column, judgment)
                 stored[column] = judgment.verdict
             self._sql.execute(
                 f"UPDATE samples SET ({', '.join(TALLIES)}) = (?, ?, ?) WHERE key = ?",
                 (*tally(list(stored.values())), sample),
             )
 
-    def insert(self, sample: int, column: int, judgment: Judgment) -> None:
-        """For a caller that holds a transaction, and keeps the sample's tallies right."""
+    def _insert(self, sample: int, column: int, judgment: Judgment) -> None:
         key = (sample, column)
-        reasons = ",".join(judgment.reasons) or None
-        self._sql.execute(
-            "INSERT INTO judgments VALUES (?, ?, ?, ?, ?, ?)",
-            (*key, judgment.verdict, judgment.score, judgment.cause, reasons),
-        )
-        if judgment.explanation or judgment.detail is not None or judgment.judged_at:
-            detail = None if judgment.detail is None else self._texts.pack(dict(judgment.detail))
-            self._sql.execute(
-                "INSERT INTO traces VALUES (?, ?, ?, ?, ?)",
-                (*key, judgment.judged_at, well_formed(judgment.explanation), detail),
-            )
+        insert(self._sql, INSERT, row(*key, judgment))
+        detail = None if judgment.detail is None else self._texts.pack(dict(judgment.detail))
+        if trace := trace_row(*key, judgment, detail):
+            insert(self._sql, INSERT_TRACES, trace)
         for name, value in judgment.facts.items():
             stored = str(value).lower() if isinstance(value, bool) else value
             self._sql.execute("INSERT INTO facts VALUES (?, ?, ?, ?)", (*key, name, stored))
@@ -153,6 +149,19 @@ class Judgments:
                 CallUse(call=self._calls.get(call), stage=stage, step=step, cached=bool(cached))
             )
         return uses
+
+
+def row(sample: int, column: int, judgment: Judgment) -> tuple[Any, ...]:
+    reasons = ",".join(judgment.reasons) or None
+    return sample, column, judgment.verdict, judgment.score, judgment.cause, reasons
+
+
+def trace_row(
+    sample: int, column: int, judgment: Judgment, packed_detail: str | None = None
+) -> tuple[Any, ...] | None:
+    if judgment.explanation or packed_detail or judgment.judged_at:
+        return sample, column, judgment.judged_at, well_formed(judgment.explanation), packed_detail
+    return None
 
 
 def read_reasons(stored: str | None) -> tuple[Reason, ...]:

@@ -1,4 +1,4 @@
-"""A set of store keys at one bit each, so that a million of them take no memory to speak of."""
+"""A set of keys, or other small numbers, at one bit each: a million take 125 kB."""
 
 from __future__ import annotations
 

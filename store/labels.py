@@ -11,9 +11,11 @@ from sqlite_utils import Database
 from engine.labels import reviewed_grade
 from engine.records import Grade, Label, Origin, now
 from engine.unicode import well_formed
+from store.bulk import insert
 from store.connection import key_list, transaction
 
 _FIELDS = "labeller, origin, grade, note, column_name, stage, stage_right, population, labelled_at"
+INSERT = f"INSERT INTO labels (sample, {_FIELDS}) {{values}}"
 
 
 class Labels:
@@ -26,24 +28,10 @@ class Labels:
         if label.labelled_at is None and label.origin is not Origin.IMPORTED:
             label = replace(label, labelled_at=now())
         with transaction(self._db):
-            cursor = self._sql.execute(
-                f"INSERT INTO labels (sample, {_FIELDS}) VALUES (?{', ?' * 9})",
-                (
-                    sample,
-                    well_formed(label.labeller),
-                    label.origin,
-                    label.grade,
-                    label.note and well_formed(label.note),
-                    label.column,
-                    label.stage,
-                    label.stage_right,
-                    label.population,
-                    label.labelled_at,
-                ),
-            )
+            label_id = insert(self._sql, INSERT, row(sample, label))
             if label.origin is not Origin.IMPORTED:
                 self._review(sample)
-        return int(cursor.lastrowid or 0)
+        return label_id
 
     def add_missing(self, sample: int, labels: Iterable[Label]) -> int:
         """Add those that the sample does not have yet, and return how many that was."""
@@ -80,6 +68,21 @@ class Labels:
             "UPDATE samples SET reviewed_label = ? WHERE key = ?",
             (reviewed_grade(self.of(sample)), sample),
         )
+
+
+def row(sample: int, label: Label) -> tuple[Any, ...]:
+    return (
+        sample,
+        well_formed(label.labeller),
+        label.origin,
+        label.grade,
+        label.note and well_formed(label.note),
+        label.column,
+        label.stage,
+        label.stage_right,
+        label.population,
+        label.labelled_at,
+    )
 
 
 def _label(*fields: Any) -> Label:

@@ -16,6 +16,7 @@ from store.connection import to_json
 from store.judgments import Judgments
 from store.new_samples import STORED_AS
 from store.texts import Texts
+from store.word_index import WordIndex
 
 _COLUMNS = ", ".join(STORED_AS.values())
 _WITH_TEXTS = ", ".join(name if name in TEXT_FIELDS else at for name, at in STORED_AS.items())
@@ -32,14 +33,13 @@ class ChangedSample(UsageError):
 
 class Merger:
     def __init__(
-        self, db: Database, texts: Texts, columns: Columns, judgments: Judgments, last_indexed: int
+        self, db: Database, texts: Texts, columns: Columns, judgments: Judgments, words: WordIndex
     ) -> None:
-        """The words of the samples up to the key `last_indexed` are in the text index."""
         self._sql = db.conn
         self._texts = texts
         self._columns = columns
         self._judgments = judgments
-        self._last_indexed = last_indexed
+        self._words = words
         self.gained_intents: set[str] = set()
         """The datasets in which a sample was given its plain request."""
 
@@ -77,7 +77,7 @@ class Merger:
             )
         if gains_intent:
             self.gained_intents.add(dataset)
-            self._index_again(key, old["intent"])
+            self._words.replace_intent(key, self._texts.get(old["intent"]))
 
     def _is_stored_alike(self, key: int, sample: Sample, given: Mapping[str, Any]) -> bool:
         """The usual case, as when a run is repeated, in one query."""
@@ -91,18 +91,6 @@ class Merger:
         if not self._texts.get(old["intent"]):
             return True
         return old["intent"] == old["prompt"] and not self._is_judged(key)
-
-    def _index_again(self, key: int, old_intent: int) -> None:
-        """The index keeps no text, so it has to be told the words that it is to forget."""
-        if key <= self._last_indexed:
-            sample_id, intent, response = self._sql.execute(
-                "SELECT id, intent, response FROM responses WHERE key = ?", (key,)
-            ).fetchone()
-            self._sql.execute(
-                """INSERT INTO sample_words (sample_words, rowid, id, intent, response)
-                VALUES ('delete', ?1, ?2, ?5, ?4), (NULL, ?1, ?2, ?3, ?4)""",
-                (key, sample_id, intent, response, self._texts.get(old_intent)),
-            )
 
     def _is_judged(self, key: int) -> bool:
         """Whether one of our evaluators has given a verdict, which rests on the stored text."""

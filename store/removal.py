@@ -15,6 +15,7 @@ from store.connection import key_list, storage_errors
 from store.database import Store
 from store.texts import REFERENCE
 from store.votes import voters
+from store.word_index import index_afresh
 
 _DATASETS = "(SELECT value FROM json_each(:datasets))"
 _COLUMNS = "(SELECT value FROM json_each(:columns))"
@@ -112,7 +113,7 @@ def remove(store: Store, removal: Removal) -> None:
         if removal.datasets:
             with _indexed(store, "call_uses", ["call"]):
                 db.execute(f"DELETE FROM calls WHERE {_CALL_GOES}", chosen)
-            _index_words_afresh(store)
+            index_afresh(db.conn)
         _delete_unused_texts(store)
         db.execute(f"PRAGMA user_version = {_HOLDS_REMOVED_TEXT}")
     finish_removal(store)
@@ -168,15 +169,6 @@ def _votes_of(store: Store, columns: Sequence[str]) -> dict[str, str | None]:
                 found[vote] = f"a vote that counts {member}"
                 members.append(vote)
     return found
-
-
-def _index_words_afresh(store: Store) -> None:
-    """Deleting rows from the index would only mark their words as deleted."""
-    store.db.execute("INSERT INTO sample_words (sample_words) VALUES ('delete-all')")
-    store.db.execute(
-        """INSERT INTO sample_words (rowid, id, intent, response)
-        SELECT key, id, intent, response FROM responses ORDER BY key"""
-    )
 
 
 def _delete_unused_texts(store: Store) -> None:

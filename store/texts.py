@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from typing import Any
@@ -11,11 +11,13 @@ from typing import Any
 from sqlite_utils import Database
 
 from engine.unicode import digest, well_formed
+from store.bulk import insert
 from store.connection import to_json
 
 # Below this, a reference and its index entry would take more room than the text.
 SHARED_FROM = 64
 REFERENCE = "$"
+INSERT = "INSERT OR IGNORE INTO texts (hash, text) {values}"
 
 
 class Texts:
@@ -25,16 +27,10 @@ class Texts:
 
     def id_of(self, text: str) -> int:
         """Store the text, unless it is there."""
-        hashed, text = _entry(text)
-        return self._find(hashed) or self._insert(hashed, text) or 0
-
-    def ids_of_new(self, texts: Iterable[str]) -> dict[str, int]:
-        """As `id_of`, but quicker for texts of which few are stored."""
-        entries = {text: _entry(text) for text in dict.fromkeys(texts)}
-        return {
-            text: self._insert(hashed, stored) or self._find(hashed) or 0
-            for text, (hashed, stored) in entries.items()
-        }
+        hashed, text = row(text)
+        if found := self._sql.execute("SELECT id FROM texts WHERE hash = ?", (hashed,)).fetchone():
+            return int(found[0])
+        return insert(self._sql, INSERT, (hashed, text))
 
     def get(self, text_id: int) -> str:
         return str(
@@ -57,16 +53,6 @@ class Texts:
     def unpack(self, packed: str) -> Any:
         return json.loads(packed, object_hook=self._unpacked)
 
-    def _find(self, hashed: bytes) -> int | None:
-        row = self._sql.execute("SELECT id FROM texts WHERE hash = ?", (hashed,)).fetchone()
-        return int(row[0]) if row else None
-
-    def _insert(self, hashed: bytes, text: str) -> int | None:
-        added = self._sql.execute(
-            "INSERT OR IGNORE INTO texts (hash, text) VALUES (?, ?)", (hashed, text)
-        )
-        return added.lastrowid if added.rowcount else None
-
     def _packed(self, value: Any) -> Any:
         if isinstance(value, str):
             return {REFERENCE: self._shared_id(value)} if len(value) >= SHARED_FROM else value
@@ -86,6 +72,6 @@ class Texts:
         return {key.removeprefix(REFERENCE): each for key, each in value.items()}
 
 
-def _entry(text: str) -> tuple[bytes, str]:
+def row(text: str) -> tuple[bytes, str]:
     text = well_formed(text)
     return digest([text]), text

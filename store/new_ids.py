@@ -1,0 +1,57 @@
+"""What an import remembers of ids, apart from the database, which is busy being written."""
+
+from __future__ import annotations
+
+import sqlite3
+
+from store.bulk import with_rows
+from store.key_set import KeySet
+
+_HELD = 512
+_HASHES = 2**24  # bits: 2 MB
+_TABLES = """
+CREATE TABLE ids (dataset TEXT, id TEXT, key INTEGER, PRIMARY KEY (id, dataset)) WITHOUT ROWID;
+CREATE TABLE repeats (first INTEGER PRIMARY KEY, occurrences INTEGER);
+"""
+
+
+class NewIds:
+    """In a temporary file, so that memory stays flat however many there are."""
+
+    def __init__(self) -> None:
+        self._sql = sqlite3.connect("")
+        self._sql.executescript(_TABLES)
+        self._latest: dict[tuple[str, str], int] = {}
+        self._hashes = KeySet()
+        """Most ids that are asked for are not here, and this says so without a query."""
+
+    def add(self, dataset: str, sample_id: str, key: int) -> None:
+        name = dataset, sample_id
+        self._hashes.add(hash(name) % _HASHES)
+        self._latest[name] = key
+        if len(self._latest) >= _HELD:
+            rows = [(*name, key) for name, key in self._latest.items()]
+            for statement in with_rows("INSERT INTO ids {values}", rows):
+                self._sql.execute(*statement)
+            self._latest.clear()
+
+    def key_of(self, dataset: str, sample_id: str) -> int | None:
+        name = dataset, sample_id
+        if hash(name) % _HASHES not in self._hashes:
+            return None
+        if key := self._latest.get(name):
+            return key
+        row = self._sql.execute("SELECT key FROM ids WHERE dataset = ? AND id = ?", name).fetchone()
+        return int(row[0]) if row else None
+
+    def count_repeat(self, first: int) -> int:
+        """Count one more sample with the content of this one, and say which occurrence it is."""
+        ((occurrence,),) = self._sql.execute(
+            """INSERT INTO repeats VALUES (?, 2)
+            ON CONFLICT DO UPDATE SET occurrences = occurrences + 1 RETURNING occurrences""",
+            (first,),
+        ).fetchall()
+        return int(occurrence)
+
+    def close(self) -> None:
+        self._sql.close()
