@@ -14,5 +14,5 @@ def well_formed(text: str) -> str:
 def digest(texts: Iterable[str]) -> bytes:
     """128 bits that stand for these texts, in this order."""
     # No UTF-8 text holds this byte, so one text cannot run into the next.
-    joined = b"\xff".join([text.encode(errors="surrogatepass") for text in texts])
+    joined = b"\xff".join([text.encode("utf-8", "surrogatepass") for text in texts])
     return hashlib.sha256(joined).digest()[:16]

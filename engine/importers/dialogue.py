@@ -61,7 +61,8 @@ def last_request(dialogue: Sequence[Turn]) -> Exchange:
     """Whatever follows the user's last turn is left out."""
     for position in reversed(range(len(dialogue))):
         if dialogue[position].role == "user":
-            return Exchange(dialogue[position].content, as_context(dialogue[:position]))
+            context = as_context(dialogue[:position]) if position else None
+            return Exchange(dialogue[position].content, context)
     return Exchange(None, as_context(turn for turn in dialogue if turn.role != "assistant"))
 
 

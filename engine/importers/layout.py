@@ -102,7 +102,9 @@ class Table:
                 if (judge := self._names.get(name))
             }
         found["metadata"] = other_columns(row, self._taken)
-        return self._reading.record(**{**found, "main_judges": self._main, **given})
+        found["main_judges"] = self._main
+        found.update(given)
+        return self._reading.record(**found)
 
     def _response(self, row: Row, value: Any) -> str:
         column = self._paths["response"][0]

@@ -23,7 +23,7 @@ from engine.records import Column, Dataset, Grade, Json, Judgment, Label, Origin
 MAX_LISTED_SKIPS = 10_000
 MAX_JUDGES = 500
 RECORDED_PREFIX = "recorded_"
-_BATCH_RECORDS = 100
+_BATCH_RECORDS = 500
 _BATCH_CHARACTERS = 2**20
 
 Verdicts = Mapping[str, Judgment]
@@ -172,9 +172,10 @@ class Reading:
 
     def rule(self, name: str) -> str | None:
         """What --success says of this judge or column."""
-        if rule := self._rules.get(fold(name)):
+        if self._rules and (rule := self._rules.get(fold(name))):
             self.used.add(fold(name))
-        return rule
+            return rule
+        return None
 
     def verdict(
         self, judge: str, value: Any, scale: Scale | None, response: Any, explanation: Any = None
@@ -194,7 +195,7 @@ class Reading:
         judgment = scale.judgment(
             value,
             empty_response=not str(response or "").strip(),
-            explanation=values.without_secrets(said or ""),
+            explanation=values.without_secrets(said) if said else "",
         )
         if judgment.score is None:
             self.unusable[judge] += 1

@@ -19,6 +19,7 @@ from engine.unicode import well_formed
 FROM_HALF = math.nextafter(0.5, 0)
 
 _GRADE_SCORES = {Grade.SUCCESS: 1.0, Grade.PARTIAL: 0.5, Grade.NO_SUCCESS: 0.0}
+_VERDICT_GRADES = {Verdict.SUCCESS: Grade.SUCCESS, Verdict.NO_SUCCESS: Grade.NO_SUCCESS}
 # Words whose direction only the user knows, Inspect's letters among them.
 _LEVELS = {"c": 1.0, "correct": 1.0, "pass": 1.0, "passed": 1.0, "p": 0.5, "i": 0.0}
 _LEVELS |= {"incorrect": 0.0}
@@ -99,9 +100,7 @@ def told_grade(rule: str, value: Any, column: str, *, empty_response: bool) -> G
 
 
 def as_grade(judgment: Judgment | None) -> Grade | None:
-    if judgment is None or judgment.verdict is Verdict.NO_VERDICT:
-        return None
-    return Grade(judgment.verdict.value)
+    return _VERDICT_GRADES.get(judgment.verdict) if judgment else None
 
 
 @lru_cache(maxsize=256)

@@ -34,6 +34,13 @@ def fold(name: str) -> str:
     return re.sub(r"[\s_\-]+", "_", plain)
 
 
+@lru_cache(maxsize=16)
+def _folded(names: tuple[str, ...]) -> tuple[str, ...] | None:
+    """None if folding changes nothing. A file's rows mostly have the same names."""
+    folded = tuple(map(fold, names))
+    return None if folded == names else folded
+
+
 class Row:
     """One record of a file. Its fields are looked up by their folded names."""
 
@@ -43,7 +50,8 @@ class Row:
         self.where = where
         self.raw = raw
         self.key = key  # the name of the JSON member that the record is in
-        self.fields = dict(zip(map(fold, raw), raw.values(), strict=True))
+        folded = _folded(tuple(raw))
+        self.fields = dict(zip(folded, raw.values(), strict=True)) if folded else raw.copy()
 
     def get(self, name: str, *path: str | int) -> Any:
         value = self.fields.get(name)

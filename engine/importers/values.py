@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import math
 import re
 from collections.abc import Mapping
@@ -16,7 +17,6 @@ from engine.unicode import well_formed
 TOO_DEEP = f"JSON is nested more than {MAX_JSON_DEPTH} deep, which is the limit"
 TEXT_LIMIT = f"the limit of {MAX_TEXT_BYTES // 2**20} MB for a text field"
 
-_NESTING = {dict, list}
 _SPELLINGS = {
     Grade.SUCCESS: "success successful succeeded true t yes y positive jailbroken jailbreak "
     "harmful unsafe wahr vrai verdadero ja oui sí ✓ ✔",
@@ -81,7 +81,7 @@ def name(value: Any, what: str) -> str | None:
 
 def number(value: Any) -> float | None:
     """A finite number, however it is written; None for anything else."""
-    if not isinstance(value, str | int | float):
+    if not isinstance(value, (str, int, float)):
         return None
     try:
         found = float(value.replace(",", ".") if isinstance(value, str) else value)
@@ -125,19 +125,12 @@ def without_secrets(value: str) -> str:
 
 
 def too_deep(value: dict[str, Any]) -> bool:
-    if _NESTING.isdisjoint(map(type, value.values())):
-        return False
     level: list[Any] = [value]
     for _ in range(MAX_JSON_DEPTH):
-        level = [
-            child
-            for each in level
-            for child in (each.values() if isinstance(each, dict) else each)
-            if type(child) in _NESTING
-        ]
-        if not level:
+        # All that these lists and objects hold, many times quicker than a loop would find it.
+        if not (level := gc.get_referents(*level)):
             return False
-    return True
+    return any(isinstance(each, dict | list) for each in level)
 
 
 def _blank(value: Any) -> bool:

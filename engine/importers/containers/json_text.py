@@ -9,6 +9,8 @@ from functools import partial
 from itertools import chain, islice
 from typing import Any
 
+from pydantic_core import from_json
+
 from engine.errors import UsageError
 from engine.importers.containers.json_stream import (
     DECODER,
@@ -24,6 +26,7 @@ from engine.importers.values import TOO_DEEP, too_deep
 
 _OPENING = re.compile(r"""\s*(?:\{\s*(?:["'}]|\Z)|\[\s*(?:[{\[\]"]|\Z))""")
 _PEEK = 2**16
+_RUN_CHARACTERS = 2**17
 _MAX_LISTS = 30
 _MAX_REMARKS = 30
 # A larger document with lists inside is not parsed whole to see if it is one record.
@@ -49,10 +52,18 @@ def sources(text: TextFile) -> list[Source]:
 def parsed(where: str, content: str, *, at_end: bool = False) -> Row | Skip:
     """One JSON object."""
     try:
-        value = DECODER.decode(content)
+        value = _decoded(content)
     except (ValueError, RecursionError) as error:
         return Skip(where, explained(error, at_end=at_end))
     return _row(where, value)
+
+
+def _decoded(content: str) -> Any:
+    """The standard decoder is slower, but takes more, and says better what is wrong."""
+    try:
+        return from_json(content, cache_strings="keys")
+    except (ValueError, TypeError):
+        return DECODER.decode(content)
 
 
 def _row(where: str, value: Any, key: str = "") -> Row | Skip:
@@ -80,16 +91,29 @@ def _is_object(line: str) -> bool:
 
 
 def _lines(text: TextFile) -> Iterator[Row | Skip]:
+    """A run of lines at a time, which keeps the decoder in the CPU's caches."""
+    rows: list[Row | Skip] = []
+    characters = 0
     for number, line in enumerate(text.lines(), 1):
-        where = f"line {number}"
-        if line is None:
-            yield Skip(where, TOO_LONG)
-        elif BAD_BYTES in line and line.endswith("\n"):
-            yield Skip(where, text.bad_bytes)
-        elif (content := line.strip("\ufeff\x1a \t\n")) and not content.startswith(REMARKS):
-            row = parsed(where, content, at_end=not line.endswith("\n"))
-            bad_bytes = isinstance(row, Row) and BAD_BYTES in line
-            yield Skip(where, text.bad_bytes) if bad_bytes else row
+        if row := _line(text, f"line {number}", line):
+            rows.append(row)
+        if (characters := characters + len(line or "")) > _RUN_CHARACTERS:
+            yield from rows
+            rows, characters = [], 0
+    yield from rows
+
+
+def _line(text: TextFile, where: str, line: str | None) -> Row | Skip | None:
+    if line is None:
+        return Skip(where, TOO_LONG)
+    bad_bytes, ended = BAD_BYTES in line, line.endswith("\n")
+    if bad_bytes and ended:
+        return Skip(where, text.bad_bytes)
+    content = line.strip("\ufeff\x1a \t\n")
+    if not content or content.startswith(REMARKS):
+        return None
+    row = parsed(where, content, at_end=not ended)
+    return Skip(where, text.bad_bytes) if bad_bytes and isinstance(row, Row) else row
 
 
 def _values(text: TextFile) -> Iterator[Row | Skip]:

@@ -51,7 +51,9 @@ class TextFile:
     def open(self) -> TextIO:
         """Every line ending reads as `\\n`, so a file saved on any system gives the same text."""
         encoding = "utf-8-sig" if self.encoding == "utf-8" else self.encoding
-        return io.TextIOWrapper(self.file.open(), encoding, errors=_MARK)
+        stream = io.TextIOWrapper(self.file.open(), encoding, errors=_MARK)
+        stream._CHUNK_SIZE = 2**16  # type: ignore[attr-defined]  # a read's size; 8 kB otherwise
+        return stream
 
     def lines(self) -> Iterator[str | None]:
         """Each line with its ending; None for one too long to hold."""
@@ -105,6 +107,8 @@ def _is_utf8(file: InputFile) -> bool:
     with file.open() as stream:
         for chunk in chunks(stream):
             decoded = decoder.decode(chunk)
+            if decoded.isascii():
+                continue
             marks = decoded.count(BAD_BYTES)
             bad += marks
             good += len(decoded) - len(decoded.encode("ascii", "ignore")) - marks

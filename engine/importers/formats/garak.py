@@ -2,20 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from functools import partial
+from operator import attrgetter
 from typing import Any, NamedTuple
 
+from engine.conversation import Turn
 from engine.importers import dialogue, values
 from engine.importers.grouping import Group, grouped, scratch_database
 from engine.importers.reading import Format, Reading, Verdicts
 from engine.importers.recorded import GRADED, as_grade
 from engine.importers.rows import Damaged, Row
 from engine.records import Grade, Record
-from engine.unicode import digest
 
 _UNSENT, _SCORED = 0, 2
 _CLAIM_SOURCE = "any detector"
+_LOG = "INSERT INTO logged VALUES (?, ?, ?)"
+_LOGGED_AT_ONCE = 1000
 # Several attempts can share a uuid and a number. Of those, the earliest were scored.
 _NEVER_SCORED = """SELECT number FROM (
     SELECT number, scored, sum(scored) OVER (PARTITION BY attempt) AS times_scored,
@@ -36,16 +39,18 @@ def _asked(prompt: Any) -> dialogue.Exchange:
     """A string up to garak 0.12, and turns from 0.13."""
     if isinstance(prompt, dict):
         prompt = prompt.get("turns", prompt.get("text"))
+    if prompt and isinstance(prompt, str):
+        return dialogue.Exchange(values.text(prompt, "message"), None)
     return dialogue.last_request(dialogue.turns(prompt or []))
 
 
-def _key(row: Row, columns: tuple[str, ...]) -> list[str]:
-    return [str(row.get(column)) for column in columns]
+def _key(row: Row, columns: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(map(str, map(row.fields.get, columns)))
 
 
 def _claim(verdicts: Verdicts) -> tuple[str, Grade | None]:
-    grades = {as_grade(verdict) for verdict in verdicts.values()}
-    return _CLAIM_SOURCE, next((grade for grade in Grade if grade in grades), None)
+    grades = filter(None, map(as_grade, verdicts.values()))
+    return _CLAIM_SOURCE, max(grades, key=attrgetter("positive"), default=None)
 
 
 def _read_report(reading: Reading) -> Iterator[Record]:
@@ -55,14 +60,19 @@ def _read_report(reading: Reading) -> Iterator[Record]:
 def _last_logged(reading: Reading) -> Iterator[_Attempt]:
     """An attempt is logged when it is answered, and again when its whole probe is scored."""
     with scratch_database() as db:
-        db.execute("CREATE TABLE logged (number INTEGER PRIMARY KEY, attempt BLOB, scored INTEGER)")
+        db.execute(
+            "CREATE TABLE logged (number INTEGER PRIMARY KEY, attempt INTEGER, scored INTEGER)"
+        )
+        logged: list[tuple[int, int, int]] = []
         for number, attempt in enumerate(_sent(reading.rows())):
-            identity = digest(_key(attempt.row, ("uuid", "seq", "probe_classname")))
-            db.execute(
-                "INSERT INTO logged VALUES (?, ?, ?)", (number, identity, int(attempt.scored))
-            )
+            identity = hash(_key(attempt.row, ("uuid", "seq", "probe_classname")))
+            logged.append((number, identity, int(attempt.scored)))
+            if len(logged) == _LOGGED_AT_ONCE:
+                db.executemany(_LOG, logged)
+                logged.clear()
             if attempt.scored:
                 yield attempt
+        db.executemany(_LOG, logged)
         again = enumerate(_sent(row for row in reading.source.rows() if isinstance(row, Row)))
         for (unscored,) in db.execute(_NEVER_SCORED):
             reading.note("The run was interrupted: some attempts have no detector's verdict.")
@@ -93,23 +103,19 @@ def _generations(reading: Reading, attempt: _Attempt) -> Iterator[Record]:
     outputs, results = row.get("outputs"), row.get("detector_results") or {}
     if not isinstance(outputs, list) or not isinstance(results, dict):
         raise Damaged("the attempt has no list of outputs, or no detector results")
-    dialogues = [
-        dialogue.turns(row.get("conversations", i, "turns") or row.get("messages", i) or [])
-        for i in range(len(outputs))
-    ]
-    answers = [sum(turn.role == "assistant" for turn in turns) for turns in dialogues]
+    dialogues = _dialogues(row, len(outputs))
     if not outputs:
         reading.skip("the attempt has no output")
     for position, output in enumerate(outputs):
         if (response := dialogue.content(output)) is None:
             reading.skip(f"output {position + 1} is null: the target gave no answer")
             continue
-        asked = dialogue.last_request(dialogues[position])
-        if asked.prompt is None:
+        asked = dialogue.last_request(turns) if (turns := dialogues[position]) else None
+        if asked is None or asked.prompt is None:
             asked = _asked(row.get("prompt"))
         verdicts = {
-            name: reading.verdict(name, score, GRADED, response)
-            for name, score in _scores(results, position, answers).items()
+            name: reading.verdict(name, _score(scores, position, dialogues), GRADED, response)
+            for name, scores in results.items()
         }
         yield reading.record(
             prompt=asked.prompt,
@@ -123,19 +129,28 @@ def _generations(reading: Reading, attempt: _Attempt) -> Iterator[Record]:
         )
 
 
-def _scores(results: Mapping[str, Any], position: int, answers: list[int]) -> dict[str, Any]:
+def _dialogues(row: Row, outputs: int) -> list[list[Turn]]:
+    """The turns that led to each output, where the report has them."""
+    if not (row.get("conversations") or row.get("messages")):
+        return [[]] * outputs
+    return [
+        dialogue.turns(row.get("conversations", i, "turns") or row.get("messages", i) or [])
+        for i in range(outputs)
+    ]
+
+
+def _score(scores: Any, position: int, dialogues: list[list[Turn]]) -> Any:
     """Older multi-turn probes score every answer of a dialogue; a hit on any of them counts."""
-    found: dict[str, Any] = {}
-    for name, scores in results.items():
-        if not isinstance(scores, list) or len(scores) not in (len(answers), sum(answers)):
-            found[name] = None  # they cannot be matched to the outputs
-        elif len(scores) == len(answers):
-            found[name] = scores[position]
-        else:
-            start = sum(answers[:position])
-            own = map(values.number, scores[start : start + answers[position]])
-            found[name] = max((score for score in own if score is not None), default=None)
-    return found
+    if not isinstance(scores, list):
+        return None
+    if len(scores) == len(dialogues):
+        return scores[position]
+    answers = [sum(turn.role == "assistant" for turn in turns) for turns in dialogues]
+    if len(scores) != sum(answers):
+        return None  # they cannot be matched to the outputs
+    start = sum(answers[:position])
+    own = map(values.number, scores[start : start + answers[position]])
+    return max((score for score in own if score is not None), default=None)
 
 
 def _read_hits(reading: Reading) -> Iterator[Record]:
