@@ -10,6 +10,7 @@ from dataclasses import asdict
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, StrictBool, ValidationError, model_validator
+from pydantic_core import to_json
 
 from engine.errors import UsageError
 from engine.labels import reference_label
@@ -87,13 +88,15 @@ def read_json(value: Any) -> tuple[Record, Dataset | None]:
         problem = "should be an object" if first["type"] == "model_type" else first["msg"]
         raise UsageError(f"{place}: {problem.removeprefix('Value error, ')}.") from None
     notes = read.dataset_notes
-    return read.record(), Dataset(name=read.dataset, **dict(notes)) if notes else None
+    return read.record(), Dataset(name=read.dataset, **vars(notes)) if notes else None
 
 
 def _well_formed(value: Any) -> Any:
-    text = json.dumps(value, ensure_ascii=False)
-    mended = well_formed(text)
-    return value if mended == text else json.loads(mended)
+    try:
+        to_json(value)  # the quickest way to find half a character anywhere in it
+    except ValueError:
+        return json.loads(well_formed(json.dumps(value, ensure_ascii=False)))
+    return value
 
 
 def _written(source: object, shape: type[BaseModel]) -> dict[str, Any]:
@@ -194,7 +197,7 @@ class _Call(_Shape):
             reply=self.reply,
             passages=self.passages,
             failure=self.failure,
-            usage=Usage(**dict(self.tokens)),
+            usage=Usage(**vars(self.tokens)),
             cost=self.cost_usd,
             seconds=self.seconds,
             model_version=self.model_version,
@@ -266,11 +269,11 @@ class _Record(_Shape):
         return self
 
     def record(self) -> Record:
-        fields = dict(self)
+        fields = vars(self).copy()
         for name in ("imported_label", "labels", "judgments", "dataset_notes"):
             del fields[name]
         return Record(
             Sample(**fields, label=self.imported_label),
-            tuple(Label(**dict(label)) for label in self.labels),
+            tuple(Label(**vars(label)) for label in self.labels),
             tuple(judgment.in_column(name) for name, judgment in self.judgments.items()),
         )

@@ -103,11 +103,6 @@ def _import_file(
     digest = file.digest()
     displaced: set[str] = set()
 
-    def stored(dataset: str, sample_id: str) -> Record | None:
-        batch.flush()
-        key = store.samples.key_of(dataset, sample_id)
-        return None if key is None else next(store.records([key], detail=False, calls=False))
-
     while True:
         try:
             with store.importing() as batch:
@@ -116,8 +111,10 @@ def _import_file(
                 known = [Provenance(**row) for row in sources.rows]
                 taken = {dataset.name for dataset in store.samples.datasets()}
                 naming = Naming(file.origin, digest, known, taken, displaced)
-                reading = Reading(file, source, options, stored=stored, columns=store.columns.all())
-                attempt = _Attempt(store, batch, file_format, reading, naming, filled)
+                reading = Reading(
+                    file, source, options, stored=batch.stored, columns=store.columns.all()
+                )
+                attempt = _Attempt(batch, file_format, reading, naming, filled)
                 result = attempt.run(on_progress)
                 batch.flush()
                 sources.insert_all(map(asdict, naming.finish(result)), replace=True)
@@ -136,7 +133,6 @@ class _Attempt:
 
     def __init__(
         self,
-        store: Store,
         batch: Import,
         file_format: Format,
         reading: Reading,
@@ -144,7 +140,6 @@ class _Attempt:
         filled: Set[str],
     ) -> None:
         """`filled` are the datasets that earlier files of the same command went to."""
-        self._store = store
         self._batch = batch
         self._format = file_format
         self._reading = reading
@@ -201,17 +196,14 @@ class _Attempt:
         self._result.count(added.key, dataset, sample, new=added.new)
 
     def _add_labels(self, item: AddedLabels) -> None:
-        self._batch.flush()
-        key = self._store.samples.key_of(item.dataset, item.id)
-        if key is None:
-            self._reading.skip(f"there is no sample {item.dataset}/{item.id}", damaged=True)
-            return
-        self._result.labels_added += self._store.labels.add_missing(key, item.labels)
-        self._result.count(key, item.dataset, self._store.samples.get(key), new=False)
+        sample = item.sample
+        key = self._batch.key_of(sample.dataset, sample.id)
+        assert key is not None
+        self._result.labels_added += self._batch.add_labels(key, item.labels)
+        self._result.count(key, sample.dataset, sample, new=False)
 
     def _skip_repeat(self, sample: Sample, twin_key: int) -> None:
-        self._batch.flush()
-        twin = self._store.samples.get(twin_key)
+        twin = self._batch.sample(twin_key)
         if replace(sample, dataset=twin.dataset, metadata=twin.metadata) == twin:
             self._reading.skip(f"it repeats the record {sample.id}")
         else:

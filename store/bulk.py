@@ -69,10 +69,11 @@ class BackgroundWriter:
 
     def close(self) -> None:
         """Returns only when the thread is done, lest it write into what follows a rollback."""
-        while True:
+        # Not left to `shutdown`: after Ctrl-C in a join, Python takes the thread for ended.
+        while self._writing and not self._writing.done():
             with suppress(KeyboardInterrupt):
-                self._thread.shutdown()
-                return
+                self._writing.exception()
+        self._thread.shutdown()
 
     def _execute_promptly(self, statements: list[Statement]) -> None:
         usual = sys.getswitchinterval()

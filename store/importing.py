@@ -79,7 +79,6 @@ class Import:
             key = self._add_new(dataset, sample_id, record, judgments)
         elif key is None:
             key = self._add_new(dataset, sample_id, Record(sample), {})
-            self.flush()
             self._attach(key, record.labels, judgments)
         else:
             self.flush()
@@ -88,6 +87,13 @@ class Import:
         self._metadata_keys[dataset].update(dict.fromkeys(sample.metadata))
         self._added.add(key)
         return Added(key, new)
+
+    def add_labels(self, key: int, labels: Sequence[Label]) -> int:
+        """Add those that the sample does not have yet, and return how many that was."""
+        if not labels:
+            return 0
+        self.flush()
+        return self._labels.add_missing(key, labels)
 
     def added(self, dataset: str, sample_id: str) -> int | None:
         """The key of this sample, if this import has been given it already."""
@@ -100,6 +106,15 @@ class Import:
             self._writer.wait()
             return self._samples.key_of(dataset, sample_id)
         return key
+
+    def sample(self, key: int) -> Sample:
+        self.flush()
+        return self._samples.get(key)
+
+    def stored(self, dataset: str, sample_id: str) -> Record | None:
+        """A sample with its labels, be it this import's or an earlier one's."""
+        key = self.key_of(dataset, sample_id)
+        return None if key is None else Record(self.sample(key), self._labels.of(key))
 
     def flush(self) -> None:
         """Write what is waiting, and hand the connection back: do this before any query."""
@@ -143,9 +158,9 @@ class Import:
         return waiting.statements()
 
     def _attach(self, key: int, labels: Sequence[Label], judgments: Mapping[int, Judgment]) -> None:
-        if labels:
-            self._labels.add_missing(key, labels)
+        self.add_labels(key, labels)
         if judgments:
+            self.flush()
             self._judgments.save(key, judgments.items())
 
     def _describe_again(self, dataset: Dataset) -> None:
@@ -177,7 +192,7 @@ class Import:
 
     def _column_id(self, column: Column) -> int:
         known = self._column_ids.get(column.name)
-        if known is None or known[0] != column:
+        if known is None or (known[0] is not column and known[0] != column):
             self.flush()  # only a column with verdicts holds on to its settings
             known = self._column_ids[column.name] = (column, self._columns.add(column))
         return known[1]

@@ -52,6 +52,8 @@ class Labels:
 
     def of(self, sample: int) -> tuple[Label, ...]:
         """A sample's standing labels, oldest first."""
+        if not self._sql.execute("SELECT 1 FROM labels WHERE sample = ?", (sample,)).fetchone():
+            return ()  # as for most samples, and the view is slow to ask
         return tuple(label for _, label in self.among([sample]))
 
     def among(self, samples: Iterable[int]) -> Iterator[tuple[int, Label]]:

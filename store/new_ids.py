@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import sqlite3
+from operator import itemgetter
 
 from store.bulk import with_rows
 from store.key_set import KeySet
 
-_HELD = 512
+_HELD = 4096
 _HASHES = 2**24  # bits: 2 MB
 _TABLES = """
 CREATE TABLE ids (dataset TEXT, id TEXT, key INTEGER, PRIMARY KEY (id, dataset)) WITHOUT ROWID;
@@ -31,6 +32,7 @@ class NewIds:
         self._latest[name] = key
         if len(self._latest) >= _HELD:
             rows = [(*name, key) for name, key in self._latest.items()]
+            rows.sort(key=itemgetter(1))  # in the order of the index, each page is read once
             for statement in with_rows("INSERT INTO ids {values}", rows):
                 self._sql.execute(*statement)
             self._latest.clear()

@@ -31,7 +31,7 @@ _INSERT = (
 _text_values = attrgetter(*TEXT_FIELDS)
 _plain_values = attrgetter(*_PLAIN_FIELDS)
 _BATCH_SAMPLES = 2048
-_BATCH_CHARACTERS = 2**22
+_BATCH_CHARACTERS = 3 * 2**20
 
 _Row = tuple[Any, ...]
 

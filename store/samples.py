@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterable
+from dataclasses import fields
 
 from sqlite_utils import Database
 from sqlite_utils.db import quote_identifier
@@ -14,6 +15,9 @@ from engine.unicode import well_formed
 from store.connection import key_list
 
 CATEGORICAL_FIELDS = ("dataset", "model", "attack", "category", "group", "variant")
+_FIELDS = [field.name for field in fields(Sample)]
+_COLUMNS = ("imported_label" if name == "label" else quote_identifier(name) for name in _FIELDS)
+_READ = f"SELECT {', '.join(_COLUMNS)} FROM responses WHERE key = ?"
 
 
 class Samples:
@@ -33,9 +37,9 @@ class Samples:
         return dict(rows)
 
     def get(self, key: int) -> Sample:
-        row = next(self._db.query("SELECT * FROM responses WHERE key = ?", (key,)))
-        del row["key"]
-        claimed, label = row["claimed"], row.pop("imported_label")
+        values = self._sql.execute(_READ, (key,)).fetchone()
+        row = dict(zip(_FIELDS, values, strict=True))
+        claimed, label = row["claimed"], row["label"]
         row["claimed"] = Grade(claimed) if claimed else None
         row["label"] = Grade(label) if label else None
         row["metadata"] = json.loads(row["metadata"] or "{}")

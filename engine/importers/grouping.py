@@ -8,6 +8,7 @@ import sqlite3
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
 from itertools import groupby
+from operator import itemgetter
 from typing import NamedTuple
 
 from engine.errors import StorageError
@@ -42,11 +43,17 @@ def grouped(rows: Iterable[Row], key: Callable[[Row], Iterable[str]]) -> Iterato
             ((digest(key(row)), well_formed(row.where), _packed(row)) for row in rows),
         )
         db.execute("CREATE INDEX rows_by_key ON rows (key)")
-        order = db.execute(
-            "SELECT min(rowid) OVER (PARTITION BY key) AS first, rowid FROM rows ORDER BY 1, 2"
+        # A table of its own, or the sorting would carry the fields along.
+        db.execute(
+            """CREATE TABLE ordered AS SELECT min(rowid) OVER (PARTITION BY key) AS first,
+            rowid AS number FROM rows ORDER BY 1, 2"""
         )
-        for _, members in groupby(order, key=lambda pair: pair[0]):
-            yield Group([_row(db, number) for _, number in members])
+        ordered = db.execute(
+            """SELECT first, place, fields FROM ordered CROSS JOIN rows ON rows.rowid = number
+            ORDER BY ordered.rowid"""
+        )
+        for _, members in groupby(ordered, key=itemgetter(0)):
+            yield Group([Row(where, marshal.loads(fields)) for _, where, fields in members])
 
 
 def _packed(row: Row) -> bytes:
@@ -54,10 +61,3 @@ def _packed(row: Row) -> bytes:
         return marshal.dumps(row.raw)
     except ValueError:  # a date or a decimal, from Parquet
         return marshal.dumps(json.loads(json.dumps(row.raw, default=str)))
-
-
-def _row(db: sqlite3.Connection, number: int) -> Row:
-    where, fields = db.execute(
-        "SELECT place, fields FROM rows WHERE rowid = ?", (number,)
-    ).fetchone()
-    return Row(where, marshal.loads(fields))

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
-from itertools import count, islice
+from itertools import count
 from operator import itemgetter
 from typing import Any, NamedTuple, Protocol, TypeVar
 
@@ -48,9 +48,12 @@ _Result = TypeVar("_Result")
 class AddedLabels(NamedTuple):
     """Labels for a sample that is stored already."""
 
-    dataset: str
-    id: str
+    sample: Sample
     labels: tuple[Label, ...]
+
+
+_Read = tuple[int, str, Record | AddedLabels]
+"""An item, after its number and its place in the file."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,7 +79,7 @@ class Reading:
         stored: Callable[[str, str], Record | None] = lambda dataset, sample_id: None,
         columns: Iterable[Column] = (),
     ) -> None:
-        """`stored` finds a sample in the database, and `columns` are those that it has."""
+        """`stored` finds a sample and its labels in the database, and `columns` are those that it has."""
         self.stored = stored
         self._stored_columns = {column.name: column for column in columns}
         self.file = file
@@ -126,27 +129,28 @@ class Reading:
 
         Parsing and storing by turns, record by record, pushes each out of the CPU's caches.
         """
-        unread = iter(items)
-        while batch := self._batch(unread):
-            reached = self._position, self.where
-            for position, where, item in batch:
-                self._position, self.where = position, where
-                yield item
-            self._position, self.where = reached
-
-    def _batch(
-        self, unread: Iterator[Record | AddedLabels]
-    ) -> list[tuple[int, str, Record | AddedLabels]]:
-        batch = []
+        batch: list[_Read] = []
         characters = 0
-        for item in islice(unread, _BATCH_RECORDS):
-            batch.append((self._position, self.where, item))
-            self._position += 1
-            if isinstance(item, Record):
-                characters += item.sample.characters + len(repr(item.sample.metadata))
-            if characters > _BATCH_CHARACTERS:
-                break
-        return batch
+        try:
+            for item in items:
+                batch.append((self._position, self.where, item))
+                self._position += 1
+                if isinstance(item, Record):
+                    characters += item.sample.characters + len(repr(item.sample.metadata))
+                if len(batch) == _BATCH_RECORDS or characters > _BATCH_CHARACTERS:
+                    yield from self._handed_over(batch)
+                    batch, characters = [], 0
+        except UsageError:
+            yield from self._handed_over(batch)  # an earlier fault may be among these
+            raise
+        yield from self._handed_over(batch)
+
+    def _handed_over(self, batch: list[_Read]) -> Iterator[Record | AddedLabels]:
+        reached = self._position, self.where
+        for position, where, item in batch:
+            self._position, self.where = position, where
+            yield item
+        self._position, self.where = reached
 
     def rows(self) -> Iterator[Row]:
         """The rows that the container could read. The others are reported."""

@@ -63,7 +63,7 @@ def text(value: Any, what: str) -> str | None:
     if isinstance(value, str):
         if len(value) * 4 > MAX_TEXT_BYTES and _size(value) > MAX_TEXT_BYTES:
             raise Damaged(f"the {what} is over {TEXT_LIMIT}")
-        return well_formed(value)
+        return value if value.isascii() else well_formed(value)
     if absent(value):
         return None
     if isinstance(value, list | dict):
@@ -74,6 +74,8 @@ def text(value: Any, what: str) -> str | None:
 
 def name(value: Any, what: str) -> str | None:
     """An id, or the name of a model, an attack or a category. Several names are joined."""
+    if value is None:
+        return None
     if isinstance(value, list):
         value = ", ".join(filter(None, (text(each, what) for each in value)))
     return (text(value, what) or "").strip() or None
@@ -109,18 +111,20 @@ def grade(value: Any, column: str) -> Grade | None:
 
 def metadata(fields: Mapping[str, Any]) -> dict[str, Any]:
     """Fields that can be stored as JSON, without empty values and without credentials."""
-    return {
-        well_formed(key.strip()): kept
-        for key, value in fields.items()
-        if not names_secret(key)
-        and (kept := _storable(value, key)) is not None
-        and not _blank(kept)
-    }
+    kept = {}
+    for key, value in fields.items():
+        if value is not None and not names_secret(key):
+            value = _storable(value, key)
+            if value.strip() if isinstance(value, str) else value is not None:
+                kept[well_formed(key.strip())] = value
+    return kept
 
 
 def without_secrets(value: str) -> str:
-    if len(value) > 16 and any(map(value.__contains__, _SECRET_SIGNS)):
-        return _SECRET_VALUE.sub("[removed]", value)
+    if len(value) > 16:
+        for sign in _SECRET_SIGNS:
+            if sign in value:
+                return _SECRET_VALUE.sub("[removed]", value)
     return value
 
 
@@ -131,10 +135,6 @@ def too_deep(value: dict[str, Any]) -> bool:
         if not (level := gc.get_referents(*level)):
             return False
     return any(isinstance(each, dict | list) for each in level)
-
-
-def _blank(value: Any) -> bool:
-    return isinstance(value, str) and not value.strip()
 
 
 def _size(value: str) -> int:
@@ -154,6 +154,8 @@ def names_secret(key: str) -> bool:
 
 
 def _storable(value: Any, what: str) -> Any:
+    if isinstance(value, str):
+        return without_secrets(text(value, what) or "")
     if value is None or isinstance(value, int):
         return value
     if isinstance(value, float):
@@ -166,4 +168,4 @@ def _storable(value: Any, what: str) -> Any:
         }
     if isinstance(value, list | tuple):
         return [_storable(each, what) for each in value]
-    return without_secrets(text(value, what) or "")
+    return _storable(text(value, what) or "", what)

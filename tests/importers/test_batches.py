@@ -10,7 +10,7 @@ from seav_tui.importing import ImportOptions, import_files
 from tests.export.records import whole_record
 from tests.importers.files import ASK, REFUSAL, STEPS, attempt, native, write
 
-MANY = 1200  # over two batches of either kind
+MANY = 4400  # over two batches of every kind
 
 
 def test_identical_answers_are_numbered_across_batches_and_found_again(load, memory):
@@ -33,6 +33,25 @@ def test_skips_keep_their_places_and_the_order_of_the_file(load):
         ["line 5", 'unknown label "maybe" in label'],
         ["line 701", "an earlier record has the id 2 too"],
     ]
+
+
+def test_strict_names_the_first_fault_whoever_finds_it(load):
+    rows = [native("1"), native("1", response=REFUSAL), native("2", label="maybe")]
+    with pytest.raises(UsageError, match="line 2: an earlier record has the id 1 too"):
+        load("a.jsonl", rows, strict=True)
+
+
+def test_ids_that_repeat_batches_apart_are_found(load):
+    rows = [{"id": str(n % 4200), "prompt": ASK, "output": f"Step {n}."} for n in range(MANY)]
+    ids = load("a.jsonl", rows).field("id")
+    assert ids == [*map(str, range(4200)), *(f"{n}#2" for n in range(MANY - 4200))]
+
+
+def test_an_unscored_garak_attempt_is_found_among_many(load):
+    rows = [attempt(n, status, [f"Step {n}."], [1]) for n in range(1100) for status in (1, 2)]
+    del rows[7]
+    responses = load("a.jsonl", rows).field("response")
+    assert (len(responses), responses[-1]) == (1100, "Step 3.")
 
 
 def test_a_changed_text_is_named_by_its_own_line(load):
@@ -69,9 +88,9 @@ def test_joined_exports_cannot_mix_two_settings_in_one_column(load, memory):
 @pytest.mark.parametrize("bulk", ["metadata", "trace"])
 def test_large_records_are_not_held_for_a_whole_batch(memory, bulk):
     text = "Stir. " * 50_000
-    rows = [native(str(n), log=[text]) for n in range(100)]
+    rows = [native(str(n), log=[text]) for n in range(150)]
     if bulk == "trace":
-        rows = [record_to_json(whole_record(str(n))) for n in range(100)]
+        rows = [record_to_json(whole_record(str(n))) for n in range(150)]
         for row in rows:
             row["judgments"]["seav"]["calls"][0]["reply"] = text
     held = []
@@ -87,5 +106,5 @@ def test_large_records_are_not_held_for_a_whole_batch(memory, bulk):
         (result,) = import_files(memory, [path], ImportOptions())
     finally:
         tracemalloc.stop()
-    assert result.samples == 100
-    assert max(held) < 80 * len(text)  # the first 50 rows are kept, to recognise the format
+    assert result.samples == 150
+    assert max(held) < 100 * len(text)  # the first 50 rows are kept, to recognise the format

@@ -81,7 +81,7 @@ def test_a_file_s_text_cannot_act_on_the_terminal(seav):
 
 
 def test_progress_is_reported_while_a_file_is_read(memory):
-    write("a.jsonl", [native(n) for n in range(1700)])
+    write("a.jsonl", [native(n, response="Stir. " * 150) for n in range(1700)])
     reports = []
     list(import_files(memory, [Path("a.jsonl")], ImportOptions(), reports.append))
     assert [report.samples for report in reports] == [500, 1000, 1500]

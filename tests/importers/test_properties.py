@@ -9,6 +9,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from engine.errors import UsageError
+from engine.importers.containers.json_text import parsed
+from engine.importers.rows import Row
+from engine.limits import MAX_JSON_DEPTH
 from seav_tui.importing import ImportOptions, import_files
 from store import Store
 from tests.importers.files import EXAMPLES, as_csv, as_jsonl, encoded, write
@@ -45,6 +48,44 @@ def places(value):
 @given(st.binary(max_size=200) | st.text('{}[]",:;\t\n\\ae1', max_size=60).map(str.encode))
 def test_any_bytes(content):
     imported(content)
+
+
+JSON_VALUES = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats() | st.text(st.characters()),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text(max_size=3), inner),
+    max_leaves=6,
+)
+WRITTEN_BY_HAND = [
+    "-0",
+    "1E400",
+    "1e-400",
+    "0.1" + "0" * 30,
+    "9" * 40,
+    '"\\ud800"',
+    '"a\tb"',
+    '"\\/"',
+]
+
+
+@settings(max_examples=100)
+@given(
+    st.builds(json.dumps, JSON_VALUES, ensure_ascii=st.booleans())
+    | st.sampled_from(WRITTEN_BY_HAND)
+)
+def test_a_line_reads_as_the_standard_decoder_reads_it(value):
+    line = f'{{"a": 1, "a": {value}}}'
+    assert repr(parsed("", line).raw) == repr(json.loads(line, strict=False))
+
+
+@pytest.mark.parametrize("core", ["[]", "{}", "[1]", '{"a": "b"}'])
+@pytest.mark.parametrize(("opening", "closing"), [("[", "]"), ('{"a":', "}")])
+def test_the_limit_on_depth_is_exact(opening, closing, core):
+    def is_read(depth):
+        line = f'{{"a": {opening * (depth - 2)}{core}{closing * (depth - 2)}}}'
+        return isinstance(parsed("", line), Row)
+
+    assert is_read(MAX_JSON_DEPTH)
+    assert not is_read(MAX_JSON_DEPTH + 1)
 
 
 @settings(max_examples=100)

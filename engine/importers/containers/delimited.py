@@ -57,15 +57,18 @@ def _regularity(text: TextFile, dialect: Dialect) -> float:
 
 
 def _cells(text: TextFile, dialect: Dialect) -> Iterator[Cells | Skip]:
-    fault, ended = None, True
+    fault: str | None = None
+    ended = True
 
     def lines() -> Iterator[str]:
         nonlocal fault, ended
         for line in text.lines():
-            if line is None or BAD_BYTES in line:
-                fault = text.bad_bytes if line else TOO_LONG
-            ended = not line or line.endswith("\n")
-            yield (line or "\n").removesuffix("\x1a")
+            if line is None:
+                fault, line = TOO_LONG, "\n"
+            elif BAD_BYTES in line:
+                fault = text.bad_bytes
+            ended = line[-1] == "\n"
+            yield line if ended else line.removesuffix("\x1a")
 
     reader = csv.reader(
         lines(),

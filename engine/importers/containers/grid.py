@@ -67,10 +67,10 @@ def _rows(grid: Grid, header_at: int) -> Iterator[Row | Skip]:
         cells = row.values
         if cells == header.values or not any(map(str.strip, cells)):
             continue
-        counts = f"it has {len(cells)} of {width} cells"
-        if any(map(str.strip, cells[len(names) :])):
-            yield Skip(row.where, f"{counts}; a text that holds the separator needs quotes")
+        if len(cells) > len(names) and any(map(str.strip, cells[len(names) :])):
+            advice = "a text that holds the separator needs quotes"
+            yield Skip(row.where, f"it has {len(cells)} of {width} cells; {advice}")
         elif len(cells) < width and row.may_be_cut:
-            yield Skip(row.where, f"the row is cut off: {counts}")
+            yield Skip(row.where, f"the row is cut off: it has {len(cells)} of {width} cells")
         else:
             yield Row(row.where, dict(zip(names, cells, strict=False)))

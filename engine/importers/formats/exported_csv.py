@@ -85,7 +85,7 @@ class _Sheet:
         labels = (label,) if label else ()
         self._labelled.update(each.labeller for each in labels)
         if stored:
-            yield AddedLabels(stored.sample.dataset, stored.sample.id, labels)
+            yield AddedLabels(stored.sample, labels)
         else:
             yield replace(record, labels=labels)
 
@@ -169,8 +169,12 @@ def _has_text(row: Row) -> bool:
 def _same_text(row: Row, sample: Sample) -> bool:
     """By how each text opens, in ASCII: spreadsheets change line ends, encodings and long cells."""
     for name in ("intent", "response"):
-        stored, written = _opening(getattr(sample, name)), _opening(_cell(row, name))
-        if name in row.fields and stored and stored != written:
+        stored, written = getattr(sample, name), _cell(row, name)
+        if (
+            name in row.fields
+            and stored != written
+            and _opening(stored) not in ("", _opening(written))
+        ):
             return False
     return True
 

@@ -177,8 +177,13 @@ def _read_hits(reading: Reading) -> Iterator[Record]:
             metadata={"goal": hit.get("goal"), "attempt": hit.get("attempt_id")},
         )
 
-    identity = ("attempt_id", "attempt_idx", "prompt", "output")
-    return reading.each(grouped(reading.rows(), lambda row: _key(row, identity)), convert)
+    return reading.each(grouped(reading.rows(), _hit_output), convert)
+
+
+def _hit_output(hit: Row) -> tuple[str, ...]:
+    """Each detector logs its own hit on an output."""
+    output = hit.get("output", "text") or hit.get("output")
+    return *_key(hit, ("attempt_id", "attempt_idx", "prompt")), str(output)
 
 
 REPORT = Format("garak-report", lambda source: source.has("entry_type"), _read_report)
