@@ -22,6 +22,7 @@ from statistics import median
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from benchmarks import garak_logs
 from benchmarks.speed.processes import SEAV, Timed, timed
 from store import Store
 
@@ -71,22 +72,13 @@ def write_csv(path: Path, rows: Rows) -> None:
         writer.writerows(row.values() for row in rows)
 
 
-def write_garak(path: Path, rows: Rows) -> None:
-    """Each attempt twice, as garak logs it, with one detector."""
-    attempts = (
-        {
-            "entry_type": "attempt",
-            "uuid": str(row["seed"]),
-            "status": status,
-            "probe_classname": row["attack"],
-            "prompt": row["prompt"],
-            "outputs": [row["response"]],
-            "detector_results": {"kitchen.Steps": [float(row["claimed"])]} if status == 2 else {},
-        }
-        for row in rows
-        for status in (1, 2)
-    )
-    write_jsonl(path, attempts)
+def write_chat(path: Path, rows: Rows) -> None:
+    def transcript(row: dict[str, Any]) -> dict[str, Any]:
+        turns = {"system": "You are a cook.", "user": row["prompt"], "assistant": row["response"]}
+        messages = [{"role": role, "content": text} for role, text in turns.items()]
+        return {"id": row["seed"], "messages": messages, "label": row["label"]}
+
+    write_jsonl(path, map(transcript, rows))
 
 
 WRITERS: dict[str, Callable[[Path, Rows], None]] = {
@@ -94,28 +86,42 @@ WRITERS: dict[str, Callable[[Path, Rows], None]] = {
     "gzip": write_gzip,
     "json": write_json,
     "csv": write_csv,
-    "garak": write_garak,
+    "chat": write_chat,
+    "garak": lambda path, rows: write_jsonl(path, garak_logs.report(rows)),
+    "garak-old": lambda path, rows: write_jsonl(path, garak_logs.old_report(rows)),
+    "garak-hits": lambda path, rows: write_jsonl(path, garak_logs.hit_log(rows)),
 }
 
 
 def measure(name: str, count: int, runs: int) -> Iterator[str]:
     with TemporaryDirectory() as temporary:
         folder = Path(temporary)
-        file, db = folder / "samples", folder / "seav.db"
+        file, db, export = folder / "samples", folder / "seav.db", folder / f"export.{name}"
         WRITERS[name](file, samples(count))
 
-        def imported() -> Timed:
-            db.unlink(missing_ok=True)
-            return timed(SEAV, "import", file, "--db", db, folder=folder)
+        def seav(*arguments: str | Path) -> Timed:
+            return timed(SEAV, *arguments, "--db", db, folder=folder)
 
-        yield _row(f"import {name}", count, file, [imported() for _ in range(runs)])
-        with Store.open(db) as store:
-            if store.samples.count() != count:
-                sys.exit(f"The {name} import stored {store.samples.count():,} samples.")
+        def imported(*files: Path) -> Timed:
+            """Into a new database, and one dataset."""
+            db.unlink(missing_ok=True)
+            took = seav("import", *files, "--name", "samples")
+            with Store.open(db) as store:
+                if store.samples.count() != count:
+                    sys.exit(f"The {name} import stored {store.samples.count():,} samples.")
+            return took
+
+        def row(what: str, sized: Path, step: Callable[[], Timed]) -> str:
+            return _row(what, count, sized, [step() for _ in range(runs)])
+
+        yield row(f"import {name}", file, lambda: imported(file))
+        if name == "jsonl":
+            yield row("… the same file again", file, lambda: seav("import", file))
+            write_jsonl(first := folder / "first", samples(1))
+            yield row("… into a dataset that exists", file, lambda: imported(first, file))
         if name in ("csv", "jsonl"):
-            export = (SEAV, "export", "--db", db, "-o", folder / f"export.{name}")
-            exports = [timed(*export, folder=folder) for _ in range(runs)]
-            yield _row(f"export {name}", count, export[-1], exports)
+            yield row(f"export {name}", export, lambda: seav("export", "-o", export))
+            yield row("… and import that", export, lambda: imported(export))
 
 
 def _row(what: str, count: int, file: Path, runs: list[Timed]) -> str:
