@@ -103,9 +103,9 @@ def measure(name: str, count: int, runs: int) -> Iterator[str]:
             return timed(SEAV, *arguments, "--db", db, folder=folder)
 
         def imported(*files: Path) -> Timed:
-            """Into a new database, and one dataset."""
+            """Into one dataset of a new database. The last file is timed."""
             db.unlink(missing_ok=True)
-            took = seav("import", *files, "--name", "samples")
+            *_, took = (seav("import", each, "--name", "samples") for each in files)
             with Store.open(db) as store:
                 if store.samples.count() != count:
                     sys.exit(f"The {name} import stored {store.samples.count():,} samples.")

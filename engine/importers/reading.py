@@ -79,7 +79,7 @@ class Reading:
         stored: Callable[[str, str], Record | None] = lambda dataset, sample_id: None,
         columns: Iterable[Column] = (),
     ) -> None:
-        """`stored` finds a sample and its labels in the database, and `columns` are those that it has."""
+        """`stored` finds a sample with its labels, and `columns` are the database's."""
         self.stored = stored
         self._stored_columns = {column.name: column for column in columns}
         self.file = file
