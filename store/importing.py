@@ -17,13 +17,17 @@ from store.columns import Columns
 from store.connection import to_json
 from store.judgments import Judgments
 from store.key_set import KeySet
+from store.known_ids import KnownIds
 from store.labels import Labels
 from store.merging import Merger
-from store.new_ids import NewIds
 from store.new_samples import NewSamples, is_flat
 from store.samples import Samples
 from store.texts import Texts
 from store.word_index import WordIndex
+
+# Asking the database for an id means waiting for the writer. Once an import has made the database
+# grow this much, reading all of a dataset's ids costs less than the waiting has.
+_WORTH_LISTING = 1.1
 
 
 class Added(NamedTuple):
@@ -53,13 +57,15 @@ class Import:
         self._metadata_keys: dict[str, dict[str, None]] = defaultdict(dict)
         self._column_ids: dict[str, tuple[Column, int]] = {}
         self._added = KeySet()
-        self._earlier_datasets = {name for (name,) in db.execute("SELECT name FROM datasets")}
+        self._unlisted = {name for (name,) in db.execute("SELECT name FROM datasets")}
+        """The datasets that have ids which only the database knows."""
         self._last_key: int = db.execute("SELECT coalesce(max(key), 0) FROM samples").fetchone()[0]
+        self._stored_before = self._last_key
         self._words = WordIndex(db.conn, self._last_key)
         self._merger = Merger(db, texts, columns, judgments, self._words)
         self._waiting = NewSamples()
         self._writer = BackgroundWriter(db.conn)
-        self._new_ids = NewIds()
+        self._known_ids = KnownIds()
 
     def describe(self, dataset: Dataset) -> None:
         """Say where a dataset came from. It may be said at any time before the import ends."""
@@ -101,8 +107,8 @@ class Import:
         return key if key is not None and key in self._added else None
 
     def key_of(self, dataset: str, sample_id: str) -> int | None:
-        key = self._new_ids.key_of(dataset, sample_id)
-        if key is None and dataset in self._earlier_datasets:
+        key = self._known_ids.key_of(dataset, sample_id)
+        if key is None and dataset in self._unlisted:
             self._writer.wait()
             return self._samples.key_of(dataset, sample_id)
         return key
@@ -141,17 +147,28 @@ class Import:
 
     def close(self) -> None:
         self._writer.close()
-        self._new_ids.close()
+        self._known_ids.close()
 
     def _add_new(
         self, dataset: str, sample_id: str, flat: Record, judgments: Mapping[int, Judgment]
     ) -> int:
         key = self._last_key = self._last_key + 1
-        self._new_ids.add(dataset, sample_id, key)
+        self._known_ids.add(dataset, sample_id, key)
         self._waiting.add(key, dataset, sample_id, flat, judgments)
         if self._waiting.is_full:
+            if dataset in self._unlisted and key > self._stored_before * _WORTH_LISTING:
+                self._list_stored_ids(dataset)
             self._writer.start([*self._take_waiting(), self._words.extension(key)])
         return key
+
+    def _list_stored_ids(self, dataset: str) -> None:
+        self._writer.wait()
+        for sample_id, key in self._sql.execute(
+            "SELECT id, key FROM samples WHERE dataset = ? AND key <= ?",
+            (dataset, self._stored_before),
+        ):
+            self._known_ids.add(dataset, sample_id, key)
+        self._unlisted.remove(dataset)
 
     def _take_waiting(self) -> Iterator[Statement]:
         waiting, self._waiting = self._waiting, NewSamples()
@@ -187,7 +204,7 @@ class Import:
         first = self.key_of(dataset, f"{content}-1")
         if first is None or first not in self._added:
             return f"{content}-1", first
-        sample_id = f"{content}-{self._new_ids.count_repeat(first)}"
+        sample_id = f"{content}-{self._known_ids.count_repeat(first)}"
         return sample_id, self.key_of(dataset, sample_id)
 
     def _column_id(self, column: Column) -> int:

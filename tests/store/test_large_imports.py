@@ -79,8 +79,10 @@ def test_a_request_that_comes_later_in_the_import_is_searchable(store, position)
 
 def test_a_dataset_grows_by_many_batches(store):
     first = add(store, *soups(25))
-    assert add(store, *reversed(list(soups(70))))[:44:-1] == first
-    assert store.samples.count() == 70
+    add(store, record("s30", dataset="garden"))
+    keys = add(store, *reversed(list(soups(70))), *soups(70))
+    assert keys[70:] == keys[69::-1]
+    assert (keys[70:95], store.samples.count()) == (first, 71)
 
 
 def test_a_disk_that_fills_under_the_thread_undoes_the_import(store):

@@ -1,4 +1,4 @@
-"""What an import remembers of ids, apart from the database, which is busy being written."""
+"""Samples' keys by their ids, kept apart from the database, which is busy being written."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ CREATE TABLE repeats (first INTEGER PRIMARY KEY, occurrences INTEGER);
 """
 
 
-class NewIds:
+class KnownIds:
     """In a temporary file, so that memory stays flat however many there are."""
 
     def __init__(self) -> None:
