@@ -3,13 +3,15 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check -c constraints.txt
 
-.PHONY: run demo test lint record docs bench bench-quality
+.PHONY: run demo dev test lint record docs bench bench-quality
 
 run: $(VENV)/.local  ## Judge the bundled samples live, then explore them
 	@$(BIN)/seav demo
 
 demo: $(VENV)/.base  ## The light way in: no torch and no models
 	@$(BIN)/seav demo --recorded
+
+dev: $(VENV)/.dev  ## Install all that the tests and the linters need, in one go
 
 test: $(VENV)/.test $(VENV)/.local
 	$(BIN)/pytest -q -n auto
@@ -43,6 +45,11 @@ $(VENV)/.base: pyproject.toml constraints.txt | $(BIN)/pip
 	@echo "Installing seav into $(VENV)" >&2
 	@$(INSTALL) --no-compile -e . >&2
 	@touch $@
+
+$(VENV)/.dev: pyproject.toml constraints.txt | $(BIN)/pip
+	@echo "Installing seav[local,test,lint] into $(VENV)" >&2
+	@$(INSTALL) --no-compile -e '.[local,test,lint]' >&2
+	@touch $@ $(addprefix $(VENV)/.,base local test lint)
 
 $(VENV)/.local $(VENV)/.test $(VENV)/.lint $(VENV)/.bench: $(VENV)/.%: pyproject.toml constraints.txt | $(BIN)/pip
 	@echo "Installing seav[$*] into $(VENV)" >&2
