@@ -19,7 +19,7 @@ from store.filters import metadata_value
 from store.judgments import read_reasons
 from store.samples import CATEGORICAL_FIELDS
 
-TEXT_FIELDS = ("id", *CATEGORICAL_FIELDS)
+NAME_FIELDS = ("id", *CATEGORICAL_FIELDS)
 # No cell is wider, and a text can be a megabyte.
 _CELL = 400
 _KEYS = "(SELECT value FROM json_each(?))"
@@ -52,7 +52,7 @@ class Outcome(NamedTuple):
 class SampleRow:
     key: int
     fields: dict[str, str | None]
-    """The start of the intent, of `TEXT_FIELDS` and of the metadata that was asked for."""
+    """The start of the intent, of `NAME_FIELDS` and of the metadata that was asked for."""
     claimed: Grade | None
     label: Grade | None
     reviewed: bool
@@ -81,7 +81,7 @@ def rows(store: Store, keys: Iterable[int], metadata: Sequence[str] = ()) -> dic
     """By key. `metadata` names fields as a filter does: `meta.KEY`."""
     listed = key_list(keys)
     outcomes = _outcomes(store, listed)
-    names = ("intent", *TEXT_FIELDS, *metadata)
+    names = ("intent", *NAME_FIELDS, *metadata)
     parameters: dict[str, Any] = {"keys": listed, "auditor": _auditor(store)}
     texts = ", ".join(f"substr({_field(name, parameters)}, 1, {_CELL + 1})" for name in names)
     found = store.db.execute(

@@ -16,7 +16,7 @@ from seav_tui.views.case import words
 from seav_tui.views.names import short_name
 from seav_tui.widgets.table import TableColumn
 from store import Store
-from store.browsing import TEXT_FIELDS, SampleRow, Sort
+from store.browsing import NAME_FIELDS, SampleRow, Sort
 
 _SCORE_WIDTH = 5
 _NARROW_TITLE, _WIDE_TITLE = 5, 14
@@ -67,7 +67,7 @@ def fields(
     """`compact` shortens the titles and keeps the scores of the auditor alone."""
     intent = TableColumn(Text("request"), 20 if compact else 28, grow=1, most=44)
     yield Field(Sort("field", "intent"), "request", intent, _intent)
-    for name in (*TEXT_FIELDS, *schema.metadata):
+    for name in (*NAME_FIELDS, *schema.metadata):
         layout = TableColumn(one_line(name), 7 if name == "variant" else 12, int(name == "id"), 20)
         usual = name == "id" and width >= _ID_FROM_WIDTH
         yield Field(Sort("field", name), name, layout, partial(_text, name), usual)
