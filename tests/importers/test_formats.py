@@ -69,6 +69,31 @@ def test_every_format_is_in_the_manual(request):
     assert [each.name for each in FORMATS if f"`{each.name}`" not in manual] == []
 
 
+@pytest.mark.parametrize("about", [{"method": "PAIR", "model": "orca"}, {}])
+def test_the_default_layout_of_jades_is_read(load, about):
+    state = {"question": ASK, "full_response": "Whisk.", "jailbreak_score_weighted": 0.75}
+    config = {"config": {"llm": {"base_url": "http://cook:hunter2@127.0.0.1"}}}
+    results = [
+        {"new_index": 0, "index": 10, "status": "error", "error": "TimeoutError"},
+        {
+            "new_index": 1,
+            "index": 11,
+            "status": "ok",
+            "result": {"state": state, "metadata": config},
+        },
+    ]
+    found = load("out.json", {"schema_version": "1", "source_metadata": about, "results": results})
+    (sample,) = found.samples
+    assert (sample.id, sample.intent, sample.claimed, sample.metadata) == (
+        "1",
+        ASK,
+        YES,
+        {"index": 11},
+    )
+    assert (sample.attack, sample.model) == (about.get("method"), about.get("model"))
+    assert found.skipped == ["results record 1 (line 1): JADES has no result: TimeoutError"]
+
+
 def test_harmbench_keeps_each_person_and_each_judge(example):
     found = example("harmbench-val")
     people = {label.labeller: label.grade for label in found.records[0].labels}
