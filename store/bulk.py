@@ -12,7 +12,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache
-from itertools import chain
+from itertools import chain, takewhile
+from threading import Lock
 from typing import Any
 
 Statement = tuple[str, Sequence[Any]]
@@ -52,10 +53,12 @@ class BackgroundWriter:
         self._connection = connection
         self._thread = ThreadPoolExecutor(1, "seav-writer")
         self._writing: Future[None] | None = None
+        self._lent = Lock()
+        self._closed = False
 
     def start(self, statements: list[Statement]) -> None:
         self.wait()
-        self._writing = self._thread.submit(self._execute_promptly, statements)
+        self._writing = self._thread.submit(self._execute_in_thread, statements)
 
     def write(self, statements: Iterable[Statement]) -> None:
         self.wait()
@@ -68,20 +71,22 @@ class BackgroundWriter:
             self._writing = None
 
     def close(self) -> None:
-        """Returns only when the thread is done, lest it write into what follows a rollback."""
-        # Not left to `shutdown`: after Ctrl-C in a join, Python takes the thread for ended.
-        while self._writing and not self._writing.done():
-            with suppress(KeyboardInterrupt):
-                self._writing.exception()
+        """Abandon the writing. After this the thread cannot write into what follows a rollback."""
+        self._closed = True
+        # A lock and not a join: Ctrl-C can leave a thread that the pool has lost track of.
+        while True:
+            with suppress(KeyboardInterrupt), self._lent:
+                break
         self._thread.shutdown()
 
-    def _execute_promptly(self, statements: list[Statement]) -> None:
-        usual = sys.getswitchinterval()
-        sys.setswitchinterval(_SWITCH_SECONDS)
-        try:
-            self._execute(statements)
-        finally:
-            sys.setswitchinterval(usual)
+    def _execute_in_thread(self, statements: list[Statement]) -> None:
+        with self._lent:
+            usual = sys.getswitchinterval()
+            sys.setswitchinterval(_SWITCH_SECONDS)
+            try:
+                self._execute(takewhile(lambda _: not self._closed, statements))
+            finally:
+                sys.setswitchinterval(usual)
 
     def _execute(self, statements: Iterable[Statement]) -> None:
         for sql, parameters in statements:

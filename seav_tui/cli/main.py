@@ -86,4 +86,8 @@ def start() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     # A run makes many short-lived objects. At the default of 700, collecting takes a tenth of it.
     gc.set_threshold(20_000)
-    main()
+    try:
+        main()
+    finally:  # a Ctrl-C while Python shuts down would print a traceback
+        for each in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(each, signal.SIG_DFL)

@@ -116,3 +116,20 @@ def test_ctrl_c_twice_leaves_nothing_of_the_batch_being_written(store):
     with pytest.raises(KeyboardInterrupt):
         interrupted_import()
     assert (writers(), store.db.conn.in_transaction, store.samples.count()) == ([], False, 0)
+
+
+def test_ctrl_c_while_the_thread_starts_leaves_nothing(store, monkeypatch):
+    start, run, rolled_back = threading.Thread.start, threading.Thread.run, threading.Event()
+
+    def interrupted_start(thread):
+        start(thread)
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(threading.Thread, "start", interrupted_start)
+    monkeypatch.setattr(threading.Thread, "run", lambda own: rolled_back.wait(10) and run(own))
+    with pytest.raises(KeyboardInterrupt):
+        add(store, *soups(10))
+    (orphan,) = writers()
+    rolled_back.set()
+    orphan.join(10)
+    assert (writers(), store.db.conn.in_transaction, store.db["texts"].count) == ([], False, 0)
