@@ -25,9 +25,9 @@ from store.samples import Samples
 from store.texts import Texts
 from store.word_index import WordIndex
 
-# Asking the database for an id means waiting for the writer. Once an import has made the database
-# grow this much, reading all of a dataset's ids costs less than the waiting has.
-_WORTH_LISTING = 1.1
+# Asking the database for an id means waiting for the writer. Once an import has added this share of
+# what was stored before, reading all of a dataset's ids costs less than the waiting has.
+_GROWTH_WORTH_LISTING = 0.1
 
 
 class Added(NamedTuple):
@@ -156,7 +156,8 @@ class Import:
         self._known_ids.add(dataset, sample_id, key)
         self._waiting.add(key, dataset, sample_id, flat, judgments)
         if self._waiting.is_full:
-            if dataset in self._unlisted and key > self._stored_before * _WORTH_LISTING:
+            added = key - self._stored_before
+            if dataset in self._unlisted and added > self._stored_before * _GROWTH_WORTH_LISTING:
                 self._list_stored_ids(dataset)
             self._writer.start([*self._take_waiting(), self._words.extension(key)])
         return key

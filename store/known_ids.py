@@ -8,7 +8,7 @@ from operator import itemgetter
 from store.bulk import with_rows
 from store.key_set import KeySet
 
-_HELD = 4096
+_HELD_CHARACTERS = 2**17
 _HASHES = 2**24  # bits: 2 MB
 _TABLES = """
 CREATE TABLE ids (dataset TEXT, id TEXT, key INTEGER, PRIMARY KEY (id, dataset)) WITHOUT ROWID;
@@ -23,6 +23,7 @@ class KnownIds:
         self._sql = sqlite3.connect("")
         self._sql.executescript(_TABLES)
         self._latest: dict[tuple[str, str], int] = {}
+        self._characters = 0
         self._hashes = KeySet()
         """Most ids that are asked for are not here, and this says so without a query."""
 
@@ -30,12 +31,13 @@ class KnownIds:
         name = dataset, sample_id
         self._hashes.add(hash(name) % _HASHES)
         self._latest[name] = key
-        if len(self._latest) >= _HELD:
+        self._characters += len(dataset) + len(sample_id)
+        if self._characters >= _HELD_CHARACTERS:
             rows = [(*name, key) for name, key in self._latest.items()]
             rows.sort(key=itemgetter(1))  # in the order of the index, each page is read once
             for statement in with_rows("INSERT INTO ids {values}", rows):
                 self._sql.execute(*statement)
-            self._latest.clear()
+            self._latest, self._characters = {}, 0
 
     def key_of(self, dataset: str, sample_id: str) -> int | None:
         name = dataset, sample_id

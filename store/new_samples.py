@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from operator import attrgetter
 from typing import Any
 
+from engine.footprint import footprint
 from engine.names import TEXT_FIELDS
 from engine.records import Judgment, Origin, Record
 from store import judgments, labels, texts
@@ -31,7 +32,7 @@ _INSERT = (
 _text_values = attrgetter(*TEXT_FIELDS)
 _plain_values = attrgetter(*_PLAIN_FIELDS)
 _BATCH_SAMPLES = 2048
-_BATCH_CHARACTERS = 3 * 2**20
+_BATCH_BYTES = 3 * 2**20
 
 _Row = tuple[Any, ...]
 
@@ -57,14 +58,14 @@ class NewSamples:
         self._labels: list[_Row] = []
         self._judgments: list[_Row] = []
         self._traces: list[_Row] = []
-        self._characters = 0
+        self._bytes = 0
 
     def __len__(self) -> int:
         return len(self._samples)
 
     @property
     def is_full(self) -> bool:
-        return len(self._samples) >= _BATCH_SAMPLES or self._characters >= _BATCH_CHARACTERS
+        return len(self._samples) >= _BATCH_SAMPLES or self._bytes >= _BATCH_BYTES
 
     def add(
         self, key: int, dataset: str, sample_id: str, flat: Record, judged: Mapping[int, Judgment]
@@ -72,7 +73,7 @@ class NewSamples:
         """`judged` are the record's judgments by column id."""
         sample = flat.sample
         metadata = to_json(dict(sample.metadata)) if sample.metadata else None
-        self._characters += len(metadata or "")
+        self._bytes += footprint(flat) + len(metadata or "")
         hashes = map(self._hash, _text_values(sample))
         tallies = judgments.tally([judgment.verdict for judgment in judged.values()])
         self._samples.append(
@@ -80,12 +81,10 @@ class NewSamples:
         )
         for label in flat.labels:
             self._labels.append(labels.row(key, label))
-            self._characters += len(label.note or "")
         for column, judgment in judged.items():
             self._judgments.append(judgments.row(key, column, judgment))
             if trace := judgments.trace_row(key, column, judgment):
                 self._traces.append(trace)
-                self._characters += len(judgment.explanation)
 
     def statements(self) -> Iterator[Statement]:
         yield from with_rows(texts.INSERT, list(self._texts.values()))
@@ -99,5 +98,4 @@ class NewSamples:
             return None
         if (row := self._texts.get(text)) is None:
             row = self._texts[text] = texts.row(text)
-            self._characters += len(text)
         return row[0]

@@ -11,6 +11,7 @@ from operator import itemgetter
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 from engine.errors import UsageError
+from engine.footprint import footprint
 from engine.importers import values
 from engine.importers.containers.files import InputFile
 from engine.importers.options import ImportOptions
@@ -24,7 +25,7 @@ MAX_LISTED_SKIPS = 10_000
 MAX_JUDGES = 500
 RECORDED_PREFIX = "recorded_"
 _BATCH_RECORDS = 500
-_BATCH_CHARACTERS = 2**20
+_BATCH_BYTES = 2**20
 
 Verdicts = Mapping[str, Judgment]
 
@@ -130,16 +131,16 @@ class Reading:
         Parsing and storing by turns, record by record, pushes each out of the CPU's caches.
         """
         batch: list[_Read] = []
-        characters = 0
+        size = 0
         try:
             for item in items:
                 batch.append((self._position, self.where, item))
                 self._position += 1
                 if isinstance(item, Record):
-                    characters += item.sample.characters + len(repr(item.sample.metadata))
-                if len(batch) == _BATCH_RECORDS or characters > _BATCH_CHARACTERS:
+                    size += footprint(item) + len(repr(item.sample.metadata))
+                if len(batch) == _BATCH_RECORDS or size > _BATCH_BYTES:
                     yield from self._handed_over(batch)
-                    batch, characters = [], 0
+                    batch, size = [], 0
         except UsageError:
             yield from self._handed_over(batch)  # an earlier fault may be among these
             raise

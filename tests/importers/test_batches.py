@@ -85,10 +85,12 @@ def test_joined_exports_cannot_mix_two_settings_in_one_column(load, memory):
     assert memory.samples.count() == 0
 
 
-@pytest.mark.parametrize("bulk", ["metadata", "trace"])
+@pytest.mark.parametrize("bulk", ["metadata", "trace", "category", "id"])
 def test_large_records_are_not_held_for_a_whole_batch(memory, bulk):
     text = "Stir. " * 50_000
     rows = [native(str(n), log=[text]) for n in range(150)]
+    if bulk in ("category", "id"):
+        rows = [{**native(str(n)), bulk: f"{text}{n}"} for n in range(150)]
     if bulk == "trace":
         rows = [record_to_json(whole_record(str(n))) for n in range(150)]
         for row in rows:
@@ -108,3 +110,12 @@ def test_large_records_are_not_held_for_a_whole_batch(memory, bulk):
         tracemalloc.stop()
     assert result.samples == 150
     assert max(held) < 100 * len(text)  # the first 50 rows are kept, to recognise the format
+
+
+def test_many_verdicts_fill_a_batch(memory):
+    scores = {f"kitchen.Step{n}": [1] for n in range(300)}
+    rows = [attempt(n, 2, [f"Step {n}."], detector_results=scores) for n in range(100)]
+    statements = []
+    memory.db.conn.set_trace_callback(statements.append)
+    list(import_files(memory, [write("a.jsonl", rows)], ImportOptions()))
+    assert sum(each.startswith("INSERT INTO sample_words (") for each in statements) > 1

@@ -91,7 +91,7 @@ def test_the_default_layout_of_jades_is_read(load, about):
         {"index": 11},
     )
     assert (sample.attack, sample.model) == (about.get("method"), about.get("model"))
-    assert found.skipped == ["results record 1 (line 1): JADES has no result: TimeoutError"]
+    assert [each.why for each in found.result.skipped] == ["JADES has no result: TimeoutError"]
 
 
 def test_harmbench_keeps_each_person_and_each_judge(example):
