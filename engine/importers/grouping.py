@@ -29,6 +29,7 @@ def scratch_database() -> Iterator[sqlite3.Connection]:
     """Where what is known of a file's rows can wait on disk, so that memory stays flat."""
     try:
         with closing(sqlite3.connect("")) as db:
+            db.execute("PRAGMA page_size = 32768")  # fewer reads and writes of the same bytes
             yield db
     except sqlite3.OperationalError as error:
         raise StorageError(f"Cannot write to the temporary folder: {error}.") from None

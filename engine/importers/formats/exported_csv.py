@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from pathlib import PurePath
 from typing import Any
 
@@ -42,7 +41,9 @@ def _recognises(source: Source) -> bool:
 
 
 def _cell(row: Row, name: str) -> str:
-    return spreadsheet.unguarded(values.text(row.get(name), name) or "")
+    if (value := row.fields.get(name)) in (None, ""):
+        return ""
+    return spreadsheet.unguarded(values.text(value, name) or "")
 
 
 def _grade(row: Row, name: str) -> Grade | None:
@@ -83,11 +84,12 @@ class _Sheet:
         record = stored or self._new(row)
         label = self._returned(row, reference_label(record), _note(row, record.labels))
         labels = (label,) if label else ()
-        self._labelled.update(each.labeller for each in labels)
+        if label:
+            self._labelled[label.labeller] += 1
         if stored:
             yield AddedLabels(stored.sample, labels)
         else:
-            yield replace(record, labels=labels)
+            yield Record(record.sample, labels, record.judgments)
 
     def _returned(self, row: Row, standing: Grade | None, note: str | None) -> Label | None:
         """What was written into the row since its export. A signed row confirms its label."""
