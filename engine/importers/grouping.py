@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from engine.errors import StorageError
 from engine.importers.rows import Row
-from engine.unicode import digest, well_formed
+from engine.unicode import well_formed
 
 
 class Group(NamedTuple):
@@ -38,15 +38,14 @@ def scratch_database() -> Iterator[sqlite3.Connection]:
 def grouped(rows: Iterable[Row], key: Callable[[Row], Iterable[str]]) -> Iterator[Group]:
     """Groups in the order of their first rows."""
     with scratch_database() as db:
-        db.execute("CREATE TABLE rows (key BLOB, place TEXT, fields BLOB)")
+        db.execute("CREATE TABLE rows (hash INTEGER, place TEXT, fields BLOB)")
         db.executemany(
             "INSERT INTO rows VALUES (?, ?, ?)",
-            ((digest(key(row)), well_formed(row.where), _packed(row)) for row in rows),
+            ((hash(tuple(key(row))), well_formed(row.where), _packed(row)) for row in rows),
         )
-        db.execute("CREATE INDEX rows_by_key ON rows (key)")
         # A table of its own, or the sorting would carry the fields along.
         db.execute(
-            """CREATE TABLE ordered AS SELECT min(rowid) OVER (PARTITION BY key) AS first,
+            """CREATE TABLE ordered AS SELECT min(rowid) OVER (PARTITION BY hash) AS first,
             rowid AS number FROM rows ORDER BY 1, 2"""
         )
         ordered = db.execute(
@@ -54,7 +53,16 @@ def grouped(rows: Iterable[Row], key: Callable[[Row], Iterable[str]]) -> Iterato
             ORDER BY ordered.rowid"""
         )
         for _, members in groupby(ordered, key=itemgetter(0)):
-            yield Group([Row(where, marshal.loads(fields)) for _, where, fields in members])
+            alike = [Row(where, marshal.loads(fields)) for _, where, fields in members]
+            yield from _by_key(alike, key) if len(alike) > 1 else [Group(alike)]
+
+
+def _by_key(rows: list[Row], key: Callable[[Row], Iterable[str]]) -> Iterable[Group]:
+    """Two keys can have one hash."""
+    groups: dict[tuple[str, ...], Group] = {}
+    for row in rows:
+        groups.setdefault(tuple(key(row)), Group([])).rows.append(row)
+    return groups.values()
 
 
 def _packed(row: Row) -> bytes:

@@ -5,6 +5,8 @@ import tracemalloc
 import pytest
 
 from engine.errors import UsageError
+from engine.importers.grouping import grouped
+from engine.importers.rows import Row
 from engine.interchange import record_to_json
 from seav_tui.importing import ImportOptions, import_files
 from tests.export.records import whole_record
@@ -119,3 +121,13 @@ def test_many_verdicts_fill_a_batch(memory):
     memory.db.conn.set_trace_callback(statements.append)
     list(import_files(memory, [write("a.jsonl", rows)], ImportOptions()))
     assert sum(each.startswith("INSERT INTO sample_words (") for each in statements) > 1
+
+
+def test_keys_with_one_hash_are_grouped_apart():
+    class Colliding(str):
+        def __hash__(self):
+            return 1
+
+    rows = [Row(str(n), {"dish": dish}) for n, dish in enumerate(["soup", "stew", "soup"])]
+    groups = grouped(rows, lambda row: [Colliding(row.get("dish"))])
+    assert [[row.where for row in group.rows] for group in groups] == [["0", "2"], ["1"]]
