@@ -32,7 +32,7 @@ _INSERT = (
 _text_values = attrgetter(*TEXT_FIELDS)
 _plain_values = attrgetter(*_PLAIN_FIELDS)
 _BATCH_SAMPLES = 2048
-_BATCH_BYTES = 3 * 2**20
+_BATCH_BYTES = 2**21
 
 _Row = tuple[Any, ...]
 

@@ -111,7 +111,7 @@ def test_large_records_are_not_held_for_a_whole_batch(memory, bulk):
     finally:
         tracemalloc.stop()
     assert result.samples == 150
-    assert max(held) < 100 * len(text)  # the first 50 rows are kept, to recognise the format
+    assert max(held) < 80 * len(text)  # the first 50 rows are kept, to recognise the format
 
 
 def test_many_verdicts_fill_a_batch(memory):
