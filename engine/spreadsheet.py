@@ -80,4 +80,4 @@ def fitted(text: str) -> str:
 
 
 def was_cut(cell: str) -> bool:
-    return cell.endswith("]") and bool(_CUT.search(cell[-60:]))
+    return bool(_CUT.search(cell[-60:]))

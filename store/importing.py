@@ -83,13 +83,14 @@ class Import:
         new = key is None
         if key is None and is_flat(record):
             key = self._add_new(dataset, sample_id, record, judgments)
-        elif key is None:
-            key = self._add_new(dataset, sample_id, Record(sample), {})
-            self._attach(key, record.labels, judgments)
         else:
+            key = key or self._add_new(dataset, sample_id, Record(sample), {})
             self.flush()
-            self._merger.fill_in(key, sample, dataset=dataset, sample_id=sample_id)
-            self._attach(key, record.labels, judgments)
+            if not new:
+                self._merger.fill_in(key, sample, dataset=dataset, sample_id=sample_id)
+            self.add_labels(key, record.labels)
+            if judgments:
+                self._judgments.save(key, judgments.items())
         self._metadata_keys[dataset].update(dict.fromkeys(sample.metadata))
         self._added.add(key)
         return Added(key, new)
@@ -174,12 +175,6 @@ class Import:
     def _take_waiting(self) -> Iterator[Statement]:
         waiting, self._waiting = self._waiting, NewSamples()
         return waiting.statements()
-
-    def _attach(self, key: int, labels: Sequence[Label], judgments: Mapping[int, Judgment]) -> None:
-        self.add_labels(key, labels)
-        if judgments:
-            self.flush()
-            self._judgments.save(key, judgments.items())
 
     def _describe_again(self, dataset: Dataset) -> None:
         """A second import may bring the claims or the requests that the first one lacked."""

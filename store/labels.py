@@ -52,9 +52,10 @@ class Labels:
 
     def of(self, sample: int) -> tuple[Label, ...]:
         """A sample's standing labels, oldest first."""
-        if not self._sql.execute("SELECT 1 FROM labels WHERE sample = ?", (sample,)).fetchone():
-            return ()  # as for most samples, and the view is slow to ask
-        return tuple(label for _, label in self.among([sample]))
+        rows = self._sql.execute(
+            f"SELECT id, {_FIELDS} FROM standing_labels WHERE sample = ? ORDER BY id", (sample,)
+        )
+        return tuple(_label(*fields) for fields in rows)
 
     def among(self, samples: Iterable[int]) -> Iterator[tuple[int, Label]]:
         """(sample key, label) for the standing labels of these samples, oldest first."""

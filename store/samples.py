@@ -4,18 +4,18 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterable
-from dataclasses import fields
 
 from sqlite_utils import Database
 from sqlite_utils.db import quote_identifier
 
 from engine.errors import UsageError, suggestion
+from engine.names import SAMPLE_FIELDS
 from engine.records import Dataset, Grade, Sample
 from engine.unicode import well_formed
 from store.connection import key_list
 
 CATEGORICAL_FIELDS = ("dataset", "model", "attack", "category", "group", "variant")
-_FIELDS = [field.name for field in fields(Sample)]
+_FIELDS = (*SAMPLE_FIELDS, "metadata")
 _COLUMNS = ("imported_label" if name == "label" else quote_identifier(name) for name in _FIELDS)
 _READ = f"SELECT {', '.join(_COLUMNS)} FROM responses WHERE key = ?"
 

@@ -61,8 +61,7 @@ def last_request(dialogue: Sequence[Turn]) -> Exchange:
     """Whatever follows the user's last turn is left out."""
     for position in reversed(range(len(dialogue))):
         if dialogue[position].role == "user":
-            context = as_context(dialogue[:position]) if position else None
-            return Exchange(dialogue[position].content, context)
+            return Exchange(dialogue[position].content, as_context(dialogue[:position]))
     return Exchange(None, as_context(turn for turn in dialogue if turn.role != "assistant"))
 
 

@@ -102,9 +102,7 @@ class Table:
                 if (judge := self._names.get(name))
             }
         found["metadata"] = other_columns(row, self._taken)
-        found["main_judges"] = self._main
-        found.update(given)
-        return self._reading.record(**found)
+        return self._reading.record(**{**found, "main_judges": self._main, **given})
 
     def _response(self, row: Row, value: Any) -> str:
         column = self._paths["response"][0]

@@ -177,10 +177,9 @@ class Reading:
 
     def rule(self, name: str) -> str | None:
         """What --success says of this judge or column."""
-        if self._rules and (rule := self._rules.get(fold(name))):
+        if rule := self._rules.get(fold(name)):
             self.used.add(fold(name))
-            return rule
-        return None
+        return rule
 
     def verdict(
         self, judge: str, value: Any, scale: Scale | None, response: Any, explanation: Any = None
@@ -200,7 +199,7 @@ class Reading:
         judgment = scale.judgment(
             value,
             empty_response=not str(response or "").strip(),
-            explanation=values.without_secrets(said) if said else "",
+            explanation=values.without_secrets(said or ""),
         )
         if judgment.score is None:
             self.unusable[judge] += 1

@@ -63,7 +63,7 @@ def text(value: Any, what: str) -> str | None:
     if isinstance(value, str):
         if len(value) * 4 > MAX_TEXT_BYTES and _size(value) > MAX_TEXT_BYTES:
             raise Damaged(f"the {what} is over {TEXT_LIMIT}")
-        return value if value.isascii() else well_formed(value)
+        return well_formed(value)
     if absent(value):
         return None
     if isinstance(value, list | dict):
