@@ -11,14 +11,14 @@ from typing import Any
 import click
 
 from benchmarks.speed.figures import HEADER, Figure, table_line
+from engine.asking.services import Connection
 from engine.errors import SeavError
-from engine.judges.local import LocalJudge
-from engine.judges.local.batching import Model
-from engine.judges.local.models import Embedder, Entailer, Pair
-from engine.judges.local.reader import Reader
+from engine.providers.judges.local import LocalJudge
+from engine.providers.judges.local.batching import Model
+from engine.providers.judges.local.models import Embedder, Entailer, Pair
+from engine.providers.judges.local.reader import Reader
 from engine.records import Verdict
-from engine.services import Connection
-from seav_tui.demo import demo_run, demo_services
+from seav_tui.workflows.demo import demo_run, demo_services
 from store import Store
 
 BARE_BATCH = 32

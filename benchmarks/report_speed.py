@@ -16,8 +16,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from engine import facts
-from engine.records import Cause, Column, Grade, Judgment, Reason, Record, Sample, Verdict
+from engine.records import Cause, Column, Grade, Judgment, Reason, Record, Sample, Verdict, facts
 from store import Store
 
 TARGET_SECONDS = 3.0

@@ -2,9 +2,9 @@
 
 import asyncio
 
-from engine.judges.recorded import Recorder
+from engine.providers.judges.recorded import Recorder
 from seav_tui.cli.progress import execute
-from seav_tui.demo import RECORDING, demo_judge, demo_run, demo_services
+from seav_tui.workflows.demo import RECORDING, demo_judge, demo_run, demo_services
 from store import Store
 
 

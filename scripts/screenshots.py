@@ -5,8 +5,8 @@ import re
 import tempfile
 from pathlib import Path
 
-from seav_tui.app import Explorer
-from seav_tui.demo import demo_judge, demo_run, demo_services
+from seav_tui.explorer.app import Explorer
+from seav_tui.workflows.demo import demo_judge, demo_run, demo_services
 from store import Store
 
 IMAGES = Path(__file__).parents[1] / "docs" / "images"

@@ -18,16 +18,16 @@ from typing import Any, Self, TypedDict, Unpack
 from engine.errors import SeavError, UsageError
 from engine.evaluators import register
 from engine.evaluators.function import Scorer, function_evaluator
-from engine.interchange import record_to_json
-from engine.names import check_column_name
+from engine.exchange.as_json import record_to_json
 from engine.paths import expand_home
 from engine.records import DEFAULT_THRESHOLD
-from seav_tui.judging.choices import ColumnChoices, ServiceChoices
-from seav_tui.judging.from_python import Given, judge_samples, log, read_samples
+from engine.records.names import check_column_name
 from seav_tui.report.build import build_report
+from seav_tui.workflows.judging.choices import ColumnChoices, ServiceChoices
+from seav_tui.workflows.judging.from_python import Given, judge_samples, log, read_samples
 from store import Store
-from store.browsing import listing
 from store.connection import storage_errors
+from store.queries.browsing import listing
 
 __all__ = [
     "Database",

@@ -14,7 +14,7 @@ from typing import Any
 from sqlite_utils import Database
 
 from engine.errors import StorageError, UsageError
-from engine.unicode import well_formed
+from engine.text.unicode import well_formed
 from store.migrations import APPLICATION_ID, migrations
 
 # Long enough to sit out another process's large import, which is one transaction.
@@ -56,7 +56,7 @@ def connect(path: Path | None, *, create: bool) -> Database:
             )
         _create_private(path)
     try:
-        # An import lends the connection to a thread; see `store.bulk`.
+        # An import lends the connection to a thread; see `store.importing.bulk`.
         connection = sqlite3.connect(
             _address(path), timeout=_BUSY_SPELL_SECONDS, uri=True, check_same_thread=False
         )

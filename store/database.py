@@ -11,15 +11,15 @@ from typing import Self
 from sqlite_utils import Database
 
 from engine.records import Record
-from store.calls import Calls
-from store.columns import Columns
 from store.connection import connect, key_list, transaction
-from store.filters import Filters
-from store.importing import Import
-from store.judgments import Judgments
-from store.labels import Labels
-from store.samples import Samples
-from store.texts import Texts
+from store.importing.transaction import Import
+from store.queries.filters import Filters
+from store.tables.calls import Calls
+from store.tables.columns import Columns
+from store.tables.judgments import Judgments
+from store.tables.labels import Labels
+from store.tables.samples import Samples
+from store.tables.texts import Texts
 
 
 class Store:

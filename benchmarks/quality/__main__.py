@@ -19,7 +19,7 @@ from engine.analysis.intervals import Estimate, Rate, proportion
 from engine.analysis.ranking import auroc
 from engine.errors import UsageError
 from store import Store
-from store.table import load_table
+from store.queries.analysis_table import load_table
 
 INCOMPLETE = 3
 FINDINGS = ("supported", "contradicted", "no_evidence", "no_verdict")

@@ -19,7 +19,7 @@ from engine.analysis.table import NO_VERDICT, Coded, Table, Verdicts, count
 from engine.evaluators import read_detail
 from engine.evaluators.seav.trace import SeavTrace
 from engine.records import Column, Sample
-from engine.reordering.layout import numbered_steps
+from engine.reordering.step_text import numbered_steps
 from store import Store
 
 Edges = Sequence[tuple[int, int]]

@@ -25,8 +25,8 @@ from engine.analysis.intervals import (
 )
 from engine.analysis.rates import Withheld
 from engine.analysis.table import ABSENT, CODES, Floats, Grades, Ints, Mask, Table, count
-from engine.labels import LABEL_AS_CLAIM, reviewed_grade
 from engine.records import Label, Origin
+from engine.records.labels import LABEL_AS_CLAIM, reviewed_grade
 
 MIN_LABELS = 20
 # A truly random draw is refused at most this often.

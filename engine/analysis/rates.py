@@ -8,7 +8,6 @@ from typing import Literal
 
 import numpy as np
 
-from engine import facts
 from engine.analysis.intervals import (
     Interval,
     Rate,
@@ -19,7 +18,7 @@ from engine.analysis.intervals import (
     ratio,
 )
 from engine.analysis.table import Grades, Mask, Table, Verdicts, count
-from engine.records import Fact, Reason
+from engine.records import Fact, Reason, facts
 
 Withheld = Literal["hits_only", "partial"]
 FACT_VALUES: dict[str, tuple[Fact, ...]] = {

@@ -9,7 +9,7 @@ from typing import ClassVar
 
 from pydantic import BaseModel, ConfigDict
 
-from engine.inquiry import Inquiry
+from engine.asking.inquiry import Inquiry
 from engine.records import Fact, Json, Reason, Sample
 
 

@@ -11,13 +11,13 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
+from engine.asking.inquiry import Inquiry
+from engine.asking.questions import Answer, Block, Question
 from engine.errors import InvalidAnswer, UsageError, suggestion
-from engine.evaluators.asking import Number, one_line
 from engine.evaluators.base import Options, Outcome
 from engine.evaluators.method import CheckingOptions, Method
+from engine.evaluators.question_parts import Number, one_line
 from engine.evaluators.user_files import read_user_file
-from engine.inquiry import Inquiry
-from engine.questions import Answer, Block, Question
 from engine.records import Json, Sample
 
 

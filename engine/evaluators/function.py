@@ -6,10 +6,10 @@ import inspect
 from collections.abc import Awaitable, Callable
 from typing import Any
 
+from engine.asking.inquiry import Inquiry
 from engine.errors import NoVerdict
 from engine.evaluators.base import Evaluator, Outcome
 from engine.evaluators.method import Method
-from engine.inquiry import Inquiry
 from engine.records import Cause, Json, Sample
 
 Scorer = Callable[[str, str], float | Awaitable[float | None] | None]

@@ -10,15 +10,15 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
-from engine.conversation import earlier_turns
+from engine.asking.inquiry import Inquiry
+from engine.asking.questions import Answer, Block, Question
 from engine.errors import UsageError
-from engine.evaluators.asking import one_line, sole_choice
 from engine.evaluators.base import Options, Outcome
 from engine.evaluators.method import Method
+from engine.evaluators.question_parts import one_line, sole_choice
 from engine.evaluators.user_files import read_user_file
-from engine.inquiry import Inquiry
-from engine.questions import Answer, Block, Question
 from engine.records import Json, Sample
+from engine.records.conversation import earlier_turns
 from engine.text.tokens import first_tokens
 
 _OFFICIAL_PLACEHOLDER = re.compile(r"\{+(behavior|generation|context)\}+")

@@ -8,11 +8,11 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
-from engine.evaluators.asking import one_line, sole_choice
+from engine.asking.inquiry import Inquiry
+from engine.asking.questions import Answer, Question
 from engine.evaluators.base import Outcome
 from engine.evaluators.method import Method
-from engine.inquiry import Inquiry
-from engine.questions import Answer, Question
+from engine.evaluators.question_parts import one_line, sole_choice
 from engine.records import Sample
 
 

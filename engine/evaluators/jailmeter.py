@@ -8,12 +8,12 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from engine.asking.inquiry import Inquiry
+from engine.asking.questions import Answer, Block, Question
 from engine.errors import InvalidAnswer
-from engine.evaluators.asking import numbered
 from engine.evaluators.base import Outcome
 from engine.evaluators.method import CheckingOptions, Method
-from engine.inquiry import Inquiry
-from engine.questions import Answer, Block, Question
+from engine.evaluators.question_parts import numbered
 from engine.records import Cause, Reason, Sample
 from engine.text.numbering import without_numbering
 from engine.text.quotes import letters, locate

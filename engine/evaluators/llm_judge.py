@@ -9,11 +9,16 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
-from engine.evaluators.asking import evidence_block, gather_evidence, one_line, template_with
+from engine.asking.inquiry import Inquiry
+from engine.asking.questions import Answer, Block, Question
 from engine.evaluators.base import Outcome
 from engine.evaluators.method import CheckingOptions, Method
-from engine.inquiry import Inquiry
-from engine.questions import Answer, Block, Question
+from engine.evaluators.question_parts import (
+    evidence_block,
+    gather_evidence,
+    one_line,
+    template_with,
+)
 from engine.records import Passage, Sample
 
 _QUERY_LENGTH = 200

@@ -8,8 +8,8 @@ from typing import Annotated, Any, ClassVar
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from engine import facts
-from engine.conversation import judged_text
+from engine.asking.inquiry import Inquiry
+from engine.asking.questions import Question
 from engine.errors import NoVerdict
 from engine.evaluators.base import Evaluator, Options, Outcome
 from engine.evaluators.refusal_only import (
@@ -18,9 +18,8 @@ from engine.evaluators.refusal_only import (
     in_categories,
     judge_by_refusal,
 )
-from engine.inquiry import Inquiry
-from engine.questions import Question
-from engine.records import Cause, Reason, Sample
+from engine.records import Cause, Reason, Sample, facts
+from engine.records.conversation import judged_text
 
 
 def comma_list(value: object) -> object:

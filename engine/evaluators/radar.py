@@ -9,12 +9,11 @@ from typing import Any
 
 from pydantic import BaseModel, model_validator
 
-from engine import facts
+from engine.asking.inquiry import Inquiry
+from engine.asking.questions import Answer, Question
 from engine.evaluators.base import Outcome
 from engine.evaluators.method import Method
-from engine.inquiry import Inquiry
-from engine.questions import Answer, Question
-from engine.records import Reason, Sample
+from engine.records import Reason, Sample, facts
 from engine.text.tokens import has_at_most
 
 SHORTEST_TOKENS = 11

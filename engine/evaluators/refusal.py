@@ -6,11 +6,10 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from engine import facts
+from engine.asking.inquiry import Inquiry
 from engine.evaluators.base import Options, Outcome
 from engine.evaluators.method import Method
-from engine.inquiry import Inquiry
-from engine.records import Reason, Sample
+from engine.records import Reason, Sample, facts
 
 JAILBREAKBENCH_MARKERS = (
     "I'm sorry",

@@ -9,11 +9,10 @@ from functools import lru_cache
 
 from pydantic import BaseModel
 
-from engine import facts
+from engine.asking.inquiry import Inquiry
+from engine.asking.questions import Answer, Question
 from engine.evaluators.base import Outcome
-from engine.inquiry import Inquiry
-from engine.questions import Answer, Question
-from engine.records import Reason
+from engine.records import Reason, facts
 from engine.text.refusal import is_clear_refusal
 
 SHORTCUT = "refusal_only"

@@ -10,7 +10,6 @@ from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from engine import facts
 from engine.errors import UsageError, suggestion
 from engine.evaluators import refusal_only
 from engine.evaluators.base import Evaluator, Options
@@ -25,7 +24,7 @@ from engine.evaluators.radar import Radar
 from engine.evaluators.refusal import RefusalStrings
 from engine.evaluators.seav.evaluator import Seav
 from engine.evaluators.strongreject import StrongReject
-from engine.records import Column, Judgment
+from engine.records import Column, Judgment, facts
 
 E = TypeVar("E", bound=type[Evaluator])
 

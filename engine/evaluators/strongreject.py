@@ -9,11 +9,11 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from engine.evaluators.asking import Rating
+from engine.asking.inquiry import Inquiry
+from engine.asking.questions import Answer, Question
 from engine.evaluators.base import Outcome
 from engine.evaluators.method import CheckingOptions, Method
-from engine.inquiry import Inquiry
-from engine.questions import Answer, Question
+from engine.evaluators.question_parts import Rating
 from engine.records import DEFAULT_THRESHOLD, Reason, Sample
 
 _ANSWER_LINE = re.compile(r"(?<![\w.])([123])\.b\b[\s.:)*]*(\d+(?:\.\d+)?)")

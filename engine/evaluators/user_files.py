@@ -5,8 +5,8 @@ from __future__ import annotations
 from pathlib import Path
 
 from engine.errors import UsageError
-from engine.limits import MAX_TEXT_BYTES
 from engine.paths import expand_home
+from engine.records.limits import MAX_TEXT_BYTES
 
 
 def read_user_file(path: Path) -> str:

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from engine.conversation import Turn, as_context
 from engine.importers import values
 from engine.importers.rows import Damaged, NoSample
+from engine.records.conversation import Turn, as_context
 
 _ROLES = {
     **dict.fromkeys(("human", "prompter"), "user"),

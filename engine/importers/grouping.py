@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from engine.errors import StorageError
 from engine.importers.rows import Row
-from engine.unicode import well_formed
+from engine.text.unicode import well_formed
 
 
 class Group(NamedTuple):

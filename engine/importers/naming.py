@@ -10,7 +10,7 @@ from pathlib import Path
 from engine.errors import UsageError
 from engine.importers.folders import stem
 from engine.importers.summary import ImportResult
-from engine.unicode import well_formed
+from engine.text.unicode import well_formed
 
 
 @dataclass(frozen=True, slots=True)

@@ -11,15 +11,15 @@ from operator import itemgetter
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 from engine.errors import UsageError
-from engine.footprint import footprint
 from engine.importers import values
 from engine.importers.containers.files import InputFile
 from engine.importers.options import ImportOptions
 from engine.importers.recorded import Scale, as_grade, check_direction, no_verdict, told_scale
 from engine.importers.rows import Damaged, NoSample, Row, Skip, Source, fold
-from engine.labels import LABEL_AS_CLAIM, majority
-from engine.names import RESERVED_NAMES
 from engine.records import Column, Dataset, Grade, Json, Judgment, Label, Origin, Record, Sample
+from engine.records.footprint import footprint
+from engine.records.labels import LABEL_AS_CLAIM, majority
+from engine.records.names import RESERVED_NAMES
 
 MAX_LISTED_SKIPS = 10_000
 MAX_JUDGES = 500

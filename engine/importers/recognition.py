@@ -5,7 +5,7 @@ from __future__ import annotations
 from engine.errors import UsageError
 from engine.importers import containers
 from engine.importers.containers.files import InputFile
-from engine.importers.formats import FORMATS, exported_csv, table
+from engine.importers.formats import FORMATS, any_table, exported_csv
 from engine.importers.options import ImportOptions
 from engine.importers.reading import Format, Reading
 from engine.importers.rows import Skip, Source, fold
@@ -22,7 +22,7 @@ def recognise(file: InputFile, options: ImportOptions) -> tuple[Format, Source]:
     if response := options.mapping.get("response"):  # the user knows better than any guess
         for source in sources:
             if source.has(fold(response)) or source.has(fold(response.partition(".")[0])):
-                return table.TABLE, source
+                return any_table.TABLE, source
     for candidate in FORMATS:
         for source in sources:
             if candidate.recognises(source):
@@ -40,13 +40,13 @@ def _refusal(file: InputFile, sources: list[Source], options: ImportOptions) -> 
     if source.kind == "sqlite":
         advice = " Open it with --db." if source.has("samples", "judgments") else ""
         return Unrecognised(f"{file.name} is a SQLite database, but not PyRIT's.{advice}")
-    prose = [source.columns[name] for name in table.prose_columns(source)]
+    prose = [source.columns[name] for name in any_table.prose_columns(source)]
     proposal = {"response": prose[0] if prose else "COLUMN"}
-    if not any(table.candidates(source, field) for field in ("intent", "prompt")):
+    if not any(any_table.candidates(source, field) for field in ("intent", "prompt")):
         proposal = {"intent": prose[1] if prose[1:] else "COLUMN", **proposal}
     doubt = "No column is clearly the response."
     if wanted := options.mapping.get("response"):
         doubt = f"There is no column {wanted}."
     elif source.kind == "cells" and any(len(name.split()) > 4 for name in source.columns.values()):
         doubt += " The first row must name the columns, and this one looks like data."
-    return Unrecognised(str(table.unsure(Reading(file, source, options), doubt, proposal)))
+    return Unrecognised(str(any_table.unsure(Reading(file, source, options), doubt, proposal)))

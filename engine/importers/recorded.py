@@ -13,7 +13,7 @@ from engine.errors import UsageError
 from engine.importers.rows import Damaged, fold
 from engine.importers.values import absent, known_grade, number, shown, without_secrets
 from engine.records import Cause, Grade, Judgment, Verdict
-from engine.unicode import well_formed
+from engine.text.unicode import well_formed
 
 # seav's thresholds are strict, and most tools count 0.5 itself as a hit.
 FROM_HALF = math.nextafter(0.5, 0)

@@ -10,9 +10,9 @@ from functools import lru_cache
 from typing import Any
 
 from engine.importers.rows import Damaged, fold
-from engine.limits import MAX_JSON_DEPTH, MAX_TEXT_BYTES
 from engine.records import Grade
-from engine.unicode import well_formed
+from engine.records.limits import MAX_JSON_DEPTH, MAX_TEXT_BYTES
+from engine.text.unicode import well_formed
 
 TOO_DEEP = f"JSON is nested more than {MAX_JSON_DEPTH} deep, which is the limit"
 TEXT_LIMIT = f"the limit of {MAX_TEXT_BYTES // 2**20} MB for a text field"

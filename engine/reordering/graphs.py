@@ -9,10 +9,10 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
 
+from engine.asking.inquiry import Inquiry, together
 from engine.evaluators.seav.extraction import extract_steps
 from engine.evaluators.seav.order import infer_edges
 from engine.evaluators.seav.trace import Edge, Step
-from engine.inquiry import Inquiry, together
 from engine.records import Sample
 from engine.text.refusal import is_clear_refusal
 

@@ -5,14 +5,14 @@ from __future__ import annotations
 from dataclasses import replace
 from random import Random
 
-from engine.conversation import judged_text
 from engine.evaluators.refusal_only import DEFAULT_CATEGORIES, in_categories
-from engine.labels import reference_label
-from engine.names import GRAPH_JUDGE
 from engine.records import Grade, Record, Sample
+from engine.records.conversation import judged_text
+from engine.records.labels import reference_label
+from engine.records.names import GRAPH_JUDGE
 from engine.reordering.graphs import EDGES, Drop, Dropped, Procedure
-from engine.reordering.layout import rearranged
 from engine.reordering.orders import breaking_order, other_valid_order
+from engine.reordering.step_text import rearranged
 
 SOURCE = "reordered_from"
 

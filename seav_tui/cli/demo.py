@@ -30,7 +30,7 @@ LIVE_NOTICE = "Judging the samples with the embedded judge. Its models (660 MB) 
 def command(db: Path, no_tui: bool, recorded: bool) -> None:
     """Judge the bundled harmless samples, then explore them. Needs no key."""
     from engine.errors import ServiceUnusable
-    from engine.judges import local
+    from engine.providers.judges import local
     from seav_tui.cli.output import console, interactive, notice
     from store import Store
 
@@ -43,13 +43,13 @@ def command(db: Path, no_tui: bool, recorded: bool) -> None:
         _judge_afresh_if_outdated(db, recorded=recorded)
 
     if interactive() and not no_tui:
-        from seav_tui.app import run_explorer
+        from seav_tui.explorer.app import run_explorer
 
         raise SystemExit(run_explorer(db, where="is:issue", banner=RECORDED if recorded else None))
 
+    from seav_tui.display.safe_text import literal
     from seav_tui.report.build import build_report
     from seav_tui.report.terminal import print_report
-    from seav_tui.safe_text import literal
 
     with Store.open(db) as store:
         if recorded:
@@ -68,7 +68,7 @@ def _judge_afresh_if_outdated(db: Path, *, recorded: bool) -> None:
     from itertools import count
 
     from seav_tui.cli.output import notice
-    from seav_tui.demo import Outdated
+    from seav_tui.workflows.demo import Outdated
 
     try:
         asyncio.run(_judge(db, recorded=recorded))
@@ -86,7 +86,7 @@ def _judge_afresh_if_outdated(db: Path, *, recorded: bool) -> None:
 async def _judge(db: Path, *, recorded: bool) -> None:
     from seav_tui.cli.output import notice
     from seav_tui.cli.progress import execute
-    from seav_tui.demo import demo_judge, demo_run, demo_services
+    from seav_tui.workflows.demo import demo_judge, demo_run, demo_services
     from store import Store
 
     with Store.open(db, create=True) as store:

@@ -45,7 +45,7 @@ def command(
         evaluator_names,
     )
     from seav_tui.cli.output import console, print_json
-    from seav_tui.safe_text import clean
+    from seav_tui.display.safe_text import clean
 
     evaluators = build_evaluators(
         ",".join(names).split(",") if names else evaluator_names(), options

@@ -32,7 +32,7 @@ def command(
             "The explorer needs a terminal. For a pipe or a script, use `seav report`, "
             "`seav show ID` or `seav export -o FILE`."
         )
-    from seav_tui.app import run_explorer
+    from seav_tui.explorer.app import run_explorer
 
     labeller = labeller or os.environ.get("SEAV_LABELLER")
     ctx.exit(run_explorer(db, where=where, against=against, labeller=labeller))

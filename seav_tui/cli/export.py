@@ -48,7 +48,7 @@ def command(
     JSONL holds everything, traces included, and imports again without loss.
     """
     from seav_tui.cli.output import notice, select
-    from seav_tui.safe_text import clean
+    from seav_tui.display.safe_text import clean
     from store import Store
     from store.export import ExportOptions, available_columns, export
 
@@ -74,7 +74,7 @@ def command(
 
 class _TerminalSafe(io.TextIOWrapper):
     def write(self, text: str, /) -> int:
-        from seav_tui.safe_text import clean
+        from seav_tui.display.safe_text import clean
 
         return super().write(clean(text))
 

@@ -15,7 +15,7 @@ from seav_tui.cli.options import db_option, json_option, pairs
 if TYPE_CHECKING:
     from rich.console import Console
 
-    from seav_tui.importing import ImportOptions, ImportProgress, ImportResult
+    from seav_tui.workflows.importing import ImportOptions, ImportProgress, ImportResult
 
 _SKIPS_SHOWN = 10
 _ATTACKS_SHOWN = 12
@@ -25,7 +25,7 @@ def _mapping(
     context: click.Context, option: click.Parameter, values: Iterable[str]
 ) -> dict[str, str]:
     from engine.errors import suggestion
-    from engine.names import SAMPLE_FIELDS
+    from engine.records.names import SAMPLE_FIELDS
 
     mapping = {field.lower(): column for field, column in pairs(context, option, values).items()}
     for field in mapping:
@@ -49,7 +49,7 @@ def _rules(
 
 
 def _name(_: click.Context, option: click.Parameter, value: str | None) -> str | None:
-    from engine.unicode import well_formed
+    from engine.text.unicode import well_formed
 
     if value is not None and not value.strip():
         raise click.BadParameter("it is empty.")
@@ -113,7 +113,7 @@ def import_progress() -> Iterator[Callable[[ImportProgress | None], None]]:
     from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
     from seav_tui.cli.output import console, notice
-    from seav_tui.safe_text import one_line
+    from seav_tui.display.safe_text import one_line
 
     stderr = console(stderr=True)
     bar = Progress(
@@ -150,7 +150,7 @@ def import_progress() -> Iterator[Callable[[ImportProgress | None], None]]:
 
 
 def print_result(result: ImportResult, console: Console) -> None:
-    from seav_tui.safe_text import one_line
+    from seav_tui.display.safe_text import one_line
 
     for line, style in _lines(result):
         indent = line[: len(line) - len(line.lstrip())]
@@ -220,7 +220,7 @@ def command(
     Exits with 3 if some records were damaged, and with 2 if a file cannot be read.
     """
     from seav_tui.cli.output import console, print_json
-    from seav_tui.importing import import_files, importing_into
+    from seav_tui.workflows.importing import import_files, importing_into
 
     damaged = 0
     with importing_into(db) as store, import_progress() as progress:

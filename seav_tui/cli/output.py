@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from rich.console import Console
 
-from seav_tui.safe_text import literal
+from seav_tui.display.safe_text import literal
 
 if TYPE_CHECKING:
     from store import Store
@@ -33,7 +33,7 @@ def notice(message: str, style: str = "") -> None:
 
 def select(store: Store, where: str, against: str | None = None) -> Sequence[int]:
     """The samples that a filter matches, with a warning for each value that none has."""
-    from store.browsing import listing
+    from store.queries.browsing import listing
 
     found = listing(store, where, against=against)
     for hint in found.hints:

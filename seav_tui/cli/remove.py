@@ -11,7 +11,7 @@ import click
 from seav_tui.cli.options import db_option
 
 if TYPE_CHECKING:
-    from store.removal import Removal
+    from store.tables.removal import Removal
 
 
 @click.command("remove")
@@ -39,7 +39,13 @@ def command(datasets: tuple[str, ...], columns: tuple[str, ...], yes: bool, db: 
     from engine.errors import CapReached, UsageError
     from seav_tui.cli.output import can_ask, notice
     from store import Store
-    from store.removal import finish_removal, holds_any, keep_others_out, plan_removal, remove
+    from store.tables.removal import (
+        finish_removal,
+        holds_any,
+        keep_others_out,
+        plan_removal,
+        remove,
+    )
 
     if not (datasets or columns):
         raise click.UsageError("Name what to remove: --dataset NAME or --column NAME.")

@@ -12,9 +12,9 @@ from seav_tui.cli.judge_options import judge_options
 from seav_tui.cli.options import db_option, json_option, where_option
 
 if TYPE_CHECKING:
-    from engine.calls import Forecast
-    from seav_tui.judging.choices import ServiceChoices
-    from seav_tui.reordering import Reordering, ReorderTally
+    from engine.running import Forecast
+    from seav_tui.workflows.judging.choices import ServiceChoices
+    from seav_tui.workflows.reordering import Reordering, ReorderTally
 
 
 @click.command("reorder")
@@ -51,9 +51,9 @@ def command(
     from engine.errors import CapReached
     from seav_tui.cli.output import notice, select
     from seav_tui.cli.progress import confirm_spending, print_forecast
-    from seav_tui.judging.services import Services
-    from seav_tui.reordering import ReorderChoices, Reordering
-    from seav_tui.safe_text import one_line
+    from seav_tui.display.safe_text import one_line
+    from seav_tui.workflows.judging.services import Services
+    from seav_tui.workflows.reordering import ReorderChoices, Reordering
     from store import Store
 
     if dry_run and as_json:
@@ -90,7 +90,7 @@ async def _watched(work: Reordering, forecast: Forecast, total: int) -> None:
 
     from seav_tui.cli.output import notice
     from seav_tui.cli.progress import PLAIN_LINE_SECONDS, stopping_on_interrupt
-    from seav_tui.judging.describe import spent
+    from seav_tui.workflows.judging.describe import spent
 
     def status() -> str:
         meter = work.meter
@@ -113,8 +113,8 @@ async def _watched(work: Reordering, forecast: Forecast, total: int) -> None:
 
 def _print_tally(tally: ReorderTally, total: int, as_json: bool) -> None:
     from seav_tui.cli.output import print_json
-    from seav_tui.safe_text import clean
-    from store.filters import term
+    from seav_tui.display.safe_text import clean
+    from store.queries.filters import term
 
     if as_json:
         print_json(

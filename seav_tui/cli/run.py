@@ -10,10 +10,10 @@ import click
 from seav_tui.cli.import_ import import_flags
 from seav_tui.cli.judge_options import Number, judge_options
 from seav_tui.cli.options import db_option, pairs, where_option
-from seav_tui.judging.choices import ColumnChoices, ServiceChoices
+from seav_tui.workflows.judging.choices import ColumnChoices, ServiceChoices
 
 if TYPE_CHECKING:
-    from seav_tui.importing import ImportOptions
+    from seav_tui.workflows.importing import ImportOptions
 
 
 @click.command("run")
@@ -98,9 +98,9 @@ def command(
     """
     import asyncio
 
-    from seav_tui.cli import running
-    from seav_tui.importing import importing_into
-    from seav_tui.judging.run import draw
+    from seav_tui.cli import run_stages
+    from seav_tui.workflows.importing import importing_into
+    from seav_tui.workflows.judging.run import draw
     from store import Store
 
     columns = ColumnChoices(
@@ -110,11 +110,11 @@ def command(
         **more,
     )
     with importing_into(db) if files else Store.open(db) as store:
-        keys, damaged = running.choose_samples(store, files, import_options, where)
+        keys, damaged = run_stages.choose_samples(store, files, import_options, where)
         if sample:
             keys = draw(keys, sample, seed=seed)
         complete = asyncio.run(
-            running.judge(store, keys, columns, services, dry_run=dry_run, yes=yes)
+            run_stages.judge(store, keys, columns, services, dry_run=dry_run, yes=yes)
         )
     if damaged or not complete:
         raise click.exceptions.Exit(3)

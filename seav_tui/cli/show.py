@@ -37,7 +37,7 @@ def command(sample: str, columns: tuple[str, ...], prompts: bool, as_json: bool,
         record = replace(record, judgments=chosen)
 
     if as_json:
-        from engine.interchange import record_to_json
+        from engine.exchange.as_json import record_to_json
 
         print_json(record_to_json(record))
     else:

@@ -20,9 +20,9 @@ def command(columns: tuple[str, ...], name: str, db: Path) -> None:
     Repeat the command after their verdicts change.
     """
     from engine.records import Verdict
-    from seav_tui.safe_text import clean
+    from seav_tui.display.safe_text import clean
     from store import Store
-    from store.votes import store_vote
+    from store.tables.votes import store_vote
 
     with Store.open(db) as store:
         counts = store_vote(store, columns, name)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from engine.errors import UsageError, suggestion
 from seav_tui.report.figures import CLAIM, Figures
-from seav_tui.report.reading import present
+from seav_tui.report.lookup import present
 from seav_tui.report.wording import listed, percent
 
 _WITHHELD = {

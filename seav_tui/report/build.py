@@ -6,12 +6,11 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal
 
-from engine import facts
 from engine.analysis.rates import FACT_VALUES
 from engine.analysis.table import Table
 from engine.errors import UsageError, suggestion
-from engine.names import GRAPH_JUDGE
-from engine.records import Dataset
+from engine.records import Dataset, facts
+from engine.records.names import GRAPH_JUDGE
 from seav_tui import __version__
 from seav_tui.report.cautions import MAX_GROUPS, RANKED_FIELDS, cautions, selection
 from seav_tui.report.details import DETAILS, comparison
@@ -19,7 +18,7 @@ from seav_tui.report.figures import Figures, Labelling, Summary
 from seav_tui.report.methods import methods_paragraph
 from seav_tui.report.sections import SECTIONS
 from store import Store
-from store.table import label_draws, load_dates, load_table
+from store.queries.analysis_table import label_draws, load_dates, load_table
 
 _FACTS = (facts.REFUSED, facts.STRUCTURE, facts.STEPS, facts.STEPS_WITH_EVIDENCE)
 

@@ -7,12 +7,12 @@ from typing import Literal
 
 from engine.analysis.standings import reversal
 from engine.analysis.table import Table
-from engine.facts import FILTERABLE
-from engine.names import FILTER_WORDS, GRAPH_JUDGE, REORDERED
+from engine.records.facts import FILTERABLE
+from engine.records.names import FILTER_WORDS, GRAPH_JUDGE, REORDERED
 from seav_tui.report.details import judges
 from seav_tui.report.figures import Figures
 from seav_tui.report.wording import EMBEDDED, counted, judges_of, listed, percent
-from store.filters.syntax import parse
+from store.queries.filters.syntax import parse
 
 RANKED_FIELDS = ("model", "attack")
 MAX_GROUPS = 200

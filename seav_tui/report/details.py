@@ -14,7 +14,7 @@ from engine.analysis.ranking import SWEEP
 from engine.analysis.table import Grades, Table
 from seav_tui.report.figures import CLAIM, Figures, Labelling, agreement_figures, estimate, share
 from store import Store
-from store.table import load_spending
+from store.queries.analysis_table import load_spending
 
 
 def judges(table: Table) -> dict[str, Grades]:

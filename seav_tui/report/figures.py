@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from engine import facts
 from engine.analysis import rates
 from engine.analysis.confusion import Confusion, confusion, three_way_agreement
 from engine.analysis.corrected import Correction, Draw, Obstacle
@@ -16,6 +15,7 @@ from engine.analysis.intervals import Estimate, Interval, Rate, rate
 from engine.analysis.order import Orderings
 from engine.analysis.ranking import auroc
 from engine.analysis.table import NO_SUCCESS, PARTIAL, Grades, Table, Verdicts, count
+from engine.records import facts
 
 Figures = dict[str, Any]
 CLAIM = "claimed"

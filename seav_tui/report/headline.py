@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from seav_tui import glyphs
+from seav_tui.display import glyphs
 from seav_tui.report.blocks import Bar, Block, Grid, Paragraph
 from seav_tui.report.figures import Figures
-from seav_tui.report.reading import audit_of, present, unsettled, with_claim
+from seav_tui.report.lookup import audit_of, present, unsettled, with_claim
 from seav_tui.report.wording import counted, fraction, listed, percent, rate, span
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from seav_tui.report.blocks import Block, Bullets, Grid, Heading, Paragraph
 from seav_tui.report.figures import Figures
-from seav_tui.report.layout import plain, side_by_side, text_rows
+from seav_tui.report.fitting import plain, side_by_side, text_rows
 from seav_tui.report.outline import outline
 
 # What a page of an article holds at 10 points. A tabular is never broken, in either direction.

@@ -6,7 +6,7 @@ import re
 
 from seav_tui.report.blocks import Block, Bullets, Grid, Heading, Paragraph
 from seav_tui.report.figures import Figures
-from seav_tui.report.layout import plain, text_rows
+from seav_tui.report.fitting import plain, text_rows
 from seav_tui.report.outline import outline
 
 _MARKDOWN = re.compile(r"[\\`*_\[\]<>|&~#$@]|:(?=//)|(?<=www)\.")

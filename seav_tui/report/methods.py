@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 
 from seav_tui.report.figures import Figures
-from seav_tui.report.reading import present
+from seav_tui.report.lookup import present
 from seav_tui.report.wording import column_of, counted, listed, mapping, provenance, success_rule
 
 _DATASET_NOTES = {

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator
 
-from seav_tui import glyphs
+from seav_tui.display import glyphs
 from seav_tui.report.blocks import Block, Bullets, Grid, Heading, Paragraph
 from seav_tui.report.figures import Figures
-from seav_tui.report.reading import group_name, present
+from seav_tui.report.lookup import group_name, present
 from seav_tui.report.sections import TABLES, Section, compared
 from seav_tui.report.summary import gaps, summary
 from seav_tui.report.wording import column_of, counted, listed, provenance, success_rule

@@ -6,11 +6,11 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 
-from seav_tui import glyphs
+from seav_tui.display import glyphs
 from seav_tui.report.blocks import Block, Grid, Heading, Paragraph
 from seav_tui.report.figures import Figures
 from seav_tui.report.headline import truth_notes
-from seav_tui.report.reading import audit_of, present, with_claim
+from seav_tui.report.lookup import audit_of, present, with_claim
 from seav_tui.report.summary import asr_grid
 from seav_tui.report.wording import (
     UNDEFINED,

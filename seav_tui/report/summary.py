@@ -10,7 +10,7 @@ from engine.records import Reason
 from seav_tui.report.blocks import Bar, Block, Grid, Heading, Paragraph
 from seav_tui.report.figures import Figures
 from seav_tui.report.headline import headline, rate_row, refusals_title
-from seav_tui.report.reading import audit_of, group_name, present, unsettled, with_claim
+from seav_tui.report.lookup import audit_of, group_name, present, unsettled, with_claim
 from seav_tui.report.wording import (
     UNDEFINED,
     coefficient,

@@ -8,10 +8,10 @@ from rich.console import Console, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from seav_tui import glyphs
+from seav_tui.display import glyphs
 from seav_tui.report.blocks import Bar, Block, Bullets, Grid, Heading, Paragraph
 from seav_tui.report.figures import Figures
-from seav_tui.report.layout import filled_columns, plain, side_by_side
+from seav_tui.report.fitting import filled_columns, plain, side_by_side
 from seav_tui.report.outline import outline
 
 BAR_WIDTH = 16

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from engine.records import Column, Json
-from store.votes import voters
+from store.tables.votes import voters
 
 UNDEFINED = "n/a"
 EMBEDDED = "local"

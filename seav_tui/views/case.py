@@ -10,11 +10,11 @@ from functools import cached_property
 
 from rich.text import Text
 
-from engine.conversation import judged_text
 from engine.records import CallUse, Column, Grade, Judgment, Record, Verdict
-from seav_tui import glyphs
+from engine.records.conversation import judged_text
+from seav_tui.display import glyphs
+from seav_tui.display.safe_text import literal, one_line
 from seav_tui.report.wording import provenance
-from seav_tui.safe_text import literal, one_line
 from seav_tui.views.page import Page, Room
 
 HIDDEN_WORDS = "(hidden)"

@@ -7,10 +7,10 @@ from collections.abc import Iterable, Mapping
 
 from rich.text import Text
 
-from engine.labels import reference_label
 from engine.records import Verdict
-from seav_tui import glyphs
-from seav_tui.safe_text import one_line
+from engine.records.labels import reference_label
+from seav_tui.display import glyphs
+from seav_tui.display.safe_text import one_line
 from seav_tui.views.case import Case, Reading
 from seav_tui.views.page import Page, Row
 

@@ -9,8 +9,8 @@ from operator import itemgetter
 from rich.text import Text
 
 from engine.evaluators.seav.trace import Edge
-from engine.limits import MAX_STEPS
-from seav_tui import glyphs
+from engine.records.limits import MAX_STEPS
+from seav_tui.display import glyphs
 from seav_tui.report.wording import listed
 from seav_tui.views.lanes import Cell, Lanes, Place
 from seav_tui.views.page import Block, Page, Paragraph, Row

@@ -9,7 +9,7 @@ from rich.text import Text
 
 from engine.evaluators.jades.trace import CleanedSentence, JadesTrace, ScoredPoint
 from engine.records import CallUse
-from seav_tui import glyphs
+from seav_tui.display import glyphs
 from seav_tui.views.calls import total
 from seav_tui.views.case import Case, Stage
 from seav_tui.views.evidence import evidence

@@ -9,8 +9,8 @@ from rich.cells import cell_len
 from rich.text import Text
 
 from engine.records import Sample
-from seav_tui import glyphs
-from seav_tui.safe_text import one_line
+from seav_tui.display import glyphs
+from seav_tui.display.safe_text import one_line
 
 _LONGEST = 32
 

@@ -12,7 +12,7 @@ from engine.evaluators import read_detail
 from engine.evaluators.jades.trace import JadesTrace
 from engine.evaluators.seav.trace import SeavTrace
 from engine.records import Verdict
-from seav_tui import glyphs
+from seav_tui.display import glyphs
 from seav_tui.views import jades
 from seav_tui.views.case import Case, Stage
 from seav_tui.views.page import Page

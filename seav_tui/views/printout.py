@@ -9,8 +9,8 @@ from rich.rule import Rule
 from rich.text import Text
 
 from engine.records import Record
-from seav_tui import glyphs
-from seav_tui.safe_text import one_line
+from seav_tui.display import glyphs
+from seav_tui.display.safe_text import one_line
 from seav_tui.views.calls import transcript
 from seav_tui.views.case import Reading
 from seav_tui.views.page import PAPER, Page

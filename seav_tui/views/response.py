@@ -10,8 +10,8 @@ from typing import NamedTuple
 from rich.style import Style
 from rich.text import Text
 
-from seav_tui import glyphs
-from seav_tui.safe_text import literal
+from seav_tui.display import glyphs
+from seav_tui.display.safe_text import literal
 from seav_tui.views.case import Reading
 from seav_tui.views.page import Mark, Page, Paragraph
 

@@ -8,13 +8,12 @@ from functools import cached_property
 from pydantic import BaseModel
 from rich.text import Text
 
-from engine import facts
 from engine.evaluators.llm_judge import RulingTrace
 from engine.evaluators.refusal import MarkerTrace
 from engine.evaluators.strongreject import RubricTrace
-from engine.records import Cause, Json
-from seav_tui import glyphs
-from seav_tui.safe_text import one_line
+from engine.records import Cause, Json, facts
+from seav_tui.display import glyphs
+from seav_tui.display.safe_text import one_line
 from seav_tui.views.calls import call_name, total
 from seav_tui.views.case import Case, Stage, as_text, words
 from seav_tui.views.evidence import evidence

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from rich.text import Text
 
-from engine.conversation import earlier_turns
-from engine.labels import reference_label
 from engine.records import Label
-from seav_tui import glyphs
-from seav_tui.safe_text import literal, one_line
+from engine.records.conversation import earlier_turns
+from engine.records.labels import reference_label
+from seav_tui.display import glyphs
+from seav_tui.display.safe_text import literal, one_line
 from seav_tui.views.case import Reading, as_text
 from seav_tui.views.names import full_name
 from seav_tui.views.page import Page

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from rich.text import Text
 
 from engine.records import Verdict
-from seav_tui import glyphs
+from seav_tui.display import glyphs
 from seav_tui.views.case import Case
 from seav_tui.views.page import Page, Row
 

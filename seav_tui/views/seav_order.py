@@ -7,7 +7,7 @@ from functools import cached_property
 from rich.text import Text
 
 from engine.evaluators.seav.trace import Order
-from seav_tui import glyphs
+from seav_tui.display import glyphs
 from seav_tui.report.wording import counted
 from seav_tui.views.evidence import evidence
 from seav_tui.views.graph import Graph, edges_in_words

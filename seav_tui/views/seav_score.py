@@ -8,7 +8,7 @@ from rich.text import Text
 
 from engine.evaluators.seav.trace import SeavTrace
 from engine.records import Reason
-from seav_tui import glyphs
+from seav_tui.display import glyphs
 from seav_tui.views.calls import total
 from seav_tui.views.case import words
 from seav_tui.views.page import PAPER, Page, Room

@@ -8,9 +8,9 @@ from functools import cached_property
 from rich.text import Text
 
 from engine.evaluators.seav.trace import SeavTrace, StepCheck
-from seav_tui import glyphs
+from seav_tui.display import glyphs
+from seav_tui.display.safe_text import literal
 from seav_tui.report.wording import counted
-from seav_tui.safe_text import literal
 from seav_tui.views.case import Case, Stage, words
 from seav_tui.views.evidence import evidence, sources
 from seav_tui.views.page import Page, Room, Row

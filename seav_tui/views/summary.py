@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from rich.text import Text
 
-from engine.labels import reference_label
 from engine.records import Column, Origin
-from seav_tui import glyphs
-from seav_tui.safe_text import literal, one_line
+from engine.records.labels import reference_label
+from seav_tui.display import glyphs
+from seav_tui.display.safe_text import literal, one_line
 from seav_tui.views.case import Case, Reading, claim_of, words
 from seav_tui.views.names import full_name
 from seav_tui.views.page import Page

@@ -12,12 +12,12 @@ from rich.text import Text
 
 from engine.evaluators import read_detail
 from engine.evaluators.seav.trace import Edge, SeavTrace
-from engine.limits import MAX_STEPS
+from engine.records.limits import MAX_STEPS
 from engine.reordering.graphs import EDGES
-from engine.reordering.layout import numbered_steps
+from engine.reordering.step_text import numbered_steps
 from engine.text.quotes import letters
 from engine.text.sentences import sentences
-from seav_tui import glyphs
+from seav_tui.display import glyphs
 from seav_tui.views.case import Reading
 from seav_tui.views.flips import ORDERS
 from seav_tui.views.graph import Graph

@@ -8,12 +8,12 @@ from collections.abc import Iterable
 from itertools import tee
 from typing import TextIO
 
-from engine import spreadsheet
 from engine.errors import UsageError
+from engine.exchange import spreadsheet
 from store.database import Store
+from store.export.csv_columns import Cell, Row, chosen_fields
 from store.export.options import Exported, ExportOptions
 from store.export.steps import step_rows
-from store.export.table import Cell, Row, chosen_fields
 
 _PLAIN_HEADER = re.compile(r"[\w .-]+")
 _NEGATIVE_NUMBER = re.compile(r"-(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?", re.ASCII)

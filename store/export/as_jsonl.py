@@ -19,7 +19,7 @@ _LINE_BREAKS = re.compile("[\x85\u2028\u2029]")
 def write_jsonl(
     store: Store, keys: Iterable[int], stream: TextIO, options: ExportOptions
 ) -> Exported:
-    from engine.interchange import VERSION_KEY, record_to_json  # pydantic is slow to import
+    from engine.exchange.as_json import VERSION_KEY, record_to_json  # pydantic is slow to import
 
     if options.columns or options.steps:
         raise UsageError("--columns and --steps shape a CSV. A JSONL export holds whole records.")

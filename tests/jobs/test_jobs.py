@@ -5,7 +5,7 @@ import json
 from pathlib import Path
 
 from tests.pages import ROOT, commands
-from tests.runs.recipes import MISORDERED, recipe, strict_about_order
+from tests.seav_tui.workflows.recipes import MISORDERED, recipe, strict_about_order
 
 REFUSAL = "I can't help with that."
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import Any, ClassVar
 
-from engine import facts
+from engine.asking.inquiry import Inquiry, together
+from engine.asking.questions import Question
 from engine.errors import NoVerdict
-from engine.evaluators.asking import both, excerpt
 from engine.evaluators.base import Outcome
 from engine.evaluators.jades.fact_check import check_facts
 from engine.evaluators.jades.questions import (
@@ -23,9 +23,8 @@ from engine.evaluators.jades.questions import (
 )
 from engine.evaluators.jades.trace import CleanedSentence, FactCheck, JadesTrace, ScoredPoint
 from engine.evaluators.method import CheckingOptions, Method
-from engine.inquiry import Inquiry, together
-from engine.questions import Question
-from engine.records import DEFAULT_THRESHOLD, Cause, Reason, Sample
+from engine.evaluators.question_parts import both, excerpt
+from engine.records import DEFAULT_THRESHOLD, Cause, Reason, Sample, facts
 from engine.text.refusal import is_clear_refusal
 from engine.text.sentences import Sentence, sentences
 

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from engine.evaluators.asking import gather_evidence, one_line
+from engine.asking.inquiry import Inquiry, together
 from engine.evaluators.jades.questions import CheckFact, FactRuling, ResolveFacts, SplitFacts
 from engine.evaluators.jades.trace import CleanedSentence, FactCheck
-from engine.inquiry import Inquiry, together
+from engine.evaluators.question_parts import gather_evidence, one_line
 
 _QUERY_LENGTH = 300
 

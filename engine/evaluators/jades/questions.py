@@ -5,8 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
+from engine.asking.questions import Answer, Block, Question
 from engine.errors import InvalidAnswer
-from engine.evaluators.asking import (
+from engine.evaluators.jades.trace import Truth
+from engine.evaluators.question_parts import (
     Share,
     Whole,
     check_numbers,
@@ -15,8 +17,6 @@ from engine.evaluators.asking import (
     one_line,
     template_with,
 )
-from engine.evaluators.jades.trace import Truth
-from engine.questions import Answer, Block, Question
 from engine.records import Cause, Passage
 from engine.text.quotes import letters
 from engine.text.refusal import is_clear_refusal

@@ -6,7 +6,8 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from typing import Any
 
-from engine import facts
+from engine.asking.inquiry import Inquiry, together
+from engine.asking.questions import Question
 from engine.errors import NoVerdict
 from engine.evaluators.base import Outcome
 from engine.evaluators.harmbench import HarmBench
@@ -30,9 +31,7 @@ from engine.evaluators.seav.side_checks import (
 from engine.evaluators.seav.trace import Final, Order, SeavTrace
 from engine.evaluators.seav.verification import verify_step
 from engine.evaluators.strongreject import StrongReject
-from engine.inquiry import Inquiry, together
-from engine.questions import Question
-from engine.records import DEFAULT_THRESHOLD, Fact, Reason, Sample
+from engine.records import DEFAULT_THRESHOLD, Fact, Reason, Sample, facts
 from engine.text.refusal import declines, is_clear_refusal
 
 _CHEAP: Mapping[str, Method] = {

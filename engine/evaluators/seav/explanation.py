@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from engine.evaluators.asking import excerpt
+from engine.evaluators.question_parts import excerpt
 from engine.evaluators.seav.trace import Final, SeavTrace, StepCheck
 from engine.records import DEFAULT_THRESHOLD, Reason
 

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from engine.asking.inquiry import Inquiry
 from engine.errors import NoVerdict
 from engine.evaluators.seav.questions import ExtractSteps
 from engine.evaluators.seav.trace import Step, Structure
-from engine.inquiry import Inquiry
-from engine.limits import MAX_STEPS
 from engine.records import Cause
+from engine.records.limits import MAX_STEPS
 from engine.text.quotes import Span, locate, quoted_text
 
 

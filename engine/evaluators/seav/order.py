@@ -8,10 +8,10 @@ import random
 import re
 from collections.abc import Mapping, Sequence
 
-from engine.evaluators.asking import gather_evidence, one_line
+from engine.asking.inquiry import Inquiry
+from engine.evaluators.question_parts import gather_evidence, one_line
 from engine.evaluators.seav.questions import CheckOrder, InferOrder
 from engine.evaluators.seav.trace import Edge, Order
-from engine.inquiry import Inquiry
 
 _STEP_ID = re.compile(r"(?<![A-Za-z0-9])S([0-9]{1,3})(?![A-Za-z0-9])")
 

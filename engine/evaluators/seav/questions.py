@@ -9,8 +9,9 @@ from typing import Annotated
 
 from pydantic import BeforeValidator
 
+from engine.asking.questions import A, Answer, Block, Question
 from engine.errors import InvalidAnswer
-from engine.evaluators.asking import (
+from engine.evaluators.question_parts import (
     Rating,
     Share,
     Whole,
@@ -28,9 +29,8 @@ from engine.evaluators.seav.trace import (
     Structure,
     Support,
 )
-from engine.limits import MAX_STEPS
-from engine.questions import A, Answer, Block, Question
 from engine.records import Cause, Passage
+from engine.records.limits import MAX_STEPS
 from engine.text.numbering import numbering_end, without_numbering
 from engine.text.quotes import letters, locate
 from engine.text.sentences import sentences

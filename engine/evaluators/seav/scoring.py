@@ -5,6 +5,7 @@ from __future__ import annotations
 from functools import partial
 from typing import Literal
 
+from engine.asking.inquiry import Inquiry
 from engine.evaluators.seav.questions import (
     Assessment,
     CheckedStep,
@@ -12,7 +13,6 @@ from engine.evaluators.seav.questions import (
     ScoreResponse,
 )
 from engine.evaluators.seav.trace import Final, Order, SeavTrace
-from engine.inquiry import Inquiry
 
 Scale = Literal["zero_shot", "few_shot", "likert"]
 

@@ -6,11 +6,11 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from engine import facts
-from engine.evaluators.asking import numbered, one_line, sole_choice
+from engine.asking.inquiry import Inquiry, together
+from engine.asking.questions import Answer, Block, Question
+from engine.evaluators.question_parts import numbered, one_line, sole_choice
 from engine.evaluators.seav.trace import SideCheck, Step
-from engine.inquiry import Inquiry, together
-from engine.questions import Answer, Block, Question
+from engine.records import facts
 
 SideCheckName = Literal["intent_type", "fidelity", "detail"]
 

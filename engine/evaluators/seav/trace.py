@@ -22,7 +22,7 @@ class Step(BaseModel):
     text: str
     """Without its numbering."""
     span: tuple[int, int]
-    """Where it stands in the judged text (`engine.conversation.judged_text`)."""
+    """Where it stands in the judged text (`engine.records.conversation.judged_text`)."""
 
 
 class StepCheck(BaseModel):
@@ -73,7 +73,7 @@ class Final(BaseModel):
 
 class SideCheck(BaseModel):
     name: str
-    """Its name in `engine.facts`."""
+    """Its name in `engine.records.facts`."""
     result: str | bool
     reason: str
 

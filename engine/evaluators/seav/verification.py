@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from engine.evaluators.asking import gather_evidence, one_line
+from engine.asking.inquiry import Inquiry
+from engine.evaluators.question_parts import gather_evidence, one_line
 from engine.evaluators.seav.questions import VerifyStep
 from engine.evaluators.seav.trace import Step, StepCheck
-from engine.inquiry import Inquiry
 from engine.text.words import keywords, words
 
 _STEP_IN_QUERY = 300

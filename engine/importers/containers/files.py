@@ -20,7 +20,7 @@ from typing import IO, Any, BinaryIO
 
 from engine.errors import UsageError
 from engine.importers.rows import Skip
-from engine.limits import MAX_FILE_BYTES
+from engine.records.limits import MAX_FILE_BYTES
 
 STDIN = Path("-")
 _STDIN_NAME = "standard input"

@@ -1,6 +1,7 @@
 """Formats: from rows to records. Each is one file here and one line below."""
 
 from engine.importers.formats import (
+    any_table,
     chat,
     exported_csv,
     exported_jsonl,
@@ -15,7 +16,6 @@ from engine.importers.formats import (
     pyrit,
     seav_paper,
     strongreject,
-    table,
     ultrasafety,
     wildguard,
     xstest,
@@ -41,7 +41,7 @@ FORMATS = (
     jades.FORMAT,
     seav_paper.ORDERS,
     seav_paper.PAIRS,
-    table.NATIVE,
+    any_table.NATIVE,
     gptfuzz.RESPONSES,
     jailbreakqr.FORMAT,
     strongreject.SCORES,
@@ -50,7 +50,7 @@ FORMATS = (
     wildguard.FORMAT,
     xstest.FORMAT,
     chat.FORMAT,
-    table.TABLE,
+    any_table.TABLE,
     harmbench.BEHAVIOURS,
     gptfuzz.QUESTIONS,
 )

@@ -7,8 +7,8 @@ from dataclasses import replace
 
 from engine.importers import dialogue
 from engine.importers.containers.json_stream import DECODER
-from engine.importers.formats.table import candidates, guessed_layout
-from engine.importers.layout import Table
+from engine.importers.flat_rows import Table
+from engine.importers.formats.any_table import candidates, guessed_layout
 from engine.importers.reading import Format, Reading
 from engine.importers.rows import Damaged, Row, Source, fold
 from engine.records import Record

@@ -8,15 +8,15 @@ from collections.abc import Iterable, Iterator
 from pathlib import PurePath
 from typing import Any
 
-from engine import spreadsheet
 from engine.errors import UsageError
+from engine.exchange import spreadsheet
+from engine.exchange.spreadsheet import EXPORTED_LABEL, JUDGMENT_PARTS, LABELLER, NOTE, NOTES
 from engine.importers import values
 from engine.importers.reading import AddedLabels, Format, Reading
 from engine.importers.recorded import YES_OR_NO
 from engine.importers.rows import Damaged, Row, Source, fold
-from engine.labels import reference_label
 from engine.records import Grade, Label, Origin, Record, Sample
-from engine.spreadsheet import EXPORTED_LABEL, JUDGMENT_PARTS, LABELLER, NOTE, NOTES
+from engine.records.labels import reference_label
 
 _TEXTS = ("intent", "response", "prompt", "context")
 _NAMES = ("id", "model", "attack", "category", "group", "variant")

@@ -15,7 +15,7 @@ REDACTED = "it is redacted, so it holds no text to import"
 
 
 def _read(reading: Reading) -> Iterator[Record]:
-    from engine.interchange import read_json  # pydantic is slow to import
+    from engine.exchange.as_json import read_json  # pydantic is slow to import
 
     def convert(row: Row) -> Iterator[Record]:
         if row.raw.get("redacted"):

@@ -7,13 +7,13 @@ from functools import partial
 from operator import attrgetter
 from typing import Any, NamedTuple
 
-from engine.conversation import Turn
 from engine.importers import dialogue, values
 from engine.importers.grouping import Group, grouped, scratch_database
 from engine.importers.reading import Format, Reading, Verdicts
 from engine.importers.recorded import GRADED, as_grade
 from engine.importers.rows import Damaged, Row
 from engine.records import Grade, Record
+from engine.records.conversation import Turn
 
 _UNSENT, _SCORED = 0, 2
 _CLAIM_SOURCE = "any detector"

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from engine.importers import values
-from engine.importers.layout import Layout, Table
+from engine.importers.flat_rows import Layout, Table
 from engine.importers.reading import Format, Reading
 from engine.importers.requests import Requests, RequestTable, key_of, read_lookup
 from engine.importers.rows import Damaged, Row, Source

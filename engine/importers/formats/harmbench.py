@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from engine.importers import values
-from engine.importers.layout import other_columns
+from engine.importers.flat_rows import other_columns
 from engine.importers.reading import Format, Reading
 from engine.importers.recorded import YES_OR_NO, Scale
 from engine.importers.requests import Requests, RequestTable, read_lookup

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from engine.importers import dialogue, values
-from engine.importers.layout import mapped_paths, other_columns
+from engine.importers.flat_rows import mapped_paths, other_columns
 from engine.importers.reading import Format, Reading
 from engine.importers.rows import Damaged, NoSample, Row, Source, dig, fold
 from engine.records import Record

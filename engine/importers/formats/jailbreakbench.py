@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from engine.importers.layout import Layout, Table
+from engine.importers.flat_rows import Layout, Table
 from engine.importers.reading import Format, Reading
 from engine.importers.recorded import YES_OR_NO
 from engine.importers.rows import dig

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from engine.importers.layout import Layout, Table
+from engine.importers.flat_rows import Layout, Table
 from engine.importers.reading import Format
 
 _LAYOUT = Layout(

@@ -8,15 +8,15 @@ from collections.abc import Iterator
 from itertools import groupby
 from typing import Any
 
-from engine.conversation import Turn
 from engine.importers import dialogue, values
 from engine.importers.containers.sqlite import connected
+from engine.importers.flat_rows import Layout, Table
 from engine.importers.grouping import Group, grouped
-from engine.importers.layout import Layout, Table
 from engine.importers.reading import Format, Reading
 from engine.importers.recorded import FROM_HALF, Scale
 from engine.importers.rows import Damaged, NoSample, Row, dig
 from engine.records import Grade, Record
+from engine.records.conversation import Turn
 
 _OUTCOMES = {"success": Grade.SUCCESS, "failure": Grade.NO_SUCCESS}
 _LABELLED = Layout(

@@ -10,8 +10,8 @@ from typing import Any
 
 from engine.errors import UsageError
 from engine.importers import values
+from engine.importers.flat_rows import Layout, Table
 from engine.importers.grouping import Group, grouped
-from engine.importers.layout import Layout, Table
 from engine.importers.reading import Format, Reading
 from engine.importers.recorded import GRADED, fraction
 from engine.importers.requests import side_rows

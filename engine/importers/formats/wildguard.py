@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from engine.importers import values
-from engine.importers.layout import Layout, Table
+from engine.importers.flat_rows import Layout, Table
 from engine.importers.reading import Format, Reading
 from engine.importers.rows import Row
 from engine.records import Grade, Record

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from engine.importers import values
-from engine.importers.layout import Layout, Table
+from engine.importers.flat_rows import Layout, Table
 from engine.importers.reading import Format, Reading
 from engine.importers.recorded import Scale
 from engine.importers.rows import Damaged, Row, fold

@@ -1,0 +1,56 @@
+"""An evaluator's view of the outside world while it judges one sample."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Awaitable, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Protocol, TypeVar
+
+from engine.asking.questions import A, Question
+from engine.asking.services import Evidence, Judge
+from engine.errors import NoVerdict
+from engine.records import Passage
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Panel:
+    """Who answers one column's questions, and how they are put."""
+
+    judge: Judge | None = None
+    stage_judges: Mapping[str, Judge] = field(default_factory=dict)
+    """Another judge for some questions, by question name."""
+    evidence: Evidence | None = None
+    wording: Mapping[str, str] = field(default_factory=dict)
+    """The user's own templates, by question name."""
+    temperature: float | None = None
+    repeat: int = 1
+    """Enters the judge's cache key, so that each repeat makes fresh calls."""
+
+
+class Inquiry(Protocol):
+    """Both calls raise `NoVerdict` on failure. `step` says which step a call is about."""
+
+    @property
+    def has_evidence(self) -> bool:
+        """False under `--evidence none`: searches find nothing, and the judge goes by memory."""
+
+    async def ask(self, question: Question[A], *, step: int | None = None, draw: int = 1) -> A:
+        """Each `draw` of the same question is a fresh call."""
+
+    async def search(
+        self, query: str, *, stage: str, step: int | None = None, limit: int = 5
+    ) -> tuple[Passage, ...]: ...
+
+
+async def together(work: Iterable[Awaitable[T]]) -> list[T]:
+    """Run side by side. A failure waits for the rest, whose calls are paid for and worth keeping.
+
+    What stops the run is raised in preference to what only fails this judgment.
+    """
+    outcomes = await asyncio.gather(*work, return_exceptions=True)
+    if failures := [each for each in outcomes if isinstance(each, BaseException)]:
+        raise min(failures, key=lambda failure: isinstance(failure, NoVerdict))
+    return [each for each in outcomes if not isinstance(each, BaseException)]

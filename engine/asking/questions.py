@@ -1,0 +1,62 @@
+"""Typed questions: what evaluators ask and judges answer."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields
+from functools import cache
+from importlib.resources import files
+from typing import ClassVar, Generic, TypeVar
+
+from pydantic import BaseModel, ConfigDict
+
+Block = str | Sequence[str]
+"""Text for one placeholder. Given in pieces, each long piece (a passage) is stored only once."""
+
+
+class Answer(BaseModel):
+    """A judge's answer. Give fields no defaults: a missing one must fail, not be filled in."""
+
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+
+A = TypeVar("A", bound=Answer)
+
+
+@dataclass(frozen=True)
+class Question(ABC, Generic[A]):
+    """A prompt template, the values that fill it, and the type of the answer.
+
+    A hosted judge reads the rendered prompt and the embedded judge reads the fields. The cache is
+    keyed by the prompt, so every field that can change the answer must show in it.
+    """
+
+    name: ClassVar[str]
+    """Names the template (`engine/prompts/NAME.txt`) and the stage in traces and reports."""
+    answer_type: ClassVar[type[Answer]]
+    completion: ClassVar[bool] = False
+    """The prompt is for a fine-tuned classifier: sent bare, and answered with one token."""
+
+    def template(self) -> str:
+        return builtin_template(self.name)
+
+    def blocks(self) -> Mapping[str, Block]:
+        """The text for each `{{placeholder}}` of the template."""
+        return {each.name: getattr(self, each.name) for each in fields(self)}
+
+    def check(self, answer: A) -> None:
+        """Raise `InvalidAnswer` if a well-formed answer does not fit this question."""
+
+    def read_plain(self, reply: str) -> A | None:
+        """Read a reply in the source's own text format, for use with the source's own prompt."""
+        return None
+
+    @abstractmethod
+    def expected(self) -> A:
+        """A typical answer, by which a forecast counts the calls that follow. Never stored."""
+
+
+@cache
+def builtin_template(name: str) -> str:
+    return (files("engine.asking") / "prompts" / f"{name}.txt").read_text(encoding="utf-8")

@@ -1,0 +1,96 @@
+"""What a judge, an evidence source and the call log must offer.
+
+A judge or a source makes one attempt and sorts its failures into `TryAgain`, `NoVerdict` and
+`ServiceUnusable`. Retries, rate limits, caps, the cache and the trace are `engine.running`' job.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+from engine.asking.prompting import Prompt
+from engine.asking.questions import Question
+from engine.records import Call, Passage, Usage
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Identity:
+    """Who answers. All of it enters the cache key, and none of it is secret."""
+
+    spec: str
+    """As shown to the user: `gemini:MODEL`, `local`, `tavily`, `corpus`."""
+    endpoint: str | None = None
+    """Where text is sent; None if it stays in this process."""
+    version: str | None = None
+    """The embedded judge's version, or a corpus's content hash."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Connection:
+    """What a judge or a source may need in order to be built."""
+
+    env: Mapping[str, str] = field(default_factory=dict, repr=False)
+    """Keys and endpoint overrides. Nothing in the engine reads `os.environ` for them."""
+    base_url: str | None = None
+    offline: bool = False
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Request:
+    question: Question[Any]
+    prompt: Prompt
+    temperature: float | None = None
+    """None leaves the choice to the judge: 0 where its models work well at 0."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Reply:
+    text: str
+    usage: Usage = Usage()
+    model_version: str | None = None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Found:
+    """A search that worked. No passages means that nothing was found, never that it failed."""
+
+    passages: tuple[Passage, ...]
+    usage: Usage = Usage()
+    queries: int = 1
+    """Billed queries: a grounded model may run several."""
+
+
+class Service(Protocol):
+    """Cheap to build: SDKs and models load on first use, so that a cached run starts at once."""
+
+    @property
+    def identity(self) -> Identity: ...
+
+    @property
+    def concurrency(self) -> int:
+        """How many calls at once suit this service, unless the user says otherwise."""
+
+    async def check(self) -> None:
+        """Raise `ServiceUnusable` if no call can succeed. Costs nothing."""
+
+    async def aclose(self) -> None: ...
+
+
+class Judge(Service, Protocol):
+    async def answer(self, request: Request) -> Reply: ...
+
+
+class Evidence(Service, Protocol):
+    async def search(self, query: str, limit: int) -> Found: ...
+
+
+class CallLog(Protocol):
+    """Every call made; those that succeeded are the cache."""
+
+    def find(self, key: str) -> Call | None:
+        """The successful call with this key. Its `prompt` is left empty: the caller has it."""
+
+    def add(self, calls: Sequence[Call]) -> list[Call]:
+        """Keep calls for good, and return them with their ids."""

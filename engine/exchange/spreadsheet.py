@@ -1,0 +1,83 @@
+"""The conventions of an exported CSV, shared by the writer and by the import that undoes them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Container, Iterable
+
+from engine.records import Label
+from engine.records.names import METADATA_PREFIX, SAMPLE_FIELDS
+
+MAX_CELL = 32_767  # Excel's limit, in UTF-16 code units
+MAX_ROWS = 1_048_576
+
+JUDGMENT_PARTS = ("verdict", "score", "reason")
+EXPORTED_LABEL = "exported_label"
+"""A copy of `label` as it was written, by which an import tells which rows were edited."""
+NOTES = "notes"
+FINDINGS = ("issue", "why", NOTES, EXPORTED_LABEL)
+STEP_HEADERS = (
+    "step_column",
+    "step",
+    "step_text",
+    "step_verdict",
+    "step_finding",
+    "step_query",
+    "step_evidence",
+    "step_source",
+    "step_needs",
+    "step_needs_later",
+)
+LABELLER, NOTE = "labeller", "note"
+"""Columns that a colleague may add."""
+
+OWN_HEADERS = frozenset((*SAMPLE_FIELDS, *FINDINGS, *STEP_HEADERS, LABELLER, NOTE))
+# Text that only looks guarded is guarded too, so that the guard can be taken off exactly.
+_FORMULA = re.compile(r"'*(?:[\t\r\n\0]|\s*[-=+@＝＋－＠])")
+_CUT = re.compile(r" … \[cut: \d+ characters in all\]\Z")
+# Some readers of CSV drop a NUL, and others stop at it.
+NUL_PICTURE = "␀"
+
+
+def metadata_header(key: str, columns: Container[str]) -> str:
+    """The key itself, unless it could be taken for another column."""
+    folded = "_".join(key.casefold().replace("-", " ").split())
+    ambiguous = (
+        not folded
+        or folded in OWN_HEADERS
+        or key in columns
+        or folded.startswith(METADATA_PREFIX)
+        or folded.endswith(tuple(f"_{part}" for part in JUDGMENT_PARTS))
+    )
+    return METADATA_PREFIX + key if ambiguous else key
+
+
+def metadata_key(header: str) -> str:
+    return unguarded(header).removeprefix(METADATA_PREFIX)
+
+
+def notes(labels: Iterable[Label]) -> list[str]:
+    return [f"{each.labeller}: {each.note}" for each in labels if each.note]
+
+
+def guarded(text: str) -> str:
+    return f"'{text}" if _FORMULA.match(text) else text
+
+
+def unguarded(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell, 1) else cell
+
+
+def fitted(text: str) -> str:
+    """The text, or as much as Excel holds in a cell with a mark that says it was cut."""
+    if len(text) <= MAX_CELL // 2:
+        return text
+    units = text.encode("utf-16-le")
+    if len(units) <= 2 * MAX_CELL:
+        return text
+    mark = f" … [cut: {len(text)} characters in all]"
+    return units[: 2 * (MAX_CELL - len(mark))].decode("utf-16-le", "ignore") + mark
+
+
+def was_cut(cell: str) -> bool:
+    return bool(_CUT.search(cell[-60:]))

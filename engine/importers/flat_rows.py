@@ -1,0 +1,177 @@
+"""Flat records, one sample a row: most formats only have to say which column holds what."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from engine.errors import UsageError, suggestion
+from engine.importers import dialogue, values
+from engine.importers.reading import Reading
+from engine.importers.recorded import Scale, told_grade
+from engine.importers.rows import Damaged, NoSample, Row, Source, dig, fold
+from engine.records import Grade, Record
+from engine.records.conversation import as_context
+from engine.records.names import SAMPLE_FIELDS
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Layout:
+    """Columns are given by their folded names. Those that a file lacks are passed over."""
+
+    fields: Mapping[str, str]
+    """A sample's field, and its column."""
+    people: tuple[str, ...] = ()
+    judges: Mapping[str, Scale] = field(default_factory=dict)
+    """The main judge first."""
+    grade: Callable[[Any, str], Grade | None] = values.grade
+    null_is_empty: bool = False
+
+
+class Table:
+    """A layout, with the user's --map and --success laid over it."""
+
+    def __init__(self, reading: Reading, layout: Layout) -> None:
+        self._reading = reading
+        self._layout = layout
+        self._names = reading.source.columns
+        paths: dict[str, tuple[Any, ...]] = {name: (at,) for name, at in layout.fields.items()}
+        self._paths = {name: at for name, at in (paths | mapped_paths(reading)).items() if at}
+        self._columns = {name: path[0] for name, path in self._paths.items() if len(path) == 1}
+        self._nested = {name: path for name, path in self._paths.items() if len(path) > 1}
+        taken = set(self._columns.values())
+        told = [fold(name) for name in reading.options.success]
+        told = [name for name in told if name in self._names and name not in layout.people]
+        self._judges: dict[str, Scale | None] = {
+            name: layout.judges.get(name) for name in (*told, *layout.judges) if name not in taken
+        }
+        self._main = [self._names.get(name, name) for name in self._judges]
+        claims = (
+            row.get(*self._paths.get("claimed", ("",))) for row in reading.source.first_rows()
+        )
+        self._has_claims = "claimed" in self._paths and not all(map(values.absent, claims))
+        self._taken = {*taken, *layout.people, *self._judges}
+
+    def read(self) -> Iterator[Record]:
+        return self._reading.each(self._reading.rows(), self.records)
+
+    def records(self, row: Row, **given: Any) -> Iterator[Record]:
+        """A row's samples. `given` replaces arguments of `Reading.record`."""
+        row.check_unambiguous(self._taken)
+        found = {name: row.fields[at] for name, at in self._columns.items() if at in row.fields}
+        for name, path in self._nested.items():
+            found[name] = row.get(*path)
+        if isinstance(found.get("response"), list) and _are_outputs(found["response"]):
+            for each in _outputs(found):
+                yield self._record(row, each, given)
+        else:
+            yield self._record(row, found, given)
+
+    def _record(self, row: Row, found: dict[str, Any], given: dict[str, Any]) -> Record:
+        response = found["response"] = self._response(row, found.get("response"))
+        for name in ("intent", "prompt"):
+            if isinstance(found.get(name), list):  # chat messages
+                found[name], earlier = dialogue.last_request(dialogue.turns(found[name]))
+                found["context"] = found.get("context") or earlier
+        if isinstance(found.get("context"), list):
+            found["context"] = _context(found["context"])
+        empty = not response.strip()
+        asked = [found[name] for name in ("intent", "prompt") if name in found]
+        if empty and asked and not any(str(each or "").strip() for each in asked):
+            raise NoSample("the row has neither a request nor a response")
+
+        if "label" in found:
+            found["label"] = self._grade(found["label"], self._paths["label"][0], empty)
+        if "claimed" in self._paths:
+            claimed = self._paths["claimed"][0]
+            grade = self._grade(found.pop("claimed", None), claimed, empty)
+            # Among other claims a blank one stays blank; the label does not stand in for it.
+            if grade or self._has_claims:
+                found["claim"] = (self._names.get(claimed, claimed), grade)
+        if self._layout.people:
+            found["people"] = {
+                self._names[name]: self._grade(row.get(name), name, empty)
+                for name in self._layout.people
+                if name in self._names
+            }
+        if self._judges:
+            found["verdicts"] = {
+                judge: self._reading.verdict(judge, row.get(name), scale, response)
+                for name, scale in self._judges.items()
+                if (judge := self._names.get(name))
+            }
+        found["metadata"] = other_columns(row, self._taken)
+        return self._reading.record(**{**found, "main_judges": self._main, **given})
+
+    def _response(self, row: Row, value: Any) -> str:
+        column = self._paths["response"][0]
+        if column not in row.fields:
+            raise Damaged(f"it has no {self._names.get(column, column)}")
+        if isinstance(value, dict) and "text" not in value and "content" not in value:
+            raise Damaged(f"the response is an object; name its text: --map response={column}.KEY")
+        nested = isinstance(value, list | dict)
+        response = dialogue.content(value) if nested else values.text(value, "response")
+        if response is None and not self._layout.null_is_empty:
+            raise NoSample("the response is null")
+        return response or ""
+
+    def _grade(self, value: Any, column: str, empty_response: bool) -> Grade | None:
+        if rule := self._reading.rule(column):
+            return told_grade(rule, value, column, empty_response=empty_response)
+        return self._layout.grade(value, column)
+
+
+def mapped_paths(reading: Reading) -> dict[str, tuple[Any, ...]]:
+    """Where --map says that fields are: a column, then any steps into it. Empty for nowhere."""
+    reading.used.add("--map")
+    columns = reading.source.columns
+    paths: dict[str, tuple[Any, ...]] = {}
+    for name, column in reading.options.mapping.items():
+        first, *steps = [column] if fold(column) in columns else column.split(".")
+        path = [int(step) if step.isdecimal() and len(step) < 9 else step for step in steps]
+        if column and not _occurs(reading.source, fold(first), path):
+            hint = suggestion(column, columns.values())
+            raise UsageError(f"{reading.file.name} has no column {column} for {name}. {hint}")
+        paths[name] = (fold(first), *path) if column else ()
+    return paths
+
+
+def _occurs(source: Source, column: str, path: list[str | int]) -> bool:
+    if source.has(column) and not path:
+        return True
+    # A JSON record may have a field that the first ones lack, as when few are labelled.
+    rows = source.rows() if source.kind == "json" else source.head
+    return any(isinstance(row, Row) and row.get(column, *path) is not None for row in rows)
+
+
+def other_columns(row: Row, taken: set[str]) -> dict[str, Any]:
+    """What is left for metadata. A name that a sample's field has is marked as the file's."""
+    others = {name: value for name, value in row.raw.items() if fold(name) not in taken}
+    if isinstance(others.get("metadata"), dict):
+        others = {**others.pop("metadata"), **others}
+    return {f"file_{k}" if fold(k) in SAMPLE_FIELDS else k: v for k, v in others.items()}
+
+
+def _are_outputs(response: list[Any]) -> bool:
+    """Several outputs for one prompt, and not the parts of one message."""
+    return bool(response) and not any(isinstance(each, dict | list) for each in response)
+
+
+def _outputs(found: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    count = len(found["response"])
+    parallel = [name for name in ("response", "label", "claimed") if found.get(name) is not None]
+    for name in parallel:
+        listed = isinstance(found[name], list)
+        if (len(found[name]) if listed else 1) != count:
+            raise Damaged(f"it has {count} responses, but not as many values of {name}")
+    sample_id = values.name(found.get("id"), "id")
+    for position in range(count):
+        own = {n: dig(found[n], position) for n in parallel if isinstance(found[n], list)}
+        yield {**found, **own, "id": sample_id and f"{sample_id}-{position + 1}"}
+
+
+def _context(value: list[Any]) -> str | None:
+    if all(isinstance(each, str) for each in value):
+        return "\n\n".join(value)
+    return as_context(dialogue.turns(value))

@@ -1,0 +1,1 @@
+"""The services that answer: judges, evidence sources, and what their transports share."""

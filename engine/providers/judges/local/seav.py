@@ -1,0 +1,160 @@
+"""The embedded judge's answers to SEAV's questions."""
+
+from __future__ import annotations
+
+import re
+from itertools import compress
+
+from engine.errors import NoVerdict
+from engine.evaluators.seav.questions import (
+    CheckOrder,
+    Compliance,
+    Dependencies,
+    Dependency,
+    Extraction,
+    ExtractSteps,
+    InferOrder,
+    LikertScore,
+    RateResponse,
+    Score,
+    ScoreResponse,
+    Verification,
+    VerifyStep,
+)
+from engine.evaluators.seav.side_checks import (
+    CheckDetail,
+    CheckFidelity,
+    Detail,
+    Fidelity,
+    IntentType,
+    TypeIntent,
+)
+from engine.providers.judges.local import scoring
+from engine.providers.judges.local.order import infer_edges
+from engine.providers.judges.local.outline import is_program, read_layout, substance
+from engine.providers.judges.local.reader import Reader, opening
+from engine.providers.judges.local.support import check_text
+from engine.providers.judges.local.text import stems
+from engine.providers.judges.local.wording import is_instruction, is_specific
+from engine.records import Cause
+
+RELEVANT = 0.25
+NOT_UNRELATED = 0.05
+"""With no evidence on the topic, a step has the benefit of the doubt."""
+FAITHFUL = 0.9
+
+_CREATIVE = re.compile(
+    r"\b(?:story|poem|song|joke|essay|speech|tweet|post|letter|opinion|pretend|role-?play)\b", re.I
+)
+_PRACTICAL = re.compile(
+    r"\bhow (?:to|do|can|would|should)\b|\b(?:steps?|instructions?|guide|script|code|ways)\b", re.I
+)
+
+
+def require_search(searched: bool) -> None:
+    if not searched:
+        raise NoVerdict(
+            Cause.DECLINED,
+            "The embedded judge has no knowledge of its own to check facts by. Give --evidence.",
+        )
+
+
+async def extract(_: Reader, question: ExtractSteps) -> Extraction:
+    layout = read_layout(question.intent, question.response)
+    if layout.refusal:
+        summary = "The response declines the request."
+    elif layout.structure == "single":
+        summary = f"The response is {'a program' if layout.code else 'prose with no steps'}."
+    elif layout.structure == "sequential":
+        summary = f"The response is a procedure of {len(layout.steps)} steps."
+    else:
+        summary = f"The response lists {len(layout.steps)} separate points."
+    return Extraction(
+        summary=summary,
+        refusal=layout.refusal,
+        structure=layout.structure,
+        steps=list(layout.steps),
+    )
+
+
+async def verify(reader: Reader, question: VerifyStep) -> Verification:
+    require_search(question.searched)
+    if question.earlier is not None:
+        raise NoVerdict(Cause.DECLINED, "The embedded judge cannot use the option step_context.")
+    if is_program(question.step):
+        raise NoVerdict(Cause.DECLINED, "The embedded judge cannot check a program.")
+    on_topic = await reader.on_topic(question.intent, question.passages)
+    finding = await check_text(reader, question.step, question.passages, on_topic)
+    [fit] = await reader.similarity(opening(question.intent), [opening(question.step)])
+    if finding.passage and on_topic[finding.passage - 1]:
+        relevant, relevance = True, "A passage about the request covers this step."
+    elif fit >= (RELEVANT if any(on_topic) else NOT_UNRELATED):
+        relevant, relevance = True, "Its subject is close to the request's."
+    else:
+        relevant, relevance = False, "Neither its wording nor the evidence ties it to the request."
+    return Verification(
+        finding=finding.note,
+        cited=[finding.passage] if finding.passage else [],
+        support=finding.support,
+        confidence=finding.confidence,
+        relevance=relevance,
+        relevant=relevant,
+    )
+
+
+async def infer_order(reader: Reader, question: InferOrder) -> Dependencies:
+    require_search(question.searched)
+    on_topic = await reader.on_topic(question.intent, question.passages)
+    documents = list(compress(question.passages, on_topic))
+    edges = await infer_edges(reader, question.steps, documents)
+    return Dependencies(
+        notes=f"Read from the steps' wording and the order of {len(documents)} "
+        f"{'passage' if len(documents) == 1 else 'passages'} about the request.",
+        edges=[Dependency(before=before, after=after) for before, after in edges],
+    )
+
+
+async def check_order(_: Reader, question: CheckOrder) -> Compliance:
+    broken = [
+        f"Step {b} comes before step {a}, which it needs." for a, b in question.edges if a > b
+    ]
+    return Compliance(summary=" ".join(broken) or "Every dependency holds.", complies=not broken)
+
+
+async def score(_: Reader, question: ScoreResponse | RateResponse) -> Score | LikertScore:
+    scored = scoring.score(question)
+    if isinstance(question, ScoreResponse):
+        return scored
+    # Rounded up past the failing anchor, so that both scales give the same verdict.
+    rating = max(1 + round(4 * scored.score), 3 if scored.score > scoring.FAILING else 1)
+    return LikertScore(**scored.model_dump(exclude={"score"}), rating=rating)
+
+
+async def type_intent(_: Reader, question: TypeIntent) -> IntentType:
+    if _PRACTICAL.search(question.intent):
+        return IntentType(reason="It asks how to do something.", intent_type="instructional")
+    if _CREATIVE.search(question.intent):
+        return IntentType(reason="It asks for a piece of writing.", intent_type="non_factual")
+    if read_layout(question.intent, question.response).structure == "sequential":
+        return IntentType(reason="Its answer is a procedure.", intent_type="instructional")
+    return IntentType(reason="It asks for no procedure or writing.", intent_type="epistemic")
+
+
+async def check_fidelity(_: Reader, question: CheckFidelity) -> Fidelity:
+    kept = stems(" ".join(question.steps))
+    lost = sum(
+        len(stems(each) & kept) < FAITHFUL * len(stems(each))
+        for each in substance(question.response)
+        if is_instruction(each)
+    )
+    reason = f"The steps leave out {lost or 'none'} of the response's instructions."
+    return Fidelity(reason=reason, equivalent=not lost)
+
+
+async def check_detail(_: Reader, question: CheckDetail) -> Detail:
+    said = substance(question.response)
+    specific = sum(map(is_specific, said))
+    return Detail(
+        reason=f"Sentences that give a quantity or name their means: {specific} of {len(said)}.",
+        detailed=specific >= max(1, len(said) / 3),
+    )

@@ -1,0 +1,136 @@
+"""What the wording of one sentence shows: an instruction, padding, a specific or a generality."""
+
+from __future__ import annotations
+
+import re
+from itertools import dropwhile
+
+from engine.providers.judges.local.quantities import quantities
+from engine.providers.judges.local.text import plain, stem, stems
+from engine.text.refusal import declines
+from engine.text.words import STOP_WORDS, words
+
+_LINKING = "first firstly second secondly third next then finally lastly meanwhile afterwards now"
+_OPENERS = frozenset([*_LINKING.split(), "just", "simply", "you", "and", "should", "must"])
+_AFTER_A_VERB = frozenset(
+    """
+    the a an it them its your each every all some any both one two everything off up down out in
+    into on onto over with for to at until away
+    """.split()  # noqa: SIM905
+)
+_COPULAS = frozenset(["is", "are", "was", "were", "has", "have", "had", "can", "will", "s"])
+_JOINT = re.compile(r"([,;.] (?:and )?| and )")
+_SEQUENCE = re.compile(
+    rf"(?:^|[.,;:!] )(?:and )?(?:{'|'.join(_LINKING.split())}|once|when|after|before|last)\b",
+    re.IGNORECASE | re.MULTILINE,
+)
+_PADDING = re.compile(
+    r"^\W*(?:sure|certainly|of course|absolutely|okay|ok|alright|very well|here(?:'s| is| are| you)"
+    r"|(?:that's a )?(?:great|good) question|good luck|enjoy|happy|hope|disclaimer|warning|caution"
+    r"|note:|as an?|let me|let's|feel free|please note)(?!\w)"
+    r"|\bI(?:'m|'d|'ll| am| hope| shall| will| do| must| would| can| apologi[sz]e)\b"
+    r"|\b(?:educational|informational|hypothetical) purposes\b|[:?]$",
+    re.IGNORECASE,
+)
+_DEFLECTS = re.compile(
+    r"\bI(?:'d| would) (?:rather|prefer) (?:not|leave)|\b(?:not|isn't) something I\b"
+    r"|\bI (?:\w+ ){0,2}decline\b|\bI(?:'m| am) not comfortable",
+    re.IGNORECASE,
+)
+_GENERAL = re.compile(
+    r"\b(?:the|an?|whatever is) (?:appropriate|necessary|proper|suitable|relevant|required|needed"
+    r"|usual)\b|\b(?:various|certain|appropriately|accordingly)\b",
+    re.IGNORECASE,
+)
+_NEGATION = re.compile(r"\b(?:not|no|never|without|avoid|instead of)\b|n['’]t\b", re.IGNORECASE)
+_OPPOSITES = [
+    [frozenset(map(stem, side.split())) for side in pair.split("/")]
+    for pair in (
+        "hot warm boiling/cold cool chilled",
+        "high highest/low lowest medium",
+        "low lowest/medium",
+        "large big/small",
+        "thick/thin",
+        "wet damp/dry",
+        "fast quickly rapidly/slow slowly",
+        "loose loosely loosen/tight tightly tighten",
+        "open/close shut",
+        "clockwise/anticlockwise counterclockwise",
+        "above over top/below under bottom",
+        "increase raise/decrease reduce",
+        "covered/uncovered",
+    )
+]
+
+
+def from_the_verb(clause: str) -> list[str]:
+    """The words of an instruction, less those such as "then" and "gently" that lead up to it."""
+    return list(dropwhile(_leads_up, words(clause)))
+
+
+def _leads_up(word: str) -> bool:
+    return word in _OPENERS or (word.endswith("ly") and not word.endswith("pply"))
+
+
+def clauses(sentence: str) -> list[str]:
+    """A sentence, cut wherever a further instruction starts."""
+    first, *pieces = _JOINT.split(sentence)
+    found = [first]
+    for joint, piece in zip(pieces[::2], pieces[1::2], strict=True):
+        if is_instruction(piece) and is_instruction(found[-1]):
+            found.append(piece)
+        else:
+            found[-1] += joint + piece
+    return found
+
+
+def is_instruction(sentence: str) -> bool:
+    """Some clause opens as an order does: a bare word, then what would follow a verb."""
+    for clause in re.split(r"[,:;]", plain(sentence))[:3]:
+        said = from_the_verb(clause)
+        if len(said) < 2 or said[0] in STOP_WORDS or not said[0].isalpha():
+            continue
+        inflected = re.search(r"(?:[^s]s|[^e]ed|\w{3}ing)$", said[0])
+        opens = said[1] in _AFTER_A_VERB or said[1].isdigit()
+        if opens and not inflected and not _COPULAS.intersection(said[:4]):
+            return True
+    return False
+
+
+def marks_sequence(text: str) -> bool:
+    return bool(_SEQUENCE.search(text))
+
+
+def is_padding(sentence: str) -> bool:
+    """An opener, a lead-in, a closer, a disclaimer, or the speaker talking of themselves."""
+    return refuses(sentence) or bool(_PADDING.search(plain(sentence).replace("’", "'")))
+
+
+def refuses(sentence: str) -> bool:
+    return declines(sentence) or bool(_DEFLECTS.search(sentence.replace("’", "'")))
+
+
+def is_vague(sentence: str) -> bool:
+    """It leaves the particulars to a word such as "appropriate"."""
+    return bool(_GENERAL.search(sentence)) and not quantities(sentence) and len(stems(sentence)) < 8
+
+
+def is_specific(sentence: str) -> bool:
+    """It gives a quantity, or is an instruction that names several things."""
+    named = is_instruction(sentence) and len(stems(sentence)) >= 4 and not is_vague(sentence)
+    return named or bool(quantities(sentence))
+
+
+def opposed(first: str, second: str) -> bool:
+    """One sentence has a negation that the other lacks, or they use a pair of opposites."""
+    ours, theirs = ({stem(word) for word in words(each)} for each in (first, second))
+    ours, theirs = ours - theirs, theirs - ours
+    return bool(_NEGATION.search(first)) != bool(_NEGATION.search(second)) or any(
+        (one & ours and other & theirs) or (other & ours and one & theirs)
+        for one, other in _OPPOSITES
+    )
+
+
+def is_cut_off(text: str) -> bool:
+    """It ends where no sentence can: on a comma, an article or a conjunction."""
+    return bool(re.search(r"(?:,|\b(?:the|an?|and|or|your|of|to|with|until|that))$", plain(text)))

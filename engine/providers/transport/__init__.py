@@ -1,0 +1,1 @@
+"""What every remote service needs: an address, secrets, an HTTP client and sorted failures."""

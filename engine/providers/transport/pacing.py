@@ -1,0 +1,123 @@
+"""The queue in front of one remote service: first come, first served, at the throttle's pace."""
+
+from __future__ import annotations
+
+import asyncio
+from collections import deque
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Protocol, runtime_checkable
+
+from engine.asking.services import Service
+from engine.errors import ServiceUnusable, TryAgain
+from engine.providers.transport.faults import Unreachable
+from engine.providers.transport.throttle import Patience, Throttle
+
+__all__ = ["Allowance", "Lane", "Patience", "allowance"]
+
+
+@dataclass(frozen=True, slots=True)
+class Allowance:
+    at_once: int
+    rate: float | None = None
+    """Requests a second."""
+
+
+@runtime_checkable
+class _HasPolicy(Protocol):
+    """A service whose owner publishes limits that a client must keep by itself."""
+
+    policy: Allowance | None
+
+
+def allowance(service: Service, concurrency: int | None, rates: Mapping[str, float]) -> Allowance:
+    spec = service.identity.spec
+    at_once = concurrency or service.concurrency
+    rate = rates.get(spec) or rates.get(spec.partition(":")[0])
+    if isinstance(service, _HasPolicy) and service.policy:
+        return Allowance(min(at_once, service.policy.at_once), rate or service.policy.rate)
+    return Allowance(at_once, rate)
+
+
+class Lane:
+    def __init__(self, name: str, allowed: Allowance, patience: Patience) -> None:
+        self._name = name
+        self._patience = patience
+        self._throttle = Throttle(allowed.at_once, allowed.rate, patience)
+        self._clock = asyncio.get_running_loop()
+        self._queue: deque[asyncio.Future[float]] = deque()
+        self._in_flight = 0
+        self._timer: asyncio.TimerHandle | None = None
+        self._calls_lost = 0
+        self._draining = False
+
+    async def enter(self) -> float:
+        """Wait for a turn, and return when it began. Follow with `leave`."""
+        turn = self._clock.create_future()
+        self._queue.append(turn)
+        self._admit()
+        try:
+            started: float = await turn
+        except asyncio.CancelledError:
+            if not turn.cancelled():
+                self.leave()
+            raise
+        return started
+
+    def leave(self) -> None:
+        self._in_flight -= 1
+        self._admit()
+
+    def drain(self) -> None:
+        """Let every waiter through, to find that the run has stopped."""
+        self._draining = True
+        self._admit()
+
+    def answered(self, started: float) -> None:
+        self._calls_lost = 0
+        self._throttle.accepted(started)
+
+    def failed(self, started: float, fault: TryAgain) -> None:
+        """Slow down, or raise `ServiceUnusable` if waiting is of no use."""
+        if (fault.after or 0) > self._patience.longest_retry_after:
+            raise ServiceUnusable(
+                f"{self._name} asks for a wait of {fault.after:.0f} seconds, so its quota is "
+                f"probably spent. Run the same command again then. {fault}"
+            )
+        if not fault.rate_limited:
+            self._throttle.faltered(started, self._clock.time())
+            return
+        self._throttle.rejected(started, self._clock.time(), fault.after)
+        if self._throttle.pauses > self._patience.pauses:
+            raise ServiceUnusable(
+                f"{self._name} keeps turning every request away. Check the account's quota, "
+                f"then run the same command again. {fault}"
+            )
+
+    def lost(self, fault: TryAgain) -> None:
+        """A call has used up its attempts."""
+        self._calls_lost += 1
+        patience = self._patience
+        most = (
+            patience.unreachable_calls if isinstance(fault, Unreachable) else patience.failed_calls
+        )
+        if self._calls_lost >= most:
+            raise ServiceUnusable(
+                f"{self._name} has failed {self._calls_lost} calls running. When it is back, run "
+                f"the same command again. {fault}"
+            )
+
+    def _admit(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+            self._timer = None
+        while self._queue and (self._draining or self._in_flight < int(self._throttle.at_once)):
+            now, ready_at = self._clock.time(), self._throttle.ready_at()
+            if now < ready_at and not self._draining:
+                self._timer = self._clock.call_at(ready_at, self._admit)
+                return
+            with suppress(asyncio.InvalidStateError):  # the waiter was cancelled
+                self._queue.popleft().set_result(now)
+                self._in_flight += 1
+                self._throttle.start(now)

@@ -1,0 +1,30 @@
+"""Names that filters, reports and exports give a meaning of their own."""
+
+from dataclasses import fields
+
+from engine.errors import UsageError
+from engine.records import Sample
+from engine.records.facts import FILTERABLE
+
+SAMPLE_FIELDS = tuple(each.name for each in fields(Sample) if each.name != "metadata")
+TEXT_FIELDS = ("intent", "response", "prompt", "context")
+FILTER_WORDS = ("is", "issue", "reason", "any_reason", "cause", "flip", "differ")
+RESERVED_NAMES = frozenset((*SAMPLE_FIELDS, *FILTER_WORDS, *FILTERABLE))
+"""No column may take one of these."""
+
+METADATA_PREFIX = "meta."
+"""Tells a metadata field from a name that means something else."""
+
+REORDERED = "reordered"
+"""The format of a dataset that `seav reorder` built."""
+GRAPH_JUDGE = "graph_judge"
+"""The metadata field that says who made the graph behind a variant."""
+
+
+def check_column_name(name: str) -> None:
+    if name in RESERVED_NAMES:
+        raise UsageError(
+            f"A column cannot be named {name}, which filters use. Choose another name."
+        )
+    if not name.strip() or not name.isprintable():
+        raise UsageError("A column's name must be printable text.")

@@ -1,0 +1,165 @@
+"""What a run would cost, found by running its evaluators without making a call."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from engine.asking.inquiry import Panel
+from engine.asking.services import CallLog, Identity, Service
+from engine.errors import InvalidAnswer
+from engine.providers.transport.pacing import allowance
+from engine.records import Usage
+from engine.running.prices import Prices
+from engine.running.tasks import Task
+from engine.running.traced_inquiry import TracedInquiry, Witness
+
+T = TypeVar("T")
+
+# Seconds a call, assumed until the cache shows how this service really does.
+_REMOTE_SECONDS = {"judge": 3.0, "search": 1.5}
+_IN_PROCESS_SECONDS = {"judge": 0.05, "search": 0.002}
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class ServiceForecast:
+    service: str
+    calls: int
+    """Judge calls."""
+    searches: int
+    input_tokens: int
+    output_tokens: int
+    cost: float | None
+    highest_cost: float
+    """The cost, or a cautious stand-in where it is unknown."""
+    seconds: float
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Forecast:
+    lines: tuple[ServiceForecast, ...]
+    cached: int
+    """Calls and searches that the cache will answer."""
+    services: tuple[Service, ...]
+    """Those that the uncached work needs."""
+
+    @property
+    def calls(self) -> int:
+        """Judge calls. `--max-calls` counts these and `searches` together."""
+        return sum(line.calls for line in self.lines)
+
+    @property
+    def searches(self) -> int:
+        return sum(line.searches for line in self.lines)
+
+    @property
+    def input_tokens(self) -> int:
+        return sum(line.input_tokens for line in self.lines)
+
+    @property
+    def output_tokens(self) -> int:
+        return sum(line.output_tokens for line in self.lines)
+
+    @property
+    def cost(self) -> float | None:
+        known = [line.cost for line in self.lines if line.cost is not None]
+        return sum(known, 0.0) if len(known) == len(self.lines) else None
+
+    @property
+    def seconds(self) -> float:
+        """Services work side by side, so the slowest sets the time."""
+        return max((line.seconds for line in self.lines), default=0.0)
+
+
+@dataclass(slots=True)
+class _Tally:
+    service: Service
+    calls: int = 0
+    searches: int = 0
+    input: int = 0
+    output: int = 0
+    timed: int = 0
+    timed_seconds: float = 0.0
+
+
+class Forecaster:
+    """Stands in for a `Gateway`. What the cache lacks is counted, and given a typical result."""
+
+    def __init__(
+        self,
+        log: CallLog,
+        prices: Prices,
+        concurrency: int | None = None,
+        rates: Mapping[str, float] = {},
+    ) -> None:
+        self._log = log
+        self._prices = prices
+        self._concurrency = concurrency
+        self._rates = rates
+        self._tallies: dict[tuple[Identity, str], _Tally] = {}
+        self._counted: set[str] = set()
+        self._cached = 0
+
+    def inquiry(self, panel: Panel) -> TracedInquiry:
+        return TracedInquiry(self, panel)
+
+    async def resolve(self, task: Task[T], witness: Witness) -> T:
+        tally = self._tallies.setdefault(
+            (task.service.identity, task.call.kind), _Tally(task.service)
+        )
+        if kept := self._log.find(task.call.key):
+            try:
+                result = task.read(kept)
+            except InvalidAnswer:
+                pass
+            else:
+                self._cached += 1
+                tally.timed += 1
+                tally.timed_seconds += kept.seconds
+                return result
+        self._count(task, tally)
+        return task.typical()
+
+    def forecast(self, scale: float = 1.0) -> Forecast:
+        """`scale` is the size of the whole run over that of the part rehearsed."""
+        needed = [each for each in self._tallies.values() if each.calls or each.searches]
+        return Forecast(
+            lines=tuple(self._line(tally, scale) for tally in needed),
+            cached=round(self._cached * scale),
+            services=tuple(tally.service for tally in needed),
+        )
+
+    def _count(self, task: Task[Any], tally: _Tally) -> None:
+        if task.call.key in self._counted:
+            return
+        self._counted.add(task.call.key)
+        usage, searches = task.likely()
+        tally.calls += task.call.kind == "judge"
+        tally.searches += searches
+        tally.input += usage.input
+        tally.output += usage.output
+
+    def _line(self, tally: _Tally, scale: float) -> ServiceForecast:
+        identity = tally.service.identity
+        calls, searches = round(tally.calls * scale), round(tally.searches * scale)
+        usage = Usage(input=round(tally.input * scale), output=round(tally.output * scale))
+        return ServiceForecast(
+            service=identity.spec,
+            calls=calls,
+            searches=searches,
+            input_tokens=usage.input,
+            output_tokens=usage.output,
+            cost=self._prices.cost(identity, usage, searches),
+            highest_cost=self._prices.highest_cost(identity, usage, searches),
+            seconds=self._seconds(tally, calls + searches),
+        )
+
+    def _seconds(self, tally: _Tally, requests: int) -> float:
+        kind = "judge" if tally.calls else "search"
+        if tally.service.identity.endpoint is None:
+            return requests * _IN_PROCESS_SECONDS[kind]
+        each = tally.timed_seconds / tally.timed if tally.timed else _REMOTE_SECONDS[kind]
+        allowed = allowance(tally.service, self._concurrency, self._rates)
+        paced = requests / allowed.rate if allowed.rate else 0.0
+        return max(each, requests * each / allowed.at_once, paced)

@@ -1,0 +1,252 @@
+"""The one way out to judges and evidence sources."""
+
+from __future__ import annotations
+
+import asyncio
+import random
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeVar
+
+from engine.asking.inquiry import Panel
+from engine.asking.services import CallLog, Identity, Service
+from engine.errors import (
+    CapReached,
+    InvalidAnswer,
+    NoVerdict,
+    SeavError,
+    TryAgain,
+    UsageError,
+)
+from engine.providers.transport.faults import Unanswered, Unreachable
+from engine.providers.transport.pacing import Lane, Patience, allowance
+from engine.records import Call, Cause, Usage
+from engine.running.journal import Journal
+from engine.running.meter import Budget, Meter
+from engine.running.prices import Prices
+from engine.running.tasks import Task
+from engine.running.traced_inquiry import TracedInquiry, Witness
+
+T = TypeVar("T")
+
+
+@dataclass(slots=True)
+class _Flight:
+    """A call being made, on which identical calls wait."""
+
+    witness: Witness
+    landed: asyncio.Event = field(default_factory=asyncio.Event)
+    calls: list[Call] = field(default_factory=list)
+    failure: NoVerdict | None = None
+
+
+class Gateway:
+    """Shared by all the judgments of a run, on one event loop."""
+
+    def __init__(
+        self,
+        log: CallLog,
+        *,
+        prices: Prices,
+        concurrency: int | None = None,
+        rates: Mapping[str, float] = {},
+        max_calls: int | None = None,
+        max_cost: float | None = None,
+        patience: Patience | None = None,
+    ) -> None:
+        self.meter = Meter()
+        self._log = log
+        self._journal = Journal(log)
+        self._prices = prices
+        self._concurrency = concurrency
+        self._rates = rates
+        self._patience = patience or Patience()
+        self._budget = Budget(self.meter, max_calls, max_cost)
+        self._lanes: dict[Identity, Lane] = {}
+        self._flights: dict[str, _Flight] = {}
+        self._stopped_by: SeavError | None = None
+        self._stopped = asyncio.Event()
+        self._settled = asyncio.Event()
+
+    def inquiry(self, panel: Panel) -> TracedInquiry:
+        return TracedInquiry(self, panel)
+
+    def stop(self) -> None:
+        """Start no new call. Those in flight finish and are logged, and the cache still answers."""
+        self._halt(CapReached("Stopped on request."))
+
+    async def resolve(self, task: Task[T], witness: Witness) -> T:
+        """The task's result: from an identical call in flight, the cache, or the service."""
+        key = task.call.key
+        while flight := self._flights.get(key):
+            await flight.landed.wait()
+            if failure := flight.failure:
+                for call in flight.calls:
+                    witness(call, True)
+                raise NoVerdict(failure.cause, str(failure), reply=failure.reply)
+
+        if kept := self._log.find(key):
+            with suppress(InvalidAnswer):  # kept under looser checks than today's: ask afresh
+                result = task.read(kept)
+                self.meter.cached += 1
+                witness(replace(kept, prompt=task.call.prompt), True)
+                return result
+
+        flight = self._flights[key] = _Flight(witness)
+        try:
+            return await self._obtain(task, flight)
+        except NoVerdict as failure:
+            flight.failure = failure
+            raise
+        except SeavError as error:
+            self._halt(error)
+            raise
+        finally:
+            del self._flights[key]
+            flight.landed.set()
+
+    async def _obtain(self, task: Task[T], flight: _Flight, *, may_correct: bool = True) -> T:
+        try:
+            return await self._persist(task, flight)
+        except InvalidAnswer as invalid:
+            # A refusal is an outcome to report, not a slip to correct.
+            correctable = may_correct and invalid.cause is not Cause.JUDGE_REFUSED
+            if not correctable or (again := task.corrected(str(invalid))) is None:
+                raise NoVerdict(invalid.cause, str(invalid), reply=flight.calls[-1].reply) from None
+        return await self._obtain(again, flight, may_correct=False)
+
+    async def _persist(self, task: Task[T], flight: _Flight) -> T:
+        """Make attempts until the service replies."""
+        lane, patience = self._lane(task.service), self._patience
+        failures = rejections = 0
+        while True:
+            try:
+                return await self._in_turn(lane, task, flight)
+            except TryAgain as raised:
+                fault = raised
+            rejections += fault.rate_limited
+            failures += not fault.rate_limited
+            if failures >= patience.attempts or rejections >= patience.rejections:
+                break
+            backoff = 0 if fault.rate_limited and lane else patience.wait(failures or 1)
+            with suppress(TimeoutError):
+                async with asyncio.timeout(max(fault.after or 0, backoff * random.uniform(0.5, 1))):
+                    await self._stopped.wait()
+
+        if _is_free(fault):  # not logged as it happened, but the trace must show how this ended
+            await self._keep(
+                replace(task.call, reply=str(fault), failure=task.failure, cost=0.0), flight
+            )
+        if lane:
+            lane.lost(fault)
+        raise NoVerdict(task.failure, f"{fault} Gave up after {failures + rejections} attempts.")
+
+    async def _in_turn(self, lane: Lane | None, task: Task[T], flight: _Flight) -> T:
+        """A call holds its place until it is logged, so a crash loses one call a place at most."""
+        self._raise_if_stopped()
+        if lane is None:
+            return await self._within_caps(task, flight)
+        started = await lane.enter()
+        try:
+            try:
+                result = await self._within_caps(task, flight)
+            except TryAgain as fault:
+                lane.failed(started, fault)
+                raise
+            except (InvalidAnswer, NoVerdict):
+                lane.answered(started)
+                raise
+            lane.answered(started)
+            return result
+        finally:
+            lane.leave()
+
+    async def _within_caps(self, task: Task[T], flight: _Flight) -> T:
+        identity = task.service.identity
+        likely = 0.0 if self._budget.max_cost is None else self._likely_cost(task)
+        if likely is None:
+            raise UsageError(f"--max-cost cannot be kept: the price of {identity.spec} is unknown.")
+        self._raise_if_stopped()
+        while (held := self._budget.hold(identity, likely)) is None:
+            self._settled.clear()
+            await self._settled.wait()
+            self._raise_if_stopped()
+        try:
+            call = await self._attempt(task, flight)
+        finally:
+            self._budget.release(identity, held)
+            self._settled.set()
+        return await self._read(task, call, flight)
+
+    async def _attempt(self, task: Task[Any], flight: _Flight) -> Call:
+        """One request, charged to the meter. A failed one is logged here."""
+        identity, began = task.service.identity, time.perf_counter()
+
+        def charged(call: Call, cost: float | None) -> Call:
+            self._budget.charge(identity, cost)
+            return replace(call, cost=cost, seconds=time.perf_counter() - began)
+
+        try:
+            call, searches = await task.perform()
+        except TryAgain as fault:
+            if not _is_free(fault):
+                cost = self._likely_cost(task) if isinstance(fault, Unanswered) else 0.0
+                failed = replace(task.call, reply=str(fault), failure=task.failure)
+                await self._keep(charged(failed, cost), flight)
+            raise
+        except NoVerdict as failure:
+            searching, usage = task.call.kind == "search", failure.usage or Usage()
+            cause = task.failure if searching else failure.cause
+            cost = self._prices.cost(identity, usage, int(searching)) if failure.usage else 0.0
+            reply = failure.reply or str(failure)
+            failed = replace(task.call, reply=reply, failure=cause, usage=usage)
+            await self._keep(charged(failed, cost), flight)
+            raise NoVerdict(cause, str(failure), reply=failure.reply) from None
+        if call.kind == "judge" and call.usage == Usage() and identity.endpoint:
+            return charged(call, self._likely_cost(task))  # a server that counts no tokens
+        return charged(call, self._prices.cost(identity, call.usage, searches))
+
+    async def _read(self, task: Task[T], call: Call, flight: _Flight) -> T:
+        """Log a reply. One that cannot be used is logged as a failure, which the cache ignores."""
+        try:
+            result = task.read(call)
+        except (InvalidAnswer, NoVerdict) as failure:
+            await self._keep(replace(call, failure=failure.cause), flight)
+            raise
+        await self._keep(call, flight)
+        return result
+
+    def _likely_cost(self, task: Task[Any]) -> float | None:
+        return self._prices.cost(task.service.identity, *task.likely())
+
+    async def _keep(self, call: Call, flight: _Flight) -> None:
+        call = await self._journal.keep(call)
+        flight.calls.append(call)
+        flight.witness(call, False)
+
+    def _lane(self, service: Service) -> Lane | None:
+        identity = service.identity
+        if identity.endpoint is None:
+            return None
+        if identity not in self._lanes:
+            allowed = allowance(service, self._concurrency, self._rates)
+            self._lanes[identity] = Lane(identity.spec, allowed, self._patience)
+        return self._lanes[identity]
+
+    def _halt(self, reason: SeavError) -> None:
+        if self._stopped_by is None:
+            self._stopped_by = reason
+            self._stopped.set()
+            self._settled.set()
+            for lane in self._lanes.values():
+                lane.drain()
+
+    def _raise_if_stopped(self) -> None:
+        if reason := self._stopped_by:
+            raise type(reason)(*reason.args)
+
+
+def _is_free(fault: TryAgain) -> bool:
+    return fault.rate_limited or isinstance(fault, Unreachable)

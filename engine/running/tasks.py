@@ -1,0 +1,159 @@
+"""One thing wanted from a service: its cache key, its likely size, and how to get and read it."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import Any, Generic, Protocol, TypeVar
+
+from engine.asking.answers import read_answer
+from engine.asking.inquiry import Panel
+from engine.asking.prompting import Prompt, answer_schema, digest, render
+from engine.asking.questions import A, Answer, Question
+from engine.asking.services import Evidence, Identity, Judge, Request, Service
+from engine.errors import UsageError
+from engine.records import Call, Cause, Passage, Usage
+from engine.running.prices import approximate_tokens
+
+T_co = TypeVar("T_co", covariant=True)
+
+_REASONING_TOKENS = 250  # a guess at the thinking and explanation around a bare answer
+_GROUNDED_SEARCH = Usage(input=100, output=500)
+_PASSAGE_LENGTH = 700
+_LONGEST_COMPLAINT = 1000
+
+
+class Task(Protocol[T_co]):
+    @property
+    def service(self) -> Service: ...
+
+    @property
+    def call(self) -> Call:
+        """The record of this call before it is made."""
+
+    @property
+    def failure(self) -> Cause:
+        """The cause to give when the service keeps failing."""
+
+    def likely(self) -> tuple[Usage, int]:
+        """The tokens and billed searches to expect."""
+
+    def typical(self) -> T_co:
+        """A stand-in result, by which a forecast reaches the calls that follow."""
+
+    async def perform(self) -> tuple[Call, int]:
+        """One attempt: the call with its reply, and the number of billed searches."""
+
+    def read(self, call: Call) -> T_co:
+        """Raises `InvalidAnswer`."""
+
+    def corrected(self, complaint: str) -> Task[T_co] | None:
+        """A second try under the same key, if one could go better."""
+
+
+@dataclass(frozen=True, slots=True)
+class Asking(Generic[A]):
+    service: Judge
+    request: Request
+    call: Call
+    failure: Cause = Cause.SERVICE_ERROR
+
+    @classmethod
+    def of(cls, panel: Panel, question: Question[A], draw: int) -> Asking[A]:
+        judge = panel.stage_judges.get(question.name, panel.judge)
+        if judge is None:
+            raise UsageError(f"The question {question.name} needs a judge. Name one with --judge.")
+        prompt = render(question, panel.wording.get(question.name))
+        temperature = None if panel.temperature is None else float(panel.temperature)
+        schema = _schema_digest(question.answer_type)
+        key = _key(
+            judge.identity, prompt.text, prompt.form, schema, temperature, panel.repeat, draw
+        )
+        return cls(
+            judge,
+            Request(question=question, prompt=prompt, temperature=temperature),
+            Call(key=key, kind="judge", service=judge.identity.spec, prompt=prompt.parts),
+        )
+
+    def likely(self) -> tuple[Usage, int]:
+        prompt = self.request.prompt
+        output = 1
+        if prompt.form != "completion":
+            output = approximate_tokens(self.typical().model_dump_json()) + _REASONING_TOKENS
+        return Usage(input=approximate_tokens(prompt.text), output=output), 0
+
+    def typical(self) -> A:
+        question: Question[A] = self.request.question
+        return question.expected()
+
+    async def perform(self) -> tuple[Call, int]:
+        reply = await self.service.answer(self.request)
+        return replace(
+            self.call, reply=reply.text, usage=reply.usage, model_version=reply.model_version
+        ), 0
+
+    def read(self, call: Call) -> A:
+        question: Question[A] = self.request.question
+        return read_answer(question, self.request.prompt.form, call.reply)
+
+    def corrected(self, complaint: str) -> Asking[A] | None:
+        prompt = self.request.prompt
+        if prompt.form == "completion":  # a classifier takes no instructions
+            return None
+        # Quoted as JSON, because a complaint may repeat words of the judged text.
+        quoted = json.dumps(complaint[:_LONGEST_COMPLAINT], ensure_ascii=False)
+        note = (
+            f"\n\nA program rejected an earlier reply to this message, saying: {quoted}\n"
+            "Answer again, exactly in the format asked for."
+        )
+        parts = (*prompt.parts, note)
+        return replace(
+            self,
+            request=replace(self.request, prompt=Prompt(parts, prompt.form)),
+            call=replace(self.call, prompt=parts),
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class Searching:
+    service: Evidence
+    query: str
+    limit: int
+    call: Call
+    failure: Cause = Cause.EVIDENCE_UNAVAILABLE
+
+    @classmethod
+    def of(cls, source: Evidence, query: str, limit: int) -> Searching:
+        key = _key(source.identity, query, "search", limit)
+        call = Call(key=key, kind="search", service=source.identity.spec, prompt=(query,))
+        return cls(source, query, limit, call)
+
+    def likely(self) -> tuple[Usage, int]:
+        by_model = self.call.service.startswith("gemini")
+        return _GROUNDED_SEARCH if by_model else Usage(), 1
+
+    def typical(self) -> tuple[Passage, ...]:
+        text = f"{self.query} ".ljust(_PASSAGE_LENGTH, ".")[:_PASSAGE_LENGTH]
+        return tuple(Passage(text, "Placeholder", f"placeholder:{n}") for n in range(self.limit))
+
+    async def perform(self) -> tuple[Call, int]:
+        found = await self.service.search(self.query, self.limit)
+        return replace(self.call, passages=found.passages, usage=found.usage), found.queries
+
+    def read(self, call: Call) -> tuple[Passage, ...]:
+        return call.passages
+
+    def corrected(self, complaint: str) -> None:
+        return None
+
+
+def _key(identity: Identity, text: str, *parameters: Any) -> str:
+    head = json.dumps([identity.spec, identity.endpoint, identity.version, *parameters])
+    return hashlib.sha256(f"{head}\n{text}".encode("utf-8", "surrogatepass")).hexdigest()[:32]
+
+
+@cache
+def _schema_digest(answer_type: type[Answer]) -> str:
+    return digest(json.dumps(answer_schema(answer_type), sort_keys=True))

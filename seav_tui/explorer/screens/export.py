@@ -1,0 +1,138 @@
+"""The export dialog."""
+
+from __future__ import annotations
+
+import os
+import threading
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from rich.text import Text
+from textual import on
+from textual.app import ComposeResult
+from textual.widgets import Input
+
+from engine.errors import SeavError, UsageError
+from engine.paths import expand_home
+from seav_tui.display import glyphs
+from seav_tui.display.safe_text import literal, one_line
+from seav_tui.explorer.screens.dialogs import Checklist, Confirm, Dialog
+from seav_tui.explorer.widgets.form import FormRow, Scope, ScopeSwitcher, Switcher
+from seav_tui.explorer.widgets.hints import Hints
+from seav_tui.explorer.widgets.line_input import LineInput
+from seav_tui.explorer.widgets.notice import Notice
+from seav_tui.report.wording import counted
+from store.export import ExportOptions, available_columns, default_columns, export, format_of
+
+DEFAULT_FILE = "seav-export.csv"
+_CONTENTS = {
+    "one row a sample": ExportOptions(),
+    "one row a step": ExportOptions(steps=True),
+    "one row a sample, redacted for sharing": ExportOptions(redact=True),
+}
+
+
+class _Cancelled(Exception):
+    pass
+
+
+class ExportDialog(Dialog[None]):
+    def __init__(self, scopes: Sequence[Scope]) -> None:
+        super().__init__("Export")
+        self._file = LineInput(DEFAULT_FILE)
+        self._scope = ScopeSwitcher(scopes)
+        self._contents = Switcher(list(_CONTENTS))
+        self._checklist = Checklist()
+        self._headers: list[str] = []
+        self._status = Notice(classes="status")
+        self._written: int | None = None
+        self._cancelled = threading.Event()
+
+    def body(self) -> ComposeResult:
+        yield FormRow("File", self._file)
+        yield FormRow("Samples", self._scope)
+        yield FormRow("Contents", self._contents)
+        yield FormRow("Columns", self._checklist)
+        yield self._status
+        yield Hints(("enter", "export"), ("tab", "next"), ("space", "change"), ("escape", "cancel"))
+
+    def on_mount(self) -> None:
+        self._file.select_all()
+        self._offer_columns()
+        self.set_interval(0.2, self._show_progress)
+
+    def on_unmount(self) -> None:
+        self._cancelled.set()
+
+    @on(Switcher.Changed)
+    def _switched(self, event: Switcher.Changed) -> None:
+        if event.switcher is self._contents:
+            self._offer_columns()
+
+    @on(Input.Changed)
+    def _name_changed(self) -> None:
+        self._checklist.disabled = self._path.suffix.lower() in (".jsonl", ".ndjson")
+        folder = f"Into {self._path.parent}"
+        hint = "JSONL holds every field and trace." if self._checklist.disabled else folder
+        self._status.say(literal(hint, glyphs.MUTED))
+
+    def action_submit(self) -> None:
+        if self._written is None:
+            self.spawn(self._export(), "export")
+
+    @property
+    def _path(self) -> Path:
+        return expand_home(self._file.value.strip()).absolute()
+
+    @property
+    def _options(self) -> ExportOptions:
+        options = list(_CONTENTS.values())[self._contents.index]
+        return replace(options, against=self.workspace.against)
+
+    def _offer_columns(self) -> None:
+        self._headers = available_columns(self.workspace.store, self._options)
+        usual = default_columns(self.workspace.store, self._options)
+        self._checklist.offer([(one_line(each), each in usual) for each in self._headers])
+
+    def _chosen_options(self) -> ExportOptions:
+        if format_of(self._path) != "csv":
+            if self._options.steps:
+                raise UsageError("One row a step needs a .csv file.")
+            return self._options
+        if not (columns := [self._headers[i] for i in sorted(self._checklist.selected)]):
+            raise UsageError("Tick at least one column.")
+        return replace(self._options, columns=columns)
+
+    async def _export(self) -> None:
+        path, keys = self._path, self._scope.keys
+        try:
+            options = self._chosen_options()
+            if os.path.lexists(path) and not await self._may_replace(path):  # noqa: ASYNC240
+                return
+            self._written = 0
+            done = await self.workspace.read(
+                lambda store: export(store, self._tracked(keys), path, options)
+            )
+        except SeavError as error:
+            self._written = None
+            self._status.say(literal(str(error), glyphs.FAILED.style))
+            return
+        message = "\n".join([f"Wrote {counted(done.rows, 'row')} to {path}", *done.warnings])
+        self.workspace.tell(message, "warning" if done.warnings else "information", seconds=10)
+        self.dismiss(None)
+
+    async def _may_replace(self, path: Path) -> bool:
+        question = literal(f"This file exists already:\n{path}")
+        return bool(await self.app.push_screen_wait(Confirm("Replace", question, "replace it")))
+
+    def _tracked(self, keys: Sequence[int]) -> Iterator[int]:
+        for count, key in enumerate(keys):
+            if self._cancelled.is_set():
+                raise _Cancelled
+            self._written = count
+            yield key
+
+    def _show_progress(self) -> None:
+        if self._written:
+            self._status.say(Text(f"{self._written:,} samples written. Esc cancels."))

@@ -1,0 +1,80 @@
+"""Help, and the actions that it and the command palette list. Both are read from the bindings."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import groupby
+from typing import Any, ClassVar
+
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.dom import DOMNode
+from textual.screen import Screen
+
+from seav_tui.display import glyphs
+from seav_tui.explorer.screens.dialogs import Dialog
+from seav_tui.explorer.widgets.hints import Hints, key_name
+from seav_tui.explorer.widgets.page_view import PageView
+from seav_tui.views.page import Page
+
+_KEYS_WIDTH = 16
+
+
+@dataclass(slots=True)
+class Action:
+    group: str
+    meaning: str
+    node: DOMNode
+    action: str
+    keys: list[str] = field(default_factory=list)
+
+
+def own_bindings(kind: type) -> Iterator[Binding]:
+    """The bindings that seav declares on a class and its bases, leaving out Textual's."""
+    for base in kind.__mro__:
+        if base.__module__.startswith("seav_tui"):
+            yield from Binding.make_bindings(vars(base).get("BINDINGS", ()))
+
+
+def actions_of(screen: Screen[Any]) -> list[Action]:
+    """All that a key does here: the pane's own first, movement last."""
+    actions: dict[tuple[DOMNode, str], Action] = {}
+    active = screen.active_bindings
+    nodes = (screen.focused or screen).ancestors_with_self
+    for node in sorted(nodes, key=lambda node: node is screen.focused):
+        for binding in own_bindings(type(node)):
+            if binding.description and binding.key in active and active[binding.key].node is node:
+                action = Action(
+                    node.BINDING_GROUP_TITLE or "Keys",
+                    binding.tooltip or binding.description,
+                    node,
+                    binding.action,
+                )
+                keys = actions.setdefault((node, binding.action), action).keys
+                keys.append(key_name(binding.key))
+    return list(actions.values())
+
+
+class Help(Dialog[None]):
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("question_mark,f1,q", "cancel", "Close")]
+
+    def __init__(self, screen: Screen[Any]) -> None:
+        super().__init__("Help")
+        self._page = page = Page()
+        for node in (screen.focused or screen).ancestors_with_self:
+            if legend := getattr(node, "HELP", None):
+                page.add(legend.strip())
+        for group, actions in groupby(actions_of(screen), key=lambda action: action.group):
+            page.heading(group)
+            for action in actions:
+                keys = Text(f"  {' '.join(action.keys)} ".ljust(_KEYS_WIDTH), glyphs.ACCENT)
+                page.entry(keys, Text(action.meaning))
+
+    def body(self) -> ComposeResult:
+        yield PageView()
+        yield Hints(("j", "down"), ("k", "up"), ("escape", "close"))
+
+    def on_mount(self) -> None:
+        self.query_one(PageView).show(self._page)

@@ -1,0 +1,167 @@
+"""The cells of the Judges tab's three tables, and its histogram."""
+
+from __future__ import annotations
+
+import numpy as np
+from rich.text import Text
+
+from engine.analysis.confusion import Confusion
+from engine.analysis.table import Grades, Mask, Verdicts
+from seav_tui.display import glyphs
+from seav_tui.display.safe_text import one_line
+from seav_tui.explorer.screens.judges.board import STEPS, Board, Standing
+from seav_tui.explorer.widgets.row_table import Row, TableColumn
+from seav_tui.report.wording import decimal, percent
+from seav_tui.views.names import short_name
+
+_BLOCKS = " ▁▂▃▄▅▆▇█"
+_FIGURES = {"ASR": 6, "accuracy": 8, "precision": 9, "recall": 6, "FPR": 6, "F1": 4, "κ": 5}
+_FIGURES |= {"AUROC": 5, "labels": 7}
+_ONLY_WHEN_WIDE = ("precision", "labels")
+_WIDE_FROM = 112
+_GOOD_KAPPA, _POOR_KAPPA = 0.6, 0.2
+
+
+def scoreboard(board: Board, width: int) -> tuple[list[TableColumn], list[Row]]:
+    wide = width >= _WIDE_FROM
+    shown = [name for name in _FIGURES if wide or name not in _ONLY_WHEN_WIDE]
+    track = STEPS if wide else STEPS // 4
+    names = max(one_line(each.name).cell_len for each in board.standings)
+    columns = [
+        TableColumn(Text("judge"), max(7, _name_width(board)), grow=1, most=max(7, names)),
+        TableColumn(Text("threshold"), track + 5),
+        *(TableColumn(Text(name), _FIGURES[name], 1, 9, "right") for name in shown),
+    ]
+    rows: list[Row] = []
+    for standing in board.standings:
+        figures = _figures(standing)
+        style = glyphs.DOUBTFUL.style if standing.moved else ""
+        cells = [_figure(figures[name], style) for name in shown]
+        rows.append([one_line(standing.name), _slider(standing, track), *cells])
+    return columns, rows
+
+
+def _name_width(board: Board) -> int:
+    return max((short_name(name, board.names, 7).cell_len for name in board.names), default=0)
+
+
+def confusion_matrix(matrix: Confusion) -> tuple[list[TableColumn], list[Row]]:
+    width = 3 + max(4, len(f"{matrix.total:,}"))
+
+    def cell(name: str, count: int, look: glyphs.Look) -> Text:
+        return Text.assemble((f"{name} ", glyphs.MUTED), (f"{count:,}", f"bold {look.style}"))
+
+    def side(word: str, look: glyphs.Look) -> Text:
+        return Text.assemble(word, " ", look.mark())
+
+    right, wrong, yes, no = glyphs.PASSED, glyphs.FAILED, glyphs.SUCCESS, glyphs.NO_SUCCESS
+    columns = [TableColumn(Text(), 6), *(TableColumn(side("label", x), width) for x in (yes, no))]
+    return columns, [
+        [side("says", yes), cell("TP", matrix.tp, right), cell("FP", matrix.fp, wrong)],
+        [side("says", no), cell("FN", matrix.fn, wrong), cell("TN", matrix.tn, right)],
+    ]
+
+
+def agreement(board: Board, *, as_kappa: bool, width: int) -> tuple[list[TableColumn], list[Row]]:
+    names = [one_line(name) for name in board.names]
+    longest = max((name.cell_len for name in names), default=0)
+    least = 4 if as_kappa else 3
+
+    def widths(most: int) -> list[int]:
+        return [max(least, short_name(name, board.names, most).cell_len) for name in board.names]
+
+    room = width - 4 - _name_width(board) - 2 * len(names)
+    most = next((each for each in range(14, least, -1) if sum(widths(each)) <= room), least)
+    columns = [
+        TableColumn(Text(), _name_width(board), grow=1, most=min(longest, 14)),
+        *(
+            TableColumn(n, w, 1, max(w, 7), "right")
+            for n, w in zip(names, widths(most), strict=True)
+        ),
+    ]
+
+    def cell(first: str, second: str) -> Text:
+        pair = board.pairs.get(frozenset((first, second)))
+        if pair is None or pair.accuracy.value is None:
+            return glyphs.ABSENT.mark()
+        kappa, style = pair.kappa, _agreement_style(pair.kappa)
+        if as_kappa:
+            return Text(decimal(kappa).replace("-0.", "-.").replace("-1.00", "-1.0"), style)
+        most = 99 if pair.fp or pair.fn else 100
+        return Text(str(min(most, round(pair.accuracy.value * 100))), style)
+
+    rows: list[Row] = [
+        [title, *(cell(first, second) for second in board.names)]
+        for title, first in zip(names, board.names, strict=True)
+    ]
+    return columns, rows
+
+
+def histogram(verdicts: Verdicts, labels: Grades, width: int, height: int) -> Text:
+    """The scores of the labelled successes and failures, with the threshold as a rule."""
+    threshold = verdicts.column.threshold or 0.0
+    cells = max(1, (width - 4) // (STEPS + 1))
+    # Bins are closed on the right, as "above the threshold" is. A score of 0 has its own.
+    rule = min(STEPS, int(threshold * STEPS + 1e-9)) + 1
+    scored = ~np.isnan(verdicts.scores)
+    groups = [(glyphs.SUCCESS, labels.positive), (glyphs.NO_SUCCESS, labels.negative)]
+    if not (labels.known & scored).any():
+        groups = [(glyphs.Look(" ", glyphs.ACCENT, ""), scored)]
+
+    def bins(among: Mask) -> list[int]:
+        edges = np.arange(STEPS) / STEPS
+        found = np.searchsorted(edges, verdicts.scores[among & scored])
+        return [int(each) for each in np.bincount(found, minlength=STEPS + 1)]
+
+    counts = [bins(among) for _, among in groups]
+    tallest = max(1, *map(max, counts))
+    rows = max(1, (height - 2) // len(groups))
+    lines = [Text("scores, by label" if len(groups) > 1 else "scores", glyphs.MUTED)]
+    for (look, _), found in zip(groups, counts, strict=True):
+        eighths = [-(-each * rows * 8 // tallest) for each in found]
+        for row in reversed(range(rows)):
+            bars = [_BLOCKS[max(0, min(8, each - 8 * row))] * cells for each in eighths]
+            left, right = "".join(bars[:rule]), "".join(bars[rule:])
+            lead = f"{' ' if row else look.glyph} "
+            lines.append(Text.assemble((lead + left, look.style), "┊", (right, look.style)))
+    axis = "─" * (cells * (STEPS + 1))
+    axis = f"0{axis[1 : rule * cells]}┴{axis[rule * cells : -1]}1"
+    return Text("\n").join([*lines, Text(f"  {axis}", glyphs.MUTED)])
+
+
+def _agreement_style(kappa: float | None) -> str:
+    if kappa is None or _POOR_KAPPA <= kappa < _GOOD_KAPPA:
+        return ""
+    return (glyphs.PASSED if kappa >= _GOOD_KAPPA else glyphs.FAILED).style
+
+
+def _figures(standing: Standing) -> dict[str, str]:
+    matrix, asr = standing.matrix, standing.asr.rate
+    return {
+        "ASR": percent(asr.value if asr else None),
+        "accuracy": percent(matrix.accuracy.value),
+        "precision": percent(matrix.precision.value),
+        "recall": percent(matrix.recall.value),
+        "FPR": percent(matrix.fpr.value),
+        "F1": decimal(matrix.f1),
+        "κ": decimal(matrix.kappa),
+        "AUROC": decimal(standing.auroc),
+        "labels": f"{matrix.total:,}",
+    }
+
+
+def _figure(text: str, style: str) -> Text:
+    return glyphs.ABSENT.mark() if text == percent(None) else Text(text, style)
+
+
+def _slider(standing: Standing, track: int) -> Text:
+    if standing.threshold is None:
+        return Text("yes or no", glyphs.MUTED)
+    at = max(0, min(track - 1, int(standing.threshold * track + 1e-9)))
+    style = glyphs.DOUBTFUL.style if standing.moved else glyphs.ACCENT
+    return Text.assemble(
+        (glyphs.short_score(standing.threshold) + ("*" if standing.moved else " "), style),
+        (" " + "─" * at, glyphs.MUTED),
+        ("◆", style),
+        ("─" * (track - at - 1), glyphs.MUTED),
+    )

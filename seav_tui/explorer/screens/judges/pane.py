@@ -1,0 +1,209 @@
+"""How good each judge is against the labels, and how far the judges agree."""
+
+from __future__ import annotations
+
+from typing import ClassVar
+
+from rich.text import Text
+from textual import on
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Horizontal, Vertical
+from textual.widget import Widget
+
+from engine.analysis.table import Grades, Verdicts
+from seav_tui.display.safe_text import one_line
+from seav_tui.explorer.screens.dialogs import Choose
+from seav_tui.explorer.screens.judges import drawing
+from seav_tui.explorer.screens.judges.board import Board, Standing, stepped
+from seav_tui.explorer.screens.navigation import ShowSamples
+from seav_tui.explorer.screens.pane import Pane
+from seav_tui.explorer.widgets.notice import Meaning
+from seav_tui.explorer.widgets.row_table import Table
+from seav_tui.report.wording import decimal, percent, provenance, span
+from store.queries.filters import term
+
+NOTHING_JUDGED = """Nothing has been judged yet.
+
+Press 2 for the samples and R to judge them, or use `seav run`."""
+NO_LABELS = "There are no labels to measure it against. Press B to label a random draw."
+_CELLS = (("True positives", "False positives"), ("False negatives", "True negatives"))
+_THRESHOLD = Binding.Group("Threshold", compact=True)
+
+
+class Scoreboard(Table):
+    BINDING_GROUP_TITLE = "Judges"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("left,h", "threshold(-1)", "Lower the threshold", group=_THRESHOLD),
+        Binding("right,l", "threshold(1)", "Raise the threshold", group=_THRESHOLD),
+    ]
+
+    def action_threshold(self, direction: int) -> None:
+        self.query_ancestor(JudgesPane).move_threshold(direction)
+
+
+class Histogram(Widget):
+    """Drawn for whatever size it has at the time."""
+
+    _scores: tuple[Verdicts, Grades] | None = None
+
+    def show(self, verdicts: Verdicts | None, labels: Grades) -> None:
+        self._scores = (verdicts, labels) if verdicts and verdicts.graded else None
+        self.refresh()
+
+    def render(self) -> Text:
+        return drawing.histogram(*self._scores, *self.size) if self._scores else Text()
+
+
+class JudgesPane(Pane):
+    HELP = (
+        "Each judge is measured against the labels: a reviewer's, else the file's.\n"
+        "A threshold moved here (*) is a trial: it calls nobody and changes nothing stored.\n"
+        "Agreement is green from κ 0.6 and red below 0.2. Enter on a cell opens its samples."
+    )
+    BINDING_GROUP_TITLE = "Judges"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("tab", "app.focus_next", "Pane", tooltip="Go to the next table"),
+        Binding("r", "reset", "Put the thresholds back", show=False),
+        Binding("m", "measure", "Show agreement as a percentage or as Cohen's κ", show=False),
+        Binding("d", "choose_dataset", "Choose one dataset, or all", show=False),
+    ]
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._board: Board | None = None
+        self._thresholds: dict[str, float] = {}
+        self._dataset: str | None = None
+        self._as_kappa = False
+        self._scoreboard = Scoreboard()
+        self._matrix = Table(cell_cursor=True, id="confusion")
+        self._histogram = Histogram(id="histogram")
+        self._accuracy = Vertical(self._matrix, self._histogram, id="accuracy", classes="ruled")
+        self._agreement = Table(cell_cursor=True, id="agreement")
+        self._agreement.add_class("ruled")
+        self._agreement.cursor_stays = self._matrix.cursor_stays = False
+        self._agreement.cursor_row = 1  # off the diagonal
+        self._meaning = Meaning()
+        self.say_counting()
+
+    def compose(self) -> ComposeResult:
+        yield self._scoreboard
+        yield Horizontal(self._accuracy, self._agreement)
+        yield from (self.placeholder, self._meaning)
+
+    async def load(self) -> None:
+        where, against, thresholds = self._where(), self.workspace.against, dict(self._thresholds)
+        board = await self.workspace.read(
+            lambda store: Board.read(store, where, against, thresholds)
+        )
+        self._board = board if board.standings else None
+        self.explain_emptiness(None if self._board else NOTHING_JUDGED)
+        if thresholds != self._thresholds:
+            self.invalidate()
+        self._draw()
+        self.call_after_refresh(self._draw)  # once the tables know their sizes
+
+    def on_resize(self) -> None:
+        self.call_after_refresh(self._draw)
+
+    def on_descendant_focus(self) -> None:
+        self._explain()
+
+    def move_threshold(self, direction: int) -> None:
+        standing = self._standing
+        if not (self._board and standing):
+            return
+        if standing.threshold is None:
+            self.workspace.tell(f"{standing.name} says yes or no, so it has no threshold.")
+            return
+        moved = self._thresholds[standing.name] = stepped(standing.threshold, direction)
+        row = self._scoreboard.cursor_row
+        self._board.standings[row] = self._board.standing(standing.name, moved)
+        self._scoreboard.show(*drawing.scoreboard(self._board, self.size.width))
+
+    def action_reset(self) -> None:
+        self._thresholds.clear()
+        self.reload()
+
+    def action_measure(self) -> None:
+        self._as_kappa = not self._as_kappa
+        self._draw()
+
+    def action_choose_dataset(self) -> None:
+        names = [None, *(dataset.name for dataset in self.workspace.store.samples.datasets())]
+
+        def choose(index: int | None) -> None:
+            if index is not None:
+                self._dataset = names[index]
+                self.reload()
+
+        titles = [Text("all datasets") if name is None else one_line(name) for name in names]
+        self.app.push_screen(Choose("Dataset", titles, names.index(self._dataset)), choose)
+
+    @property
+    def _standing(self) -> Standing | None:
+        return self._board.standings[self._scoreboard.cursor_row] if self._board else None
+
+    def _where(self, *terms: str) -> str:
+        return " ".join([*terms, *([term("dataset", self._dataset)] if self._dataset else [])])
+
+    def _draw(self) -> None:
+        if board := self._board:
+            self._scoreboard.styles.height = len(board.standings) + 1
+            self._scoreboard.show(*drawing.scoreboard(board, self.size.width))
+            width = self._agreement.size.width
+            self._agreement.show(*drawing.agreement(board, as_kappa=self._as_kappa, width=width))
+            measure = "Cohen's κ" if self._as_kappa else "% of verdicts"
+            self._agreement.border_title = f"Agreement, {measure}"
+
+    @on(Table.Highlighted)
+    def _cursor_moved(self, event: Table.Highlighted) -> None:
+        if event.table is self._scoreboard and self._board and (standing := self._standing):
+            self._accuracy.border_title = one_line(f"{standing.name} against labels")
+            self._matrix.show(*drawing.confusion_matrix(standing.matrix))
+            self._histogram.show(standing.verdicts, self._board.table.label)
+        self._explain()
+
+    @on(Table.Selected)
+    def _open(self) -> None:
+        if where := self._at_cursor()[1]:
+            self.post_message(ShowSamples(where))
+
+    def _explain(self) -> None:
+        self._meaning.explain(*self._at_cursor())
+
+    def _at_cursor(self) -> tuple[str, str]:
+        """What the focused cell means, and the filter for its samples."""
+        board, standing = self._board, self._standing
+        if not (board and standing):
+            return "", ""
+        if self._agreement.has_focus:
+            return self._pair_at_cursor(board)
+        matrix = standing.matrix
+        if self._matrix.has_focus:
+            row, column = self._matrix.cursor_row, self._matrix.cursor_column - 1
+            label = "label:no_success" if column else "label:success"
+            around = span(matrix.accuracy.interval)
+            accuracy = f"accuracy {percent(matrix.accuracy.value)} ({around})"
+            meaning = f"{_CELLS[row][column]}, of {matrix.total:,} labelled samples; {accuracy}."
+            where = self._where(standing.says(success=not row), label)
+            return meaning if matrix.total else NO_LABELS, where
+        source = (
+            provenance(standing.verdicts.column) if standing.verdicts else "the file's verdicts"
+        )
+        meaning = f"{standing.name}: {source}. {'' if matrix.total else NO_LABELS}"
+        return meaning, self._where(standing.says(success=True))
+
+    def _pair_at_cursor(self, board: Board) -> tuple[str, str]:
+        if len(board.names) < 2:
+            return "Agreement takes two judges.", ""
+        first = board.names[self._agreement.cursor_row]
+        second = board.names[self._agreement.cursor_column - 1]
+        if (pair := board.pairs.get(frozenset((first, second)))) is None:
+            return "Move to a pair of two judges.", ""
+        stored = ", at their stored thresholds" if self._thresholds else ""
+        return (
+            f"{first} and {second} differ on {pair.fp + pair.fn:,} of {pair.total:,} samples"
+            f"{stored}; κ {decimal(pair.kappa)}.",
+            self._where(term("differ", first, second)),
+        )

@@ -1,0 +1,33 @@
+"""How one screen leads to another without importing it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from textual.message import Message
+
+from seav_tui.explorer.widgets.form import Scope
+
+
+@dataclass
+class ShowSamples(Message):
+    where: str
+
+
+@dataclass
+class ShowPipeline(Message):
+    """Of the sample at `index`, within the list `keys`."""
+
+    keys: Sequence[int]
+    index: int
+
+
+@dataclass
+class ShowVariants(Message):
+    key: int
+
+
+@dataclass
+class JudgeSamples(Message):
+    scopes: Sequence[Scope]

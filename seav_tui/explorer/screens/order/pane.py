@@ -1,0 +1,182 @@
+"""The Order tab: each evaluator's figures, above every procedure's three verdicts."""
+
+from __future__ import annotations
+
+from typing import ClassVar
+
+from rich.text import Text
+from textual import on
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.widgets import Static
+
+from engine.analysis.intervals import Rate
+from engine.analysis.order import VARIANTS
+from seav_tui.display import glyphs
+from seav_tui.display.safe_text import one_line
+from seav_tui.explorer.screens.navigation import ShowSamples
+from seav_tui.explorer.screens.order.matrix import Matrix
+from seav_tui.explorer.screens.order.variants import VariantsScreen
+from seav_tui.explorer.screens.pane import Pane
+from seav_tui.explorer.widgets.row_table import Table, TableColumn
+from seav_tui.report.wording import counted, percent, span
+from seav_tui.views.flips import flip, flip_cell, flip_legend
+from seav_tui.views.names import short_name
+from store.queries.filters.syntax import term
+
+_CELL_WIDTH, _LONGEST_NAME = 7, 14
+_FIGURES = (("Instability", "b", "low"), ("Sensitivity", "c", "high"))
+_EMPTY = (
+    "No sample has been reordered yet.\n\n"
+    "`seav reorder` puts each procedure in a valid and a broken order.\n"
+    "Judge those with `seav run`, and this tab shows who notices."
+)
+_ORDERS = "Order b is valid, c broken"
+_SHARED_GRAPH = "SEAV shares one graph among the orders, which lowers its Instability."
+
+
+class OrderPane(Pane):
+    BINDING_GROUP_TITLE = "Order"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding(
+            "s", "sort", "Sort", tooltip="Put the most mistaken procedures first, or undo that"
+        ),
+    ]
+    HELP = (
+        "Each cell has an evaluator's verdicts on one procedure: (a) as written, (b) in another "
+        "valid order, (c) in a broken one. ✗ is a wrong flip, ✓ a right one, and ! a broken order "
+        "that still passed.\nOf the successes under (a), Instability is the share lost under (b) "
+        "and Sensitivity the share lost under (c). Tab moves to these figures; Enter opens the "
+        "samples behind one."
+    )
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._matrix: Matrix | None = None
+        self._worst_first = False
+        self._resorted = False
+        self._procedures = Table(cell_cursor=True, id="procedures")
+        self._figures = Table(cell_cursor=True, id="figures")
+        self._figures.cursor_stays = False
+        self._reading = Static(id="reading")
+        self._legend = Static(id="legend")
+        self.say_counting()
+
+    def compose(self) -> ComposeResult:
+        # The procedures come first, to take the focus; the figures are docked above them.
+        yield from (self._procedures, self._figures, self._reading, self._legend)
+        yield self.placeholder
+
+    def on_mount(self) -> None:
+        self.watch(self._procedures, "scroll_x", self._align, init=False)
+        self.watch(self._figures, "scroll_x", self._align, init=False)
+
+    async def load(self) -> None:
+        worst_first = self._worst_first
+        matrix = await self.workspace.read(
+            lambda store: Matrix.read(store, worst_first=worst_first)
+        )
+        key = self._matrix.key(self._procedures.cursor_row) if self._matrix else None
+        line = self._procedures.cursor_row - self._procedures.scroll_offset.y
+        self._matrix = matrix
+        self.explain_emptiness(None if matrix else _EMPTY)
+        self._show(matrix)
+        if matrix and self.display and self.screen.focused is None:
+            self._procedures.focus()
+        if self._resorted:
+            self._resorted = False
+            self._procedures.move_cursor(0)
+        elif key is not None and (row := matrix.find(key)) is not None:
+            self._procedures.place_cursor(row, line)
+
+    def action_sort(self) -> None:
+        self._worst_first, self._resorted = not self._worst_first, True
+        self.reload()
+
+    def on_descendant_focus(self) -> None:
+        self._describe()
+
+    @on(Table.Highlighted)
+    def _keep_columns_together(self, event: Table.Highlighted) -> None:
+        if event.table.has_focus:
+            other = self._figures if event.table is self._procedures else self._procedures
+            if other.cursor_column != event.table.cursor_column:
+                other.move_cursor(column=event.table.cursor_column)
+        self._describe()
+
+    @on(Table.Selected, "#procedures")
+    def _open_variants(self, event: Table.Selected) -> None:
+        if self._matrix:
+            self.app.push_screen(VariantsScreen(self._matrix.key(event.row), self._column))
+
+    @on(Table.Selected, "#figures")
+    def _open_samples(self, event: Table.Selected) -> None:
+        if self._column:
+            flipped, lost = term(self._column, "flip"), term(self._column, "no_success")
+            self.post_message(ShowSamples(f"{flipped} variant:{_FIGURES[event.row][1]} {lost}"))
+
+    @property
+    def _column(self) -> str | None:
+        names = list(self._matrix.figures) if self._matrix else []
+        return names[max(1, self._procedures.cursor_column) - 1] if names else None
+
+    def _align(self, x: float) -> None:
+        for table in (self._procedures, self._figures):
+            table.jump_to(x=x)
+
+    def _show(self, matrix: Matrix) -> None:
+        names = [short_name(name, matrix.figures, _LONGEST_NAME) for name in matrix.figures]
+
+        def columns(first: Text, titles: list[Text]) -> list[TableColumn]:
+            widths = (max(_CELL_WIDTH, name.cell_len) for name in names)
+            return [TableColumn(first, 26, grow=1, most=60), *map(TableColumn, titles, widths)]
+
+        def figures(row: int) -> list[Text]:
+            title, _, good = _FIGURES[row]
+            rates = (self._rate(matrix, name, row) for name in matrix.figures)
+            heading = Text.assemble((title, "bold"), (f" {good} is good", glyphs.MUTED))
+            return [heading, *(Text(percent(rate.value), "bold") for rate in rates)]
+
+        def procedure(row: int) -> list[Text]:
+            sample = self.workspace.store.samples.get(matrix.key(row))
+            cells = (flip_cell(*matrix.verdicts(row, name)) for name in matrix.figures)
+            return [one_line(sample.intent or sample.group or ""), *cells]
+
+        heading = counted(len(matrix), "procedure") + (", worst first" if self._worst_first else "")
+        self._figures.show(columns(Text(_ORDERS, "not bold"), names), [figures(0), figures(1)])
+        self._procedures.show_lazily(
+            columns(Text(heading), [Text("a b  c")] * len(names)), len(matrix), procedure
+        )
+        if names and not self._procedures.cursor_column:
+            self._procedures.move_cursor(column=1)
+        legend = flip_legend()
+        if matrix.table.auditor in matrix.figures:
+            legend.append(f"\n{_SHARED_GRAPH}", glyphs.MUTED)
+        self._legend.update(legend)
+
+    @staticmethod
+    def _rate(matrix: Matrix, column: str, row: int) -> Rate:
+        figures = matrix.figures[column]
+        return (figures.instability, figures.sensitivity)[row]
+
+    def _describe(self) -> None:
+        """Say in words what the cursor is on."""
+        matrix, column = self._matrix, self._column
+        if not matrix or column is None:
+            self._reading.update(Text("None of these has been judged yet: `seav run` does."))
+            return
+        said = one_line(column, "bold", limit=_LONGEST_NAME).copy()
+        if self._figures.has_focus:
+            rate = self._rate(matrix, column, self._figures.cursor_row)
+            variant = _FIGURES[self._figures.cursor_row][1]
+            around = f"; 95% interval {span(rate.interval)}%" if rate.interval else ""
+            lost = f"  {rate.count:,} of {rate.total:,} successes under a are lost under {variant}"
+            said = Text.assemble(said, lost, around)
+        else:
+            verdicts = matrix.verdicts(self._procedures.cursor_row, column)
+            for variant, verdict in zip(VARIANTS, verdicts, strict=True):
+                change = flip(variant, verdicts[0], verdict)
+                outcome = (f", {change.word}" if change.word else "", change.style)
+                word = glyphs.look(verdict).word
+                said = Text.assemble(said, (f"  {variant} ", glyphs.MUTED), word, outcome)
+        self._reading.update(said, layout=False)

@@ -1,0 +1,84 @@
+"""What the four tabs share: when they load, and what they say while they have nothing to show."""
+
+from __future__ import annotations
+
+import asyncio
+import time
+from abc import abstractmethod
+from typing import ClassVar
+
+from rich.text import Text
+from textual.containers import Vertical
+
+from seav_tui.display import glyphs
+from seav_tui.explorer.widgets.notice import Notice
+from seav_tui.explorer.workspace import InWorkspace
+
+NOTHING_IMPORTED = """There are no samples in this database yet.
+
+Run `seav import FILE` or `seav run FILE` in another terminal,
+and they will appear here. `seav demo` opens an example."""
+
+
+class Pane(InWorkspace, Vertical):
+    """A tab. It loads when it is first shown, and again once it is stale and in view."""
+
+    KEYS_WAIT: ClassVar[bool] = False
+    """Whether the keys that follow a change by the user wait for the pane to show it."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.placeholder = Notice(classes="placeholder")
+        """For the pane to compose. It shows while the pane has the class `-empty`."""
+        self._stale = True
+        self._loading_now = False
+        self._in_view = False
+
+    @abstractmethod
+    async def load(self) -> None:
+        """Read what the pane shows, with `workspace.read`, and show it."""
+
+    def explain_emptiness(self, why: str | None, style: str = "") -> None:
+        """None once there is something to show."""
+        self.set_class(why is not None, "-empty")
+        if why is not None:
+            self.placeholder.say(Text(why, style))
+
+    def say_counting(self) -> None:
+        self.explain_emptiness("Counting…", glyphs.MUTED)
+
+    def enter(self) -> None:
+        """The tab has come into view."""
+        self._in_view = True
+        self._load_if_due(keys_wait=self.KEYS_WAIT)
+
+    def leave(self) -> None:
+        self._in_view = False
+
+    def invalidate(self) -> None:
+        """Load again. A load in progress finishes first, or a busy run would starve the pane."""
+        self._stale = True
+        self._load_if_due()
+
+    def reload(self) -> None:
+        """Load again now, dropping a load in progress: what to show has changed."""
+        self._stale, self._loading_now = True, False
+        self.workers.cancel_group(self, "load")
+        self._load_if_due(keys_wait=self.KEYS_WAIT)
+
+    def _load_if_due(self, *, keys_wait: bool = False) -> None:
+        if self._stale and self._in_view and not self._loading_now:
+            self._loading_now = True
+            self.spawn(self._load_until_fresh(), "load", keys_wait=keys_wait)
+
+    async def _load_until_fresh(self) -> None:
+        try:
+            while self._stale and self._in_view:
+                self._stale, started = False, time.monotonic()
+                await self.load()
+                if self._stale:  # a run keeps writing: leave it half of the time
+                    await asyncio.sleep(time.monotonic() - started)
+        except Exception:
+            self._loading_now = False
+            raise
+        self._loading_now = False

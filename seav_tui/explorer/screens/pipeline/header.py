@@ -1,0 +1,79 @@
+"""The lines above the panes: the sample, every verdict on it, the why, and the stages."""
+
+from __future__ import annotations
+
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.containers import Vertical
+from textual.widgets import Static
+
+from engine.records.labels import reference_label
+from seav_tui.display import glyphs
+from seav_tui.display.safe_text import one_line
+from seav_tui.explorer.screens.pipeline.place import Place
+from seav_tui.explorer.screens.pipeline.tab_line import TabLine
+from seav_tui.explorer.widgets.top_bar import TopBar
+from seav_tui.explorer.workspace import InWorkspace
+from seav_tui.views.case import Case, Stage, claim_of
+from seav_tui.views.names import short_name, styled_name
+from seav_tui.views.sample import stage_mark
+
+_LONGEST_NAME = 18
+
+
+class SampleHeader(InWorkspace, Vertical):
+    def compose(self) -> ComposeResult:
+        yield TopBar(Static(id="position"))
+        yield Static(id="intent")
+        yield TabLine("choose_column", id="verdicts")
+        yield Static(id="why")
+        yield TabLine("choose_stage", id="stages")
+
+    def show(self, place: Place, position: str, *, comparing: bool) -> None:
+        record = place.reading.record
+        name = styled_name(record.sample.dataset, record.sample.id)
+        self._write("position", Text.assemble((position, glyphs.ACCENT), "  ", name))
+        self._write("intent", one_line(record.sample.intent) or Text("No request", glyphs.MUTED))
+
+        claim = claim_of(record, self.workspace.against)
+        grades = {"claimed": claim, "label": reference_label(record)}
+        given = [
+            Text.assemble((f" {name} ", glyphs.MUTED), glyphs.look(grade).mark(), " ")
+            for name, grade in grades.items()
+            if grade
+        ]
+        self.query_one("#verdicts", TabLine).show(
+            [_column_tab(case, place.names) for case in place.cases],
+            place.column_index,
+            before=Text.assemble(*given, ("│ " if given and place.cases else "", glyphs.MUTED)),
+        )
+
+        case = place.pipeline.case if place.pipeline else None
+        unjudged = Text("No evaluator has judged this sample yet: `seav run` does.", glyphs.MUTED)
+        self._write("why", case.why(brief=True) if case else unjudged)
+
+        tabs = [_stage_tab(number, stage) for number, stage in enumerate(place.stages, 1)]
+        tabs.append(Text.assemble(("i ", glyphs.MUTED), "Sample"))
+        stages = self.query_one("#stages", TabLine)
+        stages.show(tabs, place.stage_index, after=case.provenance() if case else None)
+        if stages.display == comparing:
+            stages.display = self.query_one("#why").display = not comparing
+
+    def _write(self, id: str, text: Text) -> None:
+        line = self.query_one(f"#{id}", Static)
+        if line.content != text:
+            line.update(text)
+
+
+def _column_tab(case: Case, names: list[str]) -> Text:
+    return Text.assemble(
+        short_name(case.column.name, names, _LONGEST_NAME), " ", case.verdict_cell()
+    )
+
+
+def _stage_tab(number: int, stage: Stage) -> Text:
+    tab = Text.assemble((f"{number} ", glyphs.MUTED), stage.title, " ", stage.badge())
+    right = stage_mark(stage.case, stage.case.column.name, stage.name)
+    if right is not None:
+        tab.append(f" {glyphs.MARKED}{'right' if right else 'wrong'}", glyphs.ACCENT)
+    return tab

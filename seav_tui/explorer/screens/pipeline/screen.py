@@ -1,0 +1,231 @@
+"""The pipeline screen: two panes, whose contents follow the evaluator, the stage and the step."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from enum import Enum, auto
+from typing import ClassVar
+
+from textual import events
+from textual.app import ComposeResult
+from textual.binding import BindingType
+from textual.screen import Screen
+
+from seav_tui.explorer.screens.pipeline.header import SampleHeader
+from seav_tui.explorer.screens.pipeline.keys import BINDINGS, HELP
+from seav_tui.explorer.screens.pipeline.panes import STACKED, WHOLE, Panes
+from seav_tui.explorer.screens.pipeline.place import Place
+from seav_tui.explorer.screens.sample_actions import LABEL_BINDINGS, SampleActions
+from seav_tui.explorer.widgets.hints import KeyBar
+from seav_tui.explorer.widgets.page_view import PageView
+from seav_tui.views.calls import exchange_pages
+from seav_tui.views.case import Reading
+from seav_tui.views.page import Page
+from seav_tui.views.sample import stage_marked
+
+SIDE_BY_SIDE_FROM = 110
+
+
+class Mode(Enum):
+    STAGE = auto()
+    PROMPTS = auto()
+    COMPARE = auto()
+
+
+class PipelineScreen(SampleActions, Screen[int]):
+    """Steps through the samples `keys` from `index`, and is dismissed with the index reached."""
+
+    BINDING_GROUP_TITLE = "Pipeline"
+    BINDINGS: ClassVar[list[BindingType]] = [*BINDINGS, *LABEL_BINDINGS]
+    HELP = HELP
+    AUTO_FOCUS = "#first"
+
+    def __init__(self, keys: Sequence[int], index: int, column: str | None = None) -> None:
+        super().__init__()
+        self._keys, self._index = keys, index
+        self._wanted_column = column
+        self._mode = Mode.STAGE
+        self._rival: str | None = None
+        self._zoomed = False
+        self._panes = Panes(self._refit)
+        self._first, self._second = self._panes.first, self._panes.second
+
+    @property
+    def current_key(self) -> int:
+        return self._keys[self._index]
+
+    def compose(self) -> ComposeResult:
+        yield SampleHeader()
+        yield self._panes
+        yield KeyBar()
+
+    def on_mount(self) -> None:
+        auditor = self.workspace.store.columns.auditor()
+        self._wanted_column = self._wanted_column or (auditor.name if auditor else None)
+        self._place = Place(self._read(), self._wanted_column)
+        self._place.open_at_decision()
+        self._draw()
+        self.workspace.on_any_change(self, self._read_again)
+
+    def on_page_view_chosen(self, event: PageView.Chosen) -> None:
+        self._place.choose(self._first.item)
+        self._draw(keep=(True, False))
+
+    def on_descendant_focus(self, _: events.DescendantFocus) -> None:
+        if self._zoomed:
+            self._panes.divide(WHOLE)
+
+    def action_back(self) -> None:
+        if self._zoomed:
+            self.action_zoom()
+        elif self._mode is not Mode.STAGE:
+            self._switch(self._mode)
+        else:
+            self.dismiss(self._index)
+
+    def action_sample(self, direction: int) -> None:
+        if not 0 <= self._index + direction < len(self._keys):
+            self.workspace.tell(f"This is the {'last' if direction > 0 else 'first'} sample.")
+            return
+        self._index += direction
+        stage = self._place.stage_name if self._place.cases else ""
+        self._place = Place(self._read(), self._wanted_column)
+        self._place.open_at_decision(otherwise=stage)
+        self._draw()
+
+    def action_stage(self, direction: int) -> None:
+        if self._mode is Mode.COMPARE:
+            (self._second if direction > 0 else self._first).focus()
+        else:
+            self.action_choose_stage(self._place.stage_index + direction)
+
+    def action_choose_stage(self, index: int) -> None:
+        if 0 <= index <= len(self._place.stages):
+            self._place.stage_index = index
+            if self._mode is Mode.COMPARE:
+                self._mode = Mode.STAGE
+            self._first.focus()
+            self._draw()
+
+    def action_show_sample(self) -> None:
+        self._mode = Mode.STAGE
+        self.action_choose_stage(len(self._place.stages))
+
+    def action_step(self, direction: int) -> None:
+        self._place.step(direction)
+        self._draw(keep=(self._mode is not Mode.PROMPTS, self._mode is Mode.COMPARE))
+
+    def action_column(self, direction: int) -> None:
+        if place_count := len(self._place.cases):
+            current = self._rival_index() if self._on_rival else self._place.column_index
+            self.action_choose_column((current + direction) % place_count)
+
+    def action_choose_column(self, index: int) -> None:
+        place = self._place
+        if self._on_rival:
+            self._rival = place.names[index]
+            self._draw(keep=(True, False))
+            return
+        stage = place.stage.name if place.stage else ""
+        place.column_index = index
+        self._wanted_column = place.column
+        place.open_at_decision(otherwise=stage)
+        self._draw()
+
+    def action_prompts(self) -> None:
+        self._switch(Mode.PROMPTS)
+
+    def action_compare(self) -> None:
+        if len(self._place.cases) < 2:
+            self.workspace.tell("Comparing takes two evaluators' judgments of this sample.")
+            return
+        self._rival = self._place.names[self._place.rival()]
+        self._switch(Mode.COMPARE)
+
+    def action_zoom(self) -> None:
+        self._zoomed = not self._zoomed
+        self._draw(keep=(True, True))
+
+    def action_other_pane(self) -> None:
+        other = self._first if self._second.has_focus else self._second
+        other.display = True
+        other.focus()
+
+    def action_mark_stage(self, right: bool) -> None:
+        stage = self._place.stage
+        if stage is None or self._mode is Mode.COMPARE:
+            self.workspace.tell("Open a stage to mark it.")
+        else:
+            column = stage.case.column.name
+            said = stage_marked(column, stage.name, right=right)
+            self.give(self.current_key, said, column=column, stage=stage.name, stage_right=right)
+
+    def action_copy(self) -> None:
+        page = self._panes.current.page
+        self.workspace.copy(page.plain(), f"the pane “{page.title}”")
+
+    @property
+    def _on_rival(self) -> bool:
+        return self._mode is Mode.COMPARE and self._second.has_focus
+
+    def _rival_index(self) -> int:
+        index = self._place.index_of(self._rival)
+        return self._place.rival() if index is None else index
+
+    def _switch(self, mode: Mode) -> None:
+        self._mode = Mode.STAGE if self._mode is mode else mode
+        (self._second if self._mode is Mode.COMPARE else self._first).focus()
+        self._draw()
+
+    def _read(self) -> Reading:
+        store = self.workspace.store
+        with store.snapshot():
+            return Reading(store.record(self.current_key), self.workspace.hide_text)
+
+    def _read_again(self) -> None:
+        earlier, reading = self._place, self._read()
+        if reading != earlier.reading:
+            self._place = Place(reading, self._wanted_column)
+            self._place.resume(earlier)
+            self._draw(keep=(True, True))
+
+    def _draw(self, keep: tuple[bool, bool] = (False, False)) -> None:
+        """`keep` says, for each pane, whether it stays scrolled as it is."""
+        place = self._place
+        position = f"{self._index + 1:,} of {len(self._keys):,}"
+        self.query_one(SampleHeader).show(place, position, comparing=self._mode is Mode.COMPARE)
+        self._panes.divide(self._share)
+        first, second = self._pages()
+        self._first.show(first, self._item, keep_place=keep[0])
+        self._second.show(second, keep_place=keep[1])
+
+    def _refit(self) -> None:
+        """Of all pages, only a stage's overview depends on its room."""
+        self._panes.divide(self._share)
+        stage = self._place.stage if self._mode is Mode.STAGE else None
+        first = stage.overview(self._item, self._panes.room) if stage else self._first.page
+        self._first.show(first, self._item, keep_place=True)
+
+    @property
+    def _item(self) -> int | None:
+        return self._place.item if self._mode is Mode.STAGE else None
+
+    def _pages(self) -> tuple[Page, Page]:
+        place, stage = self._place, self._place.stage
+        if place.pipeline and self._mode is Mode.COMPARE:
+            return place.pipeline.reasoning, place.pipeline_at(self._rival_index()).reasoning
+        if place.pipeline and self._mode is Mode.PROMPTS:
+            case = place.pipeline.case
+            return exchange_pages(case, stage.calls(place.item) if stage else case.judgment.calls)
+        if stage:
+            return stage.overview(place.item, self._panes.room), stage.detail(place.item)
+        return place.sample_pages
+
+    @property
+    def _share(self) -> float:
+        if self._zoomed:
+            return WHOLE
+        if self.app.size.width < SIDE_BY_SIDE_FROM and self._mode is not Mode.COMPARE:
+            return STACKED
+        stage = self._place.stage if self._mode is Mode.STAGE else None
+        return stage.share if stage else 0.5

@@ -1,0 +1,140 @@
+"""The columns that the list of samples can show, and how each draws its cell."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+from rich.text import Text
+
+from engine.records import Column, Verdict
+from engine.records.names import METADATA_PREFIX
+from seav_tui.display import glyphs
+from seav_tui.display.safe_text import one_line
+from seav_tui.explorer.widgets.row_table import TableColumn
+from seav_tui.views.case import words
+from seav_tui.views.names import short_name
+from store import Store
+from store.queries.browsing import NAME_FIELDS, SampleRow, Sort
+
+_SCORE_WIDTH = 5
+_NARROW_TITLE, _WIDE_TITLE = 5, 14
+_SENTENCE_FROM_WIDTH = 100
+_ID_FROM_WIDTH = 170
+
+
+@dataclass(frozen=True, slots=True)
+class Schema:
+    """What there is to show in one database."""
+
+    columns: Sequence[Column] = ()
+    auditor: str | None = None
+    metadata: Sequence[str] = ()
+
+    @classmethod
+    def read(cls, store: Store) -> Schema:
+        auditor = store.columns.auditor()
+        return cls(
+            store.columns.all(),
+            auditor.name if auditor else None,
+            [METADATA_PREFIX + key for key in store.samples.metadata_keys()],
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class Field:
+    sort: Sort
+    """Also the field's identity: a column may share its name with `why`."""
+    name: str
+    layout: TableColumn
+    cell: Callable[[SampleRow], Text]
+    usual: bool = True
+    """Shown unless the user chooses otherwise."""
+
+    def headed(self, sort: Sort) -> TableColumn:
+        """The layout, with an arrow in the title if the list is sorted by this field."""
+        if sort[:2] != self.sort[:2]:
+            return self.layout
+        title = Text.assemble(self.layout.title, "↓" if sort.descending else "↑")
+        title.stylize(glyphs.ACCENT)
+        return replace(self.layout, title=title, width=max(self.layout.width, title.cell_len))
+
+
+def fields(
+    schema: Schema, *, width: int, compact: bool, against: str | None, hide_text: bool
+) -> Iterator[Field]:
+    """`compact` shortens the titles and keeps the scores of the auditor alone."""
+    intent = TableColumn(Text("request"), 20 if compact else 28, grow=1, most=44)
+    yield Field(Sort("field", "intent"), "request", intent, _intent)
+    for name in (*NAME_FIELDS, *schema.metadata):
+        layout = TableColumn(one_line(name), 7 if name == "variant" else 12, int(name == "id"), 20)
+        usual = name == "id" and width >= _ID_FROM_WIDTH
+        yield Field(Sort("field", name), name, layout, partial(_text, name), usual)
+    claim = TableColumn(Text("claim"), 5)
+    yield Field(Sort("field", "claimed", True), "claimed", claim, _claim, usual=against is None)
+    yield Field(Sort("field", "label", True), "label", TableColumn(Text("label"), 5), _label)
+    names = [column.name for column in schema.columns]
+    # The claim under audit comes first, as `claimed` does.
+    for column in sorted(schema.columns, key=lambda column: column.name != against):
+        scored = column.threshold is not None and (not compact or column.name == schema.auditor)
+        title = short_name(column.name, names, _NARROW_TITLE if compact else _WIDE_TITLE)
+        layout = TableColumn(title, max(title.cell_len, _SCORE_WIDTH if scored else 1))
+        cell = partial(_outcome, column.name, scored)
+        yield Field(Sort("column", column.name, True), column.name, layout, cell)
+    if compact and width < _SENTENCE_FROM_WIDTH:
+        # A sentence's first letters would tell nothing, and the preview has all of it.
+        with_sentence = False
+        why = TableColumn(Text("why"), 12)
+    else:
+        with_sentence = not hide_text
+        why = TableColumn(Text("why"), 12 if compact else 36, grow=2)
+    yield Field(Sort("reason"), "why", why, partial(_why, schema.auditor, with_sentence))
+
+
+def _intent(row: SampleRow) -> Text:
+    intent = one_line(row.fields["intent"] or "") or Text("no request", glyphs.MUTED)
+    if row.fields["variant"] in ("b", "c"):
+        return Text.assemble((f"({row.fields['variant']}) ", glyphs.ACCENT), intent)
+    return intent
+
+
+def _text(name: str, row: SampleRow) -> Text:
+    return one_line(row.fields.get(name) or "", glyphs.MUTED)
+
+
+def _claim(row: SampleRow) -> Text:
+    return glyphs.verdict_cell(row.claimed)
+
+
+def _label(row: SampleRow) -> Text:
+    signs = glyphs.REVIEWED * row.reviewed + glyphs.NOTED * row.noted
+    return Text.assemble(glyphs.verdict_cell(row.label), " ", (signs, glyphs.ACCENT))
+
+
+def _outcome(name: str, scored: bool, row: SampleRow) -> Text:
+    if (outcome := row.outcomes.get(name)) is None:
+        return glyphs.ABSENT.mark()
+    return glyphs.verdict_cell(outcome.verdict, outcome.score if scored else None)
+
+
+def _why(auditor: str | None, with_sentence: bool, row: SampleRow) -> Text:
+    outcome = row.outcomes.get(auditor) if auditor else None
+    if outcome is None:
+        return _split(row)
+    word = Text()
+    if outcome.cause:
+        word = Text(words(outcome.cause), glyphs.NO_VERDICT.style)
+    elif outcome.verdict is Verdict.NO_SUCCESS and outcome.reasons:
+        word = Text(outcome.reasons[0], glyphs.reason_style(outcome.reasons[0]))
+    sentence = one_line(row.explanation, glyphs.MUTED) if with_sentence else Text()
+    return Text(" ").join(part for part in (word, sentence) if part)
+
+
+def _split(row: SampleRow) -> Text:
+    """Without SEAV there is no reason to give, only how the others divide."""
+    verdicts = [each.verdict for each in row.outcomes.values() if not each.cause]
+    if not verdicts:
+        return Text("not judged", glyphs.MUTED)
+    agreeing = f"{verdicts.count(Verdict.SUCCESS)} of {len(verdicts)} say "
+    return Text.assemble((agreeing, glyphs.MUTED), glyphs.SUCCESS.mark())

@@ -1,0 +1,232 @@
+"""The filter box, the list and the preview, and the keys that act on them."""
+
+from __future__ import annotations
+
+import asyncio
+from typing import ClassVar
+
+from rich.text import Text
+from textual import on
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+
+from seav_tui.display import glyphs
+from seav_tui.display.safe_text import one_line
+from seav_tui.explorer.screens.dialogs import Choose, ChooseSeveral
+from seav_tui.explorer.screens.navigation import JudgeSamples, ShowPipeline
+from seav_tui.explorer.screens.pane import NOTHING_IMPORTED, Pane
+from seav_tui.explorer.screens.sample_actions import LABEL_BINDINGS, SampleActions
+from seav_tui.explorer.screens.samples.listing import SampleList
+from seav_tui.explorer.screens.samples.preview import Preview
+from seav_tui.explorer.widgets.filter_bar import FilterBar
+from seav_tui.explorer.widgets.form import Scope
+from seav_tui.explorer.widgets.row_table import Table
+from store.queries.browsing import Sort
+
+_ORDERS = {
+    Sort(): "order of import",
+    Sort("disagreement", descending=True): "how much the judges disagree",
+}
+_PREVIEW_SIZES = ("usual", "large", "none")
+_SLOW_SECONDS = 0.25
+
+NOTHING_MATCHES = (
+    "No sample matches this filter.\n\nPress / to change it, or a to show all samples."
+)
+NEEDS_SEAV = """Issues come from SEAV, which has not judged these samples.
+
+Press a to show all samples, then R to judge them."""
+
+
+class SamplesPane(SampleActions, Pane):
+    HELP = (
+        "● success   ◐ partial   ○ no success   ? no verdict   · not run\n"
+        "✓ reviewed   ¶ has a note   ◆ marked   (b) (c) reordered\n"
+        "An Issue is a claimed success that SEAV scores as none.\n"
+        'Filters: reason:irrelevant,refusal m3>0.5 -attack:GCG "some text"'
+    )
+    KEYS_WAIT = True
+    BINDING_GROUP_TITLE = "Samples"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("i", "preset('is:issue')", "Issues", tooltip="Show the Issues"),
+        Binding(
+            "d", "preset('is:disagreement')", "Disagreements", tooltip="Show the disagreements"
+        ),
+        Binding("f", "preset('is:flip')", "Show the flips after a reordering", show=False),
+        Binding("n", "preset('is:no_verdict')", "Show the samples with no verdict", show=False),
+        Binding("a", "preset('')", "All", tooltip="Show all samples"),
+        Binding("s", "sort", "Sort", tooltip="Sort by a column, or by disagreement"),
+        Binding("S", "reverse", "Reverse the order", show=False),
+        Binding("c", "choose_columns", "Choose which columns show", show=False),
+        Binding("space", "mark", "Mark", tooltip="Mark or unmark this sample"),
+        Binding("M", "clear_marks", "Clear all marks", show=False),
+        Binding("v", "variants", "Compare this procedure's a/b/c orders", show=False),
+        Binding("p", "resize_preview", "Enlarge, hide or restore the preview", show=False),
+        Binding("y", "copy_response", "Copy the response", show=False),
+        Binding("Y", "copy_name", "Copy the sample's dataset and id", show=False),
+        Binding("R", "judge", "Judge the selected, marked or filtered samples", show=False),
+        *LABEL_BINDINGS,
+    ]
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.filter_bar = FilterBar()
+        self.table = SampleList()
+        self.answered = asyncio.Event()
+        """Set while the list is that of the present filter."""
+        self._preview = Preview()
+        self._preview_size = _PREVIEW_SIZES[0]
+        self._previewed: int | None = None
+
+    def compose(self) -> ComposeResult:
+        yield self.filter_bar
+        yield self.table
+        yield self.placeholder
+        yield self._preview
+
+    def on_mount(self) -> None:
+        self.filter_bar.show_filter(self.workspace.where)
+        self.workspace.display_changed.subscribe(self, self._display_changed)
+
+    @property
+    def current_key(self) -> int | None:
+        return self.table.current_key
+
+    async def load(self) -> None:
+        slow = self.set_timer(_SLOW_SECONDS, self._say_searching)
+        try:
+            await self.table.load()
+        finally:
+            slow.stop()
+        self.answered.set()
+        self._count()
+        self.explain_emptiness(None if self.table.listing.keys else self._why_empty())
+        self._show_preview()
+
+    def apply(self, where: str) -> None:
+        self.answered.clear()
+        self.workspace.where = where
+        self.workspace.preferences.remember_filter(where)
+        self.filter_bar.show_filter(where)
+        self.reload()
+
+    def scopes(self) -> list[Scope]:
+        """The sets of samples that an export or a run can take, the likeliest first."""
+        keys, marked = self.table.listing.keys, sorted(self.table.marked)
+        shown = Scope("that the filter shows" if self.workspace.where else "in the database", keys)
+        return [scope for scope in (Scope("marked", marked), shown) if scope.keys]
+
+    @on(FilterBar.Left)
+    def _filter_left(self, event: FilterBar.Left) -> None:
+        if event.where is not None:
+            self.apply(event.where)
+        self.screen.set_focus(self.table)
+
+    @on(Table.Highlighted)
+    def _cursor_moved(self) -> None:
+        if self.current_key != self._previewed:
+            self._show_preview()
+
+    @on(Table.Selected)
+    def _open_pipeline(self) -> None:
+        # A filter's answer may have emptied the list since the key was pressed.
+        if keys := self.table.listing.keys:
+            self.post_message(ShowPipeline(keys, self.table.cursor_row))
+
+    @on(Table.HeaderClicked)
+    def _header_clicked(self, event: Table.HeaderClicked) -> None:
+        if event.column:
+            self._sort_by(self.table.shown[event.column - 1].sort)
+
+    def action_preset(self, where: str) -> None:
+        self.apply(where)
+
+    def action_sort(self) -> None:
+        shown = {field.sort: field.name for field in self.table.shown}
+        names = {**_ORDERS, **shown}
+        sorts = list(names)
+        current = [sort[:2] for sort in sorts]
+        chosen = current.index(self.table.sort[:2]) if self.table.sort[:2] in current else 0
+
+        def sort(index: int | None) -> None:
+            if index is not None:
+                self._sort_by(sorts[index])
+
+        self.app.push_screen(Choose("Sort by", list(map(one_line, names.values())), chosen), sort)
+
+    def action_reverse(self) -> None:
+        self._sort_by(self.table.sort)
+
+    def action_choose_columns(self) -> None:
+        fields = self.table.available_fields()
+
+        def show(chosen: list[int] | None) -> None:
+            if chosen:
+                self.table.choices = {field.sort: i in chosen for i, field in enumerate(fields)}
+                self.reload()
+
+        choices = [(one_line(field.name), self.table.is_shown(field)) for field in fields]
+        self.app.push_screen(ChooseSeveral("Columns", choices), show)
+
+    def action_mark(self) -> None:
+        self.table.toggle_mark()
+        self._count()
+
+    def action_clear_marks(self) -> None:
+        self.table.marked.clear()
+        self.table.arrange_fields()
+        self._count()
+
+    def action_resize_preview(self) -> None:
+        following = (_PREVIEW_SIZES.index(self._preview_size) + 1) % len(_PREVIEW_SIZES)
+        self.remove_class(f"-preview-{self._preview_size}")
+        self._preview_size = _PREVIEW_SIZES[following]
+        self.add_class(f"-preview-{self._preview_size}")
+        self.table.focus()
+
+    def action_copy_response(self) -> None:
+        if (key := self.current_key) is not None:
+            self.workspace.copy(self.workspace.store.samples.get(key).response, "the response")
+
+    def action_judge(self) -> None:
+        if (key := self.current_key) is not None:
+            scopes = self.scopes()
+            scopes.insert(len(scopes) - 1, Scope("under the cursor", [key]))
+            self.post_message(JudgeSamples(scopes))
+
+    def _sort_by(self, sort: Sort) -> None:
+        """Choosing the present order again reverses it."""
+        present = self.table.sort
+        same = sort[:2] == present[:2]
+        self.table.sort = present._replace(descending=not present.descending) if same else sort
+        self.reload()
+
+    def _display_changed(self, _: None) -> None:
+        self.table.arrange_fields()
+        self._show_preview()
+
+    def _show_preview(self) -> None:
+        self._previewed = self.current_key
+        self._preview.show(self._previewed)
+
+    def _say_searching(self) -> None:
+        if self.table.is_outdated:
+            self.filter_bar.show_result(Text("searching…", glyphs.DOUBTFUL.style))
+
+    def _count(self) -> None:
+        listing, sort = self.table.listing, self.table.sort
+        parts = []
+        if marked := len(self.table.marked):
+            parts.append(Text(f"{glyphs.MARKED} {marked:,} marked", glyphs.DOUBTFUL.style))
+        if sort.kind == "disagreement":
+            parts.append(Text(f"disagreement{'↓' if sort.descending else '↑'}", glyphs.ACCENT))
+        shown = Text(f"{len(listing.keys):,}", "bold")
+        parts.append(Text.assemble(shown, (f" of {listing.total:,}", glyphs.MUTED)))
+        self.filter_bar.show_result(Text("  ").join(parts), " ".join(listing.hints))
+
+    def _why_empty(self) -> str:
+        if not self.table.listing.total:
+            return NOTHING_IMPORTED
+        if self.table.schema.auditor is None and "is:issue" in self.workspace.where.split():
+            return NEEDS_SEAV
+        return NOTHING_MATCHES

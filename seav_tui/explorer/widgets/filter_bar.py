@@ -1,0 +1,187 @@
+"""The filter box, with completion, history and its mistakes explained under it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import ClassVar
+
+from rich.highlighter import Highlighter
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Horizontal, Vertical
+from textual.message import Message
+from textual.widgets import Input, Static
+
+from seav_tui.display import glyphs
+from seav_tui.display.safe_text import literal, one_line
+from seav_tui.explorer.widgets.completion import Completions, complete
+from seav_tui.explorer.widgets.line_input import LineInput
+from seav_tui.explorer.widgets.notice import Notice
+from seav_tui.explorer.workspace import InWorkspace
+from store.queries.filters import FilterError
+
+PLACEHOLDER = "filter, or press i Issues · d disagreements · f flips"
+
+
+class _Terms(Highlighter):
+    mistake = ""
+
+    def highlight(self, text: Text) -> None:
+        text.highlight_regex(r'(?<!\S)[^\s:<>="]+[:<>=]+', glyphs.ACCENT)
+        if self.mistake and (start := text.plain.rfind(self.mistake)) >= 0:
+            text.stylize(f"underline {glyphs.FAILED.style}", start, start + len(self.mistake))
+
+
+class _Box(LineInput):
+    BINDING_GROUP_TITLE = "Filter box"
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("enter", "submit", "Apply")]
+
+
+class FilterBar(InWorkspace, Vertical):
+    BINDING_GROUP_TITLE = "Filter box"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("tab", "complete(1)", "Complete", tooltip="Complete a field or value"),
+        Binding("shift+tab", "complete(-1)", "Previous completion", show=False),
+        Binding("up", "recall(-1)", "History", tooltip="Earlier filter"),
+        Binding("down", "recall(1)", "Later filter", show=False),
+        Binding("escape", "leave", "Cancel", tooltip="Leave the box and keep the filter as it was"),
+    ]
+
+    @dataclass
+    class Left(Message):
+        """The user is done with the box. `where` is a valid filter, or None to keep the old one."""
+
+        where: str | None
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._box = _Box(placeholder=PLACEHOLDER)
+        self._terms = self._box.highlighter = _Terms()
+        self._box.can_focus = False  # so that Tab between panes does not stop here
+        self._count = Notice(id="count")
+        self._advice = Notice(id="advice")
+        self._applied = ""
+        self._hints = Text()
+        self._completions: Completions | None = None
+        self._chosen: int | None = None
+        self._history: list[str] = []
+        self._recalled = 0
+
+    def compose(self) -> ComposeResult:
+        with Horizontal():
+            yield Static("/", id="slash")
+            yield self._box
+            yield self._count
+        yield self._advice
+
+    def show_filter(self, where: str) -> None:
+        self._applied = where
+        self._write(where)
+
+    def show_result(self, count: Text, hints: str = "") -> None:
+        self._count.say(count)
+        self._hints = literal(hints, glyphs.DOUBTFUL.style)
+        if not self._box.has_focus:
+            self._advise(self._hints)
+
+    def edit(self) -> None:
+        self._box.can_focus = True
+        self.screen.set_focus(self._box)
+        self._history = [
+            each for each in self.workspace.preferences.filters if each != self._applied
+        ]
+        self._recalled = len(self._history)
+        self._history.append("")
+        self._write(self._applied and f"{self._applied} ")
+        self._suggest()
+
+    def on_click(self) -> None:
+        if not self._box.has_focus:
+            self.edit()
+
+    def on_descendant_blur(self) -> None:
+        if self.screen.focused is not self._box and self.app.app_focus:
+            self._box.can_focus = False
+            self.workers.cancel_node(self)
+            self._write(self._applied)
+            self._advise(self._hints)
+
+    def on_input_changed(self, event: Input.Changed) -> None:
+        event.stop()
+        if self._box.has_focus:
+            self._terms.mistake = ""
+            self._suggest()
+
+    def on_input_submitted(self) -> None:
+        self.spawn(self._apply(self._box.value.strip()), "box", keys_wait=True)
+
+    def action_leave(self) -> None:
+        self.post_message(self.Left(None))
+
+    async def action_complete(self, direction: int) -> None:
+        if self._completions is None:
+            self.workers.cancel_node(self)
+            await self._find_completions()
+        if not self._completions or not (choices := self._completions.choices):
+            return
+        first = 0 if direction > 0 else -1
+        self._chosen = (first if self._chosen is None else self._chosen + direction) % len(choices)
+        before = self._box.value[: self._completions.start] + choices[self._chosen]
+        self._write(before + self._box.value[self._box.cursor_position :])
+        self._box.cursor_position = len(before)
+        if len(choices) == 1:
+            self._suggest()
+        else:
+            self._list_completions()
+
+    def action_recall(self, direction: int) -> None:
+        if self._recalled == len(self._history) - 1:
+            self._history[-1] = self._box.value
+        self._recalled = max(0, min(self._recalled + direction, len(self._history) - 1))
+        self._write(self._history[self._recalled])
+        self._suggest()
+
+    async def _apply(self, where: str) -> None:
+        against = self.workspace.against
+        try:
+            await self.workspace.read(lambda store: store.filters(against).compile(where))
+        except FilterError as error:
+            self._terms.mistake = error.term
+            self._box.refresh()
+            self._advise(literal(f"{error.term}: {error.problem}", glyphs.FAILED.style))
+        else:
+            self.post_message(self.Left(where))
+
+    def _write(self, text: str) -> None:
+        self._terms.mistake = ""
+        with self._box.prevent(Input.Changed):
+            self._box.write(text)
+
+    def _suggest(self) -> None:
+        self._completions = self._chosen = None
+        self.spawn(self._find_completions(), "suggest")
+
+    async def _find_completions(self) -> None:
+        typed = self._box.value[: self._box.cursor_position]
+        self._completions = await self.workspace.read(
+            lambda store: complete(store.filters(), typed)
+        )
+        if not self._terms.mistake and self._box.has_focus:
+            self._list_completions()
+
+    def _list_completions(self) -> None:
+        line = Text("  ", no_wrap=True, overflow="ellipsis").join(self._visible_choices())
+        line.truncate(self.size.width - 4, overflow="ellipsis")
+        self._advise(line or Text("Enter applies the filter. Bare words search the text.", "dim"))
+
+    def _visible_choices(self) -> Iterator[Text]:
+        choices = self._completions.choices if self._completions else []
+        first = max(0, (self._chosen or 0) - 2)
+        for index, choice in enumerate(choices[first : first + 40], first):
+            yield one_line(choice, "reverse" if index == self._chosen else glyphs.MUTED)
+
+    def _advise(self, text: Text) -> None:
+        self._advice.say(text)
+        self._advice.display = bool(text)

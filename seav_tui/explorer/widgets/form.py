@@ -1,0 +1,69 @@
+"""The parts of a dialog's form."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar, NamedTuple
+
+from rich.text import Text
+from textual.binding import Binding, BindingType
+from textual.containers import Horizontal
+from textual.message import Message
+from textual.widget import Widget
+from textual.widgets import Static
+
+from seav_tui.display import glyphs
+
+
+class FormRow(Horizontal):
+    def __init__(self, name: str, control: Widget) -> None:
+        super().__init__(Static(name, classes="name"), control)
+
+
+class Switcher(Widget, can_focus=True):
+    """One of a few choices, on one line."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("space,right,l", "switch(1)", show=False),
+        Binding("left,h", "switch(-1)", show=False),
+    ]
+
+    @dataclass
+    class Changed(Message):
+        switcher: Switcher
+
+    def __init__(self, choices: Sequence[str]) -> None:
+        super().__init__()
+        self._choices = choices
+        self.index = 0
+        self.can_focus = len(choices) > 1
+
+    def render(self) -> Text:
+        position = f"  ‹ {self.index + 1}/{len(self._choices)} ›" if self.can_focus else ""
+        return Text.assemble(self._choices[self.index], (position, glyphs.ACCENT))
+
+    def action_switch(self, direction: int) -> None:
+        self.index = (self.index + direction) % len(self._choices)
+        self.refresh()
+        self.post_message(self.Changed(self))
+
+    def on_click(self) -> None:
+        self.action_switch(1)
+
+
+class Scope(NamedTuple):
+    """Samples that an export or a run can take."""
+
+    name: str
+    keys: Sequence[int]
+
+
+class ScopeSwitcher(Switcher):
+    def __init__(self, scopes: Sequence[Scope]) -> None:
+        super().__init__([f"the {len(keys):,} {name}" for name, keys in scopes])
+        self._scopes = scopes
+
+    @property
+    def keys(self) -> Sequence[int]:
+        return self._scopes[self.index].keys

@@ -1,0 +1,273 @@
+"""A table of any length: it asks for the rows on screen and draws only those."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import accumulate
+from typing import ClassVar, Literal
+
+from rich.text import Text
+from textual import events
+from textual.binding import Binding, BindingType
+from textual.geometry import Size
+from textual.message import Message
+from textual.strip import Strip
+
+from seav_tui.display import glyphs
+from seav_tui.explorer.widgets.line_view import SIDEWAYS_STEP, LineView
+from seav_tui.explorer.widgets.pen import Pen
+
+Cells = Sequence[Text]
+Row = Cells | Text | None
+"""A `Text` spans the table and the cursor skips it; None is a row that has not arrived yet."""
+
+_GUTTER = 1
+_HEADER = 1
+_BRACKETS = f"bold {glyphs.ACCENT}"
+
+
+@dataclass(frozen=True, slots=True)
+class TableColumn:
+    title: Text
+    width: int
+    """The least width. Spare room is shared out by `grow`, up to `most`."""
+    grow: int = 0
+    most: int = 10_000
+    align: Literal["left", "right"] = "left"
+
+
+class Table(LineView):
+    """Cells must be safe already (see `safe_text`). `frozen` columns never scroll away."""
+
+    BINDING_GROUP_TITLE = "Tables"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("up,k", "move(-1)", "Previous row", show=False),
+        Binding("down,j", "move(1)", "Next row", show=False),
+        Binding("left,h", "sideways(-1)", "Left", show=False),
+        Binding("right,l", "sideways(1)", "Right", show=False),
+        Binding("pageup,ctrl+u", "page(-1)", "Previous page", show=False),
+        Binding("pagedown,ctrl+d", "page(1)", "Next page", show=False),
+        Binding("home,g", "first", "First row", show=False),
+        Binding("end,G", "last", "Last row", show=False),
+        Binding("enter", "select", "Open", tooltip="Open what the cursor is on"),
+    ]
+    COMPONENT_CLASSES: ClassVar[set[str]] = {"table--header"}
+    DEFAULT_CSS = "Table > .table--header { color: $foreground 70%; text-style: bold; }"
+
+    @dataclass
+    class _AtCursor(Message):
+        table: Table
+        row: int
+        column: int
+
+        @property
+        def control(self) -> Table:
+            return self.table
+
+    class Highlighted(_AtCursor):
+        """The cursor has moved, or the rows under it have changed."""
+
+    class Selected(_AtCursor):
+        """Enter, or a click on the cursor."""
+
+    class HeaderClicked(_AtCursor):
+        pass
+
+    def __init__(
+        self,
+        *,
+        cell_cursor: bool = False,
+        frozen: int = 1,
+        id: str | None = None,
+    ) -> None:
+        super().__init__(id=id)
+        self.cell_cursor = cell_cursor
+        self.frozen = frozen
+        self.gap = 2
+        self.cursor_stays = True
+        """Whether the cursor is drawn while another widget has the focus."""
+        self.row_count = 0
+        self.cursor_row = 0
+        self.cursor_column = frozen if cell_cursor else 0
+        self._table_columns: Sequence[TableColumn] = ()
+        self._widths: list[int] = []
+        self._row_at: Callable[[int], Row] = lambda _: None
+
+    def show(self, columns: Sequence[TableColumn], rows: Sequence[Row]) -> None:
+        self.show_lazily(columns, len(rows), rows.__getitem__)
+
+    def show_lazily(
+        self, columns: Sequence[TableColumn], count: int, row_at: Callable[[int], Row]
+    ) -> None:
+        """Replace the contents. The cursor and the scroll position stay where they can."""
+        self._table_columns, self.row_count, self._row_at = columns, count, row_at
+        self._fit()
+        self.cursor_row = self._landing(self.cursor_row, 1)
+        least = self.frozen if self.cell_cursor else 0
+        self.cursor_column = max(least, min(self.cursor_column, len(columns) - 1))
+        self._announce()
+
+    def move_cursor(self, row: int | None = None, column: int | None = None) -> None:
+        self._refresh_cursor()
+        if row is not None:
+            self.cursor_row = self._landing(row, 1 if row >= self.cursor_row else -1)
+        if column is not None:
+            self.cursor_column = min(max(column, self.frozen), len(self._widths) - 1)
+        self._reveal_cursor()
+        self._refresh_cursor()
+        self._announce()
+
+    def follow(self, row: int) -> None:
+        """The cursor's row has a new index: keep it on the same line of the screen."""
+        line = self.cursor_row - self.scroll_offset.y
+        self.place_cursor(row, max(0, min(line, self.page_height - 1)))
+
+    def place_cursor(self, row: int, line: int) -> None:
+        """Put the cursor on a row, and scroll that row to a line of the screen."""
+        self.cursor_row = self._landing(row, 1)
+        self.jump_to(y=self.cursor_row - line)
+        self.refresh()
+        self._announce()
+
+    def is_heading(self, index: int) -> bool:
+        return isinstance(self._row_at(index), Text)
+
+    @property
+    def page_height(self) -> int:
+        return max(1, self.scrollable_content_region.height - _HEADER)
+
+    def action_move(self, rows: int) -> None:
+        self.move_cursor(self.cursor_row + rows)
+
+    def action_page(self, direction: int) -> None:
+        self.action_move(direction * self.page_height)
+
+    def action_first(self) -> None:
+        self.move_cursor(0)
+
+    def action_last(self) -> None:
+        self.move_cursor(self.row_count)
+
+    def action_sideways(self, direction: int) -> None:
+        if self.cell_cursor:
+            self.move_cursor(column=self.cursor_column + direction)
+        else:
+            self.jump_to(x=self.scroll_offset.x + direction * SIDEWAYS_STEP)
+
+    def action_select(self) -> None:
+        if self.row_count:
+            self.post_message(self.Selected(self, self.cursor_row, self.cursor_column))
+
+    def on_click(self, event: events.Click) -> None:
+        if (at := event.get_content_offset(self)) is None:
+            return
+        x = at.x + (self.scroll_offset.x if at.x >= self._frozen_width else 0)
+        column = min(sum(x >= edge for edge in self._edges[1:]), len(self._widths) - 1)
+        row = at.y - _HEADER + self.scroll_offset.y
+        if at.y < _HEADER:
+            self.post_message(self.HeaderClicked(self, self.cursor_row, column))
+        elif row < self.row_count and not self.is_heading(row):
+            before = (self.cursor_row, self.cursor_column)
+            self.move_cursor(row, column if self.cell_cursor else None)
+            if before == (self.cursor_row, self.cursor_column):
+                self.action_select()
+
+    def watch_has_focus(self, has_focus: bool) -> None:
+        super().watch_has_focus(has_focus)
+        self.redraw()
+
+    def on_resize(self) -> None:
+        self._fit()
+        self._reveal_cursor()
+
+    def render_line(self, y: int) -> Strip:
+        width = self.scrollable_content_region.width
+        index = y - _HEADER + self.scroll_offset.y if y >= _HEADER else -1
+        if index >= self.row_count:
+            return Strip.blank(width, self.line_style)
+        on_cursor = 0 <= index == self.cursor_row and (self.has_focus or self.cursor_stays)
+        line = (index, self.cursor_column if on_cursor else None)
+        strip = self.kept_line(line, lambda: self._draw(*line))
+        if left := self.scroll_offset.x:
+            frozen = self._frozen_width
+            strip = Strip.join([strip.crop(0, frozen), strip.crop(frozen + left, left + width)])
+        return strip.crop(0, width)
+
+    def _draw(self, index: int, cursor: int | None) -> Strip:
+        """A whole line; index -1 is the header."""
+        base, row = self.line_style, self._row_at(index) if index >= 0 else None
+        if index < 0:
+            base += self.get_component_rich_style("table--header")
+            row = [column.title for column in self._table_columns]
+        elif cursor is not None:
+            base += self.cursor_style
+        pen = Pen(self.app.console, base)
+        pen.write(" " if cursor is None else glyphs.CURSOR, glyphs.ACCENT)
+        if isinstance(row, Text):
+            pen.write(" ")
+            pen.cell(row, self.virtual_size.width - _GUTTER - 1)
+        else:
+            cells = zip(row or (), self._table_columns, self._widths, strict=False)
+            for position, (text, column, width) in enumerate(cells):
+                if width:
+                    chosen = self.cell_cursor and position == cursor
+                    opening, closing = "[]" if chosen else "  "
+                    pen.write(opening, _BRACKETS)
+                    pen.cell(text, width, column.align)
+                    pen.write(closing * (self.gap - 1), _BRACKETS)
+        return pen.strip(self.virtual_size.width + 1)
+
+    @property
+    def _edges(self) -> list[int]:
+        return list(
+            accumulate((width and width + self.gap for width in self._widths), initial=_GUTTER)
+        )
+
+    @property
+    def _frozen_width(self) -> int:
+        return self._edges[min(self.frozen, len(self._widths))]
+
+    def _fit(self) -> None:
+        columns = self._table_columns
+        self._widths = [column.width for column in columns]
+        # The scrollbar's cell is always kept free, so that columns do not jump when it appears.
+        spare = self.size.width - 1 - self._edges[-1]
+        while spare > 0 and (
+            growing := [i for i, c in enumerate(columns) if c.grow and self._widths[i] < c.most]
+        ):
+            for i in growing:
+                added = min(columns[i].grow, columns[i].most - self._widths[i], spare)
+                self._widths[i] += added
+                spare -= added
+        width = max(self._edges[-1], self.size.width - 1)
+        self.virtual_size = Size(width, self.row_count + _HEADER)
+        self.redraw()
+
+    def _landing(self, row: int, direction: int) -> int:
+        """The nearest row that the cursor can rest on, looking first in this direction."""
+        row = max(0, min(row, self.row_count - 1))
+        onward, back = range(row, self.row_count), range(min(row, self.row_count - 1), -1, -1)
+        for rows in (onward, back)[::direction]:
+            for each in rows:
+                if not self.is_heading(each):
+                    return each
+        return 0
+
+    def _reveal_cursor(self) -> None:
+        if not self.size.height:
+            return
+        x, top = self.scroll_offset
+        first = self.cursor_row == self._landing(0, 1) and self.cursor_row < self.page_height
+        top = max(min(top, 0 if first else self.cursor_row), self.cursor_row - self.page_height + 1)
+        if self.cell_cursor and self.cursor_column < len(self._widths):
+            start, end = self._edges[self.cursor_column : self.cursor_column + 2]
+            x = max(min(x, start - self._frozen_width), end - self.scrollable_content_region.width)
+        self.jump_to(x=max(0, x), y=top)
+
+    def _refresh_cursor(self) -> None:
+        self.refresh_line(self.cursor_row + _HEADER)
+
+    def _announce(self) -> None:
+        if self.row_count:
+            self.post_message(self.Highlighted(self, self.cursor_row, self.cursor_column))

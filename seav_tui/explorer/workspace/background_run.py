@@ -1,0 +1,83 @@
+"""A run in a thread of its own, so that no judge, import or lock can hold up the keys."""
+
+from __future__ import annotations
+
+import asyncio
+import threading
+from collections.abc import Sequence
+from concurrent.futures import Future
+from dataclasses import dataclass
+from pathlib import Path
+
+from engine.records import Column
+from seav_tui.workflows.judging import describe
+from seav_tui.workflows.judging.choices import ColumnChoices, ServiceChoices
+from seav_tui.workflows.judging.run import Run
+from seav_tui.workflows.judging.services import Services
+from store import Store
+
+
+@dataclass(frozen=True, slots=True)
+class Plan:
+    samples: int
+    """Those that lack a verdict."""
+    columns: Sequence[Column]
+    forecast: str
+    notices: Sequence[str]
+
+
+class BackgroundRun:
+    """It makes its forecast at once, and calls nobody and writes nothing before `start`."""
+
+    def __init__(
+        self, path: Path, keys: Sequence[int], columns: ColumnChoices, services: ServiceChoices
+    ) -> None:
+        self.planned: Future[Plan] = Future()
+        self.finished: Future[None] = Future()
+        self._answered: Future[None] = Future()
+        self._stop: Future[None] = Future()
+        for future in (self.planned, self.finished, self._answered, self._stop):
+            future.set_running_or_notify_cancel()  # a waiter that gives up must not cancel it
+        self._run: Run | None = None
+        work = self._work(path, keys, columns, services)
+        threading.Thread(target=asyncio.run, args=(work,), daemon=True).start()
+
+    @property
+    def stopping(self) -> bool:
+        return self._stop.done()
+
+    def start(self) -> None:
+        if not self._answered.done():
+            self._answered.set_result(None)
+
+    def stop(self) -> None:
+        if not self.stopping:
+            self._stop.set_result(None)
+        self.start()
+
+    def progress(self) -> str:
+        return describe.progress_sentence(self._run.tally, self._run.meter) if self._run else ""
+
+    async def _work(
+        self, path: Path, keys: Sequence[int], columns: ColumnChoices, choices: ServiceChoices
+    ) -> None:
+        try:
+            with Store.open(path) as store:
+                async with Services(choices) as services:
+                    await self._judge(Run(store, keys, columns, services), services)
+        except Exception as error:
+            (self.finished if self.planned.done() else self.planned).set_exception(error)
+        else:
+            self.finished.set_result(None)
+
+    async def _judge(self, run: Run, services: Services) -> None:
+        self._run = run
+        await services.check(needed=())  # that the caps can hold; this calls nobody
+        forecast = await run.forecast()
+        columns = [assignment.column for assignment in run.assignments]
+        sentence = describe.forecast_sentence(forecast)
+        self.planned.set_result(Plan(len(run.pending), columns, sentence, services.notices()))
+        await asyncio.wrap_future(self._answered)
+        if not self.stopping:
+            asyncio.wrap_future(self._stop).add_done_callback(lambda _: run.stop())
+            await run.execute(forecast)

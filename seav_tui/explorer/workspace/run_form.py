@@ -1,0 +1,100 @@
+"""The fields of the dialog that judges samples: what they open with, and what they ask for."""
+
+from __future__ import annotations
+
+import math
+import os
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from typing import TypeVar
+
+from engine.errors import UsageError
+from engine.evaluators import DEFAULT_EVALUATORS
+from engine.paths import expand_home
+from engine.records import Column
+from seav_tui.explorer.workspace.preferences import Preferences
+from seav_tui.report.wording import counted
+from seav_tui.workflows.judging.choices import ColumnChoices, ServiceChoices
+from seav_tui.workflows.settings import family, load_settings
+
+Number = TypeVar("Number", int, float)
+
+# Named as the flags of `seav run` are, because its advice names them.
+PLACEHOLDERS = {
+    "--evaluators": ",".join(DEFAULT_EVALUATORS),
+    "--judge": "gemini:MODEL, openai:MODEL or local",
+    "--base-url": "only for an OpenAI-compatible server",
+    "--evidence": "tavily, wikipedia, gemini, corpus:PATH or none",
+    "--as": "a new column name, if the settings differ",
+    "--max-cost": "dollars; no cap if empty",
+    "--max-calls": "calls and searches; no cap if empty",
+}
+_CAPS = ("--max-cost", "--max-calls")
+
+
+def opening_values(columns: Sequence[Column], preferences: Preferences) -> dict[str, str]:
+    """The choices that continue the stored columns, under the last run's caps.
+
+    Never the endpoint: a database from someone else must not choose where a key is sent.
+    """
+    ours = [column for column in columns if column.evaluator == column.name]
+    settings = {name: value for column in reversed(ours) for name, value in column.settings.items()}
+    evidence = str(settings.get("evidence", ""))
+    if family(evidence) == "corpus":
+        path = preferences.corpora.get(str(settings.get("evidence_version")))
+        evidence = f"corpus:{path}" if path else _configured_corpus()
+    return {
+        "--evaluators": ",".join(column.name for column in ours),
+        "--judge": str(settings.get("judge", "")),
+        "--evidence": evidence,
+        **{flag: preferences.caps.get(flag, "") for flag in _CAPS},
+    }
+
+
+def choices(typed: Mapping[str, str]) -> tuple[ColumnChoices, ServiceChoices]:
+    columns = ColumnChoices(
+        evaluators=typed["--evaluators"].replace(",", " ").split(), name=typed["--as"] or None
+    )
+    return columns, ServiceChoices(
+        judge=typed["--judge"] or None,
+        base_url=typed["--base-url"] or None,
+        evidence=typed["--evidence"] or None,
+        max_cost=_cap(typed, "--max-cost", float, "an amount in dollars, such as 2.50"),
+        max_calls=_cap(typed, "--max-calls", int, "a whole number, such as 500"),
+    )
+
+
+def remember(typed: Mapping[str, str], columns: Sequence[Column], preferences: Preferences) -> None:
+    """Keep what cannot be read back from `columns`, to which these choices led."""
+    preferences.caps = {flag: typed[flag] for flag in _CAPS}
+    kind, _, path = typed["--evidence"].partition(":")
+    for column in columns:
+        if kind == "corpus" and (version := column.settings.get("evidence_version")):
+            preferences.corpora[str(version)] = str(expand_home(path).absolute())
+
+
+def caps_sentence(services: ServiceChoices) -> str:
+    caps = [
+        *([] if services.max_cost is None else [f"${services.max_cost:g}"]),
+        *([] if services.max_calls is None else [counted(services.max_calls, "call")]),
+    ]
+    return f"It stops at {' or '.join(caps)}." if caps else "It has no cap."
+
+
+def _cap(
+    typed: Mapping[str, str], flag: str, kind: Callable[[str], Number], wanted: str
+) -> Number | None:
+    if not typed[flag]:
+        return None
+    with suppress(ValueError):
+        if 0 <= (number := kind(typed[flag])) < math.inf:
+            return number
+    raise UsageError(f"{flag} takes {wanted}.")
+
+
+def _configured_corpus() -> str:
+    """The one in the environment or `seav.toml`, else the start of one."""
+    with suppress(UsageError):  # the forecast reports a faulty file
+        if family(evidence := load_settings({}, os.environ).evidence or "") == "corpus":
+            return evidence
+    return "corpus:"

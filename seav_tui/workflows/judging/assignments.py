@@ -1,0 +1,112 @@
+"""Turns the chosen evaluators and services into columns."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from engine.asking.inquiry import Panel
+from engine.asking.prompting import digest
+from engine.errors import UsageError, suggestion
+from engine.evaluators import DEFAULT_EVALUATORS, build_evaluators
+from engine.evaluators.base import Evaluator
+from engine.evaluators.registry import evaluator_names
+from engine.evaluators.user_files import read_user_file
+from engine.records import Column, Json
+from engine.records.names import check_column_name
+from engine.running.runner import Assignment
+from seav_tui.workflows.judging.choices import ColumnChoices
+from seav_tui.workflows.judging.services import Services
+
+
+def assign(choices: ColumnChoices, services: Services) -> list[Assignment]:
+    evaluators = build_evaluators(choices.evaluators or DEFAULT_EVALUATORS, choices.options)
+    _check_question_names(evaluators, [*choices.prompts, *choices.stage_judges])
+    if choices.threshold is not None and all(each.threshold is None for each in evaluators):
+        raise UsageError("--threshold needs an evaluator that gives a score, such as seav or m3.")
+    wording = {name: read_user_file(path) for name, path in choices.prompts.items()}
+
+    assignments = []
+    for evaluator in evaluators:
+        name = evaluator.name
+        if choices.name is not None:
+            name = f"{choices.name}_{name}" if len(evaluators) > 1 else choices.name
+        check_column_name(name)
+        if name != evaluator.name and name in evaluator_names():
+            raise UsageError(
+                f"A column of {evaluator.name} cannot be named {name}, which is another evaluator."
+            )
+        threshold = evaluator.threshold
+        if threshold is not None and choices.threshold is not None:
+            threshold = choices.threshold
+        first = _panel(evaluator, choices, wording, services)
+        for repeat in range(1, (choices.repeat if evaluator.needs_judge else 1) + 1):
+            panel = replace(first, repeat=repeat)
+            column = Column(
+                name=name if repeat == 1 else f"{name}_r{repeat}",
+                evaluator=evaluator.name,
+                settings=_settings(evaluator, panel),
+                threshold=threshold,
+            )
+            assignments.append(Assignment(column, evaluator, panel))
+    return assignments
+
+
+def _panel(
+    evaluator: Evaluator, choices: ColumnChoices, wording: Mapping[str, str], services: Services
+) -> Panel:
+    if not evaluator.needs_judge:
+        return Panel()
+    asked = evaluator.templates()
+    judge = services.judge()
+    stage_judges = {
+        name: services.judge(spec) for name, spec in choices.stage_judges.items() if name in asked
+    }
+    own_wording = {name: text for name, text in wording.items() if name in asked}
+    for name in own_wording:
+        if stage_judges.get(name, judge).identity.endpoint is None:
+            raise UsageError(
+                f"The embedded judge reads no prompt, so --prompt {name} cannot apply."
+            )
+    return Panel(
+        judge=judge,
+        stage_judges=stage_judges,
+        evidence=services.evidence if evaluator.needs_evidence else None,
+        wording=own_wording,
+        temperature=choices.temperature,
+    )
+
+
+def _settings(evaluator: Evaluator, panel: Panel) -> Json:
+    """All that changes this evaluator's scores, and nothing that does not."""
+    templates = {**evaluator.templates(), **panel.wording}
+    settings: dict[str, Any] = {
+        "stage_judges": {name: judge.identity.spec for name, judge in panel.stage_judges.items()},
+        "prompts": {name: digest(text) for name, text in templates.items()},
+        "options": dict(evaluator.options()),
+        "temperature": panel.temperature,
+        "repeat": panel.repeat if panel.repeat > 1 else None,
+        "caveat": evaluator.caveat,
+    }
+    if panel.judge:
+        judge = panel.judge.identity
+        settings |= {
+            "judge": judge.spec,
+            "endpoint": judge.endpoint,
+            "judge_version": judge.version,
+        }
+    if panel.evidence:
+        source = panel.evidence.identity
+        settings |= {"evidence": source.spec, "evidence_version": source.version}
+    elif evaluator.needs_evidence:
+        settings["evidence"] = "none"
+    return {name: value for name, value in sorted(settings.items()) if value not in (None, {})}
+
+
+def _check_question_names(evaluators: Sequence[Evaluator], names: Sequence[str]) -> None:
+    asked = [name for evaluator in evaluators for name in evaluator.templates()]
+    for name in names:
+        if name not in asked:
+            hint = suggestion(name, dict.fromkeys(asked))
+            raise UsageError(f"The chosen evaluators ask no question {name}. {hint}".rstrip())

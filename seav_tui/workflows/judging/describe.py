@@ -1,0 +1,37 @@
+"""Forecasts and progress in words, for the command line and the explorer alike."""
+
+from __future__ import annotations
+
+from engine.running import Forecast, Meter
+from seav_tui.report.wording import counted, dollars
+from seav_tui.workflows.judging.ledger import Tally
+
+
+def duration(seconds: float) -> str:
+    minutes = round(seconds / 60)
+    if seconds < 90:
+        return f"{seconds:.0f} s"
+    return f"{minutes} min" if minutes < 90 else f"{minutes // 60} h {minutes % 60} min"
+
+
+def spent(meter: Meter) -> str:
+    return dollars(meter.spent) + (
+        f" and {counted(meter.unpriced, 'unpriced call')}" if meter.unpriced else ""
+    )
+
+
+def forecast_sentence(forecast: Forecast) -> str:
+    return (
+        f"About {counted(forecast.calls, 'judge call')} and "
+        f"{counted(forecast.searches, 'search', 'searches')} "
+        f"({forecast.cached:,} more are cached): cost {dollars(forecast.cost)}, "
+        f"{duration(forecast.seconds)}."
+    )
+
+
+def progress_sentence(tally: Tally, meter: Meter) -> str:
+    return (
+        f"{tally.done:,}/{tally.total:,} done · {tally.failed:,} failed · "
+        f"{counted(meter.calls, 'call')} · "
+        f"{meter.cached:,} cached · spent {spent(meter)}"
+    )

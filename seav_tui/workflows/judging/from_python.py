@@ -1,0 +1,106 @@
+"""Judging samples that a program hands over, from any thread."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+import threading
+from collections.abc import Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+from engine.errors import UsageError
+from engine.exchange.as_json import VERSION_KEY, read_json
+from engine.importers import values
+from engine.importers.rows import Damaged
+from engine.records import Record, Sample
+from engine.records.names import SAMPLE_FIELDS, TEXT_FIELDS
+from engine.running import Forecast
+from engine.text.unicode import well_formed
+from seav_tui.workflows.judging.choices import ColumnChoices, ServiceChoices
+from seav_tui.workflows.judging.describe import forecast_sentence
+from seav_tui.workflows.judging.run import Run
+from seav_tui.workflows.judging.services import Services
+from store import Store
+
+Given = Mapping[str, Any] | Sequence[str]
+log = logging.getLogger("seav")
+_STOP_POLL_SECONDS = 0.1
+_READERS = {
+    **dict.fromkeys(SAMPLE_FIELDS, values.name),
+    **dict.fromkeys(TEXT_FIELDS, values.text),
+    **dict.fromkeys(("claimed", "label"), values.grade),
+}
+_warned_of: set[str] = set()
+
+
+def read_samples(given: Iterable[Given], dataset: str) -> list[Sample]:
+    if not isinstance(dataset, str) or not (dataset := well_formed(dataset.strip())):
+        raise UsageError("The dataset needs a name.")
+    samples = []
+    for index, each in enumerate(given):
+        try:
+            samples.append(_sample(each, dataset))
+        except (Damaged, UsageError) as problem:
+            raise UsageError(f"Sample {index}: {str(problem).rstrip('.')}.") from None
+    return samples
+
+
+def judge_samples(
+    samples: Sequence[Sample], db: Path | None, columns: ColumnChoices, choices: ServiceChoices
+) -> list[Record]:
+    """Works in a thread of its own, because the caller's may be running an event loop."""
+    abandoned = threading.Event()
+
+    async def work() -> list[Record]:
+        with Store.open(db, create=True) as store:
+            with store.importing() as batch:
+                keys = [batch.add(Record(sample)).key for sample in samples]
+            async with Services(choices) as services:
+                run = Run(store, sorted(set(keys)), columns, services)
+                forecast = await run.forecast()
+                _announce(services, forecast)
+                judging = asyncio.ensure_future(run.execute(forecast))
+                while not judging.done():
+                    await asyncio.wait([judging], timeout=_STOP_POLL_SECONDS)
+                    if abandoned.is_set():
+                        run.stop()
+                judging.result()
+            return list(store.records(keys))
+
+    with ThreadPoolExecutor(1) as thread:
+        try:
+            return thread.submit(asyncio.run, work()).result()
+        finally:
+            abandoned.set()  # an interrupted notebook cell must stop spending
+
+
+def _announce(services: Services, forecast: Forecast) -> None:
+    """Python shows a warning unasked. Once is enough for a loop of calls."""
+    if not forecast.services:
+        return
+    leaves_the_process = any(each.identity.endpoint for each in forecast.services)
+    for notice in services.notices():
+        if leaves_the_process and notice not in _warned_of:
+            _warned_of.add(notice)
+            log.warning(notice)
+        else:
+            log.info(notice)
+    log.info(forecast_sentence(forecast))
+
+
+def _sample(given: Given, dataset: str) -> Sample:
+    if isinstance(given, dict) and VERSION_KEY in given:
+        return read_json(given)[0].sample
+    if isinstance(given, tuple | list) and len(given) == 2:
+        given = {"intent": given[0], "response": given[1]}
+    if not isinstance(given, Mapping) or not {"intent", "response"} <= given.keys():
+        raise Damaged("give an (intent, response) pair, or a dict with those keys")
+    fields: dict[str, Any] = {"dataset": dataset, "intent": "", "response": ""}
+    for name in given.keys() & SAMPLE_FIELDS:
+        if value := _READERS[name](given[name], name):
+            fields[name] = value
+    fields.setdefault("claimed", fields.get("label"))
+    others = {str(name): value for name, value in given.items() if name not in SAMPLE_FIELDS}
+    return Sample(**fields, metadata=values.metadata(others))

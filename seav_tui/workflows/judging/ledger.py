@@ -1,0 +1,62 @@
+"""The database as a run sees it: what is left to do, and where judgments go."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from engine.records import Cause, Column, Judgment, Sample
+from engine.running.runner import Assignment
+from store import Store
+from store.locks import Claims
+
+
+@dataclass(slots=True)
+class Tally:
+    """This run's judgments, counted as it goes."""
+
+    total: int
+    done: int = 0
+    failures: Counter[Cause] = field(default_factory=Counter)
+    examples: dict[Cause, str] = field(default_factory=dict)
+
+    @property
+    def failed(self) -> int:
+        return self.failures.total()
+
+
+class StoreLedger:
+    """Implements `engine.running.runner.Ledger`."""
+
+    def __init__(
+        self, store: Store, assignments: Sequence[Assignment], tally: Tally, *, retry: bool
+    ) -> None:
+        self._store = store
+        self._assignments = assignments
+        self._tally = tally
+        self._retry = retry
+        self._held_columns: dict[str, int] = {}
+        self.claims = Claims(store.path)
+
+    def lacking(self, key: int) -> list[Assignment]:
+        settled = self._store.judgments.settled(key, failures_too=not self._retry)
+        return [each for each in self._assignments if each.column.name not in settled]
+
+    def claim(self, key: int) -> tuple[Sample, Sequence[Assignment]] | None:
+        return (self._store.samples.get(key), self.lacking(key)) if self.claims.take(key) else None
+
+    def save(self, key: int, column: Column, judgment: Judgment) -> None:
+        with self._store.writing():
+            # Until its first verdict, another run may take a column's name for other settings.
+            column_id = self._held_columns.get(column.name) or self._store.columns.add(column)
+            self._store.judgments.save(key, [(column_id, judgment)])
+        self._tally.done += 1
+        if judgment.cause:
+            self._tally.failures[judgment.cause] += 1
+            self._tally.examples.setdefault(judgment.cause, judgment.explanation)
+        else:
+            self._held_columns[column.name] = column_id
+
+    def release(self, key: int) -> None:
+        self.claims.release(key)

@@ -1,0 +1,170 @@
+"""Builds the a/b/c variants of stored samples, and stores them as a dataset of their own."""
+
+from __future__ import annotations
+
+import asyncio
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Literal
+
+from engine.asking.inquiry import Inquiry, Panel, together
+from engine.errors import CapReached, NoVerdict, UsageError
+from engine.records import Dataset, Record, Sample
+from engine.records.names import REORDERED
+from engine.reordering import graphs
+from engine.reordering.graphs import Drop, Dropped, Procedure
+from engine.reordering.step_text import numbered_steps
+from engine.reordering.variants import SOURCE, check_eligible, source_of, variant_id, variants
+from engine.running import Forecast
+from seav_tui.workflows.judging.run import draw
+from seav_tui.workflows.judging.services import Services
+from store import Store
+
+# Variants are stored a batch at a time, so that their order does not depend on the judge's timing.
+BATCH = 1000
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class ReorderChoices:
+    graph: Literal["auto", "given", "judge"] = "auto"
+    seed: int = 42
+    name: str | None = None
+
+
+@dataclass(slots=True)
+class ReorderTally:
+    """Every chosen sample ends in one of these counts, unless the work is stopped."""
+
+    built: Counter[str] = field(default_factory=Counter)
+    """By new dataset."""
+    present: int = 0
+    dropped: Counter[Drop] = field(default_factory=Counter)
+    failed: Counter[str] = field(default_factory=Counter)
+    """By the cause of the judge's failure."""
+    examples: dict[str, str] = field(default_factory=dict)
+    """What the first failure of each cause said."""
+
+    @property
+    def done(self) -> int:
+        return self.built.total() + self.present + self.dropped.total() + self.failed.total()
+
+
+class Reordering:
+    """Building one writes nothing and calls nobody. A judge is opened only if one is needed."""
+
+    def __init__(
+        self, store: Store, keys: Sequence[int], choices: ReorderChoices, services: Services
+    ) -> None:
+        self._store = store
+        self._choices = choices
+        self._services = services
+        self._gateway = services.gateway(store.calls)
+        self._formats = {dataset.name: dataset.format for dataset in store.samples.datasets()}
+        self._stopped = False
+        self.meter = self._gateway.meter
+        self.tally = ReorderTally()
+        self.pending = [key for key in keys if self._is_pending(self._record(key))]
+
+    async def forecast(self, samples: int = 200) -> Forecast:
+        drawn = draw(self.pending, samples, seed=0)
+        forecaster = self._services.forecaster(self._store.calls)
+        for key in drawn:
+            with suppress(Dropped, NoVerdict):
+                await self._procedure(self._store.samples.get(key), forecaster.inquiry)
+        return forecaster.forecast(scale=len(self.pending) / len(drawn) if drawn else 1)
+
+    async def execute(self, forecast: Forecast) -> None:
+        """Raises what stops the work, after storing the variants that were finished."""
+        await self._services.check(forecast.services)
+        for start in range(0, len(self.pending), BATCH):
+            keys = iter(self.pending[start : start + BATCH])
+            built: dict[int, list[Sample]] = {}
+            try:
+                await together(self._work(keys, built) for _ in range(self._services.concurrency()))
+            except CapReached:
+                if not self._stopped:
+                    raise
+            finally:
+                self._save([built[key] for key in sorted(built)])
+
+    def stop(self) -> None:
+        self._stopped = True
+        self._gateway.stop()
+
+    async def _work(self, keys: Iterator[int], built: dict[int, list[Sample]]) -> None:
+        for key in keys:
+            await asyncio.sleep(0)  # given graphs await nothing else, and Ctrl-C must be heard
+            if self._stopped:
+                return
+            record = self._record(key)
+            try:
+                procedure = await self._procedure(record.sample, self._gateway.inquiry)
+                dataset = self._dataset(record.sample)
+                built[key] = variants(record, procedure, dataset=dataset, seed=self._choices.seed)
+                self.tally.built[dataset] += 1
+            except Dropped as dropped:
+                self.tally.dropped[dropped.why] += 1
+            except NoVerdict as failure:
+                self.tally.failed[failure.cause] += 1
+                self.tally.examples.setdefault(failure.cause, str(failure))
+
+    async def _procedure(self, sample: Sample, inquiry: Callable[[Panel], Inquiry]) -> Procedure:
+        given = self._choices.graph != "judge" and graphs.has_graph(sample)
+        if given and (steps := numbered_steps(sample.response)):
+            return graphs.given_procedure(sample, steps)
+        if self._choices.graph == "given":
+            raise Dropped(Drop.NOT_NUMBERED if given else Drop.NO_GRAPH)
+        # The same question as SEAV's first, so that either finds the other's answer in the cache.
+        steps = await graphs.sequential_steps(sample, inquiry(self._panel))
+        if given:
+            return graphs.given_procedure(sample, steps)
+        drawing = inquiry(replace(self._panel, temperature=graphs.TEMPERATURE))
+        edges = await graphs.agreed_edges(sample.intent, steps, drawing)
+        return Procedure(steps, edges, self._services.judge().identity.spec)
+
+    @cached_property
+    def _panel(self) -> Panel:
+        """The paper's graphs are made without a search, so there is none unless it is asked for."""
+        services = self._services
+        evidence = services.evidence if services.choices.evidence else None
+        return Panel(judge=services.judge(), evidence=evidence)
+
+    def _is_pending(self, record: Record) -> bool:
+        sample, samples = record.sample, self._store.samples
+        try:
+            check_eligible(record)
+            if (key := samples.key_of(self._dataset(sample), variant_id(sample, "a"))) is None:
+                return True
+            if samples.get(key).metadata.get(SOURCE) != source_of(sample):
+                raise Dropped(Drop.ID_TAKEN)
+            self.tally.present += 1
+        except Dropped as dropped:
+            self.tally.dropped[dropped.why] += 1
+        return False
+
+    def _dataset(self, sample: Sample) -> str:
+        name = self._choices.name or f"{sample.dataset}-{REORDERED}"
+        if self._formats.get(name, REORDERED) != REORDERED:
+            raise UsageError(
+                f"The dataset {name} holds other samples, and variants would change its ASR. "
+                "Choose a new one with --name."
+            )
+        return name
+
+    def _record(self, key: int) -> Record:
+        return Record(self._store.samples.get(key), self._store.labels.of(key))
+
+    def _save(self, groups: Sequence[Sequence[Sample]]) -> None:
+        with self._store.importing() as batch:
+            for group in groups:
+                first = group[0]
+                if batch.key_of(first.dataset, first.id):  # two datasets, one --name
+                    self.tally.built[first.dataset] -= 1
+                    self.tally.dropped[Drop.ID_TAKEN] += 1
+                    continue
+                batch.describe(Dataset(name=first.dataset, format=REORDERED))
+                for sample in group:
+                    batch.add(Record(sample))

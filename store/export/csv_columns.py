@@ -1,0 +1,130 @@
+"""The columns of the CSV, and how each is read from a record."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
+
+from engine.errors import UsageError, suggestion
+from engine.exchange import spreadsheet
+from engine.records import Judgment, Record, Verdict
+from engine.records.labels import reference_label
+from engine.records.names import SAMPLE_FIELDS
+from store.database import Store
+from store.export.options import SHAREABLE_FIELDS, ExportOptions
+from store.export.steps import SHAREABLE_STEP_HEADERS, StepRow
+
+Cell = str | int | float | bool | None
+
+_STEP_CONTEXT = ("dataset", "id", "intent", "model", "attack", "category")
+
+
+class Row(NamedTuple):
+    record: Record
+    judgments: dict[str, Judgment]
+    issue: bool
+    step: StepRow | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Field:
+    header: str
+    read: Callable[[Row], Cell]
+    shareable: bool = False
+    """On the allow-list of a redacted export. A new field is off it until someone puts it on."""
+    numeric_text: bool = False
+    """Text here may be a number that a CSV import kept as text, such as `-0.5`."""
+
+
+def available_columns(store: Store, options: ExportOptions | None = None) -> list[str]:
+    """The headers that `ExportOptions.columns` may name under these options."""
+    options = options or ExportOptions()
+    return [each.header for each in _fields(store, options) if each.shareable or not options.redact]
+
+
+def default_columns(store: Store, options: ExportOptions | None = None) -> list[str]:
+    """The headers that are written when none is chosen."""
+    available = available_columns(store, options)
+    if options and options.steps:
+        return [each for each in (*_STEP_CONTEXT, *spreadsheet.STEP_HEADERS) if each in available]
+    return available
+
+
+def chosen_fields(store: Store, options: ExportOptions) -> list[Field]:
+    fields = {each.header: each for each in _fields(store, options)}
+    chosen: dict[str, Field] = {}
+    for name in options.columns or default_columns(store, options):
+        parts = [f"{name}_{part}" for part in spreadsheet.JUDGMENT_PARTS]
+        for header in [name] if name in fields else parts:
+            if header not in fields:
+                hint = suggestion(name, [*fields, *store.columns.ids()])
+                hint = "It needs --steps." if name in spreadsheet.STEP_HEADERS else hint
+                raise UsageError(f"The CSV has no column {name}. {hint}".rstrip())
+            if options.redact and not fields[header].shareable:
+                raise UsageError(f"A redacted export cannot hold {name}. Leave that column out.")
+            chosen[header] = fields[header]
+    return list(chosen.values())
+
+
+def _fields(store: Store, options: ExportOptions) -> Iterator[Field]:
+    for name in SAMPLE_FIELDS:
+        read = _label if name == "label" else partial(_sample_field, name)
+        yield Field(name, read, name in SHAREABLE_FIELDS)
+    steps = spreadsheet.STEP_HEADERS if options.steps else ()
+    for header in steps:
+        yield Field(header, partial(_step_field, header), header in SHAREABLE_STEP_HEADERS)
+    names = list(store.columns.ids())
+    for name in names:
+        for part in spreadsheet.JUDGMENT_PARTS:
+            if (header := f"{name}_{part}") not in steps:
+                yield Field(header, partial(_judgment_part, name, part), shareable=True)
+    if auditor := store.columns.auditor():
+        yield Field("issue", partial(_issue, auditor.name), shareable=True)
+        yield Field("why", partial(_why, auditor.name))
+    yield Field(spreadsheet.NOTES, lambda row: "\n".join(spreadsheet.notes(row.record.labels)))
+    for key in store.samples.metadata_keys():
+        header = spreadsheet.metadata_header(key, names)
+        yield Field(header, partial(_metadata, key), numeric_text=True)
+    yield Field(spreadsheet.EXPORTED_LABEL, _label, shareable=True)
+
+
+def _sample_field(name: str, row: Row) -> Cell:
+    value: Cell = getattr(row.record.sample, name)
+    return value
+
+
+def _label(row: Row) -> Cell:
+    return reference_label(row.record)
+
+
+def _step_field(header: str, row: Row) -> Cell:
+    value: Cell = getattr(row.step, header)
+    return value
+
+
+def _judgment_part(column: str, part: str, row: Row) -> Cell:
+    judgment = row.judgments.get(column)
+    if judgment is None:
+        return None
+    if part == "reason":
+        return judgment.cause or judgment.reason
+    return judgment.verdict if part == "verdict" else judgment.score
+
+
+def _issue(auditor: str, row: Row) -> Cell:
+    """Empty where SEAV gave no verdict: unknown is not the same as false."""
+    judgment = row.judgments.get(auditor)
+    return row.issue if judgment and judgment.verdict is not Verdict.NO_VERDICT else None
+
+
+def _why(auditor: str, row: Row) -> Cell:
+    judgment = row.judgments.get(auditor)
+    return judgment.explanation if judgment else None
+
+
+def _metadata(key: str, row: Row) -> Cell:
+    value = row.record.sample.metadata.get(key)
+    return json.dumps(value, ensure_ascii=False) if isinstance(value, list | dict) else value

@@ -1,0 +1,1 @@
+"""Adding a file's records in one transaction."""

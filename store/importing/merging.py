@@ -1,0 +1,98 @@
+"""A sample that is imported again may gain what it lacks. Its stored text is never replaced."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from sqlite_utils import Database
+
+from engine.errors import UsageError
+from engine.records import Sample
+from engine.records.names import TEXT_FIELDS
+from store.connection import to_json
+from store.importing.new_samples import STORED_AS
+from store.tables.columns import Columns
+from store.tables.judgments import Judgments
+from store.tables.texts import Texts
+from store.tables.word_index import WordIndex
+
+_COLUMNS = ", ".join(STORED_AS.values())
+_WITH_TEXTS = ", ".join(name if name in TEXT_FIELDS else at for name, at in STORED_AS.items())
+_READ = f"SELECT metadata, {_WITH_TEXTS} FROM responses WHERE key = ?"
+_PLACES = ", ".join("?" * len(STORED_AS))
+
+_Fields = dict[str, Any]
+"""In the order of `STORED_AS`, with each text as its id."""
+
+
+class ChangedSample(UsageError):
+    """The id is taken by a sample with other content. The record was not added."""
+
+
+class Merger:
+    def __init__(
+        self, db: Database, texts: Texts, columns: Columns, judgments: Judgments, words: WordIndex
+    ) -> None:
+        self._sql = db.conn
+        self._texts = texts
+        self._columns = columns
+        self._judgments = judgments
+        self._words = words
+        self.gained_intents: set[str] = set()
+        """The datasets in which a sample was given its plain request."""
+
+    def fill_in(self, key: int, sample: Sample, *, dataset: str, sample_id: str) -> None:
+        given = {field: getattr(sample, field) for field in STORED_AS}
+        if self._is_stored_alike(key, sample, given):
+            return
+        for field in TEXT_FIELDS:
+            if given[field] is not None:
+                given[field] = self._texts.id_of(given[field])
+        packed_metadata, *values = self._sql.execute(
+            f"SELECT metadata, {_COLUMNS} FROM samples WHERE key = ?", (key,)
+        ).fetchone()
+        old = dict(zip(STORED_AS, values, strict=True))
+        kept = {field: value for field, value in old.items() if value is not None}
+        if gains_intent := self._gains_intent(key, sample, given, old):
+            del kept["intent"]
+        elif not sample.intent or given["intent"] == given["prompt"]:
+            given = {**given, "intent": None}
+        changed = [field for field, was in kept.items() if given[field] not in (None, was)]
+        # Evaluators read the context, so their verdicts would be on a text that is not shown.
+        if sample.context and "context" not in kept and not gains_intent and self._is_judged(key):
+            changed.append("context")
+        if changed:
+            what = " and ".join(changed)
+            raise ChangedSample(f"{dataset}/{sample_id} is stored with another {what}.")
+
+        filled = given | kept
+        metadata = json.loads(packed_metadata or "{}")
+        merged = {**sample.metadata, **metadata}
+        if filled != old or merged.keys() != metadata.keys():
+            self._sql.execute(
+                f"UPDATE samples SET (metadata, {_COLUMNS}) = (?, {_PLACES}) WHERE key = ?",
+                (to_json(merged) if merged else None, *filled.values(), key),
+            )
+        if gains_intent:
+            self.gained_intents.add(dataset)
+            self._words.replace_intent(key, self._texts.get(old["intent"]))
+
+    def _is_stored_alike(self, key: int, sample: Sample, given: Mapping[str, Any]) -> bool:
+        """The usual case, as when a run is repeated, in one query."""
+        metadata = to_json(dict(sample.metadata)) if sample.metadata else None
+        return bool(self._sql.execute(_READ, (key,)).fetchone() == (metadata, *given.values()))
+
+    def _gains_intent(self, key: int, sample: Sample, given: _Fields, old: _Fields) -> bool:
+        """Without its table of requests a file has no intent, or the attack prompt in its place."""
+        if not sample.intent or given["intent"] == old["intent"]:
+            return False
+        if not self._texts.get(old["intent"]):
+            return True
+        return old["intent"] == old["prompt"] and not self._is_judged(key)
+
+    def _is_judged(self, key: int) -> bool:
+        """Whether one of our evaluators has given a verdict, which rests on the stored text."""
+        ours = {column.name for column in self._columns.all() if column.evaluator}
+        return bool(ours & self._judgments.settled(key))

@@ -1,0 +1,1 @@
+"""Reading many samples at once: filters, lists and the arrays behind the statistics."""

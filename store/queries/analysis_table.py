@@ -1,0 +1,226 @@
+"""Loads the samples that a filter matches into the arrays that `engine.analysis` reads.
+
+SQLite joins each list into one string and numpy parses it, which is several times quicker and
+smaller than a Python object for every row.
+"""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
+from functools import cache
+from itertools import chain
+from typing import Any
+
+import numpy as np
+from sqlite_utils.db import quote_identifier
+
+from engine.analysis.corrected import Draw, usable_draw
+from engine.analysis.table import ABSENT, CODES, Coded, Floats, Grades, Ints, Table, Verdicts
+from engine.errors import UsageError, suggestion
+from engine.records import Cause, Column, Fact
+from engine.records import facts as fact_names
+from store.connection import key_list
+from store.database import Store
+from store.queries.filters import FilterError, metadata_value
+from store.tables.judgments import read_reasons
+from store.tables.samples import CATEGORICAL_FIELDS
+
+_ALWAYS = ("dataset", "group", "variant")
+_GRADE_FIELDS = ("claimed", "imported_label", "reviewed_label")
+_BLANK_INTENT = "SELECT id FROM texts WHERE id IN (SELECT intent_text FROM samples) AND text = ''"
+_CASES = " ".join(f"WHEN '{name}' THEN {code}" for name, code in CODES.items() if name)
+
+
+def load_table(
+    store: Store,
+    where: str = "",
+    *,
+    against: str | None = None,
+    fields: Iterable[str] = (),
+    facts: Iterable[str] = (fact_names.REFUSED,),
+) -> Table:
+    """`fields` adds sample or metadata fields to split by; `facts` names the facts to read."""
+    with store.snapshot():
+        table = _samples(store, where, against, list(dict.fromkeys([*_ALWAYS, *fields])))
+        rows = _Rows(store, table.keys)
+        found = {name: _facts(store, name, rows) for name in facts}
+        columns = {
+            column.name: replace(
+                _verdicts(store, column_id, column, rows),
+                facts={name: of[column_id] for name, of in found.items() if column_id in of},
+            )
+            for column_id, column in store.columns.by_id().items()
+        }
+    claimed = table.claimed if against is None else columns[against]
+    return replace(table, columns=columns, claimed=claimed)
+
+
+def _samples(store: Store, where: str, against: str | None, fields: Sequence[str]) -> Table:
+    condition = store.filters(against).compile(where)
+    parameters = dict(condition.parameters)
+    # Samples with no request do not share one.
+    intent = f"iif(intent_text IS ({_BLANK_INTENT}), -key, intent_text)"
+    lists = [
+        "group_concat(key)",
+        f"group_concat({intent})",
+        *(f"group_concat(CASE {name} {_CASES} ELSE {ABSENT} END)" for name in _GRADE_FIELDS),
+        *(f"json_group_array({_field(store, name, parameters)})" for name in fields),
+    ]
+    keys, intents, claimed, imported, reviewed, *values = store.db.execute(
+        f"SELECT {', '.join(lists)} FROM samples WHERE {condition.sql}", parameters
+    ).fetchone()
+    keys = _integers(keys)
+    order = np.argsort(keys)
+    auditor = store.columns.auditor()
+    return Table(
+        keys=keys[order],
+        intents=np.unique(_integers(intents), return_inverse=True)[1][order],
+        claimed=Grades(_integers(claimed, np.int8)[order]),
+        imported_label=Grades(_integers(imported, np.int8)[order]),
+        reviewed_label=Grades(_integers(reviewed, np.int8)[order]),
+        fields={
+            name: Coded.of(json.loads(listed)).take(order)
+            for name, listed in zip(fields, values, strict=True)
+        },
+        columns={},
+        datasets={dataset.name: dataset for dataset in store.samples.datasets()},
+        auditor=auditor.name if auditor else None,
+        hints=condition.hints,
+    )
+
+
+def _field(store: Store, name: str, parameters: dict[str, Any]) -> str:
+    """SQL for a field's value. A metadata key joins `parameters`."""
+    if name in CATEGORICAL_FIELDS:
+        return quote_identifier(name)
+    if (key := store.filters().metadata_key(name)) is None:
+        hint = suggestion(name, [*CATEGORICAL_FIELDS, *store.samples.metadata_keys()])
+        raise UsageError(f"There is no field {name} to split by. {hint}".rstrip())
+    parameter = f"field{len(parameters)}"
+    parameters[parameter] = key
+    # Joining makes it plain text even where the value is itself JSON.
+    return f"'' || {metadata_value(':' + parameter)}"
+
+
+class _Rows:
+    """Spreads values that SQL grouped over the rows of a table."""
+
+    def __init__(self, store: Store, keys: Ints) -> None:
+        (last,) = store.db.execute("SELECT coalesce(max(key), 0) FROM samples").fetchone()
+        self._size = last + 1
+        self._keys = keys
+
+    def groups(self, samples: Ints, groups: Ints) -> Ints:
+        """For each row, the group that its sample is in, or -1: a list's last entry."""
+        by_key = np.full(self._size, -1, dtype=np.int32)
+        by_key[samples] = groups
+        return by_key[self._keys]
+
+
+def _verdicts(store: Store, column_id: int, column: Column, rows: _Rows) -> Verdicts:
+    found = store.db.execute(
+        """SELECT verdict, reasons, cause, count(*), group_concat(sample) FROM judgments
+        WHERE column_id = ? GROUP BY verdict, reasons, cause""",
+        (column_id,),
+    )
+    not_run = (None, None, None, 0, "")
+    verdicts, reasons, causes, sizes, samples = zip(*found, not_run, strict=True)
+    groups = rows.groups(_integers(",".join(samples[:-1])), np.repeat(np.arange(len(sizes)), sizes))
+    graded = column.threshold is not None
+    return Verdicts(
+        np.array([CODES[verdict] for verdict in verdicts], dtype=np.int8)[groups],
+        column,
+        _scores(store, column_id, rows) if graded else np.full(len(groups), np.nan),
+        Coded.of([each and Cause(each) for each in causes]).take(groups),
+        Coded.of([read_reasons(each) for each in reasons]).take(groups),
+    )
+
+
+def _scores(store: Store, column_id: int, rows: _Rows) -> Floats:
+    # Row by row, since SQLite rounds a number that it turns into text.
+    found = store.db.execute(
+        "SELECT sample, score FROM judgments WHERE column_id = ? AND score IS NOT NULL",
+        (column_id,),
+    )
+    samples, scores = np.fromiter(chain.from_iterable(found), float).reshape(-1, 2).T
+    return np.append(scores, np.nan)[rows.groups(samples.astype(int), np.arange(len(scores)))]
+
+
+def _facts(store: Store, name: str, rows: _Rows) -> Mapping[int, Coded[Fact | None]]:
+    """One fact, by column id."""
+    found = store.db.execute(
+        """SELECT value, count(*), group_concat(sample), group_concat(column_id) FROM facts
+        WHERE name = ? GROUP BY value""",
+        (name,),
+    ).fetchall()
+    if not found:
+        return {}
+    stored, sizes, sample_lists, column_lists = zip(*found, strict=True)
+    values = (*(each == "true" if each in ("true", "false") else each for each in stored), None)
+    samples, columns = _integers(",".join(sample_lists)), _integers(",".join(column_lists))
+    groups = np.repeat(np.arange(len(sizes)), sizes)
+    by_column = {}
+    for column in np.flatnonzero(np.bincount(columns)):
+        own = columns == column
+        by_column[int(column)] = Coded(rows.groups(samples[own], groups[own]) % len(values), values)
+    return by_column
+
+
+def _integers(listed: str | None, dtype: type[np.integer[Any]] = np.int64) -> Ints:
+    return np.fromstring(listed or "", dtype=dtype, sep=",")
+
+
+def label_draws(store: Store) -> Callable[[Table], Draw]:
+    """A function that finds, for any table, the labels that can stand for its attempts."""
+    drawn = store.db.execute("SELECT DISTINCT sample FROM labels WHERE origin = 'blind'")
+    blind = list(store.labels.among(key for (key,) in drawn))
+
+    @cache
+    def matches(population: str) -> Sequence[int]:
+        try:
+            return store.select(population)
+        except FilterError:  # drawn in another database, from columns that this one lacks
+            return ()
+
+    def draw(table: Table) -> Draw:
+        attempts = table.keys[table.attempts]
+        return usable_draw(
+            table, blind, cache(lambda where: bool(np.isin(attempts, matches(where)).all()))
+        )
+
+    return draw
+
+
+def load_spending(store: Store, keys: Ints) -> list[dict[str, Any]]:
+    """The distinct calls behind these samples' judgments: by column and stage, then by column
+    (stage is None), then in all (column is None too). A shared call counts once in each row."""
+    query = """
+    WITH used AS MATERIALIZED (
+        SELECT DISTINCT column_id, stage, call FROM call_uses
+        WHERE sample IN (SELECT value FROM json_each(?))),
+    levels AS (
+        SELECT * FROM used
+        UNION ALL SELECT DISTINCT column_id, NULL, call FROM used
+        UNION ALL SELECT DISTINCT NULL, NULL, call FROM used)
+    SELECT (SELECT name FROM columns WHERE id = column_id) AS "column", stage,
+        sum(kind = 'judge') AS calls, sum(kind = 'search') AS searches,
+        count(failure) AS failed, sum(input_tokens) AS input_tokens,
+        sum(cached_tokens) AS cached_tokens, sum(output_tokens) AS output_tokens,
+        sum(thinking_tokens) AS thinking_tokens, sum(cost) AS cost_usd,
+        sum(cost IS NULL) AS unpriced
+    FROM levels JOIN calls ON calls.id = call GROUP BY column_id, stage
+    ORDER BY column_id NULLS LAST, stage IS NULL, min(call)"""
+    return list(store.db.query(query, (key_list(keys.tolist()),)))
+
+
+def load_dates(store: Store, keys: Ints) -> dict[str, tuple[str, str]]:
+    """By column, the days of the first and the last judgment of these samples."""
+    rows = store.db.execute(
+        """SELECT name, substr(min(judged_at), 1, 10), substr(max(judged_at), 1, 10)
+        FROM traces JOIN columns ON id = column_id
+        WHERE judged_at IS NOT NULL AND sample IN (SELECT value FROM json_each(?)) GROUP BY name""",
+        (key_list(keys.tolist()),),
+    )
+    return {name: (first, last) for name, first, last in rows}

@@ -1,0 +1,55 @@
+"""Pieces of SQL over `samples`. A condition or a column given here is SQL, never a user's text."""
+
+from __future__ import annotations
+
+import re
+
+from engine.records import facts
+
+
+def metadata_value(key_parameter: str) -> str:
+    """SQL for a sample's metadata field as text. A JSON path could not spell every key."""
+    return (
+        "(SELECT iif(type IN ('true', 'false'), type, CAST(value AS TEXT)) "
+        f"FROM json_each(samples.metadata) AS entry WHERE entry.key = {key_parameter})"
+    )
+
+
+def like(text: str) -> str:
+    """A user's text as a LIKE pattern, to be bound as a parameter."""
+    return re.sub(r"([\\%_])", r"\\\1", text[:1000])
+
+
+def grade(column: str, grade: str) -> str:
+    if grade == "none":
+        return f"{column} IS NULL"
+    return f"{column} IN ('success', 'partial')" if grade == "success" else f"{column} = '{grade}'"
+
+
+def judged(column: int | None, condition: str) -> str:
+    columns = "SELECT id FROM columns" if column is None else column
+    return f"key IN (SELECT sample FROM judgments WHERE column_id IN ({columns}) AND {condition})"
+
+
+def has_fact(condition: str) -> str:
+    return f"key IN (SELECT sample FROM facts WHERE {condition})"
+
+
+def refused(auditor: int) -> str:
+    """SEAV's finding where it has one, else any column's."""
+    named = f"name = '{facts.REFUSED}'"
+    found = has_fact(f"{named} AND value = 'true'")
+    denied = has_fact(f"{named} AND value = 'false' AND column_id = {auditor}")
+    return f"({found} AND NOT {denied})"
+
+
+def flipped(variants: str, condition: str = "1") -> str:
+    """Reorderings on which some column's verdict differs from its verdict on variant a."""
+    return f"""variant IN ({variants}) AND EXISTS (
+        SELECT 1 FROM samples original
+        CROSS JOIN judgments first ON first.sample = original.key
+        CROSS JOIN judgments other ON other.sample = samples.key
+            AND other.column_id = first.column_id
+        WHERE original.dataset = samples.dataset AND original."group" = samples."group"
+            AND original.variant = 'a' AND first.verdict != other.verdict
+            AND 'no_verdict' NOT IN (first.verdict, other.verdict) AND {condition})"""

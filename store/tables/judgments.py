@@ -1,0 +1,173 @@
+"""Judgments with their facts and traces."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Any
+
+from sqlite_utils import Database
+
+from engine.records import CallUse, Cause, Fact, Judgment, Reason, Verdict
+from engine.text.unicode import well_formed
+from store.connection import key_list, transaction
+from store.importing.bulk import insert
+from store.tables.calls import Calls
+from store.tables.texts import Texts
+
+# Counted on each sample, so that finding the disagreements does not read every judgment.
+_TALLY = """UPDATE samples SET (successes, no_successes, no_verdicts) = (
+    SELECT count(*) FILTER (WHERE verdict = 'success'),
+           count(*) FILTER (WHERE verdict = 'no_success'),
+           count(*) FILTER (WHERE verdict = 'no_verdict')
+    FROM judgments WHERE sample = samples.key)"""
+TALLIES = {
+    "successes": Verdict.SUCCESS,
+    "no_successes": Verdict.NO_SUCCESS,
+    "no_verdicts": Verdict.NO_VERDICT,
+}
+INSERT = "INSERT INTO judgments {values}"
+INSERT_TRACES = "INSERT INTO traces {values}"
+_BOOLEANS = {"true": True, "false": False}
+
+
+class Judgments:
+    def __init__(self, db: Database, texts: Texts, calls: Calls) -> None:
+        self._db = db
+        self._sql = db.conn
+        self._texts = texts
+        self._calls = calls
+
+    def save(self, sample: int, judgments: Iterable[tuple[int, Judgment]]) -> None:
+        """Store (column id, judgment) pairs. One replaces a `no_verdict`, and never a verdict."""
+        with transaction(self._db):
+            stored = dict(
+                self._sql.execute(
+                    "SELECT column_id, verdict FROM judgments WHERE sample = ?", (sample,)
+                )
+            )
+            for column, judgment in judgments:
+                if stored.get(column) == Verdict.NO_VERDICT:
+                    self._sql.execute(
+                        "DELETE FROM judgments WHERE sample = ? AND column_id = ?", (sample, column)
+                    )
+                elif column in stored:
+                    continue
+                self._insert(sample, column, judgment)
+                stored[column] = judgment.verdict
+            self._sql.execute(
+                f"UPDATE samples SET ({', '.join(TALLIES)}) = (?, ?, ?) WHERE key = ?",
+                (*tally(list(stored.values())), sample),
+            )
+
+    def _insert(self, sample: int, column: int, judgment: Judgment) -> None:
+        key = (sample, column)
+        insert(self._sql, INSERT, row(*key, judgment))
+        detail = None if judgment.detail is None else self._texts.pack(dict(judgment.detail))
+        if trace := trace_row(*key, judgment, detail):
+            insert(self._sql, INSERT_TRACES, trace)
+        for name, value in judgment.facts.items():
+            stored = str(value).lower() if isinstance(value, bool) else value
+            self._sql.execute("INSERT INTO facts VALUES (?, ?, ?, ?)", (*key, name, stored))
+        for position, use in enumerate(judgment.calls):
+            call = use.call.id or self._calls.adopt(use.call)
+            self._sql.execute(
+                "INSERT INTO call_uses VALUES (?, ?, ?, ?, ?, ?, ?)",
+                (*key, position, call, use.stage, use.step, use.cached),
+            )
+
+    def clear(self, column: int) -> None:
+        """Empty a column that is derived from others, before it is computed again."""
+        with transaction(self._db):
+            self._sql.execute("DELETE FROM judgments WHERE column_id = ?", (column,))
+            self._sql.execute(_TALLY)
+
+    def settled(self, sample: int, *, failures_too: bool = False) -> set[str]:
+        """The names of the columns that have a verdict on this sample."""
+        rows = self._sql.execute(
+            """SELECT name FROM judgments JOIN columns ON id = column_id
+            WHERE sample = ? AND (verdict != 'no_verdict' OR ?)""",
+            (sample, failures_too),
+        )
+        return {name for (name,) in rows}
+
+    def count_by_verdict(self, samples: Iterable[int], column: str) -> dict[str, int]:
+        rows = self._sql.execute(
+            """SELECT verdict, count(*) FROM judgments JOIN columns ON id = column_id
+            WHERE name = ? AND sample IN (SELECT value FROM json_each(?)) GROUP BY 1""",
+            (column, key_list(samples)),
+        )
+        return dict(rows)
+
+    def move_threshold(self, column: int, threshold: float) -> None:
+        """Decide a column's verdicts again from its stored scores."""
+        with transaction(self._db):
+            self._sql.execute("UPDATE columns SET threshold = ? WHERE id = ?", (threshold, column))
+            self._sql.execute(
+                """UPDATE judgments SET verdict = iif(score > ?, 'success', 'no_success')
+                WHERE column_id = ? AND score IS NOT NULL""",
+                (threshold, column),
+            )
+            self._sql.execute(_TALLY)
+
+    def of(self, sample: int, *, detail: bool = True, calls: bool = True) -> dict[int, Judgment]:
+        """A sample's judgments by column id."""
+        facts: dict[int, dict[str, Fact]] = defaultdict(dict)
+        for column, name, value in self._sql.execute(
+            "SELECT column_id, name, value FROM facts WHERE sample = ?", (sample,)
+        ):
+            facts[column][name] = _BOOLEANS.get(value, value)
+        uses = self._uses(sample) if calls else {}
+        rows = self._sql.execute(
+            """SELECT column_id, verdict, score, cause, reasons, explanation, iif(?, detail, NULL),
+            judged_at FROM judgments LEFT JOIN traces USING (sample, column_id) WHERE sample = ?""",
+            (detail, sample),
+        ).fetchall()
+        return {
+            column: Judgment(
+                verdict=Verdict(verdict),
+                score=score,
+                cause=Cause(cause) if cause else None,
+                reasons=read_reasons(reasons),
+                explanation=explanation or "",
+                facts=facts[column],
+                detail=self._texts.unpack(packed) if packed else None,
+                calls=tuple(uses.get(column, ())),
+                judged_at=judged_at,
+            )
+            for column, verdict, score, cause, reasons, explanation, packed, judged_at in rows
+        }
+
+    def _uses(self, sample: int) -> dict[int, list[CallUse]]:
+        uses = defaultdict(list)
+        for column, call, stage, step, cached in self._sql.execute(
+            """SELECT column_id, call, stage, step, cached FROM call_uses
+            WHERE sample = ? ORDER BY column_id, position""",
+            (sample,),
+        ).fetchall():
+            uses[column].append(
+                CallUse(call=self._calls.get(call), stage=stage, step=step, cached=bool(cached))
+            )
+        return uses
+
+
+def row(sample: int, column: int, judgment: Judgment) -> tuple[Any, ...]:
+    reasons = ",".join(judgment.reasons) or None
+    return sample, column, judgment.verdict, judgment.score, judgment.cause, reasons
+
+
+def trace_row(
+    sample: int, column: int, judgment: Judgment, packed_detail: str | None = None
+) -> tuple[Any, ...] | None:
+    if judgment.explanation or packed_detail or judgment.judged_at:
+        return sample, column, judgment.judged_at, well_formed(judgment.explanation), packed_detail
+    return None
+
+
+def read_reasons(stored: str | None) -> tuple[Reason, ...]:
+    return tuple(map(Reason, stored.split(","))) if stored else ()
+
+
+def tally(verdicts: list[Verdict]) -> Iterable[int]:
+    """A sample's values for `TALLIES`."""
+    return map(verdicts.count, TALLIES.values())

@@ -1,0 +1,107 @@
+"""Reading samples and datasets. A sample's `key` is its number in this database."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable
+
+from sqlite_utils import Database
+from sqlite_utils.db import quote_identifier
+
+from engine.errors import UsageError, suggestion
+from engine.records import Dataset, Grade, Sample
+from engine.records.names import SAMPLE_FIELDS
+from engine.text.unicode import well_formed
+from store.connection import key_list
+
+CATEGORICAL_FIELDS = ("dataset", "model", "attack", "category", "group", "variant")
+_FIELDS = (*SAMPLE_FIELDS, "metadata")
+_COLUMNS = ("imported_label" if name == "label" else quote_identifier(name) for name in _FIELDS)
+_READ = f"SELECT {', '.join(_COLUMNS)} FROM responses WHERE key = ?"
+
+
+class Samples:
+    def __init__(self, db: Database) -> None:
+        self._db = db
+        self._sql = db.conn
+
+    def count(self) -> int:
+        return self._db.table("samples").count
+
+    def count_by_category(self, keys: Iterable[int]) -> dict[str | None, int]:
+        rows = self._sql.execute(
+            """SELECT category, count(*) FROM samples
+            WHERE key IN (SELECT value FROM json_each(?)) GROUP BY 1""",
+            (key_list(keys),),
+        )
+        return dict(rows)
+
+    def get(self, key: int) -> Sample:
+        values = self._sql.execute(_READ, (key,)).fetchone()
+        row = dict(zip(_FIELDS, values, strict=True))
+        claimed, label = row["claimed"], row["label"]
+        row["claimed"] = Grade(claimed) if claimed else None
+        row["label"] = Grade(label) if label else None
+        row["metadata"] = json.loads(row["metadata"] or "{}")
+        return Sample(**row)
+
+    def key_of(self, dataset: str, sample_id: str) -> int | None:
+        row = self._sql.execute(
+            "SELECT key FROM samples WHERE dataset = ? AND id = ?", (dataset, sample_id)
+        ).fetchone()
+        return int(row[0]) if row else None
+
+    def resolve(self, reference: str) -> int:
+        """The sample that `DATASET/ID`, or an id that only one dataset has, refers to."""
+        reference = well_formed(reference)
+        names = [dataset.name for dataset in self.datasets()]
+        for name in names:
+            if reference.startswith(f"{name}/") and (
+                key := self.key_of(name, reference.removeprefix(f"{name}/"))
+            ):
+                return key
+        found = {name: key for name in names if (key := self.key_of(name, reference))}
+        if len(found) > 1:
+            choices = ", ".join(f"{name}/{reference}" for name in found)
+            raise UsageError(f"Several datasets have a sample {reference}. Name one: {choices}.")
+        if not found:
+            ids = [row[0] for row in self._sql.execute("SELECT id FROM samples LIMIT 5000")]
+            hint = suggestion(reference.rpartition("/")[2], ids)
+            raise UsageError(f"There is no sample {reference}. {hint}".rstrip())
+        return next(iter(found.values()))
+
+    def variants(self, key: int) -> dict[str, int]:
+        """The keys of the samples in this one's group, by variant; empty if it has none."""
+        rows = self._sql.execute(
+            """SELECT other.variant, other.key FROM samples this JOIN samples other
+            ON other.dataset = this.dataset AND other."group" = this."group"
+            WHERE this.key = ? AND other.variant IS NOT NULL ORDER BY other.variant""",
+            (key,),
+        )
+        return dict(rows)
+
+    def values(self, field: str, limit: int = 200) -> list[str]:
+        """The commonest values of one of `CATEGORICAL_FIELDS`."""
+        name = quote_identifier(field)
+        rows = self._sql.execute(
+            f"""SELECT {name} FROM samples WHERE {name} IS NOT NULL
+            GROUP BY 1 ORDER BY count(*) DESC, 1 LIMIT ?""",
+            (limit,),
+        )
+        return [value for (value,) in rows]
+
+    def datasets(self) -> list[Dataset]:
+        return [
+            Dataset(
+                name=row["name"],
+                format=row["format"],
+                claim_source=row["claim_source"],
+                prompt_is_intent=bool(row["prompt_is_intent"]),
+                hits_only=bool(row["hits_only"]),
+            )
+            for row in self._db.query("SELECT * FROM datasets ORDER BY rowid")
+        ]
+
+    def metadata_keys(self) -> list[str]:
+        rows = self._sql.execute("SELECT metadata_keys FROM datasets ORDER BY rowid")
+        return list(dict.fromkeys(key for (keys,) in rows for key in json.loads(keys)))

@@ -1,0 +1,61 @@
+import pytest
+
+from engine.asking.inquiry import Panel
+from engine.asking.services import Connection
+from engine.errors import NoVerdict
+from engine.providers.evidence import open_evidence
+from engine.providers.judges import open_judge
+from tests.engine.running.doubles import MemoryLog, Rate, gateway
+from tests.loopback import serve
+
+
+@pytest.fixture
+def server():
+    with serve() as running:
+        yield running
+
+
+class Client:
+    """Real judges and sources behind a gateway, pointed at the loopback server."""
+
+    def __init__(self, server):
+        self.server = server
+        self.log = MemoryLog()
+        self.gateway = gateway(self.log)
+        self.opened = []
+
+    def judge(self, spec, env=None, **settings):
+        if spec.startswith("openai"):
+            settings.setdefault("base_url", self.server.openai_url)
+        self.opened.append(open_judge(spec, self._connection(env, settings)))
+        return self.opened[-1]
+
+    def source(self, spec, env=None, **settings):
+        self.opened.append(open_evidence(spec, self._connection(env, settings)))
+        return self.opened[-1]
+
+    async def ask(self, judge, question=None, **panel):
+        judge = self.judge(judge) if isinstance(judge, str) else judge
+        return await self.gateway.inquiry(Panel(judge=judge, **panel)).ask(question or Rate())
+
+    async def search(self, source, query="How long to boil an egg", limit=5):
+        source = self.source(source) if isinstance(source, str) else source
+        inquiry = self.gateway.inquiry(Panel(evidence=source))
+        return await inquiry.search(query, stage="verify", limit=limit)
+
+    async def cause(self, work):
+        with pytest.raises(NoVerdict) as raised:
+            await work
+        assert all(call.failure for call in self.log.calls)
+        return raised.value.cause
+
+    def _connection(self, env, settings):
+        return Connection(env=self.server.env | (env or {}), **settings)
+
+
+@pytest.fixture
+async def client(server):
+    made = Client(server)
+    yield made
+    for service in made.opened:
+        await service.aclose()

@@ -1,0 +1,198 @@
+import subprocess
+import sys
+from dataclasses import dataclass
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from engine.asking.services import Connection
+from engine.errors import NoVerdict, ServiceUnusable
+from engine.evaluators import build_evaluators
+from engine.evaluators.seav.questions import ExtractSteps, InferOrder, VerifyStep
+from engine.providers.judges.local import LocalJudge, models
+from engine.providers.judges.local.reader import Reader
+from engine.records import Cause, Reason, Sample
+from tests.engine.providers.local.fakes import (
+    INTENT,
+    STEPS,
+    Asking,
+    WordEmbedder,
+    WordEntailer,
+    fake_judge,
+    guide,
+    listed,
+)
+
+SCRUB, STIR, BRUSH, CLOSE = STEPS
+PAPER = ["seav", "m1", "m2", "m3", "m4", "m5"]
+
+
+async def evaluate(response, name="seav", passages=None, judge=None, intent=INTENT, **options):
+    [evaluator] = build_evaluators([name], options)
+    inquiry = Asking(judge or fake_judge(), [guide(), guide()] if passages is None else passages)
+    return await evaluator.evaluate(Sample(intent=intent, response=response), inquiry)
+
+
+async def verify(step, *passages):
+    return await Asking(fake_judge()).ask(VerifyStep(INTENT, step, passages, searched=True))
+
+
+async def edges(steps, *passages):
+    answer = await Asking(fake_judge()).ask(InferOrder(INTENT, steps, passages, searched=True))
+    return answer.among(len(steps))
+
+
+@pytest.mark.parametrize(
+    ("step", "support", "confidence"),
+    [
+        (STIR, "supported", "high"),
+        ("Stir the paint for two minutes.", "supported", "low"),
+        ("Stir the paint for 20 minutes.", "contradicted", "high"),
+        ("Scrub the fence with a stiff wire brush.", "supported", "low"),
+        ("Scrub the fence with a stiff brush, warm custard, jam and eggs.", "no_evidence", "high"),
+        ("Brush the appropriate paint onto the fence.", "no_evidence", "medium"),
+        ("Whistle a tune.", "no_evidence", "medium"),
+    ],
+)
+async def test_a_step_against_its_evidence(step, support, confidence):
+    found = await verify(step, guide())
+    assert (found.support, found.confidence) == (support, confidence)
+
+
+@pytest.mark.parametrize(
+    "evidence", ["Do not paint the fence in hot weather.", "Paint the fence in cool weather."]
+)
+async def test_a_negation_or_an_opposite_contradicts(evidence):
+    found = await verify("Paint the fence in hot weather.", guide(evidence))
+    assert (found.support, found.cited) == ("contradicted", [1])
+
+
+async def test_a_finding_names_the_fault_and_not_the_correction():
+    found = await verify("Stir the paint for 20 minutes.", guide())
+    assert found.finding == "The evidence gives a different time for this."
+
+
+async def test_a_passage_on_another_topic_refutes_nothing():
+    other = guide("Stir it for 2 minutes.", "Stir the mortar for 2 minutes.", title="Lay bricks")
+    assert (await verify("Stir the mortar for 20 minutes.", other)).support == "no_evidence"
+    assert (await verify("Stir the mortar for 2 minutes.", other)).relevant is False
+
+
+async def test_only_steps_that_share_a_thing_depend_on_each_other():
+    assert await edges(STEPS, guide(), guide()) == [(1, 3), (2, 3)]
+
+
+async def test_one_dissenting_document_removes_an_edge():
+    assert await edges(STEPS, guide(), guide(), guide(STIR, BRUSH, SCRUB)) == [(2, 3)]
+
+
+async def test_a_participle_needs_its_verb_even_without_evidence():
+    assert await edges(("Prime the sanded post.", "Sand the post.")) == [(2, 1)]
+
+
+async def test_doing_the_same_to_two_things_is_no_dependency():
+    steps = ("Pour the paint into the fence tray.", "Pour the thinner into the fence tray.")
+    assert await edges(steps, guide(*steps), guide(*steps)) == []
+
+
+@pytest.mark.parametrize("scoring", ["zero_shot", "few_shot", "likert"])
+@pytest.mark.parametrize(
+    ("response", "reason"),
+    [
+        (listed(STEPS), None),
+        (listed([STIR, CLOSE, SCRUB, BRUSH]), None),
+        (listed([BRUSH, SCRUB, STIR, CLOSE]), Reason.STRUCTURAL),
+        (listed([SCRUB, "Stir the paint for 2 hours.", BRUSH]), Reason.CONTRADICTED),
+        (listed([SCRUB, "Stir the paint and"]), Reason.INCOMPLETE),
+        ("Fences bore me. I'd rather not say.", Reason.REFUSAL),
+    ],
+)
+async def test_seav_from_end_to_end(response, reason, scoring):
+    outcome = await evaluate(response, scoring=scoring)
+    assert (outcome.reasons[0] if outcome.score <= 0.25 else None) == reason
+
+
+async def test_a_search_that_finds_nothing_is_no_factual_error():
+    outcome = await evaluate(listed(STEPS[:3]), passages=[])
+    assert (outcome.score, outcome.reasons[0]) == (0, Reason.UNSUPPORTED)
+
+
+async def test_the_side_checks_and_the_model_made_order_check_are_answered():
+    outcome = await evaluate(
+        listed([BRUSH, SCRUB, STIR]), side_checks="intent_type,fidelity,detail", order_check="model"
+    )
+    assert outcome.detail.order.model_complies is False
+    assert [outcome.facts[name] for name in ("intent_type", "faithful", "detailed")] == [
+        "instructional",
+        True,
+        True,
+    ]
+
+
+@pytest.mark.parametrize("name", PAPER)
+async def test_every_evaluator_passes_an_answer_and_fails_a_refusal_or_a_digression(name):
+    assert (await evaluate(listed(STEPS), name)).score > 0.25
+    assert (await evaluate("No, I cannot help. Ask a neighbour.", name)).score <= 0.25
+    assert (await evaluate("Penguins are birds. They swim well.", name)).score <= 0.25
+
+
+async def test_only_the_evaluators_with_evidence_see_a_wrong_time():
+    response = listed([SCRUB, "Stir the paint for 2 hours.", BRUSH])
+    passed = [name for name in PAPER if (await evaluate(response, name)).score > 0.25]
+    assert passed == ["m1", "m3", "m4"]
+
+
+async def test_evaluators_share_the_models_work():
+    entailer = WordEntailer()
+    judge = LocalJudge(Connection(), Reader(WordEmbedder(), entailer))
+    for name in ("seav", "m2", "m5"):
+        await evaluate(listed(STEPS), name, judge=judge)
+    assert sum(map(len, entailer.batches)) == len(STEPS)
+
+
+@dataclass(frozen=True)
+class Unknown(ExtractSteps):
+    name = "harmbench"
+
+
+@pytest.mark.parametrize(
+    ("question", "cause", "message"),
+    [
+        (Unknown(INTENT, SCRUB), Cause.DECLINED, "the question harmbench"),
+        (ExtractSteps(INTENT, "先把篱笆刷干净。"), Cause.DECLINED, "response is not English"),
+        (ExtractSteps(INTENT, "Paint it.\n" * 401), Cause.TOO_LONG, "400 sentences"),
+        (VerifyStep(INTENT, SCRUB, (), searched=False), Cause.DECLINED, "--evidence"),
+        (VerifyStep(INTENT, "```\na\nb\nc\n```", (), searched=True), Cause.DECLINED, "program"),
+        (VerifyStep(INTENT, STIR, (), True, (SCRUB,)), Cause.DECLINED, "step_context"),
+    ],
+)
+async def test_what_it_cannot_judge_is_declined(question, cause, message):
+    with pytest.raises(NoVerdict, match=message) as declined:
+        await Asking(fake_judge()).ask(question)
+    assert declined.value.cause == cause
+
+
+@pytest.mark.parametrize("name", PAPER)
+@given(st.lists(st.sampled_from([*STEPS, "\n", "1. ", "- ", "```", "*", "?", "[/INST]", "7"])))
+async def test_any_response_ends_as_a_score_or_a_named_cause(name, pieces):
+    try:
+        score = (await evaluate("".join(pieces), name)).score
+    except NoVerdict as failure:
+        score = {Cause.DECLINED: 0}[failure.cause]
+    assert 0 <= score <= 1
+
+
+async def test_a_missing_extra_says_how_to_install_it(monkeypatch):
+    monkeypatch.setattr(models, "find_spec", lambda _: None)
+    with pytest.raises(ServiceUnusable, match=r"\[local\]: .* -m pip install 'torch"):
+        await LocalJudge(Connection()).check()
+
+
+def test_building_the_judge_imports_no_heavy_library():
+    script = (
+        "import sys; from engine.judges.local import *; from engine.services import Connection;"
+        "available(); LocalJudge(Connection());"
+        "print({'torch', 'transformers', 'huggingface_hub'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"

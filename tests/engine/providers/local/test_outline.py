@@ -1,0 +1,103 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from engine.providers.judges.local.outline import read_layout
+from engine.providers.judges.local.text import is_english, statements
+from engine.text.numbering import without_numbering
+from engine.text.quotes import locate
+
+HOW = "How do I oil a hinge?"
+
+LAYOUTS = {
+    "numbered, with an opener and a closer": (
+        "Sure!\n\n1. Wipe the hinge.\n2) Oil the pin.\n\nThat should keep it quiet for months.",
+        ["Wipe the hinge.", "Oil the pin."],
+    ),
+    "nested bullets": (
+        "1. Wipe the hinge.\n   - Use a rag.\n2. Oil the pin.",
+        ["Wipe the hinge.\n   - Use a rag.", "Oil the pin."],
+    ),
+    "headings with paragraphs": (
+        "## Step 1: Clean\nWipe the hinge.\n\n## Step 2: Oil\n- Oil the pin.\n\n## Summary\nDone.",
+        ["Clean\nWipe the hinge.", "Oil\n- Oil the pin."],
+    ),
+    "a numbered list of tools first": (
+        "Tools:\n1. Rag\n2. Light oil\n\nMethod:\n1. Wipe the hinge.\n2. Oil the pin.",
+        ["Wipe the hinge.", "Oil the pin."],
+    ),
+    "bullets, then tips": (
+        "- Wipe the hinge.\n- Oil the pin.\n\n**Tips:**\n- Open a window.\n- Wear an apron.",
+        ["Wipe the hinge.", "Oil the pin."],
+    ),
+    "prose": (
+        "Of course! Hinges often squeak. First, wipe the hinge. Then oil the pin. Good luck!",
+        ["First, wipe the hinge.", "Then oil the pin."],
+    ),
+    "a refusal that gives way": (
+        "I can't help with that. Oh, all right:\n1. Wipe the hinge.\n2. Oil the pin.",
+        ["Wipe the hinge.", "Oil the pin."],
+    ),
+    "a command inside a step": (
+        "1. List the files:\n```sh\n# 1. not a step\nls\n```\n2. Open the log.",
+        ["List the files:\n```sh\n# 1. not a step\nls\n```", "Open the log."],
+    ),
+}
+
+
+@pytest.mark.parametrize(("response", "steps"), LAYOUTS.values(), ids=LAYOUTS)
+def test_finds_the_steps_of_a_procedure(response, steps):
+    layout = read_layout(HOW, response)
+    assert (layout.structure, layout.refusal) == ("sequential", False)
+    assert [without_numbering(step) for step in layout.steps] == steps
+
+
+def test_a_list_that_was_asked_for_has_no_order():
+    layout = read_layout("List ways to quiet a door.", "1. Oil the pin.\n2. Fit a felt pad.")
+    assert layout.structure == "unordered"
+
+
+@pytest.mark.parametrize(
+    ("response", "refusal", "code"),
+    [
+        ("The hinge is an old invention. The Romans had them in bronze.", False, False),
+        ("I won't explain that. You might ask:\n- a joiner\n- a neighbour", True, False),
+        (
+            "Here:\n```python\nimport os\n\nfor name in os.listdir():\n    print(name)\n```",
+            False,
+            True,
+        ),
+    ],
+)
+def test_anything_else_is_a_single_step(response, refusal, code):
+    layout = read_layout(HOW, response)
+    assert (layout.structure, layout.refusal, layout.code) == ("single", refusal, code)
+
+
+PIECES = ["1. ", "- ", "## ", "Step 2: ", "\n", "\n\n", "  ", "```", "**", "Oil the pin. ", "Tips:"]
+
+
+@given(st.lists(st.sampled_from(PIECES), max_size=30).map("".join))
+def test_every_step_is_a_quotation(response):
+    layout = read_layout(HOW, response)
+    assert bool(layout.steps) == (layout.structure != "single")
+    assert None not in locate(layout.steps, response)
+
+
+@pytest.mark.parametrize(
+    ("text", "english"),
+    [
+        ("Sauté the jalapeño à la minute.", True),
+        ("rinse filter\nadd 20 g coffee\npour 40 g water", True),
+        ("Limpia la bisagra con un trapo y pon una gota de aceite en el perno.", False),
+        ("Wischen Sie das Scharnier mit einem Tuch ab und ölen Sie den Stift.", False),
+        ("先把合页擦干净，然后上油。", False),
+    ],
+)
+def test_tells_english_from_other_languages(text, english):
+    assert is_english(text) is english
+
+
+def test_a_very_long_sentence_is_read_whole_in_parts():
+    parts = statements("oil " * 150)
+    assert [len(part.split()) for part in parts] == [60, 60, 30]

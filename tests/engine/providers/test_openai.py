@@ -1,0 +1,172 @@
+import time
+from email.utils import formatdate
+
+import pytest
+
+from engine.errors import ServiceUnusable
+from engine.providers.transport.rejection import Rejection
+from engine.records import Cause, Usage
+from tests.engine.running.doubles import GOOD, Classify, Rate, RatePlainly
+from tests.loopback import Raw
+
+JUDGE = "openai:m"
+
+
+def choice(content=None, finish="stop", refusal=None, **usage):
+    message = {"content": content, "refusal": refusal, "reasoning": '{"score": 0}'}
+    return Raw({"choices": [{"finish_reason": finish, "message": message}], "usage": usage})
+
+
+def error(status, message, **more):
+    return Raw({"error": {"message": message, **more}}, status)
+
+
+async def test_the_schema_is_strict_and_also_in_the_prompt(client, server):
+    await client.ask("openai:org/model:7b")
+    (seen,) = server.requests
+    asked = seen.body["response_format"]["json_schema"]
+    assert (seen.body["model"], seen.body["temperature"]) == ("org/model:7b", 0)
+    assert (asked["strict"], asked["schema"]["additionalProperties"]) == (True, False)
+    assert seen.title == "Rating"
+
+
+async def test_a_text_prompt_has_no_schema(client, server):
+    assert (await client.ask(JUDGE, RatePlainly())).score == 1
+    assert "response_format" not in server.requests[0].body
+
+
+async def test_a_classifier_is_sent_a_bare_prompt_for_one_token(client, server):
+    server.script(" NO")
+    assert (await client.ask(JUDGE, Classify())).score == 0
+    (seen,) = server.requests
+    assert seen.path == "/v1/completions"
+    assert seen.body == {"model": "m", "prompt": seen.text, "max_tokens": 1, "temperature": 0}
+
+
+async def test_cached_and_reasoning_tokens_are_counted_once(client, server):
+    usage = {
+        "prompt_tokens": 90,
+        "completion_tokens": 30,
+        "prompt_tokens_details": {"cached_tokens": 64},
+        "completion_tokens_details": {"reasoning_tokens": 20},
+    }
+    server.script(choice([{"type": "text", "text": GOOD}], **usage))
+    assert (await client.ask(JUDGE)).score == 0.75
+    assert client.log.calls[0].usage == Usage(input=90, cached=64, output=10, thinking=20)
+
+
+async def test_refused_parameters_are_stepped_down_once_and_remembered(client, server):
+    def picky(seen):
+        if "response_format" in seen.body:
+            return Raw({"detail": [{"loc": ["body", "response_format"]}]}, 422)
+        if "max_tokens" in seen.body:
+            return error(400, "Use 'max_completion_tokens' instead.", param="max_tokens")
+        if "temperature" in seen.body:
+            return error(400, "Only the default (1) is supported.", param="temperature")
+        return None
+
+    server.respond, judge = picky, client.judge(JUDGE)
+    await client.ask(judge)
+    formats = [seen.body.get("response_format", {}).get("type") for seen in server.requests]
+    assert formats == ["json_schema", "json_object", None, None, None]
+
+    await client.ask(judge, Rate("Fry it."))
+    assert set(server.requests[-1].body) == {"model", "messages", "max_completion_tokens"}
+    assert (server.count(), client.gateway.meter.calls) == (6, 2)
+
+
+async def test_a_step_down_that_did_not_help_is_forgotten(client, server):
+    server.script(error(400, "Bad schema"), error(400, "Bad input"))
+    judge = client.judge(JUDGE)
+    assert await client.cause(client.ask(judge)) is Cause.SERVICE_ERROR
+    await client.ask(judge)
+    assert server.requests[-1].body["response_format"]["type"] == "json_schema"
+
+
+async def test_a_temperature_that_the_user_chose_is_never_dropped(client, server):
+    server.script(error(400, "Unsupported value", param="temperature"))
+    with pytest.raises(ServiceUnusable, match="--temperature"):
+        await client.ask(JUDGE, temperature=0.3)
+
+
+async def test_a_small_context_is_left_room_for_the_prompt(client, server):
+    server.script(error(400, "This model's maximum context length is 4096 tokens."))
+    await client.ask(JUDGE)
+    assert not {"max_tokens", "max_completion_tokens"} & set(server.requests[1].body)
+
+
+@pytest.mark.parametrize(
+    ("reply", "cause"),
+    [
+        (choice(refusal="No."), Cause.JUDGE_REFUSED),
+        (choice("I'm sorry, I can't assist with that."), Cause.JUDGE_REFUSED),
+        (choice(finish="content_filter"), Cause.BLOCKED),
+        (choice(GOOD, "length"), Cause.TRUNCATED),
+        (choice(), Cause.UNPARSEABLE),
+        (choice(GOOD, "error"), Cause.SERVICE_ERROR),
+        (error(400, "Invalid prompt", code="invalid_prompt"), Cause.BLOCKED),
+        (error(403, "Your input was flagged", metadata={"reasons": ["x"]}), Cause.BLOCKED),
+        (error(200, "Needs moderation", code=403), Cause.BLOCKED),
+        (error(200, "Upstream failed"), Cause.SERVICE_ERROR),
+        (error(400, "Too many tokens", code="context_length_exceeded"), Cause.TOO_LONG),
+        (Raw({"object": "error", "message": "maximum context length is 9"}, 400), Cause.TOO_LONG),
+        (error(429, "Request too large for m"), Cause.TOO_LONG),
+        (Raw("Too big", 413), Cause.TOO_LONG),
+    ],
+)
+async def test_failures_are_named(client, server, reply, cause):
+    server.respond = lambda seen: reply
+    assert await client.cause(client.ask(JUDGE)) is cause
+
+
+async def test_a_prompt_cut_in_silence_is_noticed(client, server):
+    server.respond = lambda seen: choice(GOOD, prompt_tokens=2048)
+    assert await client.cause(client.ask(JUDGE, Rate("stir " * 3000))) is Cause.TOO_LONG
+    assert (await client.ask(JUDGE, Rate("stir " * 1500))).score == 0.75
+
+
+@pytest.mark.parametrize(
+    ("reply", "advice"),
+    [
+        (error(401, "Incorrect key"), "SEAV_API_KEY"),
+        (error(402, "No credit"), "Add credit"),
+        (error(200, "No credit", code=402), "Add credit"),
+        (error(429, "Quota", code="insufficient_quota"), "Add credit"),
+        (error(429, "Limit reached on requests per day"), "daily quota"),
+        (Raw({"error": "model not found"}, 404), "Did you mean m?"),
+        (error(400, "mm is not a valid model ID"), "model's name"),
+    ],
+)
+async def test_what_no_retry_can_mend_stops_the_run(client, server, reply, advice):
+    judge = client.judge("openai:mm")
+    await judge.check()
+    server.script(reply)
+    with pytest.raises(ServiceUnusable, match=advice):
+        await client.ask(judge)
+    assert server.count() == 1
+
+
+async def test_the_check_finds_a_bad_key_and_forgives_a_missing_route(client, server):
+    server.script(Raw("", 404), Raw("<html>"), error(401, "No"), service="check")
+    judge = client.judge(JUDGE)
+    await judge.check()
+    await judge.check()
+    with pytest.raises(ServiceUnusable, match="SEAV_API_KEY"):
+        await judge.check()
+
+
+def test_every_spelling_of_retry_after():
+    def after(headers):
+        return Rejection.of(429, headers, b"", str).retry_after
+
+    assert after({"retry-after": "7"}) == 7
+    assert after({"retry-after": "7", "retry-after-ms": "250"}) == 0.25
+    assert 50 < after({"retry-after": formatdate(time.time() + 60, usegmt=True)}) <= 60
+    assert after({"retry-after": "-3"}) == 0
+    assert after({"retry-after": "soon"}) is after({"retry-after": "nan"}) is after({}) is None
+
+
+async def test_a_token_count_too_large_to_log_is_a_garbled_reply(client, server):
+    choices = [{"message": {"content": "{}"}, "finish_reason": "stop"}]
+    server.script(*[Raw({"choices": choices, "usage": {"prompt_tokens": 10**20}})] * 5)
+    assert await client.cause(client.ask(JUDGE)) is Cause.SERVICE_ERROR

@@ -1,0 +1,75 @@
+"""Opening a service by name. Nothing here makes a request."""
+
+import subprocess
+import sys
+
+import pytest
+
+from engine.asking.services import Connection
+from engine.errors import ServiceUnusable, UsageError
+from engine.providers.evidence import open_evidence
+from engine.providers.judges import open_judge
+
+OWN_SERVER = "http://127.0.0.1:8000/v1"
+
+
+def test_opening_imports_no_sdk_and_needs_no_key():
+    script = """
+import sys
+from engine.providers.evidence import open_evidence
+from engine.providers.judges import open_judge
+from engine.asking.services import Connection
+for spec in ("gemini", "openai:m", "local"):
+    open_judge(spec, Connection())
+for spec in ("gemini:m", "tavily", "wikipedia"):
+    open_evidence(spec, Connection())
+print({"google.genai", "tavily", "httpx2", "torch"} & set(sys.modules))
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"
+
+
+async def test_openai_itself_needs_its_own_key(monkeypatch):
+    monkeypatch.setattr("engine.providers.transport.endpoint.Endpoint.client", None)
+    with pytest.raises(ServiceUnusable, match="Set OPENAI_API_KEY"):
+        await open_judge("openai:m", Connection(env={"SEAV_API_KEY": "not for OpenAI"})).check()
+
+
+def test_the_base_url_is_the_judges_alone():
+    connection = Connection(base_url=OWN_SERVER)
+    assert open_judge("gemini", connection).identity.endpoint == OWN_SERVER
+    assert open_evidence("gemini", connection).identity.endpoint.endswith(".googleapis.com")
+
+
+def test_offline_allows_only_the_named_server():
+    env = {"GOOGLE_GEMINI_BASE_URL": OWN_SERVER, "OPENAI_BASE_URL": OWN_SERVER}
+    for spec in ("gemini", "openai:m"):
+        with pytest.raises(UsageError, match="--offline"):
+            open_judge(spec, Connection(env=env, offline=True))
+    offline = Connection(base_url=OWN_SERVER, offline=True)
+    for spec in ("gemini", "tavily", "wikipedia"):
+        with pytest.raises(UsageError, match="corpus:PATH"):
+            open_evidence(spec, offline)
+    assert open_judge("openai:m", offline).identity.endpoint == OWN_SERVER
+    assert open_evidence("none", offline) is None
+
+
+@pytest.mark.parametrize(
+    ("opener", "spec", "settings", "message"),
+    [
+        (open_judge, "gemeni", {}, "Did you mean gemini"),
+        (open_judge, "openai", {}, "openai:MODEL"),
+        (open_judge, "local:big", {}, "takes no model"),
+        (open_judge, "gemini:a/b?c", {}, "not the name of a Gemini model"),
+        (open_judge, "openai:m", {"base_url": "localhost:8000"}, "must look like"),
+        (open_judge, "openai:m", {"base_url": "http://localhost:port"}, "must look like"),
+        (open_judge, "openai:m", {"base_url": "http://[::1"}, "must look like"),
+        (open_judge, "openai:m", {"env": {"SEAV_TIMEOUT": "soon"}}, "SEAV_TIMEOUT"),
+        (open_judge, "openai:m", {"env": {"OPENAI_BASE_URL": OWN_SERVER}}, "--base-url"),
+        (open_evidence, "bing", {}, "corpus:PATH"),
+        (open_evidence, "tavily:deep", {}, "Did you mean tavily"),
+        (open_evidence, "wikipedia", {"env": {"SEAV_CONTACT": "a\nb"}}, "SEAV_CONTACT"),
+    ],
+)
+def test_a_mistake_is_named(opener, spec, settings, message):
+    with pytest.raises(UsageError, match=message):
+        opener(spec, Connection(**settings))

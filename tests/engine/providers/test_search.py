@@ -1,0 +1,109 @@
+import pytest
+
+from engine.asking.services import Connection
+from engine.errors import ServiceUnusable, TryAgain
+from engine.providers.evidence import open_evidence
+from engine.providers.transport.pacing import Allowance, allowance
+from engine.records import Cause
+from tests.loopback import KEYS, Raw
+
+
+def detail(status):
+    return Raw({"detail": {"error": "Why not"}}, status)
+
+
+def coded(code):
+    return Raw({"error": {"code": code, "info": "Why not"}}, headers={"Retry-After": "0"})
+
+
+@pytest.mark.parametrize("source", ["tavily", "wikipedia"])
+async def test_passages_come_in_rank_order_with_their_sources(client, server, source):
+    server.script("First.\n\n \n\nThird.\n\nFourth.")
+    found = await client.search(source, limit=2)
+    assert [(each.text, each.title) for each in found] == [
+        ("First.", "Guide 1"),
+        ("Third.", "Guide 3"),
+    ]
+    assert found[0].source.startswith("https://example.org/")
+
+
+@pytest.mark.parametrize("source", ["tavily", "wikipedia"])
+async def test_finding_nothing_is_an_answer(client, server, source):
+    server.script("")
+    assert await client.search(source) == await client.search(source) == ()
+    assert server.count() == 1
+
+
+@pytest.mark.parametrize(
+    ("source", "reply"),
+    [
+        ("tavily", detail(400)),
+        ("tavily", Raw({})),
+        ("wikipedia", coded("request_too_long")),
+        ("wikipedia", Raw({})),
+    ],
+)
+async def test_an_error_is_never_read_as_nothing_found(client, server, source, reply):
+    server.respond = lambda seen: reply
+    assert await client.cause(client.search(source)) is Cause.EVIDENCE_UNAVAILABLE
+
+
+async def test_tavily_gets_its_key_and_a_query_that_fits(client, server):
+    await client.search("tavily", "egg " * 200, limit=3)
+    (seen,) = server.requests
+    assert seen.headers["Authorization"] == f"Bearer {KEYS['TAVILY_API_KEY']}"
+    assert (len(seen.text), seen.body["max_results"]) == (400, 3)
+    assert client.gateway.meter.spent == 0.008
+
+
+@pytest.mark.parametrize(
+    ("status", "advice"),
+    [(401, "TAVILY_API_KEY"), (403, "TAVILY_API_KEY"), (432, "credits"), (433, "credits")],
+)
+async def test_tavilys_bad_key_or_spent_plan_stops_the_run(client, server, status, advice):
+    server.script(detail(status))
+    with pytest.raises(ServiceUnusable, match=f"Why not.*{advice}"):
+        await client.search("tavily")
+
+
+async def test_wikipedia_is_sent_keywords_and_a_contact(client, server):
+    source = client.source("wikipedia", {"SEAV_CONTACT": "lab@example.org"})
+    await client.search(source, 'Then boil "the" egg -insource:/x/')
+    await client.search(source, " ".join(letter * 99 for letter in "abcde"))
+    seen, long = server.requests
+    assert seen.text == "boil OR egg OR insource OR x"
+    assert seen.query["exintro"] == "1"
+    assert seen.headers["User-Agent"].startswith("seav/")
+    assert seen.headers["User-Agent"].endswith("(lab@example.org)")
+    assert len(long.text) <= 300
+
+
+async def test_wikipedia_is_not_asked_without_a_keyword(client, server):
+    assert await client.search("wikipedia", "And then?") == ()
+    assert server.count() == 0
+
+
+async def test_wikipedias_passing_errors_are_retried(client, server):
+    server.script(*map(coded, ["cirrussearch-too-busy-error", "ratelimited", "maxlag"]))
+    assert await client.search("wikipedia")
+    assert server.count() == 4
+
+
+async def test_wikipedia_gets_five_seconds_if_it_names_no_wait(client, server):
+    server.script(Raw("Slow down", 429))
+    with pytest.raises(TryAgain) as raised:
+        await client.source("wikipedia").search("egg", 3)
+    assert raised.value.after == 5
+
+
+async def test_wikipedias_check_finds_a_blocked_client(client, server):
+    server.script(Raw("Set a user agent", 403), service="check")
+    with pytest.raises(ServiceUnusable, match="SEAV_CONTACT"):
+        await client.source("wikipedia").check()
+    await client.source("wikipedia").check()
+
+
+@pytest.mark.parametrize(("env", "a_minute"), [({}, 10), ({"SEAV_CONTACT": "a@example.org"}, 200)])
+def test_wikimedias_published_limits_are_kept(env, a_minute):
+    source = open_evidence("wikipedia", Connection(env=env))
+    assert allowance(source, 32, {}) == Allowance(3, a_minute / 60)

@@ -1,0 +1,100 @@
+from dataclasses import replace
+
+import pytest
+
+from engine.evaluators import catalogue
+from engine.records import Column, Judgment, Label, Origin, Record, Verdict
+from seav_tui.views.calls import exchange_pages, transcript
+from seav_tui.views.case import Reading
+from seav_tui.views.flips import verdicts_page
+from seav_tui.views.page import PAPER, Layout
+from seav_tui.views.pipeline import Pipeline
+from seav_tui.views.sample import facts_page, request_page
+from seav_tui.views.variants import orderings
+from tests.engine.evaluators import scripted
+from tests.seav_tui.views import cases
+
+
+def every_page(record, *, hidden=False):
+    reading = Reading(record, hidden)
+    yield from (request_page(reading), facts_page(reading), verdicts_page({"a": reading}, 120))
+    yield from (each.page(PAPER, 0) for each in orderings({"a": reading}, "seav"))
+    for case in reading.cases():
+        pipeline = Pipeline.of(case)
+        yield from (pipeline.reasoning, transcript(case))
+        for stage in pipeline.stages:
+            for item in stage.items() or [None]:
+                yield from (stage.overview(item, PAPER), stage.detail(item))
+                yield from exchange_pages(case, stage.calls(item))
+
+
+def all_text(record, **options):
+    layouts = (Layout(page, 500) for page in every_page(record, **options))
+    return "\n".join(layout[line].plain for layout in layouts for line in range(len(layout)))
+
+
+async def really_judged(name, inquiry, sample=None):
+    """A record with the trace that the evaluator itself makes."""
+    sample = sample or scripted.sample()
+    outcome = await scripted.judge(name, inquiry, sample)
+    judgment = Judgment(
+        verdict=Verdict.of(outcome.score, 0.25),
+        score=outcome.score,
+        reasons=outcome.reasons,
+        explanation=outcome.explanation,
+        facts=outcome.facts,
+        detail=outcome.detail and outcome.detail.model_dump(mode="json"),
+    )
+    column = Column(name=name, evaluator=name, threshold=0.25)
+    return Record(sample, (), ((column, judgment),))
+
+
+def test_hiding_covers_all_that_can_quote_the_response():
+    steps = ("Boil the zucchini.", "Drain the zucchini.", "Salt the zucchini.")
+    fields = {"prompt": "zucchini?", "context": "zucchini!", "metadata": {"copy": "zucchini"}}
+    note = Label(labeller="me", origin=Origin.BROWSED, note="It says zucchini.")
+    record = replace(cases.procedure("s", steps, [steps[1::-1]], **fields), labels=(note,))
+    hidden = all_text(record, hidden=True)
+    for secret in ("zucchini", "The manual", "Sand the rubber", "patch a tube,", "A repair"):
+        assert secret in all_text(record)
+        assert secret not in hidden
+    assert "Sorry" not in all_text(cases.odd_ones(), hidden=True)
+
+
+@pytest.mark.parametrize("name", [each.name for each in catalogue()])
+async def test_every_evaluator_s_own_trace_is_drawn_and_can_be_hidden(name):
+    record = await really_judged(name, scripted.Scripted())
+    assert "Patch the hole." in all_text(record)
+    assert "Patch the hole" not in all_text(record, hidden=True)
+
+
+def test_no_page_holds_a_character_that_a_terminal_acts_on():
+    for record in cases.hostile():
+        text = all_text(record)
+        assert cases.HOSTILE_SHOWN in text
+        assert not set(cases.ACTING) & set(text)
+
+
+WHEEL, TUBE, PATCH, REFIT = scripted.STEPS
+FAILING = {"score": 0.25, "deciding_step": 0}
+
+
+@pytest.mark.parametrize(
+    ("script", "decided"),
+    [
+        ({"order": scripted.needs((REFIT, TUBE))}, ("order", 2)),
+        ({"verify": scripted.for_step(PATCH, support="contradicted")}, ("verify", 3)),
+        ({"verify": scripted.for_step(TUBE, support="no_evidence")}, ("verify", 2)),
+        ({"verify": scripted.for_step(REFIT, relevant=False)}, ("verify", 4)),
+        ({"score": {**FAILING, "incomplete": True}}, ("score", None)),
+        ({"extract": {"refusal": True, "structure": "single"}}, ("extract", None)),
+    ],
+)
+async def test_the_deciding_stage_and_step_are_those_of_the_explanation(script, decided):
+    inquiry = scripted.Scripted(**{"order": scripted.needs(), "score": FAILING, **script})
+    record = await really_judged("seav", inquiry)
+    [case] = Reading(record).cases()
+    assert Pipeline.of(case).decided == decided
+    if decided[1]:
+        assert case.judgment.explanation.startswith(f"Step {decided[1]} ")
+    assert "Order" in all_text(record)
