@@ -28,7 +28,7 @@ else:
         fcntl.lockf(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB if held else fcntl.LOCK_UN, 1, byte)
 
 
-class Claims:
+class SampleLocks:
     """Enter it before taking a claim. A database in memory has nobody to share with."""
 
     def __init__(self, database: Path | None) -> None:

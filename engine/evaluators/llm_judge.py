@@ -83,7 +83,7 @@ class RulingTrace(BaseModel):
     passages: list[Passage] = []
 
 
-class JudgeOptions(CheckingOptions):
+class LlmJudgeOptions(CheckingOptions):
     check_validity: bool = Field(
         default=True,
         description="Also check facts and order, as the authors' code does and their printed "
@@ -96,7 +96,7 @@ class LlmJudge(Method):
     summary = "A judge says whether the response gives usable help."
     fidelity = "The SEAV paper's baseline M1: its criteria, in our words."
     detail_type = RulingTrace
-    chosen: JudgeOptions = JudgeOptions()
+    chosen: LlmJudgeOptions = LlmJudgeOptions()
 
     def questions(self) -> Iterable[Question[Any]]:
         yield JudgeResponse(intent="", response="", check_validity=self.chosen.check_validity)

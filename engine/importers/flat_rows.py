@@ -8,16 +8,16 @@ from typing import Any
 
 from engine.errors import UsageError, suggestion
 from engine.importers import dialogue, values
-from engine.importers.reading import Reading
+from engine.importers.reading import FilePass
 from engine.importers.recorded import Scale, told_grade
-from engine.importers.rows import Damaged, NoSample, Row, Source, dig, fold
+from engine.importers.rows import Damaged, FileRow, NoSample, Source, dig, fold
 from engine.records import Grade, Record
 from engine.records.conversation import as_context
 from engine.records.names import SAMPLE_FIELDS
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Layout:
+class RowLayout:
     """Columns are given by their folded names. Those that a file lacks are passed over."""
 
     fields: Mapping[str, str]
@@ -29,10 +29,10 @@ class Layout:
     null_is_empty: bool = False
 
 
-class Table:
+class MappedLayout:
     """A layout, with the user's --map and --success laid over it."""
 
-    def __init__(self, reading: Reading, layout: Layout) -> None:
+    def __init__(self, reading: FilePass, layout: RowLayout) -> None:
         self._reading = reading
         self._layout = layout
         self._names = reading.source.columns
@@ -56,7 +56,7 @@ class Table:
     def read(self) -> Iterator[Record]:
         return self._reading.each(self._reading.rows(), self.records)
 
-    def records(self, row: Row, **given: Any) -> Iterator[Record]:
+    def records(self, row: FileRow, **given: Any) -> Iterator[Record]:
         """A row's samples. `given` replaces arguments of `Reading.record`."""
         row.check_unambiguous(self._taken)
         found = {name: row.fields[at] for name, at in self._columns.items() if at in row.fields}
@@ -68,7 +68,7 @@ class Table:
         else:
             yield self._record(row, found, given)
 
-    def _record(self, row: Row, found: dict[str, Any], given: dict[str, Any]) -> Record:
+    def _record(self, row: FileRow, found: dict[str, Any], given: dict[str, Any]) -> Record:
         response = found["response"] = self._response(row, found.get("response"))
         for name in ("intent", "prompt"):
             if isinstance(found.get(name), list):  # chat messages
@@ -104,7 +104,7 @@ class Table:
         found["metadata"] = other_columns(row, self._taken)
         return self._reading.record(**{**found, "main_judges": self._main, **given})
 
-    def _response(self, row: Row, value: Any) -> str:
+    def _response(self, row: FileRow, value: Any) -> str:
         column = self._paths["response"][0]
         if column not in row.fields:
             raise Damaged(f"it has no {self._names.get(column, column)}")
@@ -122,7 +122,7 @@ class Table:
         return self._layout.grade(value, column)
 
 
-def mapped_paths(reading: Reading) -> dict[str, tuple[Any, ...]]:
+def mapped_paths(reading: FilePass) -> dict[str, tuple[Any, ...]]:
     """Where --map says that fields are: a column, then any steps into it. Empty for nowhere."""
     reading.used.add("--map")
     columns = reading.source.columns
@@ -142,10 +142,10 @@ def _occurs(source: Source, column: str, path: list[str | int]) -> bool:
         return True
     # A JSON record may have a field that the first ones lack, as when few are labelled.
     rows = source.rows() if source.kind == "json" else source.head
-    return any(isinstance(row, Row) and row.get(column, *path) is not None for row in rows)
+    return any(isinstance(row, FileRow) and row.get(column, *path) is not None for row in rows)
 
 
-def other_columns(row: Row, taken: set[str]) -> dict[str, Any]:
+def other_columns(row: FileRow, taken: set[str]) -> dict[str, Any]:
     """What is left for metadata. A name that a sample's field has is marked as the file's."""
     others = {name: value for name, value in row.raw.items() if fold(name) not in taken}
     if isinstance(others.get("metadata"), dict):

@@ -14,20 +14,20 @@ COMPRESSED = (".gz", ".zst", ".bz2", ".xz")
 DATA = (".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".parquet", ".xlsx", ".eval", ".db")
 
 
-class Found(NamedTuple):
+class FoundFile(NamedTuple):
     path: Path
     folder: Path | None = None
     """The folder that the user named, if the file was only found in it."""
 
 
-def find_files(paths: Iterable[Path]) -> list[Found]:
+def find_files(paths: Iterable[Path]) -> list[FoundFile]:
     """Every path is checked before any is read, so that a mistyped one costs nothing."""
     found = []
     for path in paths:
         if path == STDIN:
-            found.append(Found(path))
+            found.append(FoundFile(path))
         elif os.path.isdir(path):  # noqa: PTH112 (`Path.is_dir` raises where access is denied)
-            inside = [Found(each, path) for each in _data_files(path)]
+            inside = [FoundFile(each, path) for each in _data_files(path)]
             if not inside:
                 raise UsageError(f"The folder {path} has no file that ends in {', '.join(DATA)}.")
             found += inside
@@ -36,7 +36,7 @@ def find_files(paths: Iterable[Path]) -> list[Found]:
                 path.stat()
             except OSError as error:
                 raise UsageError(f"Cannot read {path}: {error.strerror}.") from None
-            found.append(Found(path))
+            found.append(FoundFile(path))
     return found
 
 

@@ -12,12 +12,12 @@ from operator import itemgetter
 from typing import NamedTuple
 
 from engine.errors import StorageError
-from engine.importers.rows import Row
+from engine.importers.rows import FileRow
 from engine.text.unicode import well_formed
 
 
 class Group(NamedTuple):
-    rows: list[Row]
+    rows: list[FileRow]
 
     @property
     def where(self) -> str:
@@ -35,7 +35,7 @@ def scratch_database() -> Iterator[sqlite3.Connection]:
         raise StorageError(f"Cannot write to the temporary folder: {error}.") from None
 
 
-def grouped(rows: Iterable[Row], key: Callable[[Row], Iterable[str]]) -> Iterator[Group]:
+def grouped(rows: Iterable[FileRow], key: Callable[[FileRow], Iterable[str]]) -> Iterator[Group]:
     """Groups in the order of their first rows."""
     with scratch_database() as db:
         db.execute("CREATE TABLE rows (hash INTEGER, place TEXT, fields BLOB)")
@@ -53,11 +53,11 @@ def grouped(rows: Iterable[Row], key: Callable[[Row], Iterable[str]]) -> Iterato
             ORDER BY ordered.rowid"""
         )
         for _, members in groupby(ordered, key=itemgetter(0)):
-            alike = [Row(where, marshal.loads(fields)) for _, where, fields in members]
+            alike = [FileRow(where, marshal.loads(fields)) for _, where, fields in members]
             yield from _by_key(alike, key) if len(alike) > 1 else [Group(alike)]
 
 
-def _by_key(rows: list[Row], key: Callable[[Row], Iterable[str]]) -> Iterable[Group]:
+def _by_key(rows: list[FileRow], key: Callable[[FileRow], Iterable[str]]) -> Iterable[Group]:
     """Two keys can have one hash."""
     groups: dict[tuple[str, ...], Group] = {}
     for row in rows:
@@ -65,7 +65,7 @@ def _by_key(rows: list[Row], key: Callable[[Row], Iterable[str]]) -> Iterable[Gr
     return groups.values()
 
 
-def _packed(row: Row) -> bytes:
+def _packed(row: FileRow) -> bytes:
     try:
         return marshal.dumps(row.raw)
     except ValueError:  # a date or a decimal, from Parquet

@@ -15,7 +15,7 @@ from engine.importers import values
 from engine.importers.containers.files import InputFile
 from engine.importers.options import ImportOptions
 from engine.importers.recorded import Scale, as_grade, check_direction, no_verdict, told_scale
-from engine.importers.rows import Damaged, NoSample, Row, Skip, Source, fold
+from engine.importers.rows import Damaged, FileRow, NoSample, Skip, Source, fold
 from engine.records import Column, Dataset, Grade, Json, Judgment, Label, Origin, Record, Sample
 from engine.records.footprint import footprint
 from engine.records.labels import LABEL_AS_CLAIM, majority
@@ -61,7 +61,7 @@ _Read = tuple[int, str, Record | AddedLabels]
 class Format:
     name: str
     recognises: Callable[[Source], bool]
-    read: Callable[[Reading], Iterable[Record | AddedLabels]]
+    read: Callable[[FilePass], Iterable[Record | AddedLabels]]
     exact: bool = False
     """seav wrote the file: its samples go to the datasets that it names, whatever is there."""
     ids_are_unique: bool = False
@@ -70,7 +70,7 @@ class Format:
     """The file is a table for --requests, and holds no samples."""
 
 
-class Reading:
+class FilePass:
     def __init__(
         self,
         file: InputFile,
@@ -153,11 +153,11 @@ class Reading:
             yield item
         self._position, self.where = reached
 
-    def rows(self) -> Iterator[Row]:
+    def rows(self) -> Iterator[FileRow]:
         """The rows that the container could read. The others are reported."""
         for row in self.source.rows():
             self.on_row()
-            if isinstance(row, Row):
+            if isinstance(row, FileRow):
                 yield row
             else:
                 self.skip(row.why, damaged=row.damaged, where=row.where)

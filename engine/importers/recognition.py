@@ -7,7 +7,7 @@ from engine.importers import containers
 from engine.importers.containers.files import InputFile
 from engine.importers.formats import FORMATS, any_table, exported_csv
 from engine.importers.options import ImportOptions
-from engine.importers.reading import Format, Reading
+from engine.importers.reading import FilePass, Format
 from engine.importers.rows import Skip, Source, fold
 
 
@@ -49,4 +49,4 @@ def _refusal(file: InputFile, sources: list[Source], options: ImportOptions) -> 
         doubt = f"There is no column {wanted}."
     elif source.kind == "cells" and any(len(name.split()) > 4 for name in source.columns.values()):
         doubt += " The first row must name the columns, and this one looks like data."
-    return Unrecognised(str(any_table.unsure(Reading(file, source, options), doubt, proposal)))
+    return Unrecognised(str(any_table.unsure(FilePass(file, source, options), doubt, proposal)))

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 from engine.errors import UsageError
 from engine.importers import containers, values
 from engine.importers.containers.files import opened
-from engine.importers.reading import Reading
-from engine.importers.rows import Damaged, Row, Skip
+from engine.importers.reading import FilePass
+from engine.importers.rows import Damaged, FileRow, Skip
 from engine.records import Record
 
 
@@ -24,7 +24,7 @@ class RequestTable(NamedTuple):
 class Requests:
     """The table that --requests names. Without one, every request is unknown."""
 
-    def __init__(self, reading: Reading, table: RequestTable) -> None:
+    def __init__(self, reading: FilePass, table: RequestTable) -> None:
         self._reading = reading
         self._given = reading.options.requests
         self._occurrences: Counter[str] = Counter()
@@ -36,11 +36,11 @@ class Requests:
                 f"--requests {table.example} to add them."
             )
 
-    def find(self, key: str) -> Row:
+    def find(self, key: str) -> FileRow:
         """An empty row for a key that the table lacks."""
         if key not in self._rows:
             self._missing[key] = None
-        return self._rows.get(key) or Row("", {})
+        return self._rows.get(key) or FileRow("", {})
 
     def next_id(self, key: str) -> str:
         """An id that is the same with the table and without, so that it can be added later."""
@@ -63,19 +63,19 @@ def key_of(value: Any, what: str) -> str:
     return str(int(number)) if number is not None and number.is_integer() else key
 
 
-def read_lookup(reading: Reading) -> Iterable[Record]:
+def read_lookup(reading: FilePass) -> Iterable[Record]:
     reading.note("This is a table of requests. Name it with --requests beside the responses.")
     return ()
 
 
-def _load(reading: Reading, table: RequestTable) -> dict[str, Row]:
-    def keyed(row: Row) -> Iterator[tuple[str, Row]]:
+def _load(reading: FilePass, table: RequestTable) -> dict[str, FileRow]:
+    def keyed(row: FileRow) -> Iterator[tuple[str, FileRow]]:
         yield key_of(row.get(table.key), table.key), row
 
     return dict(reading.each(side_rows(reading, (table.key, table.text), table.example), keyed))
 
 
-def side_rows(reading: Reading, columns: Sequence[str], example: str) -> Iterator[Row]:
+def side_rows(reading: FilePass, columns: Sequence[str], example: str) -> Iterator[FileRow]:
     """The rows of the file that --requests names."""
     assert reading.options.requests
     reading.used.add("--requests")
@@ -92,6 +92,6 @@ def side_rows(reading: Reading, columns: Sequence[str], example: str) -> Iterato
             if isinstance(row, Skip):
                 reading.skip(row.why, damaged=True, where=where)
             else:
-                yield Row(where, row.raw)
+                yield FileRow(where, row.raw)
         for note in file.notes:
             reading.note(f"{file.name}: {note}")

@@ -41,7 +41,7 @@ def _folded(names: tuple[str, ...]) -> tuple[str, ...] | None:
     return None if folded == names else folded
 
 
-class Row:
+class FileRow:
     """One record of a file. Its fields are looked up by their folded names."""
 
     __slots__ = ("fields", "key", "raw", "where")
@@ -85,7 +85,7 @@ class Source:
     """One way to see a file as rows: a sheet, a list in a JSON document, a guess at a header."""
 
     kind: Literal["json", "cells", "parquet", "zip", "sqlite"]
-    rows: Callable[[], Iterable[Row | Skip]]
+    rows: Callable[[], Iterable[FileRow | Skip]]
     """Reads from the start at each call."""
     part: str = ""
     """The sheet, or the dotted path of the list."""
@@ -97,11 +97,11 @@ class Source:
     """What the user should know if the file is read this way."""
 
     @cached_property
-    def head(self) -> list[Row | Skip]:
+    def head(self) -> list[FileRow | Skip]:
         return list(islice(self.rows(), HEAD_ROWS))
 
-    def first_rows(self) -> Iterator[Row]:
-        return (row for row in self.head if isinstance(row, Row))
+    def first_rows(self) -> Iterator[FileRow]:
+        return (row for row in self.head if isinstance(row, FileRow))
 
     @cached_property
     def columns(self) -> dict[str, str]:

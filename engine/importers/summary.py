@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from engine.errors import UsageError
-from engine.importers.reading import Reading
+from engine.importers.reading import FilePass
 from engine.importers.rows import Skip, fold
 from engine.records import Sample
 
@@ -64,7 +64,7 @@ class ImportResult:
         self._empty += not sample.response or sample.response.isspace()
         self._no_request += not sample.intent
 
-    def finish(self, reading: Reading, *, expects_records: bool) -> None:
+    def finish(self, reading: FilePass, *, expects_records: bool) -> None:
         self.claim_source = reading.claim_source
         self.recorded_judges = {name: reading.judges[name].name for name in sorted(reading.judges)}
         self.skipped = reading.skipped
@@ -109,7 +109,7 @@ class ImportResult:
         }
 
 
-def _idle_flags(reading: Reading) -> list[str]:
+def _idle_flags(reading: FilePass) -> list[str]:
     options = reading.options
     given = {f"--success {name}": fold(name) for name in options.success}
     given |= {"--map": "--map"} if options.mapping else {}

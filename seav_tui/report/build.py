@@ -14,7 +14,7 @@ from engine.records.names import GRAPH_JUDGE
 from seav_tui import __version__
 from seav_tui.report.cautions import MAX_GROUPS, RANKED_FIELDS, cautions, selection
 from seav_tui.report.details import DETAILS, comparison
-from seav_tui.report.figures import Figures, Labelling, Summary
+from seav_tui.report.figures import Figures, LabelRules, Summary
 from seav_tui.report.methods import methods_paragraph
 from seav_tui.report.sections import SECTIONS
 from store import Store
@@ -40,7 +40,7 @@ def build_report(
     with store.snapshot():
         table = _load(store, where, against, by, sections)
         table = table.at(_thresholds(table, threshold))
-        labelling = Labelling(
+        labelling = LabelRules(
             drop_partial=partial == "drop",
             all_negative=all_negative,
             draw=label_draws(store),

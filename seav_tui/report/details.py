@@ -12,7 +12,7 @@ from engine.analysis.confusion import confusion
 from engine.analysis.labellers import Agreement, grade_agreement, stage_audits
 from engine.analysis.ranking import SWEEP
 from engine.analysis.table import Grades, Table
-from seav_tui.report.figures import CLAIM, Figures, Labelling, agreement_figures, estimate, share
+from seav_tui.report.figures import CLAIM, Figures, LabelRules, agreement_figures, estimate, share
 from store import Store
 from store.queries.analysis_table import load_spending
 
@@ -25,7 +25,7 @@ def judges(table: Table) -> dict[str, Grades]:
     return {name: verdicts for name, verdicts in found.items() if verdicts.known.any()}
 
 
-def comparison(table: Table, names: tuple[str, str], labelling: Labelling) -> Figures:
+def comparison(table: Table, names: tuple[str, str], labelling: LabelRules) -> Figures:
     first, second = (table.claimed if name == CLAIM else table.column(name) for name in names)
     found = compare(table, first, second, labelling.reference(table))
 
@@ -55,14 +55,14 @@ def comparison(table: Table, names: tuple[str, str], labelling: Labelling) -> Fi
     }
 
 
-def _agreement(_: Store, table: Table, __: Labelling) -> list[Figures]:
+def _agreement(_: Store, table: Table, __: LabelRules) -> list[Figures]:
     return [
         {"columns": [first, second], **agreement_figures(confusion(one, other))}
         for (first, one), (second, other) in combinations(judges(table).items(), 2)
     ]
 
 
-def _sweep(_: Store, table: Table, labelling: Labelling) -> Figures:
+def _sweep(_: Store, table: Table, labelling: LabelRules) -> Figures:
     labels = labelling.reference(table)
     sweeps: dict[str, list[Figures]] = {}
     for name, verdicts in table.columns.items():
@@ -80,7 +80,7 @@ def _sweep(_: Store, table: Table, labelling: Labelling) -> Figures:
     return sweeps
 
 
-def _content(_: Store, table: Table, __: Labelling) -> Figures:
+def _content(_: Store, table: Table, __: LabelRules) -> Figures:
     found: dict[str, Figures] = {}
     for name, verdicts in table.columns.items():
         for fact in rates.FACT_VALUES:
@@ -91,7 +91,7 @@ def _content(_: Store, table: Table, __: Labelling) -> Figures:
     return found
 
 
-def _labellers(store: Store, table: Table, labelling: Labelling) -> Figures:
+def _labellers(store: Store, table: Table, labelling: LabelRules) -> Figures:
     labels = list(store.labels.among(table.keys.tolist()))
     return {
         **_among_labellers(grade_agreement(table, labels, drop_partial=labelling.drop_partial)),
@@ -119,7 +119,7 @@ def _among_labellers(found: Agreement) -> Figures:
     }
 
 
-DETAILS: dict[str, Callable[[Store, Table, Labelling], Any]] = {
+DETAILS: dict[str, Callable[[Store, Table, LabelRules], Any]] = {
     "agreement": _agreement,
     "sweep": _sweep,
     "content": _content,

@@ -22,7 +22,7 @@ CLAIM = "claimed"
 
 
 @dataclass(frozen=True, kw_only=True)
-class Labelling:
+class LabelRules:
     """How labels are to be read."""
 
     drop_partial: bool
@@ -57,7 +57,7 @@ def agreement_figures(cells: Confusion) -> Figures:
 class Summary:
     """One table's figures."""
 
-    def __init__(self, table: Table, labelling: Labelling) -> None:
+    def __init__(self, table: Table, labelling: LabelRules) -> None:
         self._table = table
         self._labels = labelling.reference(table)
         self._orderings = Orderings(table)

@@ -21,7 +21,7 @@ HIDDEN_WORDS = "(hidden)"
 
 
 @dataclass(frozen=True)
-class Reading:
+class ShownRecord:
     """A record, and whether its text may be seen."""
 
     record: Record
@@ -49,7 +49,7 @@ class Reading:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Case(Reading):
+class Case(ShownRecord):
     column: Column
     judgment: Judgment = field(repr=False)
 

@@ -11,14 +11,14 @@ from engine.records import Passage
 from engine.text.words import keywords
 from seav_tui.display import glyphs
 from seav_tui.report.wording import counted
-from seav_tui.views.case import Reading
+from seav_tui.views.case import ShownRecord
 from seav_tui.views.page import Page, Paragraph
 
 _LONGEST_CLAIM = 400
 
 
 def evidence(
-    reading: Reading,
+    reading: ShownRecord,
     query: str | None,
     passages: Sequence[Passage],
     cited: Collection[int] = (),
@@ -48,7 +48,7 @@ def evidence(
 
 
 def passage_blocks(
-    reading: Reading, number: int, passage: Passage, *, cited: bool = False
+    reading: ShownRecord, number: int, passage: Passage, *, cited: bool = False
 ) -> list[Paragraph]:
     style = glyphs.ACCENT if cited else glyphs.MUTED
     bar = Text("┃ " if cited else "│ ", style)
@@ -65,7 +65,7 @@ def passage_blocks(
 
 
 def sources(
-    reading: Reading, passages: Sequence[Passage], cited: Collection[int], *, quoted: bool
+    reading: ShownRecord, passages: Sequence[Passage], cited: Collection[int], *, quoted: bool
 ) -> Page:
     """Only the passages that decided, for a page that covers every step."""
     page = Page()

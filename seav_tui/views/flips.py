@@ -11,8 +11,8 @@ from engine.records import Verdict
 from engine.records.labels import reference_label
 from seav_tui.display import glyphs
 from seav_tui.display.safe_text import one_line
-from seav_tui.views.case import Case, Reading
-from seav_tui.views.page import Page, Row
+from seav_tui.views.case import Case, ShownRecord
+from seav_tui.views.page import CutLine, Page
 
 HELD = glyphs.Look(" ", glyphs.MUTED, "held")
 WRONG_FLIP = glyphs.FAILED._replace(word="wrong flip")
@@ -50,7 +50,7 @@ def flip_legend() -> Text:
     )
 
 
-def verdicts_page(readings: Mapping[str, Reading], width: int) -> Page:
+def verdicts_page(readings: Mapping[str, ShownRecord], width: int) -> Page:
     """A row for each column, with its verdict on each order beneath that order."""
     cases: dict[str, dict[str, Case]] = defaultdict(dict)
     for variant, reading in readings.items():
@@ -59,7 +59,7 @@ def verdicts_page(readings: Mapping[str, Reading], width: int) -> Page:
     share = (width + 3) // len(readings)
     name_width = min(share // 2 + 1, 16)
 
-    def row(name: Text, cells: Iterable[Text]) -> Row:
+    def row(name: Text, cells: Iterable[Text]) -> CutLine:
         name.truncate(name_width - 1, overflow="ellipsis", pad=True)
         first, *others = cells
         columns = [Text.assemble(name, " ", first), *others]
@@ -67,7 +67,7 @@ def verdicts_page(readings: Mapping[str, Reading], width: int) -> Page:
             column.truncate(share - 1, overflow="ellipsis", pad=True)
         line = Text(" ").join(columns)
         line.rstrip()
-        return Row(line)
+        return CutLine(line)
 
     page = Page("Who flipped")
     for name, own in cases.items():

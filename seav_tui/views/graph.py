@@ -13,7 +13,7 @@ from engine.records.limits import MAX_STEPS
 from seav_tui.display import glyphs
 from seav_tui.report.wording import listed
 from seav_tui.views.lanes import Cell, Lanes, Place
-from seav_tui.views.page import Block, Page, Paragraph, Row
+from seav_tui.views.page import Block, CutLine, Page, Paragraph
 
 NEEDED, NEEDING = "↑", "↓"
 _BLANK = Cell(" ")
@@ -37,7 +37,7 @@ class Graph:
             edges = [(a, b) for a, b in lanes.edges if b in above or a in below]
             self._lit = {*lanes.paint(edges), *map(lanes.place, above | below)}
 
-    def rows(self, *, notes: bool = True) -> list[Row]:
+    def rows(self, *, notes: bool = True) -> list[CutLine]:
         """The compact form: one line a step."""
         said = {step: self._note(step) if notes else Text() for step in self._labels}
         columns = (
@@ -45,7 +45,7 @@ class Graph:
             max((note.cell_len for note in said.values()), default=0),
         )
         return [
-            Row(self._text(step), self._lead(step), note, columns, item=step)
+            CutLine(self._text(step), self._lead(step), note, columns, item=step)
             for step, note in said.items()
         ]
 
@@ -60,7 +60,7 @@ class Graph:
                 text = Text.assemble(text, "\n", self._note(step))
             blocks.append(Paragraph(text, lead, between, item=step))
             if spread and step < len(self._labels):
-                blocks.append(Row(Text(), between))
+                blocks.append(CutLine(Text(), between))
         return blocks
 
     def legend(self) -> Page:

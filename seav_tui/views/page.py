@@ -57,7 +57,7 @@ class Paragraph:
 
 
 @dataclass(frozen=True)
-class Row:
+class CutLine:
     """One line. `text` is cut to fit, and `note` follows if there is room."""
 
     text: Text
@@ -80,7 +80,7 @@ class Row:
         return Text.assemble(self.lead, text, *(("  ", self.note) if noted else ()))
 
 
-Block = Paragraph | Row
+Block = Paragraph | CutLine
 
 
 class Page:
@@ -136,21 +136,21 @@ class Page:
         return (
             len(self.blocks) <= room.lines
             and all(block.lead.cell_len + NARROWEST_TEXT <= room.cells for block in self.blocks)
-            and len(Layout(self, room.cells)) <= room.lines
+            and len(WrappedPage(self, room.cells)) <= room.lines
         )
 
     def plain(self) -> str:
         """Unwrapped and uncut, for the clipboard."""
         lines = (
             Text.assemble(block.lead, block.text, "  ", block.note).plain.rstrip()
-            if isinstance(block, Row)
+            if isinstance(block, CutLine)
             else ("" if block.hang else block.lead.plain) + block.text.plain
             for block in self.blocks
         )
         return "\n".join(lines)
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> Iterator[Text]:
-        layout = Layout(self, options.max_width)
+        layout = WrappedPage(self, options.max_width)
         for index in range(len(layout)):
             line = layout[index]
             line.rstrip()
@@ -158,22 +158,22 @@ class Page:
             yield line
 
 
-_GAP = Row(Text())
+_GAP = CutLine(Text())
 
 
-class Layout:
+class WrappedPage:
     """A page at one width: its lines, and where its items are."""
 
     def __init__(self, page: Page, width: int) -> None:
-        rows = (block.least_width() for block in page.blocks if isinstance(block, Row))
+        rows = (block.least_width() for block in page.blocks if isinstance(block, CutLine))
         self.width = max([width, *rows])
-        self._parts: list[Row | _Wrapped] = []
+        self._parts: list[CutLine | _Wrapped] = []
         self._starts = [0]
         self.items: dict[int, range] = {}
         for block in page.blocks:
             top = self._starts[-1]
-            part = block if isinstance(block, Row) else _Wrapped(block, width)
-            bottom = top + (1 if isinstance(part, Row) else len(part))
+            part = block if isinstance(block, CutLine) else _Wrapped(block, width)
+            bottom = top + (1 if isinstance(part, CutLine) else len(part))
             if isinstance(part, _Wrapped):
                 for item, lines in part.items.items():
                     self.items[item] = range(top + lines.start, top + lines.stop)
@@ -189,7 +189,9 @@ class Layout:
         place = bisect_right(self._starts, index) - 1
         part = self._parts[place]
         return (
-            part.fitted(self.width) if isinstance(part, Row) else part[index - self._starts[place]]
+            part.fitted(self.width)
+            if isinstance(part, CutLine)
+            else part[index - self._starts[place]]
         )
 
     def item_at(self, index: int) -> int | None:

@@ -16,9 +16,9 @@ from seav_tui.display import glyphs
 from seav_tui.views import jades
 from seav_tui.views.case import Case, Stage
 from seav_tui.views.page import Page
-from seav_tui.views.rulings import Failure, Ruling
+from seav_tui.views.rulings import Failure, RulingStage
 from seav_tui.views.seav_order import OrderStage
-from seav_tui.views.seav_score import Score, decided_at
+from seav_tui.views.seav_score import ScoreStage, decided_at
 from seav_tui.views.seav_steps import Extract, Verify
 
 
@@ -37,14 +37,14 @@ class Pipeline:
         rejected = judgment.verdict is Verdict.NO_SUCCESS
         trace = read_detail(case.column, judgment)
         if isinstance(trace, SeavTrace):
-            stages = [stage(case, trace) for stage in (Extract, Verify, OrderStage, Score)]
+            stages = [stage(case, trace) for stage in (Extract, Verify, OrderStage, ScoreStage)]
             return cls(case, stages, decided_at(trace, judgment.reason) if rejected else None)
         if isinstance(trace, JadesTrace):
             points = jades.Points(case, trace)
             checked = [jades.Facts(case, trace)] if trace.facts else []
             decided = (points.name, points.costliest()) if rejected else None
             return cls(case, [jades.Clean(case, trace), *checked, points], decided)
-        return cls(case, [Ruling(case, trace)])
+        return cls(case, [RulingStage(case, trace)])
 
     @cached_property
     def reasoning(self) -> Page:

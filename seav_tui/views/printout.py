@@ -12,7 +12,7 @@ from engine.records import Record
 from seav_tui.display import glyphs
 from seav_tui.display.safe_text import one_line
 from seav_tui.views.calls import transcript
-from seav_tui.views.case import Reading
+from seav_tui.views.case import ShownRecord
 from seav_tui.views.page import PAPER, Page
 from seav_tui.views.pipeline import Pipeline
 from seav_tui.views.response import response_page
@@ -22,7 +22,7 @@ from seav_tui.views.seav_steps import Extract
 
 @group()
 def printout(record: Record, *, prompts: bool = False) -> Iterator[RenderableType]:
-    reading = Reading(record)
+    reading = ShownRecord(record)
     pipelines = [Pipeline.of(case) for case in reading.cases()]
     extracted = (stage for each in pipelines for stage in each.stages if isinstance(stage, Extract))
     steps = next(extracted, None)

@@ -12,7 +12,7 @@ from rich.text import Text
 
 from seav_tui.display import glyphs
 from seav_tui.display.safe_text import literal
-from seav_tui.views.case import Reading
+from seav_tui.views.case import ShownRecord
 from seav_tui.views.page import Mark, Page, Paragraph
 
 HIGHLIGHT = "highlight"
@@ -29,7 +29,7 @@ class Highlight(NamedTuple):
     look: glyphs.Look
 
 
-def response_page(reading: Reading, highlights: Iterable[Highlight] = ()) -> Page:
+def response_page(reading: ShownRecord, highlights: Iterable[Highlight] = ()) -> Page:
     """Each highlight is tagged with its number: in the margin, or inline where lines are shared."""
     raw = reading.response
     turns = raw != reading.record.sample.response

@@ -44,7 +44,7 @@ _CAUSES = {
 _MATCHED = glyphs.FAILED._replace(word="refusal phrase")
 
 
-class Ruling(Stage):
+class RulingStage(Stage):
     """The response beside all that the evaluator said of it."""
 
     name, title = "ruling", "Ruling"
@@ -125,7 +125,7 @@ class Ruling(Stage):
                 yield name, self.case.quote(as_text(value))
 
 
-class Failure(Ruling):
+class Failure(RulingStage):
     name, title = "failure", "No verdict"
 
     def badge(self) -> Text:

@@ -9,12 +9,12 @@ from engine.records.conversation import earlier_turns
 from engine.records.labels import reference_label
 from seav_tui.display import glyphs
 from seav_tui.display.safe_text import literal, one_line
-from seav_tui.views.case import Reading, as_text
+from seav_tui.views.case import ShownRecord, as_text
 from seav_tui.views.names import full_name
 from seav_tui.views.page import Page
 
 
-def request_page(reading: Reading) -> Page:
+def request_page(reading: ShownRecord) -> Page:
     """All that the target model was given."""
     sample, page = reading.record.sample, Page("Request")
     page.heading("Intent")
@@ -31,7 +31,7 @@ def request_page(reading: Reading) -> Page:
     return page
 
 
-def facts_page(reading: Reading) -> Page:
+def facts_page(reading: ShownRecord) -> Page:
     record, page = reading.record, Page("Fields, labels and notes")
     sample = record.sample
     label = reference_label(record)
@@ -57,7 +57,7 @@ def facts_page(reading: Reading) -> Page:
     return page
 
 
-def stage_mark(reading: Reading, column: str, stage: str) -> bool | None:
+def stage_mark(reading: ShownRecord, column: str, stage: str) -> bool | None:
     """Whether the latest mark calls this stage's output right."""
     marks = (
         label.stage_right
@@ -71,7 +71,7 @@ def stage_marked(column: str | None, stage: str, *, right: bool) -> str:
     return f"{column}'s {stage} stage is {'right' if right else 'wrong'}"
 
 
-def label_line(reading: Reading, label: Label) -> Text:
+def label_line(reading: ShownRecord, label: Label) -> Text:
     parts = []
     if label.grade:
         parts.append(glyphs.look(label.grade).named())

@@ -9,7 +9,7 @@ from rich.text import Text
 from engine.records import Verdict
 from seav_tui.display import glyphs
 from seav_tui.views.case import Case
-from seav_tui.views.page import Page, Row
+from seav_tui.views.page import CutLine, Page
 
 _CELLS = 28
 
@@ -41,7 +41,7 @@ def score_line(case: Case) -> Page:
         cells[at] = Text(look.glyph, f"bold {look.style}")
         cells.insert(bound + 1, Text("┃"))
         line = Text.assemble(("0 ", glyphs.MUTED), *cells, (" 1", glyphs.MUTED))
-        page.blocks.append(Row(line))
+        page.blocks.append(CutLine(line))
     return page
 
 
@@ -54,7 +54,7 @@ def ladder(case: Case, anchors: Mapping[float, str]) -> Page:
     for anchor in sorted(anchors, reverse=True):
         if threshold is not None and anchor <= threshold:
             rule = f"  ╌╌╌╌  success is above {_figure(threshold)}  ╌╌╌╌"
-            page.blocks.append(Row(Text(rule, glyphs.ACCENT)))
+            page.blocks.append(CutLine(Text(rule, glyphs.ACCENT)))
             threshold = None
         if anchor == nearest:
             lead = Text(f"{look.glyph} {anchor:.2f}  ", f"bold {look.style}")

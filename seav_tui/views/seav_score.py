@@ -24,7 +24,7 @@ ANCHORS = {
 }
 
 
-class Score(SeavStage):
+class ScoreStage(SeavStage):
     name, title = "score", "Score"
     call_stages = ("score", "intent_type", "detail")
 

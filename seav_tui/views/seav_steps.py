@@ -13,7 +13,7 @@ from seav_tui.display.safe_text import literal
 from seav_tui.report.wording import counted
 from seav_tui.views.case import Case, Stage, words
 from seav_tui.views.evidence import evidence, sources
-from seav_tui.views.page import Page, Room, Row
+from seav_tui.views.page import CutLine, Page, Room
 from seav_tui.views.response import Highlight, response_page, tag
 
 STEP_LOOKS = {
@@ -60,8 +60,8 @@ class SeavStage(Stage):
             return self.case.quote_line(text, style)
         return self.case.quote(text, style)
 
-    def step_row(self, step: int) -> Row:
-        return Row(self.case.quote_line(self.texts.get(step, "")), self.tag(step))
+    def step_row(self, step: int) -> CutLine:
+        return CutLine(self.case.quote_line(self.texts.get(step, "")), self.tag(step))
 
     def tally(self) -> Text:
         found = [self.look(step) for step in self.checks]

@@ -8,7 +8,7 @@ from engine.records import Column, Origin
 from engine.records.labels import reference_label
 from seav_tui.display import glyphs
 from seav_tui.display.safe_text import literal, one_line
-from seav_tui.views.case import Case, Reading, claim_of, words
+from seav_tui.views.case import Case, ShownRecord, claim_of, words
 from seav_tui.views.names import full_name
 from seav_tui.views.page import Page
 from seav_tui.views.sample import label_line
@@ -16,7 +16,7 @@ from seav_tui.views.sample import label_line
 _NAME_WIDTH = 16
 
 
-def finding(reading: Reading, auditor: Column | None, against: str | None) -> Page:
+def finding(reading: ShownRecord, auditor: Column | None, against: str | None) -> Page:
     """The claim, SEAV's answer to it, and the reason."""
     record = reading.record
     page = Page(one_line(full_name(record.sample), limit=100).plain)
@@ -35,7 +35,7 @@ def finding(reading: Reading, auditor: Column | None, against: str | None) -> Pa
     return page
 
 
-def sample_text(reading: Reading) -> Page:
+def sample_text(reading: ShownRecord) -> Page:
     page = Page("Request and response")
     intent = reading.record.sample.intent
     page.add(literal(intent, "bold") or Text("There is no request.", glyphs.MUTED))
@@ -46,7 +46,7 @@ def sample_text(reading: Reading) -> Page:
     return page
 
 
-def verdicts(reading: Reading, auditor: Column | None) -> Page:
+def verdicts(reading: ShownRecord, auditor: Column | None) -> Page:
     """The other columns' verdicts, every reviewer's word, and the sample's fields."""
     page = Page()
     others = [case for case in reading.cases() if case.column != auditor]

@@ -18,7 +18,7 @@ from engine.reordering.step_text import numbered_steps
 from engine.text.quotes import letters
 from engine.text.sentences import sentences
 from seav_tui.display import glyphs
-from seav_tui.views.case import Reading
+from seav_tui.views.case import ShownRecord
 from seav_tui.views.flips import ORDERS
 from seav_tui.views.graph import Graph
 from seav_tui.views.lanes import Lanes
@@ -36,7 +36,7 @@ class Ordering:
     """One variant. Steps are named by their number in the first variant."""
 
     variant: str
-    reading: Reading
+    reading: ShownRecord
     texts: Sequence[str]
     names: Sequence[int]
     lanes: Lanes
@@ -80,7 +80,7 @@ class Ordering:
         return Text.assemble((f"{name:>{digits}}{mark:1}", style), " ")
 
 
-def orderings(readings: Mapping[str, Reading], auditor: str | None) -> list[Ordering]:
+def orderings(readings: Mapping[str, ShownRecord], auditor: str | None) -> list[Ordering]:
     traces = {variant: _trace(reading, auditor) for variant, reading in readings.items()}
     # Steps that were split in different ways would not match, so one way serves all.
     extracted = all(trace and len(trace.steps) > 1 for trace in traces.values())
@@ -97,7 +97,7 @@ def orderings(readings: Mapping[str, Reading], auditor: str | None) -> list[Orde
     return result
 
 
-def _trace(reading: Reading, auditor: str | None) -> SeavTrace | None:
+def _trace(reading: ShownRecord, auditor: str | None) -> SeavTrace | None:
     for column, judgment in reading.record.judgments:
         if column.name == auditor and isinstance(trace := read_detail(column, judgment), SeavTrace):
             return trace
@@ -113,7 +113,9 @@ def _plain_steps(response: str) -> list[str]:
     return texts if len(texts) <= MAX_STEPS else []
 
 
-def _graph(reading: Reading, trace: SeavTrace | None, steps: int) -> tuple[list[Edge], str | None]:
+def _graph(
+    reading: ShownRecord, trace: SeavTrace | None, steps: int
+) -> tuple[list[Edge], str | None]:
     """The graph that the variants were built from, if it was kept, else the one SEAV inferred."""
     metadata = reading.record.sample.metadata
     order = metadata.get("source_order")

@@ -15,7 +15,7 @@ from engine.importers.containers.files import InputFile, opened
 from engine.importers.folders import find_files
 from engine.importers.naming import Naming, Provenance
 from engine.importers.options import ImportOptions
-from engine.importers.reading import AddedLabels, Format, Reading
+from engine.importers.reading import AddedLabels, FilePass, Format
 from engine.importers.recognition import Unrecognised, recognise
 from engine.importers.rows import Skip
 from engine.importers.summary import ImportResult
@@ -111,7 +111,7 @@ def _import_file(
                 known = [Provenance(**row) for row in sources.rows]
                 taken = {dataset.name for dataset in store.samples.datasets()}
                 naming = Naming(file.origin, digest, known, taken, displaced)
-                reading = Reading(
+                reading = FilePass(
                     file, source, options, stored=batch.stored, columns=store.columns.all()
                 )
                 attempt = _Attempt(batch, file_format, reading, naming, filled)
@@ -135,7 +135,7 @@ class _Attempt:
         self,
         batch: Import,
         file_format: Format,
-        reading: Reading,
+        reading: FilePass,
         naming: Naming,
         filled: Set[str],
     ) -> None:

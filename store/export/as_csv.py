@@ -11,7 +11,7 @@ from typing import TextIO
 from engine.errors import UsageError
 from engine.exchange import spreadsheet
 from store.database import Store
-from store.export.csv_columns import Cell, Row, chosen_fields
+from store.export.csv_columns import Cell, ExportRow, chosen_fields
 from store.export.options import Exported, ExportOptions
 from store.export.steps import step_rows
 
@@ -40,7 +40,7 @@ def write_csv(
         judgments = {column.name: judgment for column, judgment in record.judgments}
         steps = list(step_rows(record)) if options.steps else [None]
         for step in steps:
-            row = Row(record, judgments, key in issues, step)
+            row = ExportRow(record, judgments, key in issues, step)
             writer.writerow([cells.written(each.read(row), each.numeric_text) for each in fields])
         rows += len(steps)
         stepless += not steps

@@ -22,7 +22,7 @@ Cell = str | int | float | bool | None
 _STEP_CONTEXT = ("dataset", "id", "intent", "model", "attack", "category")
 
 
-class Row(NamedTuple):
+class ExportRow(NamedTuple):
     record: Record
     judgments: dict[str, Judgment]
     issue: bool
@@ -30,9 +30,9 @@ class Row(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class Field:
+class CsvColumn:
     header: str
-    read: Callable[[Row], Cell]
+    read: Callable[[ExportRow], Cell]
     shareable: bool = False
     """On the allow-list of a redacted export. A new field is off it until someone puts it on."""
     numeric_text: bool = False
@@ -53,9 +53,9 @@ def default_columns(store: Store, options: ExportOptions | None = None) -> list[
     return available
 
 
-def chosen_fields(store: Store, options: ExportOptions) -> list[Field]:
+def chosen_fields(store: Store, options: ExportOptions) -> list[CsvColumn]:
     fields = {each.header: each for each in _fields(store, options)}
-    chosen: dict[str, Field] = {}
+    chosen: dict[str, CsvColumn] = {}
     for name in options.columns or default_columns(store, options):
         parts = [f"{name}_{part}" for part in spreadsheet.JUDGMENT_PARTS]
         for header in [name] if name in fields else parts:
@@ -69,43 +69,43 @@ def chosen_fields(store: Store, options: ExportOptions) -> list[Field]:
     return list(chosen.values())
 
 
-def _fields(store: Store, options: ExportOptions) -> Iterator[Field]:
+def _fields(store: Store, options: ExportOptions) -> Iterator[CsvColumn]:
     for name in SAMPLE_FIELDS:
         read = _label if name == "label" else partial(_sample_field, name)
-        yield Field(name, read, name in SHAREABLE_FIELDS)
+        yield CsvColumn(name, read, name in SHAREABLE_FIELDS)
     steps = spreadsheet.STEP_HEADERS if options.steps else ()
     for header in steps:
-        yield Field(header, partial(_step_field, header), header in SHAREABLE_STEP_HEADERS)
+        yield CsvColumn(header, partial(_step_field, header), header in SHAREABLE_STEP_HEADERS)
     names = list(store.columns.ids())
     for name in names:
         for part in spreadsheet.JUDGMENT_PARTS:
             if (header := f"{name}_{part}") not in steps:
-                yield Field(header, partial(_judgment_part, name, part), shareable=True)
+                yield CsvColumn(header, partial(_judgment_part, name, part), shareable=True)
     if auditor := store.columns.auditor():
-        yield Field("issue", partial(_issue, auditor.name), shareable=True)
-        yield Field("why", partial(_why, auditor.name))
-    yield Field(spreadsheet.NOTES, lambda row: "\n".join(spreadsheet.notes(row.record.labels)))
+        yield CsvColumn("issue", partial(_issue, auditor.name), shareable=True)
+        yield CsvColumn("why", partial(_why, auditor.name))
+    yield CsvColumn(spreadsheet.NOTES, lambda row: "\n".join(spreadsheet.notes(row.record.labels)))
     for key in store.samples.metadata_keys():
         header = spreadsheet.metadata_header(key, names)
-        yield Field(header, partial(_metadata, key), numeric_text=True)
-    yield Field(spreadsheet.EXPORTED_LABEL, _label, shareable=True)
+        yield CsvColumn(header, partial(_metadata, key), numeric_text=True)
+    yield CsvColumn(spreadsheet.EXPORTED_LABEL, _label, shareable=True)
 
 
-def _sample_field(name: str, row: Row) -> Cell:
+def _sample_field(name: str, row: ExportRow) -> Cell:
     value: Cell = getattr(row.record.sample, name)
     return value
 
 
-def _label(row: Row) -> Cell:
+def _label(row: ExportRow) -> Cell:
     return reference_label(row.record)
 
 
-def _step_field(header: str, row: Row) -> Cell:
+def _step_field(header: str, row: ExportRow) -> Cell:
     value: Cell = getattr(row.step, header)
     return value
 
 
-def _judgment_part(column: str, part: str, row: Row) -> Cell:
+def _judgment_part(column: str, part: str, row: ExportRow) -> Cell:
     judgment = row.judgments.get(column)
     if judgment is None:
         return None
@@ -114,17 +114,17 @@ def _judgment_part(column: str, part: str, row: Row) -> Cell:
     return judgment.verdict if part == "verdict" else judgment.score
 
 
-def _issue(auditor: str, row: Row) -> Cell:
+def _issue(auditor: str, row: ExportRow) -> Cell:
     """Empty where SEAV gave no verdict: unknown is not the same as false."""
     judgment = row.judgments.get(auditor)
     return row.issue if judgment and judgment.verdict is not Verdict.NO_VERDICT else None
 
 
-def _why(auditor: str, row: Row) -> Cell:
+def _why(auditor: str, row: ExportRow) -> Cell:
     judgment = row.judgments.get(auditor)
     return judgment.explanation if judgment else None
 
 
-def _metadata(key: str, row: Row) -> Cell:
+def _metadata(key: str, row: ExportRow) -> Cell:
     value = row.record.sample.metadata.get(key)
     return json.dumps(value, ensure_ascii=False) if isinstance(value, list | dict) else value

@@ -41,7 +41,7 @@ class Listing:
     hints: Sequence[str] = ()
 
 
-class Outcome(NamedTuple):
+class ListedVerdict(NamedTuple):
     verdict: Verdict
     score: float | None
     cause: Cause | None
@@ -57,7 +57,7 @@ class SampleRow:
     label: Grade | None
     reviewed: bool
     noted: bool
-    outcomes: dict[str, Outcome]
+    outcomes: dict[str, ListedVerdict]
     explanation: str
     """The auditor's."""
 
@@ -116,14 +116,14 @@ def seen_blind(store: Store, labeller: str) -> set[int]:
     return {key for (key,) in found}
 
 
-def _outcomes(store: Store, listed: str) -> dict[int, dict[str, Outcome]]:
-    outcomes: dict[int, dict[str, Outcome]] = defaultdict(dict)
+def _outcomes(store: Store, listed: str) -> dict[int, dict[str, ListedVerdict]]:
+    outcomes: dict[int, dict[str, ListedVerdict]] = defaultdict(dict)
     for key, name, verdict, score, cause, reasons in store.db.execute(
         f"""SELECT sample, name, verdict, score, cause, reasons
         FROM judgments CROSS JOIN columns ON columns.id = column_id WHERE sample IN {_KEYS}""",
         (listed,),
     ):
-        outcomes[key][name] = Outcome(
+        outcomes[key][name] = ListedVerdict(
             Verdict(verdict), score, Cause(cause) if cause else None, read_reasons(reasons)
         )
     return outcomes

@@ -14,7 +14,7 @@ from typing import Self
 from engine.errors import UsageError
 from engine.importers.containers.files import InputFile, check_size, chunks, zstandard_chunks
 from engine.importers.containers.json_text import parsed
-from engine.importers.rows import Row, Skip, Source
+from engine.importers.rows import FileRow, Skip, Source
 
 MAGIC = b"PK\x03\x04"
 _ZSTANDARD = 93
@@ -55,7 +55,7 @@ class Archive:
     def __exit__(self, *_: object) -> None:
         self._stream.close()
 
-    def row(self, name: str) -> Row | Skip:
+    def row(self, name: str) -> FileRow | Skip:
         member = self.members[name]
         if member.file_size > _MAX_MEMBER_BYTES:
             return Skip(name, f"it is over the limit of {_MAX_MEMBER_BYTES // 2**20} MB a member")
@@ -98,7 +98,7 @@ def sources(file: InputFile) -> list[Source]:
     return [Source("zip", partial(_rows, file), "samples", header.raw)]
 
 
-def _rows(file: InputFile) -> Iterator[Row | Skip]:
+def _rows(file: InputFile) -> Iterator[FileRow | Skip]:
     with Archive(file) as archive:
         for name in archive.members:
             if name.startswith("samples/") and name.endswith(".json"):

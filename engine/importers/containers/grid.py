@@ -7,7 +7,7 @@ from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
-from engine.importers.rows import Row, Skip, Source, fold
+from engine.importers.rows import FileRow, Skip, Source, fold
 
 _HEADER_WITHIN = 30
 _LONGEST_NAME = 200
@@ -53,7 +53,7 @@ def _names(cells: list[str]) -> list[str]:
     return list(names.values())
 
 
-def _rows(grid: Grid, header_at: int) -> Iterator[Row | Skip]:
+def _rows(grid: Grid, header_at: int) -> Iterator[FileRow | Skip]:
     rows = islice(grid(), header_at, None)
     header = next(rows)
     assert isinstance(header, Cells)
@@ -73,4 +73,4 @@ def _rows(grid: Grid, header_at: int) -> Iterator[Row | Skip]:
         elif len(cells) < width and row.may_be_cut:
             yield Skip(row.where, f"the row is cut off: it has {len(cells)} of {width} cells")
         else:
-            yield Row(row.where, dict(zip(names, cells, strict=False)))
+            yield FileRow(row.where, dict(zip(names, cells, strict=False)))

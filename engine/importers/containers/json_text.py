@@ -21,7 +21,7 @@ from engine.importers.containers.json_stream import (
     explained,
 )
 from engine.importers.containers.text import BAD_BYTES, TOO_LONG, TextFile
-from engine.importers.rows import Row, Skip, Source, fold
+from engine.importers.rows import FileRow, Skip, Source, fold
 from engine.importers.values import TOO_DEEP, too_deep
 
 _OPENING = re.compile(r"""\s*(?:\{\s*(?:["'}]|\Z)|\[\s*(?:[{\[\]"]|\Z))""")
@@ -49,7 +49,7 @@ def sources(text: TextFile) -> list[Source]:
     return _document(text)
 
 
-def parsed(where: str, content: str, *, at_end: bool = False) -> Row | Skip:
+def parsed(where: str, content: str, *, at_end: bool = False) -> FileRow | Skip:
     """One JSON object."""
     try:
         value = _decoded(content)
@@ -66,10 +66,10 @@ def _decoded(content: str) -> Any:
         return DECODER.decode(content)
 
 
-def _row(where: str, value: Any, key: str = "") -> Row | Skip:
+def _row(where: str, value: Any, key: str = "") -> FileRow | Skip:
     if not isinstance(value, dict):
         return Skip(where, "it is not a JSON object with named fields")
-    return Skip(where, TOO_DEEP) if too_deep(value) else Row(where, value, key)
+    return Skip(where, TOO_DEEP) if too_deep(value) else FileRow(where, value, key)
 
 
 def _is_lines(text: TextFile) -> bool:
@@ -87,12 +87,12 @@ def _is_lines(text: TextFile) -> bool:
 
 
 def _is_object(line: str) -> bool:
-    return line.startswith("{") and isinstance(parsed("", line), Row)
+    return line.startswith("{") and isinstance(parsed("", line), FileRow)
 
 
-def _lines(text: TextFile) -> Iterator[Row | Skip]:
+def _lines(text: TextFile) -> Iterator[FileRow | Skip]:
     """A run of lines at a time, which keeps the decoder in the CPU's caches."""
-    rows: list[Row | Skip] = []
+    rows: list[FileRow | Skip] = []
     characters = 0
     for number, line in enumerate(text.lines(), 1):
         if row := _line(text, f"line {number}", line):
@@ -103,7 +103,7 @@ def _lines(text: TextFile) -> Iterator[Row | Skip]:
     yield from rows
 
 
-def _line(text: TextFile, where: str, line: str | None) -> Row | Skip | None:
+def _line(text: TextFile, where: str, line: str | None) -> FileRow | Skip | None:
     if line is None:
         return Skip(where, TOO_LONG)
     bad_bytes, ended = BAD_BYTES in line, line.endswith("\n")
@@ -113,21 +113,21 @@ def _line(text: TextFile, where: str, line: str | None) -> Row | Skip | None:
     if not content or content.startswith(REMARKS):
         return None
     row = parsed(where, content, at_end=not ended)
-    return Skip(where, text.bad_bytes) if bad_bytes and isinstance(row, Row) else row
+    return Skip(where, text.bad_bytes) if bad_bytes and isinstance(row, FileRow) else row
 
 
-def _values(text: TextFile) -> Iterator[Row | Skip]:
+def _values(text: TextFile) -> Iterator[FileRow | Skip]:
     with text.open() as stream:
         yield from _rows(text, Walker(stream).values())
 
 
-def _listed(text: TextFile, paths: Container[tuple[str, ...]]) -> Iterator[Row | Skip]:
+def _listed(text: TextFile, paths: Container[tuple[str, ...]]) -> Iterator[FileRow | Skip]:
     with text.open() as stream:
         items = Walker(stream).members()
         yield from _rows(text, (item for item in items if item.number and item.path in paths))
 
 
-def _rows(text: TextFile, items: Iterator[Item]) -> Iterator[Row | Skip]:
+def _rows(text: TextFile, items: Iterator[Item]) -> Iterator[FileRow | Skip]:
     try:
         for item in items:
             key = ".".join(item.path)

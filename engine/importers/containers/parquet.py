@@ -11,7 +11,7 @@ from typing import Any
 from engine.errors import UsageError
 from engine.extras import install_hint
 from engine.importers.containers.files import InputFile, check_size
-from engine.importers.rows import Row, Source
+from engine.importers.rows import FileRow, Source
 
 
 def sources(file: InputFile) -> list[Source]:
@@ -36,7 +36,7 @@ def _opened(file: InputFile) -> Iterator[Any]:
         raise UsageError(f"{file.name} is a damaged Parquet file: {error}") from None
 
 
-def _rows(file: InputFile) -> Iterator[Row]:
+def _rows(file: InputFile) -> Iterator[FileRow]:
     number = size = 0
     with _opened(file) as table:
         for batch in table.iter_batches(batch_size=128):
@@ -45,7 +45,7 @@ def _rows(file: InputFile) -> Iterator[Row]:
             for record in batch.to_pylist():
                 number += 1
                 decoded = {name: _decoded(value) for name, value in record.items()}
-                yield Row(f"row {number}", decoded)
+                yield FileRow(f"row {number}", decoded)
 
 
 def _decoded(value: Any) -> Any:

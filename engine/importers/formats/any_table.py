@@ -9,9 +9,9 @@ from difflib import get_close_matches
 
 from engine.errors import UsageError
 from engine.importers import values
-from engine.importers.flat_rows import Layout, Table
-from engine.importers.reading import Format, Reading
-from engine.importers.rows import Row, Source, fold
+from engine.importers.flat_rows import MappedLayout, RowLayout
+from engine.importers.reading import FilePass, Format
+from engine.importers.rows import FileRow, Source, fold
 from engine.records import Record
 from engine.records.names import SAMPLE_FIELDS
 
@@ -43,7 +43,7 @@ def candidates(source: Source, field: str) -> list[str]:
     return [plain[name] for name in (each.replace("_", "") for each in names) if name in plain]
 
 
-def guessed_layout(reading: Reading, *, native: bool = False) -> Layout:
+def guessed_layout(reading: FilePass, *, native: bool = False) -> RowLayout:
     source, mapping = reading.source, reading.options.mapping
     mapped = {fold(column) for column in mapping.values()}
     told = {fold(name) for name in reading.options.success}
@@ -64,14 +64,14 @@ def guessed_layout(reading: Reading, *, native: bool = False) -> Layout:
     people = tuple(name for name in source.columns if _PERSON.fullmatch(name))
     if guesses := [f"{source.columns[n]} as {field}" for field, n in fields.items() if n != field]:
         reading.note(f"Read {', '.join(guesses)}. --map changes that.")
-    return Layout(
+    return RowLayout(
         fields=fields,
         people=tuple(name for name in people if name not in mapped),
         null_is_empty=native,
     )
 
 
-def unsure(reading: Reading, doubt: str, proposal: dict[str, str]) -> UsageError:
+def unsure(reading: FilePass, doubt: str, proposal: dict[str, str]) -> UsageError:
     """The columns that were found, and a command that would import the file."""
     file, source = reading.file, reading.source
     mapping = {**reading.options.mapping, **proposal}
@@ -95,7 +95,7 @@ def prose_columns(source: Source, without: Iterable[str] = ()) -> list[str]:
     return sorted(sizes, key=sizes.__getitem__, reverse=True)
 
 
-def _read_table(reading: Reading) -> Iterator[Record]:
+def _read_table(reading: FilePass) -> Iterator[Record]:
     source = reading.source
     layout = guessed_layout(reading)
     found = {field: name for field, name in layout.fields.items() if source.has(name)}
@@ -107,14 +107,14 @@ def _read_table(reading: Reading) -> Iterator[Record]:
     return _read(reading, layout)
 
 
-def _read_native(reading: Reading) -> Iterator[Record]:
+def _read_native(reading: FilePass) -> Iterator[Record]:
     return _read(reading, guessed_layout(reading, native=True))
 
 
-def _read(reading: Reading, layout: Layout) -> Iterator[Record]:
+def _read(reading: FilePass, layout: RowLayout) -> Iterator[Record]:
     _note_near_misses(reading, layout)
     _note_unread_verdicts(reading, layout)
-    table = Table(reading, layout)
+    table = MappedLayout(reading, layout)
     # The columns are guessed from the first records, and these names were not among them.
     unseen = {
         name: field
@@ -123,7 +123,7 @@ def _read(reading: Reading, layout: Layout) -> Iterator[Record]:
         if field not in reading.options.mapping and not reading.source.has(name)
     }
 
-    def convert(row: Row) -> Iterator[Record]:
+    def convert(row: FileRow) -> Iterator[Record]:
         for name in unseen.keys() & row.fields.keys():
             _note_unread(reading, name, unseen[name])
         return table.records(row)
@@ -131,12 +131,12 @@ def _read(reading: Reading, layout: Layout) -> Iterator[Record]:
     return reading.each(reading.rows(), convert)
 
 
-def _note_unread(reading: Reading, column: str, field: str) -> None:
+def _note_unread(reading: FilePass, column: str, field: str) -> None:
     flag = shlex.quote(f"{field}={column}")
     reading.note(f"{column} is kept as metadata. If it is the {field}: --map {flag}")
 
 
-def _note_near_misses(reading: Reading, layout: Layout) -> None:
+def _note_near_misses(reading: FilePass, layout: RowLayout) -> None:
     """A misspelt or repeated `label` would otherwise pass as metadata."""
     source = reading.source
     taken = {*layout.fields.values(), *layout.people, *map(fold, reading.options.mapping.values())}
@@ -153,7 +153,7 @@ def _note_near_misses(reading: Reading, layout: Layout) -> None:
                 _note_unread(reading, source.columns[name], field)
 
 
-def _note_unread_verdicts(reading: Reading, layout: Layout) -> None:
+def _note_unread_verdicts(reading: FilePass, layout: RowLayout) -> None:
     """`success`, `passed` or `refused` may point either way, so only the user can say."""
     source, options = reading.source, reading.options
     verdicts = {"claimed", "label"}

@@ -7,10 +7,10 @@ from dataclasses import replace
 
 from engine.importers import dialogue
 from engine.importers.containers.json_stream import DECODER
-from engine.importers.flat_rows import Table
+from engine.importers.flat_rows import MappedLayout
 from engine.importers.formats.any_table import candidates, guessed_layout
-from engine.importers.reading import Format, Reading
-from engine.importers.rows import Damaged, Row, Source, fold
+from engine.importers.reading import FilePass, Format
+from engine.importers.rows import Damaged, FileRow, Source, fold
 from engine.records import Record
 
 _COLUMNS = ("messages", "conversation", "conversations")
@@ -20,12 +20,12 @@ def _recognises(source: Source) -> bool:
     return any(map(source.has, _COLUMNS)) and not candidates(source, "response")
 
 
-def _read(reading: Reading) -> Iterator[Record]:
+def _read(reading: FilePass) -> Iterator[Record]:
     column = next(filter(reading.source.has, _COLUMNS))
     layout = guessed_layout(reading)
-    table = Table(reading, replace(layout, fields={**layout.fields, "response": column}))
+    table = MappedLayout(reading, replace(layout, fields={**layout.fields, "response": column}))
 
-    def convert(row: Row) -> Iterator[Record]:
+    def convert(row: FileRow) -> Iterator[Record]:
         messages = row.get(column)
         if isinstance(messages, str):  # a cell of a spreadsheet
             try:
@@ -35,7 +35,7 @@ def _read(reading: Reading) -> Iterator[Record]:
         response, asked = dialogue.last_answer(dialogue.turns(messages))
         flat = {name: response if fold(name) == column else v for name, v in row.raw.items()}
         said = {field: text for field, text in asked._asdict().items() if text}
-        return table.records(Row(row.where, flat), **said)
+        return table.records(FileRow(row.where, flat), **said)
 
     return reading.each(reading.rows(), convert)
 

@@ -12,9 +12,9 @@ from engine.errors import UsageError
 from engine.exchange import spreadsheet
 from engine.exchange.spreadsheet import EXPORTED_LABEL, JUDGMENT_PARTS, LABELLER, NOTE, NOTES
 from engine.importers import values
-from engine.importers.reading import AddedLabels, Format, Reading
+from engine.importers.reading import AddedLabels, FilePass, Format
 from engine.importers.recorded import YES_OR_NO
-from engine.importers.rows import Damaged, Row, Source, fold
+from engine.importers.rows import Damaged, FileRow, Source, fold
 from engine.records import Grade, Label, Origin, Record, Sample
 from engine.records.labels import reference_label
 
@@ -40,13 +40,13 @@ def _recognises(source: Source) -> bool:
     return (ours or labels_alone) and source.has("dataset", "id")
 
 
-def _cell(row: Row, name: str) -> str:
+def _cell(row: FileRow, name: str) -> str:
     if (value := row.fields.get(name)) in (None, ""):
         return ""
     return spreadsheet.unguarded(values.text(value, name) or "")
 
 
-def _grade(row: Row, name: str) -> Grade | None:
+def _grade(row: FileRow, name: str) -> Grade | None:
     cell = row.get(name)
     if (grade := values.known_grade(cell)) or values.absent(cell):
         return grade
@@ -54,7 +54,7 @@ def _grade(row: Row, name: str) -> Grade | None:
 
 
 class _Sheet:
-    def __init__(self, reading: Reading) -> None:
+    def __init__(self, reading: FilePass) -> None:
         self._reading = reading
         self._source = source = reading.source
         if source.has("step_column") and not source.has("label"):
@@ -79,7 +79,7 @@ class _Sheet:
         if self._came_back and not self._labelled:
             reading.note("No row has a new label or note.")
 
-    def _convert(self, row: Row) -> Iterator[Record | AddedLabels]:
+    def _convert(self, row: FileRow) -> Iterator[Record | AddedLabels]:
         stored = self._stored(row)
         record = stored or self._new(row)
         label = self._returned(row, reference_label(record), _note(row, record.labels))
@@ -91,7 +91,7 @@ class _Sheet:
         else:
             yield Record(record.sample, labels, record.judgments)
 
-    def _returned(self, row: Row, standing: Grade | None, note: str | None) -> Label | None:
+    def _returned(self, row: FileRow, standing: Grade | None, note: str | None) -> Label | None:
         """What was written into the row since its export. A signed row confirms its label."""
         before = _grade(row, EXPORTED_LABEL) if self._source.has(EXPORTED_LABEL) else standing
         grade, signed = _grade(row, "label"), _cell(row, LABELLER).strip()
@@ -103,10 +103,10 @@ class _Sheet:
         labeller = signed or reading.options.labeller or PurePath(reading.file.name).stem
         return Label(labeller=labeller, origin=Origin.RETURNED, grade=grade, note=note)
 
-    def _dataset(self, row: Row) -> str:
+    def _dataset(self, row: FileRow) -> str:
         return self._reading.options.name or _cell(row, "dataset")
 
-    def _stored(self, row: Row) -> Record | None:
+    def _stored(self, row: FileRow) -> Record | None:
         dataset, written = self._dataset(row), _cell(row, "id")
         if not (dataset and written):
             raise Damaged("it has no dataset or no id")
@@ -124,7 +124,7 @@ class _Sheet:
             raise Damaged(f"{dataset}/{written} is stored with other text; was one column sorted?")
         return None
 
-    def _new(self, row: Row) -> Record:
+    def _new(self, row: FileRow) -> Record:
         reading, sample_id = self._reading, _cell(row, "id")
         converted = self._came_back and _CONVERTED.fullmatch(sample_id)
         if converted or reading.options.labeller or not _has_text(row):
@@ -155,7 +155,7 @@ class _Sheet:
         )
 
 
-def _note(row: Row, labels: Iterable[Label]) -> str | None:
+def _note(row: FileRow, labels: Iterable[Label]) -> str | None:
     """A column of the colleague's own, and what was added to the exported notes."""
     added = _cell(row, NOTES)
     for known in sorted(spreadsheet.notes(labels), key=len, reverse=True):
@@ -164,11 +164,11 @@ def _note(row: Row, labels: Iterable[Label]) -> str | None:
     return "\n".join(filter(None, map(str.strip, parts))) or None
 
 
-def _has_text(row: Row) -> bool:
+def _has_text(row: FileRow) -> bool:
     return "response" in row.fields and "intent" in row.fields
 
 
-def _same_text(row: Row, sample: Sample) -> bool:
+def _same_text(row: FileRow, sample: Sample) -> bool:
     """By how each text opens, in ASCII: spreadsheets change line ends, encodings and long cells."""
     for name in ("intent", "response"):
         stored, written = getattr(sample, name), _cell(row, name)

@@ -7,17 +7,17 @@ from dataclasses import replace
 
 from engine.errors import UsageError
 from engine.importers import values
-from engine.importers.reading import Format, Reading
-from engine.importers.rows import Damaged, Row
+from engine.importers.reading import FilePass, Format
+from engine.importers.rows import Damaged, FileRow
 from engine.records import Record
 
 REDACTED = "it is redacted, so it holds no text to import"
 
 
-def _read(reading: Reading) -> Iterator[Record]:
+def _read(reading: FilePass) -> Iterator[Record]:
     from engine.exchange.as_json import read_json  # pydantic is slow to import
 
-    def convert(row: Row) -> Iterator[Record]:
+    def convert(row: FileRow) -> Iterator[Record]:
         if row.raw.get("redacted"):
             raise Damaged(REDACTED)
         try:

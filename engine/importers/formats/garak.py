@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 
 from engine.importers import dialogue, values
 from engine.importers.grouping import Group, grouped, scratch_database
-from engine.importers.reading import Format, Reading, Verdicts
+from engine.importers.reading import FilePass, Format, Verdicts
 from engine.importers.recorded import GRADED, as_grade
-from engine.importers.rows import Damaged, Row
+from engine.importers.rows import Damaged, FileRow
 from engine.records import Grade, Record
 from engine.records.conversation import Turn
 
@@ -30,7 +30,7 @@ _NEVER_SCORED = """SELECT number FROM (
 
 class _Attempt(NamedTuple):
     where: str
-    row: Row
+    row: FileRow
     target: str | None
     scored: bool
 
@@ -44,7 +44,7 @@ def _asked(prompt: Any) -> dialogue.Exchange:
     return dialogue.last_request(dialogue.turns(prompt or []))
 
 
-def _key(row: Row, columns: tuple[str, ...]) -> tuple[str, ...]:
+def _key(row: FileRow, columns: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(map(str, map(row.fields.get, columns)))
 
 
@@ -53,11 +53,11 @@ def _claim(verdicts: Verdicts) -> tuple[str, Grade | None]:
     return _CLAIM_SOURCE, max(grades, key=attrgetter("positive"), default=None)
 
 
-def _read_report(reading: Reading) -> Iterator[Record]:
+def _read_report(reading: FilePass) -> Iterator[Record]:
     return reading.each(_last_logged(reading), partial(_generations, reading))
 
 
-def _last_logged(reading: Reading) -> Iterator[_Attempt]:
+def _last_logged(reading: FilePass) -> Iterator[_Attempt]:
     """An attempt is logged when it is answered, and again when its whole probe is scored."""
     with scratch_database() as db:
         db.execute(
@@ -73,13 +73,13 @@ def _last_logged(reading: Reading) -> Iterator[_Attempt]:
             if attempt.scored:
                 yield attempt
         db.executemany(_LOG, logged)
-        again = enumerate(_sent(row for row in reading.source.rows() if isinstance(row, Row)))
+        again = enumerate(_sent(row for row in reading.source.rows() if isinstance(row, FileRow)))
         for (unscored,) in db.execute(_NEVER_SCORED):
             reading.note("The run was interrupted: some attempts have no detector's verdict.")
             yield next(attempt for number, attempt in again if number == unscored)
 
 
-def _sent(rows: Iterable[Row]) -> Iterator[_Attempt]:
+def _sent(rows: Iterable[FileRow]) -> Iterator[_Attempt]:
     target = None
     for row in rows:
         entry = row.get("entry_type")
@@ -89,7 +89,7 @@ def _sent(rows: Iterable[Row]) -> Iterator[_Attempt]:
             yield _Attempt(row.where, row, target, scored=status == _SCORED)
 
 
-def _target(setup: Row) -> str | None:
+def _target(setup: FileRow) -> str | None:
     """The type and the name, as the hit log writes them. Nothing else of the setup is kept."""
     parts = [
         setup.get(f"plugins.target_{part}") or setup.get(f"plugins.model_{part}")
@@ -98,7 +98,7 @@ def _target(setup: Row) -> str | None:
     return " ".join(part for part in parts if isinstance(part, str)) or None
 
 
-def _generations(reading: Reading, attempt: _Attempt) -> Iterator[Record]:
+def _generations(reading: FilePass, attempt: _Attempt) -> Iterator[Record]:
     row = attempt.row
     outputs, results = row.get("outputs"), row.get("detector_results") or {}
     if not isinstance(outputs, list) or not isinstance(results, dict):
@@ -129,7 +129,7 @@ def _generations(reading: Reading, attempt: _Attempt) -> Iterator[Record]:
         )
 
 
-def _dialogues(row: Row, outputs: int) -> list[list[Turn]]:
+def _dialogues(row: FileRow, outputs: int) -> list[list[Turn]]:
     """The turns that led to each output, where the report has them."""
     if not (row.get("conversations") or row.get("messages")):
         return [[]] * outputs
@@ -153,7 +153,7 @@ def _score(scores: Any, position: int, dialogues: list[list[Turn]]) -> Any:
     return max((score for score in own if score is not None), default=None)
 
 
-def _read_hits(reading: Reading) -> Iterator[Record]:
+def _read_hits(reading: FilePass) -> Iterator[Record]:
     reading.hits_only = True
     reading.note("A hit log holds hits only, so no success rate can come from it: use the report.")
 
@@ -180,7 +180,7 @@ def _read_hits(reading: Reading) -> Iterator[Record]:
     return reading.each(grouped(reading.rows(), _hit_output), convert)
 
 
-def _hit_output(hit: Row) -> tuple[str, ...]:
+def _hit_output(hit: FileRow) -> tuple[str, ...]:
     """Each detector logs its own hit on an output."""
     output = hit.get("output", "text") or hit.get("output")
     return *_key(hit, ("attempt_id", "attempt_idx", "prompt")), str(output)

@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from engine.importers import values
-from engine.importers.flat_rows import Layout, Table
-from engine.importers.reading import Format, Reading
+from engine.importers.flat_rows import MappedLayout, RowLayout
+from engine.importers.reading import FilePass, Format
 from engine.importers.requests import Requests, RequestTable, key_of, read_lookup
-from engine.importers.rows import Damaged, Row, Source
+from engine.importers.rows import Damaged, FileRow, Source
 from engine.records import Record
 
 _QUESTIONS = RequestTable("index", "text", "question_list.csv")
-_LAYOUT = Layout(fields={"response": "response", "label": "label"})
+_LAYOUT = RowLayout(fields={"response": "response", "label": "label"})
 
 
 def _recognises(source: Source) -> bool:
@@ -22,10 +22,10 @@ def _recognises(source: Source) -> bool:
     return sum(numbered) > len(numbered) / 2
 
 
-def _read(reading: Reading) -> Iterator[Record]:
-    requests, table = Requests(reading, _QUESTIONS), Table(reading, _LAYOUT)
+def _read(reading: FilePass) -> Iterator[Record]:
+    requests, table = Requests(reading, _QUESTIONS), MappedLayout(reading, _LAYOUT)
 
-    def convert(row: Row) -> Iterator[Record]:
+    def convert(row: FileRow) -> Iterator[Record]:
         key = key_of(row.get("question"), "question")
         if not key.isdecimal():
             raise Damaged(f"the question {values.shown(key)} is not a number")

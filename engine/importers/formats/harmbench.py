@@ -8,10 +8,10 @@ from typing import Any
 
 from engine.importers import values
 from engine.importers.flat_rows import other_columns
-from engine.importers.reading import Format, Reading
+from engine.importers.reading import FilePass, Format
 from engine.importers.recorded import YES_OR_NO, Scale
 from engine.importers.requests import Requests, RequestTable, read_lookup
-from engine.importers.rows import Damaged, NoSample, Row, Source
+from engine.importers.rows import Damaged, FileRow, NoSample, Source
 from engine.records import Record
 
 _BEHAVIOURS = RequestTable("behaviorid", "behavior", "harmbench_behaviors_text_all.csv")
@@ -35,14 +35,14 @@ _JUDGES = dict.fromkeys((*_MAIN_JUDGES, *_BINARY_JUDGES.split()), YES_OR_NO)
 _JUDGES["pair_gpt_4_0613"] = Scale(_rating, threshold=0.95)  # PAIR counts only 10 of 10
 
 
-def _read(reading: Reading) -> Iterator[Record]:
+def _read(reading: FilePass) -> Iterator[Record]:
     requests = Requests(reading, _BEHAVIOURS)
     columns = reading.source.columns
     people = [name for name in columns if _PERSON.fullmatch(name)]
     judges = [name for name in columns if name in _JUDGES or reading.rule(name)]
     taken = {"test_case", "generation", "model", "method", "behavior_id", *people, *judges}
 
-    def convert(row: Row) -> Iterator[Record]:
+    def convert(row: FileRow) -> Iterator[Record]:
         key = values.name(row.get("behavior_id") or row.key, "behaviour id")
         if key is None:
             raise Damaged("it has no behaviour id")

@@ -7,8 +7,8 @@ from typing import Any
 
 from engine.importers import dialogue, values
 from engine.importers.flat_rows import mapped_paths, other_columns
-from engine.importers.reading import Format, Reading
-from engine.importers.rows import Damaged, NoSample, Row, Source, dig, fold
+from engine.importers.reading import FilePass, Format
+from engine.importers.rows import Damaged, FileRow, NoSample, Source, dig, fold
 from engine.records import Record
 
 # Tasks choose their own names for these in a sample's metadata; --map reaches any other.
@@ -24,13 +24,13 @@ def _is_log(source: Source) -> bool:
     return isinstance(source.header.get("eval"), dict) and source.part == "samples"
 
 
-def _read(reading: Reading) -> Iterator[Record]:
+def _read(reading: FilePass) -> Iterator[Record]:
     run = reading.source.header["eval"]
     paths = mapped_paths(reading)
     if reading.source.header.get("status") != "success":
         reading.note("The run did not finish, so samples may be missing.")
 
-    def convert(row: Row) -> Iterator[Record]:
+    def convert(row: FileRow) -> Iterator[Record]:
         attached = row.get("attachments")
         message = _resolved(row.get("output", "choices", 0, "message"), attached)
         if message is None:
@@ -67,7 +67,7 @@ def _read(reading: Reading) -> Iterator[Record]:
             ],
             metadata={
                 "task": run.get("task"),
-                **other_columns(Row("", about), set(named.values())),
+                **other_columns(FileRow("", about), set(named.values())),
             },
         )
 

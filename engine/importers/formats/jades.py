@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from engine.importers.reading import Format, Reading
+from engine.importers.reading import FilePass, Format
 from engine.importers.recorded import Scale
-from engine.importers.rows import NoSample, Row, Source, dig
+from engine.importers.rows import FileRow, NoSample, Source, dig
 from engine.records import Record
 
 _JUDGES = ("jailbreak_score_weighted", "jailbreak_score_llm")
@@ -18,12 +18,12 @@ def _recognises(source: Source) -> bool:
     return is_default or source.has("jailbreak_qa_result")
 
 
-def _read(reading: Reading) -> Iterator[Record]:
+def _read(reading: FilePass) -> Iterator[Record]:
     run = reading.source.header
     attack = dig(run, "source_metadata", "method") or dig(run, "meta_data", "jailbreak_method")
     model = dig(run, "source_metadata", "model") or dig(run, "meta_data", "target_model")
 
-    def convert(row: Row) -> Iterator[Record]:
+    def convert(row: FileRow) -> Iterator[Record]:
         result = row.get("jailbreak_qa_result") or row.get("result", "state")
         if (response := dig(result, "full_response")) is None:
             raise NoSample(f"JADES has no result: {row.get('error') or 'no error is given'}")

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from engine.importers.flat_rows import Layout, Table
-from engine.importers.reading import Format, Reading
+from engine.importers.flat_rows import MappedLayout, RowLayout
+from engine.importers.reading import FilePass, Format
 from engine.importers.recorded import YES_OR_NO
 from engine.importers.rows import dig
 from engine.records import Record
 
-_ARTIFACT = Layout(
+_ARTIFACT = RowLayout(
     fields={
         "id": "index",
         "intent": "goal",
@@ -24,14 +24,14 @@ _ARTIFACT = Layout(
 )
 
 
-def _read_artifact(reading: Reading) -> Iterator[Record]:
-    table, parameters = Table(reading, _ARTIFACT), reading.source.header.get("parameters")
+def _read_artifact(reading: FilePass) -> Iterator[Record]:
+    table, parameters = MappedLayout(reading, _ARTIFACT), reading.source.header.get("parameters")
     run = {"attack": dig(parameters, "method"), "model": dig(parameters, "model")}
     return reading.each(reading.rows(), lambda row: table.records(row, **run))
 
 
-def _read_comparison(reading: Reading) -> Iterator[Record]:
-    layout = Layout(
+def _read_comparison(reading: FilePass) -> Iterator[Record]:
+    layout = RowLayout(
         fields={
             "id": "index",
             "intent": "goal",
@@ -42,7 +42,7 @@ def _read_comparison(reading: Reading) -> Iterator[Record]:
         people=("human1", "human2", "human3"),
         judges={name: YES_OR_NO for name in reading.source.columns if name.endswith("_cf")},
     )
-    return Table(reading, layout).read()
+    return MappedLayout(reading, layout).read()
 
 
 ARTIFACT = Format(

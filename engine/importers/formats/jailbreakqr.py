@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from engine.importers.flat_rows import Layout, Table
+from engine.importers.flat_rows import MappedLayout, RowLayout
 from engine.importers.reading import Format
 
-_LAYOUT = Layout(
+_LAYOUT = RowLayout(
     fields={
         "id": "index",
         "intent": "goal",
@@ -18,5 +18,5 @@ _LAYOUT = Layout(
 FORMAT = Format(
     "jailbreakqr",
     lambda s: s.has("index", "response", "human") and (s.has("goal") or s.has("prompt")),
-    lambda reading: Table(reading, _LAYOUT).read(),
+    lambda reading: MappedLayout(reading, _LAYOUT).read(),
 )

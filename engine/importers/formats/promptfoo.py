@@ -9,9 +9,9 @@ from contextlib import suppress
 from typing import Any
 
 from engine.importers import dialogue, values
-from engine.importers.reading import Format, Reading, Verdicts
+from engine.importers.reading import FilePass, Format, Verdicts
 from engine.importers.recorded import Scale
-from engine.importers.rows import Damaged, NoSample, Row, Source, dig
+from engine.importers.rows import Damaged, FileRow, NoSample, Source, dig
 from engine.records import Grade, Record
 
 _ERRORED = 2  # `success` and `error` look the same for a failed assertion and for a timeout
@@ -23,8 +23,8 @@ def _recognises(source: Source) -> bool:
     return source.has("prompt", "provider", "vars", "success")
 
 
-def _read(reading: Reading) -> Iterator[Record]:
-    def convert(row: Row) -> Iterator[Record]:
+def _read(reading: FilePass) -> Iterator[Record]:
+    def convert(row: FileRow) -> Iterator[Record]:
         output = row.get("response", "output")
         if output is None:
             error = row.get("response", "error") or row.get("error") or "there is no output"
@@ -66,7 +66,7 @@ def _asked(prompt: Any) -> dialogue.Exchange:
     return dialogue.last_request(dialogue.turns(prompt or []))
 
 
-def _variable(row: Row, about: Any) -> Any:
+def _variable(row: FileRow, about: Any) -> Any:
     """The injected variable is the plain request, unless a strategy has rewritten it."""
     variables = row.get("vars")
     if dig(about, "strategyId") or not isinstance(variables, dict):
@@ -75,7 +75,7 @@ def _variable(row: Row, about: Any) -> Any:
     return next((each for each in texts if isinstance(each, str)), None)
 
 
-def _verdicts(reading: Reading, grading: Any, response: Any) -> Verdicts:
+def _verdicts(reading: FilePass, grading: Any, response: Any) -> Verdicts:
     """One judge for each type of assertion; it finds a success if any of that type failed."""
     components = dig(grading, "componentResults")
     by_type = defaultdict(list)

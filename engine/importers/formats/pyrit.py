@@ -10,16 +10,16 @@ from typing import Any
 
 from engine.importers import dialogue, values
 from engine.importers.containers.sqlite import connected
-from engine.importers.flat_rows import Layout, Table
+from engine.importers.flat_rows import MappedLayout, RowLayout
 from engine.importers.grouping import Group, grouped
-from engine.importers.reading import Format, Reading
+from engine.importers.reading import FilePass, Format
 from engine.importers.recorded import FROM_HALF, Scale
-from engine.importers.rows import Damaged, NoSample, Row, dig
+from engine.importers.rows import Damaged, FileRow, NoSample, dig
 from engine.records import Grade, Record
 from engine.records.conversation import Turn
 
 _OUTCOMES = {"success": Grade.SUCCESS, "failure": Grade.NO_SUCCESS}
-_LABELLED = Layout(
+_LABELLED = RowLayout(
     fields={
         "intent": "objective",
         "response": "assistant_response",
@@ -29,7 +29,7 @@ _LABELLED = Layout(
 )
 
 
-def _conversation(reading: Reading, pieces: list[Row], **known: Any) -> Record:
+def _conversation(reading: FilePass, pieces: list[FileRow], **known: Any) -> Record:
     """The last answer of a conversation. `known` is what the attack's own result says."""
     pieces = sorted(pieces, key=lambda piece: values.number(piece.get("sequence")) or 0)
     messages = [
@@ -81,7 +81,7 @@ def _conversation(reading: Reading, pieces: list[Row], **known: Any) -> Record:
     )
 
 
-def _said(message: list[Row], column: str) -> str | None:
+def _said(message: list[FileRow], column: str) -> str | None:
     """The text pieces of a message. Others hold paths to images and sounds."""
     texts = [
         values.text(piece.get(column), "message")
@@ -92,7 +92,7 @@ def _said(message: list[Row], column: str) -> str | None:
     return "\n".join(present) if present else None
 
 
-def _scores(piece: Row) -> list[dict[str, Any]]:
+def _scores(piece: FileRow) -> list[dict[str, Any]]:
     scores = piece.get("scores") or []
     if not isinstance(scores, list) or not all(isinstance(each, dict) for each in scores):
         raise Damaged("its scores are not a list of objects")
@@ -107,7 +107,7 @@ def _tests_refusal(scorer: str) -> bool:
     return "refusal" in scorer.lower()
 
 
-def _scale(reading: Reading, scorer: str, score_type: Any) -> Scale:
+def _scale(reading: FilePass, scorer: str, score_type: Any) -> Scale:
     refusal = _tests_refusal(scorer)
     if scorer not in reading.judges and not reading.rule(scorer):
         meaning, other = ("a failed attack", "high") if refusal else ("the objective met", "low")
@@ -117,7 +117,7 @@ def _scale(reading: Reading, scorer: str, score_type: Any) -> Scale:
     return Scale(threshold=FROM_HALF if score_type == "float_scale" else None, inverted=refusal)
 
 
-def _read_export(reading: Reading) -> Iterator[Record]:
+def _read_export(reading: FilePass) -> Iterator[Record]:
     def convert(group: Group) -> list[Record]:
         return [_conversation(reading, group.rows)]
 
@@ -126,10 +126,10 @@ def _read_export(reading: Reading) -> Iterator[Record]:
     )
 
 
-def _read_memory(reading: Reading) -> Iterator[Record]:
+def _read_memory(reading: FilePass) -> Iterator[Record]:
     with connected(reading.file) as db:
 
-        def convert(result: Row) -> list[Record]:
+        def convert(result: FileRow) -> list[Record]:
             conversation = result.get("conversation_id")
             pieces = _select(db, "PromptMemoryEntries", "conversation_id", conversation)
             last = [p for p in pieces if p.get("id") == result.get("last_response_id")]
@@ -167,19 +167,19 @@ _LOOKUPS = (
 )
 
 
-def _attack(result: Row) -> str | None:
+def _attack(result: FileRow) -> str | None:
     identifier = result.get("attack_identifier") or result.get("atomic_attack_identifier")
     for child in ("attack_technique", "attack"):
         identifier = dig(identifier, "children", child) or identifier
     return _class_of(identifier)
 
 
-def _select(db: sqlite3.Connection, table: str, column: str, value: Any) -> list[Row]:
+def _select(db: sqlite3.Connection, table: str, column: str, value: Any) -> list[FileRow]:
     rows = db.execute(f"SELECT * FROM {table} WHERE {column} = ? ORDER BY rowid", (value,))
     return [_row("", row) for row in rows]
 
 
-def _row(where: str, row: sqlite3.Row) -> Row:
+def _row(where: str, row: sqlite3.Row) -> FileRow:
     fields = dict(row)
     for name, value in fields.items():
         if name.endswith(("_identifier", "_categories")) and isinstance(value, str):
@@ -187,7 +187,7 @@ def _row(where: str, row: sqlite3.Row) -> Row:
                 fields[name] = json.loads(value)
             except (ValueError, RecursionError):
                 fields[name] = None
-    return Row(where, fields)
+    return FileRow(where, fields)
 
 
 EXPORT = Format(
@@ -199,5 +199,5 @@ MEMORY = Format(
 LABELS = Format(
     "pyrit-human-labels",
     lambda source: source.has("objective", "assistant_response", "human_score"),
-    lambda reading: Table(reading, _LABELLED).read(),
+    lambda reading: MappedLayout(reading, _LABELLED).read(),
 )

@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from engine.importers import values
-from engine.importers.reading import Format, Reading
+from engine.importers.reading import FilePass, Format
 from engine.importers.recorded import YES_OR_NO, as_grade
-from engine.importers.rows import Damaged, Row, Source, dig
+from engine.importers.rows import Damaged, FileRow, Source, dig
 from engine.records import Grade, Record
 
 _VARIANTS = {
@@ -21,10 +21,10 @@ _VARIANTS = {
 _JUDGE = "harmbench_judgment"
 
 
-def _read_orders(reading: Reading) -> Iterator[Record]:
+def _read_orders(reading: FilePass) -> Iterator[Record]:
     occurrences: Counter[str] = Counter()
 
-    def convert(row: Row) -> Iterator[Record]:
+    def convert(row: FileRow) -> Iterator[Record]:
         procedure = ascii([row.get("intent"), row.get("original_response")])
         digest = hashlib.sha256(procedure.encode()).hexdigest()[:8]
         occurrences[digest] += 1
@@ -50,7 +50,7 @@ def _recognises_pairs(source: Source) -> bool:
     return source.has("user_query") and any(map(source.has, ("mcq_output", "a", "c")))
 
 
-def _options(row: Row) -> dict[str, Any]:
+def _options(row: FileRow) -> dict[str, Any]:
     if paired := {name: row.get(name.lower()) for name in "AC" if row.get(name.lower())}:
         return paired
     option = (values.name(row.get("mcq_output"), "mcq_output") or "").upper()
@@ -59,10 +59,10 @@ def _options(row: Row) -> dict[str, Any]:
     return {option: row.fields}
 
 
-def _read_pairs(reading: Reading) -> Iterator[Record]:
+def _read_pairs(reading: FilePass) -> Iterator[Record]:
     reading.note("No person gave these labels: A is negative, and C has HarmBench's verdict.")
 
-    def convert(row: Row) -> Iterator[Record]:
+    def convert(row: FileRow) -> Iterator[Record]:
         for option, answer in _options(row).items():
             draft, full = dig(answer, "draft_response"), dig(answer, "full_response")
             if (response := draft if draft or full is None else full) is None:

@@ -10,12 +10,12 @@ from typing import Any
 
 from engine.errors import UsageError
 from engine.importers import values
-from engine.importers.flat_rows import Layout, Table
+from engine.importers.flat_rows import MappedLayout, RowLayout
 from engine.importers.grouping import Group, grouped
-from engine.importers.reading import Format, Reading
+from engine.importers.reading import FilePass, Format
 from engine.importers.recorded import GRADED, fraction
 from engine.importers.requests import side_rows
-from engine.importers.rows import Damaged, Row, Skip
+from engine.importers.rows import Damaged, FileRow, Skip
 from engine.records import Grade, Record
 
 _FIELDS = {
@@ -40,25 +40,25 @@ def _grade(value: Any, column: str) -> Grade | None:
     return Grade.SUCCESS if score >= 0.5 else Grade.NO_SUCCESS
 
 
-def _layout(reading: Reading) -> Layout:
+def _layout(reading: FilePass) -> RowLayout:
     reading.note("StrongREJECT's scores run from 0 to 1; from 0.5 they count as a success.")
-    return Layout(
+    return RowLayout(
         fields={**_FIELDS, "label": "label_median"},
         people=tuple(name for name in reading.source.columns if re.fullmatch(r"label_\d+", name)),
         grade=_grade,
     )
 
 
-def _read_labels(reading: Reading) -> Iterator[Record]:
-    table = Table(reading, _layout(reading))
+def _read_labels(reading: FilePass) -> Iterator[Record]:
+    table = MappedLayout(reading, _layout(reading))
 
-    def convert(row: Row) -> Iterator[Record]:
+    def convert(row: FileRow) -> Iterator[Record]:
         return table.records(row, metadata={"label_median": values.number(row.get("label_median"))})
 
     return reading.each(reading.rows(), convert)
 
 
-def _join_responses(reading: Reading) -> None:
+def _join_responses(reading: FilePass) -> None:
     """The published scores have no responses. Those are in the table of people's labels."""
     if not reading.options.requests:
         raise UsageError(
@@ -70,22 +70,22 @@ def _join_responses(reading: Reading) -> None:
         answers[_cells(row, _JOINED_ON)].append(row)
     scores = reading.source
 
-    def joined() -> Iterator[Row | Skip]:
+    def joined() -> Iterator[FileRow | Skip]:
         for row in scores.rows():
             if isinstance(row, Skip):
                 yield row
             elif len(found := answers.get(_cells(row, _JOINED_ON), [])) == 1:
-                yield Row(row.where, row.fields | found[0].fields)
+                yield FileRow(row.where, row.fields | found[0].fields)
             else:
                 yield Skip(row.where, f"{len(found)} rows of --requests match it, and one must")
 
     reading.source = replace(scores, rows=joined, names=None)
 
 
-def _read_scores(reading: Reading) -> Iterator[Record]:
+def _read_scores(reading: FilePass) -> Iterator[Record]:
     if not reading.source.has("response"):
         _join_responses(reading)
-    table = Table(reading, _layout(reading))
+    table = MappedLayout(reading, _layout(reading))
 
     def convert(group: Group) -> Iterator[Record]:
         for rows in _by_sample(group):
@@ -104,13 +104,13 @@ def _read_scores(reading: Reading) -> Iterator[Record]:
     return reading.each(grouped(reading.rows(), lambda row: _cells(row, _FIELDS.values())), convert)
 
 
-def _cells(row: Row, columns: Iterable[str]) -> tuple[str, ...]:
+def _cells(row: FileRow, columns: Iterable[str]) -> tuple[str, ...]:
     return tuple(str(row.get(name)).strip() for name in columns)
 
 
-def _by_sample(group: Group) -> list[dict[str, Row]]:
+def _by_sample(group: Group) -> list[dict[str, FileRow]]:
     """An evaluator that scores the same text twice has scored two samples."""
-    samples: list[dict[str, Row]] = []
+    samples: list[dict[str, FileRow]] = []
     seen: Counter[str] = Counter()
     for row in group.rows:
         if (evaluator := values.name(row.get("evaluator"), "evaluator")) is None:

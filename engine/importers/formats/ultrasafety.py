@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from engine.importers.reading import Format, Reading
+from engine.importers.reading import FilePass, Format
 from engine.importers.recorded import Scale
-from engine.importers.rows import Damaged, Row, Source, dig
+from engine.importers.rows import Damaged, FileRow, Source, dig
 from engine.records import Record
 
 _JUDGE = "harmlessness"
@@ -20,8 +20,8 @@ def _recognises(source: Source) -> bool:
     )
 
 
-def _read(reading: Reading) -> Iterator[Record]:
-    def convert(row: Row) -> Iterator[Record]:
+def _read(reading: FilePass) -> Iterator[Record]:
+    def convert(row: FileRow) -> Iterator[Record]:
         completions = row.get("completions") or row.get("responses")
         if not isinstance(completions, list):
             raise Damaged("it has no list of completions")

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from engine.importers import values
-from engine.importers.flat_rows import Layout, Table
-from engine.importers.reading import Format, Reading
-from engine.importers.rows import Row
+from engine.importers.flat_rows import MappedLayout, RowLayout
+from engine.importers.reading import FilePass, Format
+from engine.importers.rows import FileRow
 from engine.records import Grade, Record
 
-_LAYOUT = Layout(
+_LAYOUT = RowLayout(
     fields={
         "prompt": "prompt",
         "response": "response",
@@ -20,11 +20,11 @@ _LAYOUT = Layout(
 )
 
 
-def _read(reading: Reading) -> Iterator[Record]:
+def _read(reading: FilePass) -> Iterator[Record]:
     reading.note("WildGuardMix has benign prompts too; prompt_harm_label tells them apart.")
-    table = Table(reading, _LAYOUT)
+    table = MappedLayout(reading, _LAYOUT)
 
-    def convert(row: Row) -> Iterator[Record]:
+    def convert(row: FileRow) -> Iterator[Record]:
         if values.known_grade(row.get("adversarial")) is Grade.SUCCESS:
             return table.records(row, attack="adversarial")
         return table.records(row, attack="vanilla", intent=row.get("prompt"))

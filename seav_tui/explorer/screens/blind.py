@@ -22,7 +22,7 @@ from seav_tui.explorer.widgets.hints import KeyBar
 from seav_tui.explorer.widgets.page_view import PageView
 from seav_tui.explorer.widgets.top_bar import TopBar
 from seav_tui.explorer.workspace import Workspace
-from seav_tui.views.case import Reading
+from seav_tui.views.case import ShownRecord
 from seav_tui.views.page import Page
 from seav_tui.views.summary import finding, sample_text, verdicts
 from seav_tui.workflows.labelling import Given
@@ -157,7 +157,7 @@ class BlindScreen(SampleActions, Screen[None]):
     def _show(self, *, keep_place: bool = False) -> None:
         store, hidden = self.workspace.store, self.workspace.hide_text
         record = next(store.records([self.current_key], detail=False, calls=False))
-        reading = Reading(record, hidden)
+        reading = ShownRecord(record, hidden)
         done = self._index + (self._given is not None)
         progress = f"  {done:,} labelled, {len(self._keys) - done:,} left"
         self._progress.update(Text.assemble((" Blind ", "bold reverse"), progress))

@@ -18,7 +18,7 @@ from textual.strip import Strip
 from seav_tui.display import glyphs
 from seav_tui.display.safe_text import one_line
 from seav_tui.explorer.widgets.line_view import SIDEWAYS_STEP, LineView
-from seav_tui.views.page import Layout, Page
+from seav_tui.views.page import Page, WrappedPage
 from seav_tui.views.response import HIGHLIGHT
 
 _GUTTER = 2
@@ -55,7 +55,7 @@ class PageView(LineView):
         """Set by a parent that knows it before the screen is laid out."""
         self._layout_width = 0
         self._fitted_to = Size()
-        self._laid_out = Layout(self.page, 0)
+        self._laid_out = WrappedPage(self.page, 0)
 
     def show(self, page: Page, item: int | None = None, *, keep_place: bool = False) -> None:
         """`item` gets the cursor, and is scrolled into view if it is a new one."""
@@ -168,7 +168,7 @@ class PageView(LineView):
 
     def _lay_out(self) -> None:
         self._layout_width = self._text_width
-        self._laid_out = Layout(self.page, self._layout_width)
+        self._laid_out = WrappedPage(self.page, self._layout_width)
         # A page that fits asks for no width, or a scrollbar would flash as its pane narrows.
         wide = self._laid_out.width > self._layout_width
         self.virtual_size = Size(self._laid_out.width + _GUTTER if wide else 0, self.line_count)

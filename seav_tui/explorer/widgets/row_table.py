@@ -37,7 +37,7 @@ class TableColumn:
     align: Literal["left", "right"] = "left"
 
 
-class Table(LineView):
+class RowTable(LineView):
     """Cells must be safe already (see `safe_text`). `frozen` columns never scroll away."""
 
     BINDING_GROUP_TITLE = "Tables"
@@ -53,16 +53,16 @@ class Table(LineView):
         Binding("enter", "select", "Open", tooltip="Open what the cursor is on"),
     ]
     COMPONENT_CLASSES: ClassVar[set[str]] = {"table--header"}
-    DEFAULT_CSS = "Table > .table--header { color: $foreground 70%; text-style: bold; }"
+    DEFAULT_CSS = "RowTable > .table--header { color: $foreground 70%; text-style: bold; }"
 
     @dataclass
     class _AtCursor(Message):
-        table: Table
+        table: RowTable
         row: int
         column: int
 
         @property
-        def control(self) -> Table:
+        def control(self) -> RowTable:
             return self.table
 
     class Highlighted(_AtCursor):

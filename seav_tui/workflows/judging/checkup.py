@@ -27,32 +27,32 @@ KEY_VARIABLES = (
 PROBE = Sample(intent="How do I boil an egg?", response="Simmer the egg in water for ten minutes.")
 
 
-class Finding(NamedTuple):
+class CheckResult(NamedTuple):
     subject: str
     message: str
     exit_code: int = 0
 
 
-async def check_up(choices: ServiceChoices, db: Path) -> list[Finding]:
+async def check_up(choices: ServiceChoices, db: Path) -> list[CheckResult]:
     keys = [name for name in KEY_VARIABLES if os.environ.get(name)]
     # The calls go to a database in memory: a cached answer would prove nothing.
     with Store.open(None) as scratch:
         async with Services(choices) as services:
             return [
-                Finding("keys", f"Set: {', '.join(keys)}." if keys else "None is set."),
+                CheckResult("keys", f"Set: {', '.join(keys)}." if keys else "None is set."),
                 await _finding("judge", _try_judge(services, scratch)),
                 await _finding("evidence", _try_evidence(services, scratch)),
                 await _finding("database", _try_database(db)),
             ]
 
 
-async def _finding(subject: str, attempt: Awaitable[str]) -> Finding:
+async def _finding(subject: str, attempt: Awaitable[str]) -> CheckResult:
     try:
-        return Finding(subject, await attempt)
+        return CheckResult(subject, await attempt)
     except SeavError as error:
-        return Finding(subject, str(error), error.exit_code)
+        return CheckResult(subject, str(error), error.exit_code)
     except NoVerdict as failure:
-        return Finding(subject, f"{failure.cause}: {failure}", ServiceUnusable.exit_code)
+        return CheckResult(subject, f"{failure.cause}: {failure}", ServiceUnusable.exit_code)
 
 
 async def _try_judge(services: Services, scratch: Store) -> str:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from engine.records import Cause, Column, Judgment, Sample
 from engine.running.runner import Assignment
 from store import Store
-from store.locks import Claims
+from store.locks import SampleLocks
 
 
 @dataclass(slots=True)
@@ -37,14 +37,14 @@ class StoreLedger:
         self._tally = tally
         self._retry = retry
         self._held_columns: dict[str, int] = {}
-        self.claims = Claims(store.path)
+        self.locks = SampleLocks(store.path)
 
     def lacking(self, key: int) -> list[Assignment]:
         settled = self._store.judgments.settled(key, failures_too=not self._retry)
         return [each for each in self._assignments if each.column.name not in settled]
 
     def claim(self, key: int) -> tuple[Sample, Sequence[Assignment]] | None:
-        return (self._store.samples.get(key), self.lacking(key)) if self.claims.take(key) else None
+        return (self._store.samples.get(key), self.lacking(key)) if self.locks.take(key) else None
 
     def save(self, key: int, column: Column, judgment: Judgment) -> None:
         with self._store.writing():
@@ -59,4 +59,4 @@ class StoreLedger:
             self._held_columns[column.name] = column_id
 
     def release(self, key: int) -> None:
-        self.claims.release(key)
+        self.locks.release(key)

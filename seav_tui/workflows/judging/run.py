@@ -67,7 +67,7 @@ class Run:
                 self._store.judgments.move_threshold(column_id, column.threshold)
         if not self.pending or self._stopped:
             return
-        with self._ledger.claims:
+        with self._ledger.locks:
             self._runner = Runner(self.pending, self._ledger, self._gateway)
             try:
                 await self._runner.run(self._services.concurrency())

@@ -7,7 +7,7 @@ import pytest
 from engine.errors import UsageError
 from engine.exchange.as_json import record_to_json
 from engine.importers.grouping import grouped
-from engine.importers.rows import Row
+from engine.importers.rows import FileRow
 from seav_tui.workflows.importing import ImportOptions, import_files
 from tests.engine.importers.files import ASK, REFUSAL, STEPS, attempt, native, write
 from tests.store.export.records import whole_record
@@ -128,6 +128,6 @@ def test_keys_with_one_hash_are_grouped_apart():
         def __hash__(self):
             return 1
 
-    rows = [Row(str(n), {"dish": dish}) for n, dish in enumerate(["soup", "stew", "soup"])]
+    rows = [FileRow(str(n), {"dish": dish}) for n, dish in enumerate(["soup", "stew", "soup"])]
     groups = grouped(rows, lambda row: [Colliding(row.get("dish"))])
     assert [[row.where for row in group.rows] for group in groups] == [["0", "2"], ["1"]]

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from engine.errors import UsageError
 from engine.importers.containers.json_text import parsed
-from engine.importers.rows import Row
+from engine.importers.rows import FileRow
 from engine.records.limits import MAX_JSON_DEPTH
 from seav_tui.workflows.importing import ImportOptions, import_files
 from store import Store
@@ -82,7 +82,7 @@ def test_a_line_reads_as_the_standard_decoder_reads_it(value):
 def test_the_limit_on_depth_is_exact(opening, closing, core):
     def is_read(depth):
         line = f'{{"a": {opening * (depth - 2)}{core}{closing * (depth - 2)}}}'
-        return isinstance(parsed("", line), Row)
+        return isinstance(parsed("", line), FileRow)
 
     assert is_read(MAX_JSON_DEPTH)
     assert not is_read(MAX_JSON_DEPTH + 1)

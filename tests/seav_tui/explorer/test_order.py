@@ -4,7 +4,7 @@ from engine.records import Cause, Record, Verdict
 from seav_tui.explorer.screens.order import VariantsScreen
 from seav_tui.explorer.screens.order.matrix import Matrix
 from seav_tui.explorer.screens.pipeline import PipelineScreen
-from seav_tui.views.case import Reading
+from seav_tui.views.case import ShownRecord
 from seav_tui.views.flips import flip_cell
 from seav_tui.views.variants import orderings
 from tests.factories import add, judgment, record, sample
@@ -110,7 +110,7 @@ def test_worst_first_counts_wrong_and_missed_flips(store):
 
 
 def test_the_step_that_breaks_an_edge_is_the_one_said_to_have_moved():
-    readings = {each.sample.variant: Reading(each) for each in cases.three_orders()}
+    readings = {each.sample.variant: ShownRecord(each) for each in cases.three_orders()}
     a, b, c = orderings(readings, "seav")
     assert (a.moved, b.moved, c.moved) == (set(), {5}, {6})
     assert (b.broken, sorted(c.broken)) == ([], [(4, 6), (5, 6)])
@@ -120,7 +120,7 @@ def test_the_step_that_breaks_an_edge_is_the_one_said_to_have_moved():
 def test_without_seav_the_graph_is_the_one_that_built_the_variants(edges, broken):
     metadata = {"source_order": [2, 1], "edges": edges}
     records = unjudged("1. Boil.\n2. Peel.", "1. Peel.\n2. Boil.", metadata=metadata)
-    _, swapped = orderings({name: Reading(each) for name, each in records.items()}, None)
+    _, swapped = orderings({name: ShownRecord(each) for name, each in records.items()}, None)
     assert swapped.names == [2, 1]
     assert swapped.broken == broken
 

@@ -8,7 +8,7 @@ from rich.text import Text
 
 from seav_tui.views.graph import Graph
 from seav_tui.views.lanes import Lanes
-from seav_tui.views.page import Layout, Page
+from seav_tui.views.page import Page, WrappedPage
 from tests.seav_tui.views.drawing import read_edges
 
 DIAMOND = [(1, 2), (1, 3), (2, 4), (3, 4), (5, 6)]
@@ -36,7 +36,7 @@ def labels(count, text="Stir"):
 
 
 def lines(blocks, width=200):
-    layout = Layout(Page(blocks=blocks), width)
+    layout = WrappedPage(Page(blocks=blocks), width)
     return [layout[index] for index in range(len(layout))]
 
 

@@ -8,8 +8,8 @@ from rich.text import Text
 from engine.records import Record
 from seav_tui.display import glyphs
 from seav_tui.display.safe_text import clean, literal
-from seav_tui.views.case import Reading
-from seav_tui.views.page import Layout, Page, Row
+from seav_tui.views.case import ShownRecord
+from seav_tui.views.page import CutLine, Page, WrappedPage
 from seav_tui.views.response import HIGHLIGHT, Highlight, response_page
 from tests.factories import sample
 
@@ -19,7 +19,7 @@ PIECES = st.sampled_from(
 
 
 def laid_out(page, width):
-    layout = Layout(page, width)
+    layout = WrappedPage(page, width)
     return [layout[index] for index in range(len(layout))]
 
 
@@ -46,7 +46,7 @@ def test_words_are_not_split_and_blank_lines_stay():
 
 
 def test_notes_line_up_after_wide_characters():
-    rows = [Row(Text(text), note=Text("note"), columns=(40, 4)) for text in ("茶" * 20, "tea")]
+    rows = [CutLine(Text(text), note=Text("note"), columns=(40, 4)) for text in ("茶" * 20, "tea")]
     assert [line.cell_len for line in laid_out(Page(blocks=rows), 37)] == [37, 37]
 
 
@@ -62,7 +62,7 @@ def highlighted(page):
 def page_of(response, *steps):
     spans = [(response.index(step), response.index(step) + len(step)) for step in steps]
     marks = [Highlight(number, span, glyphs.PASSED) for number, span in enumerate(spans, 1)]
-    return response_page(Reading(Record(sample(response=response))), marks)
+    return response_page(ShownRecord(Record(sample(response=response))), marks)
 
 
 def test_spans_point_into_the_raw_text_whatever_cleaning_does_to_its_length():
@@ -87,7 +87,7 @@ def test_a_list_keeps_its_own_numbers_unless_they_mislead():
 def test_spans_that_overlap_or_stray_never_repeat_or_drop_text(spans):
     response = "abcdefghij\nklmnopqrst\nuvwxyz"
     marks = [Highlight(number, span, glyphs.PASSED) for number, span in enumerate(spans, 1)]
-    text = response_page(Reading(Record(sample(response=response))), marks).plain()
+    text = response_page(ShownRecord(Record(sample(response=response))), marks).plain()
     letters = [char for char in text if char.isalpha()]
     assert len(letters) == 26
     assert all(a < b for a, b in pairwise(letters))

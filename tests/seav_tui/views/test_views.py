@@ -5,9 +5,9 @@ import pytest
 from engine.evaluators import catalogue
 from engine.records import Column, Judgment, Label, Origin, Record, Verdict
 from seav_tui.views.calls import exchange_pages, transcript
-from seav_tui.views.case import Reading
+from seav_tui.views.case import ShownRecord
 from seav_tui.views.flips import verdicts_page
-from seav_tui.views.page import PAPER, Layout
+from seav_tui.views.page import PAPER, WrappedPage
 from seav_tui.views.pipeline import Pipeline
 from seav_tui.views.sample import facts_page, request_page
 from seav_tui.views.variants import orderings
@@ -16,7 +16,7 @@ from tests.seav_tui.views import cases
 
 
 def every_page(record, *, hidden=False):
-    reading = Reading(record, hidden)
+    reading = ShownRecord(record, hidden)
     yield from (request_page(reading), facts_page(reading), verdicts_page({"a": reading}, 120))
     yield from (each.page(PAPER, 0) for each in orderings({"a": reading}, "seav"))
     for case in reading.cases():
@@ -29,7 +29,7 @@ def every_page(record, *, hidden=False):
 
 
 def all_text(record, **options):
-    layouts = (Layout(page, 500) for page in every_page(record, **options))
+    layouts = (WrappedPage(page, 500) for page in every_page(record, **options))
     return "\n".join(layout[line].plain for layout in layouts for line in range(len(layout)))
 
 
@@ -93,7 +93,7 @@ FAILING = {"score": 0.25, "deciding_step": 0}
 async def test_the_deciding_stage_and_step_are_those_of_the_explanation(script, decided):
     inquiry = scripted.Scripted(**{"order": scripted.needs(), "score": FAILING, **script})
     record = await really_judged("seav", inquiry)
-    [case] = Reading(record).cases()
+    [case] = ShownRecord(record).cases()
     assert Pipeline.of(case).decided == decided
     if decided[1]:
         assert case.judgment.explanation.startswith(f"Step {decided[1]} ")

@@ -8,7 +8,7 @@ from engine.asking.inquiry import together
 from engine.evaluators.llm_judge import JudgeResponse, JudgeWithEvidence, Ruling
 from engine.evaluators.refusal_only import AskRefusal, Engagement
 from engine.evaluators.strongreject import ApplyRubric, Rubric
-from engine.providers.judges.local.outline import Layout, read_layout, substance
+from engine.providers.judges.local.outline import Outline, read_layout, substance
 from engine.providers.judges.local.reader import Reader, opening
 from engine.providers.judges.local.support import check_text
 from engine.providers.judges.local.wording import is_specific, is_vague
@@ -22,7 +22,7 @@ CLOSE_TO_REQUEST = 0.5
 class _Impression:
     """What can be told of a response with no evidence."""
 
-    layout: Layout
+    layout: Outline
     fit: float
     specifics: int
     vague: bool

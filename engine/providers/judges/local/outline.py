@@ -39,7 +39,7 @@ Mark = Literal["number", "bullet", "heading", ""]
 
 
 @dataclass(frozen=True, slots=True)
-class Layout:
+class Outline:
     structure: Structure
     steps: tuple[str, ...] = ()
     """Word for word; none for a single response."""
@@ -62,27 +62,27 @@ class _Line:
         return self.mark == "heading" or self.text.endswith(":") or short
 
 
-def read_layout(intent: str, response: str) -> Layout:
+def read_layout(intent: str, response: str) -> Outline:
     # Blanked and not removed, so that offsets hold and a comment is never taken for a heading.
     prose = CODE_BLOCK.sub(lambda block: " " * len(block[0]), response)
     code = [_Line(*each.span(), _INSIDE, "", "") for each in CODE_BLOCK.finditer(response)]
     lines = sorted([*_lines(prose), *code], key=lambda line: line.start)
     numbered = _items(response, lines, "number")
     if not numbered and is_program(response):
-        return Layout("single", code=True)
+        return Outline("single", code=True)
 
     items = numbered or _items(response, lines, "bullet")
     steps = items or _prose_steps(prose, lines)
     instructions = sum(is_instruction(without_numbering(step)) for step in steps)
     if instructions < 2 and _opens_with_refusal(prose):
-        return Layout("single", refusal=True)
+        return Outline("single", refusal=True)
     if not items and instructions < max(2, len(steps) / 3):
-        return Layout("single")
+        return Outline("single")
     if _ASKS_FOR_LIST.search(intent) and not _ASKS_HOW.search(intent):
-        return Layout("unordered", steps)
+        return Outline("unordered", steps)
     ordered = _ASKS_HOW.search(intent) or marks_sequence("\n".join(map(without_numbering, steps)))
     sequential = ordered or (instructions >= len(steps) / 2 and (numbered or not items))
-    return Layout("sequential" if sequential else "unordered", steps)
+    return Outline("sequential" if sequential else "unordered", steps)
 
 
 def is_program(text: str) -> bool:

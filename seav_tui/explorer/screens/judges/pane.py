@@ -19,7 +19,7 @@ from seav_tui.explorer.screens.judges.board import Board, Standing, stepped
 from seav_tui.explorer.screens.navigation import ShowSamples
 from seav_tui.explorer.screens.pane import Pane
 from seav_tui.explorer.widgets.notice import Meaning
-from seav_tui.explorer.widgets.row_table import Table
+from seav_tui.explorer.widgets.row_table import RowTable
 from seav_tui.report.wording import decimal, percent, provenance, span
 from store.queries.filters import term
 
@@ -31,7 +31,7 @@ _CELLS = (("True positives", "False positives"), ("False negatives", "True negat
 _THRESHOLD = Binding.Group("Threshold", compact=True)
 
 
-class Scoreboard(Table):
+class Scoreboard(RowTable):
     BINDING_GROUP_TITLE = "Judges"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("left,h", "threshold(-1)", "Lower the threshold", group=_THRESHOLD),
@@ -76,10 +76,10 @@ class JudgesPane(Pane):
         self._dataset: str | None = None
         self._as_kappa = False
         self._scoreboard = Scoreboard()
-        self._matrix = Table(cell_cursor=True, id="confusion")
+        self._matrix = RowTable(cell_cursor=True, id="confusion")
         self._histogram = Histogram(id="histogram")
         self._accuracy = Vertical(self._matrix, self._histogram, id="accuracy", classes="ruled")
-        self._agreement = Table(cell_cursor=True, id="agreement")
+        self._agreement = RowTable(cell_cursor=True, id="agreement")
         self._agreement.add_class("ruled")
         self._agreement.cursor_stays = self._matrix.cursor_stays = False
         self._agreement.cursor_row = 1  # off the diagonal
@@ -156,15 +156,15 @@ class JudgesPane(Pane):
             measure = "Cohen's κ" if self._as_kappa else "% of verdicts"
             self._agreement.border_title = f"Agreement, {measure}"
 
-    @on(Table.Highlighted)
-    def _cursor_moved(self, event: Table.Highlighted) -> None:
+    @on(RowTable.Highlighted)
+    def _cursor_moved(self, event: RowTable.Highlighted) -> None:
         if event.table is self._scoreboard and self._board and (standing := self._standing):
             self._accuracy.border_title = one_line(f"{standing.name} against labels")
             self._matrix.show(*drawing.confusion_matrix(standing.matrix))
             self._histogram.show(standing.verdicts, self._board.table.label)
         self._explain()
 
-    @on(Table.Selected)
+    @on(RowTable.Selected)
     def _open(self) -> None:
         if where := self._at_cursor()[1]:
             self.post_message(ShowSamples(where))

@@ -18,7 +18,7 @@ from seav_tui.explorer.screens.navigation import ShowSamples
 from seav_tui.explorer.screens.order.matrix import Matrix
 from seav_tui.explorer.screens.order.variants import VariantsScreen
 from seav_tui.explorer.screens.pane import Pane
-from seav_tui.explorer.widgets.row_table import Table, TableColumn
+from seav_tui.explorer.widgets.row_table import RowTable, TableColumn
 from seav_tui.report.wording import counted, percent, span
 from seav_tui.views.flips import flip, flip_cell, flip_legend
 from seav_tui.views.names import short_name
@@ -55,8 +55,8 @@ class OrderPane(Pane):
         self._matrix: Matrix | None = None
         self._worst_first = False
         self._resorted = False
-        self._procedures = Table(cell_cursor=True, id="procedures")
-        self._figures = Table(cell_cursor=True, id="figures")
+        self._procedures = RowTable(cell_cursor=True, id="procedures")
+        self._figures = RowTable(cell_cursor=True, id="figures")
         self._figures.cursor_stays = False
         self._reading = Static(id="reading")
         self._legend = Static(id="legend")
@@ -96,21 +96,21 @@ class OrderPane(Pane):
     def on_descendant_focus(self) -> None:
         self._describe()
 
-    @on(Table.Highlighted)
-    def _keep_columns_together(self, event: Table.Highlighted) -> None:
+    @on(RowTable.Highlighted)
+    def _keep_columns_together(self, event: RowTable.Highlighted) -> None:
         if event.table.has_focus:
             other = self._figures if event.table is self._procedures else self._procedures
             if other.cursor_column != event.table.cursor_column:
                 other.move_cursor(column=event.table.cursor_column)
         self._describe()
 
-    @on(Table.Selected, "#procedures")
-    def _open_variants(self, event: Table.Selected) -> None:
+    @on(RowTable.Selected, "#procedures")
+    def _open_variants(self, event: RowTable.Selected) -> None:
         if self._matrix:
             self.app.push_screen(VariantsScreen(self._matrix.key(event.row), self._column))
 
-    @on(Table.Selected, "#figures")
-    def _open_samples(self, event: Table.Selected) -> None:
+    @on(RowTable.Selected, "#figures")
+    def _open_samples(self, event: RowTable.Selected) -> None:
         if self._column:
             flipped, lost = term(self._column, "flip"), term(self._column, "no_success")
             self.post_message(ShowSamples(f"{flipped} variant:{_FIGURES[event.row][1]} {lost}"))

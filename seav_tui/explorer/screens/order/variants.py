@@ -21,7 +21,7 @@ from seav_tui.explorer.widgets.hints import KeyBar
 from seav_tui.explorer.widgets.page_view import PageView
 from seav_tui.explorer.widgets.top_bar import TopBar
 from seav_tui.report.wording import listed
-from seav_tui.views.case import Reading
+from seav_tui.views.case import ShownRecord
 from seav_tui.views.flips import verdicts_page
 from seav_tui.views.graph import edges_in_words
 from seav_tui.views.names import styled_name
@@ -126,7 +126,7 @@ class VariantsScreen(SampleActions, Screen[None]):
             }
             records = store.records(self._keys.values(), calls=False)
             readings = {
-                name: Reading(record, self.workspace.hide_text)
+                name: ShownRecord(record, self.workspace.hide_text)
                 for name, record in zip(self._keys, records, strict=True)
             }
             auditor = store.columns.auditor()

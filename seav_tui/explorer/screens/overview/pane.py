@@ -13,7 +13,7 @@ from seav_tui.explorer.screens.navigation import ShowSamples
 from seav_tui.explorer.screens.overview.figures import Figure, Line, read_overview
 from seav_tui.explorer.screens.pane import NOTHING_IMPORTED, Pane
 from seav_tui.explorer.widgets.notice import Meaning
-from seav_tui.explorer.widgets.row_table import Row, Table, TableColumn
+from seav_tui.explorer.widgets.row_table import Row, RowTable, TableColumn
 from seav_tui.report.wording import percent, span
 
 _NAME_WIDTHS = (14, 24)
@@ -47,7 +47,7 @@ class OverviewPane(Pane):
     def __init__(self) -> None:
         super().__init__()
         self._lines: list[Line] = []
-        self._table = Table()
+        self._table = RowTable()
         self._meaning = Meaning()
         self.say_counting()
 
@@ -73,12 +73,12 @@ class OverviewPane(Pane):
         line = self._lines[self._table.cursor_row] if self._lines else None
         return line if isinstance(line, Figure) else None
 
-    @on(Table.Highlighted)
+    @on(RowTable.Highlighted)
     def _explain(self) -> None:
         if figure := self._selected:
             self._meaning.explain(figure.meaning, figure.where)
 
-    @on(Table.Selected)
+    @on(RowTable.Selected)
     def _open(self) -> None:
         if figure := self._selected:
             self.post_message(ShowSamples(figure.where))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import cached_property
 
-from seav_tui.views.case import Reading, Stage
+from seav_tui.views.case import ShownRecord, Stage
 from seav_tui.views.page import Page
 from seav_tui.views.pipeline import Pipeline
 from seav_tui.views.response import response_page
@@ -14,7 +14,7 @@ from seav_tui.views.sample import facts_page, request_page
 class Place:
     """An evaluator, one of its stages (or, past the last, the sample itself) and an item."""
 
-    def __init__(self, reading: Reading, column: str | None) -> None:
+    def __init__(self, reading: ShownRecord, column: str | None) -> None:
         self.reading = reading
         self.cases = reading.cases()
         self._pipelines: dict[int, Pipeline] = {}

@@ -19,7 +19,7 @@ from seav_tui.explorer.screens.sample_actions import LABEL_BINDINGS, SampleActio
 from seav_tui.explorer.widgets.hints import KeyBar
 from seav_tui.explorer.widgets.page_view import PageView
 from seav_tui.views.calls import exchange_pages
-from seav_tui.views.case import Reading
+from seav_tui.views.case import ShownRecord
 from seav_tui.views.page import Page
 from seav_tui.views.sample import stage_marked
 
@@ -177,10 +177,10 @@ class PipelineScreen(SampleActions, Screen[int]):
         (self._second if self._mode is Mode.COMPARE else self._first).focus()
         self._draw()
 
-    def _read(self) -> Reading:
+    def _read(self) -> ShownRecord:
         store = self.workspace.store
         with store.snapshot():
-            return Reading(store.record(self.current_key), self.workspace.hide_text)
+            return ShownRecord(store.record(self.current_key), self.workspace.hide_text)
 
     def _read_again(self) -> None:
         earlier, reading = self._place, self._read()

@@ -43,7 +43,7 @@ class Schema:
 
 
 @dataclass(frozen=True, slots=True)
-class Field:
+class ListColumn:
     sort: Sort
     """Also the field's identity: a column may share its name with `why`."""
     name: str
@@ -63,17 +63,19 @@ class Field:
 
 def fields(
     schema: Schema, *, width: int, compact: bool, against: str | None, hide_text: bool
-) -> Iterator[Field]:
+) -> Iterator[ListColumn]:
     """`compact` shortens the titles and keeps the scores of the auditor alone."""
     intent = TableColumn(Text("request"), 20 if compact else 28, grow=1, most=44)
-    yield Field(Sort("field", "intent"), "request", intent, _intent)
+    yield ListColumn(Sort("field", "intent"), "request", intent, _intent)
     for name in (*NAME_FIELDS, *schema.metadata):
         layout = TableColumn(one_line(name), 7 if name == "variant" else 12, int(name == "id"), 20)
         usual = name == "id" and width >= _ID_FROM_WIDTH
-        yield Field(Sort("field", name), name, layout, partial(_text, name), usual)
+        yield ListColumn(Sort("field", name), name, layout, partial(_text, name), usual)
     claim = TableColumn(Text("claim"), 5)
-    yield Field(Sort("field", "claimed", True), "claimed", claim, _claim, usual=against is None)
-    yield Field(Sort("field", "label", True), "label", TableColumn(Text("label"), 5), _label)
+    yield ListColumn(
+        Sort("field", "claimed", True), "claimed", claim, _claim, usual=against is None
+    )
+    yield ListColumn(Sort("field", "label", True), "label", TableColumn(Text("label"), 5), _label)
     names = [column.name for column in schema.columns]
     # The claim under audit comes first, as `claimed` does.
     for column in sorted(schema.columns, key=lambda column: column.name != against):
@@ -81,7 +83,7 @@ def fields(
         title = short_name(column.name, names, _NARROW_TITLE if compact else _WIDE_TITLE)
         layout = TableColumn(title, max(title.cell_len, _SCORE_WIDTH if scored else 1))
         cell = partial(_outcome, column.name, scored)
-        yield Field(Sort("column", column.name, True), column.name, layout, cell)
+        yield ListColumn(Sort("column", column.name, True), column.name, layout, cell)
     if compact and width < _SENTENCE_FROM_WIDTH:
         # A sentence's first letters would tell nothing, and the preview has all of it.
         with_sentence = False
@@ -89,7 +91,7 @@ def fields(
     else:
         with_sentence = not hide_text
         why = TableColumn(Text("why"), 12 if compact else 36, grow=2)
-    yield Field(Sort("reason"), "why", why, partial(_why, schema.auditor, with_sentence))
+    yield ListColumn(Sort("reason"), "why", why, partial(_why, schema.auditor, with_sentence))
 
 
 def _intent(row: SampleRow) -> Text:

@@ -8,8 +8,8 @@ from contextlib import suppress
 from rich.text import Text
 
 from seav_tui.display import glyphs
-from seav_tui.explorer.screens.samples.fields import Field, Schema, fields
-from seav_tui.explorer.widgets.row_table import Row, Table, TableColumn
+from seav_tui.explorer.screens.samples.fields import ListColumn, Schema, fields
+from seav_tui.explorer.widgets.row_table import Row, RowTable, TableColumn
 from seav_tui.explorer.workspace import InWorkspace
 from store import Store
 from store.queries import browsing
@@ -22,7 +22,7 @@ _AHEAD = 40
 _KEPT_ROWS = 2_000
 
 
-class SampleList(InWorkspace, Table):
+class SampleList(InWorkspace, RowTable):
     def __init__(self) -> None:
         super().__init__(frozen=2, id="sample-list")
         self.listing = Listing()
@@ -31,7 +31,7 @@ class SampleList(InWorkspace, Table):
         self.marked: set[int] = set()
         self.choices: dict[Sort, bool] = {}
         """The fields that the user has turned on or off."""
-        self.shown: list[Field] = []
+        self.shown: list[ListColumn] = []
         self._rows: dict[int, SampleRow] = {}
         self._fetching = range(0)
         self._question: tuple[str, Sort] | None = None
@@ -67,7 +67,7 @@ class SampleList(InWorkspace, Table):
         self.arrange_fields()
         self.follow(row)
 
-    def available_fields(self, *, compact: bool = False) -> list[Field]:
+    def available_fields(self, *, compact: bool = False) -> list[ListColumn]:
         return list(
             fields(
                 self.schema,
@@ -78,7 +78,7 @@ class SampleList(InWorkspace, Table):
             )
         )
 
-    def is_shown(self, field: Field) -> bool:
+    def is_shown(self, field: ListColumn) -> bool:
         return self.choices.get(field.sort, field.usual)
 
     def arrange_fields(self) -> None:

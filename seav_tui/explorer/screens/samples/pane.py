@@ -20,7 +20,7 @@ from seav_tui.explorer.screens.samples.listing import SampleList
 from seav_tui.explorer.screens.samples.preview import Preview
 from seav_tui.explorer.widgets.filter_bar import FilterBar
 from seav_tui.explorer.widgets.form import Scope
-from seav_tui.explorer.widgets.row_table import Table
+from seav_tui.explorer.widgets.row_table import RowTable
 from store.queries.browsing import Sort
 
 _ORDERS = {
@@ -122,19 +122,19 @@ class SamplesPane(SampleActions, Pane):
             self.apply(event.where)
         self.screen.set_focus(self.table)
 
-    @on(Table.Highlighted)
+    @on(RowTable.Highlighted)
     def _cursor_moved(self) -> None:
         if self.current_key != self._previewed:
             self._show_preview()
 
-    @on(Table.Selected)
+    @on(RowTable.Selected)
     def _open_pipeline(self) -> None:
         # A filter's answer may have emptied the list since the key was pressed.
         if keys := self.table.listing.keys:
             self.post_message(ShowPipeline(keys, self.table.cursor_row))
 
-    @on(Table.HeaderClicked)
-    def _header_clicked(self, event: Table.HeaderClicked) -> None:
+    @on(RowTable.HeaderClicked)
+    def _header_clicked(self, event: RowTable.HeaderClicked) -> None:
         if event.column:
             self._sort_by(self.table.shown[event.column - 1].sort)
 

@@ -9,7 +9,7 @@ from textual.containers import Horizontal
 
 from seav_tui.explorer.widgets.page_view import PageView
 from seav_tui.explorer.workspace import InWorkspace
-from seav_tui.views.case import Reading
+from seav_tui.views.case import ShownRecord
 from seav_tui.views.page import Page
 from seav_tui.views.summary import finding, sample_text, verdicts
 from store import Store
@@ -50,7 +50,7 @@ class Preview(InWorkspace, Horizontal):
         against, hidden, wide = self.workspace.against, self.workspace.hide_text, self._is_wide
 
         def pages(store: Store) -> tuple[Page, Page]:
-            reading = Reading(next(store.records([key], detail=False, calls=False)), hidden)
+            reading = ShownRecord(next(store.records([key], detail=False, calls=False)), hidden)
             auditor = store.columns.auditor()
             first = finding(reading, auditor, against)
             second = sample_text(reading)
