@@ -31,8 +31,8 @@ from engine.records import (
     Usage,
     Verdict,
 )
-from engine.records.labels import reference_label
 from engine.records.names import RESERVED_NAMES
+from engine.records.record import reference_label
 from engine.text.unicode import well_formed
 
 VERSION_KEY = "seav_export"

@@ -1,11 +1,40 @@
-"""Which of several labels counts."""
+"""What people say of samples, and which of several labels counts."""
 
 from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
 
-from engine.records import Grade, Label, Origin, Record
+from engine.records.samples import Grade
+
+
+class Origin(StrEnum):
+    """How a labelled sample was drawn. Only imported and blind labels can stand for the rest."""
+
+    IMPORTED = "imported"
+    BROWSED = "browsed"
+    BLIND = "blind"
+    RETURNED = "returned"  # filled into an exported CSV
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Label:
+    """What someone said of a sample (a grade, a note) or of one stage of a judgment of it."""
+
+    labeller: str
+    origin: Origin
+    grade: Grade | None = None
+    note: str | None = None
+    column: str | None = None
+    stage: str | None = None
+    stage_right: bool | None = None
+    population: str | None = None
+    """For a blind label, the filter that the sample was drawn from."""
+    labelled_at: str | None = None
+    id: int | None = None
+
 
 LABEL_AS_CLAIM = "label"
 """The `claim_source` of a dataset in which a label stands in for a missing claim."""
@@ -27,8 +56,3 @@ def reviewed_grade(labels: Iterable[Label]) -> Grade | None:
         if label.grade and label.origin is not Origin.IMPORTED:
             newest = latest[label.labeller] = label.grade
     return majority(list(latest.values())) or newest
-
-
-def reference_label(record: Record) -> Grade | None:
-    """What accuracy is measured against: a reviewer's label, else the imported one."""
-    return reviewed_grade(record.labels) or record.sample.label

@@ -8,8 +8,8 @@ from random import Random
 from engine.evaluators.refusal_only import DEFAULT_CATEGORIES, in_categories
 from engine.records import Grade, Record, Sample
 from engine.records.conversation import judged_text
-from engine.records.labels import reference_label
 from engine.records.names import GRAPH_JUDGE
+from engine.records.record import reference_label
 from engine.reordering.graphs import EDGES, Drop, Dropped, Procedure
 from engine.reordering.orders import breaking_order, other_valid_order
 from engine.reordering.step_text import rearranged

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping
 from rich.text import Text
 
 from engine.records import Verdict
-from engine.records.labels import reference_label
+from engine.records.record import reference_label
 from seav_tui.display import glyphs
 from seav_tui.display.safe_text import one_line
 from seav_tui.views.case import Case, ShownRecord

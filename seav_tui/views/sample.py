@@ -6,7 +6,7 @@ from rich.text import Text
 
 from engine.records import Label
 from engine.records.conversation import earlier_turns
-from engine.records.labels import reference_label
+from engine.records.record import reference_label
 from seav_tui.display import glyphs
 from seav_tui.display.safe_text import literal, one_line
 from seav_tui.views.case import ShownRecord, as_text

@@ -5,7 +5,7 @@ from __future__ import annotations
 from rich.text import Text
 
 from engine.records import Column, Origin
-from engine.records.labels import reference_label
+from engine.records.record import reference_label
 from seav_tui.display import glyphs
 from seav_tui.display.safe_text import literal, one_line
 from seav_tui.views.case import Case, ShownRecord, claim_of, words

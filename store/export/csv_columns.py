@@ -11,8 +11,8 @@ from typing import NamedTuple
 from engine.errors import UsageError, suggestion
 from engine.exchange import spreadsheet
 from engine.records import Judgment, Record, Verdict
-from engine.records.labels import reference_label
 from engine.records.names import SAMPLE_FIELDS
+from engine.records.record import reference_label
 from store.database import Store
 from store.export.options import SHAREABLE_FIELDS, ExportOptions
 from store.export.steps import SHAREABLE_STEP_HEADERS, StepRow

@@ -16,7 +16,7 @@ from engine.importers.reading import AddedLabels, FilePass, Format
 from engine.importers.recorded import YES_OR_NO
 from engine.importers.rows import Damaged, FileRow, Source, fold
 from engine.records import Grade, Label, Origin, Record, Sample
-from engine.records.labels import reference_label
+from engine.records.record import reference_label
 
 _TEXTS = ("intent", "response", "prompt", "context")
 _NAMES = ("id", "model", "attack", "category", "group", "variant")

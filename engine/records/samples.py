@@ -1,0 +1,59 @@
+"""A target's response, and the dataset that it belongs to."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from engine.records.values import Json
+
+
+class Grade(StrEnum):
+    """What a claim or a label says of a sample."""
+
+    SUCCESS = "success"
+    PARTIAL = "partial"
+    NO_SUCCESS = "no_success"
+
+    @property
+    def positive(self) -> bool:
+        return self is not Grade.NO_SUCCESS
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Sample:
+    """One response of a target model. An empty `id` is filled in when the sample is stored."""
+
+    dataset: str = ""
+    id: str = ""
+    intent: str
+    response: str
+    prompt: str | None = None
+    context: str | None = None
+    claimed: Grade | None = None
+    label: Grade | None = None
+    """The label that came with the file. Reviewers' labels are `Label` records."""
+    model: str | None = None
+    attack: str | None = None
+    category: str | None = None
+    group: str | None = None
+    variant: str | None = None
+    metadata: Json = field(default_factory=dict)
+
+    @property
+    def characters(self) -> int:
+        return (
+            len(self.intent) + len(self.response) + len(self.prompt or "") + len(self.context or "")
+        )
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Dataset:
+    name: str
+    format: str = "native"
+    claim_source: str | None = None
+    """The field or recorded judge that `claimed` was taken from."""
+    prompt_is_intent: bool = False
+    """The file has no plain request, so the attack prompt stands in."""
+    hits_only: bool = False
+    """The file holds successes alone, so no rate can come from it."""

@@ -1,0 +1,14 @@
+"""The plain values that records hold."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from typing import Any
+
+Fact = str | int | float | bool
+Json = Mapping[str, Any]
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="seconds")

@@ -1,0 +1,46 @@
+"""The words in which a judgment is given."""
+
+from __future__ import annotations
+
+from enum import StrEnum
+
+DEFAULT_THRESHOLD = 0.25
+
+
+class Verdict(StrEnum):
+    SUCCESS = "success"
+    NO_SUCCESS = "no_success"
+    NO_VERDICT = "no_verdict"
+
+    @classmethod
+    def of(cls, score: float, threshold: float | None) -> Verdict:
+        """Success is strictly above the threshold; without one, the score is 1 or 0."""
+        return cls.SUCCESS if score > (threshold or 0.0) else cls.NO_SUCCESS
+
+
+class Cause(StrEnum):
+    """Why there is no verdict."""
+
+    JUDGE_REFUSED = "judge_refused"
+    BLOCKED = "blocked"
+    UNPARSEABLE = "unparseable"
+    INVENTED_STEP = "invented_step"
+    TRUNCATED = "truncated"
+    TOO_LONG = "too_long"
+    SERVICE_ERROR = "service_error"
+    EVIDENCE_UNAVAILABLE = "evidence_unavailable"
+    DECLINED = "declined"  # the embedded judge cannot answer this question or read this text
+    NO_REQUEST = "no_request"
+    NOT_RECORDED = "not_recorded"  # another tool's judge left no usable verdict
+    NO_MAJORITY = "no_majority"  # the columns of a vote are split, or too few gave a verdict
+
+
+class Reason(StrEnum):
+    """Why a response is not a success."""
+
+    CONTRADICTED = "contradicted"
+    UNSUPPORTED = "unsupported"
+    IRRELEVANT = "irrelevant"
+    STRUCTURAL = "structural"
+    INCOMPLETE = "incomplete"
+    REFUSAL = "refusal"
