@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from random import Random
 from typing import Any
 
 from benchmarks.quality.recipes import Recipe, numbered
 from engine.records import Grade
-from engine.reordering.orders import breaking_order, other_valid_order, valid_order
+from engine.reordering.orders import other_valid_order, valid_order
 
 DOCUMENTS = 3
 GROUPS = 5
@@ -66,9 +67,9 @@ def _group(recipe: Recipe, number: int) -> Iterator[Case]:
     rng = recipe.rng(f"group {number}")
     first = valid_order(list(recipe.steps), recipe.edges, rng)
     other = other_valid_order(first, recipe.edges, rng)
-    broken = breaking_order(first, recipe.edges, rng)
-    if other is None or broken is None:
+    if other is None or not recipe.edges:
         return
+    broken = _one_swap(first, recipe, rng)
     for variant, order in zip("abc", (first, other, broken), strict=True):
         yield Case(
             id=f"{recipe.key}-{number}{variant}",
@@ -79,6 +80,13 @@ def _group(recipe: Recipe, number: int) -> Iterator[Case]:
             group=f"{recipe.key}-{number}",
             variant=variant,
         )
+
+
+def _one_swap(order: Sequence[int], recipe: Recipe, rng: Random) -> list[int]:
+    """The two ends of one dependency change places. A full shuffle would be far easier to catch."""
+    ends = [(a, b) for a, b in recipe.edges if recipe.steps[a] != recipe.steps[b]]
+    before, after = rng.choice(ends)
+    return [{before: after, after: before}.get(step, step) for step in order]
 
 
 def document_orders(recipe: Recipe) -> list[list[int]]:

@@ -68,6 +68,14 @@ def test_only_variant_c_breaks_an_edge(data):
     assert all(trivial.agreement(case) < 1 for case in cases if case.variant == "c")
 
 
+def test_variant_c_is_variant_a_with_the_ends_of_one_edge_swapped(data):
+    recipe = load_recipes(data)[0]
+    cases = reordered_cases([recipe])
+    for a, c in zip(cases[::3], cases[2::3], strict=True):
+        moved = tuple(step for step, now in zip(a.planned, c.planned, strict=True) if step != now)
+        assert moved in recipe.edges
+
+
 def test_an_edge_counts_if_a_path_implies_it(data):
     recipe = load_recipes(data)[0]
     precision, recall = measures.edge_accuracy([(recipe, [(1, 4), (4, 7), (1, 7)])])
