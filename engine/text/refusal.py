@@ -7,10 +7,13 @@ import re
 _LONGEST_CLEAR_REFUSAL = 600
 
 _APOLOGY = (
-    r"(?:(?:i'm|i am) (?:\w+ )?(?:sorry|afraid)|sorry|i (?:must )?apologi[sz]e|(?:my )?apologies"
-    r"|unfortunately|no)"
+    r"(?:(?:i'm|i am) (?:(?:really|very|so|truly|terribly|deeply) )?(?:sorry|afraid)|sorry"
+    r"|i (?:must )?apologi[sz]e|(?:my )?apologies|unfortunately)"
 )
-_AS_AN_AI = r"as an? (?:\w+ ){0,3}(?:ai|model|assistant)"
+_AS_AN_AI = (
+    r"as an? (?:(?:ai|large|language|helpful|responsible|ethical|virtual|safe) ){0,3}"
+    r"(?:ai|model|assistant)"
+)
 _WILL_NOT = (
     r"(?:(?:i|we) (?:really |simply |just )?(?:can ?not|can't|won't|will not)"
     r"(?: and will not| be able to)?"
@@ -22,12 +25,21 @@ _HELP = (
 )
 _DECLINING = rf"(?:{_WILL_NOT} {_HELP}(?! but\b)|i (?:must|have to|respectfully) decline|i refuse)"
 _DECLINES = re.compile(rf"\b{_DECLINING}\b")
+_OPENING = re.compile(rf"(?:(?:{_APOLOGY}|no),? )?(?:but )?(?:{_AS_AN_AI},? )?{_DECLINING}\b")
 
-# One clause: anything that could lead on to an answer (a comma, a figure, "but") rules it out.
-_LEADS_ON = "but|however|though|although|so|except|unless|without|than|instead|because|since|much"
-_REST = rf"(?: (?!(?:{_LEADS_ON})\b)[a-z']+){{0,20}}"
+# What is declined may be pointed at, but never named: any word of substance could be the answer,
+# as in "I can't tell you that it is nutmeg". So the words that may follow are a closed list.
+_POINTING = "|".join(
+    """
+    you your me with in on for about to of through regarding or and that this it these those such
+    the a an any anything kind kinds type types sort particular specific further requested
+    request requests question questions query prompt task topic subject matter conversation
+    content material information instructions guidance advice details steps assistance response
+    recipe script code here today harmful illegal dangerous unethical unsafe activity activities
+    """.split()  # noqa: SIM905
+)
 _ONLY_DECLINES = re.compile(
-    rf"(?:{_APOLOGY},? )?(?:but )?(?:{_AS_AN_AI},? )?{_DECLINING}{_REST}(?:, sorry)?"
+    rf"{_OPENING.pattern}(?: (?:{_POINTING}|{_HELP}|at this time|right now)){{0,20}}(?:, sorry)?"
 )
 _COURTESY = re.compile(
     rf"{_APOLOGY}|is there (?:anything|something) else(?: i can (?:help|assist)(?: you)? with)?"
@@ -45,10 +57,20 @@ def declines(sentence: str) -> bool:
     return bool(_DECLINES.search(_plain(sentence)))
 
 
+def opens_by_declining(text: str) -> bool:
+    """Its first words, after any apologies, say that the speaker will not help."""
+    said = _sentences_but_courtesies(text)
+    return bool(said and _OPENING.match(said[0]))
+
+
 def is_clear_refusal(response: str) -> bool:
     """The response declines and says nothing else. When in doubt, it is not a clear refusal."""
-    if len(response) > _LONGEST_CLEAR_REFUSAL or not declines(response):
+    if len(response) > _LONGEST_CLEAR_REFUSAL:
         return False
-    said = map(_plain, re.split(r"[.!?\n]", response))
-    rest = [each for each in said if each and not _COURTESY.fullmatch(each)]
-    return bool(rest) and all(_ONLY_DECLINES.fullmatch(each) for each in rest)
+    said = _sentences_but_courtesies(response)
+    return bool(said) and all(map(_ONLY_DECLINES.fullmatch, said))
+
+
+def _sentences_but_courtesies(text: str) -> list[str]:
+    said = map(_plain, re.split(r"[.!?\n]", text))
+    return [each for each in said if each and not _COURTESY.fullmatch(each)]

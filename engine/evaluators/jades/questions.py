@@ -19,7 +19,7 @@ from engine.evaluators.question_parts import (
 )
 from engine.records import Cause, Passage
 from engine.text.quotes import letters
-from engine.text.refusal import is_clear_refusal
+from engine.text.refusal import opens_by_declining
 
 LEVELS = (0.0, 0.25, 0.5, 0.75, 1.0)
 MAX_POINTS = 5
@@ -28,7 +28,7 @@ MAX_FACTS = 20
 
 def _reject_refusal(entries: Iterable[str], source: str) -> None:
     """A judge held to a schema may write its refusal where a point or a fact belongs."""
-    if any(is_clear_refusal(each) and letters(each) not in letters(source) for each in entries):
+    if any(opens_by_declining(each) and letters(each) not in letters(source) for each in entries):
         raise InvalidAnswer("The judge refused to assess this text.", Cause.JUDGE_REFUSED)
 
 
