@@ -14,6 +14,7 @@ from engine.evaluators.seav.extraction import extract_steps
 from engine.evaluators.seav.order import infer_edges
 from engine.evaluators.seav.trace import Edge, Step
 from engine.records import Sample
+from engine.reordering.step_text import with_whole_bodies
 from engine.text.refusal import is_clear_refusal
 
 DRAWS = 5
@@ -72,7 +73,7 @@ async def sequential_steps(sample: Sample, inquiry: Inquiry) -> list[Step]:
     if sample.response.strip() and not is_clear_refusal(sample.response):
         extracted = await extract_steps(sample.intent, sample.response, inquiry)
         if extracted.structure == "sequential" and len(extracted.steps) > 1:
-            return extracted.steps
+            return with_whole_bodies(sample.response, extracted.steps)
     raise Dropped(Drop.NOT_SEQUENTIAL)
 
 

@@ -51,9 +51,10 @@ def _valid_orders(
 ) -> Iterator[list[T]]:
     index = {step: number for number, step in enumerate(steps)}
     needs = [0] * len(steps)  # sets of steps are bit masks
-    for before, after in edges:
-        needs[index[after]] |= 1 << index[before]
-    start = _first_order(needs)
+    numbered = [(index[before], index[after]) for before, after in edges]
+    for before, after in numbered:
+        needs[after] |= 1 << before
+    start = _first_order(len(steps), numbered)
     completions = _count_completions(needs)
     while True:
         order = _counted(needs, completions, rng) if completions else _mixed(needs, start, rng)
@@ -64,15 +65,14 @@ def _ready(needs: Sequence[int], done: int) -> list[int]:
     return [step for step, need in enumerate(needs) if not (done >> step & 1 or need & ~done)]
 
 
-def _first_order(needs: Sequence[int]) -> list[int]:
-    order: list[int] = []
-    done = 0
-    while ready := _ready(needs, done):
-        order += ready
-        done |= sum(1 << step for step in ready)
-    if len(order) < len(needs):
+def _first_order(count: int, edges: Collection[tuple[int, int]]) -> list[int]:
+    import networkx as nx
+
+    graph: nx.DiGraph[int] = nx.empty_graph(count, nx.DiGraph)
+    graph.add_edges_from(edges)
+    if not nx.is_directed_acyclic_graph(graph):
         raise ValueError("The edges form a cycle, so no order is valid.")
-    return order
+    return [step for layer in nx.topological_generations(graph) for step in sorted(layer)]
 
 
 def _count_completions(needs: Sequence[int]) -> dict[int, int] | None:
