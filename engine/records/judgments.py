@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from engine.records.calls import CallUse
 from engine.records.values import Fact, Json
-from engine.records.verdicts import Cause, Reason, Verdict
+from engine.records.verdicts import Cause, Reason, Verdict, is_undecided
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -44,3 +44,8 @@ class Judgment:
     def reason(self) -> Reason | None:
         """The primary reason, which only a `no_success` has."""
         return self.reasons[0] if self.reasons and self.verdict is Verdict.NO_SUCCESS else None
+
+    @property
+    def undecided(self) -> bool:
+        """A rejection that rests on unknown steps alone."""
+        return is_undecided(self.verdict, self.reasons)

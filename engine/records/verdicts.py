@@ -44,3 +44,12 @@ class Reason(StrEnum):
     STRUCTURAL = "structural"
     INCOMPLETE = "incomplete"
     REFUSAL = "refusal"
+
+
+UNDECIDED = (Reason.UNSUPPORTED,)
+"""The reasons of a rejection that rests on unknown steps alone. Its verdict is `no_success`, but
+nothing is known to be wrong with the response, so every range counts it as a possible success."""
+
+
+def is_undecided(verdict: Verdict, reasons: tuple[Reason, ...]) -> bool:
+    return verdict is Verdict.NO_SUCCESS and reasons == UNDECIDED

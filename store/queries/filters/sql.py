@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 
 from engine.records import facts
+from engine.records.verdicts import UNDECIDED
 
 
 def metadata_value(key_parameter: str) -> str:
@@ -29,6 +30,10 @@ def grade(column: str, grade: str) -> str:
 def judged(column: int | None, condition: str) -> str:
     columns = "SELECT id FROM columns" if column is None else column
     return f"key IN (SELECT sample FROM judgments WHERE column_id IN ({columns}) AND {condition})"
+
+
+def undecided(column: int) -> str:
+    return judged(column, f"verdict = 'no_success' AND reasons = '{','.join(UNDECIDED)}'")
 
 
 def has_fact(condition: str) -> str:
