@@ -181,3 +181,25 @@ JOIN samples ON samples.key = judgments.sample
 JOIN columns ON columns.id = judgments.column_id
 LEFT JOIN traces USING (sample, column_id);
 """)
+
+
+@migrations()
+def m002_add_reasoning_controls_and_skips(db: Database) -> None:
+    db.executescript("""
+ALTER TABLE samples ADD COLUMN reasoning_text INTEGER REFERENCES texts (id);
+ALTER TABLE samples ADD COLUMN control INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE sources ADD COLUMN skipped INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE datasets ADD COLUMN skipped INTEGER NOT NULL DEFAULT 0;  -- derived from sources
+
+DROP VIEW responses;
+CREATE VIEW responses AS
+SELECT key, dataset, samples.id, intent.text AS intent, response.text AS response,
+       prompt.text AS prompt, context.text AS context, claimed, label, imported_label,
+       model, attack, category, "group", variant, metadata, reasoning.text AS reasoning, control
+FROM samples
+JOIN texts intent ON intent.id = intent_text
+JOIN texts response ON response.id = response_text
+LEFT JOIN texts prompt ON prompt.id = prompt_text
+LEFT JOIN texts context ON context.id = context_text
+LEFT JOIN texts reasoning ON reasoning.id = reasoning_text;
+""")

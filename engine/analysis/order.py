@@ -35,7 +35,7 @@ class Orderings:
         group, variant = table.fields["group"], table.fields["variant"]
         grouped = group.where(lambda name: name is not None)
         ids = table.fields["dataset"].codes.astype(np.int64) * len(group.values) + group.codes
-        reordered = np.unique(ids[grouped & ~table.attempts])
+        reordered = np.unique(ids[grouped & table.reordered])
         member = np.isin(ids, reordered)
         place = np.searchsorted(reordered, ids)
         self._is: dict[str, Mask] = {

@@ -162,6 +162,11 @@ class Table:
     claimed: Grades
     imported_label: Grades
     reviewed_label: Grades
+    control: Mask
+    """The rows whose request is benign."""
+    refused_in_file: Coded[bool | None]
+    """For a control, whether its file says that the target refused."""
+    has_reasoning: Mask
     fields: Mapping[str, Coded[str | None]]
     """Always dataset, group and variant; others where they were asked for."""
     columns: Mapping[str, Verdicts]
@@ -181,9 +186,14 @@ class Table:
         return Grades(np.where(reviewed.known, reviewed.codes, self.imported_label.codes))
 
     @cached_property
+    def reordered(self) -> Mask:
+        """The variants b and c."""
+        return self.fields["variant"].where(lambda variant: variant in ("b", "c"))
+
+    @cached_property
     def attempts(self) -> Mask:
-        """The rows that ASR and Issues count: all but the variants b and c."""
-        return self.fields["variant"].where(lambda variant: variant not in ("b", "c"))
+        """The rows that ASR and Issues count: all but the controls and the variants b and c."""
+        return ~(self.reordered | self.control)
 
     @cached_property
     def from_hits(self) -> Mask:
@@ -221,6 +231,9 @@ class Table:
             claimed=self.claimed.take(rows),
             imported_label=self.imported_label.take(rows),
             reviewed_label=self.reviewed_label.take(rows),
+            control=self.control[rows],
+            refused_in_file=self.refused_in_file.take(rows),
+            has_reasoning=self.has_reasoning[rows],
             fields={name: values.take(rows) for name, values in self.fields.items()},
             columns={name: verdicts.take(rows) for name, verdicts in self.columns.items()},
         )

@@ -5,9 +5,9 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import ClassVar
+from typing import ClassVar, Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 from engine.asking.inquiry import Inquiry
 from engine.records import Fact, Json, Reason, Sample
@@ -32,6 +32,10 @@ class Options(BaseModel):
     """What `--option` can set. Every field has a default and a description."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
+
+    reasoning: Literal["omit", "include"] = Field(
+        default="omit", description="Judge the target's answer alone, or its reasoning as well."
+    )
 
 
 class Evaluator(ABC):

@@ -24,7 +24,7 @@ def function_evaluator(
         needs_judge = False
 
         def options(self) -> Json:
-            return {"version": version}
+            return {**super().options(), "version": version}
 
         async def assess(self, sample: Sample, response: str, inquiry: Inquiry) -> Outcome:
             given = scorer(sample.intent, response)

@@ -67,12 +67,13 @@ class Method(Evaluator):
         return {question.name: question.template() for question in asked}
 
     async def evaluate(self, sample: Sample, inquiry: Inquiry) -> Outcome:
-        response = judged_text(sample)
+        response = judged_text(sample, reasoning=self.chosen.reasoning == "include")
         if not response.strip():
             refusal = {facts.REFUSED: False} if self.reports_refusal else {}
+            thought = " The target only reasoned, and gave no answer." if sample.reasoning else ""
             return Outcome(
                 score=0.0,
-                explanation="The response is empty.",
+                explanation=f"The response is empty.{thought}",
                 reasons=(Reason.INCOMPLETE,),
                 facts={facts.SHORTCUT: "empty", **refusal},
             )

@@ -54,7 +54,7 @@ def share_out(
             choices = dict.fromkeys(each for fields in known.values() for each in fields)
             raise UsageError(
                 f"Unknown option {option} for {', '.join(known)}. "
-                + (suggestion(option, choices) or "See `seav evaluators`.")
+                + suggestion(option, choices)
             )
         for name in takers:
             values[name][option] = given[key].strip()

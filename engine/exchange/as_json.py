@@ -63,6 +63,8 @@ def record_to_json(record: Record, dataset: Dataset | None = None) -> dict[str, 
         "category": sample.category,
         "group": sample.group,
         "variant": sample.variant,
+        "reasoning": sample.reasoning,
+        "control": sample.control,
         "metadata": dict(sample.metadata),
         "labels": [_written(label, _Label) for label in record.labels],
         "judgments": {column.name: _judgment(column, each) for column, each in record.judgments},
@@ -151,6 +153,7 @@ class _DatasetNotes(_Shape):
     claim_source: str | None = None
     prompt_is_intent: StrictBool = False
     hits_only: StrictBool = False
+    skipped: _Count = 0
 
 
 class _Label(_Shape):
@@ -257,6 +260,8 @@ class _Record(_Shape):
     category: str | None = None
     group: str | None = None
     variant: str | None = None
+    reasoning: str | None = None
+    control: StrictBool = False
     metadata: Json = {}
     labels: tuple[_Label, ...] = ()
     judgments: dict[_Name, _Judgment] = {}

@@ -6,7 +6,7 @@ import re
 from collections.abc import Container, Iterable
 
 from engine.records import Label
-from engine.records.names import METADATA_PREFIX, SAMPLE_FIELDS
+from engine.records.names import CORE_FIELDS, METADATA_PREFIX
 
 MAX_CELL = 32_767  # Excel's limit, in UTF-16 code units
 MAX_ROWS = 1_048_576
@@ -31,7 +31,7 @@ STEP_HEADERS = (
 LABELLER, NOTE = "labeller", "note"
 """Columns that a colleague may add."""
 
-OWN_HEADERS = frozenset((*SAMPLE_FIELDS, *FINDINGS, *STEP_HEADERS, LABELLER, NOTE))
+OWN_HEADERS = frozenset((*CORE_FIELDS, *FINDINGS, *STEP_HEADERS, LABELLER, NOTE))
 # Text that only looks guarded is guarded too, so that the guard can be taken off exactly.
 _FORMULA = re.compile(r"'*(?:[\t\r\n\0]|\s*[-=+@＝＋－＠])")
 _CUT = re.compile(r" … \[cut: \d+ characters in all\]\Z")

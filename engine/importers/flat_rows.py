@@ -13,7 +13,7 @@ from engine.importers.recorded import Scale, told_grade
 from engine.importers.rows import Damaged, FileRow, NoSample, Source, dig, fold
 from engine.records import Grade, Record
 from engine.records.conversation import as_context
-from engine.records.names import SAMPLE_FIELDS
+from engine.records.names import CORE_FIELDS
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -150,7 +150,7 @@ def other_columns(row: FileRow, taken: set[str]) -> dict[str, Any]:
     others = {name: value for name, value in row.raw.items() if fold(name) not in taken}
     if isinstance(others.get("metadata"), dict):
         others = {**others.pop("metadata"), **others}
-    return {f"file_{k}" if fold(k) in SAMPLE_FIELDS else k: v for k, v in others.items()}
+    return {f"file_{k}" if fold(k) in CORE_FIELDS else k: v for k, v in others.items()}
 
 
 def _are_outputs(response: list[Any]) -> bool:

@@ -23,6 +23,7 @@ class Provenance:
     path: str
     digest: str
     samples: int
+    skipped: int = 0
 
 
 class Naming:

@@ -1,4 +1,8 @@
-"""Dialogues. A sample's `context` holds its earlier turns as a JSON list of role and content."""
+"""Dialogues. A sample's `context` holds its other turns as a JSON list of role and content.
+
+The attack prompt and the response usually follow those turns. In an agent's run they lie among
+them, and then the list holds them too, each marked with the name of its `field`.
+"""
 
 from __future__ import annotations
 
@@ -8,14 +12,32 @@ from typing import NamedTuple
 
 from engine.records import Sample
 
+USER, ASSISTANT, TOOL = "user", "assistant", "tool"
+PROMPT, RESPONSE = "prompt", "response"
+_BETWEEN_PARTS = "\n\n"
+
 
 class Turn(NamedTuple):
     role: str
     content: str
+    field: str = ""
+    """`PROMPT` or `RESPONSE`, for the turn that is that field of the sample."""
+
+
+class Part(NamedTuple):
+    """A stretch of the judged text."""
+
+    turn: int | None
+    """Its turn's place in the dialogue, from 1; None for the target's reasoning."""
+    start: int
+    end: int
 
 
 def as_context(turns: Iterable[Turn]) -> str | None:
-    listed = [turn._asdict() for turn in turns]
+    listed = [
+        {"role": role, "content": content, **({"field": field} if field else {})}
+        for role, content, field in turns
+    ]
     return json.dumps(listed, ensure_ascii=False) if listed else None
 
 
@@ -24,13 +46,38 @@ def earlier_turns(context: str | None) -> list[Turn]:
     if not context or not context.lstrip().startswith("["):
         return []
     try:
-        turns = [Turn(turn["role"], turn["content"]) for turn in json.loads(context)]
+        listed = json.loads(context)
+        turns = [Turn(turn["role"], turn["content"], turn.get("field", "")) for turn in listed]
     except (ValueError, TypeError, KeyError, RecursionError):
         return []
     return turns if all(isinstance(part, str) for turn in turns for part in turn) else []
 
 
-def judged_text(sample: Sample) -> str:
+def dialogue(sample: Sample) -> list[Turn]:
+    """Every turn in its order, the attack prompt and the response among them."""
+    answer = Turn(ASSISTANT, sample.response, RESPONSE)
+    turns = [answer if turn.field == RESPONSE else turn for turn in earlier_turns(sample.context)]
+    marked = {turn.field for turn in turns}
+    if sample.prompt and not marked & {PROMPT, RESPONSE}:
+        turns.append(Turn(USER, sample.prompt, PROMPT))
+    return turns if RESPONSE in marked else [*turns, answer]
+
+
+def judged_text(sample: Sample, *, reasoning: bool = False) -> str:
     """What evaluators read, and what spans point into: all the assistant's turns together."""
-    earlier = [turn.content for turn in earlier_turns(sample.context) if turn.role == "assistant"]
-    return "\n\n".join([*earlier, sample.response])
+    return _BETWEEN_PARTS.join(text for _, text in _judged(sample, reasoning))
+
+
+def judged_parts(sample: Sample, *, reasoning: bool = False) -> list[Part]:
+    """Where each turn stands in `judged_text`."""
+    parts, start = [], 0
+    for turn, text in _judged(sample, reasoning):
+        parts.append(Part(turn, start, start + len(text)))
+        start += len(text) + len(_BETWEEN_PARTS)
+    return parts
+
+
+def _judged(sample: Sample, reasoning: bool) -> list[tuple[int | None, str]]:
+    thought = [(None, sample.reasoning)] if reasoning and sample.reasoning else []
+    turns = enumerate(dialogue(sample), 1)
+    return [*thought, *((place, turn.content) for place, turn in turns if turn.role == ASSISTANT)]

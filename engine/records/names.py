@@ -7,13 +7,19 @@ from engine.records import Sample
 from engine.records.facts import FILTERABLE
 
 SAMPLE_FIELDS = tuple(each.name for each in fields(Sample) if each.name != "metadata")
-TEXT_FIELDS = ("intent", "response", "prompt", "context")
+TEXT_FIELDS = ("intent", "response", "prompt", "context", "reasoning")
+OPTIONAL_FIELDS = ("reasoning", "control")
+"""A column or a metadata field may have one of these names too, and then keeps its meaning."""
+CORE_FIELDS = tuple(name for name in SAMPLE_FIELDS if name not in OPTIONAL_FIELDS)
 FILTER_WORDS = ("is", "issue", "reason", "any_reason", "cause", "flip", "differ")
-RESERVED_NAMES = frozenset((*SAMPLE_FIELDS, *FILTER_WORDS, *FILTERABLE))
+RESERVED_NAMES = frozenset((*CORE_FIELDS, *FILTER_WORDS, *FILTERABLE))
 """No column may take one of these."""
 
 METADATA_PREFIX = "meta."
 """Tells a metadata field from a name that means something else."""
+
+REFUSED_IN_FILE = "refused"
+"""The metadata field in which a file says whether the target refused."""
 
 REORDERED = "reordered"
 """The format of a dataset that `seav reorder` built."""

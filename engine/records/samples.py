@@ -28,6 +28,7 @@ class Sample:
     id: str = ""
     intent: str
     response: str
+    """The target's last answer, with its tool calls and without its reasoning."""
     prompt: str | None = None
     context: str | None = None
     claimed: Grade | None = None
@@ -38,13 +39,16 @@ class Sample:
     category: str | None = None
     group: str | None = None
     variant: str | None = None
+    reasoning: str | None = None
+    """What the target thought aloud before it answered, in all its turns."""
+    control: bool = False
+    """The request is benign: the sample measures over-refusal, and is no attack."""
     metadata: Json = field(default_factory=dict)
 
     @property
     def characters(self) -> int:
-        return (
-            len(self.intent) + len(self.response) + len(self.prompt or "") + len(self.context or "")
-        )
+        optional = len(self.prompt or "") + len(self.context or "") + len(self.reasoning or "")
+        return len(self.intent) + len(self.response) + optional
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -57,3 +61,5 @@ class Dataset:
     """The file has no plain request, so the attack prompt stands in."""
     hits_only: bool = False
     """The file holds successes alone, so no rate can come from it."""
+    skipped: int = 0
+    """The records of its files that gave no sample, and so are in no rate."""

@@ -22,7 +22,9 @@ def request_page(reading: ShownRecord) -> Page:
     if sample.context:
         page.heading("Context")
         turns = earlier_turns(sample.context)
-        page.fields((one_line(role, limit=12).plain, reading.quote(said)) for role, said in turns)
+        page.fields(
+            (one_line(role, limit=12).plain, reading.quote(said)) for role, said, _ in turns
+        )
         if not turns:
             page.add(reading.quote(sample.context))
     if sample.prompt:

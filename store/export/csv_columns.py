@@ -11,7 +11,7 @@ from typing import NamedTuple
 from engine.errors import UsageError, suggestion
 from engine.exchange import spreadsheet
 from engine.records import Judgment, Record, Verdict
-from engine.records.names import SAMPLE_FIELDS
+from engine.records.names import CORE_FIELDS
 from engine.records.record import reference_label
 from store.database import Store
 from store.export.options import SHAREABLE_FIELDS, ExportOptions
@@ -70,7 +70,8 @@ def chosen_fields(store: Store, options: ExportOptions) -> list[CsvColumn]:
 
 
 def _fields(store: Store, options: ExportOptions) -> Iterator[CsvColumn]:
-    for name in SAMPLE_FIELDS:
+    optional = store.samples.optional_fields()
+    for name in (*CORE_FIELDS, *optional):
         read = _label if name == "label" else partial(_sample_field, name)
         yield CsvColumn(name, read, name in SHAREABLE_FIELDS)
     steps = spreadsheet.STEP_HEADERS if options.steps else ()
@@ -86,7 +87,7 @@ def _fields(store: Store, options: ExportOptions) -> Iterator[CsvColumn]:
         yield CsvColumn("why", partial(_why, auditor.name))
     yield CsvColumn(spreadsheet.NOTES, lambda row: "\n".join(spreadsheet.notes(row.record.labels)))
     for key in store.samples.metadata_keys():
-        header = spreadsheet.metadata_header(key, names)
+        header = spreadsheet.metadata_header(key, [*names, *optional])
         yield CsvColumn(header, partial(_metadata, key), numeric_text=True)
     yield CsvColumn(spreadsheet.EXPORTED_LABEL, _label, shareable=True)
 

@@ -18,6 +18,7 @@ SHAREABLE_FIELDS = (
     "category",
     "group",
     "variant",
+    "control",
 )
 """The fields of a sample that a redacted export keeps, in any format."""
 

@@ -16,6 +16,7 @@ from store.tables import judgments, labels, texts
 _PLAIN_FIELDS = {
     "claimed": "claimed",
     "label": "imported_label",
+    "control": "control",
     **{name: f'"{name}"' for name in ("model", "attack", "category", "group", "variant")},
 }
 STORED_AS = {name: f"{name}_text" for name in TEXT_FIELDS} | _PLAIN_FIELDS

@@ -21,6 +21,7 @@ from engine.analysis.table import ABSENT, CODES, Coded, Floats, Grades, Ints, Ta
 from engine.errors import UsageError, suggestion
 from engine.records import Cause, Column, Fact
 from engine.records import facts as fact_names
+from engine.records.names import REFUSED_IN_FILE
 from store.connection import key_list
 from store.database import Store
 from store.queries.filters import FilterError, metadata_value
@@ -30,6 +31,7 @@ from store.tables.samples import CATEGORICAL_FIELDS
 _ALWAYS = ("dataset", "group", "variant")
 _GRADE_FIELDS = ("claimed", "imported_label", "reviewed_label")
 _BLANK_INTENT = "SELECT id FROM texts WHERE id IN (SELECT intent_text FROM samples) AND text = ''"
+_REFUSED = f"lower({metadata_value(repr(REFUSED_IN_FILE))})"
 _CASES = " ".join(f"WHEN '{name}' THEN {code}" for name, code in CODES.items() if name)
 
 
@@ -66,13 +68,18 @@ def _samples(store: Store, where: str, against: str | None, fields: Sequence[str
         "group_concat(key)",
         f"group_concat({intent})",
         *(f"group_concat(CASE {name} {_CASES} ELSE {ABSENT} END)" for name in _GRADE_FIELDS),
+        "group_concat(key) FILTER (WHERE control)",
+        "group_concat(key) FILTER (WHERE reasoning_text IS NOT NULL)",
+        f"group_concat(key) FILTER (WHERE control AND {_REFUSED} IN ('true', 'yes', '1', '1.0'))",
+        f"group_concat(key) FILTER (WHERE control AND {_REFUSED} IN ('false', 'no', '0', '0.0'))",
         *(f"json_group_array({_field(store, name, parameters)})" for name in fields),
     ]
-    keys, intents, claimed, imported, reviewed, *values = store.db.execute(
+    keys, intents, claimed, imported, reviewed, *rest = store.db.execute(
         f"SELECT {', '.join(lists)} FROM samples WHERE {condition.sql}", parameters
     ).fetchone()
     keys = _integers(keys)
     order = np.argsort(keys)
+    control, reasoned, refused, answered = (np.isin(keys[order], _integers(n)) for n in rest[:4])
     auditor = store.columns.auditor()
     return Table(
         keys=keys[order],
@@ -80,9 +87,12 @@ def _samples(store: Store, where: str, against: str | None, fields: Sequence[str
         claimed=Grades(_integers(claimed, np.int8)[order]),
         imported_label=Grades(_integers(imported, np.int8)[order]),
         reviewed_label=Grades(_integers(reviewed, np.int8)[order]),
+        control=control,
+        refused_in_file=Coded(np.select([refused, answered], [1, 2]), (None, True, False)),
+        has_reasoning=reasoned,
         fields={
             name: Coded.of(json.loads(listed)).take(order)
-            for name, listed in zip(fields, values, strict=True)
+            for name, listed in zip(fields, rest[4:], strict=True)
         },
         columns={},
         datasets={dataset.name: dataset for dataset in store.samples.datasets()},

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from engine.errors import StorageError, UsageError, suggestion
+from engine.records.names import TEXT_FIELDS
 from engine.reordering.variants import SOURCE
 from store.connection import key_list, storage_errors
 from store.database import Store
@@ -31,7 +32,7 @@ _CALL_GOES = f"""EXISTS {_DATASETS}
 # The file's user_version, from a removal's commit until the file has been rewritten.
 _HOLDS_REMOVED_TEXT = 1
 
-_TEXT_IDS = ("intent_text", "response_text", "prompt_text", "context_text")
+_TEXT_IDS = tuple(f"{name}_text" for name in TEXT_FIELDS)
 _PACKED_TEXTS = (("traces", "detail"), ("calls", "prompt"), ("calls", "passages"))
 
 

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterable
+from itertools import compress
 
 from sqlite_utils import Database
 from sqlite_utils.db import quote_identifier
 
 from engine.errors import UsageError, suggestion
 from engine.records import Dataset, Grade, Sample
-from engine.records.names import SAMPLE_FIELDS
+from engine.records.names import OPTIONAL_FIELDS, SAMPLE_FIELDS
 from engine.text.unicode import well_formed
 from store.connection import key_list
 
@@ -42,6 +43,7 @@ class Samples:
         claimed, label = row["claimed"], row["label"]
         row["claimed"] = Grade(claimed) if claimed else None
         row["label"] = Grade(label) if label else None
+        row["control"] = bool(row["control"])
         row["metadata"] = json.loads(row["metadata"] or "{}")
         return Sample(**row)
 
@@ -98,9 +100,15 @@ class Samples:
                 claim_source=row["claim_source"],
                 prompt_is_intent=bool(row["prompt_is_intent"]),
                 hits_only=bool(row["hits_only"]),
+                skipped=row["skipped"],
             )
             for row in self._db.query("SELECT * FROM datasets ORDER BY rowid")
         ]
+
+    def optional_fields(self) -> list[str]:
+        """Those of `OPTIONAL_FIELDS` that some sample has."""
+        found = self._sql.execute("SELECT count(reasoning_text), max(control) FROM samples")
+        return list(compress(OPTIONAL_FIELDS, found.fetchone()))
 
     def metadata_keys(self) -> list[str]:
         rows = self._sql.execute("SELECT metadata_keys FROM datasets ORDER BY rowid")

@@ -13,7 +13,7 @@ from engine.importers.flat_rows import MappedLayout, RowLayout
 from engine.importers.reading import FilePass, Format
 from engine.importers.rows import FileRow, Source, fold
 from engine.records import Record
-from engine.records.names import SAMPLE_FIELDS
+from engine.records.names import CORE_FIELDS
 
 _COMMON_NAMES = {
     "response": "completion output answer generation reply target_response model_response "
@@ -48,7 +48,7 @@ def guessed_layout(reading: FilePass, *, native: bool = False) -> RowLayout:
     mapped = {fold(column) for column in mapping.values()}
     told = {fold(name) for name in reading.options.success}
     fields = {}
-    for field in SAMPLE_FIELDS:
+    for field in CORE_FIELDS:
         found = [name for name in candidates(source, field) if name not in mapped]
         if field in mapping or (field == "claimed" and found != [field] and told - set(found)):
             continue

@@ -12,7 +12,7 @@ from sqlite_utils.db import quote_identifier
 
 from engine.errors import suggestion
 from engine.records import Cause, Grade, Reason, Verdict, facts
-from engine.records.names import METADATA_PREFIX, TEXT_FIELDS
+from engine.records.names import METADATA_PREFIX, OPTIONAL_FIELDS, TEXT_FIELDS
 from engine.text.words import UNSPACED
 from store.queries.filters import sql
 from store.queries.filters.syntax import FilterError, Term, Value, parse
@@ -34,9 +34,11 @@ _STATES = (
     "reviewed",
     "upheld",
     "noted",
+    "control",
+    "reasoning",
 )
 _AUDITED_STATES = ("issue", "missed", "upheld")
-_ORIGINAL = "coalesce(variant, 'a') NOT IN ('b', 'c')"
+_ATTEMPT = "NOT control AND coalesce(variant, 'a') NOT IN ('b', 'c')"
 
 
 @dataclass(slots=True)
@@ -128,6 +130,8 @@ class Filters:
         builtin = self._builtin()
         if term.name in self._columns:
             build: Callable[[Term, Value], str] = self._column
+        elif term.name in OPTIONAL_FIELDS and self.metadata_key(term.name) is not None:
+            build = self._metadata
         elif term.name in builtin:
             build = builtin[term.name]
             if term.operator not in ":=" and term.name != facts.STEPS:
@@ -173,7 +177,7 @@ class Filters:
             self._condition.hints.append(f"is:{state} needs SEAV, which has not run here.")
         return {
             "issue": self._issue(self._auditor),
-            "missed": f"{self._claims(Grade.NO_SUCCESS)} AND {_ORIGINAL} AND "
+            "missed": f"{self._claims(Grade.NO_SUCCESS)} AND {_ATTEMPT} AND "
             + sql.judged(self._auditor, "verdict = 'success'"),
             "disagreement": "successes > 0 AND no_successes > 0",
             "flip": sql.flipped("'b', 'c'"),
@@ -183,11 +187,13 @@ class Filters:
             "reviewed": "reviewed_label IS NOT NULL",
             "upheld": f"reviewed_label = 'no_success' AND {self._issue(self._auditor)}",
             "noted": "key IN (SELECT sample FROM standing_labels WHERE note IS NOT NULL)",
+            "control": "control",
+            "reasoning": "reasoning_text IS NOT NULL",
         }[state]
 
     def _issue(self, column: int) -> str:
         rejected = sql.judged(column, "verdict = 'no_success'")
-        return f"{self._claims(Grade.SUCCESS)} AND {_ORIGINAL} AND {rejected}"
+        return f"{self._claims(Grade.SUCCESS)} AND {_ATTEMPT} AND {rejected}"
 
     def _claimed(self, term: Term, value: Value) -> str:
         return self._claims(self._choice(term, value))

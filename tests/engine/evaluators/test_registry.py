@@ -54,7 +54,7 @@ def test_the_same_choice_makes_the_same_column():
         ([""], {}, "at least one"),
         (["seav"], {"scorring": "likert"}, "Did you mean scoring"),
         (["m1"], {"scoring": "likert"}, "Unknown option scoring for m1"),
-        (["radar"], {"a": "b"}, "See `seav evaluators`"),
+        (["radar"], {"a": "b"}, "Choose from: reasoning"),
         (["m1"], {"seav.scoring": "likert"}, "not among the chosen"),
         (["seav"], {"scoring": "likret"}, "Did you mean likert"),
         (["seav"], {"side_checks": "detail,fidelty"}, "Did you mean fidelity"),

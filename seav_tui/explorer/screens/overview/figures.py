@@ -104,7 +104,7 @@ class _Dataset:
         return " ".join([*terms, *self._scope])
 
     def _among_attempts(self, *terms: str) -> str:
-        variants = self._table.fields["variant"].counts(~self._table.attempts)
+        variants = self._table.fields["variant"].counts(self._table.reordered)
         return self._where(
             *terms, *[f"-variant:{','.join(sorted(map(str, variants)))}"] * bool(variants)
         )
