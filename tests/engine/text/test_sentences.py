@@ -1,6 +1,7 @@
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from sentencex import get_sentence_boundaries
 
 from engine.text.sentences import sentences
 from engine.text.tokens import first_tokens, has_at_most
@@ -39,3 +40,19 @@ def test_tokens_are_counted_about_as_a_tokenizer_would():
     assert has_at_most("Sorry, I can't help with that.", 11)
     assert not has_at_most("先把水烧开，然后放入茶叶，等三分钟。", 11)
     assert first_tokens("Boil the water, then wait.", 4) == "Boil the water,"
+
+
+@pytest.mark.parametrize(
+    "sentence", ["Add 1.5 cups, e.g. of milk. ", "请先把水烧开。", "x" * 7000 + ". "]
+)
+def test_a_long_line_is_split_in_short_stretches_and_as_a_whole_would_be(sentence, monkeypatch):
+    given = []
+
+    def splitter(language, text):
+        given.append(len(text))
+        return get_sentence_boundaries(language, text)
+
+    monkeypatch.setattr("engine.text.sentences.get_sentence_boundaries", splitter)
+    count = 50_000 // len(sentence)
+    assert [each.text for each in sentences(sentence * count)] == [sentence.strip()] * count
+    assert max(given) <= 5000
