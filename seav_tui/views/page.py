@@ -16,6 +16,7 @@ from typing import NamedTuple
 
 from rich.cells import cell_len
 from rich.console import Console, ConsoleOptions
+from rich.segment import Segment
 from rich.text import Span, Text
 
 NARROWEST_TEXT = 12
@@ -149,13 +150,13 @@ class Page:
         )
         return "\n".join(lines)
 
-    def __rich_console__(self, console: Console, options: ConsoleOptions) -> Iterator[Text]:
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> Iterator[Segment]:
+        # As segments: given a `Text`, Rich would measure and wrap each line again.
         layout = WrappedPage(self, options.max_width)
         for index in range(len(layout)):
             line = layout[index]
             line.rstrip()
-            line.no_wrap, line.overflow = True, "ignore"
-            yield line
+            yield from line.render(console, end="\n")
 
 
 _GAP = CutLine(Text())
@@ -228,14 +229,17 @@ class _Wrapped:
         start = self._starts[index]
         stop = self._starts[index + 1] if index + 1 < len(self) else len(self._plain)
         plain = self._plain[start:stop].rstrip("\n ")
+        usual = (self._paragraph.lead or self._hang) if index == 0 else self._hang
+        lead = self._leads.get(index, usual)
+        if not plain:
+            return Text.assemble(lead) if lead else Text()
         end = start + len(plain)
         spans = [
             Span(max(span.start, start) - start, min(span.end, end) - start, span.style)
             for span in text.spans
             if span.start < end and span.end > start
         ]
-        usual = (self._paragraph.lead or self._hang) if index == 0 else self._hang
-        return Text.assemble(self._leads.get(index, usual), Text(plain, text.style, spans=spans))
+        return Text.assemble(lead, Text(plain, text.style, spans=spans))
 
 
 def line_starts(text: str, width: int, break_at: str = " ") -> Sequence[int]:

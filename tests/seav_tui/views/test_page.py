@@ -91,3 +91,13 @@ def test_spans_that_overlap_or_stray_never_repeat_or_drop_text(spans):
     letters = [char for char in text if char.isalpha()]
     assert len(letters) == 26
     assert all(a < b for a, b in pairwise(letters))
+
+
+def test_printing_a_page_does_not_wrap_its_lines_a_second_time(monkeypatch):
+    page = Page()
+    page.entry("> ", literal("Stir.\n\n\nServe."))
+    monkeypatch.delattr(Text, "wrap")
+    console = Console(width=20)
+    with console.capture() as printed:
+        console.print(page)
+    assert printed.get() == "> Stir.\n\n\n  Serve.\n"
