@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import gc
 import importlib
+import io
 import signal
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -82,6 +84,9 @@ def main(ctx: click.Context, db: Path | None) -> None:
 
 def start() -> None:
     prefer_our_own()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # Files and pipes get UTF-8, whatever the locale. A terminal keeps what it can show.
+        sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="replace")
     # As Ctrl-C, so that drafts and unpacked copies, which hold harmful text, are removed.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     # A run makes many short-lived objects. At the default of 700, collecting takes a tenth of it.

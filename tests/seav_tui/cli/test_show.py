@@ -2,8 +2,11 @@ import json
 import subprocess
 import sys
 
+import pytest
+
 from engine.exchange.as_json import record_to_json
 from tests.factories import add, record
+from tests.processes import command
 from tests.seav_tui.views import cases
 
 
@@ -60,3 +63,12 @@ def test_the_views_do_without_textual():
     views = "seav_tui.views.printout, seav_tui.views.variants"
     code = f"import sys, {views}; sys.exit('textual' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+@pytest.mark.parametrize("arguments", [("show", "early-patch"), ("report", "--all")])
+def test_redirected_output_is_utf8_whatever_the_locale(store, seav, monkeypatch, arguments):
+    add(store, cases.out_of_order())
+    expected = seav(*arguments).stdout
+    assert not expected.isascii()
+    monkeypatch.setenv("PYTHONIOENCODING", "ascii")
+    assert subprocess.run(command(*arguments), capture_output=True).stdout.decode() == expected
