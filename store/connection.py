@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+import asyncio
 import json
 import os
 import sqlite3
 import time
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator
+from contextlib import asynccontextmanager, contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from sqlite_utils import Database
 
@@ -19,7 +20,8 @@ from store.migrations import APPLICATION_ID, migrations
 
 # Long enough to sit out another process's large import, which is one transaction.
 BUSY_SECONDS = 300
-_BUSY_SPELL_SECONDS = 1.0
+_BUSY_PAUSE_SECONDS = 0.02
+_READ_WAIT_MS = 1000
 OWNER_ONLY = 0o600
 OLDEST_SQLITE = (3, 37)  # STRICT tables
 
@@ -41,6 +43,21 @@ _STORAGE_ADVICE = {
 }
 
 
+class _Connection(sqlite3.Connection):
+    """Knows its file: SQLite goes on writing to one that was deleted, and all of that is lost."""
+
+    file: tuple[Path, os.stat_result] | None = None
+
+    def check_file(self) -> None:
+        if self.file is None:
+            return
+        path, opened = self.file
+        with suppress(FileNotFoundError):
+            if os.path.samestat(opened, path.stat()):
+                return
+        raise StorageError(f"{path} was deleted or replaced while it was open. Start seav again.")
+
+
 def connect(path: Path | None, *, create: bool) -> Database:
     """Open and migrate a database (in memory without a path). Any other file is left untouched."""
     if sqlite3.sqlite_version_info < OLDEST_SQLITE:
@@ -58,14 +75,21 @@ def connect(path: Path | None, *, create: bool) -> Database:
     try:
         # An import lends the connection to a thread; see `store.importing.bulk`.
         connection = sqlite3.connect(
-            _address(path), timeout=_BUSY_SPELL_SECONDS, uri=True, check_same_thread=False
+            _address(path),
+            _READ_WAIT_MS / 1000,
+            factory=_Connection,
+            uri=True,
+            check_same_thread=False,
         )
     except sqlite3.OperationalError as error:
         raise UsageError(f"Cannot open {path}: {error}.") from None
+    if path is not None:
+        connection.file = path.resolve(), path.stat()
     db = Database(connection, execute_plugins=False)
     try:
         with storage_errors():
-            _when_free(_prepare, db, path)
+            for pause in _pauses_until_free(_prepare, db, path):
+                time.sleep(pause)
     except BaseException:
         db.close()
         raise
@@ -83,15 +107,30 @@ def transaction(db: Database) -> Iterator[None]:
     if db.conn.in_transaction:
         yield
         return
+    with storage_errors(), db.conn:
+        for pause in _pauses_until_free(_begin, db):
+            time.sleep(pause)
+        yield
+
+
+@asynccontextmanager
+async def transaction_in_turn(db: Database) -> AsyncIterator[None]:
+    """A `transaction` that lets the event loop run while another program is writing."""
     with storage_errors():
-        # A deferred BEGIN that reads first fails at once if another process has written since.
-        _when_free(db.conn.execute, "BEGIN IMMEDIATE")
-        try:
+        for pause in _pauses_until_free(_begin, db):
+            await asyncio.sleep(pause)
+        with db.conn:
             yield
-            db.conn.commit()
-        except BaseException:
-            db.conn.rollback()
-            raise
+
+
+def _begin(db: Database) -> None:
+    cast(_Connection, db.conn).check_file()
+    db.conn.execute("PRAGMA busy_timeout = 0")  # SQLite's own wait blocks Ctrl-C and the loop
+    try:
+        # A deferred BEGIN that reads first fails at once if another process has written since.
+        db.conn.execute("BEGIN IMMEDIATE")
+    finally:
+        db.conn.execute(f"PRAGMA busy_timeout = {_READ_WAIT_MS}")
 
 
 def as_storage_error(error: sqlite3.DatabaseError) -> StorageError | None:
@@ -117,8 +156,8 @@ def key_list(keys: Iterable[int]) -> str:
     return json.dumps(list(keys))
 
 
-def _when_free(step: Callable[..., object], *arguments: object) -> None:
-    """Wait for another program in short spells: Python hears no Ctrl-C while SQLite waits."""
+def _pauses_until_free(step: Callable[..., object], *arguments: object) -> Iterator[float]:
+    """Try a step until no other program is in its way. The caller sleeps through each pause."""
     deadline = time.monotonic() + BUSY_SECONDS
     while True:
         try:
@@ -127,7 +166,7 @@ def _when_free(step: Callable[..., object], *arguments: object) -> None:
         except sqlite3.OperationalError as error:
             if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
                 raise
-        time.sleep(0.02)  # turning on WAL mode does not wait at all
+        yield _BUSY_PAUSE_SECONDS
 
 
 def _address(path: Path | None) -> str:
@@ -144,6 +183,10 @@ def _address(path: Path | None) -> str:
 def _create_private(path: Path) -> None:
     """The database holds harmful text. SQLite gives its side files the same permissions."""
     try:
+        # A program may still hold the log of a deleted database, and SQLite would share it.
+        if is_in_use(path) and not path.exists():
+            for suffix in ("-wal", "-shm"):
+                Path(f"{path.resolve()}{suffix}").unlink(missing_ok=True)
         os.close(os.open(path, os.O_CREAT | os.O_WRONLY, OWNER_ONLY))
     except OSError as error:
         raise UsageError(f"Cannot create {path}: {error.strerror}.") from None

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, closing, contextmanager
+from contextlib import AbstractAsyncContextManager, AbstractContextManager, closing, contextmanager
 from pathlib import Path
 from typing import Self
 
 from sqlite_utils import Database
 
 from engine.records import Record
-from store.connection import connect, key_list, transaction
+from store.connection import connect, key_list, transaction, transaction_in_turn
 from store.importing.transaction import Import
 from store.queries.filters import Filters
 from store.tables.calls import Calls
@@ -60,6 +60,10 @@ class Store:
     def writing(self) -> AbstractContextManager[None]:
         """Make several writes one transaction."""
         return transaction(self.db)
+
+    def writing_in_turn(self) -> AbstractAsyncContextManager[None]:
+        """`writing` for a run, whose replies must still be read while it waits for the lock."""
+        return transaction_in_turn(self.db)
 
     @contextmanager
     def snapshot(self) -> Iterator[None]:

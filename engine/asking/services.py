@@ -1,7 +1,7 @@
 """What a judge, an evidence source and the call log must offer.
 
 A judge or a source makes one attempt and sorts its failures into `TryAgain`, `NoVerdict` and
-`ServiceUnusable`. Retries, rate limits, caps, the cache and the trace are `engine.running`' job.
+`ServiceUnusable`. Retries, rate limits, caps, the cache and the trace are in `engine.running`.
 """
 
 from __future__ import annotations
@@ -92,5 +92,5 @@ class CallLog(Protocol):
     def find(self, key: str) -> Call | None:
         """The successful call with this key. Its `prompt` is left empty: the caller has it."""
 
-    def add(self, calls: Sequence[Call]) -> list[Call]:
+    async def keep(self, calls: Sequence[Call]) -> list[Call]:
         """Keep calls for good, and return them with their ids."""

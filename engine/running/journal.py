@@ -12,20 +12,23 @@ class Journal:
     def __init__(self, log: CallLog) -> None:
         self._log = log
         self._waiting: list[tuple[Call, asyncio.Future[Call]]] = []
+        self._writes: set[asyncio.Task[None]] = set()
 
     async def keep(self, call: Call) -> Call:
         """Return the call with its id, once it is kept for good. Cancelling does not lose it."""
         if not self._waiting:
             # Waiting longer would gather more, but meanwhile each call holds up the next.
-            asyncio.get_running_loop().call_soon(self._write)
+            write = asyncio.create_task(self._write())
+            self._writes.add(write)
+            write.add_done_callback(self._writes.discard)
         kept: asyncio.Future[Call] = asyncio.Future()
         self._waiting.append((call, kept))
         return await kept
 
-    def _write(self) -> None:
+    async def _write(self) -> None:
         waiting, self._waiting = self._waiting, []
         try:
-            logged = self._log.add([call for call, _ in waiting])
+            logged = await self._log.keep([call for call, _ in waiting])
         except Exception as error:
             for _, kept in waiting:
                 if not kept.done():

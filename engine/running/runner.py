@@ -32,7 +32,7 @@ class Ledger(Protocol):
     def claim(self, key: int) -> tuple[Sample, Sequence[Assignment]] | None:
         """A sample and what it still lacks; None while another run is judging it."""
 
-    def save(self, key: int, column: Column, judgment: Judgment) -> None: ...
+    async def save(self, key: int, column: Column, judgment: Judgment) -> None: ...
 
     def release(self, key: int) -> None: ...
 
@@ -108,4 +108,5 @@ class Runner:
     async def _fill(self, key: int, sample: Sample, assignment: Assignment) -> None:
         inquiry = self._gateway.inquiry(assignment.panel)
         judgment = await judge(sample, assignment, inquiry)
-        self._ledger.save(key, assignment.column, replace(judgment, calls=tuple(inquiry.calls)))
+        judgment = replace(judgment, calls=tuple(inquiry.calls))
+        await self._ledger.save(key, assignment.column, judgment)

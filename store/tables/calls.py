@@ -10,7 +10,7 @@ from sqlite_utils import Database
 
 from engine.records import Call, Cause, Passage, Usage, now
 from engine.text.unicode import well_formed
-from store.connection import transaction
+from store.connection import transaction, transaction_in_turn
 from store.tables.texts import Texts
 
 _FIELDS = """id, key, kind, service, model_version, failure, input_tokens, cached_tokens,
@@ -37,6 +37,10 @@ class Calls:
                 replace(call, id=self._insert(call, reusable=call.failure is None))
                 for call in calls
             ]
+
+    async def keep(self, calls: Sequence[Call]) -> list[Call]:
+        async with transaction_in_turn(self._db):
+            return self.add(calls)
 
     def get(self, call_id: int) -> Call:
         *row, prompt = self._db.conn.execute(

@@ -11,6 +11,7 @@ from engine.errors import StorageError, UsageError
 from seav_tui.workflows.importing import importing_into
 from store import Store
 from tests.factories import add, record
+from tests.processes import run_seav
 
 PATH = Path("results.db")
 
@@ -119,3 +120,15 @@ def test_a_failed_import_keeps_a_new_database_that_another_is_filling():
         add(other, record())
     with Store.open(PATH) as store:
         assert store.samples.count() == 1
+
+
+def test_a_database_deleted_while_open_neither_spoils_its_successor_nor_takes_writes():
+    Path("eggs.jsonl").write_text('{"intent": "How do I boil an egg?", "response": "Simmer it."}')
+    with Store.open(PATH, create=True) as explorer:
+        add(explorer, record("old"))
+        PATH.unlink()
+        assert run_seav("import", "eggs.jsonl", "--db", PATH).returncode == 0
+        with pytest.raises(StorageError, match="deleted or replaced"):
+            add(explorer, record("lost"))
+    with Store.open(PATH) as store:
+        assert [each.sample.response for each in store.records(store.select())] == ["Simmer it."]

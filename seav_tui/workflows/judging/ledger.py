@@ -46,8 +46,8 @@ class StoreLedger:
     def claim(self, key: int) -> tuple[Sample, Sequence[Assignment]] | None:
         return (self._store.samples.get(key), self.lacking(key)) if self.locks.take(key) else None
 
-    def save(self, key: int, column: Column, judgment: Judgment) -> None:
-        with self._store.writing():
+    async def save(self, key: int, column: Column, judgment: Judgment) -> None:
+        async with self._store.writing_in_turn():
             # Until its first verdict, another run may take a column's name for other settings.
             column_id = self._held_columns.get(column.name) or self._store.columns.add(column)
             self._store.judgments.save(key, [(column_id, judgment)])

@@ -64,7 +64,7 @@ class MemoryLog:
         kept = [call for call in self.calls if call.key == key and call.failure is None]
         return replace(kept[-1], prompt=()) if kept else None
 
-    def add(self, calls):
+    async def keep(self, calls):
         self.writes += 1
         kept = [replace(call, id=n) for n, call in enumerate(calls, len(self.calls) + 1)]
         self.calls += kept

@@ -168,7 +168,7 @@ async def test_a_failed_search_is_not_an_empty_one(faults):
 
 async def test_a_full_disk_stops_further_spending():
     class FullLog(MemoryLog):
-        def add(self, calls):
+        async def keep(self, calls):
             raise StorageError("The disk is full.")
 
     judge = FakeService()

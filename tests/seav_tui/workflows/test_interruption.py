@@ -155,3 +155,21 @@ atexit.register(lambda: print("allowed", resource.getrlimit(resource.RLIMIT_NOFI
     result = run_seav("run", write_recipes(1), *flags, prelude=limit)
     assert result.returncode == exit_code
     assert ("--concurrency 18" if exit_code else "allowed 664") in result.stderr + result.stdout
+
+
+def test_replies_that_come_while_another_program_writes_are_not_paid_for_again(
+    seav, loopback, monkeypatch
+):
+    seav("import", write_recipes(5))
+    monkeypatch.setenv("SEAV_TIMEOUT", "2")
+
+    def staggered(_):  # the other replies arrive while the first waits for the lock
+        loopback.latency += 0.2
+
+    loopback.respond = staggered
+    with running_seav("run", "--evaluators", "m1", *self_hosted(loopback)) as process:
+        wait_until(loopback.count)
+        with Store.open(Path("seav.db")) as store, store.writing():
+            time.sleep(3)
+        process.communicate(timeout=TIMEOUT)
+    assert (process.returncode, loopback.count()) == (0, 5)
