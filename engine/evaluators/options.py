@@ -53,8 +53,7 @@ def share_out(
         if not takers:
             choices = dict.fromkeys(each for fields in known.values() for each in fields)
             raise UsageError(
-                f"Unknown option {option} for {', '.join(known)}. "
-                + suggestion(option, choices)
+                f"Unknown option {option} for {', '.join(known)}. " + suggestion(option, choices)
             )
         for name in takers:
             values[name][option] = given[key].strip()

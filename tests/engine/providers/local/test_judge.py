@@ -191,7 +191,7 @@ async def test_a_missing_extra_says_how_to_install_it(monkeypatch):
 
 def test_building_the_judge_imports_no_heavy_library():
     script = (
-        "import sys; from engine.judges.local import *; from engine.services import Connection;"
+        "import sys; from engine.providers.judges.local import *; from engine.services import Connection;"
         "available(); LocalJudge(Connection());"
         "print({'torch', 'transformers', 'huggingface_hub'} & set(sys.modules))"
     )
