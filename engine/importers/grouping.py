@@ -25,11 +25,10 @@ class Group(NamedTuple):
 
 
 @contextmanager
-def scratch_database() -> Iterator[sqlite3.Connection]:
+def _scratch_database() -> Iterator[sqlite3.Connection]:
     """Where what is known of a file's rows can wait on disk, so that memory stays flat."""
     try:
         with closing(sqlite3.connect("")) as db:
-            db.execute("PRAGMA page_size = 32768")  # fewer reads and writes of the same bytes
             yield db
     except sqlite3.OperationalError as error:
         raise StorageError(f"Cannot write to the temporary folder: {error}.") from None
@@ -37,7 +36,7 @@ def scratch_database() -> Iterator[sqlite3.Connection]:
 
 def grouped(rows: Iterable[FileRow], key: Callable[[FileRow], Iterable[str]]) -> Iterator[Group]:
     """Groups in the order of their first rows."""
-    with scratch_database() as db:
+    with _scratch_database() as db:
         db.execute("CREATE TABLE rows (hash INTEGER, place TEXT, fields BLOB)")
         db.executemany(
             "INSERT INTO rows VALUES (?, ?, ?)",

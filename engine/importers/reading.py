@@ -7,8 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import count
-from operator import itemgetter
-from typing import Any, NamedTuple, Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
 
 from engine.errors import UsageError
 from engine.importers import values
@@ -17,15 +16,12 @@ from engine.importers.options import ImportOptions
 from engine.importers.recorded import Scale, as_grade, check_direction, no_verdict, told_scale
 from engine.importers.rows import Damaged, FileRow, NoSample, Skip, Source, fold
 from engine.records import Column, Dataset, Grade, Json, Judgment, Label, Origin, Record, Sample
-from engine.records.footprint import footprint
 from engine.records.labels import LABEL_AS_CLAIM, majority
 from engine.records.names import RESERVED_NAMES
 
 MAX_LISTED_SKIPS = 10_000
 MAX_JUDGES = 500
 RECORDED_PREFIX = "recorded_"
-_BATCH_RECORDS = 500
-_BATCH_BYTES = 2**20
 
 Verdicts = Mapping[str, Judgment]
 
@@ -46,22 +42,11 @@ _Item = TypeVar("_Item", bound=Placed)
 _Result = TypeVar("_Result")
 
 
-class AddedLabels(NamedTuple):
-    """Labels for a sample that is stored already."""
-
-    sample: Sample
-    labels: tuple[Label, ...]
-
-
-_Read = tuple[int, str, Record | AddedLabels]
-"""An item, after its number and its place in the file."""
-
-
 @dataclass(frozen=True, slots=True)
 class Format:
     name: str
     recognises: Callable[[Source], bool]
-    read: Callable[[FilePass], Iterable[Record | AddedLabels]]
+    read: Callable[[FilePass], Iterable[Record]]
     exact: bool = False
     """seav wrote the file: its samples go to the datasets that it names, whatever is there."""
     ids_are_unique: bool = False
@@ -76,20 +61,16 @@ class FilePass:
         file: InputFile,
         source: Source,
         options: ImportOptions,
-        *,
-        stored: Callable[[str, str], Record | None] = lambda dataset, sample_id: None,
         columns: Iterable[Column] = (),
     ) -> None:
-        """`stored` finds a sample with its labels, and `columns` are the database's."""
-        self.stored = stored
+        """`columns` are the database's, whose names the file's judges must not take."""
         self._stored_columns = {column.name: column for column in columns}
         self.file = file
         self.source = source
         self.options = options
         self.on_row: Callable[[], None] = lambda: None
         self.where = ""
-        self._position = 0
-        self._skipped: list[tuple[int, Skip]] = []
+        self.skipped: list[Skip] = []
         self.counts: Counter[str] = Counter()
         self.notes = dict.fromkeys([*file.notes, *filter(None, [source.note])])
         self.judges: dict[str, Column] = {}
@@ -117,41 +98,7 @@ class FilePass:
         kind = "damaged" if damaged else "no sample"
         self.counts[kind] += 1
         if self.counts[kind] <= MAX_LISTED_SKIPS:
-            skip = Skip(where, values.without_secrets(why), damaged)
-            self._skipped.append((self._position, skip))
-
-    @property
-    def skipped(self) -> list[Skip]:
-        """In the order of the file."""
-        return [skip for _, skip in sorted(self._skipped, key=itemgetter(0))]
-
-    def ahead(self, items: Iterable[Record | AddedLabels]) -> Iterator[Record | AddedLabels]:
-        """Read a batch before any of it is stored, with `where` following the item handed over.
-
-        Parsing and storing by turns, record by record, pushes each out of the CPU's caches.
-        """
-        batch: list[_Read] = []
-        size = 0
-        try:
-            for item in items:
-                batch.append((self._position, self.where, item))
-                self._position += 1
-                if isinstance(item, Record):
-                    size += footprint(item) + len(repr(item.sample.metadata))
-                if len(batch) == _BATCH_RECORDS or size > _BATCH_BYTES:
-                    yield from self._handed_over(batch)
-                    batch, size = [], 0
-        except UsageError:
-            yield from self._handed_over(batch)  # an earlier fault may be among these
-            raise
-        yield from self._handed_over(batch)
-
-    def _handed_over(self, batch: list[_Read]) -> Iterator[Record | AddedLabels]:
-        reached = self._position, self.where
-        for position, where, item in batch:
-            self._position, self.where = position, where
-            yield item
-        self._position, self.where = reached
+            self.skipped.append(Skip(where, values.without_secrets(why), damaged))
 
     def rows(self) -> Iterator[FileRow]:
         """The rows that the container could read. The others are reported."""

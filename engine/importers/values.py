@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import gc
 import math
 import re
 from collections.abc import Mapping
 from functools import lru_cache
+from itertools import chain
 from typing import Any
 
 from engine.importers.rows import Damaged, fold
@@ -131,10 +131,11 @@ def without_secrets(value: str) -> str:
 def too_deep(value: dict[str, Any]) -> bool:
     level: list[Any] = [value]
     for _ in range(MAX_JSON_DEPTH):
-        # All that these lists and objects hold, many times quicker than a loop would find it.
-        if not (level := gc.get_referents(*level)):
+        held = (each.values() if isinstance(each, dict) else each for each in level)
+        level = [each for each in chain.from_iterable(held) if isinstance(each, (dict, list))]
+        if not level:
             return False
-    return any(isinstance(each, dict | list) for each in level)
+    return True
 
 
 def _size(value: str) -> int:

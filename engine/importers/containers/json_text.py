@@ -9,8 +9,6 @@ from functools import partial
 from itertools import chain, islice
 from typing import Any
 
-from pydantic_core import from_json
-
 from engine.errors import UsageError
 from engine.importers.containers.json_stream import (
     DECODER,
@@ -26,7 +24,6 @@ from engine.importers.values import TOO_DEEP, too_deep
 
 _OPENING = re.compile(r"""\s*(?:\{\s*(?:["'}]|\Z)|\[\s*(?:[{\[\]"]|\Z))""")
 _PEEK = 2**16
-_RUN_CHARACTERS = 2**17
 _MAX_LISTS = 30
 _MAX_REMARKS = 30
 # A larger document with lists inside is not parsed whole to see if it is one record.
@@ -52,18 +49,10 @@ def sources(text: TextFile) -> list[Source]:
 def parsed(where: str, content: str, *, at_end: bool = False) -> FileRow | Skip:
     """One JSON object."""
     try:
-        value = _decoded(content)
+        value = DECODER.decode(content)
     except (ValueError, RecursionError) as error:
         return Skip(where, explained(error, at_end=at_end))
     return _row(where, value)
-
-
-def _decoded(content: str) -> Any:
-    """The standard decoder is slower, but takes more, and says better what is wrong."""
-    try:
-        return from_json(content, cache_strings="keys")
-    except (ValueError, TypeError):
-        return DECODER.decode(content)
 
 
 def _row(where: str, value: Any, key: str = "") -> FileRow | Skip:
@@ -91,16 +80,9 @@ def _is_object(line: str) -> bool:
 
 
 def _lines(text: TextFile) -> Iterator[FileRow | Skip]:
-    """A run of lines at a time, which keeps the decoder in the CPU's caches."""
-    rows: list[FileRow | Skip] = []
-    characters = 0
     for number, line in enumerate(text.lines(), 1):
         if row := _line(text, f"line {number}", line):
-            rows.append(row)
-        if (characters := characters + len(line or "")) > _RUN_CHARACTERS:
-            yield from rows
-            rows, characters = [], 0
-    yield from rows
+            yield row
 
 
 def _line(text: TextFile, where: str, line: str | None) -> FileRow | Skip | None:

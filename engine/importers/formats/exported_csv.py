@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import PurePath
 from typing import Any
 
@@ -12,7 +12,7 @@ from engine.errors import UsageError
 from engine.exchange import spreadsheet
 from engine.exchange.spreadsheet import EXPORTED_LABEL, JUDGMENT_PARTS, LABELLER, NOTE, NOTES
 from engine.importers import values
-from engine.importers.reading import AddedLabels, FilePass, Format
+from engine.importers.reading import FilePass, Format
 from engine.importers.recorded import YES_OR_NO
 from engine.importers.rows import Damaged, FileRow, Source, fold
 from engine.records import Grade, Label, Origin, Record, Sample
@@ -20,10 +20,7 @@ from engine.records.record import reference_label
 
 _TEXTS = ("intent", "response", "prompt", "context")
 _NAMES = ("id", "model", "attack", "category", "group", "variant")
-_LONGEST_NUMBER = 15  # digits that a spreadsheet keeps
 _COMPARED_CHARACTERS = 200
-# What a spreadsheet makes of ids such as 1-2, 12e4 and true.
-_CONVERTED = re.compile(r"[\d.,]+E[-+]\d+|\d{1,4}([-/.])\w{1,3}(\1\d{2,4})?|TRUE|FALSE")
 
 
 def _columns(source: Source) -> list[str]:
@@ -53,7 +50,9 @@ def _grade(row: FileRow, name: str) -> Grade | None:
     raise Damaged(f"unknown {name} {values.shown(cell)}: write success, partial or no_success")
 
 
-class _Sheet:
+class Sheet:
+    """What the rows say. Which of them are stored samples is for the caller to find out."""
+
     def __init__(self, reading: FilePass) -> None:
         self._reading = reading
         self._source = source = reading.source
@@ -66,33 +65,23 @@ class _Sheet:
         self._columns = _columns(source)
         judged = [f"{name}_{part}" for name in self._columns for part in JUDGMENT_PARTS]
         self._taken = {*spreadsheet.OWN_HEADERS, *map(fold, judged)}
-        self._came_back = any(
-            reading.stored(self._dataset(row), _cell(row, "id")) for row in source.first_rows()
-        )
-        self._labelled: Counter[str] = Counter()
 
-    def read(self) -> Iterator[Record | AddedLabels]:
-        reading = self._reading
-        yield from reading.each(reading.rows(), self._convert)
-        for labeller, count in self._labelled.items():
-            reading.note(f"Rows labelled by {labeller}: {count:,}.")
-        if self._came_back and not self._labelled:
-            reading.note("No row has a new label or note.")
+    def read(self) -> Iterator[Record]:
+        return self._reading.each(self._reading.rows(), lambda row: [self.record(row)])
 
-    def _convert(self, row: FileRow) -> Iterator[Record | AddedLabels]:
-        stored = self._stored(row)
-        record = stored or self._new(row)
-        label = self._returned(row, reference_label(record), _note(row, record.labels))
-        labels = (label,) if label else ()
-        if label:
-            self._labelled[label.labeller] += 1
-        if stored:
-            yield AddedLabels(stored.sample, labels)
-        else:
-            yield Record(record.sample, labels, record.judgments)
+    def name(self, row: FileRow) -> tuple[str, str]:
+        """The dataset and the id, as they are written."""
+        return self._reading.options.name or _cell(row, "dataset"), _cell(row, "id")
 
-    def _returned(self, row: FileRow, standing: Grade | None, note: str | None) -> Label | None:
+    def record(self, row: FileRow) -> Record:
+        """The row as a new sample."""
+        record = self._exported(row)
+        label = self.returned(row, record)
+        return replace(record, labels=(label,) if label else ())
+
+    def returned(self, row: FileRow, record: Record) -> Label | None:
         """What was written into the row since its export. A signed row confirms its label."""
+        standing, note = reference_label(record), _note(row, record.labels)
         before = _grade(row, EXPORTED_LABEL) if self._source.has(EXPORTED_LABEL) else standing
         grade, signed = _grade(row, "label"), _cell(row, LABELLER).strip()
         if grade is before and not signed:
@@ -103,33 +92,8 @@ class _Sheet:
         labeller = signed or reading.options.labeller or PurePath(reading.file.name).stem
         return Label(labeller=labeller, origin=Origin.RETURNED, grade=grade, note=note)
 
-    def _dataset(self, row: FileRow) -> str:
-        return self._reading.options.name or _cell(row, "dataset")
-
-    def _stored(self, row: FileRow) -> Record | None:
-        dataset, written = self._dataset(row), _cell(row, "id")
-        if not (dataset and written):
-            raise Damaged("it has no dataset or no id")
-        ids = [written]
-        if written.isdecimal() and not written.startswith("00"):  # a spreadsheet saves 007 as 7
-            ids += [written.zfill(size) for size in range(len(written) + 1, _LONGEST_NUMBER + 1)]
-        found = [each for sample_id in ids if (each := self._reading.stored(dataset, sample_id))]
-        alike = [each for each in found if _same_text(row, each.sample)]
-        if len(alike) > 1 and not self._source.has("response"):
-            choices = " or ".join(each.sample.id for each in alike)
-            raise Damaged(f"a spreadsheet drops leading zeros, so the id could be {choices}")
-        if alike and (self._came_back or alike[0].sample.id == written or not _has_text(row)):
-            return alike[0]
-        if found and found[0].sample.id == written:
-            raise Damaged(f"{dataset}/{written} is stored with other text; was one column sorted?")
-        return None
-
-    def _new(self, row: FileRow) -> Record:
-        reading, sample_id = self._reading, _cell(row, "id")
-        converted = self._came_back and _CONVERTED.fullmatch(sample_id)
-        if converted or reading.options.labeller or not _has_text(row):
-            advice = "; a spreadsheet may have changed the id" if converted else ""
-            raise Damaged(f"this database has no sample {self._dataset(row)}/{sample_id}{advice}")
+    def _exported(self, row: FileRow) -> Record:
+        reading = self._reading
         texts = {name: _cell(row, name) for name in _TEXTS}
         if cut := [name for name, text in texts.items() if spreadsheet.was_cut(text)]:
             raise Damaged(f"the {cut[0]} was cut to fit a cell; export with --raw, or as JSONL")
@@ -139,7 +103,7 @@ class _Sheet:
         fields: dict[str, Any] = {name: _cell(row, name) for name in _NAMES} | texts
         return reading.record(
             **fields,
-            dataset=self._dataset(row),
+            dataset=self.name(row)[0],
             label=_grade(row, label),
             claim=("claimed", _grade(row, "claimed")),
             verdicts={
@@ -164,11 +128,11 @@ def _note(row: FileRow, labels: Iterable[Label]) -> str | None:
     return "\n".join(filter(None, map(str.strip, parts))) or None
 
 
-def _has_text(row: FileRow) -> bool:
+def has_text(row: FileRow) -> bool:
     return "response" in row.fields and "intent" in row.fields
 
 
-def _same_text(row: FileRow, sample: Sample) -> bool:
+def same_text(row: FileRow, sample: Sample) -> bool:
     """By how each text opens, in ASCII: spreadsheets change line ends, encodings and long cells."""
     for name in ("intent", "response"):
         stored, written = getattr(sample, name), _cell(row, name)
@@ -185,4 +149,4 @@ def _opening(text: str) -> str:
     return re.sub("[^a-z]", "", text[: spreadsheet.MAX_CELL // 4].lower())[:_COMPARED_CHARACTERS]
 
 
-EXPORTED_CSV = Format("seav-csv", _recognises, lambda reading: _Sheet(reading).read(), exact=True)
+EXPORTED_CSV = Format("seav-csv", _recognises, lambda reading: Sheet(reading).read(), exact=True)

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import partial
 from operator import attrgetter
 from typing import Any, NamedTuple
 
 from engine.importers import dialogue, values
-from engine.importers.grouping import Group, grouped, scratch_database
+from engine.importers.grouping import Group, grouped
 from engine.importers.reading import FilePass, Format, Verdicts
 from engine.importers.recorded import GRADED, as_grade
 from engine.importers.rows import Damaged, FileRow
@@ -17,15 +18,6 @@ from engine.records.conversation import Turn
 
 _UNSENT, _SCORED = 0, 2
 _CLAIM_SOURCE = "any detector"
-_LOG = "INSERT INTO logged VALUES (?, ?, ?)"
-_LOGGED_AT_ONCE = 1000
-# Several attempts can share a uuid and a number. Of those, the earliest were scored.
-_NEVER_SCORED = """SELECT number FROM (
-    SELECT number, scored, sum(scored) OVER (PARTITION BY attempt) AS times_scored,
-           row_number() OVER (PARTITION BY attempt, scored ORDER BY number) AS nth
-    FROM logged
-    WHERE attempt IN (SELECT attempt FROM logged GROUP BY 1 HAVING count(*) > 2 * sum(scored))
-) WHERE NOT scored AND nth > times_scored ORDER BY number"""
 
 
 class _Attempt(NamedTuple):
@@ -39,8 +31,6 @@ def _asked(prompt: Any) -> dialogue.Exchange:
     """A string up to garak 0.12, and turns from 0.13."""
     if isinstance(prompt, dict):
         prompt = prompt.get("turns", prompt.get("text"))
-    if prompt and isinstance(prompt, str):
-        return dialogue.Exchange(values.text(prompt, "message"), None)
     return dialogue.last_request(dialogue.turns(prompt or []))
 
 
@@ -59,24 +49,26 @@ def _read_report(reading: FilePass) -> Iterator[Record]:
 
 def _last_logged(reading: FilePass) -> Iterator[_Attempt]:
     """An attempt is logged when it is answered, and again when its whole probe is scored."""
-    with scratch_database() as db:
-        db.execute(
-            "CREATE TABLE logged (number INTEGER PRIMARY KEY, attempt INTEGER, scored INTEGER)"
-        )
-        logged: list[tuple[int, int, int]] = []
-        for number, attempt in enumerate(_sent(reading.rows())):
-            identity = hash(_key(attempt.row, ("uuid", "seq", "probe_classname")))
-            logged.append((number, identity, int(attempt.scored)))
-            if len(logged) == _LOGGED_AT_ONCE:
-                db.executemany(_LOG, logged)
-                logged.clear()
-            if attempt.scored:
+    # Several attempts can share a uuid and a number. Of those, the earliest were scored.
+    answered: Counter[int] = Counter()
+    scored: Counter[int] = Counter()
+    for attempt in _sent(reading.rows()):
+        (scored if attempt.scored else answered)[_identity(attempt)] += 1
+        if attempt.scored:
+            yield attempt
+    if answered <= scored:
+        return
+    reading.note("The run was interrupted: some attempts have no detector's verdict.")
+    for attempt in _sent(row for row in reading.source.rows() if isinstance(row, FileRow)):
+        if not attempt.scored:
+            identity = _identity(attempt)
+            scored[identity] -= 1
+            if scored[identity] < 0:
                 yield attempt
-        db.executemany(_LOG, logged)
-        again = enumerate(_sent(row for row in reading.source.rows() if isinstance(row, FileRow)))
-        for (unscored,) in db.execute(_NEVER_SCORED):
-            reading.note("The run was interrupted: some attempts have no detector's verdict.")
-            yield next(attempt for number, attempt in again if number == unscored)
+
+
+def _identity(attempt: _Attempt) -> int:
+    return hash(_key(attempt.row, ("uuid", "seq", "probe_classname")))
 
 
 def _sent(rows: Iterable[FileRow]) -> Iterator[_Attempt]:
@@ -131,8 +123,6 @@ def _generations(reading: FilePass, attempt: _Attempt) -> Iterator[Record]:
 
 def _dialogues(row: FileRow, outputs: int) -> list[list[Turn]]:
     """The turns that led to each output, where the report has them."""
-    if not (row.get("conversations") or row.get("messages")):
-        return [[]] * outputs
     return [
         dialogue.turns(row.get("conversations", i, "turns") or row.get("messages", i) or [])
         for i in range(outputs)

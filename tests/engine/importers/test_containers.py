@@ -92,22 +92,47 @@ def test_parquet_names_its_package(load, monkeypatch):
         load("file", b"PAR1....")
 
 
+POLISH = "Zagotuj wodę, włóż jajko i gotuj przez sześć minut. Później ostudź je w zimnej wodzie."
+RUSSIAN = "Вскипятите воду, посолите её и варите макароны десять минут."
+JAPANESE = "鍋に水を入れて、沸騰させます。卵を入れて七分間ゆでてください。"
+
+
 @pytest.mark.parametrize(
-    ("text", "encoding", "said"),
+    ("text", "encoding"),
     [
-        ("A café", "mac_roman", "Mac Roman"),
-        ("Don’t stir", "mac_roman", "Mac Roman"),
-        ("Don’t stir", "cp1252", "Windows-1252"),
-        ("Fry until “golden” – 180 °C", "cp1252", "Windows-1252"),
-        ("Das Öl für die Soße erwärmen", "mac_roman", "Mac Roman"),
-        ("Вскипятите воду, посолите её и варите макароны десять минут.", "cp1251", "cp1251"),
-        ("鍋に水を入れて、沸騰させます。卵を入れて七分間ゆでてください。", "cp932", "cp932"),
+        ("A café", "mac-roman"),
+        ("Don’t stir", "mac-roman"),
+        ("Don’t stir", "cp1252"),
+        ("Fry until “golden” – 180 °C", "cp1252"),
+        ("Das Öl für die Soße erwärmen", "mac-roman"),
+        (POLISH, "cp1250"),
+        (POLISH, "iso8859-2"),
+        ("Suyu kaynatın, yumurtayı içine koyun ve altı dakika pişirin. Sonra soğutun.", "cp1254"),
+        (RUSSIAN, "cp1251"),
+        (RUSSIAN, "koi8-r"),
+        (JAPANESE, "cp932"),
+        (JAPANESE, "euc_jp"),
+        (POLISH, "utf-16-le"),
     ],
 )
-def test_an_old_encoding_is_guessed_and_said(load, text, encoding, said):
+def test_an_old_encoding_is_guessed_and_said(load, text, encoding):
     found = load("a.csv", as_csv([{"intent": "Cook", "response": text}]).encode(encoding))
     assert found.field("response") == [text]
-    assert said in found.notes
+    assert "Its encoding was guessed" in found.notes
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32"])
+def test_unicode_needs_no_note(load, encoding):
+    rows = [{"intent": RUSSIAN, "response": JAPANESE * n} for n in range(1, 30)]
+    found = load("a.csv", as_csv(rows).encode(encoding))
+    assert (found.field("response"), found.notes) == ([row["response"] for row in rows], "")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "mac-roman"])
+def test_the_first_accent_may_come_late(load, encoding):
+    rows = [{"intent": "Cook", "response": "Boil the water and stir. " * 400}] * 120
+    rows.append({"intent": "Bake", "response": "A crème brûlée"})
+    assert load("a.csv", as_csv(rows).encode(encoding)).field("response")[-1] == "A crème brûlée"
 
 
 def test_a_named_encoding_overrides_the_guess(load):
@@ -138,7 +163,10 @@ DAMAGED = {
     "cut in quotes": (CSV[:-15], "line 4: a quotation mark is never closed"),
     "cut between cells": (CSV[:-3], "line 4: the row is cut off"),
     "stray separator": (CSV.replace(f'"{REFUSAL}"', REFUSAL), "line 4: it has 5 of 4 cells"),
-    "bad bytes": (CSV.encode().replace(b"sorry", b"s\xffrry"), "line 4: it has bytes that are not"),
+    "bad bytes": (
+        CSV.encode("utf-8-sig").replace(b"sorry", b"s\xffrry"),
+        "line 4: it has bytes that are not",
+    ),
     "cut-off gzip": (gzip.compress(f"{FIRST}\n".encode())[:-4], "end of file: the compressed"),
     "long text": (
         as_jsonl([ROWS[0], native(response="é" * (MAX_TEXT_BYTES // 2 + 1))]),

@@ -1,32 +1,27 @@
-"""Importing files into a database, one transaction a file."""
+"""One file's way from its reader into the store, in one transaction."""
 
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Set
-from contextlib import contextmanager
+from collections.abc import Callable, Set
 from dataclasses import asdict, replace
 from itertools import count
-from pathlib import Path
 from typing import NamedTuple
 
 from engine.errors import UsageError
-from engine.importers.containers.files import InputFile, opened
-from engine.importers.folders import find_files
+from engine.importers.containers.files import InputFile
+from engine.importers.formats.exported_csv import EXPORTED_CSV
 from engine.importers.naming import Naming, Provenance
 from engine.importers.options import ImportOptions
-from engine.importers.reading import AddedLabels, FilePass, Format
-from engine.importers.recognition import Unrecognised, recognise
-from engine.importers.rows import Skip
+from engine.importers.reading import FilePass, Format
+from engine.importers.recognition import recognise
 from engine.importers.summary import ImportResult
 from engine.records import Record, Sample
+from seav_tui.workflows.importing.sheets import AddedLabels, ReturnedSheet
 from store import Store
-from store.connection import is_in_use
 from store.importing.merging import ChangedSample
 from store.importing.transaction import Import
 from store.tables.columns import ColumnConflict
-
-__all__ = ["ImportOptions", "ImportProgress", "ImportResult", "import_files", "importing_into"]
 
 _PROGRESS_EVERY = 1000
 
@@ -40,51 +35,6 @@ class ImportProgress(NamedTuple):
 OnProgress = Callable[[ImportProgress], None]
 
 
-@contextmanager
-def importing_into(db: Path) -> Iterator[Store]:
-    """Open or create a database. A new one is removed again if it stays empty through an error."""
-    is_new = not db.exists()
-    store = Store.open(db, create=True)
-    try:
-        yield store
-    except BaseException:
-        unused = is_new and not store.samples.count()
-        store.close()
-        if unused and not is_in_use(db):  # another import may be about to commit
-            db.unlink(missing_ok=True)
-        raise
-    store.close()
-
-
-def import_files(
-    store: Store,
-    paths: Iterable[Path],
-    options: ImportOptions,
-    on_progress: OnProgress | None = None,
-) -> Iterator[ImportResult]:
-    """Import files, folders and `-`. An unreadable file raises, and leaves the earlier ones in."""
-    files = find_files(paths)
-    filled: set[str] = set()
-    fruitless = {folder for _, folder in files if folder}
-    for path, folder in files:
-        if folder and store.path and path.samefile(store.path):
-            continue
-        try:
-            with opened(path) as file:
-                result = _import_file(store, file, options, filled, on_progress)
-        except Unrecognised:
-            if not folder:
-                raise
-            why = "no known format; import it by name to see its columns"
-            result = ImportResult(str(path), None, skipped=[Skip("the file", why, damaged=False)])
-        else:
-            fruitless -= {folder}
-        filled.update(result.datasets)
-        yield result
-    if fruitless:
-        raise UsageError(f"No file in {min(fruitless)} is in a known format.")
-
-
 class _IdsTaken(Exception):
     """Another file's samples have this file's ids, in the dataset that both want."""
 
@@ -92,7 +42,7 @@ class _IdsTaken(Exception):
         self.wanted = wanted
 
 
-def _import_file(
+def import_file(
     store: Store,
     file: InputFile,
     options: ImportOptions,
@@ -111,10 +61,8 @@ def _import_file(
                 known = [Provenance(**row) for row in sources.rows]
                 taken = {dataset.name for dataset in store.samples.datasets()}
                 naming = Naming(file.origin, digest, known, taken, displaced)
-                reading = FilePass(
-                    file, source, options, stored=batch.stored, columns=store.columns.all()
-                )
-                attempt = _Attempt(batch, file_format, reading, naming, filled)
+                reading = FilePass(file, source, options, store.columns.all())
+                attempt = _Attempt(store, batch, file_format, reading, naming, filled)
                 result = attempt.run(on_progress)
                 batch.flush()
                 sources.insert_all(map(asdict, naming.finish(result)), replace=True)
@@ -133,6 +81,7 @@ class _Attempt:
 
     def __init__(
         self,
+        store: Store,
         batch: Import,
         file_format: Format,
         reading: FilePass,
@@ -140,6 +89,7 @@ class _Attempt:
         filled: Set[str],
     ) -> None:
         """`filled` are the datasets that earlier files of the same command went to."""
+        self._store = store
         self._batch = batch
         self._format = file_format
         self._reading = reading
@@ -158,14 +108,18 @@ class _Attempt:
                 on_progress(ImportProgress(result.file, result.samples, fraction))
 
         reading.on_row = tick  # some formats read every row before they give a sample
-        items = self._format.read(reading)
-        # An export's rows are read beside the stored samples, its own earlier rows among them.
-        for item in items if self._format.exact else reading.ahead(items):
+        is_sheet = self._format is EXPORTED_CSV
+        items = (
+            ReturnedSheet(self._store, reading).read() if is_sheet else self._format.read(reading)
+        )
+        for item in items:
             if isinstance(item, AddedLabels):
                 self._add_labels(item)
             else:
                 self._add(item)
             tick()
+            if is_sheet:
+                self._batch.flush()
         for damage in reading.file.damage:
             reading.skip(damage.why, damaged=True, where=damage.where)
         result.finish(reading, expects_records=not self._format.is_lookup)
@@ -196,11 +150,8 @@ class _Attempt:
         self._result.count(added.key, dataset, sample, new=added.new)
 
     def _add_labels(self, item: AddedLabels) -> None:
-        sample = item.sample
-        key = self._batch.key_of(sample.dataset, sample.id)
-        assert key is not None
-        self._result.labels_added += self._batch.add_labels(key, item.labels)
-        self._result.count(key, sample.dataset, sample, new=False)
+        self._result.labels_added += self._store.labels.add_missing(item.key, item.labels)
+        self._result.count(item.key, item.sample.dataset, item.sample, new=False)
 
     def _skip_repeat(self, sample: Sample, twin_key: int) -> None:
         twin = self._batch.sample(twin_key)
