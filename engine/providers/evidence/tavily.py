@@ -46,11 +46,17 @@ class Tavily:
         self._endpoint.key()
 
     async def search(self, query: str, limit: int) -> Found:
-        results = await self._endpoint.attempt(partial(self._search, self._sdk, query, limit))
+        request = partial(
+            self._sdk.search, query[:_LONGEST_QUERY], search_depth="basic", max_results=limit
+        )
+        found = self._endpoint.read(_Results, await self._endpoint.attempt(request))
+        # The SDK makes an empty list of a missing one, which must not pass for "nothing found".
+        if not found.results and found.query is None:
+            raise self._endpoint.garbled()
         clean = self._endpoint.clean
         passages = [
             Passage(clean(each.content), clean(each.title or ""), clean(each.url or ""))
-            for each in results
+            for each in found.results
             if each.content and each.content.strip()
         ]
         return Found(passages=tuple(passages[:limit]))
@@ -66,15 +72,6 @@ class Tavily:
 
         endpoint = self._endpoint
         return AsyncTavilyClient(api_key=key, api_base_url=endpoint.url, client=endpoint.client)
-
-    @staticmethod
-    async def _search(sdk: Any, query: str, limit: int) -> list[_Result]:
-        reply = await sdk.search(query[:_LONGEST_QUERY], search_depth="basic", max_results=limit)
-        found = _Results.model_validate(reply)
-        # The SDK makes an empty list of a missing one, which must not pass for "nothing found".
-        if not found.results and found.query is None:
-            raise ValueError("not a search reply")
-        return found.results
 
     def _sort(self, rejection: Rejection) -> Exception | None:
         if rejection.status in (432, 433):

@@ -75,7 +75,10 @@ class Wikipedia:
             explaintext="1",
             exchars=str(_LONGEST_EXTRACT),
         )
-        pages, clean = await self._endpoint.attempt(request), self._endpoint.clean
+        reply = self._endpoint.read(_Reply, await self._endpoint.attempt(request))
+        if reply.query is None and reply.batchcomplete is None:
+            raise self._endpoint.garbled()
+        pages, clean = reply.query.pages if reply.query else [], self._endpoint.clean
         passages = [
             Passage(clean(page.extract), clean(page.title), clean(page.fullurl))
             for page in sorted(pages, key=lambda page: page.index)
@@ -86,16 +89,13 @@ class Wikipedia:
     async def aclose(self) -> None:
         await self._endpoint.aclose()
 
-    async def _get(self, **parameters: str) -> list[_Page]:
+    async def _get(self, **parameters: str) -> object:
         response = await self._endpoint.client.get(
             self._endpoint.url,
             params=_QUERY | parameters,
             headers={"User-Agent": _user_agent(self._contact)},
         )
-        reply = _Reply.model_validate(response.json())
-        if reply.query is None and reply.batchcomplete is None:
-            raise ValueError("not a query reply")
-        return reply.query.pages if reply.query else []
+        return response.json()
 
     def _sort(self, rejection: Rejection) -> Exception | None:
         said = self._endpoint.said(rejection)

@@ -106,7 +106,7 @@ class GeminiModel:
     def _read(self, response: types.GenerateContentResponse) -> Generated:
         name, clean = self.endpoint.name, self.endpoint.clean
         if not (response.candidates or response.prompt_feedback or response.usage_metadata):
-            raise TryAgain(f"{name} sent a reply that is not in its API's format.")
+            raise self.endpoint.garbled()
         candidate = response.candidates[0] if response.candidates else None
         parts = candidate.content.parts if candidate and candidate.content else None
         text = clean("".join(part.text or "" for part in parts or () if not part.thought))

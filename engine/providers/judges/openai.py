@@ -132,7 +132,7 @@ class OpenAIJudge:
             outcome = await self._endpoint.exchange(partial(self._post, path, body))
             if not isinstance(outcome, Rejection):
                 self._refused |= refused  # only what proved to be the obstacle is remembered
-                return self._read(outcome, request)
+                return self._read(self._endpoint.read(_Completion, outcome), request)
             if not (dropped := _objected_to(outcome, optional)):
                 raise self._endpoint.failure(outcome)
             if "temperature" in dropped and request.temperature is not None:
@@ -180,11 +180,11 @@ class OpenAIJudge:
         response = await self._endpoint.client.get(f"{self._endpoint.url}/models", headers=headers)
         return [self._endpoint.clean(each.get("id")) for each in response.json().get("data")]
 
-    async def _post(self, path: str, body: dict[str, Any]) -> _Completion:
+    async def _post(self, path: str, body: dict[str, Any]) -> object:
         response = await self._endpoint.client.post(
             f"{self._endpoint.url}/{path}", content=json.dumps(body), headers=self._headers()
         )
-        return _Completion.model_validate(response.json())
+        return response.json()
 
     def _read(self, completion: _Completion, request: Request) -> Reply:
         choice, name, clean = completion.choices[0], self._endpoint.name, self._endpoint.clean

@@ -12,10 +12,13 @@ import re
 from base64 import b64encode
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, TypeVar
 from urllib.parse import SplitResult, parse_qsl, quote, unquote, urlsplit
+
+from pydantic import BaseModel, ValidationError
 
 from engine.asking.services import Connection
 from engine.errors import NoVerdict, ServiceUnusable, TryAgain, UsageError
@@ -28,6 +31,7 @@ if TYPE_CHECKING:
     import httpx2
 
 T = TypeVar("T")
+Shape = TypeVar("Shape", bound=BaseModel)
 
 Sorter = Callable[[Rejection], Exception | None]
 """What a service's own error bodies mean; None leaves it to the HTTP status."""
@@ -35,8 +39,9 @@ Sorter = Callable[[Rejection], Exception | None]
 _THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
 _CHECK_SECONDS = 15.0
 _SHORTEST_REAL_KEY = 12  # a stand-in such as "ollama" is also a word that an answer may hold
-_MALFORMED = (ValueError, TypeError, LookupError, AttributeError, RecursionError)
 _PARTLY_MASKED_KEY = re.compile(r"\b(?:sk-|tvly-|AIza)[\w*.-]{8,}")
+# The replies that the exchange in this task has handed to its SDK.
+_REPLIES: ContextVar[list[object]] = ContextVar("replies")
 
 
 @dataclass(frozen=True, slots=True)
@@ -101,7 +106,11 @@ class Endpoint:
         )
 
     async def attempt(self, request: Callable[[], Awaitable[T]]) -> T:
-        """Make a request with `client`. Raises `TryAgain`, `NoVerdict` or `ServiceUnusable`."""
+        """Make a request with `client`. Raises `TryAgain`, `NoVerdict` or `ServiceUnusable`.
+
+        `request` is the library's call and no more. What it raises before a reply has come is a
+        bug of ours, and what it raises afterwards is put down to the reply.
+        """
         outcome = await self.exchange(request)
         if isinstance(outcome, Rejection):
             raise self.failure(outcome)
@@ -112,6 +121,7 @@ class Endpoint:
         import httpx2
 
         fault: TryAgain
+        _REPLIES.set(replies := [])
         try:
             async with asyncio.timeout(self._timeout):
                 return await request()
@@ -123,8 +133,10 @@ class Endpoint:
             fault = Unanswered(f"{self.name} did not answer in time; SEAV_TIMEOUT sets the wait.")
         except (httpx2.HTTPError, OSError) as error:
             fault = Unanswered(f"The connection to {self.name} broke ({self._brief(error)}).")
-        except _MALFORMED:
-            fault = TryAgain(f"{self.name} sent a reply that is not in its API's format.")
+        except Exception:
+            if not replies:
+                raise
+            fault = self.garbled()
         # Raised out here so that it chains to nothing: the clients' frames hold the key.
         raise fault
 
@@ -137,6 +149,15 @@ class Endpoint:
             raise ServiceUnusable(f"{fault} Check the address and the network.") from None
         except (TryAgain, TimeoutError):
             return None
+
+    def read(self, shape: type[Shape], reply: object) -> Shape:
+        """A reply's JSON, or an SDK's unchecked object, as the fields that we rely on."""
+        with suppress(ValidationError):
+            return shape.model_validate(reply, from_attributes=True)
+        raise self.garbled()
+
+    def garbled(self) -> TryAgain:
+        return TryAgain(f"{self.name} sent a reply that is not in its API's format.")
 
     def failure(self, rejection: Rejection) -> Exception:
         if sorted_by_service := self._sort(rejection):
@@ -206,6 +227,7 @@ class Endpoint:
         body = response.content
         if rejection := Rejection.of(response.status_code, response.headers, body, self._redact):
             raise _Rejected(rejection)
+        _REPLIES.get().append(response)
 
 
 class _Rejected(Exception):

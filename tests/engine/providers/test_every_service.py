@@ -28,6 +28,19 @@ async def test_passing_faults_are_retried(client, server, spec):
 
 
 @every_service
+@pytest.mark.parametrize("place", ["http.Client.send", "endpoint.Endpoint.clean"])
+async def test_a_bug_of_ours_is_not_retried(client, server, monkeypatch, spec, place):
+    def broken(*_, **__):
+        raise TypeError("ours")
+
+    monkeypatch.setattr(f"engine.providers.transport.{place}", broken)
+    with pytest.raises(TypeError, match="ours"):
+        await use(client, spec)
+    assert server.count() <= 1
+    assert client.log.calls == []
+
+
+@every_service
 async def test_retry_after_is_obeyed(client, server, spec):
     server.script(Raw("", 429, {"Retry-After": "0.2"}))
     await use(client, spec)
