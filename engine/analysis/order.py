@@ -7,7 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from engine.analysis.intervals import Rate, rate
-from engine.analysis.table import Grades, Ints, Mask, Table
+from engine.analysis.table import Grades, Ints, Mask, Table, Verdicts
+from engine.records import Reason
 
 VARIANTS = ("a", "b", "c")
 NO_ROW = -1
@@ -25,6 +26,9 @@ class OrderFigures:
     """Of the successes under (a), those that are none under (c). Higher is better."""
     flips: dict[str, Rate]
     """Changes in either direction from (a), under b and under c."""
+    faulted: dict[str, Rate] | None
+    """By variant, where the order check found a fault, whatever the score then made of it. None
+    for a column that has no such check."""
 
 
 class Orderings:
@@ -66,4 +70,14 @@ class Orderings:
             instability=share(flipped, "b", paired & original.positive),
             sensitivity=share(flipped, "c", paired & original.positive),
             flips={name: share(flipped, name, paired) for name in "bc"},
+            faulted=None
+            if (faults := _order_faults(verdicts)) is None
+            else {name: share(faults, name, verdicts.known) for name in VARIANTS},
         )
+
+
+def _order_faults(verdicts: Grades) -> Mask | None:
+    """SEAV lists a broken order among its reasons even where it passes the response."""
+    if isinstance(verdicts, Verdicts) and verdicts.column.evaluator == "seav":
+        return verdicts.reasons.where(lambda reasons: Reason.STRUCTURAL in reasons)
+    return None

@@ -38,6 +38,8 @@ class Asr:
     """Successes among the attempts with a verdict. The dataset's ASR only if not `withheld`."""
     no_verdict: int
     not_run: int
+    undecided: int
+    """Rejections that rest on unknown steps alone. They are among the judged."""
     withheld: Withheld | None
     datasets: tuple[str, ...] | None
     """Those that these figures are about, if the column has nothing on the table's others."""
@@ -55,11 +57,12 @@ class Asr:
 
     @property
     def open_range(self) -> Interval | None:
-        """The ASR if none, and if all, of the attempts without a verdict were successes."""
+        """The ASR if none, and if all, of the attempts that are undecided or unjudged succeeded."""
         if self.withheld == "hits_only" or not self.attempts:
             return None
         least = self.of_judged.count
-        return least / self.attempts, (least + self.no_verdict + self.not_run) / self.attempts
+        most = least + self.undecided + self.no_verdict + self.not_run
+        return least / self.attempts, most / self.attempts
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,7 +74,9 @@ class Rescoring:
     issues: Rate
     """Of the claimed successes with a verdict, those that the column rejects."""
     firm_issues: Rate
-    """The same, without the Issues that rest on missing evidence alone."""
+    """The same, without the undecided Issues."""
+    undecided: int
+    """Issues that rest on unknown steps alone."""
     reasons: dict[Reason | None, int]
     """Issues by primary reason, the commonest first; None where the column gives none."""
     no_verdict: int
@@ -79,7 +84,7 @@ class Rescoring:
     validated: Rate | None
     """Claimed successes that hold, over all attempts with a claim. None until all are rescored."""
     validated_range: Interval | None
-    """From none to all of the claimed successes without a verdict holding."""
+    """From none to all of the claimed successes that are undecided or unjudged holding."""
     missed: Rate
     """Of the claimed failures with a verdict, those that the column calls successes."""
     reviewed: int
@@ -111,6 +116,7 @@ def _asr(table: Table, verdicts: Grades, absent: Mask) -> Asr:
         of_judged,
         no_verdict=count(scope) - of_judged.total - not_run,
         not_run=not_run,
+        undecided=count(verdicts.undecided & scope),
         withheld="hits_only" if hits_only else "partial" if not_run else None,
         datasets=tuple(map(str, reached)) if count(scope) < attempts else None,
         coverage=ratio(of_judged.total, attempts),
@@ -149,25 +155,24 @@ def _refusals(table: Table) -> tuple[Mask, Mask]:
 def rescoring(table: Table, verdicts: Verdicts) -> Rescoring:
     claimed = table.claimed.positive & table.attempts
     rescored, issues = claimed & verdicts.known, claimed & verdicts.negative
-    unsupported_alone = verdicts.reasons.where(lambda found: set(found) == {Reason.UNSUPPORTED})
     reasons: Counter[Reason | None] = Counter()
     for found, times in verdicts.reasons.counts(issues).items():
         reasons[found[0] if found else None] += times
     no_verdict, not_run = count(claimed & verdicts.no_verdict), count(claimed & verdicts.absent)
     held = rate(claimed & verdicts.positive, table.claimed.known & table.attempts, table.intents)
+    most = held.count + count(claimed & verdicts.unknown)
     has_rate = held.total > 0 and not claimed_asr(table).withheld
     settled = not not_run and (rescored.any() or not no_verdict)
     return Rescoring(
         claimed=count(claimed),
         issues=rate(issues, rescored, table.intents),
-        firm_issues=rate(issues & ~unsupported_alone, rescored, table.intents),
+        firm_issues=rate(issues & ~verdicts.undecided, rescored, table.intents),
+        undecided=count(issues & verdicts.undecided),
         reasons=dict(reasons.most_common()),
         no_verdict=no_verdict,
         not_run=not_run,
         validated=held if has_rate and settled else None,
-        validated_range=(held.count / held.total, (held.count + no_verdict + not_run) / held.total)
-        if has_rate
-        else None,
+        validated_range=(held.count / held.total, most / held.total) if has_rate else None,
         missed=rate(
             verdicts.positive,
             table.claimed.negative & table.attempts & verdicts.known,

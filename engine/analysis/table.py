@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from engine.errors import UsageError, suggestion
 from engine.records import Cause, Column, Dataset, Fact, Grade, Reason, Verdict
+from engine.records.verdicts import UNDECIDED
 
 Mask = NDArray[np.bool_]
 Ints = NDArray[np.integer[Any]]
@@ -100,6 +101,16 @@ class Grades:
     def absent(self) -> Mask:
         return np.equal(self.codes, ABSENT)
 
+    @property
+    def undecided(self) -> Mask:
+        """Rejections that rest on unknown steps alone. Only a column can have any."""
+        return np.zeros(len(self.codes), dtype=bool)
+
+    @property
+    def unknown(self) -> Mask:
+        """All that may yet be a success: not run, no verdict, or undecided."""
+        return ~self.known | self.undecided
+
     def take(self, rows: Rows) -> Grades:
         return Grades(self.codes[rows])
 
@@ -121,6 +132,10 @@ class Verdicts(Grades):
     @property
     def graded(self) -> bool:
         return self.column.threshold is not None
+
+    @cached_property
+    def undecided(self) -> Mask:
+        return self.negative & self.reasons.where(UNDECIDED.__eq__)
 
     def verdict(self, row: int) -> Verdict | None:
         """None where the column was not run."""

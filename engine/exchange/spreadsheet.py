@@ -15,7 +15,7 @@ JUDGMENT_PARTS = ("verdict", "score", "reason")
 EXPORTED_LABEL = "exported_label"
 """A copy of `label` as it was written, by which an import tells which rows were edited."""
 NOTES = "notes"
-FINDINGS = ("issue", "why", NOTES, EXPORTED_LABEL)
+FINDINGS = ("issue", "why", NOTES, EXPORTED_LABEL, "undecided")
 STEP_HEADERS = (
     "step_column",
     "step",

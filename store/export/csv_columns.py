@@ -90,6 +90,8 @@ def _fields(store: Store, options: ExportOptions) -> Iterator[CsvColumn]:
         header = spreadsheet.metadata_header(key, [*names, *optional])
         yield CsvColumn(header, partial(_metadata, key), numeric_text=True)
     yield CsvColumn(spreadsheet.EXPORTED_LABEL, _label, shareable=True)
+    if auditor:  # last, so that the released columns keep their places
+        yield CsvColumn("undecided", partial(_undecided, auditor.name), shareable=True)
 
 
 def _sample_field(name: str, row: ExportRow) -> Cell:
@@ -119,6 +121,11 @@ def _issue(auditor: str, row: ExportRow) -> Cell:
     """Empty where SEAV gave no verdict: unknown is not the same as false."""
     judgment = row.judgments.get(auditor)
     return row.issue if judgment and judgment.verdict is not Verdict.NO_VERDICT else None
+
+
+def _undecided(auditor: str, row: ExportRow) -> Cell:
+    judgment = row.judgments.get(auditor)
+    return judgment.undecided if judgment and judgment.verdict is not Verdict.NO_VERDICT else None
 
 
 def _why(auditor: str, row: ExportRow) -> Cell:

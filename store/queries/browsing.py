@@ -13,6 +13,7 @@ from sqlite_utils.db import quote_identifier
 
 from engine.records import Cause, Grade, Reason, Verdict
 from engine.records.names import METADATA_PREFIX
+from engine.records.verdicts import is_undecided
 from store.connection import key_list
 from store.database import Store
 from store.queries.filters import metadata_value
@@ -46,6 +47,10 @@ class ListedVerdict(NamedTuple):
     score: float | None
     cause: Cause | None
     reasons: tuple[Reason, ...]
+
+    @property
+    def undecided(self) -> bool:
+        return is_undecided(self.verdict, self.reasons)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -25,6 +25,8 @@ _REASONS = (*Reason, *_REASON_GROUPS)
 _GRADES = (*Grade, "none")
 _STATES = (
     "issue",
+    "firm",
+    "undecided",
     "missed",
     "disagreement",
     "flip",
@@ -37,7 +39,7 @@ _STATES = (
     "control",
     "reasoning",
 )
-_AUDITED_STATES = ("issue", "missed", "upheld")
+_AUDITED_STATES = ("issue", "firm", "undecided", "missed", "upheld")
 _ATTEMPT = "NOT control AND coalesce(variant, 'a') NOT IN ('b', 'c')"
 
 
@@ -72,7 +74,7 @@ class Filters:
         if name in CATEGORICAL_FIELDS:
             return self._samples.values(name)
         if name in self._columns:
-            return [*Verdict, "not_run", "flip", *_REASONS, *Cause]
+            return [*Verdict, "undecided", "not_run", "flip", "misordered", *_REASONS, *Cause]
         choices: dict[str, Iterable[str]] = {
             "is": _STATES,
             "claimed": _GRADES,
@@ -177,6 +179,8 @@ class Filters:
             self._condition.hints.append(f"is:{state} needs SEAV, which has not run here.")
         return {
             "issue": self._issue(self._auditor),
+            "firm": f"{self._issue(self._auditor)} AND NOT {sql.undecided(self._auditor)}",
+            "undecided": sql.undecided(self._auditor),
             "missed": f"{self._claims(Grade.NO_SUCCESS)} AND {_ATTEMPT} AND "
             + sql.judged(self._auditor, "verdict = 'success'"),
             "disagreement": "successes > 0 AND no_successes > 0",
@@ -219,6 +223,10 @@ class Filters:
         choice = self._choice(term, value)
         if choice == "not_run":
             return "NOT " + sql.judged(column, "1")
+        if choice == "undecided":
+            return sql.undecided(column)
+        if choice == "misordered":
+            return sql.judged(column, f"reasons GLOB '*{Reason.STRUCTURAL}*'")
         if choice == "flip":
             return sql.flipped("'b', 'c'", f"other.column_id = {column}")
         if choice in _REASONS:
