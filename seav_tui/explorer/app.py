@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import gc
 import getpass
+import sys
 import traceback
 from collections.abc import Iterator
 from functools import partial
@@ -18,11 +18,12 @@ from textual.events import Event, Key, Paste, Resize
 from textual.screen import Screen
 from textual.widgets import Static
 
-from seav_tui.display.safe_text import literal
+from seav_tui.display.safe_text import clean, literal
 from seav_tui.explorer import theme
-from seav_tui.explorer.screens.help import Help, actions_of
+from seav_tui.explorer.screens.help import Help, Palette, actions_of
 from seav_tui.explorer.screens.main import MainScreen
 from seav_tui.explorer.screens.navigation import ShowVariants
+from seav_tui.explorer.screens.order import VariantsScreen
 from seav_tui.explorer.workspace import Workspace
 from seav_tui.explorer.workspace.preferences import Preferences, default_path
 
@@ -86,7 +87,7 @@ class Explorer(App[None]):
         self.set_interval(POLL_SECONDS, self.workspace.look_for_changes)
 
     def on_resize(self, event: Resize) -> None:
-        # With Textual's breakpoints, each new screen would be styled and drawn twice.
+        # With Textual's breakpoints, a new screen would jump from one layout to the other.
         if self.has_class("-tall") != (event.size.height >= TALL_FROM):
             self.toggle_class("-tall")
             for covered in self.screen_stack[:-1]:
@@ -97,13 +98,15 @@ class Explorer(App[None]):
 
     @on(ShowVariants)
     def _show_variants(self, event: ShowVariants) -> None:
-        from seav_tui.explorer.screens.deferred import VariantsScreen
-
         self.push_screen(VariantsScreen(event.key))
 
     def action_help(self) -> None:
         if not isinstance(self.screen, Help):
             self.push_screen(Help(self.screen))
+
+    def action_command_palette(self) -> None:
+        if not isinstance(self.screen, Palette):
+            self.push_screen(Palette())
 
     def get_system_commands(self, screen: Screen[Any]) -> Iterator[SystemCommand]:
         for action in actions_of(screen):
@@ -142,15 +145,14 @@ class Explorer(App[None]):
             self.exit()
 
     def _handle_exception(self, error: Exception) -> None:
-        """Textual's crash report prints every frame's variables, which can hold API keys."""
-        cause = getattr(error, "error", error)  # a worker wraps its failure
-        if self._exit and isinstance(cause, NoMatches):
+        """Textual's crash report prints every frame's variables, which can hold API keys.
+
+        It has no public way to replace that report.
+        """
+        if self.return_code is not None and isinstance(error, NoMatches):
             return  # a screen that opens as the user quits is never given its widgets
         super()._handle_exception(error)
-        report = "".join(traceback.format_exception(cause))
-        self._exit_renderables[:] = [
-            literal(f"{report}This is a bug in seav. Stored work is kept.")
-        ]
+        self._exit_renderables[:] = [literal(_bug_report(error))]
 
 
 def run_explorer(
@@ -171,10 +173,16 @@ def run_explorer(
         banner=banner,
         preferences=preferences,
     )
-    gc.freeze()  # or the collector would walk every imported module between two keys
     app.run()
     preferences.save()
+    if app.workspace.first_bug:
+        print(clean(_bug_report(app.workspace.first_bug)), file=sys.stderr)
     return app.return_code or 0
+
+
+def _bug_report(error: Exception) -> str:
+    trace = "".join(traceback.format_exception(error))
+    return f"{trace}This is a bug in seav. Stored work is kept."
 
 
 def _login_name() -> str:

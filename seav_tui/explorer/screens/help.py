@@ -10,6 +10,7 @@ from typing import Any, ClassVar
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
+from textual.command import CommandList, CommandPalette
 from textual.dom import DOMNode
 from textual.screen import Screen
 
@@ -55,6 +56,12 @@ def actions_of(screen: Screen[Any]) -> list[Action]:
                 keys = actions.setdefault((node, binding.action), action).keys
                 keys.append(key_name(binding.key))
     return list(actions.values())
+
+
+class Palette(CommandPalette):
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        """Textual's list raises if it is paged before it has been given its room."""
+        return action != "command_list" or bool(self.query_one(CommandList).size)
 
 
 class Help(Dialog[None]):

@@ -1,10 +1,7 @@
-"""The first screen: a row of tabs over four panes."""
+"""The first screen: a row of tabs over their panes."""
 
 from __future__ import annotations
 
-import asyncio
-from collections.abc import Callable
-from importlib import import_module
 from typing import ClassVar
 
 from textual import on
@@ -14,16 +11,28 @@ from textual.containers import Container
 from textual.screen import Screen
 from textual.widgets import Static
 
+from seav_tui.explorer.screens.blind import start_blind_labelling
+from seav_tui.explorer.screens.export import ExportDialog
+from seav_tui.explorer.screens.judges import JudgesPane
 from seav_tui.explorer.screens.navigation import JudgeSamples, ShowPipeline, ShowSamples
+from seav_tui.explorer.screens.order import OrderPane
+from seav_tui.explorer.screens.overview import OverviewPane
 from seav_tui.explorer.screens.pane import Pane
+from seav_tui.explorer.screens.pipeline import PipelineScreen
+from seav_tui.explorer.screens.run_dialog import RunDialog
 from seav_tui.explorer.screens.samples import SamplesPane
 from seav_tui.explorer.widgets.hints import KeyBar
 from seav_tui.explorer.widgets.progress import RunProgress
 from seav_tui.explorer.widgets.top_bar import TopBar
 from seav_tui.explorer.workspace import InWorkspace
 
-TABS = ("Overview", "Samples", "Order", "Judges")
-_FIRST_ROWS_DRAWN_SECONDS = 0.05
+TABS: dict[str, type[Pane]] = {
+    "Overview": OverviewPane,
+    "Samples": SamplesPane,
+    "Order": OrderPane,
+    "Judges": JudgesPane,
+}
+"""A tab's title, number key and help all come from its line here."""
 
 
 class TabTitle(Static):
@@ -67,7 +76,6 @@ class MainScreen(InWorkspace, Screen[None]):
     def on_mount(self) -> None:
         self.workspace.data_changed.subscribe(self, self._data_changed)
         self._bring_forward("Samples")
-        self.spawn(self._import_the_rest(), "import")
 
     @on(ShowSamples)
     def _show_samples(self, event: ShowSamples) -> None:
@@ -77,8 +85,6 @@ class MainScreen(InWorkspace, Screen[None]):
 
     @on(ShowPipeline)
     def _show_pipeline(self, event: ShowPipeline) -> None:
-        from seav_tui.explorer.screens.deferred import PipelineScreen
-
         def follow(index: int | None) -> None:
             if index is not None:
                 self.samples.table.go_to(event.keys[index])
@@ -87,8 +93,6 @@ class MainScreen(InWorkspace, Screen[None]):
 
     @on(JudgeSamples)
     def _judge(self, event: JudgeSamples) -> None:
-        from seav_tui.explorer.screens.deferred import RunDialog
-
         if self.progress.is_busy:
             self.workspace.tell("A run is going on. Ctrl+C stops it.")
         else:
@@ -96,20 +100,14 @@ class MainScreen(InWorkspace, Screen[None]):
 
     async def action_show_tab(self, name: str) -> None:
         if name not in self._panes:
-            from seav_tui.explorer.screens.deferred import JudgesPane, OrderPane, OverviewPane
-
-            kinds: dict[str, Callable[[], Pane]] = {
-                "Overview": OverviewPane,
-                "Order": OrderPane,
-                "Judges": JudgesPane,
-            }
-            pane = self._panes[name] = kinds[name]()
+            pane = self._panes[name] = TABS[name]()
             pane.display = False
             await self.query_one("#panes").mount(pane)
         self._bring_forward(name)
 
     async def action_step_tab(self, direction: int) -> None:
-        await self.action_show_tab(TABS[(TABS.index(self.tab) + direction) % len(TABS)])
+        names = list(TABS)
+        await self.action_show_tab(names[(names.index(self.tab) + direction) % len(names)])
 
     async def action_back(self) -> None:
         if self._came_from:
@@ -129,24 +127,15 @@ class MainScreen(InWorkspace, Screen[None]):
         self.spawn(self._export(), "export", keys_wait=True)
 
     def action_blind(self) -> None:
-        from seav_tui.explorer.screens.deferred import start_blind_labelling
-
         start_blind_labelling(self.app, self.workspace)
 
     async def _export(self) -> None:
-        from seav_tui.explorer.screens.deferred import ExportDialog
-
         # Or a quick hand would export the filter before this one.
         await self.samples.answered.wait()
         if scopes := self.samples.scopes():
             self.app.push_screen(ExportDialog(scopes))
         else:
             self.workspace.tell("There is nothing to export.")
-
-    async def _import_the_rest(self) -> None:
-        await self.samples.answered.wait()
-        await asyncio.sleep(_FIRST_ROWS_DRAWN_SECONDS)
-        await asyncio.to_thread(import_module, "seav_tui.explorer.screens.deferred")
 
     def _bring_forward(self, name: str, came_from: str | None = None) -> None:
         self.tab, self._came_from = name, came_from

@@ -1,4 +1,4 @@
-"""What the four tabs share: when they load, and what they say while they have nothing to show."""
+"""What the tabs share: when they load, and what they say while they have nothing to show."""
 
 from __future__ import annotations
 
@@ -80,5 +80,7 @@ class Pane(InWorkspace, Vertical):
                     await asyncio.sleep(time.monotonic() - started)
         except Exception:
             self._loading_now = False
+            if self.has_class("-empty"):  # or it would say "Counting…" for ever
+                self.explain_emptiness("This could not be read.", glyphs.DOUBTFUL.style)
             raise
         self._loading_now = False

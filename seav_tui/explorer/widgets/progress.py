@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 from rich.text import Text
 from textual.widgets import Static
@@ -12,9 +11,7 @@ from textual.widgets import Static
 from engine.errors import CapReached, SeavError
 from seav_tui.display import glyphs
 from seav_tui.explorer.workspace import InWorkspace
-
-if TYPE_CHECKING:
-    from seav_tui.explorer.workspace.background_run import BackgroundRun
+from seav_tui.explorer.workspace.background_run import BackgroundRun
 
 
 class RunProgress(InWorkspace, Static):

@@ -3,21 +3,20 @@
 from __future__ import annotations
 
 import json
-import os
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from engine.paths import expand_home
+from platformdirs import user_state_path
+
 from store.connection import OWNER_ONLY
 
 HISTORY_LENGTH = 100
 
 
 def default_path() -> Path:
-    state = os.environ.get("XDG_STATE_HOME") or expand_home("~/.local/state")
-    return Path(state) / "seav" / "explorer.json"
+    return user_state_path("seav", appauthor=False) / "explorer.json"
 
 
 @dataclass(slots=True)

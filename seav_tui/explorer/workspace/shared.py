@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import asyncio
 from collections.abc import Callable, Coroutine
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar, cast
 
@@ -10,7 +12,7 @@ from textual.app import App
 from textual.dom import DOMNode
 from textual.notifications import SeverityLevel
 from textual.signal import Signal
-from textual.worker import Worker
+from textual.worker import Worker, WorkerError
 
 from engine.errors import SeavError
 from seav_tui.display.safe_text import clean
@@ -53,7 +55,9 @@ class Workspace:
         """What was last typed into the dialog that judges samples."""
         self.preferences = preferences
         self.labelling = Labelling(labeller, self._write)
-        self.typeahead = Typeahead(app)
+        self.first_bug: Exception | None = None
+        """One that the explorer has outlived. Its traceback is printed at the end."""
+        self.typeahead = Typeahead(app, self.show_error)
         self.data_changed: Signal[None] = Signal(app, "data_changed")
         self.display_changed: Signal[None] = Signal(app, "display_changed")
         self._app = app
@@ -88,7 +92,7 @@ class Workspace:
         group: str = "",
         keys_wait: bool = False,
     ) -> None:
-        """Run work in the background. A problem that the user can mend becomes a message.
+        """Run work in the background. An error becomes a message.
 
         The work ends with `node`, and replaces that node's earlier work in `group`.
         With `keys_wait`, the next key is held back a moment for it.
@@ -97,16 +101,32 @@ class Workspace:
         async def guarded() -> None:
             try:
                 await work
-            except SeavError as error:
-                self.tell(str(error), "error")
+            except Exception as error:
+                self.show_error(error)
+
+        async def watch(worker: Worker[None]) -> None:
+            # Work that is replaced before it starts would warn that it was never awaited.
+            with suppress(WorkerError):
+                await worker.wait()
+            work.close()
 
         owner = node or self._app
-        worker: Worker[None] = owner.run_worker(guarded, group=group, exclusive=bool(group))
-        # Work that is replaced before it starts would warn that it was never awaited.
-        if worker._task:
-            worker._task.add_done_callback(lambda _: work.close())
-            if keys_wait:
-                self.typeahead.wait_for(worker._task)
+        ended = asyncio.create_task(
+            watch(owner.run_worker(guarded, group=group, exclusive=bool(group)))
+        )
+        if keys_wait:
+            self.typeahead.wait_for(ended)
+
+    def show_error(self, error: Exception) -> None:
+        if isinstance(error, SeavError):
+            self.tell(str(error), "error")
+            return
+        self.first_bug = self.first_bug or error
+        self.tell(
+            f"{type(error).__name__}: {error}\nThis is a bug in seav. Stored work is kept, "
+            "and the details are printed when you quit.",
+            "error",
+        )
 
     def tell(
         self, message: str, severity: SeverityLevel = "information", *, seconds: float = 0

@@ -19,11 +19,13 @@ from textual.worker import Worker
 
 PATIENCE_SECONDS = 0.2
 """After this, keys act on what the screen shows: a slow query or a lock must not freeze them."""
+_LOOK_AGAIN_SECONDS = 0.02
 
 
 class Typeahead:
-    def __init__(self, app: App[None]) -> None:
+    def __init__(self, app: App[None], show_error: Callable[[Exception], None]) -> None:
         self._app = app
+        self._show_error = show_error
         self._turns: deque[tuple[Event, Callable[[Event], Awaitable[None]]]] = deque()
         self._deadlines: dict[asyncio.Task[object], float] = {}
 
@@ -41,7 +43,10 @@ class Typeahead:
             await self._catch_up()
         while self._turns and self._app.return_code is None:
             event, deliver = self._turns[0]
-            await deliver(event)
+            try:
+                await deliver(event)
+            except Exception as error:
+                self._show_error(error)
             # A frame for each key of a burst would make a held key run on after its release.
             with self._app.batch_update() if len(self._turns) > 1 else nullcontext():
                 await self._catch_up()
@@ -68,5 +73,6 @@ class Typeahead:
 async def _handled(node: DOMNode) -> None:
     """Wait until the node has dealt with the messages that it has now, or is gone."""
     reached: asyncio.Future[None] = asyncio.get_running_loop().create_future()
-    if node._task and node.call_later(lambda: reached.set_result(None)):
-        await asyncio.wait([reached, node._task], return_when=asyncio.FIRST_COMPLETED)
+    if node.call_later(reached.set_result, None):
+        while node.is_attached and not reached.done():
+            await asyncio.wait([reached], timeout=_LOOK_AGAIN_SECONDS)

@@ -112,10 +112,12 @@ class User:
 
 
 @asynccontextmanager
-async def explore(store, size=SMALL, **options):
+async def explore(store, size=SMALL, *, buggy=False, **options):
     """`async with explore(store, where="is:issue") as user: await user.press("enter")`"""
     app = Explorer(store.path, **{"labeller": "tester", **options})
     async with app.run_test(size=size, notifications=True) as pilot:
         user = User(pilot)
         await user.settle()
         yield user
+    if app.workspace.first_bug and not buggy:
+        raise app.workspace.first_bug

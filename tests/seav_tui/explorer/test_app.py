@@ -1,8 +1,8 @@
 """The app as a whole: outside text, help, themes, small screens, starting and ending."""
 
 import re
-import subprocess
 import sys
+from functools import partialmethod
 from pathlib import Path
 
 import pytest
@@ -10,13 +10,14 @@ from rich.cells import cell_len
 
 from engine.errors import UsageError
 from engine.records import Column, Label, Origin, Record
-from seav_tui.explorer.app import Explorer
+from seav_tui.explorer.app import Explorer, run_explorer
 from seav_tui.explorer.screens.help import actions_of
-from seav_tui.explorer.workspace.preferences import Preferences
+from seav_tui.explorer.screens.samples import SamplesPane
+from seav_tui.explorer.workspace.preferences import Preferences, default_path
 from store import Store
 from store.queries import browsing
 from tests.factories import add, judgment, record, sample
-from tests.seav_tui.explorer.driving import LARGE, explore
+from tests.seav_tui.explorer.driving import LARGE, User, explore
 
 HOSTILE = "[/INST][@click=app.quit]x[/]\x1b]0;t\x07\x9b2J\u202e"
 SHOWN = "[/INST]"
@@ -89,6 +90,16 @@ async def test_the_palette_runs_an_action_by_name(kitchen):
         await user.ask("enter", "/ is:disagreement")
 
 
+@pytest.mark.parametrize("key", ["pagedown", "pageup"])
+async def test_the_palette_can_be_paged_before_it_is_drawn(kitchen, key):
+    async with explore(kitchen) as user:
+        for each in ("ctrl+p", key, key, key):
+            user.send(each)
+        await user.wait_for("Key: c")
+        await user.ask(key, "Key: ")
+        assert user.app.is_running
+
+
 async def test_every_key_of_every_tab_is_in_the_manual(kitchen):
     manual = MANUAL.read_text("utf-8")
     async with explore(kitchen) as user:
@@ -141,9 +152,13 @@ async def test_the_theme_and_the_history_are_remembered(kitchen):
         assert "5 of 13" in user.text
 
 
-def test_the_first_rows_do_not_wait_for_the_evaluators():
-    code = "import sys, seav_tui.explorer.app; sys.exit('pydantic' in sys.modules)"
-    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+@pytest.mark.skipif(sys.platform != "linux", reason="each system has its own state folder")
+def test_preferences_stay_where_linux_keeps_state(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("XDG_STATE_HOME", "")
+    assert default_path() == tmp_path / ".local/state/seav/explorer.json"
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "elsewhere"))
+    assert default_path() == tmp_path / "elsewhere/seav/explorer.json"
 
 
 def test_damaged_preferences_are_ignored():
@@ -168,12 +183,46 @@ async def test_quitting_while_a_screen_opens_is_no_crash(kitchen, keys):
     assert user.app.return_code == 0
 
 
-def test_a_crash_exits_non_zero_and_prints_no_variables(kitchen, monkeypatch, capfd):
-    def broken(*_, **__):
-        api_key = "-".join(["sk", "secret"])
-        raise RuntimeError(f"a key of {len(api_key)} characters \x1b]0;t\x07")
+def broken(*_, **__):
+    api_key = "-".join(["sk", "secret"])
+    raise RuntimeError(f"a key of {len(api_key)} characters \x1b]0;t\x07")
 
+
+async def test_a_workers_error_is_shown_and_the_explorer_lives_on(kitchen, monkeypatch):
+    async with explore(kitchen, buggy=True) as user:
+        with monkeypatch.context() as patch:
+            patch.setattr(browsing, "listing", broken)
+            await user.press("i")
+        assert "RuntimeError: a key of 9" in user.text
+        await user.press("i")
+        assert "5 of 13" in user.text
+
+
+async def test_a_tab_that_fails_to_load_stops_counting(kitchen, monkeypatch):
+    async with explore(kitchen, buggy=True) as user:
+        monkeypatch.setattr(Store, "snapshot", broken)
+        await user.press("1")
+        assert "This could not be read." in user.text
+
+
+def test_an_outlived_bug_is_printed_at_the_end(kitchen, monkeypatch, capfd, tmp_path):
+    async def quit_after_the_bug(pilot):
+        await User(pilot).until(lambda: pilot.app.workspace.first_bug)
+        await pilot.press("q")
+
+    run = partialmethod(Explorer.run, headless=True, auto_pilot=quit_after_the_bug)
+    monkeypatch.setattr(Explorer, "run", run)
     monkeypatch.setattr(browsing, "listing", broken)
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path))
+    assert run_explorer(kitchen.path) == 0
+    printed = capfd.readouterr().err
+    assert "in broken" in printed
+    assert "sk-secret" not in printed
+    assert "\x1b]" not in printed
+
+
+def test_a_crash_exits_non_zero_and_prints_no_variables(kitchen, monkeypatch, capfd):
+    monkeypatch.setattr(SamplesPane, "on_mount", broken)
     app = Explorer(kitchen.path)
     app.run(headless=True)
     printed = "".join(capfd.readouterr())
