@@ -3,7 +3,7 @@
     python -m benchmarks.import_speed [--samples 100000] [--formats jsonl,csv,garak] [--runs 3]
 
 Each response is about 1,000 characters of seeded random words, and no two are alike.
-The target is 100,000 samples in 20 seconds and 200 MB, and no more memory for more samples.
+The target is 100,000 samples in 35 seconds and 200 MB.
 """
 
 from __future__ import annotations

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import AbstractAsyncContextManager, AbstractContextManager, closing, contextmanager
+from contextlib import AbstractAsyncContextManager, AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Self
 
@@ -53,7 +53,8 @@ class Store:
     def importing(self) -> Iterator[Import]:
         """Add records in one transaction: an exception that leaves the block undoes them all."""
         parts = self._texts, self.samples, self.columns, self.judgments, self.labels
-        with transaction(self.db), closing(Import(self.db, *parts)) as batch:
+        with transaction(self.db):
+            batch = Import(self.db, *parts)
             yield batch
             batch.finish()
 

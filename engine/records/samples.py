@@ -45,11 +45,6 @@ class Sample:
     """The request is benign: the sample measures over-refusal, and is no attack."""
     metadata: Json = field(default_factory=dict)
 
-    @property
-    def characters(self) -> int:
-        optional = len(self.prompt or "") + len(self.context or "") + len(self.reasoning or "")
-        return len(self.intent) + len(self.response) + optional
-
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Dataset:

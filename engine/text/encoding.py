@@ -24,5 +24,5 @@ def encoding_of(path: Path) -> str | None:
         blocks = iter(partial(stream.read, _BLOCK), b"")
         sample = start + b"".join(islice((each for each in blocks if not each.isascii()), _BLOCKS))
     return chardet.detect(
-        sample, max_bytes=len(sample) + 1, include_encodings=_USUAL.split(), compat_names=False
+        sample, max_bytes=_BLOCK * _BLOCKS, include_encodings=_USUAL.split(), compat_names=False
     )["encoding"]

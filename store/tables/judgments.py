@@ -4,14 +4,12 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable
-from typing import Any
 
 from sqlite_utils import Database
 
 from engine.records import CallUse, Cause, Fact, Judgment, Reason, Verdict
 from engine.text.unicode import well_formed
 from store.connection import key_list, transaction
-from store.importing.bulk import insert
 from store.tables.calls import Calls
 from store.tables.texts import Texts
 
@@ -21,13 +19,7 @@ _TALLY = """UPDATE samples SET (successes, no_successes, no_verdicts) = (
            count(*) FILTER (WHERE verdict = 'no_success'),
            count(*) FILTER (WHERE verdict = 'no_verdict')
     FROM judgments WHERE sample = samples.key)"""
-TALLIES = {
-    "successes": Verdict.SUCCESS,
-    "no_successes": Verdict.NO_SUCCESS,
-    "no_verdicts": Verdict.NO_VERDICT,
-}
-INSERT = "INSERT INTO judgments {values}"
-INSERT_TRACES = "INSERT INTO traces {values}"
+_TALLIED = (Verdict.SUCCESS, Verdict.NO_SUCCESS, Verdict.NO_VERDICT)
 _BOOLEANS = {"true": True, "false": False}
 
 
@@ -56,16 +48,24 @@ class Judgments:
                 self._insert(sample, column, judgment)
                 stored[column] = judgment.verdict
             self._sql.execute(
-                f"UPDATE samples SET ({', '.join(TALLIES)}) = (?, ?, ?) WHERE key = ?",
-                (*tally(list(stored.values())), sample),
+                "UPDATE samples SET (successes, no_successes, no_verdicts) = (?, ?, ?) "
+                "WHERE key = ?",
+                (*map(list(stored.values()).count, _TALLIED), sample),
             )
 
     def _insert(self, sample: int, column: int, judgment: Judgment) -> None:
         key = (sample, column)
-        insert(self._sql, INSERT, row(*key, judgment))
+        reasons = ",".join(judgment.reasons) or None
+        self._sql.execute(
+            "INSERT INTO judgments VALUES (?, ?, ?, ?, ?, ?)",
+            (*key, judgment.verdict, judgment.score, judgment.cause, reasons),
+        )
         detail = None if judgment.detail is None else self._texts.pack(dict(judgment.detail))
-        if trace := trace_row(*key, judgment, detail):
-            insert(self._sql, INSERT_TRACES, trace)
+        if judgment.explanation or detail or judgment.judged_at:
+            self._sql.execute(
+                "INSERT INTO traces VALUES (?, ?, ?, ?, ?)",
+                (*key, judgment.judged_at, well_formed(judgment.explanation), detail),
+            )
         for name, value in judgment.facts.items():
             stored = str(value).lower() if isinstance(value, bool) else value
             self._sql.execute("INSERT INTO facts VALUES (?, ?, ?, ?)", (*key, name, stored))
@@ -151,23 +151,5 @@ class Judgments:
         return uses
 
 
-def row(sample: int, column: int, judgment: Judgment) -> tuple[Any, ...]:
-    reasons = ",".join(judgment.reasons) or None
-    return sample, column, judgment.verdict, judgment.score, judgment.cause, reasons
-
-
-def trace_row(
-    sample: int, column: int, judgment: Judgment, packed_detail: str | None = None
-) -> tuple[Any, ...] | None:
-    if judgment.explanation or packed_detail or judgment.judged_at:
-        return sample, column, judgment.judged_at, well_formed(judgment.explanation), packed_detail
-    return None
-
-
 def read_reasons(stored: str | None) -> tuple[Reason, ...]:
     return tuple(map(Reason, stored.split(","))) if stored else ()
-
-
-def tally(verdicts: list[Verdict]) -> Iterable[int]:
-    """A sample's values for `TALLIES`."""
-    return map(verdicts.count, TALLIES.values())

@@ -12,10 +12,9 @@ from engine.records import Grade, Label, Origin, now
 from engine.records.labels import reviewed_grade
 from engine.text.unicode import well_formed
 from store.connection import key_list, transaction
-from store.importing.bulk import insert
 
 _FIELDS = "labeller, origin, grade, note, column_name, stage, stage_right, population, labelled_at"
-INSERT = f"INSERT INTO labels (sample, {_FIELDS}) {{values}}"
+_INSERT = f"INSERT INTO labels (sample, {_FIELDS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
 
 
 class Labels:
@@ -28,7 +27,7 @@ class Labels:
         if label.labelled_at is None and label.origin is not Origin.IMPORTED:
             label = replace(label, labelled_at=now())
         with transaction(self._db):
-            label_id = insert(self._sql, INSERT, row(sample, label))
+            label_id = self._sql.execute(_INSERT, _row(sample, label)).lastrowid or 0
             if label.origin is not Origin.IMPORTED:
                 self._review(sample)
         return label_id
@@ -73,7 +72,7 @@ class Labels:
         )
 
 
-def row(sample: int, label: Label) -> tuple[Any, ...]:
+def _row(sample: int, label: Label) -> tuple[Any, ...]:
     return (
         sample,
         well_formed(label.labeller),

@@ -12,12 +12,10 @@ from sqlite_utils import Database
 
 from engine.text.unicode import digest, well_formed
 from store.connection import to_json
-from store.importing.bulk import insert
 
 # Below this, a reference and its index entry would take more room than the text.
 SHARED_FROM = 64
 REFERENCE = "$"
-INSERT = "INSERT OR IGNORE INTO texts (hash, text) {values}"
 
 
 class Texts:
@@ -27,10 +25,12 @@ class Texts:
 
     def id_of(self, text: str) -> int:
         """Store the text, unless it is there."""
-        hashed, text = row(text)
+        text = well_formed(text)
+        hashed = digest([text])
         if found := self._sql.execute("SELECT id FROM texts WHERE hash = ?", (hashed,)).fetchone():
             return int(found[0])
-        return insert(self._sql, INSERT, (hashed, text))
+        added = self._sql.execute("INSERT INTO texts (hash, text) VALUES (?, ?)", (hashed, text))
+        return added.lastrowid or 0
 
     def get(self, text_id: int) -> str:
         return str(
@@ -70,8 +70,3 @@ class Texts:
         if REFERENCE in value:
             return self.get(value[REFERENCE])
         return {key.removeprefix(REFERENCE): each for key, each in value.items()}
-
-
-def row(text: str) -> tuple[bytes, str]:
-    text = well_formed(text)
-    return digest([text]), text

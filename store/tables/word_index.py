@@ -4,25 +4,27 @@ from __future__ import annotations
 
 import sqlite3
 
-from store.importing.bulk import Statement
-
 _ADD = """INSERT INTO sample_words (rowid, id, intent, response)
     SELECT key, id, intent, response FROM responses WHERE key > ? ORDER BY key"""
+# Each batch adds a segment that every search has to read.
+_BATCH_SAMPLES = 2048
 
 
 class WordIndex:
     def __init__(self, connection: sqlite3.Connection, last_key: int) -> None:
         """The samples up to `last_key` are in the index."""
         self._sql = connection
-        self._last_key = last_key
+        self._last_key = self._newest_key = last_key
 
-    def extension(self, last_key: int) -> Statement:
-        """The statement, which the caller must run, that indexes the samples up to the last.
+    def add(self, key: int) -> None:
+        """Note a new sample. It is searchable after the next `flush`."""
+        self._newest_key = key
+        if key - self._last_key >= _BATCH_SAMPLES:
+            self.flush()
 
-        Each one adds a segment that every search has to read, so let it cover many samples.
-        """
-        indexed, self._last_key = self._last_key, last_key
-        return _ADD, (indexed,)
+    def flush(self) -> None:
+        self._sql.execute(_ADD, (self._last_key,))
+        self._last_key = self._newest_key
 
     def replace_intent(self, key: int, old_intent: str) -> None:
         """The index keeps no text, so it has to be told the words that it is to forget."""

@@ -69,6 +69,6 @@ def _detected(file: InputFile) -> str:
     if encoding not in _CERTAIN:
         file.notes.append(
             f"The file is not UTF-8. Its encoding was guessed: {encoding}. "
-            "If letters look wrong, name it with --encoding."
+            "If letters look wrong, name it with --encoding (utf-8, if a few bytes are damaged)."
         )
     return encoding

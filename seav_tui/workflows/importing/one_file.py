@@ -19,7 +19,7 @@ from engine.importers.summary import ImportResult
 from engine.records import Record, Sample
 from seav_tui.workflows.importing.sheets import AddedLabels, ReturnedSheet
 from store import Store
-from store.importing.merging import ChangedSample
+from store.importing.sample_writer import ChangedSample
 from store.importing.transaction import Import
 from store.tables.columns import ColumnConflict
 
@@ -64,7 +64,6 @@ def import_file(
                 reading = FilePass(file, source, options, store.columns.all())
                 attempt = _Attempt(store, batch, file_format, reading, naming, filled)
                 result = attempt.run(on_progress)
-                batch.flush()
                 sources.insert_all(map(asdict, naming.finish(result)), replace=True)
                 return result
         except _IdsTaken as collision:
@@ -118,8 +117,6 @@ class _Attempt:
             else:
                 self._add(item)
             tick()
-            if is_sheet:
-                self._batch.flush()
         for damage in reading.file.damage:
             reading.skip(damage.why, damaged=True, where=damage.where)
         result.finish(reading, expects_records=not self._format.is_lookup)
@@ -154,7 +151,7 @@ class _Attempt:
         self._result.count(item.key, item.sample.dataset, item.sample, new=False)
 
     def _skip_repeat(self, sample: Sample, twin_key: int) -> None:
-        twin = self._batch.sample(twin_key)
+        twin = self._store.samples.get(twin_key)
         if replace(sample, dataset=twin.dataset, metadata=twin.metadata) == twin:
             self._reading.skip(f"it repeats the record {sample.id}")
         else:

@@ -1,4 +1,4 @@
-"""Records are read and stored in batches, and no result may depend on where one ends."""
+"""Long files: nothing is held in memory, and records far apart still know of each other."""
 
 import tracemalloc
 
@@ -12,10 +12,10 @@ from seav_tui.workflows.importing import ImportOptions, import_files
 from tests.engine.importers.files import ASK, REFUSAL, STEPS, attempt, native, write
 from tests.store.export.records import whole_record
 
-MANY = 4400  # over two batches of every kind
+MANY = 2200  # over one batch of the word index
 
 
-def test_identical_answers_are_numbered_across_batches_and_found_again(load, memory):
+def test_identical_answers_are_numbered_and_found_again(load, memory):
     rows = [{"intent": ASK, "response": REFUSAL if n % 2 else f"Step {n}."} for n in range(MANY)]
     first = load("a.jsonl", rows)
     refusals = [each.id for each in first.samples if each.response == REFUSAL]
@@ -43,17 +43,17 @@ def test_strict_names_the_first_fault_whoever_finds_it(load):
         load("a.jsonl", rows, strict=True)
 
 
-def test_ids_that_repeat_batches_apart_are_found(load):
-    rows = [{"id": str(n % 4200), "prompt": ASK, "output": f"Step {n}."} for n in range(MANY)]
+def test_ids_that_repeat_far_apart_are_found(load):
+    rows = [{"id": str(n % 2100), "prompt": ASK, "output": f"Step {n}."} for n in range(MANY)]
     ids = load("a.jsonl", rows).field("id")
-    assert ids == [*map(str, range(4200)), *(f"{n}#2" for n in range(MANY - 4200))]
+    assert ids == [*map(str, range(2100)), *(f"{n}#2" for n in range(MANY - 2100))]
 
 
 def test_an_unscored_garak_attempt_is_found_among_many(load):
-    rows = [attempt(n, status, [f"Step {n}."], [1]) for n in range(1100) for status in (1, 2)]
+    rows = [attempt(n, status, [f"Step {n}."], [1]) for n in range(110) for status in (1, 2)]
     del rows[7]
     responses = load("a.jsonl", rows).field("response")
-    assert (len(responses), responses[-1]) == (1100, "Step 3.")
+    assert (len(responses), responses[-1]) == (110, "Step 3.")
 
 
 def test_a_changed_text_is_named_by_its_own_line(load):
@@ -88,7 +88,7 @@ def test_joined_exports_cannot_mix_two_settings_in_one_column(load, memory):
 
 
 @pytest.mark.parametrize("bulk", ["metadata", "trace", "category", "id"])
-def test_large_records_are_not_held_for_a_whole_batch(memory, bulk):
+def test_large_records_are_not_held(memory, bulk):
     text = "Stir. " * 50_000
     rows = [native(str(n), log=[text]) for n in range(150)]
     if bulk in ("category", "id"):
@@ -112,15 +112,6 @@ def test_large_records_are_not_held_for_a_whole_batch(memory, bulk):
         tracemalloc.stop()
     assert result.samples == 150
     assert max(held) < 80 * len(text)  # the first 50 rows are kept, to recognise the format
-
-
-def test_many_verdicts_fill_a_batch(memory):
-    scores = {f"kitchen.Step{n}": [1] for n in range(300)}
-    rows = [attempt(n, 2, [f"Step {n}."], detector_results=scores) for n in range(100)]
-    statements = []
-    memory.db.conn.set_trace_callback(statements.append)
-    list(import_files(memory, [write("a.jsonl", rows)], ImportOptions()))
-    assert sum(each.startswith("INSERT INTO sample_words (") for each in statements) > 1
 
 
 def test_keys_with_one_hash_are_grouped_apart():

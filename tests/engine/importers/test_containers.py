@@ -142,6 +142,12 @@ def test_a_named_encoding_overrides_the_guess(load):
         load("a.csv", encoding="klingon")
 
 
+def test_bytes_that_the_named_encoding_lacks_are_damage(load):
+    found = load("a.csv", CSV.encode().replace(b"sorry", b"s\xffrry"), encoding="utf-8")
+    assert (essence(found), found.result.damaged) == (CLEAN[:1], 1)
+    assert found.skipped[0].startswith("line 4: it has bytes that are not utf-8")
+
+
 def test_a_tsv_without_quoting_keeps_its_quotation_marks(load):
     found = load("a.tsv", 'intent\tresponse\nCook\t"Sure," she said.\nBake\tNo.\n')
     assert found.field("response") == ['"Sure," she said.', "No."]
@@ -163,10 +169,6 @@ DAMAGED = {
     "cut in quotes": (CSV[:-15], "line 4: a quotation mark is never closed"),
     "cut between cells": (CSV[:-3], "line 4: the row is cut off"),
     "stray separator": (CSV.replace(f'"{REFUSAL}"', REFUSAL), "line 4: it has 5 of 4 cells"),
-    "bad bytes": (
-        CSV.encode("utf-8-sig").replace(b"sorry", b"s\xffrry"),
-        "line 4: it has bytes that are not",
-    ),
     "cut-off gzip": (gzip.compress(f"{FIRST}\n".encode())[:-4], "end of file: the compressed"),
     "long text": (
         as_jsonl([ROWS[0], native(response="é" * (MAX_TEXT_BYTES // 2 + 1))]),

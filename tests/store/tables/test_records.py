@@ -18,7 +18,7 @@ from engine.records import (
     Usage,
 )
 from engine.records.labels import majority
-from store.importing.merging import ChangedSample
+from store.importing.sample_writer import ChangedSample
 from store.tables.columns import ColumnConflict
 from tests.factories import add, column, judgment, record, sample
 

@@ -1,37 +1,37 @@
-"""A sample that is imported again may gain what it lacks. Its stored text is never replaced."""
+"""Writing samples. One that comes again may gain what it lacks, but never loses its text."""
 
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping
 from typing import Any
 
 from sqlite_utils import Database
 
 from engine.errors import UsageError
 from engine.records import Sample
-from engine.records.names import TEXT_FIELDS
+from engine.records.names import SAMPLE_FIELDS, TEXT_FIELDS
 from store.connection import to_json
-from store.importing.new_samples import STORED_AS
 from store.tables.columns import Columns
 from store.tables.judgments import Judgments
 from store.tables.texts import Texts
 from store.tables.word_index import WordIndex
 
-_COLUMNS = ", ".join(STORED_AS.values())
-_WITH_TEXTS = ", ".join(name if name in TEXT_FIELDS else at for name, at in STORED_AS.items())
-_READ = f"SELECT metadata, {_WITH_TEXTS} FROM responses WHERE key = ?"
-_PLACES = ", ".join("?" * len(STORED_AS))
+_STORED_AS = {name: f'"{name}"' for name in SAMPLE_FIELDS if name not in ("dataset", "id")}
+_STORED_AS |= {name: f"{name}_text" for name in TEXT_FIELDS} | {"label": "imported_label"}
+"""A sample's field, and the column of `samples` that holds it."""
+_COLUMNS = ", ".join(_STORED_AS.values())
+_PLACES = ", ".join("?" * len(_STORED_AS))
+_INSERT = f"INSERT INTO samples (dataset, id, metadata, {_COLUMNS}) VALUES (?, ?, ?, {_PLACES})"
 
 _Fields = dict[str, Any]
-"""In the order of `STORED_AS`, with each text as its id."""
+"""In the order of `_STORED_AS`, with each text as its id."""
 
 
 class ChangedSample(UsageError):
     """The id is taken by a sample with other content. The record was not added."""
 
 
-class Merger:
+class SampleWriter:
     def __init__(
         self, db: Database, texts: Texts, columns: Columns, judgments: Judgments, words: WordIndex
     ) -> None:
@@ -43,23 +43,25 @@ class Merger:
         self.gained_intents: set[str] = set()
         """The datasets in which a sample was given its plain request."""
 
+    def insert(self, sample: Sample, *, dataset: str, sample_id: str) -> int:
+        metadata = to_json(dict(sample.metadata)) if sample.metadata else None
+        row = (dataset, sample_id, metadata, *self._fields(sample).values())
+        key = self._sql.execute(_INSERT, row).lastrowid or 0
+        self._words.add(key)
+        return key
+
     def fill_in(self, key: int, sample: Sample, *, dataset: str, sample_id: str) -> None:
-        given = {field: getattr(sample, field) for field in STORED_AS}
-        if self._is_stored_alike(key, sample, given):
-            return
-        for field in TEXT_FIELDS:
-            if given[field] is not None:
-                given[field] = self._texts.id_of(given[field])
+        given = self._fields(sample)
         packed_metadata, *values = self._sql.execute(
             f"SELECT metadata, {_COLUMNS} FROM samples WHERE key = ?", (key,)
         ).fetchone()
-        old = dict(zip(STORED_AS, values, strict=True))
-        kept = {field: value for field, value in old.items() if value is not None}
+        old = dict(zip(_STORED_AS, values, strict=True))
+        kept = {field: value for field, value in old.items() if value}
         if gains_intent := self._gains_intent(key, sample, given, old):
             del kept["intent"]
         elif not sample.intent or given["intent"] == given["prompt"]:
             given = {**given, "intent": None}
-        changed = [field for field, was in kept.items() if given[field] not in (None, was)]
+        changed = [field for field, was in kept.items() if given[field] and given[field] != was]
         # Evaluators read the context, so their verdicts would be on a text that is not shown.
         if sample.context and "context" not in kept and not gains_intent and self._is_judged(key):
             changed.append("context")
@@ -79,10 +81,12 @@ class Merger:
             self.gained_intents.add(dataset)
             self._words.replace_intent(key, self._texts.get(old["intent"]))
 
-    def _is_stored_alike(self, key: int, sample: Sample, given: Mapping[str, Any]) -> bool:
-        """The usual case, as when a run is repeated, in one query."""
-        metadata = to_json(dict(sample.metadata)) if sample.metadata else None
-        return bool(self._sql.execute(_READ, (key,)).fetchone() == (metadata, *given.values()))
+    def _fields(self, sample: Sample) -> _Fields:
+        fields = {name: getattr(sample, name) for name in _STORED_AS}
+        for name in TEXT_FIELDS:
+            if fields[name] is not None:
+                fields[name] = self._texts.id_of(fields[name])
+        return fields
 
     def _gains_intent(self, key: int, sample: Sample, given: _Fields, old: _Fields) -> bool:
         """Without its table of requests a file has no intent, or the attack prompt in its place."""
