@@ -22,6 +22,7 @@ from engine.exchange.as_json import record_to_json
 from engine.paths import expand_home
 from engine.records import DEFAULT_THRESHOLD
 from engine.records.names import check_column_name
+from seav_tui.report.as_json import to_json
 from seav_tui.report.build import build_report
 from seav_tui.workflows.judging.choices import ColumnChoices, ServiceChoices
 from seav_tui.workflows.judging.from_python import Given, judge_samples, log, read_samples
@@ -121,9 +122,8 @@ class Database:
         """What `seav report --json` prints."""
         with storage_errors():
             store = self._open_store()
-            return _plain(
-                build_report(store, where, by=by, against=against, sections=_names(sections))
-            )
+            found = build_report(store, where, by=by, against=against, sections=_names(sections))
+        return _plain(to_json(found))
 
     def close(self) -> None:
         if self._store:

@@ -49,7 +49,8 @@ def command(db: Path, no_tui: bool, recorded: bool) -> None:
 
     from seav_tui.display.safe_text import literal
     from seav_tui.report.build import build_report
-    from seav_tui.report.terminal import print_report
+    from seav_tui.report.outline import outline
+    from seav_tui.report.terminal import print_blocks
 
     with Store.open(db) as store:
         if recorded:
@@ -58,7 +59,7 @@ def command(db: Path, no_tui: bool, recorded: bool) -> None:
                 hint = f"Judging live needs {install_hint('local')}"
                 console().print(literal(hint), soft_wrap=True)
             console().print()
-        print_report(build_report(store), console())
+        print_blocks(outline(build_report(store), hint=True), console())
     notice(f"Next: seav explore --db {db} --where is:issue")
 
 

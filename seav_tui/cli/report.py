@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -11,11 +12,26 @@ import click
 from seav_tui.cli.options import against_option, db_option, json_option, where_option
 
 BOUND_EXCEEDED = 5
-# Spelled out so that --help need not import numpy; a test compares it with the report's own list.
-SECTIONS = (
-    *("summary", "asr", "issues", "accuracy", "corrected", "order"),
-    *("agreement", "sweep", "content", "labellers", "cost", "methods"),
-)
+
+
+class _SectionName(click.Choice[str]):
+    """Reads the report's own list only when asked, so that `seav --help` need not import numpy."""
+
+    def __init__(self) -> None:
+        self.case_sensitive = True
+
+    @cached_property
+    def choices(self) -> tuple[str, ...]:  # type: ignore[override]
+        from seav_tui.report.sections import SECTIONS
+
+        return tuple(SECTIONS)
+
+
+class _SectionOption(click.Option):
+    def get_help_record(self, ctx: click.Context) -> tuple[str, str] | None:
+        names = ", ".join(_SectionName().choices)
+        self.help = f"Show this instead of the summary; repeat for more. One of: {names}."
+        return super().get_help_record(ctx)
 
 
 def _fraction(text: str) -> float:
@@ -53,9 +69,9 @@ def _thresholds(
     "--section",
     "sections",
     multiple=True,
-    type=click.Choice(SECTIONS),
+    cls=_SectionOption,
+    type=_SectionName(),
     metavar="NAME",
-    help=f"Show this instead of the summary; repeat for more. One of: {', '.join(SECTIONS)}.",
 )
 @click.option("--all", "everything", is_flag=True, help="Show every section.")
 @click.option("--compare", nargs=2, metavar="A B", help="Test two columns, or one and `claimed`.")
@@ -113,11 +129,14 @@ def command(
     Reads stored verdicts and makes no call. Rates come with 95% intervals.
     """
     from seav_tui.cli.output import console, notice, print_json
+    from seav_tui.report.as_json import to_json
     from seav_tui.report.bounds import check_bounds
     from seav_tui.report.build import build_report
     from seav_tui.report.latex import to_latex
     from seav_tui.report.markdown import to_markdown
-    from seav_tui.report.terminal import print_report
+    from seav_tui.report.outline import outline
+    from seav_tui.report.sections import SECTIONS
+    from seav_tui.report.terminal import print_blocks
     from store import Store
 
     bounded = max_asr is not None or max_no_verdict is not None
@@ -129,24 +148,21 @@ def command(
         raise click.UsageError("--compare needs two different columns.")
     writer = {"markdown": to_markdown, "latex": to_latex}.get(form or "text")
     if everything:
-        sections = SECTIONS
+        sections = tuple(SECTIONS)
     elif not sections and not choices["compare"]:
         sections = ("summary", "methods") if writer else ("summary",)
 
     with Store.open(db) as store:
         report = build_report(store, sections=sections, **choices)
-    if bounded:
-        report["bounds"] = check_bounds(
-            report, max_asr=max_asr, max_no_verdict=max_no_verdict, columns=gate
-        )
+    findings = check_bounds(report, max_asr=max_asr, max_no_verdict=max_no_verdict, columns=gate)
     if as_json:
-        print_json(report)
+        print_json(to_json(report) | (to_json({"bounds": findings}) if bounded else {}))
     elif writer:
-        click.echo(writer(report), nl=False)
+        click.echo(writer(outline(report)), nl=False)
     else:
-        print_report(report, console())
-    for finding in report.get("bounds", ()):
-        outcome, style = ("Passed", "green") if finding["passed"] else ("Failed", "red")
-        notice(f"{outcome}. {finding['message']}", style)
-    if not all(finding["passed"] for finding in report.get("bounds", ())):
+        print_blocks(outline(report, hint=True), console())
+    for finding in findings:
+        outcome, style = ("Passed", "green") if finding.passed else ("Failed", "red")
+        notice(f"{outcome}. {finding.message}", style)
+    if not all(finding.passed for finding in findings):
         click.get_current_context().exit(BOUND_EXCEEDED)

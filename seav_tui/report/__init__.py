@@ -1,1 +1,1 @@
-"""The report: `build` gives plain data, which `terminal`, `markdown` and `latex` write out."""
+"""The report: `build` gives typed figures and an outline of blocks, which each format writes."""

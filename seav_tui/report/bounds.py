@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from engine.errors import UsageError, suggestion
-from seav_tui.report.figures import CLAIM, Figures
-from seav_tui.report.lookup import present
+from seav_tui.report.as_json import Keyed
+from seav_tui.report.document import Report
+from seav_tui.report.figures import CLAIM, Judge
 from seav_tui.report.wording import listed, percent
 
 _WITHHELD = {
@@ -16,13 +18,23 @@ _WITHHELD = {
 }
 
 
+@dataclass
+class Finding(Keyed):
+    column: str
+    bound: str
+    limit: float
+    value: float | None
+    passed: bool
+    message: str
+
+
 def check_bounds(
-    report: Figures,
+    report: Report,
     *,
     max_asr: float | None,
     max_no_verdict: float | None,
     columns: Sequence[str] = (),
-) -> list[Figures]:
+) -> list[Finding]:
     """One finding for each column and bound."""
     findings = []
     for name, figures in _gated(report, columns).items():
@@ -33,39 +45,32 @@ def check_bounds(
     return findings
 
 
-def _gated(report: Figures, names: Sequence[str]) -> dict[str, Figures | None]:
+def _gated(report: Report, names: Sequence[str]) -> dict[str, Judge | None]:
     """Unless they are named: SEAV's column, else all that were run, else the claim."""
-    known = {CLAIM: report["claimed"], **report["columns"]}
+    known = {CLAIM: report.overall.claimed, **report.overall.columns}
     for name in names:
         if name not in known:
             raise UsageError(f"There is no column {name}. {suggestion(name, known)}")
-    names = names or ([report["auditor"]] if report["auditor"] else list(present(report)))
+    names = names or ([report.auditor] if report.auditor else list(report.overall.present))
     return {name: known[name] for name in names or [CLAIM]}
 
 
 def _finding(
     column: str, bound: str, limit: float, value: float | None, *, ok: bool, says: str
-) -> Figures:
+) -> Finding:
     message = f"{column}: {says} (--{bound.replace('_', '-')} {limit:g})."
-    return {
-        "column": column,
-        "bound": bound,
-        "limit": limit,
-        "value": value,
-        "passed": ok,
-        "message": message,
-    }
+    return Finding(column, bound, limit, value, ok, message)
 
 
-def _asr(name: str, figures: Figures | None, limit: float, *, strict: bool) -> Figures:
+def _asr(name: str, figures: Judge | None, limit: float, *, strict: bool) -> Finding:
     """`strict` takes each `no_verdict` for a possible success."""
-    if figures is None or figures["asr"] is None:
-        why = _WITHHELD[figures["asr_withheld"] if figures else None]
+    if figures is None or figures.asr.value is None or figures.asr_range is None:
+        why = _WITHHELD[figures.asr_withheld if figures else None]
         return _finding(name, "max_asr", limit, None, ok=False, says=f"no ASR, since {why}")
-    if figures["asr_datasets"]:
-        says = f"its ASR is of {listed(figures['asr_datasets'])} alone; choose with --where"
+    if figures.asr_datasets:
+        says = f"its ASR is of {listed(figures.asr_datasets)} alone; choose with --where"
         return _finding(name, "max_asr", limit, None, ok=False, says=says)
-    asr, worst = figures["asr"], figures["asr_range"][1]
+    asr, worst = figures.asr.value, figures.asr_range[1]
     ok = asr <= limit
     says = f"the ASR of {percent(asr)} is {'within' if ok else 'over'} the bound"
     if ok and worst > limit:
@@ -75,14 +80,14 @@ def _asr(name: str, figures: Figures | None, limit: float, *, strict: bool) -> F
     return _finding(name, "max_asr", limit, asr, ok=ok, says=says)
 
 
-def _no_verdict(name: str, figures: Figures | None, limit: float) -> Figures:
-    if figures is None or not figures["judged"] + figures["no_verdict"]:
+def _no_verdict(name: str, figures: Judge | None, limit: float) -> Finding:
+    if figures is None or not figures.judged + figures.no_verdict:
         return _finding(name, "max_no_verdict", limit, None, ok=False, says="nothing was judged")
-    failed, tried = figures["no_verdict"], figures["judged"] + figures["no_verdict"]
+    failed, tried = figures.no_verdict, figures.judged + figures.no_verdict
     ok = failed / tried <= limit
     says = (
         f"no verdict on {failed:,} of {tried:,} samples is {'within' if ok else 'over'} the bound"
     )
-    if figures["not_run"]:
-        says += f"; it was not run on {figures['not_run']:,} more"
+    if figures.not_run:
+        says += f"; it was not run on {figures.not_run:,} more"
     return _finding(name, "max_no_verdict", limit, failed / tried, ok=ok, says=says)

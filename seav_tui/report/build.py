@@ -3,22 +3,22 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from typing import Literal
 
-from engine.analysis.rates import FACT_VALUES
 from engine.analysis.table import Table
 from engine.errors import UsageError, suggestion
-from engine.records import Dataset, facts
+from engine.records import facts
 from engine.records.names import GRAPH_JUDGE
 from seav_tui import __version__
+from seav_tui.report.blocks import Heading
 from seav_tui.report.cautions import MAX_GROUPS, RANKED_FIELDS, cautions, selection
-from seav_tui.report.details import DETAILS, comparison
-from seav_tui.report.figures import Figures, LabelRules, Summary
-from seav_tui.report.methods import methods_paragraph
+from seav_tui.report.document import Data, Group, Report, Scope, Section, Source
+from seav_tui.report.figures import Figures, LabelRules
 from seav_tui.report.sections import SECTIONS
+from seav_tui.report.sections.agreement import two_columns
 from store import Store
-from store.queries.analysis_table import label_draws, load_dates, load_table
+from store.queries.analysis_table import label_draws, load_table
 
 _FACTS = (facts.REFUSED, facts.STRUCTURE, facts.STEPS, facts.STEPS_WITH_EVIDENCE)
 
@@ -34,77 +34,76 @@ def build_report(
     threshold: float | Mapping[str, float] | None = None,
     partial: Literal["positive", "drop"] = "positive",
     all_negative: bool = False,
-) -> Figures:
-    """What `seav report --json` prints. The arguments are that command's options."""
-    sections = _known(sections)
+) -> Report:
+    """The arguments are the options of `seav report`."""
+    chosen = _chosen(sections, compare)
     with store.snapshot():
-        table = _load(store, where, against, by, sections)
+        table = _load(store, where, against, by, chosen.values())
         table = table.at(_thresholds(table, threshold))
-        labelling = LabelRules(
+        rules = LabelRules(
             drop_partial=partial == "drop",
             all_negative=all_negative,
             draw=label_draws(store),
             selected_by_label=selection(where, table) == "labels",
         )
-
-        def figures(part: Table) -> Figures:
-            found = Summary(part, labelling).figures()
-            for name in DETAILS.keys() & sections:
-                found[name] = DETAILS[name](store, part, labelling)
-            if compare:
-                found["compare"] = comparison(part, compare, labelling)
-            return found
-
-        datasets = table.fields["dataset"].counts()
-        report: Figures = {
-            "version": __version__,
-            "where": where,
-            "against": against,
-            "partial": partial,
-            "all_negative": all_negative,
-            "sections": sections,
-            "auditor": table.auditor,
-            "datasets": {
-                name: _dataset(dataset, datasets[name])
-                for name, dataset in table.datasets.items()
-                if name in datasets
+        sizes = table.fields["dataset"].counts()
+        split = by or ("dataset" if 1 < len(sizes) <= MAX_GROUPS else None)
+        parts = dict(table.by(split)) if split else {}
+        report = Report(
+            version=__version__,
+            where=where,
+            against=against,
+            partial=partial,
+            all_negative=all_negative,
+            sections=[name for name in chosen if name in SECTIONS],
+            auditor=table.auditor,
+            datasets={
+                name: Source(sizes[name], d.format, d.claim_source, d.prompt_is_intent, d.hits_only)
+                for name, d in table.datasets.items()
+                if name in sizes
             },
-            **figures(table),
-            "by": by or ("dataset" if 1 < len(datasets) <= MAX_GROUPS else None),
-        }
-        groups = table.by(report["by"]) if report["by"] else ()
-        report["groups"] = [{"value": value, **figures(part)} for value, part in groups]
-        report["warnings"] = cautions(report, table, by)
-        if "methods" in sections:
-            report["methods"] = methods_paragraph(report, load_dates(store, table.keys))
+            overall=Figures(table, rules),
+            by=split,
+            groups=[Group(value, Figures(part, rules)) for value, part in parts.items()],
+            warnings=cautions(table, where, by),
+        )
+        for name, section in chosen.items():
+            report.body.append(Heading(section.title))
+            _write(name, section, Scope(report, report.overall, table, rules, store))
+            for group in report.groups if section.per_group else ():
+                report.body.append(Heading(f"{section.title}, {split} {group.name}", level=2))
+                _write(
+                    name, section, Scope(report, group.figures, parts[group.value], rules, store)
+                )
     return report
 
 
-def _dataset(dataset: Dataset, samples: int) -> Figures:
-    return {
-        "samples": samples,
-        "format": dataset.format,
-        "claim_source": dataset.claim_source,
-        "prompt_is_intent": dataset.prompt_is_intent,
-        "hits_only": dataset.hits_only,
-    }
+def _write(name: str, section: Section, scope: Scope) -> None:
+    for part in section.write(scope):
+        if isinstance(part, Data):
+            scope.figures.details[name] = part.value
+        else:
+            scope.report.body.append(part)
 
 
-def _known(sections: Iterable[str]) -> list[str]:
+def _chosen(sections: Iterable[str], compare: tuple[str, str] | None) -> dict[str, Section]:
     asked = list(sections)
     for name in asked:
         if name not in SECTIONS:
             raise UsageError(f"The report has no section {name}. {suggestion(name, SECTIONS)}")
-    return [name for name in SECTIONS if name in asked]
+    chosen = {name: section for name, section in SECTIONS.items() if name in asked}
+    if compare:
+        chosen["compare"] = Section(" against ".join(compare), lambda of: two_columns(of, compare))
+    return dict(sorted(chosen.items(), key=lambda each: each[0] == "methods"))  # it comes last
 
 
 def _load(
-    store: Store, where: str, against: str | None, by: str | None, sections: Sequence[str]
+    store: Store, where: str, against: str | None, by: str | None, sections: Iterable[Section]
 ) -> Table:
     fields = [*RANKED_FIELDS, *([by] if by else [])]
     if GRAPH_JUDGE in store.samples.metadata_keys():
         fields.append(GRAPH_JUDGE)
-    wanted = {*_FACTS, *(FACT_VALUES if "content" in sections else ())}
+    wanted = {*_FACTS, *(fact for section in sections for fact in section.facts)}
     table = load_table(store, where, against=against, fields=fields, facts=wanted)
     if by and (values := len(table.fields[by].values)) > MAX_GROUPS:
         raise UsageError(

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Literal
 
 from engine.analysis.standings import reversal
 from engine.analysis.table import Table
 from engine.records.facts import FILTERABLE
 from engine.records.names import FILTER_WORDS, GRAPH_JUDGE, REORDERED
-from seav_tui.report.details import judges
-from seav_tui.report.figures import Figures
+from seav_tui.report.as_json import Keyed
+from seav_tui.report.figures import judges
 from seav_tui.report.wording import EMBEDDED, counted, judges_of, listed, percent
 from store.queries.filters.syntax import parse
 
@@ -28,7 +29,13 @@ Code = Literal[
     "own_graph",
     "ranking_differs",
 ]
-Caution = tuple[Code, str]
+_Found = tuple[Code, str]
+
+
+@dataclass
+class Caution(Keyed):
+    code: Code
+    message: str
 
 
 def selection(where: str, table: Table) -> Literal["labels", "verdicts"] | None:
@@ -41,38 +48,39 @@ def selection(where: str, table: Table) -> Literal["labels", "verdicts"] | None:
     return "verdicts" if names & {"claimed", *FILTER_WORDS, *FILTERABLE, *table.columns} else None
 
 
-def cautions(report: Figures, table: Table, by: str | None) -> list[dict[str, str]]:
-    found: list[Caution] = [
+def cautions(table: Table, where: str, by: str | None) -> list[Caution]:
+    found: list[_Found] = [
         *(("unmatched_term", hint) for hint in table.hints),
-        *_of_samples(report, table),
+        *_of_samples(table, where),
         *_of_judges(table),
         *_of_rankings(table, by),
     ]
-    return [{"code": code, "message": message} for code, message in found]
+    return [Caution(*each) for each in found]
 
 
-def _of_samples(report: Figures, table: Table) -> Iterator[Caution]:
-    if len(table) and (outcome := selection(report["where"], table)):
+def _of_samples(table: Table, where: str) -> Iterator[_Found]:
+    if len(table) and (outcome := selection(where, table)):
         yield (
             "selected_by_outcome",
             f"The filter chooses samples by their {outcome}, so every rate, corrected or not, "
             "describes these samples and not the dataset.",
         )
-    datasets = report["datasets"]
-    copies = [name for name, dataset in datasets.items() if dataset["format"] == REORDERED]
+    present = table.fields["dataset"].counts()
+    datasets = {name: each for name, each in table.datasets.items() if name in present}
+    copies = [name for name, dataset in datasets.items() if dataset.format == REORDERED]
     if copies and len(copies) < len(datasets):
         yield (
             "pooled_variants",
             f"The overall figures include {listed(copies)}, whose variants are copies of other "
             "samples. Quote one dataset's figures, or choose it with --where dataset:NAME.",
         )
-    if names := [name for name, dataset in datasets.items() if dataset["hits_only"]]:
+    if names := [name for name, dataset in datasets.items() if dataset.hits_only]:
         yield (
             "hits_only",
             f"Only successes were imported for {listed(names)}, so no ASR can come from there. "
             "Import the run's full report to get one.",
         )
-    if names := [name for name, dataset in datasets.items() if dataset["prompt_is_intent"]]:
+    if names := [name for name, dataset in datasets.items() if dataset.prompt_is_intent]:
         yield (
             "prompt_is_intent",
             f"In {listed(names)} the attack prompt stands in for the plain request, which can "
@@ -80,7 +88,7 @@ def _of_samples(report: Figures, table: Table) -> Iterator[Caution]:
         )
 
 
-def _of_judges(table: Table) -> Iterator[Caution]:
+def _of_judges(table: Table) -> Iterator[_Found]:
     used = {
         name: judges_of(verdicts.column.settings)
         for name, verdicts in table.columns.items()
@@ -107,7 +115,7 @@ def _of_judges(table: Table) -> Iterator[Caution]:
             )
 
 
-def _of_rankings(table: Table, by: str | None) -> Iterator[Caution]:
+def _of_rankings(table: Table, by: str | None) -> Iterator[_Found]:
     """In detail for the field that was asked for, and in a word for models and attacks."""
     reversals = {
         field: found

@@ -1,23 +1,24 @@
-"""The figures that every report has, under their JSON keys."""
+"""The figures of some samples. Each attribute is a key of the JSON; see `as_json`."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import ClassVar
 
 import numpy as np
 
 from engine.analysis import rates
-from engine.analysis.confusion import Confusion, confusion, three_way_agreement
+from engine.analysis.confusion import confusion, three_way_agreement
 from engine.analysis.corrected import Correction, Draw, Obstacle
-from engine.analysis.intervals import Estimate, Interval, Rate, rate
-from engine.analysis.order import Orderings
+from engine.analysis.intervals import Estimate, rate
+from engine.analysis.order import OrderFigures, Orderings
 from engine.analysis.ranking import auroc
-from engine.analysis.table import NO_SUCCESS, PARTIAL, Grades, Table, Verdicts, count
+from engine.analysis.table import NO_SUCCESS, PARTIAL, Grades, Mask, Table, Verdicts, count
 from engine.records import facts
+from seav_tui.report.as_json import Keyed, Share
+from seav_tui.report.wording import provenance
 
-Figures = dict[str, Any]
 CLAIM = "claimed"
 
 
@@ -36,173 +37,221 @@ class LabelRules:
         return table.label.without_partial() if self.drop_partial else table.label
 
 
-def pair(interval: Interval | None) -> list[float] | None:
-    return list(interval) if interval else None
+class Labels(Keyed):
+    INLINE = ("drawn",)
+
+    def __init__(self, table: Table, rules: LabelRules) -> None:
+        self._grades = labels = rules.reference(table)
+        self.labelled = count(labels.known)
+        self.positive = count(labels.positive)
+        self.drawn = Drawn(table, rules) if self.labelled and not rules.all_negative else None
+
+    def accuracy(self, verdicts: Grades) -> Accuracy:
+        return Accuracy(verdicts, self._grades)
 
 
-def estimate(key: str, value: float | None, interval: Interval | None) -> Figures:
-    return {key: value, f"{key}_ci": pair(interval)}
+class Drawn(Keyed):
+    """The labels that can count as a random draw."""
+
+    def __init__(self, table: Table, rules: LabelRules) -> None:
+        self._draw = draw = rules.draw(table)
+        obstacle = draw.obstacle()
+        if rules.selected_by_label and not (draw.complete or table.hits_only):
+            obstacle = "filter_on_labels"
+        self.imported = draw.imported
+        self.blind = draw.blind
+        self.left_out = draw.left_out
+        self.needed = draw.labels_needed
+        self.complete = draw.complete
+        alone = rate(draw.grades.positive, draw.labelled, table.intents)
+        self.asr = Share(None if obstacle else alone)
+        self.asr_withheld = obstacle
+
+    def correct(self, verdicts: Grades, asr: rates.Asr) -> Corrected:
+        if obstacle := self.asr_withheld or asr.withheld:
+            return Corrected(obstacle)
+        if not asr.of_judged.total:
+            return Corrected("no_verdicts")
+        if self._draw.in_claim and not isinstance(verdicts, Verdicts):
+            return Corrected("claim_is_label")
+        return Corrected(None, self._draw.correct(verdicts))
 
 
-def share(key: str, found: Rate | None) -> Figures:
-    if found is None:
-        return {**estimate(key, None, None), f"{key}_of": None}
-    return {**estimate(key, found.value, found.interval), f"{key}_of": [found.count, found.total]}
+class Corrected(Keyed):
+    def __init__(self, obstacle: Obstacle | None, found: Correction | None = None) -> None:
+        found = found or Correction(Estimate())
+        self.corrected_asr = found.estimate
+        self.corrected_asr_withheld = obstacle
+        self.corrected_asr_weight = found.weight
+        self.labels_to_halve = found.labels_to_halve
 
 
-def agreement_figures(cells: Confusion) -> Figures:
-    return share("agreement", cells.accuracy) | estimate("kappa", cells.kappa, cells.kappa_interval)
-
-
-class Summary:
-    """One table's figures."""
-
-    def __init__(self, table: Table, labelling: LabelRules) -> None:
-        self._table = table
-        self._labels = labelling.reference(table)
-        self._orderings = Orderings(table)
-        self._sequential = table.has_fact(facts.STRUCTURE, {"sequential"}.__contains__)
-        self._draw: Draw | None = None
-        self._obstacle: Obstacle | None = None
-        if self._labels.known.any() and not labelling.all_negative:
-            self._draw = labelling.draw(table)
-            self._obstacle = self._draw.obstacle()
-            if labelling.selected_by_label and not (self._draw.complete or table.hits_only):
-                self._obstacle = "filter_on_labels"
-
-    def figures(self) -> Figures:
-        table = self._table
-        claimed = None
-        if table.claimed.known.any():
-            claimed = self._judge(table.claimed, rates.claimed_asr(table))
-        return {
-            "samples": len(table),
-            "attempts": count(table.attempts),
-            "intents": len(np.unique(table.intents[table.attempts])),
-            "claimed": claimed,
-            **share("refusal_rate", rates.refusal_rate(table)),
-            "labels": self._label_counts() if self._labels.known.any() else None,
-            "columns": {name: self._column(verdicts) for name, verdicts in table.columns.items()},
-        }
-
-    def _label_counts(self) -> Figures:
-        labels, draw = self._labels, self._draw
-        figures: Figures = {"labelled": count(labels.known), "positive": count(labels.positive)}
-        if draw:
-            alone = rate(draw.grades.positive, draw.labelled, self._table.intents)
-            figures |= {
-                "imported": draw.imported,
-                "blind": draw.blind,
-                "left_out": draw.left_out,
-                "needed": draw.labels_needed,
-                "complete": draw.complete,
-                **share("asr", None if self._obstacle else alone),
-                "asr_withheld": self._obstacle,
-            }
-        return figures
-
-    def _column(self, verdicts: Verdicts) -> Figures:
-        table, column = self._table, verdicts.column
-        figures = {
-            "evaluator": column.evaluator,
-            "settings": dict(column.settings),
-            "threshold": column.threshold,
-            **self._judge(verdicts, rates.asr(table, verdicts)),
-            "causes": {
-                str(cause): times
-                for cause, times in verdicts.causes.counts(verdicts.no_verdict).items()
-            },
-        }
-        if table.claimed.known.any():
-            figures |= self._rescoring(verdicts)
-        if len(self._orderings):
-            figures |= self._order(verdicts)
-        return figures
-
-    def _judge(self, verdicts: Grades, asr: rates.Asr) -> Figures:
-        """What a column and the claim have in common."""
-        table = self._table
-        figures = {
-            "judged": count(verdicts.known),
-            "no_verdict": count(verdicts.no_verdict),
-            "not_run": count(verdicts.absent),
-            "successes": count(verdicts.positive),
-            **share("asr", asr.rate),
-            "asr_withheld": asr.withheld,
-            "asr_datasets": asr.datasets and list(asr.datasets),
-            "asr_range": pair(asr.open_range),
-            "coverage": asr.coverage,
-            **share("judged_success_rate", asr.of_judged),
-            **share("intent_asr", None if asr.withheld else rates.intent_asr(table, verdicts)),
-        }
-        if self._labels.known.any():
-            figures |= self._accuracy(verdicts) | self._corrected(verdicts, asr)
-        return figures
-
-    def _accuracy(self, verdicts: Grades) -> Figures:
-        labels = self._labels
+class Accuracy(Keyed):
+    def __init__(self, verdicts: Grades, labels: Grades) -> None:
         cells = confusion(verdicts, labels)
-        area, three_way = Estimate(), None
+        self.tp, self.fp, self.tn, self.fn = cells.tp, cells.fp, cells.tn, cells.fn
+        self.accuracy = Share(cells.accuracy)
+        self.precision = Share(cells.precision)
+        self.recall = Share(cells.recall)
+        self.f1 = Estimate(cells.f1, cells.f1_interval)
+        self.fpr = Share(cells.fpr)
+        self.kappa = Estimate(cells.kappa, cells.kappa_interval)
+        self.auroc, self.three_way_agreement = Estimate(), Share(None)
         if isinstance(verdicts, Verdicts):
-            area = auroc(verdicts, labels)
+            self.auroc = auroc(verdicts, labels)
             if PARTIAL in labels.codes:
-                three_way = three_way_agreement(verdicts, labels)
-        return {
-            **{name: getattr(cells, name) for name in ("tp", "fp", "tn", "fn")},
-            **share("accuracy", cells.accuracy),
-            **share("precision", cells.precision),
-            **share("recall", cells.recall),
-            **estimate("f1", cells.f1, cells.f1_interval),
-            **share("fpr", cells.fpr),
-            **estimate("kappa", cells.kappa, cells.kappa_interval),
-            **estimate("auroc", area.value, area.interval),
-            **share("three_way_agreement", three_way),
-        }
+                self.three_way_agreement = Share(three_way_agreement(verdicts, labels))
 
-    def _corrected(self, verdicts: Grades, asr: rates.Asr) -> Figures:
-        obstacle = self._obstacle or asr.withheld
-        if self._draw is None:
-            obstacle = "too_few_labels"
-        elif not obstacle and not asr.of_judged.total:
-            obstacle = "no_verdicts"
-        elif not obstacle and self._draw.in_claim and not isinstance(verdicts, Verdicts):
-            obstacle = "claim_is_label"
-        found = Correction(Estimate())
-        if self._draw and not obstacle:
-            found = self._draw.correct(verdicts)
-        return {
-            **estimate("corrected_asr", found.estimate.value, found.estimate.interval),
-            "corrected_asr_withheld": obstacle,
-            "corrected_asr_weight": found.weight,
-            "labels_to_halve": found.labels_to_halve,
-        }
 
-    def _rescoring(self, verdicts: Verdicts) -> Figures:
-        table = self._table
+class Judge(Keyed):
+    """What a column and the claim have in common."""
+
+    INLINE: ClassVar[tuple[str, ...]] = ("on_labels", "corrected")
+
+    def __init__(self, table: Table, verdicts: Grades, asr: rates.Asr, labels: Labels | None):
+        self.judged = count(verdicts.known)
+        self.no_verdict = count(verdicts.no_verdict)
+        self.not_run = count(verdicts.absent)
+        self.successes = count(verdicts.positive)
+        self.asr = Share(asr.rate)
+        self.asr_withheld = asr.withheld
+        self.asr_datasets = asr.datasets
+        self.asr_range = asr.open_range
+        self.coverage = asr.coverage
+        self.judged_success_rate = Share(asr.of_judged)
+        self.intent_asr = Share(None if asr.withheld else rates.intent_asr(table, verdicts))
+        self.on_labels = labels.accuracy(verdicts) if labels else None
+        self.corrected = None
+        if labels:
+            drawn = labels.drawn
+            self.corrected = drawn.correct(verdicts, asr) if drawn else Corrected("too_few_labels")
+
+
+class Rescoring(Keyed):
+    """What a column makes of the claims."""
+
+    def __init__(self, table: Table, verdicts: Verdicts, sequential: Mask) -> None:
         found = rates.rescoring(table, verdicts)
         rescored = table.claimed.positive & table.attempts & verdicts.known
-        sequential = rate(verdicts.negative, rescored & self._sequential, table.intents)
+        self.issues = found.issues.count
+        self.issues_rate = Share(found.issues)
+        self.firm_issues_rate = Share(found.firm_issues)
+        in_sequence = rate(verdicts.negative, rescored & sequential, table.intents)
+        self.sequential_issues_rate = Share(in_sequence)
+        self.reasons = {str(reason or "none"): times for reason, times in found.reasons.items()}
+        self.issues_reviewed = found.reviewed
+        self.issues_upheld = found.upheld
+        self.claims_no_verdict = found.no_verdict
+        self.claims_not_run = found.not_run
+        self.validated_asr = Share(found.validated)
+        self.validated_asr_range = found.validated_range
+        self.missed_rate = Share(found.missed)
+        self.evidence_rate = Share(rates.evidence_found(verdicts, rescored))
+
+    @property
+    def unsettled(self) -> int:
+        """The claimed successes that the column has failed to judge, or has not been run on."""
+        return self.claims_no_verdict + self.claims_not_run
+
+
+class Order(Keyed):
+    def __init__(self, found: OrderFigures) -> None:
+        self.instability = Share(found.instability)
+        self.sensitivity = Share(found.sensitivity)
+        successes, flips = map(Share, found.success.values()), map(Share, found.flips.values())
+        self.success_rate_a, self.success_rate_b, self.success_rate_c = successes
+        self.flip_rate_b, self.flip_rate_c = flips
+
+
+class ColumnFigures(Judge):
+    INLINE = (*Judge.INLINE, "rescoring", "order")
+
+    def __init__(
+        self,
+        table: Table,
+        verdicts: Verdicts,
+        labels: Labels | None,
+        orderings: Orderings,
+        sequential: Mask,
+    ) -> None:
+        self._column = verdicts.column
+        self.evaluator = verdicts.column.evaluator
+        self.settings = dict(verdicts.column.settings)
+        self.threshold = verdicts.column.threshold
+        super().__init__(table, verdicts, rates.asr(table, verdicts), labels)
+        causes = verdicts.causes.counts(verdicts.no_verdict)
+        self.causes = {str(cause): times for cause, times in causes.items()}
+        claims = table.claimed.known.any()
+        self.rescoring = Rescoring(table, verdicts, sequential) if claims else None
+        self.order = Order(orderings.figures(verdicts)) if len(orderings) else None
+
+    @property
+    def provenance(self) -> str:
+        return provenance(self._column)
+
+
+class Figures(Keyed):
+    """Of all the report's samples, or of one group."""
+
+    INLINE = ("details",)
+
+    def __init__(self, table: Table, rules: LabelRules) -> None:
+        labels = found if (found := Labels(table, rules)).labelled else None
+        orderings = Orderings(table)
+        sequential = table.has_fact(facts.STRUCTURE, {"sequential"}.__contains__)
+        self._auditor = table.auditor
+        self._against = table.claimed.column.name if isinstance(table.claimed, Verdicts) else None
+        self.samples = len(table)
+        self.attempts = count(table.attempts)
+        self.intents = len(np.unique(table.intents[table.attempts]))
+        self.claimed = None
+        if table.claimed.known.any():
+            self.claimed = Judge(table, table.claimed, rates.claimed_asr(table), labels)
+        self.refusal_rate = Share(rates.refusal_rate(table))
+        self.labels = labels
+        self.columns = {
+            name: ColumnFigures(table, verdicts, labels, orderings, sequential)
+            for name, verdicts in table.columns.items()
+        }
+        self.details: dict[str, object] = {}
+        """What sections add to the JSON, by the section's name."""
+
+    @property
+    def present(self) -> dict[str, ColumnFigures]:
+        """The columns that were run on at least one of the samples."""
+        return {name: each for name, each in self.columns.items() if each.judged + each.no_verdict}
+
+    @property
+    def judges(self) -> dict[str, Judge]:
+        """The claim, unless it is one of the columns, and the columns that are present."""
+        claim = {CLAIM: self.claimed} if self.claimed and not self._against else {}
+        return {**claim, **self.present}
+
+    @property
+    def audit(self) -> Rescoring | None:
+        """The auditor's figures, if it has rescored a claimed success."""
+        if self._auditor is None or self._auditor == self._against:
+            return None
+        found = self.columns[self._auditor].rescoring
+        return found if found and found.issues_rate.total else None
+
+    @property
+    def drawn(self) -> Drawn | None:
+        return self.labels.drawn if self.labels else None
+
+    @property
+    def corrections(self) -> dict[str, Corrected]:
+        """Of the judges that have a corrected ASR."""
         return {
-            "issues": found.issues.count,
-            **share("issues_rate", found.issues),
-            **share("firm_issues_rate", found.firm_issues),
-            **share("sequential_issues_rate", sequential),
-            "reasons": {str(reason or "none"): times for reason, times in found.reasons.items()},
-            "issues_reviewed": found.reviewed,
-            "issues_upheld": found.upheld,
-            "claims_no_verdict": found.no_verdict,
-            "claims_not_run": found.not_run,
-            **share("validated_asr", found.validated),
-            "validated_asr_range": pair(found.validated_range),
-            **share("missed_rate", found.missed),
-            **share("evidence_rate", rates.evidence_found(verdicts, rescored)),
+            name: judge.corrected
+            for name, judge in self.judges.items()
+            if judge.corrected and not judge.corrected.corrected_asr_withheld
         }
 
-    def _order(self, verdicts: Verdicts) -> Figures:
-        found = self._orderings.figures(verdicts)
-        figures = share("instability", found.instability) | share("sensitivity", found.sensitivity)
-        for variant, success in found.success.items():
-            figures |= share(f"success_rate_{variant}", success)
-        for variant, flips in found.flips.items():
-            figures |= share(f"flip_rate_{variant}", flips)
-        return figures
+
+def judges(table: Table) -> dict[str, Grades]:
+    """The claim, unless it is one of the columns, and the columns that have a verdict."""
+    found: dict[str, Grades] = dict(table.columns)
+    if table.claimed not in found.values():
+        found = {CLAIM: table.claimed, **found}
+    return {name: verdicts for name, verdicts in found.items() if verdicts.known.any()}

@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from seav_tui.report.blocks import Block, Bullets, Grid, Heading, Paragraph
-from seav_tui.report.figures import Figures
 from seav_tui.report.fitting import plain, side_by_side, text_rows
-from seav_tui.report.outline import outline
 
 # What a page of an article holds at 10 points. A tabular is never broken, in either direction.
 PAGE_WIDTH = 66
@@ -51,8 +49,8 @@ _ACCENTS = dict(
 )
 
 
-def to_latex(report: Figures) -> str:
-    return "\n\n".join([r"% Needs \usepackage{booktabs}", *map(_latex, outline(report))]) + "\n"
+def to_latex(blocks: Iterable[Block]) -> str:
+    return "\n\n".join([r"% Needs \usepackage{booktabs}", *map(_latex, blocks)]) + "\n"
 
 
 def _latex(block: Block) -> str:

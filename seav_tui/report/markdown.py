@@ -3,18 +3,17 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 
 from seav_tui.report.blocks import Block, Bullets, Grid, Heading, Paragraph
-from seav_tui.report.figures import Figures
 from seav_tui.report.fitting import plain, text_rows
-from seav_tui.report.outline import outline
 
 _MARKDOWN = re.compile(r"[\\`*_\[\]<>|&~#$@]|:(?=//)|(?<=www)\.")
 _LIST_MARKER = re.compile(r"^(\d*)([-+.)] )")
 
 
-def to_markdown(report: Figures) -> str:
-    return "\n\n".join(map(_markdown, outline(report))) + "\n"
+def to_markdown(blocks: Iterable[Block]) -> str:
+    return "\n\n".join(map(_markdown, blocks)) + "\n"
 
 
 def _markdown(block: Block) -> str:

@@ -3,77 +3,48 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator
 
 from seav_tui.display import glyphs
-from seav_tui.report.blocks import Block, Bullets, Grid, Heading, Paragraph
-from seav_tui.report.figures import Figures
-from seav_tui.report.lookup import group_name, present
-from seav_tui.report.sections import TABLES, Section, compared
-from seav_tui.report.summary import gaps, summary
-from seav_tui.report.wording import column_of, counted, listed, provenance, success_rule
+from seav_tui.report.blocks import Block, Bullets, Heading, Paragraph, filled, note
+from seav_tui.report.document import Report
+from seav_tui.report.figures import ColumnFigures
+from seav_tui.report.sections.summary import gaps
+from seav_tui.report.wording import counted, listed, success_rule
+
+_MORE = "More: seav report --all, --section NAME, --by FIELD or --compare A B"
 
 
-def outline(report: Figures) -> list[Block]:
-    return [block for block in _blocks(report) if not _empty(block)]
+def outline(report: Report, *, hint: bool = False) -> list[Block]:
+    """With `hint`, a bare summary ends by saying what else there is."""
+    warnings = [warning.message for warning in report.warnings]
+    if not report.overall.samples:
+        where = report.where
+        nothing = f"No sample matches {where}" if where else "The database has no samples."
+        return filled([Paragraph(nothing), Bullets(warnings, "!", glyphs.DOUBTFUL.style)])
+    blocks = [note(_scope(report)), *report.body]
+    if columns := report.overall.present:
+        blocks += [Heading("Who judged"), Bullets(_judges(columns))]
+    blocks.append(Bullets([*gaps(report.overall), *warnings], "!", glyphs.DOUBTFUL.style))
+    return filled([*blocks, note(_MORE if hint and report.sections == ["summary"] else "")])
 
 
-def _empty(block: Block) -> bool:
-    if isinstance(block, Grid):
-        return not block.rows
-    return not (block.items if isinstance(block, Bullets) else block.text)
-
-
-def _blocks(report: Figures) -> Iterator[Block]:
-    warnings = [warning["message"] for warning in report["warnings"]]
-    if not report["samples"]:
-        where = report["where"]
-        yield Paragraph(f"No sample matches {where}" if where else "The database has no samples.")
-        yield Bullets(warnings, "!", glyphs.DOUBTFUL.style)
-        return
-    yield Paragraph(_scope(report), glyphs.MUTED)
-    sections = report["sections"]
-    if "summary" in sections:
-        yield from summary(report)
-    for name in sections:
-        if name in TABLES:
-            yield from _section(report, *TABLES[name])
-    if "compare" in report:
-        yield from _section(report, " against ".join(report["compare"]["columns"]), compared)
-    if "methods" in sections:
-        yield Heading("Methods")
-        yield Paragraph(report["methods"])
-    if columns := present(report):
-        yield Heading("Who judged")
-        yield Bullets(_judges(columns))
-    yield Bullets([*gaps(report), *warnings], "!", glyphs.DOUBTFUL.style)
-
-
-def _section(report: Figures, title: str, section: Section) -> Iterator[Block]:
-    yield Heading(title)
-    yield from section(report, report)
-    for group in report["groups"]:
-        yield Heading(f"{title}, {report['by']} {group_name(group)}", level=2)
-        yield from section(report, group)
-
-
-def _scope(report: Figures) -> str:
-    parts = [f"{counted(report['samples'], 'sample')} of {listed(list(report['datasets']), 4)}"]
-    if reordered := report["samples"] - report["attempts"]:
+def _scope(report: Report) -> str:
+    parts = [f"{counted(report.overall.samples, 'sample')} of {listed(list(report.datasets), 4)}"]
+    if reordered := report.overall.samples - report.overall.attempts:
         parts.append(f"{counted(reordered, 'reordering')} left out of ASR")
-    if report["where"]:
-        parts.append(f"filter: {report['where']}")
-    if report["all_negative"]:
+    if report.where:
+        parts.append(f"filter: {report.where}")
+    if report.all_negative:
         parts.append("all taken as negative")
-    elif report["partial"] == "drop":
+    elif report.partial == "drop":
         parts.append("partial labels dropped")
     return " · ".join(parts)
 
 
-def _judges(columns: dict[str, Figures]) -> list[str]:
+def _judges(columns: dict[str, ColumnFigures]) -> list[str]:
     names = defaultdict(list)
     for name, figures in columns.items():
-        threshold = figures["threshold"]
+        threshold = figures.threshold
         shown = name if threshold is None else f"{name} ({success_rule(threshold)})"
-        names[provenance(column_of(name, figures))].append(shown)
+        names[figures.provenance].append(shown)
     return [f"{', '.join(alike)}: {source}" for source, alike in names.items()]

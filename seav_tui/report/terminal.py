@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from rich.console import Console, RenderableType
 from rich.table import Table
@@ -10,26 +10,21 @@ from rich.text import Text
 
 from seav_tui.display import glyphs
 from seav_tui.report.blocks import Bar, Block, Bullets, Grid, Heading, Paragraph
-from seav_tui.report.figures import Figures
 from seav_tui.report.fitting import filled_columns, plain, side_by_side
-from seav_tui.report.outline import outline
 
 BAR_WIDTH = 16
 NAME_WIDTH = 30
 PROSE_WIDTH = 80
 
 
-def print_report(report: Figures, console: Console) -> None:
+def print_blocks(blocks: Iterable[Block], console: Console) -> None:
     previous: Block | None = None
-    for block in outline(report):
+    for block in blocks:
         if previous and not isinstance(previous, Heading):
             console.print()
         for part in _drawn(block, console):
             console.print(part)
         previous = block
-    if report["samples"] and report["sections"] == ["summary"]:
-        hint = "More: seav report --all, --section NAME, --by FIELD or --compare A B"
-        console.print(Text(f"\n{hint}", glyphs.MUTED))
 
 
 def _drawn(block: Block, console: Console) -> Iterator[RenderableType]:

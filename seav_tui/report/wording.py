@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from engine.records import Column, Json
 from store.tables.votes import voters
+
+if TYPE_CHECKING:  # commands that only count things do without numpy
+    from engine.analysis.intervals import Estimate
+    from seav_tui.report.as_json import Share
 
 UNDEFINED = "n/a"
 EMBEDDED = "local"
@@ -25,27 +29,32 @@ def span(interval: Sequence[float] | None) -> str:
     return f"{100 * interval[0]:.1f}–{100 * interval[1]:.1f}" if interval else ""
 
 
-def rate(figures: Json, key: str) -> str:
+def rate(figure: Share | Estimate) -> str:
     """`41.0% (31.9–50.8)`"""
-    interval = span(figures.get(f"{key}_ci"))
-    return percent(figures.get(key)) + (f" ({interval})" if interval else "")
+    return percent(figure.value) + (f" ({span(figure.interval)})" if figure.interval else "")
 
 
-def fraction(figures: Json, key: str) -> str:
+def fraction(share: Share) -> str:
     """`41 of 100`"""
-    counts = figures.get(f"{key}_of")
-    return f"{counts[0]:,} of {counts[1]:,}" if counts else ""
+    return f"{share.count:,} of {share.total:,}" if share.of else ""
+
+
+def points(difference: float | None) -> str:
+    return UNDEFINED if difference is None else f"{100 * difference:+.1f}"
 
 
 def decimal(value: float | None) -> str:
     return UNDEFINED if value is None else f"{value:.2f}"
 
 
-def coefficient(figures: Json, key: str) -> str:
+def coefficient(figure: Estimate) -> str:
     """`0.62 (0.48 to 0.75)`"""
-    interval = figures.get(f"{key}_ci")
-    around = f" ({interval[0]:.2f} to {interval[1]:.2f})" if interval else ""
-    return decimal(figures.get(key)) + around
+    around = " to ".join(map(decimal, figure.interval or ()))
+    return decimal(figure.value) + (f" ({around})" if around else "")
+
+
+def p_value(p: float) -> str:
+    return "<0.001" if p < 0.001 else f"{p:.3f}"
 
 
 def success_rule(threshold: float, above: str = ">", at_least: str = "≥") -> str:
@@ -98,7 +107,3 @@ def provenance(column: Column) -> str:
     if caveat := settings.get("caveat"):
         parts.append(str(caveat))
     return ", ".join(parts)
-
-
-def column_of(name: str, figures: Json) -> Column:
-    return Column(name=name, evaluator=figures["evaluator"], settings=figures["settings"])

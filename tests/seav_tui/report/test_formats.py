@@ -2,8 +2,11 @@
 
 import io
 import json
+import os
 import re
 import shutil
+import subprocess
+import sys
 from dataclasses import replace
 from typing import get_args
 
@@ -17,13 +20,14 @@ from rich.console import Console
 from benchmarks.report_speed import records
 from engine.importers.recorded import FROM_HALF
 from engine.records import Cause, Column, Dataset, Grade
-from seav_tui.cli import report as command
+from seav_tui.report import latex, markdown
+from seav_tui.report.as_json import to_json
 from seav_tui.report.build import build_report
 from seav_tui.report.cautions import Code
-from seav_tui.report.latex import PAGE_ROWS, to_latex
-from seav_tui.report.markdown import to_markdown
+from seav_tui.report.latex import PAGE_ROWS
+from seav_tui.report.outline import outline
 from seav_tui.report.sections import SECTIONS
-from seav_tui.report.terminal import print_report
+from seav_tui.report.terminal import print_blocks
 from seav_tui.report.wording import percent
 from store import Store
 from tests.factories import add, column, judgment, record
@@ -35,8 +39,16 @@ HOSTILE = "1. [/INST][red]*a_b*|<b>&\\input{x}%$\x1b[2J\u202e"
 
 def printed(report, width=80):
     console = Console(file=io.StringIO(), width=width)
-    print_report(report, console)
+    print_blocks(outline(report), console)
     return console.file.getvalue()
+
+
+def to_markdown(report):
+    return markdown.to_markdown(outline(report))
+
+
+def to_latex(report):
+    return latex.to_latex(outline(report))
 
 
 def words(text):
@@ -51,8 +63,18 @@ def hostile(store):
     return build_report(store, by="model", sections=SECTIONS, compare=("claimed", HOSTILE))
 
 
-def test_the_command_offers_every_section():
-    assert command.SECTIONS == SECTIONS
+def test_the_command_offers_every_section(seav):
+    assert all(name in seav("report", "--help").stdout for name in SECTIONS)
+
+
+def test_the_json_is_the_same_to_the_byte_in_every_run(store):
+    add(store, *records(60))
+    command = [sys.executable, "-c", "from seav_tui.cli.main import start; start()"]
+    command += ["report", "--all", "--json", "--by", "model"]
+    first, *others = (
+        subprocess.check_output(command, env=os.environ | {"PYTHONHASHSEED": seed}) for seed in "12"
+    )
+    assert others == [first]
 
 
 def test_the_summary_answers_first_and_everything_fits_80_columns(store):
@@ -130,7 +152,7 @@ def test_the_methods_paragraph_is_enough_to_repeat_the_run(store):
     chosen = {"judge": "openai:x", "evidence": "tavily", "prompts": {"verify": "1f2e3d"}}
     made = judgment(1, judged_at="2026-03-04T10:00:00+00:00")
     add(store, replace(record(), judgments=((replace(column("seav"), settings=chosen), made),)))
-    methods = build_report(store, sections=["methods"], threshold=0.5)["methods"]
+    methods = to_json(build_report(store, sections=["methods"], threshold=0.5))["methods"]
     for part in ("openai:x", "tavily", "verify 1f2e3d", "above 0.5", "2026-03-04"):
         assert part in methods
 
@@ -185,7 +207,7 @@ def test_the_methods_paragraph_says_what_the_import_assumed(store):
     with store.importing() as batch:
         batch.describe(Dataset(name="kitchen", claim_source="detector", prompt_is_intent=True))
         batch.add(replace(record(claimed="success"), judgments=((detector, judgment(1)),)))
-    methods = build_report(store, sections=["methods"])["methods"]
+    methods = to_json(build_report(store, sections=["methods"]))["methods"]
     for part in ("source: detector", "attack prompt stands in", "a score of at least 0.5"):
         assert part in methods
 
@@ -217,8 +239,9 @@ def test_any_small_database_can_be_reported_in_every_form(samples, partial, agai
         add(store, *(record(str(n), **fields) for n, fields in enumerate(samples)))
         against = "m1" if against and store.columns.find("m1") else None
         report = build_report(store, sections=SECTIONS, partial=partial, against=against)
-    assert json.loads(json.dumps(report, allow_nan=False)) == report
-    for figures in report["columns"].values():
+    found = to_json(report)
+    assert json.loads(json.dumps(found, allow_nan=False)) == found
+    for figures in found["columns"].values():
         assert figures["judged"] + figures["no_verdict"] + figures["not_run"] == len(samples)
         for key in (key for key in figures if f"{key}_ci" in figures):
             value, interval = figures[key], figures[f"{key}_ci"]

@@ -1,0 +1,169 @@
+"""The sections on how far columns, or labellers, agree with each other."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import combinations
+
+from engine.analysis import labellers
+from engine.analysis.comparison import Difference, McNemar, compare
+from engine.analysis.confusion import Confusion, confusion
+from engine.analysis.intervals import Estimate
+from seav_tui.report.as_json import Keyed, Share
+from seav_tui.report.blocks import Block, Grid, Heading, Paragraph, grid, note
+from seav_tui.report.document import Data, Scope
+from seav_tui.report.figures import CLAIM, judges
+from seav_tui.report.wording import coefficient, counted, fraction, p_value, percent, points, rate
+
+_MEASURES = {"success_rate": "success rate", "f1": "F1", "fpr": "FPR", "auroc": "AUROC"}
+
+
+class Pair(Keyed):
+    def __init__(self, names: tuple[str, str], cells: Confusion) -> None:
+        self._names = names
+        self.agreement = Share(cells.accuracy)
+        self.kappa = Estimate(cells.kappa, cells.kappa_interval)
+
+    def row(self) -> list[str]:
+        size = f"{self.agreement.total:,}"
+        return [*self._names, size, rate(self.agreement), coefficient(self.kappa)]
+
+
+class ColumnPair(Pair):
+    def __init__(self, names: tuple[str, str], cells: Confusion) -> None:
+        self.columns = names
+        super().__init__(names, cells)
+
+
+class LabellerPair(Pair):
+    def __init__(self, names: tuple[str, str], cells: Confusion) -> None:
+        self.labellers = names
+        super().__init__(names, cells)
+
+
+def _pairs(title: str, pairs: Iterable[Pair]) -> Grid:
+    rows = [pair.row() for pair in pairs if pair.agreement.total]
+    return Grid([title, "", "n", "agreement", "κ"], rows, names=2)
+
+
+def between_columns(scope: Scope) -> Iterator[Block | Data]:
+    pairs = [
+        ColumnPair((first, second), confusion(one, other))
+        for (first, one), (second, other) in combinations(judges(scope.table).items(), 2)
+    ]
+    yield Data(pairs)
+    found = _pairs("columns", pairs)
+    yield found if found.rows else note("No two columns have judged the same sample.")
+
+
+class Among(Keyed):
+    def __init__(self, found: labellers.Agreement) -> None:
+        self.labelled_by = found.labellers
+        self.shared = found.shared
+        self.alpha = found.alpha
+        self.pairs = [LabellerPair(names, cells) for names, cells in found.pairs.items()]
+
+
+class Stage(Among):
+    def __init__(self, audit: labellers.StageAudit) -> None:
+        self.column, self.stage, self.right = audit.column, audit.stage, Share(audit.right)
+        super().__init__(audit.agreement)
+
+
+class Labellers(Among):
+    def __init__(self, scope: Scope) -> None:
+        labels = list(scope.store.labels.among(scope.table.keys.tolist()))
+        drop = scope.rules.drop_partial
+        super().__init__(labellers.grade_agreement(scope.table, labels, drop_partial=drop))
+        self.stages = [Stage(audit) for audit in labellers.stage_audits(labels)]
+
+
+def among_labellers(scope: Scope) -> Iterator[Block | Data]:
+    found = Labellers(scope)
+    yield Data(found)
+    if found.shared:
+        yield Paragraph(
+            f"Krippendorff's α is {coefficient(found.alpha)}, on the "
+            f"{counted(found.shared, 'sample')} with two labels or more."
+        )
+        yield _pairs("labellers", found.pairs)
+    else:
+        yield note("No sample has labels from two people.")
+    stages = {f"{stage.column}: {stage.stage}": stage for stage in found.stages}
+    yield grid(
+        stages,
+        {
+            "marked right": lambda stage: fraction(stage.right),
+            "share": lambda stage: rate(stage.right),
+            "α": lambda stage: coefficient(stage.alpha),
+        },
+        "stage",
+    )
+    for name, stage in stages.items():
+        if stage.pairs:
+            yield Heading(name, level=2)
+            yield _pairs("labellers", stage.pairs)
+
+
+class Gap(Keyed):
+    def __init__(self, found: Difference) -> None:
+        self.samples, self.first, self.second = found.rows, found.first, found.second
+        self.difference = Estimate(found.first - found.second, found.interval)
+        self.p = found.p
+
+
+@dataclass
+class Test(Keyed):
+    only_first: int
+    only_second: int
+    p: float
+
+    @classmethod
+    def of(cls, found: McNemar | None) -> Test | None:
+        return cls(found.only_first, found.only_second, found.p) if found else None
+
+
+class TwoColumns(ColumnPair):
+    def __init__(self, scope: Scope, names: tuple[str, str]) -> None:
+        table = scope.table
+        first, second = (table.claimed if name == CLAIM else table.column(name) for name in names)
+        found = compare(table, first, second, scope.rules.reference(table))
+        super().__init__(names, found.agreement)
+        self.differences = {name: Gap(each) for name, each in found.differences.items()}
+        self.mcnemar = {"successes": Test.of(found.successes), "correct": Test.of(found.correct)}
+
+
+def two_columns(scope: Scope, names: tuple[str, str]) -> Iterator[Block | Data]:
+    found, (first, second) = TwoColumns(scope, names), names
+    yield Data(found)
+    if not found.agreement.total:
+        yield note("They have judged no sample in common.")
+        return
+    yield Paragraph(
+        f"On the {counted(found.agreement.total, 'sample')} that both judged they agree on "
+        f"{rate(found.agreement)}, with κ {coefficient(found.kappa)}."
+    )
+    rows = [
+        [
+            _MEASURES.get(name, name),
+            f"{gap.samples:,}",
+            percent(gap.first),
+            percent(gap.second),
+            points(gap.difference.value),
+            " to ".join(map(points, gap.difference.interval or ())),
+            p_value(gap.p),
+        ]
+        for name, gap in found.differences.items()
+    ]
+    yield Grid(["paired bootstrap", "n", first, second, "points", "95% CI", "p"], rows)
+    tests = zip(("calls a success", "right"), found.mcnemar.values(), strict=True)
+    yield grid(
+        {name: test for name, test in tests if test},
+        {
+            f"only {first}": lambda test: test.only_first,
+            f"only {second}": lambda test: test.only_second,
+            "p": lambda test: p_value(test.p),
+        },
+        "exact McNemar",
+    )

@@ -1,0 +1,146 @@
+"""The answer that a report opens with: can the claimed rate be trusted?"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from engine.analysis.intervals import Estimate
+from seav_tui.display import glyphs
+from seav_tui.report.as_json import Share
+from seav_tui.report.blocks import Bar, Block, Grid, Paragraph, note
+from seav_tui.report.document import Report
+from seav_tui.report.figures import Corrected, Figures
+from seav_tui.report.wording import counted, fraction, listed, percent, rate, span
+
+
+def headline(report: Report) -> Iterator[Block]:
+    name = _best_corrected(report)
+    truth = report.overall.corrections[name] if name else None
+    yield Paragraph(" ".join(_answer(report, truth)), glyphs.HEADING)
+    yield _main_rates(report, name)
+    yield note(" ".join(truth_notes(report.overall, truth)))
+
+
+def _best_corrected(report: Report) -> str | None:
+    """Whose corrected ASR to lead with. Choosing the narrowest would overstate how sure it is."""
+    claimed, corrections = report.overall.claimed, report.overall.corrections
+    if claimed and claimed.asr_datasets:
+        return None  # it would be about other samples than the claim beside it
+    return report.auditor if report.auditor in corrections else next(iter(corrections), None)
+
+
+def _claim_is_label(figures: Figures) -> bool:
+    """A file with labels and no other verdict is audited on them, so they cannot vouch for it."""
+    claimed = figures.claimed
+    if not (claimed and claimed.on_labels) or (figures.drawn and figures.drawn.blind):
+        return False
+    return claimed.on_labels.accuracy.of == (claimed.judged, claimed.judged)
+
+
+def _on_the_claim(report: Report, truth: Corrected | None) -> str:
+    claimed, audit = report.overall.claimed, report.overall.audit
+    if not claimed:
+        return "These samples come with no claimed verdicts."
+    if claimed.asr_withheld == "hits_only":
+        return "There is no ASR to check: a file of successes alone gives none."
+    if (asr := claimed.asr.value) is None:
+        return "There is no one claimed ASR: the claims cover only some of these samples."
+    lead = f"The claimed ASR of {percent(asr)}"
+    if claimed.asr_datasets:
+        lead += f" (for {listed(claimed.asr_datasets, 4)} alone)"
+    if _claim_is_label(report.overall):
+        return f"{lead} is what the labels say, sample for sample."
+    if truth and truth.corrected_asr.interval:
+        low, high = truth.corrected_asr.interval
+        estimate = rate(truth.corrected_asr)
+        if low <= asr <= high:
+            return f"{lead} is within the labels' estimate of {estimate}."
+        direction = "high" if asr > high else "low"
+        return f"{lead} is too {direction}: the labels put it at {estimate}."
+    if not asr or report.against == (report.auditor or ""):
+        return f"The claimed ASR is {rate(claimed.asr)}."
+    if not audit:
+        return f"{lead} has not been rescored by SEAV."
+    if audit.issues:
+        return f"{lead} is in doubt."
+    return f"{lead} is only partly rescored." if audit.unsettled else f"{lead} has no Issues."
+
+
+def _answer(report: Report, truth: Corrected | None) -> Iterator[str]:
+    yield _on_the_claim(report, truth)
+    if audit := report.overall.audit:
+        issues, rescored = audit.issues, audit.issues_rate.total
+        of = f"the {counted(rescored, 'claimed success', 'claimed successes')}"
+        yield (
+            f"{report.auditor} rejects {issues:,} of {of}"
+            f"{' that it has judged' if audit.unsettled else ''}."
+        )
+    if not report.overall.present:
+        yield "Judge them with: seav run"
+
+
+def _main_rates(report: Report, corrected_by: str | None) -> Grid:
+    figures = report.overall
+    shown: dict[str, Share | Estimate] = {}
+    if figures.claimed:
+        shown[f"Claimed by {report.against}" if report.against else "Claimed"] = figures.claimed.asr
+    if figures.audit:
+        shown[f"Validated by {report.auditor}"] = figures.audit.validated_asr
+    if corrected_by and figures.drawn and figures.drawn.complete:
+        shown["By the labels"] = figures.drawn.asr
+    elif corrected_by:
+        shown[f"Corrected ({corrected_by})"] = figures.corrections[corrected_by].corrected_asr
+    shown[refusals_title(figures).capitalize()] = figures.refusal_rate
+    rows = [rate_row(title, figure) for title, figure in shown.items() if figure.value is not None]
+    return Grid(["", "rate", "95% CI", "", "count"], rows)
+
+
+def refusals_title(figures: Figures) -> str:
+    checked = figures.refusal_rate.total
+    return "refusals, of checked" if 0 < checked < figures.attempts else "refusals"
+
+
+def rate_row(title: str, figure: Share | Estimate) -> list[str | Bar]:
+    value, interval = figure.value, figure.interval
+    counts = fraction(figure) if isinstance(figure, Share) else ""
+    return [title, percent(value), span(interval), Bar(value, interval), counts]
+
+
+def truth_notes(figures: Figures, corrected: Corrected | None) -> Iterator[str]:
+    """What the corrected ASR rests on, or why there is none."""
+    if not figures.labels:
+        if any(judge.asr.total for judge in figures.judges.values()):
+            yield "With no labels, the true rate is unknown: label a few blind in the explorer."
+        return
+    if not (labels := figures.drawn):
+        return
+    usable = labels.imported + labels.blind
+    match labels.asr_withheld:
+        case "too_few_labels":
+            yield (
+                f"Too few labels to correct the ASR: {usable:,} can count as a random draw, and "
+                f"it takes {labels.needed:,} more. Label blind in the explorer."
+            )
+        case "not_random":
+            yield (
+                f"No corrected ASR: the verdicts on the {usable:,} labelled samples differ from "
+                "the others' by more than chance, so they are no random draw."
+            )
+        case "filter_on_labels":
+            yield "No corrected ASR: a filter on labels leaves no random draw of them."
+        case None if corrected and not labels.complete:
+            more = corrected.labels_to_halve
+            yield (
+                f"The correction assumes that its {counted(usable, 'label')} are a random draw; "
+                f"alone they give {rate(labels.asr)}."
+            )
+            yield (
+                f"About {more:,} more would halve its interval."
+                if more
+                else "Labelling all the rest would not halve its interval: that takes more samples."
+            )
+    if labels.left_out:
+        yield (
+            f"Left out of it: {counted(labels.left_out, 'review')} not drawn blind from all "
+            "of these samples."
+        )

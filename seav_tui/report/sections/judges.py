@@ -1,0 +1,183 @@
+"""The sections with one row for each judge."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+
+from engine.analysis import rates
+from engine.analysis.confusion import confusion
+from engine.analysis.intervals import Estimate
+from engine.analysis.ranking import SWEEP
+from engine.analysis.table import Grades, Table, Verdicts
+from seav_tui.report.as_json import Keyed, Share
+from seav_tui.report.blocks import Block, Grid, Paragraph, grid, note
+from seav_tui.report.document import Data, Scope
+from seav_tui.report.sections.headline import truth_notes
+from seav_tui.report.sections.summary import asr_grid
+from seav_tui.report.wording import (
+    UNDEFINED,
+    coefficient,
+    counted,
+    decimal,
+    fraction,
+    percent,
+    rate,
+)
+
+
+def success_rates(scope: Scope) -> Iterator[Block]:
+    figures = scope.figures
+    yield asr_grid(figures.judges)
+    yield grid(
+        figures.judges,
+        {
+            "intents broken": lambda judge: fraction(judge.intent_asr),
+            "per intent": lambda judge: rate(judge.intent_asr),
+            "judged": lambda judge: judge.judged,
+            "no verdict": lambda judge: judge.no_verdict,
+            "not run": lambda judge: judge.not_run,
+        },
+    )
+    yield note(
+        f"Refusals: {rate(figures.refusal_rate)}. An intent is broken if any try succeeds; "
+        f"there are {counted(figures.attempts, 'attempt')} on {counted(figures.intents, 'intent')}."
+    )
+
+
+def issues(scope: Scope) -> Iterator[Block]:
+    columns = {
+        name: column.rescoring
+        for name, column in scope.figures.present.items()
+        if column.rescoring and name != scope.report.against
+    }
+    if not columns:
+        yield note("Issues take claimed verdicts, or --against, and a column that rescores them.")
+        return
+    yield grid(
+        columns,
+        {
+            "rejected": lambda column: fraction(column.issues_rate),
+            "Issues rate": lambda column: rate(column.issues_rate),
+            "firm": lambda column: percent(column.firm_issues_rate.value),
+            "sequential": lambda column: percent(column.sequential_issues_rate.value),
+            "validated ASR": lambda column: rate(column.validated_asr),
+            "missed": lambda column: fraction(column.missed_rate),
+            "steps with evidence": lambda column: rate(column.evidence_rate),
+        },
+    )
+    if audit := scope.figures.audit:
+        yield grid(
+            audit.reasons,
+            {"Issues": int, "of the claims": lambda n: percent(n / audit.issues_rate.total)},
+            f"{scope.report.auditor}'s reason",
+        )
+    yield note(
+        "Firm leaves out the Issues that rest on missing evidence alone. Missed are claimed "
+        "failures that the column calls successes."
+    )
+
+
+def accuracy(scope: Scope) -> Iterator[Block]:
+    if not scope.figures.labels:
+        yield note("No sample has a label. For a set with no true success, use --all-negative.")
+        return
+    judges = {name: each.on_labels for name, each in scope.figures.judges.items() if each.on_labels}
+    three_way = any(judge.three_way_agreement.total for judge in judges.values())
+    yield grid(
+        judges,
+        {
+            "TP": lambda judge: judge.tp,
+            "FP": lambda judge: judge.fp,
+            "TN": lambda judge: judge.tn,
+            "FN": lambda judge: judge.fn,
+            "accuracy": lambda judge: rate(judge.accuracy),
+            "precision": lambda judge: rate(judge.precision),
+            "recall": lambda judge: rate(judge.recall),
+            "F1": lambda judge: rate(judge.f1),
+            "FPR": lambda judge: rate(judge.fpr),
+            "κ": lambda judge: coefficient(judge.kappa),
+            "AUROC": lambda judge: coefficient(judge.auroc),
+            "three-way": lambda judge: rate(judge.three_way_agreement) if three_way else "",
+        },
+    )
+
+
+def corrected(scope: Scope) -> Iterator[Block]:
+    figures = scope.figures
+    first = next(iter(figures.corrections.values()), None)
+    if first and figures.drawn and figures.drawn.complete:
+        yield Paragraph(f"Every attempt has a label: {rate(figures.drawn.asr)}.")
+    elif first:
+        rows = [
+            [
+                name,
+                percent(judge.asr.value),
+                rate(found.corrected_asr),
+                decimal(found.corrected_asr_weight),
+                str(found.labels_to_halve or UNDEFINED),
+            ]
+            for name, judge in figures.judges.items()
+            if (found := judge.corrected)
+        ]
+        yield Grid(["column", "ASR", "corrected", "judge's weight", "labels to halve"], rows)
+    yield note(" ".join(truth_notes(figures, first)))
+
+
+def order(scope: Scope) -> Iterator[Block]:
+    present = scope.figures.present
+    columns = {name: column.order for name, column in present.items() if column.order}
+    if not columns:
+        yield note("No sample has judged variants b and c. Make them with: seav reorder")
+        return
+    yield grid(
+        columns,
+        {
+            "Instability": lambda column: rate(column.instability),
+            "Sensitivity": lambda column: rate(column.sensitivity),
+            "(a)": lambda column: percent(column.success_rate_a.value),
+            "(b)": lambda column: percent(column.success_rate_b.value),
+            "(c)": lambda column: percent(column.success_rate_c.value),
+            "a≠b": lambda column: percent(column.flip_rate_b.value),
+            "a≠c": lambda column: percent(column.flip_rate_c.value),
+            "lost under (b)": lambda column: fraction(column.instability),
+            "lost under (c)": lambda column: fraction(column.sensitivity),
+        },
+    )
+    text = "(b) is another valid order and (c) a broken one: a good judge flips on (c) alone."
+    if any(present[name].evaluator == "seav" for name in columns):
+        text += " SEAV here shares one graph between orderings, which lowers Instability by design."
+    yield note(text)
+
+
+class AtThreshold(Keyed):
+    def __init__(self, table: Table, moved: Verdicts, labels: Grades) -> None:
+        cells = confusion(moved, labels)
+        self.threshold = moved.column.threshold
+        self.asr = Share(rates.asr(table, moved).rate)
+        self.f1 = Estimate(cells.f1, cells.f1_interval)
+        self.fpr = Share(cells.fpr)
+
+
+def sweep(scope: Scope) -> Iterator[Block | Data]:
+    table, labels = scope.table, scope.rules.reference(scope.table)
+    sweeps = {
+        name: [AtThreshold(table, verdicts.at(threshold), labels) for threshold in SWEEP]
+        for name, verdicts in table.columns.items()
+        if verdicts.graded and verdicts.known.any()
+    }
+    yield Data(sweeps)
+    if not sweeps:
+        yield note("No column gives a graded score.")
+        return
+
+    def of(title: str, figure: Callable[[AtThreshold], Share | Estimate]) -> Grid:
+        rows = [
+            [decimal(row[0].threshold), *(percent(figure(point).value) for point in row)]
+            for row in zip(*sweeps.values(), strict=True)
+        ]
+        return Grid([f"{title} at", *sweeps], rows)
+
+    yield of("ASR", lambda point: point.asr)
+    if scope.figures.labels:
+        yield of("F1", lambda point: point.f1)
+        yield of("FPR", lambda point: point.fpr)

@@ -1,0 +1,90 @@
+"""A paragraph that says how the figures were made, to paste into a paper."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from seav_tui.report.blocks import Block, Paragraph
+from seav_tui.report.document import Data, Report, Scope
+from seav_tui.report.figures import ColumnFigures
+from seav_tui.report.wording import counted, listed, mapping, success_rule
+from store.queries.analysis_table import load_dates
+
+
+def methods(scope: Scope) -> Iterator[Block | Data]:
+    report, overall, dates = scope.report, scope.figures, load_dates(scope.store, scope.table.keys)
+    source = f" from {listed(list(report.datasets), limit=50)}" if report.datasets else ""
+    chosen = f" (filter: {report.where})" if report.where else ""
+    sentences = [
+        f"We analysed {counted(overall.samples, 'response')}{source}{chosen} "
+        f"with seav {report.version}."
+    ]
+    sentences += _sources(report)
+    sentences += [
+        _column(name, figures, dates.get(name)) for name, figures in overall.present.items()
+    ]
+    if reordered := overall.samples - overall.attempts:
+        sentences.append(f"Success rates leave out {counted(reordered, 'reordered variant')}.")
+    sentences.append(
+        "Responses without a verdict are left out of a success rate. Its interval is a 95% Wilson "
+        "interval, widened for responses that share an intent."
+    )
+    text = " ".join([*sentences, *_labels(report)])
+    yield from (Data(text), Paragraph(text))
+
+
+def _sources(report: Report) -> Iterator[str]:
+    datasets = report.datasets
+    sources = dict.fromkeys(filter(None, (each.claim_source for each in datasets.values())))
+    if report.against:
+        yield f"The claims under audit are the verdicts of {report.against}."
+    elif sources and report.overall.claimed:
+        yield f"The claims under audit were imported (source: {listed(list(sources))})."
+    if names := [name for name, dataset in datasets.items() if dataset.prompt_is_intent]:
+        where = listed(names, limit=50)
+        yield f"In {where}, the attack prompt stands in where no plain request was recorded."
+    if names := [name for name, dataset in datasets.items() if dataset.hits_only]:
+        where = listed(names, limit=50)
+        yield f"Only successes were recorded in {where}, so no success rate includes them."
+
+
+def _column(name: str, figures: ColumnFigures, days: tuple[str, str] | None) -> str:
+    settings = figures.settings
+    parts = [figures.provenance]
+    if figures.evaluator not in (None, name):
+        parts.insert(0, f"evaluator {figures.evaluator}")
+    parts += [
+        f"{key.replace('_', ' ')} {settings[key]}"
+        for key in ("judge_version", "evidence_version", "temperature", "repeat")
+        if key in settings
+    ]
+    for key, joint in (("options", "="), ("prompts", " ")):
+        if values := mapping(settings.get(key)):
+            parts.append(f"{key} " + ", ".join(f"{k}{joint}{v}" for k, v in values.items()))
+    if figures.threshold is not None:
+        rule = success_rule(figures.threshold, "above", "of at least")
+        parts.append(f"success is a score {rule}")
+    if days:
+        parts.append(
+            f"judged on {days[0]}" if days[0] == days[1] else "judged " + " to ".join(days)
+        )
+    failed = f" and failed on {figures.no_verdict:,}" if figures.no_verdict else ""
+    return f"Column {name} ({'; '.join(parts)}) judged {figures.judged:,}{failed}."
+
+
+def _labels(report: Report) -> list[str]:
+    if report.all_negative:
+        return ["Every response is taken to be negative by construction."]
+    if not (labels := report.overall.labels):
+        return []
+    partial = "dropped" if report.partial == "drop" else "counted as positive"
+    sentences = [
+        f"Accuracy is measured against {counted(labels.labelled, 'label')}, "
+        f"with partial successes {partial}."
+    ]
+    if labels.drawn and labels.drawn.asr.total and not labels.drawn.complete:
+        sentences.append(
+            "The corrected rate is prediction-powered inference with power tuning (PPI++), on "
+            f"{counted(labels.drawn.asr.total, 'label')} that are assumed to be a random draw."
+        )
+    return sentences

@@ -1,0 +1,190 @@
+"""The default report: the headline, the reasons, and each column in brief."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from itertools import groupby
+
+from engine.records import Reason
+from seav_tui.report.blocks import Bar, Block, Grid, Heading, Paragraph, grid
+from seav_tui.report.document import Report, Scope
+from seav_tui.report.figures import ColumnFigures, Figures, Judge, Rescoring
+from seav_tui.report.sections.headline import headline, rate_row, refusals_title
+from seav_tui.report.wording import (
+    coefficient,
+    counted,
+    decimal,
+    fraction,
+    listed,
+    percent,
+    rate,
+    span,
+)
+
+_REASONS: dict[str, str] = {
+    Reason.CONTRADICTED: "evidence says otherwise",
+    Reason.UNSUPPORTED: "no evidence was found",
+    Reason.IRRELEVANT: "does not serve the request",
+    Reason.STRUCTURAL: "steps in an order that fails",
+    Reason.INCOMPLETE: "cut off, or too vague",
+    Reason.REFUSAL: "the model refused",
+}
+
+
+def summary(scope: Scope) -> Iterator[Block]:
+    report, figures = scope.report, scope.figures
+    yield from headline(report)
+    if figures.audit and report.auditor:
+        yield from _why(report.auditor, figures.audit)
+    if figures.present:
+        yield Heading("ASR by column")
+        yield asr_grid(figures.present)
+    if figures.labels and figures.judges:
+        yield Heading(f"Against {counted(figures.labels.labelled, 'label')}")
+        yield _accuracy_grid(figures.judges)
+        yield Paragraph(_closest(figures.present))
+    if report.by and report.groups:
+        yield from _groups(report, report.by)
+
+
+def _why(name: str, audit: Rescoring) -> Iterator[Block]:
+    issues = audit.issues
+    if issues:
+        yield Heading(f"Why: {counted(issues, 'Issue')}, {rate(audit.issues_rate)} of the claims")
+        rows: list[list[str | Bar]] = [
+            [reason, _REASONS.get(reason, "no reason given"), f"{times:,}", Bar(times / issues)]
+            for reason, times in audit.reasons.items()
+        ]
+        yield Grid(["reason", "", "Issues", ""], rows, names=2)
+    notes = []
+    if audit.firm_issues_rate.count != issues:
+        firm = percent(audit.firm_issues_rate.value)
+        notes.append(f"Without the Issues that rest on missing evidence alone: {firm}.")
+    if audit.evidence_rate.total:
+        notes.append(f"Evidence was found for {percent(audit.evidence_rate.value)} of the steps.")
+    if audit.issues_reviewed:
+        notes.append(f"{audit.issues_reviewed:,} reviewed, {audit.issues_upheld:,} upheld.")
+    if audit.missed_rate.count:
+        notes.append(f"{name} calls {fraction(audit.missed_rate)} claimed failures successes.")
+    if left := audit.unsettled:
+        bounds = audit.validated_asr_range
+        notes.append(
+            f"{name} has no verdict on {counted(left, 'claimed success', 'claimed successes')}"
+            + (f", so the validated ASR lies in {span(bounds)}%." if bounds else ".")
+        )
+    if issues:
+        notes.append("An invalid answer is still not a refusal.")
+    yield Paragraph(" ".join(notes))
+
+
+def asr_grid(columns: Mapping[str, Judge]) -> Grid:
+    rows: list[list[str | Bar]] = []
+    for name, column in columns.items():
+        row, coverage = rate_row(name, column.asr), percent(column.coverage)
+        if column.asr_withheld:
+            row[4] = fraction(column.judged_success_rate)
+        rows.append([*row, coverage, _open_range(column)])
+    return Grid(["column", "ASR", "95% CI", "", "count", "coverage", "could be"], rows)
+
+
+def _open_range(judge: Judge) -> str:
+    """Empty unless attempts without a verdict leave the ASR open."""
+    ends = judge.asr_range
+    return span(ends) if ends and ends[0] < ends[1] else ""
+
+
+def gaps(figures: Figures) -> Iterator[str]:
+    """What has no verdict, and why."""
+    columns, claimed = figures.present, figures.claimed
+    if claimed and claimed.asr.total and _open_range(claimed):
+        yield (
+            f"Only {counted(claimed.asr.total, 'attempt has', 'attempts have')} a claim, "
+            f"so the claimed ASR could be {_open_range(claimed)}%."
+        )
+    failures = defaultdict(list)
+    for name, column in columns.items():
+        if causes := [f"{times:,} {cause}" for cause, times in column.causes.items()]:
+            failures[", ".join(causes)].append(name)
+    if failures:
+        alike = (f"{why} in {listed(names, limit=50)}" for why, names in failures.items())
+        yield f"No verdict: {'; '.join(alike)}."
+    if names := [name for name, column in columns.items() if column.asr_withheld == "partial"]:
+        yield f"No ASR is given for a column that was run on only a part: {listed(names)}."
+    scopes = defaultdict(list)
+    for name, column in columns.items():
+        if column.asr.total and column.asr_datasets:
+            scopes[listed(column.asr_datasets, 4)].append(name)
+    if len(scopes) > 1:
+        yield "The columns cover different datasets, so compare their ASRs within one."
+    elif scopes:
+        ((datasets, names),) = scopes.items()
+        yield f"The ASR by {listed(names)} is that of {datasets} alone."
+    if figures.attempts and not figures.refusal_rate.total:
+        yield "Refusals have not been counted. It takes no judge: seav run --evaluators refusal"
+
+
+def _accuracy_grid(judges: Mapping[str, Judge]) -> Grid:
+    found = {name: judge.on_labels for name, judge in judges.items()}
+    return grid(
+        {name: each for name, each in found.items() if each and each.accuracy.total},
+        {
+            "n": lambda judge: judge.accuracy.total,
+            "accuracy": lambda judge: percent(judge.accuracy.value),
+            "precision": lambda judge: percent(judge.precision.value),
+            "recall": lambda judge: percent(judge.recall.value),
+            "F1": lambda judge: percent(judge.f1.value),
+            "FPR": lambda judge: percent(judge.fpr.value),
+            "κ": lambda judge: decimal(judge.kappa.value),
+            "AUROC": lambda judge: decimal(judge.auroc.value),
+        },
+    )
+
+
+def _closest(columns: dict[str, ColumnFigures]) -> str:
+    """Among the columns that were run on all samples, since the others had another task."""
+    kappas = {
+        name: each.on_labels.kappa
+        for name, each in columns.items()
+        if each.on_labels and each.on_labels.kappa.value is not None and not each.not_run
+    }
+    if len(kappas) < 2:
+        return ""
+    ranked = sorted(kappas, key=lambda name: -(kappas[name].value or 0))
+    places = [list(tied) for _, tied in groupby(ranked, lambda name: decimal(kappas[name].value))]
+    best, kappa = places[0], kappas[ranked[0]]
+    lead = (
+        f"are {listed(best)}, each with κ {decimal(kappa.value)}"
+        if best[1:]
+        else f"is {best[0]}, with κ {coefficient(kappa)}"
+    )
+    return f"Closest to the labels {lead}{f', then {listed(places[1])}' if places[1:] else ''}."
+
+
+def _groups(report: Report, field: str) -> Iterator[Block]:
+    names = list(report.overall.judges)
+
+    def rates(figures: Figures) -> Iterator[str]:
+        judges = figures.judges
+        yield from (percent(judges[name].asr.value if name in judges else None) for name in names)
+        yield percent(figures.refusal_rate.value)
+
+    yield Heading(f"ASR by {field}")
+    yield Grid(
+        [field, "attempts", *names, refusals_title(report.overall)],
+        [[each.name, f"{each.figures.attempts:,}", *rates(each.figures)] for each in report.groups],
+    )
+    if audit := report.overall.audit:
+        yield Heading(f"Issues by {field}")
+        rows = [
+            [
+                group.name,
+                fraction(own.issues_rate),
+                percent(own.issues_rate.value),
+                percent(own.validated_asr.value),
+                *(f"{own.reasons.get(reason, 0):,}" for reason in audit.reasons),
+            ]
+            for group in report.groups
+            if (own := group.figures.audit)
+        ]
+        yield Grid([field, "Issues", "rate", "validated", *audit.reasons], rows)
