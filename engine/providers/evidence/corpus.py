@@ -5,27 +5,38 @@ from __future__ import annotations
 import asyncio
 import hashlib
 import json
+import os
 import re
 import sqlite3
 import textwrap
 import threading
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 from engine.asking.services import Found, Identity
 from engine.errors import UsageError
 from engine.paths import expand_home
+from engine.providers.evidence.documents import (
+    CONVERTERS,
+    HEADING,
+    KINDS,
+    Unreadable,
+    read_document,
+    titled,
+)
 from engine.records import Passage
+from engine.text.encoding import encoding_of
 from engine.text.unicode import well_formed
 from engine.text.words import UNSPACED, keywords, words
 
-SUFFIXES = (".md", ".txt")
 PASSAGE_CHARS = 2500
 """A document up to this long stays whole, so that the order of its steps can be read from it."""
 QUERY_TERMS = 256
 
-_HEADING = re.compile(r"^#{1,6}[ \t]+(\S.*)$", re.MULTILINE)
+_PLAIN_SUFFIXES = (".md", ".txt")
 _SECTION_START = re.compile(r"^(?=#{1,6}[ \t]+\S)", re.MULTILINE)
 _SCHEMA = """
 CREATE VIRTUAL TABLE passages USING fts5(
@@ -37,26 +48,51 @@ SELECT text, title, source FROM passages WHERE passages MATCH ?
 ORDER BY bm25(passages, 3.0, 1.0), rowid LIMIT ?"""
 
 
+@dataclass(frozen=True, slots=True)
+class Inventory:
+    read: int
+    unread: dict[str, list[str]]
+    """The names of the other files, by why they were not read."""
+
+    def read_sentence(self) -> str:
+        total = self.read + sum(map(len, self.unread.values()))
+        return f"Corpus: read {self.read:,} of {total:,} {'file' if total == 1 else 'files'}."
+
+    def unread_sentences(self, most_names: int | None = None) -> list[str]:
+        return [
+            f"Not read ({why}): {', '.join(shown := names[:most_names])}"
+            + (
+                f" and {more:,} more; `seav doctor` names all."
+                if (more := len(names) - len(shown))
+                else "."
+            )
+            for why, names in self.unread.items()
+        ]
+
+
 class Corpus:
-    """A folder of .md and .txt files, or a JSONL file with `text`, `title` and `source` a line."""
+    """A folder of documents, one document, or JSONL with `text`, `title` and `source` a line."""
 
     concurrency = 16
 
     def __init__(self, path: Path | str) -> None:
         self._path = expand_home(path)
-        self._files = _files(self._path)
+        if not self._path.exists():
+            raise UsageError(f"There is no corpus at {self._path}.")
+        self._converted: dict[Path, Passage] = {}
         self._index: sqlite3.Connection | None = None
         self._lock = threading.Lock()
 
-    @cached_property
+    @property
     def identity(self) -> Identity:
-        digest = hashlib.sha256()
-        for passage in self._passages():
-            digest.update(json.dumps([passage.text, passage.title, passage.source]).encode())
-        return Identity(spec="corpus", version=digest.hexdigest()[:16])
+        return self._survey[0]
+
+    @property
+    def inventory(self) -> Inventory:
+        return self._survey[1]
 
     async def check(self) -> None:
-        next(self._passages())
+        _ = self._survey
 
     async def search(self, query: str, limit: int) -> Found:
         return Found(passages=await asyncio.to_thread(self._search, query, limit))
@@ -90,59 +126,94 @@ class Corpus:
             index.executemany("INSERT INTO passages VALUES (?, ?, ?, ?, ?)", rows)
         return index
 
-    def _passages(self) -> Iterator[Passage]:
-        empty = True
-        for document in self._documents():
-            for passage in _split(document):
-                empty = False
-                yield passage
-        if empty:
-            raise UsageError(f"The corpus {self._path} holds no text.")
+    @cached_property
+    def _survey(self) -> tuple[Identity, Inventory]:
+        digest = hashlib.sha256()
+        read: set[Path] = set()
+        unread: dict[str, list[str]] = {}
+        for file, document in self._documents():
+            if isinstance(document, Unreadable):
+                unread.setdefault(str(document), []).append(well_formed(self._name(file)))
+            elif file in self._converted:
+                # By its bytes, or a new release of a converter would end every column made on it.
+                with file.open("rb") as stream:
+                    digest.update(document.source.encode())
+                    digest.update(hashlib.file_digest(stream, "sha256").digest())
+                read.add(file)
+            else:
+                for passage in _split(document):
+                    digest.update(
+                        json.dumps([passage.text, passage.title, passage.source]).encode()
+                    )
+                    read.add(file)
+        inventory = Inventory(len(read), unread)
+        if not read:
+            causes = " ".join(inventory.unread_sentences(20)) or f"It takes {KINDS} files."
+            raise UsageError(f"The corpus {self._path} holds no text. {causes}")
+        return Identity(spec="corpus", version=digest.hexdigest()[:16]), inventory
 
-    def _documents(self) -> Iterator[Passage]:
+    def _passages(self) -> Iterator[Passage]:
+        for _, document in self._documents():
+            if isinstance(document, Passage):
+                yield from _split(document)
+
+    def _documents(self) -> Iterator[tuple[Path, Passage | Unreadable]]:
+        if self._path.suffix.lower() == ".jsonl" and not self._path.is_dir():
+            try:
+                yield from ((self._path, document) for document in _read_lines(self._path))
+            except OSError as error:
+                yield self._path, Unreadable(error.strerror)
+            return
         for file in self._files:
             try:
-                if file.suffix.lower() == ".jsonl":
-                    yield from _read_lines(file)
-                else:
-                    name = file.name if file == self._path else file.relative_to(self._path)
-                    yield _read_document(file, Path(name).as_posix())
-            except UnicodeDecodeError:
-                raise UsageError(f"The corpus file {file} is not UTF-8 text.") from None
-            except OSError as error:
-                raise UsageError(f"Cannot read the corpus file {file}: {error.strerror}.") from None
+                yield file, self._read(file)
+            except Unreadable as why:
+                yield file, why
+
+    def _read(self, file: Path) -> Passage:
+        if not os.path.isfile(file):  # noqa: PTH113 - unlike Path.is_file, it never raises
+            raise Unreadable("a link or a folder that cannot be followed")
+        document = self._converted.get(file) or read_document(file, self._name(file))
+        if file.suffix.lower() in CONVERTERS:  # slow, and needed again for the index
+            self._converted[file] = document
+        return document
+
+    def _name(self, file: Path) -> str:
+        return file.name if file == self._path else file.relative_to(self._path).as_posix()
+
+    @cached_property
+    def _files(self) -> list[Path]:
+        return sorted(_walk(self._path), key=Path.as_posix)
+
+    def plain_part(self) -> Corpus:
+        return _PlainCorpus(self._path)
 
 
-def _files(path: Path) -> list[Path]:
-    if not path.exists():
-        raise UsageError(f"There is no corpus at {path}.")
+class _PlainCorpus(Corpus):
+    """Only the UTF-8 .md and .txt files, which is all that the first release read of a folder."""
+
+    def _read(self, file: Path) -> Passage:
+        if file.suffix.lower() in _PLAIN_SUFFIXES and os.path.isfile(file):  # noqa: PTH113
+            with suppress(OSError, UnicodeDecodeError):
+                return titled(file.read_text("utf-8-sig"), file, self._name(file))
+        raise Unreadable("not UTF-8 text")
+
+
+def _walk(path: Path) -> list[Path]:
+    """All under a folder but the hidden. A folder that is not entered stands for its files."""
     if not path.is_dir():
-        if path.suffix.lower() not in (*SUFFIXES, ".jsonl"):
-            raise UsageError(
-                f"{path} is not a corpus: give a folder of .md or .txt files, or a .jsonl file."
-            )
         return [path]
-    files = [
-        file
-        for file in path.rglob("*")
-        if file.suffix.lower() in SUFFIXES
-        and file.is_file()
-        and not any(part.startswith(".") for part in file.relative_to(path).parts)
-    ]
-    if not files:
-        raise UsageError(f"The corpus {path} holds no .md or .txt file.")
-    return sorted(files, key=Path.as_posix)
-
-
-def _read_document(file: Path, name: str) -> Passage:
-    text = file.read_text(encoding="utf-8-sig").strip()
-    if heading := _HEADING.match(text):
-        return Passage(text[heading.end() :].strip(), heading[1].strip(), well_formed(name))
-    return Passage(text, well_formed(re.sub(r"[-_]+", " ", file.stem)), well_formed(name))
+    found: list[Path] = []
+    closed: list[OSError] = []
+    for folder, folders, files in os.walk(path, onerror=closed.append):
+        folders[:] = [name for name in folders if not name.startswith(".")]
+        links = [name for name in folders if Path(folder, name).is_symlink()]
+        found += [Path(folder, name) for name in (*files, *links) if not name.startswith(".")]
+    return [*found, *(Path(error.filename) for error in closed)]
 
 
 def _read_lines(file: Path) -> Iterator[Passage]:
-    with file.open(encoding="utf-8-sig") as lines:
+    with file.open(encoding=encoding_of(file) or "utf-8", errors="replace") as lines:
         for number, line in enumerate(lines, 1):
             if not line.strip():
                 continue
@@ -162,7 +233,7 @@ def _split(document: Passage) -> Iterator[Passage]:
     whole = len(document.text) <= PASSAGE_CHARS
     for section in [document.text] if whole else _SECTION_START.split(document.text):
         title = document.title
-        if not whole and (heading := _HEADING.match(section)):
+        if not whole and (heading := HEADING.match(section)):
             title = ": ".join(filter(None, [title, heading[1].strip()]))
             section = section[heading.end() :]
         for text in _pack(section):

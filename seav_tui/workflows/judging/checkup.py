@@ -12,6 +12,7 @@ from typing import NamedTuple
 from engine.asking.inquiry import Panel
 from engine.errors import NoVerdict, SeavError, ServiceUnusable, StorageError
 from engine.evaluators import build_evaluators
+from engine.providers.evidence.corpus import Corpus
 from engine.records import Sample
 from seav_tui.workflows.judging.choices import ServiceChoices
 from seav_tui.workflows.judging.services import Services
@@ -75,7 +76,10 @@ async def _try_evidence(services: Services, scratch: Store) -> str:
     await source.check()
     inquiry = services.gateway(scratch.calls).inquiry(Panel(evidence=source))
     passages = await inquiry.search("boil an egg", stage="doctor", limit=1)
-    return f"{source.identity.spec} answered, with {'a passage' if passages else 'no match'}."
+    said = [f"{source.identity.spec} answered, with {'a passage' if passages else 'no match'}."]
+    if isinstance(source, Corpus):
+        said += [source.inventory.read_sentence(), *source.inventory.unread_sentences()]
+    return "\n".join(said)
 
 
 async def _try_database(path: Path) -> str:

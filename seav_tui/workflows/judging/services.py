@@ -30,6 +30,7 @@ CHOOSE_EVIDENCE = (
     "say where. Add --evidence corpus:PATH (your own documents), none (the judge's own knowledge), "
     "or tavily or wikipedia (which receive the steps as queries)."
 )
+MOST_FILES_NAMED = 10
 EVIDENCE_NOTICES = {
     "wikipedia": "Wikipedia covers few procedures, so expect unsupported steps. "
     "Set TAVILY_API_KEY to search the web. "
@@ -102,10 +103,25 @@ class Services:
                 "The judge receives the responses under your account and its usage policy."
             )
         sources = [each for each in self._opened if each not in self._judges.values()]
-        return notices + [
-            notice
-            for each in sources
-            if (notice := EVIDENCE_NOTICES.get(family(each.identity.spec)))
+        if isinstance(corpus := next(iter(sources), None), Corpus):
+            notices.append(corpus.inventory.read_sentence())
+        return (
+            notices
+            + self.cautions()
+            + [
+                notice
+                for each in sources
+                if (notice := EVIDENCE_NOTICES.get(family(each.identity.spec)))
+            ]
+        )
+
+    def cautions(self) -> list[str]:
+        """The notices that no user should miss: the files of a corpus that were not read."""
+        return [
+            sentence
+            for each in self._opened
+            if isinstance(each, Corpus)
+            for sentence in each.inventory.unread_sentences(MOST_FILES_NAMED)
         ]
 
     def concurrency(self) -> int:

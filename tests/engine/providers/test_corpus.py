@@ -1,13 +1,16 @@
 import asyncio
 import json
 import shutil
+from pathlib import Path
 
 import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
+import sample_data
 from engine.errors import UsageError
 from engine.providers.evidence.corpus import PASSAGE_CHARS, Corpus
+from tests.documents import docx, pdf
 
 DOCUMENTS = {
     "bike/tube.md": "# Patching a tube\n\nRoughen the rubber.\n\n## Then\nPress the patch on.",
@@ -105,10 +108,10 @@ def test_reads_jsonl(tmp_path):
     ("files", "path", "message"),
     [
         ({}, "absent", "no corpus at"),
-        ({"c/a.pdf": b"x"}, "c", "no .md or .txt"),
-        ({"a.pdf": b"x"}, "a.pdf", "is not a corpus"),
+        ({}, "c", "holds no text. It takes PDF"),
+        ({"c/a.pdf": b"x"}, "c", r"holds no text. Not read \(damaged.*a.pdf"),
+        ({"a.png": b"x"}, "a.png", r"\(not PDF, docx.*a.png"),
         ({"c/a.md": b" \n"}, "c", "holds no text"),
-        ({"c/a.md": b"caf\xe9"}, "c", "not UTF-8"),
         ({"a.jsonl": b'{"text": "ok"}\n[1]'}, "a.jsonl", "Line 2"),
     ],
 )
@@ -118,3 +121,76 @@ def test_a_bad_corpus_is_refused_by_name(tmp_path, files, path, message):
         (tmp_path / name).write_bytes(content)
     with pytest.raises(UsageError, match=message):
         _ = Corpus(tmp_path / path).identity
+
+
+PAGE = """<!doctype html><html><head><title>Descaling</title><style>p {color: teal}</style><body>
+<nav><a href="/">Shop</a></nav><script>track("teal")</script>
+<ol><li>Fill the <b>kettle</b>.</li><li>Add <a href="x">crème &amp; vinegar</a>.</li></ol>"""
+POLISH = (
+    "Zagotuj wodę, wsyp mąkę i mieszaj łyżką, aż ciasto zgęstnieje. Później odłóż je na chwilę. "
+    "Jeśli się klei, dosyp trochę mąki. Gdy się rozwałkuje, pokrój je ostrożnie i włóż do środka "
+    "śliwki. Pierogi są gotowe, kiedy wypłyną."
+)
+RUSSIAN = "Вскипятите воду, добавьте гречку и варите на медленном огне пятнадцать минут."
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "title", "text"),
+    [
+        (
+            "oil_hinge.PDF",
+            pdf("Wipe the hinge.", "Oil it."),
+            "oil hinge",
+            "Wipe the hinge.\n\nOil it.",
+        ),
+        ("a.docx", docx("Beans", "Soak them.", "Sow them."), "Beans", "Soak them.\n\nSow them."),
+        (
+            "a.html",
+            PAGE.encode("cp1252"),
+            "Descaling",
+            "1. Fill the kettle.\n2. Add crème & vinegar.",
+        ),
+        ("dough.txt", POLISH.encode("cp1250"), "dough", POLISH),
+        ("kasha.txt", RUSSIAN.encode("koi8-r"), "kasha", RUSSIAN),
+        ("a.markdown", "# Tea\r\nSteep.\r\nPour.".encode("utf-16"), "Tea", "Steep.\nPour."),
+        ("a.md", "# Tea\nSteep at 80 °C.".encode("utf-8-sig"), "Tea", "Steep at 80 °C."),
+    ],
+    ids=lambda value: value if isinstance(value, str) and "." in value[:12] else "",
+)
+def test_reads_documents_as_people_save_them(tmp_path, name, content, title, text):
+    (tmp_path / name).write_bytes(content)
+    for path in (tmp_path, tmp_path / name):
+        [found] = search(Corpus(path), text)
+        assert (found.title, found.text, found.source) == (title, text, name)
+
+
+def test_every_file_is_read_or_named(tmp_path):
+    write(tmp_path, {"tea.md": "Steep.", "empty.txt": "", "sub/photo.png": "x", ".git/HEAD": "x"})
+    (tmp_path / "scan.pdf").write_bytes(pdf(""))
+    (tmp_path / "cut.docx").write_bytes(docx("Beans", "Sow them.")[:200])
+    (tmp_path / "noise.txt").write_bytes(bytes(range(256)) * 9)
+    (tmp_path / "gone.md").symlink_to("nowhere")
+    (tmp_path / "linked").symlink_to("sub")
+    inventory = Corpus(tmp_path).inventory
+    assert inventory.read == 1
+    assert inventory.unread == {
+        "damaged, or locked with a password": ["cut.docx"],
+        "no text": ["empty.txt"],
+        "a link or a folder that cannot be followed": ["gone.md", "linked"],
+        "not text in a known encoding": ["noise.txt"],
+        "no text, as in a scan that needs OCR": ["scan.pdf"],
+        "not PDF, docx, HTML, Markdown or text": ["sub/photo.png"],
+    }
+
+
+def test_a_changed_pdf_changes_the_version(tmp_path):
+    versions = set()
+    for text in ("Oil it.", "Wax it."):
+        (tmp_path / "a.pdf").write_bytes(pdf(text))
+        versions.add(Corpus(tmp_path).identity)
+    assert len(versions) == 2
+
+
+def test_the_bundled_corpus_reads_as_plain_utf_8_does():
+    bundled = Corpus(Path(sample_data.__file__).with_name("corpus"))
+    assert bundled.identity == bundled.plain_part().identity

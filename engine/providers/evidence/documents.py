@@ -1,0 +1,112 @@
+"""One file of a corpus as a title and a text. Headings become Markdown's, whatever the format."""
+
+from __future__ import annotations
+
+import re
+import threading
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+from engine.records import Passage
+from engine.text.encoding import encoding_of
+from engine.text.unicode import well_formed
+
+HEADING = re.compile(r"^#{1,6}[ \t]+(\S.*)$", re.MULTILINE)
+KINDS = "PDF, docx, HTML, Markdown or text"
+TEXT_SUFFIXES = (".md", ".markdown", ".txt", ".text", ".rst")
+
+_NOT_CONTENT = ("head", "script", "style", "noscript", "template", "svg", "nav", "footer")
+_PDFIUM = threading.Lock()  # PDFium may be used by one thread at a time
+
+
+class Unreadable(Exception):
+    """Says why, in a few words."""
+
+
+def read_document(file: Path, name: str) -> Passage:
+    suffix = file.suffix.lower()
+    read = _text if suffix in TEXT_SUFFIXES else CONVERTERS.get(suffix)
+    if read is None:
+        raise Unreadable(f"not {KINDS}")
+    try:
+        document = titled(read(file), file, name)
+    except OSError as error:
+        raise Unreadable(error.strerror or "damaged") from None
+    if not document.text:
+        raise Unreadable("no text, as in a scan that needs OCR" if suffix == ".pdf" else "no text")
+    return document
+
+
+def titled(text: str, file: Path, name: str) -> Passage:
+    """An opening heading is the title, and otherwise the file's name is."""
+    text = text.strip()
+    if heading := HEADING.match(text):
+        return Passage(text[heading.end() :].strip(), heading[1].strip(), well_formed(name))
+    return Passage(text, well_formed(re.sub(r"[-_]+", " ", file.stem)), well_formed(name))
+
+
+def _text(file: Path) -> str:
+    if (encoding := encoding_of(file)) is None:
+        raise Unreadable("not text in a known encoding")
+    return file.read_text(encoding, errors="replace")
+
+
+def _html(file: Path) -> str:
+    return _markdown(_text(file))
+
+
+def _markdown(html: str) -> str:
+    from bs4 import BeautifulSoup
+    from markdownify import MarkdownConverter
+
+    converter = MarkdownConverter(
+        heading_style="atx",
+        bullets="-",
+        strip=["a", "img", "b", "strong", "i", "em"],
+        escape_asterisks=False,
+        escape_underscores=False,
+    )
+    try:
+        page = BeautifulSoup(html, "html.parser")
+        title = " ".join(page.title.get_text().split()) if page.title else ""
+        for element in page.find_all((*_NOT_CONTENT, "title")):
+            # A page may leave its head unclosed, and the body is then parsed as a part of it.
+            if not element.find("body"):
+                element.extract()
+        text: str = converter.convert_soup(page).strip()
+    except RecursionError:
+        raise Unreadable("nested too deeply") from None
+    return f"# {title}\n\n{text}" if title and not HEADING.match(text) else text
+
+
+def _docx(file: Path) -> str:
+    import mammoth
+
+    with file.open("rb") as stream:
+        try:
+            converted = mammoth.convert_to_html(
+                stream, style_map="p[style-name='Title'] => h1:fresh", convert_image=lambda _: []
+            )
+        except Exception:  # zipfile's, expat's and mammoth's own, each in its own type
+            raise Unreadable("damaged, or locked with a password") from None
+    return _markdown(converted.value)
+
+
+def _pdf(file: Path) -> str:
+    import pypdfium2
+
+    with _PDFIUM, file.open("rb") as stream:
+        try:
+            with pypdfium2.PdfDocument(stream) as pdf:
+                pages = [page.get_textpage().get_text_bounded() for page in pdf]
+        except pypdfium2.PdfiumError:
+            raise Unreadable("damaged, or locked with a password") from None
+    # PDFium marks a word that was hyphenated at a line's end with U+0002.
+    return well_formed("\n\n".join(pages).replace("\r\n", "\n").replace("\x02", ""))
+
+
+CONVERTERS: Mapping[str, Callable[[Path], str]] = {
+    ".pdf": _pdf,
+    ".docx": _docx,
+    **dict.fromkeys((".html", ".htm", ".xhtml"), _html),
+}
