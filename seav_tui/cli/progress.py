@@ -120,14 +120,20 @@ async def execute(run: Run, forecast: Forecast) -> None:
 
     errors = console(stderr=True)
 
+    def warn() -> None:
+        for warning in run.tally.new_warnings():
+            errors.print(literal(warning, "yellow"), soft_wrap=True)
+
     async def watch() -> None:
         if errors.is_interactive:
             with Live(bar(), console=errors, transient=True, auto_refresh=False) as live:
                 while True:
                     await asyncio.sleep(REDRAW_SECONDS)
+                    warn()
                     live.update(bar(), refresh=True)
         while True:
             await asyncio.sleep(PLAIN_LINE_SECONDS)
+            warn()
             notice(status())
 
     watcher = asyncio.create_task(watch())
@@ -137,6 +143,7 @@ async def execute(run: Run, forecast: Forecast) -> None:
     finally:
         watcher.cancel()
         await asyncio.wait([watcher])
+        warn()
         if run.tally.done or run.meter.calls:
             took = duration(time.monotonic() - started)
             notice(f"{progress_sentence(run.tally, run.meter)} · took {took}")

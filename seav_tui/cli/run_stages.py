@@ -23,6 +23,7 @@ from seav_tui.workflows.judging.run import Run
 from seav_tui.workflows.judging.services import Services
 from store import Store
 from store.importing.key_set import KeySet
+from store.queries.filters import term
 
 # A dry run can take its time; a real one should start.
 DRY_RUN_REHEARSES = 2000
@@ -63,7 +64,7 @@ async def judge(
         notice(_scope(run, len(keys)))
         if run.pending:
             for line in (*services.notices(), *_refusal_only_notices(store, run)):
-                notice(line, "dim")
+                notice(line, "yellow" if line in services.cautions() else "dim")
         if dry_run:
             print_forecast(forecast)
             return True
@@ -111,6 +112,13 @@ def _print_summary(store: Store, keys: Sequence[int], run: Run) -> None:
             literal(assignment.column.name), *(f"{counts.get(each, 0):,}" for each in Verdict)
         )
     console().print(table)
+    for name in (assignment.column.name for assignment in run.assignments):
+        if undecided := len(set(store.select(term(name, "undecided"))).intersection(keys)):
+            notice(
+                f"Undecided: {undecided:,} of {name}'s rejections rest on unknown steps alone, "
+                "and may be successes.",
+                "yellow",
+            )
     for cause, count in run.tally.failures.most_common():
         notice(f"{cause} ({count:,}): {one_line(run.tally.examples[cause]).plain}", "yellow")
     if run.tally.failures.keys() - {Cause.TOO_LONG, Cause.NO_REQUEST}:

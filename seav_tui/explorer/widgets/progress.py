@@ -39,20 +39,24 @@ class RunProgress(InWorkspace, Static):
     async def _follow(self, run: BackgroundRun) -> None:
         self.display = True
         finished = asyncio.wrap_future(run.finished)
+        warned = ""
         while not finished.done():
             state = "Stopping " if run.stopping else "Judging "
             self.update(Text.assemble((state, f"bold {glyphs.ACCENT}"), run.progress()))
             await asyncio.wait([finished], timeout=0.25)
+            for warning in run.new_warnings():
+                self.workspace.tell(f"{warning} Ctrl-C stops the run.", "warning", seconds=60)
+                warned += f"\n{warning}"  # the closing toast takes this one's place
         self._run, self.display = None, False
         self.workspace.look_for_changes()
         try:
             finished.result()
         except CapReached as cap:
-            self.workspace.tell(f"{cap}\n{run.progress()}", "warning", seconds=30)
+            self.workspace.tell(f"{cap}\n{run.progress()}{warned}", "warning", seconds=30)
         except SeavError as error:
             self.workspace.tell(f"The run stopped. {error}", "error", seconds=30)
         else:
             ending = "Stopped" if run.stopping else "Finished"
-            self.workspace.tell(f"{ending}: {run.progress()}", seconds=10)
+            self.workspace.tell(f"{ending}: {run.progress()}{warned}", seconds=60 if warned else 10)
         if self._afterwards:
             self._afterwards()

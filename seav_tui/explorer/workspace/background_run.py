@@ -58,6 +58,9 @@ class BackgroundRun:
     def progress(self) -> str:
         return describe.progress_sentence(self._run.tally, self._run.meter) if self._run else ""
 
+    def new_warnings(self) -> list[str]:
+        return list(self._run.tally.new_warnings()) if self._run else []
+
     async def _work(
         self, path: Path, keys: Sequence[int], columns: ColumnChoices, choices: ServiceChoices
     ) -> None:

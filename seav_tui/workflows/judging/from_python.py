@@ -64,6 +64,8 @@ def judge_samples(
                 judging = asyncio.ensure_future(run.execute(forecast))
                 while not judging.done():
                     await asyncio.wait([judging], timeout=_STOP_POLL_SECONDS)
+                    for warning in run.tally.new_warnings():
+                        log.warning(warning)
                     if abandoned.is_set():
                         run.stop()
                 judging.result()
@@ -82,7 +84,7 @@ def _announce(services: Services, forecast: Forecast) -> None:
         return
     leaves_the_process = any(each.identity.endpoint for each in forecast.services)
     for notice in services.notices():
-        if leaves_the_process and notice not in _warned_of:
+        if (leaves_the_process or notice in services.cautions()) and notice not in _warned_of:
             _warned_of.add(notice)
             log.warning(notice)
         else:

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Sequence
+from collections import Counter, deque
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from engine.records import Cause, Column, Judgment, Sample
 from engine.running.runner import Assignment
+from seav_tui.workflows.judging.evidence_watch import EvidenceWatch
 from store import Store
 from store.locks import SampleLocks
 
@@ -20,10 +21,16 @@ class Tally:
     done: int = 0
     failures: Counter[Cause] = field(default_factory=Counter)
     examples: dict[Cause, str] = field(default_factory=dict)
+    warnings: deque[str] = field(default_factory=deque)
 
     @property
     def failed(self) -> int:
         return self.failures.total()
+
+    def new_warnings(self) -> Iterator[str]:
+        """Each is given once, to whoever follows the run. That may be another thread."""
+        while self.warnings:
+            yield self.warnings.popleft()
 
 
 class StoreLedger:
@@ -37,6 +44,8 @@ class StoreLedger:
         self._tally = tally
         self._retry = retry
         self._held_columns: dict[str, int] = {}
+        sources = [each.panel.evidence for each in assignments if each.panel.evidence]
+        self._watch = EvidenceWatch(sources[0].identity.spec) if sources else None
         self.locks = SampleLocks(store.path)
 
     def lacking(self, key: int) -> list[Assignment]:
@@ -57,6 +66,10 @@ class StoreLedger:
             self._tally.examples.setdefault(judgment.cause, judgment.explanation)
         else:
             self._held_columns[column.name] = column_id
+        if self._watch:
+            self._watch.see(judgment)
+            if warning := self._watch.warning(finished=self._tally.done >= self._tally.total):
+                self._tally.warnings.append(warning)
 
     def release(self, key: int) -> None:
         self.locks.release(key)
