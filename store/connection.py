@@ -15,6 +15,7 @@ from typing import Any, cast
 from sqlite_utils import Database
 
 from engine.errors import StorageError, UsageError
+from engine.text.numbers import read_number
 from engine.text.unicode import well_formed
 from store.migrations import APPLICATION_ID, migrations
 
@@ -73,13 +74,8 @@ def connect(path: Path | None, *, create: bool) -> Database:
             )
         _create_private(path)
     try:
-        # An import lends the connection to a thread; see `store.importing.bulk`.
         connection = sqlite3.connect(
-            _address(path),
-            _READ_WAIT_MS / 1000,
-            factory=_Connection,
-            uri=True,
-            check_same_thread=False,
+            _address(path), _READ_WAIT_MS / 1000, factory=_Connection, uri=True
         )
     except sqlite3.OperationalError as error:
         raise UsageError(f"Cannot open {path}: {error}.") from None
@@ -198,6 +194,7 @@ def _prepare(db: Database, path: Path | None) -> None:
         db.enable_wal()
         with transaction(db):
             migrations.apply(db)
+    db.register_function(read_number, deterministic=True)
     for pragma in _PRAGMAS:
         db.execute(f"PRAGMA {pragma}")
 

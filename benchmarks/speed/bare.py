@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import gc
 import json
 import sys
 from collections import defaultdict
@@ -105,6 +104,4 @@ async def replay(url: str, log: Path, concurrency: int, peer: str, *, tuned: boo
 
 if __name__ == "__main__":
     url, log, concurrency, peer, *tuned = sys.argv[1:]
-    if tuned:
-        gc.set_threshold(20_000)  # as the seav command does
     asyncio.run(replay(url, Path(log), int(concurrency), peer, tuned=bool(tuned)))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 import importlib
 import io
 import signal
@@ -89,8 +88,6 @@ def start() -> None:
         sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="replace")
     # As Ctrl-C, so that drafts and unpacked copies, which hold harmful text, are removed.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    # A run makes many short-lived objects. At the default of 700, collecting takes a tenth of it.
-    gc.set_threshold(20_000)
     try:
         main()
     finally:  # a Ctrl-C while Python shuts down would print a traceback

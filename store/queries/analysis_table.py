@@ -22,6 +22,7 @@ from engine.errors import UsageError, suggestion
 from engine.records import Cause, Column, Fact
 from engine.records import facts as fact_names
 from engine.records.names import REFUSED_IN_FILE
+from engine.text.numbers import spelled_alike
 from store.connection import key_list
 from store.database import Store
 from store.queries.filters import FilterError, metadata_value
@@ -91,7 +92,7 @@ def _samples(store: Store, where: str, against: str | None, fields: Sequence[str
         refused_in_file=Coded(np.select([refused, answered], [1, 2]), (None, True, False)),
         has_reasoning=reasoned,
         fields={
-            name: Coded.of(json.loads(listed)).take(order)
+            name: Coded.of(_values(name, listed)).take(order)
             for name, listed in zip(fields, rest[4:], strict=True)
         },
         columns={},
@@ -99,6 +100,11 @@ def _samples(store: Store, where: str, against: str | None, fields: Sequence[str
         auditor=auditor.name if auditor else None,
         hints=condition.hints,
     )
+
+
+def _values(name: str, listed: str) -> list[str | None]:
+    values: list[str | None] = json.loads(listed)
+    return values if name in CATEGORICAL_FIELDS else spelled_alike(values)
 
 
 def _field(store: Store, name: str, parameters: dict[str, Any]) -> str:

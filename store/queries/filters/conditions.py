@@ -13,6 +13,7 @@ from sqlite_utils.db import quote_identifier
 from engine.errors import suggestion
 from engine.records import Cause, Grade, Reason, Verdict, facts
 from engine.records.names import METADATA_PREFIX, OPTIONAL_FIELDS, TEXT_FIELDS
+from engine.text.numbers import read_number
 from engine.text.words import UNSPACED
 from store.queries.filters import sql
 from store.queries.filters.syntax import FilterError, Term, Value, parse
@@ -266,11 +267,26 @@ class Filters:
 
     def _metadata(self, term: Term, value: Value) -> str:
         text = sql.metadata_value(self._bind(self.metadata_key(term.name or "")))
-        if term.operator in ":=":
+        if term.operator not in ":=":
+            self._hint_at_ambiguous(term.name or "")
+            return self._compared(f"read_number({text})", term, value)
+        if value.quoted or (number := read_number(value.text)) is None:
             return self._matches(text, value)
-        # CAST would read gpt-4 as 0.
-        numeric = f"{text} GLOB '*[0-9]*' AND {text} NOT GLOB '*[^0-9.eE+ -]*'"
-        return f"{numeric} AND " + self._compared(f"CAST({text} AS REAL)", term, value)
+        return f"read_number({text}) = {self._bind(number)}"
+
+    def _hint_at_ambiguous(self, name: str) -> None:
+        text = sql.metadata_value("?")
+        found = self._db.execute(
+            f"""SELECT value FROM (SELECT {text} AS value FROM samples)
+            WHERE value GLOB '*[0-9],[0-9][0-9][0-9]*' AND value NOT GLOB '*[^0-9,. +-]*'
+            AND read_number(value) IS NULL LIMIT 1""",
+            (self.metadata_key(name),),
+        ).fetchone()
+        if found:
+            self._condition.hints.append(
+                f"Values of {name} such as {found[0]} are not compared: "
+                "their comma could mark decimals or thousands."
+            )
 
     def _matches(self, expression: str, value: Value) -> str:
         if value.quoted:

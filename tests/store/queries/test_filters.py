@@ -1,3 +1,5 @@
+import json
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -156,3 +158,38 @@ def test_a_written_term_matches_exactly_its_value(value):
     with Store.open(None) as store:
         add(store, record("this", model=value), record("other", model=value + "x"), record("none"))
         assert ids(store, term("model", value)) == "this"
+
+
+@pytest.fixture
+def ovens(store):
+    heats = [0, "0.0", "0,75", 2, 2.0, "1,5", "1,500", "gpt-4", "1e-3", 2**62 // 10 + 1]
+    add(store, *(record(str(n), metadata={"heat": heat}) for n, heat in enumerate(heats)))
+    return store
+
+
+@pytest.mark.parametrize(
+    ("where", "expected"),
+    [
+        ("heat=0", "0 1"),
+        ("heat:2.00,0.75", "2 3 4"),
+        ('heat:"2.0"', "4"),
+        ("heat>0.5 heat<10", "2 3 4 5"),
+        ("heat<0.5", "0 1 8"),
+        ("-heat:0 -heat>0", "6 7"),
+        ("heat:gpt*", "7"),
+        (f"heat={2**62 // 10}", ""),
+    ],
+)
+def test_numeric_metadata_compares_as_numbers(ovens, where, expected):
+    assert ids(ovens, where) == expected
+
+
+def test_a_comma_that_could_mark_thousands_is_not_guessed(ovens):
+    (hint,) = ovens.filters().compile("heat>1").hints
+    assert "such as 1,500 are not compared" in hint
+
+
+def test_equal_numbers_are_one_group(ovens, seav):
+    groups = json.loads(seav("report", "--by", "heat", "--json").stdout)["groups"]
+    sizes = {group["value"]: group["samples"] for group in groups}
+    assert (sizes["0"], sizes["2"], len(sizes)) == (2, 2, 8)
