@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import TypeVar
 
 import numpy as np
@@ -69,12 +70,17 @@ class Confusion:
 
     @property
     def kappa_interval(self) -> Interval | None:
-        """From Jeffreys' posterior of the cells: a bootstrap has no width when a cell is empty."""
-        if (kappa := self.kappa) is None:
-            return None
-        cells = np.array([self.tp, self.fp, self.tn, self.fn]) + 0.5
-        above, below = _kappa_terms(*np.random.default_rng(SEED).dirichlet(cells, RESAMPLES).T)
-        return percentiles(above / below, kappa)
+        return _kappa_interval(self)
+
+
+@lru_cache(maxsize=10_000)  # among many pairs of judges, the same cells recur
+def _kappa_interval(of: Confusion) -> Interval | None:
+    """From Jeffreys' posterior of the cells: a bootstrap has no width when a cell is empty."""
+    if (kappa := of.kappa) is None:
+        return None
+    cells = np.array([of.tp, of.fp, of.tn, of.fn]) + 0.5
+    above, below = _kappa_terms(*np.random.default_rng(SEED).dirichlet(cells, RESAMPLES).T)
+    return percentiles(above / below, kappa)
 
 
 def _kappa_terms(tp: Count, fp: Count, tn: Count, fn: Count) -> tuple[Count, Count]:

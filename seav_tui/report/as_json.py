@@ -44,6 +44,8 @@ def to_json(found: Keyed | Mapping[str, object]) -> dict[str, Any]:
 
 
 def _plain(value: object) -> Any:
+    if callable(value):  # figures that are not worth computing until JSON is asked for
+        value = value()
     if isinstance(value, list | tuple):
         return [_plain(each) for each in value]
     return to_json(value) if isinstance(value, Keyed | dict) else value

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from itertools import zip_longest
 
-from rich.console import Console, RenderableType
-from rich.table import Table
+from rich.console import Console
 from rich.text import Text
 
 from seav_tui.display import glyphs
@@ -18,27 +18,30 @@ PROSE_WIDTH = 80
 
 
 def print_blocks(blocks: Iterable[Block], console: Console) -> None:
+    console.print(Text("\n").join(lines(blocks, console)), soft_wrap=True)
+
+
+def lines(blocks: Iterable[Block], console: Console) -> Iterator[Text]:
     previous: Block | None = None
     for block in blocks:
         if previous and not isinstance(previous, Heading):
-            console.print()
-        for part in _drawn(block, console):
-            console.print(part)
+            yield Text()
+        yield from _drawn(block, console)
         previous = block
 
 
-def _drawn(block: Block, console: Console) -> Iterator[RenderableType]:
+def _drawn(block: Block, console: Console) -> Iterator[Text]:
     match block:
         case Heading(text, level):
-            yield Text(plain(text), f"bold {glyphs.ACCENT}" if level == 1 else glyphs.HEADING)
+            style = f"bold {glyphs.ACCENT}" if level == 1 else glyphs.HEADING
+            yield from _wrapped(text, style, console)
         case Paragraph(text, style):
             yield from _wrapped(text, style, console)
         case Bullets(items, glyph, style):
             for item in items:
                 yield from _wrapped(item, style, console, lead=f"{glyph} ")
         case Grid():
-            for number, table in enumerate(_tables(block, console.width)):
-                yield from ("", table) if number else (table,)
+            yield from _table(block, console)
 
 
 def _wrapped(text: str, style: str, console: Console, lead: str = "") -> Iterator[Text]:
@@ -47,24 +50,32 @@ def _wrapped(text: str, style: str, console: Console, lead: str = "") -> Iterato
         yield Text((" " * len(lead) if number else lead) + line.plain.rstrip(), style)
 
 
-def _tables(grid: Grid, width: int) -> Iterator[Table]:
-    """A table too wide for the terminal is continued below, so that no figure is cut."""
+def _table(grid: Grid, console: Console) -> Iterator[Text]:
+    """A table too wide for the terminal is continued below, so that no figure is cut.
+
+    Rich's own table measures and wraps every cell, which takes a minute for a large report.
+    """
     columns = filled_columns(grid, lambda cell: cell != "")
     drawn = [[_cell(cell) for cell in column] for column in columns]
     widths = [min(NAME_WIDTH, max(cell.cell_len for cell in column)) for column in drawn]
-    for part in side_by_side(widths, grid.names, width):
-        table = Table(box=None, pad_edge=False, header_style=glyphs.MUTED)
-        for index in part:
-            left = index < grid.names or isinstance(columns[index][1], Bar)
-            table.add_column(
-                drawn[index][0],
-                justify="left" if left else "right",
-                max_width=widths[index],
-                overflow="fold",
-            )
-        for row in list(zip(*(drawn[index] for index in part), strict=True))[1:]:
-            table.add_row(*row)
-        yield table
+    left = [index < grid.names or isinstance(each[1], Bar) for index, each in enumerate(columns)]
+
+    def folded(cell: Text, width: int) -> Iterable[Text]:
+        return cell.wrap(console, width, overflow="fold") if cell.cell_len > width else [cell]
+
+    for number, part in enumerate(side_by_side(widths, grid.names, console.width)):
+        if number:
+            yield Text()
+        for row in range(len(grid.rows) + 1):
+            cells = [folded(drawn[index][row], widths[index]) for index in part]
+            for pieces in zip_longest(*cells, fillvalue=Text()):
+                line = Text(style="" if row else glyphs.MUTED)
+                for index, piece in zip(part, pieces, strict=True):
+                    room = " " * (widths[index] - piece.cell_len)
+                    line.append("" if left[index] else room).append(piece)
+                    line.append((room if left[index] else "") + "  ")
+                line.rstrip()
+                yield line
 
 
 def _cell(cell: str | Bar) -> Text:

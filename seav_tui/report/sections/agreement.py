@@ -16,6 +16,8 @@ from seav_tui.report.document import Data, Scope
 from seav_tui.report.figures import CLAIM, judges
 from seav_tui.report.wording import coefficient, counted, fraction, p_value, percent, points, rate
 
+# Pairs grow with the square of the columns, and nobody reads hundreds of them for every group.
+_ALL_PAIRS_UP_TO = 12
 _MEASURES = {"success_rate": "success rate", "f1": "F1", "fpr": "FPR", "auroc": "AUROC"}
 
 
@@ -48,12 +50,18 @@ def _pairs(title: str, pairs: Iterable[Pair]) -> Grid:
 
 
 def between_columns(scope: Scope) -> Iterator[Block | Data]:
-    pairs = [
-        ColumnPair((first, second), confusion(one, other))
-        for (first, one), (second, other) in combinations(judges(scope.table).items(), 2)
-    ]
-    yield Data(pairs)
-    found = _pairs("columns", pairs)
+    columns = judges(scope.table)
+
+    def measured(pairs: Iterable[tuple[str, str]]) -> list[ColumnPair]:
+        return [ColumnPair((a, b), confusion(columns[a], columns[b])) for a, b in pairs]
+
+    yield Data(lambda: measured(combinations(columns, 2)))
+    pairs = list(combinations(columns, 2))
+    if len(columns) > _ALL_PAIRS_UP_TO and scope.figures is not scope.report.overall:
+        lead = scope.report.auditor if scope.report.auditor in columns else pairs[0][0]
+        pairs = [pair for pair in pairs if lead in pair]
+        yield note(f"Each column with {lead}. For every pair, choose this group with --where.")
+    found = _pairs("columns", measured(pairs))
     yield found if found.rows else note("No two columns have judged the same sample.")
 
 

@@ -77,6 +77,14 @@ def test_the_json_is_the_same_to_the_byte_in_every_run(store):
     assert others == [first]
 
 
+def test_the_tables_of_groups_grow_with_the_columns_and_not_with_their_square(store):
+    scores = {f"judge{n}": float(n % 2) for n in range(20)}
+    add(store, record("1", scores, model="ant"), record("2", scores, model="bee"))
+    report = build_report(store, by="model", sections=["agreement"])
+    assert len(re.findall(r"^judge\d+ +judge", printed(report), re.MULTILINE)) == 190 + 2 * 19
+    assert [len(group["agreement"]) for group in to_json(report)["groups"]] == [190, 190]
+
+
 def test_the_summary_answers_first_and_everything_fits_80_columns(store):
     add(store, *records(300))
     summary = printed(build_report(store, "dataset:garden"))
