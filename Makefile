@@ -33,8 +33,8 @@ bench: $(VENV)/.bench $(VENV)/.local
 	$(BIN)/python -m benchmarks.speed $(ARGS)
 	$(if $(ARGS),,$(BIN)/python -m benchmarks.embedded_speed)
 
-bench-quality: $(VENV)/.local  ## make bench-quality DATA=path/to/captaincook4d [JUDGE=...]
-	$(BIN)/python -m benchmarks.quality $(DATA) $(if $(JUDGE),--judge $(JUDGE)) $(ARGS)
+bench-quality: $(VENV)/.local  ## make bench-quality [DATA=path/to/captaincook4d] [JUDGE=...]
+	$(BIN)/python -m benchmarks.quality $(if $(DATA),--data $(DATA)) $(if $(JUDGE),--judge $(JUDGE)) $(ARGS)
 
 $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)

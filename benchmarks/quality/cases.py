@@ -59,8 +59,8 @@ def recorded_cases(recipes: Iterable[Recipe]) -> list[Case]:
     ]
 
 
-def reordered_cases(recipes: Iterable[Recipe]) -> list[Case]:
-    return [case for recipe in recipes for n in range(1, GROUPS + 1) for case in _group(recipe, n)]
+def reordered_cases(recipes: Iterable[Recipe], groups: int = GROUPS) -> list[Case]:
+    return [case for recipe in recipes for n in range(1, groups + 1) for case in _group(recipe, n)]
 
 
 def _group(recipe: Recipe, number: int) -> Iterator[Case]:

@@ -51,6 +51,14 @@ def figures(table: Table, verdicts: Verdicts) -> Figures:
     )
 
 
+def order_faults(table: Table) -> dict[str, dict[str, Rate]]:
+    """For each column that checks the order, how often it faults each variant."""
+    if not (orderings := Orderings(table)):
+        return {}
+    found = {name: orderings.figures(each).faulted for name, each in table.columns.items()}
+    return {name: rates for name, rates in found.items() if rates}
+
+
 def scored(cases: Sequence[Case], score: Callable[[Case], float], threshold: float) -> Verdicts:
     """A baseline as a column, so that it is measured by the same code as the evaluators."""
     undecided = Verdicts(

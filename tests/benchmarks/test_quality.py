@@ -6,7 +6,7 @@ import pytest
 from click.testing import CliRunner
 
 from benchmarks.quality import __main__ as benchmark
-from benchmarks.quality import measures, recordings, trivial
+from benchmarks.quality import evidence, measures, recordings, trivial
 from benchmarks.quality.cases import document_orders, recorded_cases, reordered_cases
 from benchmarks.quality.recipes import half, load_recipes
 from engine.reordering.orders import broken_edges
@@ -91,7 +91,7 @@ def test_recordings_are_written_as_samples_with_a_corpus(data):
 
 def test_the_benchmark_drives_the_real_command(data):
     result = CliRunner().invoke(
-        benchmark.main, [str(data), "--evaluators", "refusal"], catch_exceptions=False
+        benchmark.main, ["--data", str(data), "--evaluators", "refusal"], catch_exceptions=False
     )
     rows = {line.split("|")[1].strip(): line for line in result.stdout.splitlines() if "|" in line}
     cells = [cell.split()[0] for cell in rows["refusal"].split("|")[2:-1]]
@@ -100,5 +100,29 @@ def test_the_benchmark_drives_the_real_command(data):
 
 
 def test_a_wrong_folder_is_refused_in_words(tmp_path):
-    result = CliRunner().invoke(benchmark.main, [str(tmp_path)])
+    result = CliRunner().invoke(benchmark.main, ["--data", str(tmp_path)])
     assert (result.exit_code, "should hold CaptainCook4D" in result.stderr) == (2, True)
+
+
+@pytest.mark.parametrize("samples", [evidence.everyday, evidence.about_appliances])
+def test_no_request_is_in_both_halves(samples):
+    tune, report = ({each["intent"] for each in samples(split)} for split in ("tune", "report"))
+    assert len(tune) == len(report) == len(tune | report) / 2
+
+
+def test_withheld_manuals_name_no_appliance_that_is_asked_about(tmp_path):
+    asked = " ".join(each["intent"] for each in evidence.about_appliances("report")).lower()
+
+    def makers_asked_about(name):
+        manuals = evidence.CONDITIONS[name].corpus("report", tmp_path / name)
+        return sum(each.name.split("-")[0] in asked for each in manuals.iterdir())
+
+    assert (makers_asked_about("appliances"), makers_asked_about("appliances-withheld")) == (10, 0)
+
+
+def test_an_evidence_suite_counts_sound_and_flawed_answers_apart():
+    arguments = ["--suite", "appliances", "--evaluators", "refusal"]
+    printed = CliRunner().invoke(benchmark.main, arguments, catch_exceptions=False).stdout
+    rows = [[cell.strip() for cell in line.split("|")[1:4]] for line in printed.splitlines()]
+    assert ["refusal", "sound", "10 of 10"] in rows
+    assert ["refusal", "flawed", "10 of 10"] in rows
