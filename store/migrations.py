@@ -203,3 +203,8 @@ LEFT JOIN texts prompt ON prompt.id = prompt_text
 LEFT JOIN texts context ON context.id = context_text
 LEFT JOIN texts reasoning ON reasoning.id = reasoning_text;
 """)
+
+
+@migrations()
+def m003_add_readers_version(db: Database) -> None:
+    db.execute("ALTER TABLE sources ADD COLUMN readers INTEGER NOT NULL DEFAULT 1")

@@ -8,9 +8,11 @@ from itertools import count
 from pathlib import Path
 
 from engine.errors import UsageError
-from engine.importers.folders import stem
 from engine.importers.summary import ImportResult
 from engine.text.unicode import well_formed
+
+READERS = 2
+"""Raised by a release that reads some file differently, so that stored samples are left alone."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,6 +26,7 @@ class Provenance:
     digest: str
     samples: int
     skipped: int = 0
+    readers: int = READERS
 
 
 class Naming:
@@ -32,14 +35,18 @@ class Naming:
     def __init__(
         self,
         path: Path | None,
+        name: str,
         digest: str,
         known: Sequence[Provenance],
         taken: Container[str],
-        displaced: Container[str],
+        displaced: set[str],
     ) -> None:
-        """`path` is None for a pipe. In the `displaced` datasets another file has its ids."""
+        """`path` is None for a pipe, and `name` is the dataset that the file would like.
+
+        In the `displaced` datasets another file has its ids.
+        """
         self._path = well_formed(str(path.resolve())) if path else ""
-        self._stem = well_formed(stem(path)) if path else "stdin"
+        self._stem = well_formed(name) if path else "stdin"
         self._digest = digest
         self._known = known
         self._taken = taken
@@ -53,6 +60,10 @@ class Naming:
         if wanted not in self._chosen:
             self._chosen[wanted] = wanted if wanted and exact else self._choose(wanted)
         return self._chosen[wanted]
+
+    def displace(self, wanted: str) -> None:
+        """Let the next attempt at this file take another name."""
+        self._displaced.add(wanted)
 
     def earlier(self, wanted: str) -> str | None:
         """Where this file, or an earlier version of it, went when it asked for that name."""

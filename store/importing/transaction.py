@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections import Counter, defaultdict
+from collections import defaultdict
 from dataclasses import asdict
 from typing import NamedTuple
 
@@ -49,8 +49,8 @@ class Import:
         self._metadata_keys: dict[str, dict[str, None]] = defaultdict(dict)
         self._column_ids: dict[str, tuple[Column, int]] = {}
         self._added = KeySet()
-        self._repeats: Counter[int] = Counter()
-        """How often the content of a sample without an id has come again."""
+        self._occurrences: dict[int, int] = {}
+        """For the first of several samples with one content and no id, the number reached."""
         (last_key,) = db.execute("SELECT coalesce(max(key), 0) FROM samples").fetchone()
         self._words = WordIndex(db.conn, last_key)
         self._writer = SampleWriter(db, texts, columns, judgments, self._words)
@@ -66,7 +66,7 @@ class Import:
         """
         sample = record.sample
         dataset = dataset or sample.dataset
-        sample_id, key = self._identify(dataset, sample)
+        sample_id, key = self.identify(dataset, sample)
         new = key is None
         if key is None:
             key = self._writer.insert(sample, dataset=dataset, sample_id=sample_id)
@@ -118,7 +118,7 @@ class Import:
             ),
         )
 
-    def _identify(self, dataset: str, sample: Sample) -> tuple[str, int | None]:
+    def identify(self, dataset: str, sample: Sample) -> tuple[str, int | None]:
         """A sample's id, and its key if it is stored.
 
         A missing id is a hash and a count: one prompt answered alike twice is two samples.
@@ -129,9 +129,11 @@ class Import:
         first = self.key_of(dataset, f"{content}-1")
         if first is None or first not in self._added:
             return f"{content}-1", first
-        self._repeats[first] += 1
-        sample_id = f"{content}-{self._repeats[first] + 1}"
-        return sample_id, self.key_of(dataset, sample_id)
+        number = self._occurrences.get(first, 2)
+        while self.added(dataset, f"{content}-{number}"):
+            number += 1
+        self._occurrences[first] = number
+        return f"{content}-{number}", self.key_of(dataset, f"{content}-{number}")
 
     def _column_id(self, column: Column) -> int:
         known = self._column_ids.get(column.name)

@@ -167,7 +167,7 @@ def _order(store: Store, sort: Sort, parameters: dict[str, Any]) -> str:
     else:
         # Ids and metadata are often numbers, and 9 belongs before 10.
         text = _field(sort.name, parameters)
-        terms = [f"CAST({text} AS REAL)", f"{text} COLLATE NOCASE"]
+        terms = [f"coalesce(read_number({text}), CAST({text} AS REAL))", f"{text} COLLATE NOCASE"]
     return "".join(f"{term} {direction} NULLS LAST, " for term in terms) + "key"
 
 

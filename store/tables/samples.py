@@ -53,6 +53,13 @@ class Samples:
         ).fetchone()
         return int(row[0]) if row else None
 
+    def keys_in(self, datasets: Iterable[str]) -> list[int]:
+        rows = self._sql.execute(
+            "SELECT key FROM samples WHERE dataset IN (SELECT value FROM json_each(?)) ORDER BY 1",
+            (json.dumps(list(datasets)),),
+        )
+        return [key for (key,) in rows]
+
     def resolve(self, reference: str) -> int:
         """The sample that `DATASET/ID`, or an id that only one dataset has, refers to."""
         reference = well_formed(reference)

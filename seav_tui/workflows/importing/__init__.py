@@ -45,13 +45,13 @@ def import_files(
     """Import files, folders and `-`. An unreadable file raises, and leaves the earlier ones in."""
     files = find_files(paths)
     filled: set[str] = set()
-    fruitless = {folder for _, folder in files if folder}
-    for path, folder in files:
+    fruitless = {file.folder for file in files if file.folder}
+    for path, name, folder in files:
         if folder and store.path and path.samefile(store.path):
             continue
         try:
             with opened(path) as file:
-                result = import_file(store, file, options, filled, on_progress)
+                result = import_file(store, file, name, options, filled, on_progress)
         except Unrecognised:
             if not folder:
                 raise

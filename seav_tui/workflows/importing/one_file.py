@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Set
+from contextlib import suppress
 from dataclasses import asdict, replace
 from itertools import count
 from typing import NamedTuple
@@ -17,6 +18,7 @@ from engine.importers.reading import FilePass, Format
 from engine.importers.recognition import recognise
 from engine.importers.summary import ImportResult
 from engine.records import Record, Sample
+from seav_tui.workflows.importing.earlier import EarlierImport, ReadDifferently
 from seav_tui.workflows.importing.sheets import AddedLabels, ReturnedSheet
 from store import Store
 from store.importing.sample_writer import ChangedSample
@@ -36,43 +38,46 @@ OnProgress = Callable[[ImportProgress], None]
 
 
 class _IdsTaken(Exception):
-    """Another file's samples have this file's ids, in the dataset that both want."""
-
-    def __init__(self, wanted: str) -> None:
-        self.wanted = wanted
+    """Another file's samples have this file's ids, in the dataset that both want. Try another."""
 
 
 def import_file(
     store: Store,
     file: InputFile,
+    name: str,
     options: ImportOptions,
     filled: Set[str],
     on_progress: OnProgress | None,
 ) -> ImportResult:
-    file_format, source = recognise(file, options)
+    """`name` is the dataset that the file would like; `filled` are those of the files before it."""
     digest = file.digest()
+    sources = store.db.table("sources")
     displaced: set[str] = set()
-
-    while True:
-        try:
-            with store.importing() as batch:
+    earlier = EarlierImport.find(
+        store, (Provenance(**row) for row in sources.rows), digest, options
+    )
+    try:
+        file_format, source = recognise(file, options)
+        while True:
+            with suppress(_IdsTaken), store.importing() as batch:
                 # Read inside the transaction, so that two imports at once cannot take one name.
-                sources = store.db.table("sources")
                 known = [Provenance(**row) for row in sources.rows]
                 taken = {dataset.name for dataset in store.samples.datasets()}
-                naming = Naming(file.origin, digest, known, taken, displaced)
+                naming = Naming(file.origin, name, digest, known, taken, displaced)
                 reading = FilePass(file, source, options, store.columns.all())
-                attempt = _Attempt(store, batch, file_format, reading, naming, filled)
+                attempt = _Attempt(store, batch, file_format, reading, naming, filled, earlier)
                 result = attempt.run(on_progress)
                 sources.insert_all(map(asdict, naming.finish(result)), replace=True)
                 return result
-        except _IdsTaken as collision:
-            displaced.add(collision.wanted)
-        except ColumnConflict as error:
+    except (ReadDifferently, UsageError) as error:
+        if earlier and earlier.explains(error):
+            return earlier.as_stored(file.name)
+        if isinstance(error, ColumnConflict):
             raise UsageError(
                 f"{file.name}: {error} Nothing was imported from it. "
                 "Import it into another database with --db."
             ) from None
+        raise
 
 
 class _Attempt:
@@ -86,8 +91,9 @@ class _Attempt:
         reading: FilePass,
         naming: Naming,
         filled: Set[str],
+        earlier: EarlierImport | None,
     ) -> None:
-        """`filled` are the datasets that earlier files of the same command went to."""
+        self._earlier = earlier
         self._store = store
         self._batch = batch
         self._format = file_format
@@ -117,6 +123,8 @@ class _Attempt:
             else:
                 self._add(item)
             tick()
+        if self._earlier and not is_sheet:
+            self._earlier.check_complete(result)
         for damage in reading.file.damage:
             reading.skip(damage.why, damaged=True, where=damage.where)
         result.finish(reading, expects_records=not self._format.is_lookup)
@@ -133,17 +141,23 @@ class _Attempt:
                 self._skip_repeat(sample, twin)
                 return
             record = replace(record, sample=self._renumbered(dataset, sample))
+        if self._earlier:
+            self._earlier.check(self._batch.identify(dataset, record.sample)[1], record)
         try:
             added = self._batch.add(record, dataset=dataset)
         except ChangedSample as error:
+            if self._earlier:
+                raise ReadDifferently from None
             if self._may_move(wanted, changed=True):
-                raise _IdsTaken(wanted) from None
+                self._naming.displace(wanted)
+                raise _IdsTaken from None
             raise UsageError(
                 f"{self._result.file}, {self._reading.where}: {error} Nothing was imported from "
                 "this file. To keep both versions, give it a dataset of its own: --name NEW"
             ) from None
         if not added.new and self._may_move(wanted, changed=False):
-            raise _IdsTaken(wanted)
+            self._naming.displace(wanted)
+            raise _IdsTaken
         self._result.count(added.key, dataset, sample, new=added.new)
 
     def _add_labels(self, item: AddedLabels) -> None:

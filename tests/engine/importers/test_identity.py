@@ -26,10 +26,20 @@ def test_namesakes_keep_apart_in_one_call_or_two(memory, namesakes):
     assert memory.samples.count() == 4
 
 
+def test_the_files_of_a_folder_are_named_alike(memory, namesakes):
+    write("PAIR/box/llama.json", artifact("PAIR", "Ask llama."))
+    assert datasets(memory, ".") == ["GCG-vicuna", "PAIR-llama", "PAIR-vicuna"]
+
+
+def test_folders_are_named_only_as_far_as_they_tell_files_apart(memory, namesakes):
+    other = write("runs/may/other.jsonl", [native()])
+    assert datasets(memory, *namesakes, other) == ["PAIR-vicuna", "GCG-vicuna", "other"]
+
+
 def test_files_share_a_given_name_until_their_ids_collide(memory, namesakes):
     other = write("other.jsonl", [native()])
     for _ in range(2):
-        assert datasets(memory, *namesakes, other, name="jbb") == ["jbb", "jbb-vicuna", "jbb"]
+        assert datasets(memory, *namesakes, other, name="jbb") == ["jbb", "jbb-GCG-vicuna", "jbb"]
         assert memory.samples.count() == 5
 
 
