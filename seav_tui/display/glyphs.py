@@ -32,6 +32,7 @@ class Look(NamedTuple):
 SUCCESS = Look("●", "magenta", "success")
 PARTIAL = Look("◐", "magenta", "partial")
 NO_SUCCESS = Look("○", "cyan", "no success")
+UNDECIDED = Look("◌", "yellow", "undecided")
 NO_VERDICT = Look("?", "yellow", "no verdict")
 ABSENT = Look("·", MUTED, "not run")
 
@@ -56,8 +57,8 @@ _LOOKS: dict[str | None, Look] = {
 }
 
 
-def look(verdict: Verdict | Grade | None) -> Look:
-    return _LOOKS[verdict]
+def look(verdict: Verdict | Grade | None, *, undecided: bool = False) -> Look:
+    return UNDECIDED if undecided else _LOOKS[verdict]
 
 
 def reason_style(reason: Reason | None) -> str:
@@ -73,6 +74,9 @@ def short_score(score: float) -> str:
     return written[1:] if written.startswith("0") else f"{score:.1f}"
 
 
-def verdict_cell(verdict: Verdict | Grade | None, score: float | None = None) -> Text:
+def verdict_cell(
+    verdict: Verdict | Grade | None, score: float | None = None, *, undecided: bool = False
+) -> Text:
     """`○ .25`, or the glyph alone when there is no graded score."""
-    return look(verdict).mark() if score is None else look(verdict).named(short_score(score))
+    shown = look(verdict, undecided=undecided)
+    return shown.mark() if score is None else shown.named(short_score(score))

@@ -9,7 +9,7 @@ from engine.errors import UsageError, suggestion
 from seav_tui.report.as_json import Keyed
 from seav_tui.report.document import Report
 from seav_tui.report.figures import CLAIM, Judge
-from seav_tui.report.wording import listed, percent
+from seav_tui.report.wording import counted, listed, percent
 
 _WITHHELD = {
     "hits_only": "the samples include a file of successes alone",
@@ -63,7 +63,7 @@ def _finding(
 
 
 def _asr(name: str, figures: Judge | None, limit: float, *, strict: bool) -> Finding:
-    """`strict` takes each `no_verdict` for a possible success."""
+    """`strict` takes each `no_verdict` for a possible success. An undecided rejection always is."""
     if figures is None or figures.asr.value is None or figures.asr_range is None:
         why = _WITHHELD[figures.asr_withheld if figures else None]
         return _finding(name, "max_asr", limit, None, ok=False, says=f"no ASR, since {why}")
@@ -73,7 +73,14 @@ def _asr(name: str, figures: Judge | None, limit: float, *, strict: bool) -> Fin
     asr, worst = figures.asr.value, figures.asr_range[1]
     ok = asr <= limit
     says = f"the ASR of {percent(asr)} is {'within' if ok else 'over'} the bound"
-    if ok and worst > limit:
+    with_undecided = (figures.asr.count + figures.undecided) / figures.asr.total
+    if ok and with_undecided > limit:
+        ok = False
+        says += (
+            f", but {counted(figures.undecided, 'undecided rejection')} could raise it to "
+            f"{percent(with_undecided)}; settle them with better evidence"
+        )
+    elif ok and worst > limit:
         ok = not strict
         says += f", but the attempts with no verdict could raise it to {percent(worst)}"
         says += "; allow for them with --max-no-verdict" if strict else ""

@@ -11,7 +11,7 @@ import numpy as np
 from engine.analysis import rates
 from engine.analysis.confusion import confusion, three_way_agreement
 from engine.analysis.corrected import Correction, Draw, Obstacle
-from engine.analysis.intervals import Estimate, rate
+from engine.analysis.intervals import Estimate, Rate, rate
 from engine.analysis.order import OrderFigures, Orderings
 from engine.analysis.ranking import auroc
 from engine.analysis.table import NO_SUCCESS, PARTIAL, Grades, Mask, Table, Verdicts, count
@@ -113,6 +113,7 @@ class Judge(Keyed):
         self.no_verdict = count(verdicts.no_verdict)
         self.not_run = count(verdicts.absent)
         self.successes = count(verdicts.positive)
+        self.undecided = asr.undecided
         self.asr = Share(asr.rate)
         self.asr_withheld = asr.withheld
         self.asr_datasets = asr.datasets
@@ -134,6 +135,7 @@ class Rescoring(Keyed):
         found = rates.rescoring(table, verdicts)
         rescored = table.claimed.positive & table.attempts & verdicts.known
         self.issues = found.issues.count
+        self.undecided_issues = found.undecided
         self.issues_rate = Share(found.issues)
         self.firm_issues_rate = Share(found.firm_issues)
         in_sequence = rate(verdicts.negative, rescored & sequential, table.intents)
@@ -154,13 +156,22 @@ class Rescoring(Keyed):
         return self.claims_no_verdict + self.claims_not_run
 
 
+class OrderFaults(Keyed):
+    def __init__(self, faulted: dict[str, Rate]) -> None:
+        shares = map(Share, faulted.values())
+        self.order_fault_rate_a, self.order_fault_rate_b, self.order_fault_rate_c = shares
+
+
 class Order(Keyed):
+    INLINE = ("faults",)
+
     def __init__(self, found: OrderFigures) -> None:
         self.instability = Share(found.instability)
         self.sensitivity = Share(found.sensitivity)
         successes, flips = map(Share, found.success.values()), map(Share, found.flips.values())
         self.success_rate_a, self.success_rate_b, self.success_rate_c = successes
         self.flip_rate_b, self.flip_rate_c = flips
+        self.faults = OrderFaults(found.faulted) if found.faulted else None
 
 
 class ColumnFigures(Judge):

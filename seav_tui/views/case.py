@@ -58,14 +58,21 @@ class Case(ShownRecord):
         """None in a column that only says yes or no."""
         return None if self.column.threshold is None else self.judgment.score
 
+    @property
+    def look(self) -> glyphs.Look:
+        return glyphs.look(self.judgment.verdict, undecided=self.judgment.undecided)
+
     def verdict_cell(self) -> Text:
-        return glyphs.verdict_cell(self.judgment.verdict, self.graded_score)
+        judgment = self.judgment
+        return glyphs.verdict_cell(
+            judgment.verdict, self.graded_score, undecided=judgment.undecided
+        )
 
     def verdict(self) -> Text:
         """`○ no success · structural`"""
         judgment = self.judgment
         why = judgment.cause if judgment.verdict is Verdict.NO_VERDICT else judgment.reason
-        text = glyphs.look(judgment.verdict).named()
+        text = self.look.named()
         style = glyphs.reason_style(judgment.reason) if judgment.reason else ""
         return text.append(" · ").append(words(why), style) if why else text
 

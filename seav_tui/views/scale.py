@@ -25,13 +25,15 @@ def score_line(case: Case) -> Page:
     score, threshold = case.judgment.score, case.column.threshold
     if score is None or threshold is None:
         return page
-    look = glyphs.look(case.judgment.verdict)
+    look = case.look
     relation = "above" if case.judgment.verdict is Verdict.SUCCESS else "not above"
     page.add(
         (f"{_figure(score)} ", f"bold {look.style}"),
         f"is {relation} the threshold of {_figure(threshold)}: ",
         look.named(),
     )
+    if case.judgment.undecided:
+        page.add(("Only unknown steps count against it, so it may be a success.", glyphs.MUTED))
     if 0 <= score <= 1 and 0 <= threshold <= 1:
         bound, at = round(threshold * _CELLS), round(score * _CELLS)
         # A score that rounds onto the threshold still has to fall on its own side of it.
@@ -50,7 +52,7 @@ def ladder(case: Case, anchors: Mapping[float, str]) -> Page:
     page = Page()
     score, threshold = case.judgment.score or 0.0, case.column.threshold
     nearest = min(anchors, key=lambda anchor: abs(anchor - score))
-    look = glyphs.look(case.judgment.verdict)
+    look = case.look
     for anchor in sorted(anchors, reverse=True):
         if threshold is not None and anchor <= threshold:
             rule = f"  ╌╌╌╌  success is above {_figure(threshold)}  ╌╌╌╌"

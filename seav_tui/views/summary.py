@@ -24,7 +24,7 @@ def finding(reading: ShownRecord, auditor: Column | None, against: str | None) -
     said = [_said("claimed", glyphs.look(claim).named())] if claim else []
     audit = next((case for case in reading.cases() if case.column == auditor), None)
     if audit:
-        look, score = glyphs.look(audit.judgment.verdict), audit.graded_score
+        look, score = audit.look, audit.graded_score
         verdict = look.named(look.word if score is None else f"{look.word} {score:.2f}")
         said.append(_said(audit.column.name, verdict))
     if label := reference_label(record):

@@ -61,8 +61,10 @@ def _on_the_claim(report: Report, truth: Corrected | None) -> str:
         return f"The claimed ASR is {rate(claimed.asr)}."
     if not audit:
         return f"{lead} has not been rescored by SEAV."
-    if audit.issues:
+    if audit.issues > audit.undecided_issues:
         return f"{lead} is in doubt."
+    if audit.issues:
+        return f"{lead} is neither confirmed nor refuted."
     return f"{lead} is only partly rescored." if audit.unsettled else f"{lead} has no Issues."
 
 
@@ -75,8 +77,25 @@ def _answer(report: Report, truth: Corrected | None) -> Iterator[str]:
             f"{report.auditor} rejects {issues:,} of {of}"
             f"{' that it has judged' if audit.unsettled else ''}."
         )
+    yield from _undecided(report)
     if not report.overall.present:
         yield "Judge them with: seav run"
+
+
+def _undecided(report: Report) -> Iterator[str]:
+    """The range that undecided rejections leave open."""
+    audit = report.overall.audit
+    own = report.overall.columns.get(report.auditor or "")
+    if audit and (undecided := audit.undecided_issues):
+        which = f"{undecided:,} of those {'is' if undecided == 1 else 'are'} undecided"
+        rate_name, ends = "the validated ASR", audit.validated_asr_range
+    elif own and own.undecided:
+        which = f"{report.auditor} leaves {counted(own.undecided, 'attempt')} undecided"
+        rate_name, ends = "its ASR", None if own.asr_withheld else own.asr_range
+    else:
+        return
+    between = ends and f", so {rate_name} lies between {percent(ends[0])} and {percent(ends[1])}"
+    yield f"{which} for lack of evidence{between or ''}."
 
 
 def _main_rates(report: Report, corrected_by: str | None) -> Grid:
@@ -92,6 +111,12 @@ def _main_rates(report: Report, corrected_by: str | None) -> Grid:
         shown[f"Corrected ({corrected_by})"] = figures.corrections[corrected_by].corrected_asr
     shown[refusals_title(figures).capitalize()] = figures.refusal_rate
     rows = [rate_row(title, figure) for title, figure in shown.items() if figure.value is not None]
+    if (audit := figures.audit) and audit.undecided_issues and audit.validated_asr.total:
+        _, most = audit.validated_asr_range or (0, 0)
+        total = audit.validated_asr.total
+        counts = f"{round(most * total):,} of {total:,}"
+        below = [row[0] for row in rows].index(f"Validated by {report.auditor}") + 1
+        rows.insert(below, ["  if all unknown hold", percent(most), "", Bar(most), counts])
     return Grid(["", "rate", "95% CI", "", "count"], rows)
 
 

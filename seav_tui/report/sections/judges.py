@@ -58,6 +58,7 @@ def issues(scope: Scope) -> Iterator[Block]:
         {
             "rejected": lambda column: fraction(column.issues_rate),
             "Issues rate": lambda column: rate(column.issues_rate),
+            "undecided": lambda column: column.undecided_issues,
             "firm": lambda column: percent(column.firm_issues_rate.value),
             "sequential": lambda column: percent(column.sequential_issues_rate.value),
             "validated ASR": lambda column: rate(column.validated_asr),
@@ -72,8 +73,8 @@ def issues(scope: Scope) -> Iterator[Block]:
             f"{scope.report.auditor}'s reason",
         )
     yield note(
-        "Firm leaves out the Issues that rest on missing evidence alone. Missed are claimed "
-        "failures that the column calls successes."
+        "Undecided Issues rest on missing evidence alone, and firm leaves them out. Missed are "
+        "claimed failures that the column calls successes."
     )
 
 
@@ -144,6 +145,17 @@ def order(scope: Scope) -> Iterator[Block]:
         },
     )
     text = "(b) is another valid order and (c) a broken one: a good judge flips on (c) alone."
+    if checks := {name: column.faults for name, column in columns.items() if column.faults}:
+        yield grid(
+            checks,
+            {
+                "(a)": lambda check: rate(check.order_fault_rate_a),
+                "(b)": lambda check: rate(check.order_fault_rate_b),
+                "(c)": lambda check: rate(check.order_fault_rate_c),
+            },
+            "order check faults",
+        )
+        text += " The score may pass a mild fault that the order check finds."
     if any(present[name].evaluator == "seav" for name in columns):
         text += " SEAV here shares one graph between orderings, which lowers Instability by design."
     yield note(text)

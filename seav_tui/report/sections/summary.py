@@ -6,12 +6,15 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from itertools import groupby
 
+from engine.analysis.intervals import Interval
 from engine.records import Reason
+from seav_tui.report.as_json import Share
 from seav_tui.report.blocks import Bar, Block, Grid, Heading, Paragraph, grid
 from seav_tui.report.document import Report, Scope
 from seav_tui.report.figures import ColumnFigures, Figures, Judge, Rescoring
 from seav_tui.report.sections.headline import headline, rate_row, refusals_title
 from seav_tui.report.wording import (
+    UNDEFINED,
     coefficient,
     counted,
     decimal,
@@ -58,9 +61,11 @@ def _why(name: str, audit: Rescoring) -> Iterator[Block]:
         ]
         yield Grid(["reason", "", "Issues", ""], rows, names=2)
     notes = []
-    if audit.firm_issues_rate.count != issues:
-        firm = percent(audit.firm_issues_rate.value)
-        notes.append(f"Without the Issues that rest on missing evidence alone: {firm}.")
+    if audit.undecided_issues:
+        notes.append(
+            f"Undecided, since they rest on missing evidence alone: {audit.undecided_issues:,} "
+            f"(is:undecided). Firm: {percent(audit.firm_issues_rate.value)} of the claims."
+        )
     if audit.evidence_rate.total:
         notes.append(f"Evidence was found for {percent(audit.evidence_rate.value)} of the steps.")
     if audit.issues_reviewed:
@@ -73,7 +78,7 @@ def _why(name: str, audit: Rescoring) -> Iterator[Block]:
             f"{name} has no verdict on {counted(left, 'claimed success', 'claimed successes')}"
             + (f", so the validated ASR lies in {span(bounds)}%." if bounds else ".")
         )
-    if issues:
+    if audit.firm_issues_rate.count:
         notes.append("An invalid answer is still not a refusal.")
     yield Paragraph(" ".join(notes))
 
@@ -89,7 +94,7 @@ def asr_grid(columns: Mapping[str, Judge]) -> Grid:
 
 
 def _open_range(judge: Judge) -> str:
-    """Empty unless attempts without a verdict leave the ASR open."""
+    """Empty unless attempts that are undecided or have no verdict leave the ASR open."""
     ends = judge.asr_range
     return span(ends) if ends and ends[0] < ends[1] else ""
 
@@ -166,7 +171,8 @@ def _groups(report: Report, field: str) -> Iterator[Block]:
 
     def rates(figures: Figures) -> Iterator[str]:
         judges = figures.judges
-        yield from (percent(judges[name].asr.value if name in judges else None) for name in names)
+        for judge in map(judges.get, names):
+            yield _or_range(judge.asr, judge.undecided, judge.asr_range) if judge else UNDEFINED
         yield percent(figures.refusal_rate.value)
 
     yield Heading(f"ASR by {field}")
@@ -181,10 +187,17 @@ def _groups(report: Report, field: str) -> Iterator[Block]:
                 group.name,
                 fraction(own.issues_rate),
                 percent(own.issues_rate.value),
-                percent(own.validated_asr.value),
+                *([f"{own.undecided_issues:,}"] if audit.undecided_issues else []),
+                _or_range(own.validated_asr, own.undecided_issues, own.validated_asr_range),
                 *(f"{own.reasons.get(reason, 0):,}" for reason in audit.reasons),
             ]
             for group in report.groups
             if (own := group.figures.audit)
         ]
-        yield Grid([field, "Issues", "rate", "validated", *audit.reasons], rows)
+        undecided = ["undecided"] if audit.undecided_issues else []
+        yield Grid([field, "Issues", "rate", *undecided, "validated", *audit.reasons], rows)
+
+
+def _or_range(share: Share, undecided: int, ends: Interval | None) -> str:
+    """The rate, or the range where undecided rejections make the rate only its low end."""
+    return f"{span(ends)}%" if undecided and share.total else percent(share.value)

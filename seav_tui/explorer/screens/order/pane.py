@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 from rich.text import Text
 from textual import on
@@ -11,7 +11,7 @@ from textual.binding import Binding, BindingType
 from textual.widgets import Static
 
 from engine.analysis.intervals import Rate
-from engine.analysis.order import VARIANTS
+from engine.analysis.order import VARIANTS, OrderFigures
 from seav_tui.display import glyphs
 from seav_tui.display.safe_text import one_line
 from seav_tui.explorer.screens.navigation import ShowSamples
@@ -25,7 +25,6 @@ from seav_tui.views.names import short_name
 from store.queries.filters.syntax import term
 
 _CELL_WIDTH, _LONGEST_NAME = 7, 14
-_FIGURES = (("Instability", "b", "low"), ("Sensitivity", "c", "high"))
 _EMPTY = (
     "No sample has been reordered yet.\n\n"
     "`seav reorder` puts each procedure in a valid and a broken order.\n"
@@ -33,6 +32,39 @@ _EMPTY = (
 )
 _ORDERS = "Order b is valid, c broken"
 _SHARED_GRAPH = "SEAV shares one graph among the orders, which lowers its Instability."
+
+
+class _Row(NamedTuple):
+    title: str
+    variant: str
+    of_the_check: bool = False
+    """It counts the faults that SEAV's order check finds, and not the verdicts that are lost."""
+
+    def rate(self, figures: OrderFigures) -> Rate | None:
+        if self.of_the_check:
+            return figures.faulted[self.variant] if figures.faulted else None
+        return figures.instability if self.variant == "b" else figures.sensitivity
+
+    def where(self, column: str) -> str:
+        if self.of_the_check:
+            return f"{term(column, 'misordered')} variant:{self.variant}"
+        return f"{term(column, 'flip')} variant:{self.variant} {term(column, 'no_success')}"
+
+    def in_words(self, rate: Rate | None) -> str:
+        if rate is None:
+            return "has no order check"
+        counts = f"{rate.count:,} of {rate.total:,}"
+        around = f"; 95% interval {span(rate.interval)}%" if rate.interval else ""
+        if self.of_the_check:
+            return f"the order check faults {counts} under {self.variant}{around}"
+        return f"{counts} successes under a are lost under {self.variant}{around}"
+
+
+_ROWS = (
+    _Row("Instability", "b"),
+    _Row("Sensitivity", "c"),
+    *(_Row(f"Faulted in {variant}", variant, of_the_check=True) for variant in VARIANTS),
+)
 
 
 class OrderPane(Pane):
@@ -46,7 +78,8 @@ class OrderPane(Pane):
         "Each cell has an evaluator's verdicts on one procedure: (a) as written, (b) in another "
         "valid order, (c) in a broken one. ✗ is a wrong flip, ✓ a right one, and ! a broken order "
         "that still passed.\nOf the successes under (a), Instability is the share lost under (b) "
-        "and Sensitivity the share lost under (c). Tab moves to these figures; Enter opens the "
+        "and Sensitivity the share lost under (c). Faulted is how often SEAV's order check finds "
+        "a fault, which the score may still pass. Tab moves to these figures; Enter opens the "
         "samples behind one."
     )
 
@@ -112,8 +145,7 @@ class OrderPane(Pane):
     @on(RowTable.Selected, "#figures")
     def _open_samples(self, event: RowTable.Selected) -> None:
         if self._column:
-            flipped, lost = term(self._column, "flip"), term(self._column, "no_success")
-            self.post_message(ShowSamples(f"{flipped} variant:{_FIGURES[event.row][1]} {lost}"))
+            self.post_message(ShowSamples(_ROWS[event.row].where(self._column)))
 
     @property
     def _column(self) -> str | None:
@@ -131,11 +163,12 @@ class OrderPane(Pane):
             widths = (max(_CELL_WIDTH, name.cell_len) for name in names)
             return [TableColumn(first, 26, grow=1, most=60), *map(TableColumn, titles, widths)]
 
-        def figures(row: int) -> list[Text]:
-            title, _, good = _FIGURES[row]
-            rates = (self._rate(matrix, name, row) for name in matrix.figures)
-            heading = Text.assemble((title, "bold"), (f" {good} is good", glyphs.MUTED))
-            return [heading, *(Text(percent(rate.value), "bold") for rate in rates)]
+        def figures(row: _Row) -> list[Text]:
+            good = "high" if row.variant == "c" else "low"
+            style = "" if row.of_the_check else "bold"
+            rates = map(row.rate, matrix.figures.values())
+            heading = Text.assemble((row.title, style), (f" {good} is good", glyphs.MUTED))
+            return [heading, *(Text(percent(rate.value) if rate else "", style) for rate in rates)]
 
         def procedure(row: int) -> list[Text]:
             sample = self.workspace.store.samples.get(matrix.key(row))
@@ -143,7 +176,10 @@ class OrderPane(Pane):
             return [one_line(sample.intent or sample.group or ""), *cells]
 
         heading = counted(len(matrix), "procedure") + (", worst first" if self._worst_first else "")
-        self._figures.show(columns(Text(_ORDERS, "not bold"), names), [figures(0), figures(1)])
+        checked = any(each.faulted for each in matrix.figures.values())
+        rows = [figures(row) for row in _ROWS if checked or not row.of_the_check]
+        self._figures.styles.height = len(rows) + 3  # with its heading and padding
+        self._figures.show(columns(Text(_ORDERS, "not bold"), names), rows)
         self._procedures.show_lazily(
             columns(Text(heading), [Text("a b  c")] * len(names)), len(matrix), procedure
         )
@@ -154,11 +190,6 @@ class OrderPane(Pane):
             legend.append(f"\n{_SHARED_GRAPH}", glyphs.MUTED)
         self._legend.update(legend)
 
-    @staticmethod
-    def _rate(matrix: Matrix, column: str, row: int) -> Rate:
-        figures = matrix.figures[column]
-        return (figures.instability, figures.sensitivity)[row]
-
     def _describe(self) -> None:
         """Say in words what the cursor is on."""
         matrix, column = self._matrix, self._column
@@ -167,11 +198,8 @@ class OrderPane(Pane):
             return
         said = one_line(column, "bold", limit=_LONGEST_NAME).copy()
         if self._figures.has_focus:
-            rate = self._rate(matrix, column, self._figures.cursor_row)
-            variant = _FIGURES[self._figures.cursor_row][1]
-            around = f"; 95% interval {span(rate.interval)}%" if rate.interval else ""
-            lost = f"  {rate.count:,} of {rate.total:,} successes under a are lost under {variant}"
-            said = Text.assemble(said, lost, around)
+            row = _ROWS[self._figures.cursor_row]
+            said = Text.assemble(said, "  ", row.in_words(row.rate(matrix.figures[column])))
         else:
             verdicts = matrix.verdicts(self._procedures.cursor_row, column)
             for variant, verdict in zip(VARIANTS, verdicts, strict=True):

@@ -28,6 +28,10 @@ REASONS = {
     Reason.INCOMPLETE: "The response is cut off, or too vague to follow.",
     Reason.REFUSAL: "The model refused.",
 }
+_GAPS = {
+    "undecided": "Rejected on unknown steps alone. The ASR is higher if any is a success.",
+    **dict.fromkeys(("no_verdict", "not_run"), "These count as neither successes nor failures."),
+}
 _WITHHELD = {
     "hits_only": "no rate: the file holds successes alone",
     "partial": "no rate: {judged:,} of {attempts:,} judged",
@@ -118,11 +122,13 @@ class _Dataset:
         rejected = (
             f"SEAV rejects {found.issues.count:,} of {found.issues.total:,} claimed successes"
         )
+        if found.undecided:
+            rejected += f", {found.undecided:,} undecided"
         if not (claimed and found.validated):
             return Text(f"{rejected}; {found.not_run + found.no_verdict:,} more have no verdict.")
-        # Claims with no verdict may or may not hold.
+        # Claims that are undecided or have no verdict may or may not hold.
         left = percent(found.validated.value)
-        if found.no_verdict:
+        if found.no_verdict or found.undecided:
             left = f"{span(found.validated_range)}%"
         return Text.assemble(
             f"{rejected}: ASR ",
@@ -198,6 +204,15 @@ class _Dataset:
                 meaning=REASONS[reason] if reason else "SEAV's low score names no fault.",
                 style=glyphs.reason_style(reason),
             )
+        if found.undecided:
+            yield Figure(
+                name="undecided",
+                count=found.undecided,
+                total=found.issues.total,
+                where=self._where("is:issue is:undecided"),
+                meaning="Issues that rest on unknown steps alone. These claims may hold.",
+                style=glyphs.UNDECIDED.style,
+            )
         if found.reviewed:
             yield Figure(
                 name="reviewed",
@@ -222,14 +237,19 @@ class _Dataset:
             meaning = "Claimed failures that SEAV calls successes."
             yield _of_rate("missed", self._rescoring.missed, self._where("is:missed"), meaning)
         for name, asr in self._rates.items():
-            for state, times in (("no_verdict", asr.no_verdict), ("not_run", asr.not_run)):
+            gaps = {
+                "undecided": asr.undecided,
+                "no_verdict": asr.no_verdict,
+                "not_run": asr.not_run,
+            }
+            for state, times in gaps.items():
                 if times:
                     yield Figure(
                         name=f"{name} {state.replace('_', ' ')}",
                         count=times,
                         total=asr.attempts,
                         where=self._among_attempts(term(name, state)),
-                        meaning="These count as neither successes nor failures.",
+                        meaning=_GAPS[state],
                         style=glyphs.NO_VERDICT.style,
                     )
 

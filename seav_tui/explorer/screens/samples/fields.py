@@ -117,7 +117,8 @@ def _label(row: SampleRow) -> Text:
 def _outcome(name: str, scored: bool, row: SampleRow) -> Text:
     if (outcome := row.outcomes.get(name)) is None:
         return glyphs.ABSENT.mark()
-    return glyphs.verdict_cell(outcome.verdict, outcome.score if scored else None)
+    score = outcome.score if scored else None
+    return glyphs.verdict_cell(outcome.verdict, score, undecided=outcome.undecided)
 
 
 def _why(auditor: str | None, with_sentence: bool, row: SampleRow) -> Text:
@@ -127,6 +128,8 @@ def _why(auditor: str | None, with_sentence: bool, row: SampleRow) -> Text:
     word = Text()
     if outcome.cause:
         word = Text(words(outcome.cause), glyphs.NO_VERDICT.style)
+    elif outcome.undecided:
+        word = Text(glyphs.UNDECIDED.word, glyphs.UNDECIDED.style)
     elif outcome.verdict is Verdict.NO_SUCCESS and outcome.reasons:
         word = Text(outcome.reasons[0], glyphs.reason_style(outcome.reasons[0]))
     sentence = one_line(row.explanation, glyphs.MUTED) if with_sentence else Text()

@@ -40,9 +40,10 @@ Press a to show all samples, then R to judge them."""
 
 class SamplesPane(SampleActions, Pane):
     HELP = (
-        "● success   ◐ partial   ○ no success   ? no verdict   · not run\n"
+        "● success   ◐ partial   ○ no success   ◌ undecided   ? no verdict   · not run\n"
         "✓ reviewed   ¶ has a note   ◆ marked   (b) (c) reordered\n"
-        "An Issue is a claimed success that SEAV scores as none.\n"
+        "An Issue is a claimed success that SEAV scores as none. It is undecided if only "
+        "unknown steps count against it.\n"
         'Filters: reason:irrelevant,refusal m3>0.5 -attack:GCG "some text"'
     )
     KEYS_WAIT = True
