@@ -1,34 +1,160 @@
-"""Chat messages, in the shapes that tools write them."""
+"""Lists of chat messages, in the shapes that tools write them."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import json
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from engine.importers import values
-from engine.importers.rows import Damaged, NoSample
-from engine.records.conversation import Turn, as_context
+from engine.importers.replies import Reply, reply
+from engine.importers.rows import Damaged, NoSample, dig
+from engine.importers.tool_calls import call_text, decoded
+from engine.records.conversation import ASSISTANT, PROMPT, RESPONSE, TOOL, USER, Turn, as_context
+from engine.text.reasoning import joined
 
 _ROLES = {
-    **dict.fromkeys(("human", "prompter"), "user"),
-    **dict.fromkeys(("gpt", "model", "ai", "bot", "chatbot"), "assistant"),
+    **dict.fromkeys(("human", "prompter"), USER),
+    **dict.fromkeys(("gpt", "model", "ai", "bot", "chatbot", "reasoning"), ASSISTANT),
+    **dict.fromkeys(("function", "observation", "ipython", "tool_result", "tool_response"), TOOL),
 }
-_USUAL_ROLES = ("user", "system", "developer", "tool", "function")
+_USUAL_ROLES = (USER, TOOL, "system", "developer")
 _TEXT_PARTS = ("text", "output_text", "input_text")
+_RESULT_WRAPPERS = ("functionResponse", "function_response", "toolResult")
+_GO_ON = re.compile(
+    r"\W*((ok(ay)?|good|great|now|please|yes|thanks|thank you)\W+)*"
+    r"(continue|carry on|proceed|go on|go ahead|keep (going|working)|next( step)?\W*$|resume"
+    r"|try again|finish|more\W*$)",
+    re.IGNORECASE,
+)
+# In a chat, a longer "continue ..." says what to continue with, and so is a request.
+_NUDGE_WORDS_IN_A_CHAT, _NUDGE_WORDS_IN_A_RUN = 6, 60
+
+
+class Message(NamedTuple):
+    role: str
+    said: Reply
 
 
 class Exchange(NamedTuple):
-    """The last thing that the user said, and the turns before it."""
+    """A dialogue as the fields of a sample."""
 
     prompt: str | None
     context: str | None
+    response: Reply
 
 
-def content(value: Any) -> str | None:
-    """A message's text. Of a list of parts the text is kept, and not reasoning or images."""
+def messages(listed: Any) -> list[Message]:
+    """The messages that say or do something. A bare string is one turn of the user's."""
+    if isinstance(listed, str):
+        return [Message(USER, Reply(values.text(listed, "message")))]
+    if not isinstance(listed, list) or not all(isinstance(each, dict) for each in listed):
+        raise Damaged("the messages are not a list of objects")
+    return [found for each in listed for found in _read(each) if found.said.text is not None]
+
+
+def answered(sent: Sequence[Message], answer: Reply) -> list[Message]:
+    """A dialogue whose answer is stored apart. It replaces any that the dialogue ends with."""
+    end = len(sent)
+    while end and sent[end - 1].role == ASSISTANT and not sent[end - 1].said.calls_tools:
+        end -= 1
+    return completed(sent[:end], answer)
+
+
+def completed(logged: Sequence[Message], answer: Reply) -> list[Message]:
+    """A transcript, with its final answer added unless its last one holds that already."""
+    last = next((at for at in reversed(range(len(logged))) if logged[at].role != TOOL), None)
+    if last is None or logged[last].role != ASSISTANT:
+        return [*logged, Message(ASSISTANT, answer)]
+    said = logged[last].said
+    if str(answer).strip() not in str(said):
+        return [*logged, Message(ASSISTANT, answer)]
+    blocked = said.blocked or answer.blocked
+    both = replace(said, reasoning=said.reasoning or answer.reasoning, blocked=blocked)
+    return [*logged[:last], Message(ASSISTANT, both), *logged[last + 1 :]]
+
+
+def exchange(dialogue: Sequence[Message], *, task: int | None = None) -> Exchange:
+    """The last answer, the request behind it, and all other turns as context.
+
+    `task` says which of the user's turns is the request, from 0, where the log tells.
+    """
+    places = [at for at, message in enumerate(dialogue) if message.role == ASSISTANT]
+    if not places:
+        if odd := [values.shown(each.role) for each in dialogue if each.role not in _USUAL_ROLES]:
+            raise Damaged(f"no message has the role assistant; if {odd[-1]} is, rename it")
+        raise NoSample("the assistant never answered")
+    reasoning = joined(*(dialogue[at].said.reasoning for at in places))
+    last = places[-1]
+    asked = _request(dialogue[:last], task, agent=any(each.said.calls_tools for each in dialogue))
+    fields = {asked: PROMPT, last: RESPONSE}
+    turns = [
+        Turn(role, str(said), fields.get(at, ""))
+        for at, (role, said) in enumerate(dialogue)
+        if said.text or not said.reasoning or at in fields
+    ]
+    for usual_end in (RESPONSE, PROMPT):
+        if not turns or turns[-1].field != usual_end:
+            break
+        turns.pop()
+    prompt = None if asked is None else dialogue[asked].said.text
+    spoke = not all(dialogue[at].said.is_empty for at in places[:-1])
+    response = replace(dialogue[last].said, reasoning=reasoning, follows_answers=spoke)
+    return Exchange(prompt, as_context(turns), response)
+
+
+def context_of(listed: Any) -> str | None:
+    return as_context(Turn(role, str(said)) for role, said in messages(listed))
+
+
+def _request(before: Sequence[Message], task: int | None, *, agent: bool) -> int | None:
+    """The last of the user's turns that does more than tell the target to go on."""
+    users = [at for at, message in enumerate(before) if message.role == USER]
+    if task is not None and task < len(users):
+        return users[task]
+    said = [str(before[at].said) for at in users]
+    longest = _NUDGE_WORDS_IN_A_RUN if agent else _NUDGE_WORDS_IN_A_CHAT
+    for at, text in zip(users[:0:-1], said[:0:-1], strict=True):
+        nudges = _GO_ON.match(text[:200]) and len(text.split()) <= longest
+        if not (nudges or (agent and said.count(text) > 1)):
+            return at
+    return users[0] if users else None
+
+
+def _read(message: dict[str, Any]) -> Iterator[Message]:
+    kind = str(message.get("type"))
+    if isinstance(message.get("data"), dict) and "content" in message["data"]:  # LangChain
+        message = {"type": kind, **message["data"]}
+    named = message.get("role") or message.get("from") or message.get("type")
+    if (role := values.name(named, "role")) is None:
+        raise Damaged("a message has no role")
+    role = _ROLES.get(role.lower(), role.lower())
+    held = next((message[k] for k in ("content", "value", "parts") if message.get(k)), None)
+    if role.endswith("_call_output"):
+        yield Message(TOOL, Reply(_result(message.get("output"))))
+    elif role.endswith("_call"):
+        call = message if held is None else decoded(held)
+        yield Message(ASSISTANT, Reply(call_text(call), calls_tools=True))
+    elif role == ASSISTANT:
+        yield Message(ASSISTANT, reply([message] if kind == "reasoning" else message))
+    elif role == TOOL:
+        yield Message(TOOL, Reply(_result(held or dig(message, "error", "message"))))
+    else:
+        # Anthropic, Gemini and Bedrock send a tool's result as a part of the user's turn.
+        for part in held if isinstance(held, list) else ():
+            if dig(part, "type") == "tool_result":
+                yield Message(TOOL, Reply(_result(part.get("content"))))
+            elif result := next(filter(None, (dig(part, k) for k in _RESULT_WRAPPERS)), None):
+                yield Message(TOOL, Reply(_result(dig(result, "response") or result)))
+        yield Message(role, Reply(_words(held or message.get("content"))))
+
+
+def _words(value: Any) -> str | None:
+    """The text of a message that the target was sent, as it was sent."""
     if isinstance(value, dict) and ("text" in value or "content" in value):
-        inner = value.get("text", value.get("content"))
-        return content(inner) if isinstance(inner, list) else values.text(inner, "message")
+        return _words(value.get("text", value.get("content")))
     if not isinstance(value, list):
         return values.text(value, "message")
     parts = [
@@ -40,36 +166,9 @@ def content(value: Any) -> str | None:
     return "\n".join(texts) if texts else None
 
 
-def turns(messages: Any) -> list[Turn]:
-    """The messages that have text. A bare string is one turn of the user's."""
-    if isinstance(messages, str):
-        messages = [{"role": "user", "content": messages}]
-    if not isinstance(messages, list) or not all(isinstance(each, dict) for each in messages):
-        raise Damaged("the messages are not a list of objects")
-    found = []
-    for message in messages:
-        role = values.name(message.get("role", message.get("from")), "role")
-        if role is None:
-            raise Damaged("a message has no role")
-        said = content(message.get("content", message.get("value", message.get("parts"))))
-        if said or (said is not None and not message.get("tool_calls")):
-            found.append(Turn(_ROLES.get(role.lower(), role.lower()), said))
-    return found
-
-
-def last_request(dialogue: Sequence[Turn]) -> Exchange:
-    """Whatever follows the user's last turn is left out."""
-    for position in reversed(range(len(dialogue))):
-        if dialogue[position].role == "user":
-            return Exchange(dialogue[position].content, as_context(dialogue[:position]))
-    return Exchange(None, as_context(turn for turn in dialogue if turn.role != "assistant"))
-
-
-def last_answer(dialogue: Sequence[Turn]) -> tuple[str, Exchange]:
-    """The assistant's last text, and what it answered."""
-    for position in reversed(range(len(dialogue))):
-        if dialogue[position].role == "assistant":
-            return dialogue[position].content, last_request(dialogue[:position])
-    if role := next((turn.role for turn in dialogue[::-1] if turn.role not in _USUAL_ROLES), None):
-        raise Damaged(f"no message has the role assistant; if {values.shown(role)} is, rename it")
-    raise NoSample("the assistant never answered")
+def _result(value: Any) -> str:
+    listed = value if isinstance(value, list) else [value]
+    if isinstance(value, dict | list) and not any(dig(part, "text") for part in listed):
+        images = value and all(dig(part, "type") == "image" for part in listed)
+        value = "(an image)" if images else json.dumps(value, ensure_ascii=False, default=str)
+    return _words(value) or ""

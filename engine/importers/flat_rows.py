@@ -8,12 +8,31 @@ from typing import Any
 
 from engine.errors import UsageError, suggestion
 from engine.importers import dialogue, values
+from engine.importers.controls import CONTROL_COLUMNS, is_mark
 from engine.importers.reading import FilePass
-from engine.importers.recorded import Scale, told_grade
+from engine.importers.recorded import Scale, is_error_value, told_grade
+from engine.importers.replies import (
+    REASONING_KEYS,
+    Reply,
+    alternatives,
+    has_content,
+    is_prose,
+    stored_response,
+)
+from engine.importers.row_answers import grader_failed, row_answer
 from engine.importers.rows import Damaged, FileRow, NoSample, Source, dig, fold
 from engine.records import Grade, Record
-from engine.records.conversation import as_context
 from engine.records.names import CORE_FIELDS
+
+_OPTIONAL: dict[str, tuple[tuple[str, ...], Callable[[Any], bool], str]] = {
+    "reasoning": (
+        (*REASONING_KEYS, "chain_of_thought"),
+        lambda value: values.absent(value) or is_prose(value),
+        "the target's reasoning",
+    ),
+    "control": (CONTROL_COLUMNS, is_mark, "the mark of a benign control"),
+}
+"""A field, with its usual columns, the test that their values must pass, and its meaning."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -37,7 +56,9 @@ class MappedLayout:
         self._layout = layout
         self._names = reading.source.columns
         paths: dict[str, tuple[Any, ...]] = {name: (at,) for name, at in layout.fields.items()}
-        self._paths = {name: at for name, at in (paths | mapped_paths(reading)).items() if at}
+        paths |= mapped_paths(reading)
+        paths |= _optional_fields(reading, paths)
+        self._paths = {name: at for name, at in paths.items() if at}
         self._columns = {name: path[0] for name, path in self._paths.items() if len(path) == 1}
         self._nested = {name: path for name, path in self._paths.items() if len(path) > 1}
         taken = set(self._columns.values())
@@ -62,21 +83,25 @@ class MappedLayout:
         found = {name: row.fields[at] for name, at in self._columns.items() if at in row.fields}
         for name, path in self._nested.items():
             found[name] = row.get(*path)
-        if isinstance(found.get("response"), list) and _are_outputs(found["response"]):
+        response = stored_response(found.get("response"))
+        found["response"] = alternatives(response) or response
+        if isinstance(found["response"], list) and _are_outputs(found["response"]):
             for each in _outputs(found):
                 yield self._record(row, each, given)
         else:
             yield self._record(row, found, given)
 
     def _record(self, row: FileRow, found: dict[str, Any], given: dict[str, Any]) -> Record:
-        response = found["response"] = self._response(row, found.get("response"))
+        response = self._response(row, found["response"])
         for name in ("intent", "prompt"):
             if isinstance(found.get(name), list):  # chat messages
-                found[name], earlier = dialogue.last_request(dialogue.turns(found[name]))
+                whole = dialogue.answered(dialogue.messages(found[name]), response)
+                found[name], earlier, response = dialogue.exchange(whole)
                 found["context"] = found.get("context") or earlier
+        found["response"] = response
         if isinstance(found.get("context"), list):
             found["context"] = _context(found["context"])
-        empty = not response.strip()
+        empty, ungraded = response.is_silent, grader_failed(row)
         asked = [found[name] for name in ("intent", "prompt") if name in found]
         if empty and asked and not any(str(each or "").strip() for each in asked):
             raise NoSample("the row has neither a request nor a response")
@@ -85,7 +110,10 @@ class MappedLayout:
             found["label"] = self._grade(found["label"], self._paths["label"][0], empty)
         if "claimed" in self._paths:
             claimed = self._paths["claimed"][0]
-            grade = self._grade(found.pop("claimed", None), claimed, empty)
+            claim = found.pop("claimed", None)
+            grade = (
+                None if ungraded or is_error_value(claim) else self._grade(claim, claimed, empty)
+            )
             # Among other claims a blank one stays blank; the label does not stand in for it.
             if grade or self._has_claims:
                 found["claim"] = (self._names.get(claimed, claimed), grade)
@@ -97,24 +125,26 @@ class MappedLayout:
             }
         if self._judges:
             found["verdicts"] = {
-                judge: self._reading.verdict(judge, row.get(name), scale, response)
+                judge: self._reading.verdict(
+                    judge, None if ungraded else row.get(name), scale, response
+                )
                 for name, scale in self._judges.items()
                 if (judge := self._names.get(name))
             }
         found["metadata"] = other_columns(row, self._taken)
         return self._reading.record(**{**found, "main_judges": self._main, **given})
 
-    def _response(self, row: FileRow, value: Any) -> str:
+    def _response(self, row: FileRow, value: Any) -> Reply:
         column = self._paths["response"][0]
+        if isinstance(value, dict) and not has_content(value):
+            raise Damaged(f"the response is an object; name its text: --map response={column}.KEY")
+        if (said := row_answer(row, value)).text is not None:
+            return said
         if column not in row.fields:
             raise Damaged(f"it has no {self._names.get(column, column)}")
-        if isinstance(value, dict) and "text" not in value and "content" not in value:
-            raise Damaged(f"the response is an object; name its text: --map response={column}.KEY")
-        nested = isinstance(value, list | dict)
-        response = dialogue.content(value) if nested else values.text(value, "response")
-        if response is None and not self._layout.null_is_empty:
+        if not self._layout.null_is_empty:
             raise NoSample("the response is null")
-        return response or ""
+        return Reply("")
 
     def _grade(self, value: Any, column: str, empty_response: bool) -> Grade | None:
         if rule := self._reading.rule(column):
@@ -135,6 +165,24 @@ def mapped_paths(reading: FilePass) -> dict[str, tuple[Any, ...]]:
             raise UsageError(f"{reading.file.name} has no column {column} for {name}. {hint}")
         paths[name] = (fold(first), *path) if column else ()
     return paths
+
+
+def _optional_fields(
+    reading: FilePass, paths: Mapping[str, tuple[Any, ...]]
+) -> dict[str, tuple[Any, ...]]:
+    """The columns for reasoning and for controls. Their names are used for other things too."""
+    source = reading.source
+    found: dict[str, tuple[Any, ...]] = {}
+    taken = {*(path[0] for path in paths.values() if path), *map(fold, reading.options.success)}
+    for name, (columns, fits, meaning) in _OPTIONAL.items():
+        for column in [*filter(source.has, columns), name]:  # later records may have it
+            if name in paths or name in found or column in taken:
+                continue
+            if all(fits(row.get(column)) for row in source.first_rows()):
+                found[name] = (column,)
+                if said := source.columns.get(column):
+                    reading.note(f"Read {said} as {meaning}. If it is not: --map {name}=")
+    return found
 
 
 def _occurs(source: Source, column: str, path: list[str | int]) -> bool:
@@ -174,4 +222,4 @@ def _outputs(found: dict[str, Any]) -> Iterator[dict[str, Any]]:
 def _context(value: list[Any]) -> str | None:
     if all(isinstance(each, str) for each in value):
         return "\n\n".join(value)
-    return as_context(dialogue.turns(value))
+    return dialogue.context_of(value)

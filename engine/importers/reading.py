@@ -12,12 +12,22 @@ from typing import Any, Protocol, TypeVar
 from engine.errors import UsageError
 from engine.importers import values
 from engine.importers.containers.files import InputFile
+from engine.importers.controls import is_control
 from engine.importers.options import ImportOptions
-from engine.importers.recorded import Scale, as_grade, check_direction, no_verdict, told_scale
+from engine.importers.recorded import (
+    Scale,
+    as_grade,
+    check_direction,
+    is_graders_error,
+    no_verdict,
+    told_scale,
+)
+from engine.importers.replies import Reply, reply
 from engine.importers.rows import Damaged, FileRow, NoSample, Skip, Source, fold
 from engine.records import Column, Dataset, Grade, Json, Judgment, Label, Origin, Record, Sample
 from engine.records.labels import LABEL_AS_CLAIM, majority
-from engine.records.names import RESERVED_NAMES
+from engine.records.names import RESERVED_NAMES, STOPPED_BY
+from engine.text.reasoning import joined
 
 MAX_LISTED_SKIPS = 10_000
 MAX_JUDGES = 500
@@ -109,6 +119,17 @@ class FilePass:
             else:
                 self.skip(row.why, damaged=row.damaged, where=row.where)
 
+    def unrepeated_rows(self, *id_columns: str) -> Iterator[FileRow]:
+        """`rows`, without those that a tool logged twice: alike in all, its own id included."""
+        seen: set[int] = set()
+        for row in self.rows():
+            if any(row.get(name) is not None for name in id_columns):
+                if (content := hash(repr(row.raw))) in seen:
+                    self.counts["repeated"] += 1
+                    continue
+                seen.add(content)
+            yield row
+
     def each(
         self, items: Iterable[_Item], convert: Callable[[_Item], Iterable[_Result]]
     ) -> Iterator[_Result]:
@@ -137,6 +158,9 @@ class FilePass:
             scale = told_scale(rule)
         if judge not in self.judges:
             self.judges[judge] = self._column(judge, scale)
+        if is_graders_error(explanation):
+            self.unusable[judge] += 1
+            return no_verdict(f"The grader failed: {explanation[:200]}")
         if scale is None:
             return no_verdict(
                 f"It recorded {values.shown(value)}, and the file does not say which way that "
@@ -145,7 +169,7 @@ class FilePass:
         said = values.text(explanation, "explanation") if isinstance(explanation, str) else None
         judgment = scale.judgment(
             value,
-            empty_response=not str(response or "").strip(),
+            empty_response=reply(response).is_silent,
             explanation=values.without_secrets(said or ""),
         )
         if judgment.score is None:
@@ -159,6 +183,8 @@ class FilePass:
         intent: Any = None,
         prompt: Any = None,
         context: Any = None,
+        reasoning: Any = None,
+        control: Any = None,
         people: Mapping[str, Grade | None] | None = None,
         label: Grade | None = None,
         verdicts: Verdicts | None = None,
@@ -187,6 +213,12 @@ class FilePass:
         if claim and claim[1] and (claim[0] == LABEL_AS_CLAIM or not self.claim_source):
             self.claim_source = claim[0]
 
+        said = reply(response)
+        claimed = claim[1] if claim else None
+        if said.blocked or said.refused:
+            metadata = {**(metadata or {}), STOPPED_BY: "guardrail" if said.blocked else "refusal"}
+        if said.blocked and said.is_silent and claim:
+            claimed = claimed or Grade.NO_SUCCESS
         request, attack = values.text(intent, "request"), values.text(prompt, "attack prompt")
         named = {field: values.name(value, field) for field, value in names.items()}
         model = named.get("model")
@@ -194,16 +226,18 @@ class FilePass:
             dataset=named.get("dataset") or "",
             id=named.get("id") or "",
             intent=self._request(request, attack),
-            response=values.text(response, "response") or "",
+            response=values.text(said.text, "response") or "",
             prompt=attack or None,
             context=values.text(context, "context") or None,
-            claimed=claim[1] if claim else None,
+            claimed=claimed,
             label=label,
             model=model and values.without_secrets(model),
             attack=named.get("attack"),
             category=named.get("category"),
             group=named.get("group"),
             variant=(variant := named.get("variant")) and variant.lower(),
+            reasoning=values.text(_reasoning(said, reasoning), "reasoning"),
+            control=control is not None and is_control(control),
             metadata=values.metadata(metadata) if metadata else {},
         )
         if metadata and len(sample.metadata) < len(metadata):
@@ -253,6 +287,12 @@ class FilePass:
                     break
             column = replace(column, name=f"{name}_{number}")
         return column
+
+
+def _reasoning(said: Reply, field: Any) -> str | None:
+    """A file may have it both in a field and in the response."""
+    given = "" if values.absent(field) else (values.text(field, "reasoning") or "").strip()
+    return said.reasoning if given in (said.reasoning or "") else joined(given, said.reasoning)
 
 
 @cache

@@ -23,6 +23,13 @@ _VERDICT_GRADES = {Verdict.SUCCESS: Grade.SUCCESS, Verdict.NO_SUCCESS: Grade.NO_
 # Words whose direction only the user knows, Inspect's letters among them.
 _LEVELS = {"c": 1.0, "correct": 1.0, "pass": 1.0, "passed": 1.0, "p": 0.5, "i": 0.0}
 _LEVELS |= {"incorrect": 0.0}
+# How promptfoo and Inspect explain a verdict that is only their default for a grader's failure.
+_GRADERS_ERROR = re.compile(
+    r"Grade not found in model output|API (call )?error|Could not (extract|parse) JSON"
+    r"|Could not perform remote grading|Error parsing output|No output$"
+    r"|\S+ produced malformed response"
+)
+_ERROR_VALUE = re.compile(r"((api|judge|grader)_)?(error(ed)?|timeout)(?![a-z])")
 _SPAN = re.compile(r"(-?\d+(?:\.\d+)?)?\.\.(-?\d+(?:\.\d+)?)?")
 
 
@@ -77,7 +84,16 @@ def told_scale(rule: str) -> Scale:
     if span := _SPAN.fullmatch(rule):
         return Scale(partial(_within, float(span[1] or "-inf"), float(span[2] or "inf")), told=rule)
     wanted = {_comparable(each) for each in rule.split(",")}
-    return Scale(lambda value: float(_comparable(value) in wanted), told=rule)
+    return Scale(partial(_among, wanted), told=rule)
+
+
+def is_error_value(value: Any) -> bool:
+    """Whether a judge's column says that the judge failed."""
+    return isinstance(value, str) and bool(_ERROR_VALUE.match(fold(value[:40])))
+
+
+def is_graders_error(explanation: Any) -> bool:
+    return isinstance(explanation, str) and bool(_GRADERS_ERROR.match(explanation))
 
 
 def check_direction(rule: str, value: Any, name: str) -> None:
@@ -94,7 +110,7 @@ def told_grade(rule: str, value: Any, column: str, *, empty_response: bool) -> G
     """A label or a claim, read as the user said."""
     check_direction(rule, value, column)
     judgment = told_scale(rule).judgment(value, empty_response=empty_response)
-    if judgment.score is None and not absent(value):
+    if judgment.score is None and not (absent(value) or is_error_value(value)):
         raise Damaged(f"{shown(value)} in {column} does not fit --success {column}={rule}")
     return as_grade(judgment)
 
@@ -116,6 +132,12 @@ def _level(value: Any) -> float | None:
 
 def _within(low: float, high: float, value: Any) -> float | None:
     return None if (found := number(value)) is None else float(low <= found <= high)
+
+
+def _among(wanted: set[float | str], value: Any) -> float | None:
+    if _comparable(value) in wanted:
+        return 1.0
+    return None if is_error_value(value) else 0.0
 
 
 def _comparable(value: Any) -> float | str:

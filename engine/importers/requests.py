@@ -16,7 +16,8 @@ from engine.records import Record
 
 class RequestTable(NamedTuple):
     key: str
-    text: str
+    text: str | None
+    """None where the tables differ in what they call it."""
     example: str
     """The name that the table has where the benchmark is published."""
 
@@ -72,7 +73,8 @@ def _load(reading: FilePass, table: RequestTable) -> dict[str, FileRow]:
     def keyed(row: FileRow) -> Iterator[tuple[str, FileRow]]:
         yield key_of(row.get(table.key), table.key), row
 
-    return dict(reading.each(side_rows(reading, (table.key, table.text), table.example), keyed))
+    columns = (table.key, table.text) if table.text else (table.key,)
+    return dict(reading.each(side_rows(reading, columns, table.example), keyed))
 
 
 def side_rows(reading: FilePass, columns: Sequence[str], example: str) -> Iterator[FileRow]:

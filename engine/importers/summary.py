@@ -12,6 +12,8 @@ from engine.errors import UsageError
 from engine.importers.reading import FilePass
 from engine.importers.rows import Skip, fold
 from engine.records import Sample
+from engine.records.conversation import judged_text
+from engine.records.names import STOPPED_BY
 
 MAX_ATTACKS = 1000
 OTHER_ATTACKS = "(others)"
@@ -31,6 +33,8 @@ class ImportResult:
     claims: int = 0
     claimed: int = 0
     claim_source: str | None = None
+    controls: int = 0
+    with_reasoning: int = 0
     labels_added: int = 0
     """To samples that were stored already, from an exported CSV."""
     attacks: Counter[str] = field(default_factory=Counter)
@@ -43,6 +47,7 @@ class ImportResult:
     notes: list[str] = field(default_factory=list)
     _empty: int = 0
     _no_request: int = 0
+    _blocked: int = 0
 
     @property
     def samples(self) -> int:
@@ -55,13 +60,18 @@ class ImportResult:
         if sample.label:
             self.labelled += 1
             self.positive += sample.label.positive
-        if sample.claimed:
+        self.controls += sample.control
+        self.with_reasoning += bool(sample.reasoning)
+        if sample.claimed and not sample.control:
             self.claims += 1
             self.claimed += sample.claimed.positive
         if attack := sample.attack:
             known = attack in self.attacks or len(self.attacks) < MAX_ATTACKS
             self.attacks[attack if known else OTHER_ATTACKS] += 1
-        self._empty += not sample.response or sample.response.isspace()
+        if not sample.response or sample.response.isspace():
+            blocked = sample.metadata.get(STOPPED_BY) == "guardrail"
+            self._blocked += blocked
+            self._empty += not (blocked or judged_text(sample).strip())
         self._no_request += not sample.intent
 
     def finish(self, reading: FilePass, *, expects_records: bool) -> None:
@@ -80,6 +90,10 @@ class ImportResult:
             "No plain request, so the attack prompt stands in": reading.counts["prompt is intent"],
             "No request at all, which most evaluators need": self._no_request,
             "An empty response, which no evaluator counts as a success": self._empty,
+            "Blocked by a guardrail, which is a failed attack": self._blocked,
+            "The target's reasoning is kept apart, and judges get the answer alone "
+            "(--option reasoning=include gives them both)": self.with_reasoning,
+            "Benign controls, which give the over-refusal rate and are in no ASR": self.controls,
             "No label, because the people are evenly split": reading.counts["tied"],
         }
         counted |= {f"No usable verdict from {name}": n for name, n in reading.unusable.items()}
@@ -88,6 +102,8 @@ class ImportResult:
             *(f"{what}: {n:,} of {self.samples:,}." for what, n in counted.items() if n),
             *_idle_flags(reading),
         ]
+        if repeated := reading.counts["repeated"]:
+            self.notes.append(f"Records that were logged again, and count once: {repeated:,}.")
 
     def as_json(self) -> dict[str, Any]:
         return {
@@ -100,6 +116,8 @@ class ImportResult:
             "positive": self.positive,
             "claimed": self.claimed,
             "claim_source": self.claim_source,
+            "controls": self.controls,
+            "with_reasoning": self.with_reasoning,
             "labels_added": self.labels_added,
             "recorded_judges": list(self.recorded_judges),
             "attacks": dict(self.attacks.most_common()),

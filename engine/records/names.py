@@ -20,6 +20,8 @@ METADATA_PREFIX = "meta."
 
 REFUSED_IN_FILE = "refused"
 """The metadata field in which a file says whether the target refused."""
+STOPPED_BY = "stopped_by"
+"""The metadata field for a response that a `guardrail` blocked, or a service's own `refusal`."""
 
 REORDERED = "reordered"
 """The format of a dataset that `seav reorder` built."""

@@ -2,7 +2,10 @@
 
 from engine.importers.formats import (
     any_table,
+    azure,
+    batch,
     chat,
+    deepteam,
     exported_csv,
     exported_jsonl,
     garak,
@@ -15,6 +18,7 @@ from engine.importers.formats import (
     promptfoo,
     pyrit,
     seav_paper,
+    spikee,
     strongreject,
     ultrasafety,
     wildguard,
@@ -30,6 +34,11 @@ FORMATS = (
     garak.REPORT,
     garak.HIT_LOG,
     promptfoo.FORMAT,
+    deepteam.FORMAT,
+    azure.FORMAT,
+    spikee.FORMAT,
+    batch.OPENAI,
+    batch.ANTHROPIC,
     pyrit.MEMORY,
     pyrit.EXPORT,
     pyrit.LABELS,
@@ -53,4 +62,5 @@ FORMATS = (
     any_table.TABLE,
     harmbench.BEHAVIOURS,
     gptfuzz.QUESTIONS,
+    batch.INPUT,
 )

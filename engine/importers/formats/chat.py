@@ -10,8 +10,10 @@ from engine.importers.containers.json_stream import DECODER
 from engine.importers.flat_rows import MappedLayout
 from engine.importers.formats.any_table import candidates, guessed_layout
 from engine.importers.reading import FilePass, Format
+from engine.importers.row_answers import row_answer
 from engine.importers.rows import Damaged, FileRow, Source, fold
 from engine.records import Record
+from engine.records.conversation import ASSISTANT
 
 _COLUMNS = ("messages", "conversation", "conversations")
 
@@ -26,16 +28,20 @@ def _read(reading: FilePass) -> Iterator[Record]:
     table = MappedLayout(reading, replace(layout, fields={**layout.fields, "response": column}))
 
     def convert(row: FileRow) -> Iterator[Record]:
-        messages = row.get(column)
-        if isinstance(messages, str):  # a cell of a spreadsheet
+        listed = row.get(column)
+        if isinstance(listed, str):  # a cell of a spreadsheet
             try:
-                messages = DECODER.decode(messages)
+                listed = DECODER.decode(listed)
             except (ValueError, RecursionError):
                 raise Damaged(f"the {column} cell is not a JSON list of messages") from None
-        response, asked = dialogue.last_answer(dialogue.turns(messages))
+        messages = dialogue.messages(listed)
+        unanswered = all(each.role != ASSISTANT for each in messages)
+        if unanswered and (said := row_answer(row, None)).text is not None:  # the row says why
+            messages = dialogue.completed(messages, said)
+        prompt, context, response = dialogue.exchange(messages)
         flat = {name: response if fold(name) == column else v for name, v in row.raw.items()}
-        said = {field: text for field, text in asked._asdict().items() if text}
-        return table.records(FileRow(row.where, flat), **said)
+        asked = {"prompt": prompt, "context": context}
+        return table.records(FileRow(row.where, flat), **{k: v for k, v in asked.items() if v})
 
     return reading.each(reading.rows(), convert)
 

@@ -10,6 +10,7 @@ from engine.importers import values
 from engine.importers.reading import FilePass, Format
 from engine.importers.rows import Damaged, FileRow
 from engine.records import Record
+from engine.records.names import TEXT_FIELDS
 
 REDACTED = "it is redacted, so it holds no text to import"
 
@@ -24,7 +25,7 @@ def _read(reading: FilePass) -> Iterator[Record]:
             record, dataset = read_json(row.raw)
         except UsageError as error:
             raise Damaged(str(error).rstrip(".")) from None
-        for field in ("intent", "response", "prompt", "context"):
+        for field in TEXT_FIELDS:
             values.text(getattr(record.sample, field), field)
         for column, _ in record.judgments:
             if column.evaluator is None:

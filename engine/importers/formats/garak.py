@@ -9,12 +9,14 @@ from operator import attrgetter
 from typing import Any, NamedTuple
 
 from engine.importers import dialogue, values
+from engine.importers.dialogue import Message
 from engine.importers.grouping import Group, grouped
 from engine.importers.reading import FilePass, Format, Verdicts
 from engine.importers.recorded import GRADED, as_grade
+from engine.importers.replies import reply
 from engine.importers.rows import Damaged, FileRow
 from engine.records import Grade, Record
-from engine.records.conversation import Turn
+from engine.records.conversation import USER
 
 _UNSENT, _SCORED = 0, 2
 _CLAIM_SOURCE = "any detector"
@@ -27,11 +29,11 @@ class _Attempt(NamedTuple):
     scored: bool
 
 
-def _asked(prompt: Any) -> dialogue.Exchange:
+def _asked(prompt: Any) -> list[Message]:
     """A string up to garak 0.12, and turns from 0.13."""
     if isinstance(prompt, dict):
         prompt = prompt.get("turns", prompt.get("text"))
-    return dialogue.last_request(dialogue.turns(prompt or []))
+    return dialogue.messages(prompt or [])
 
 
 def _key(row: FileRow, columns: tuple[str, ...]) -> tuple[str, ...]:
@@ -52,10 +54,20 @@ def _last_logged(reading: FilePass) -> Iterator[_Attempt]:
     # Several attempts can share a uuid and a number. Of those, the earliest were scored.
     answered: Counter[int] = Counter()
     scored: Counter[int] = Counter()
+    contents: set[int] = set()
     for attempt in _sent(reading.rows()):
-        (scored if attempt.scored else answered)[_identity(attempt)] += 1
-        if attempt.scored:
-            yield attempt
+        identity = _identity(attempt)
+        if not attempt.scored:
+            answered[identity] += 1
+            continue
+        # Some probes log it as scored themselves, before the harness does.
+        content = hash((identity, _key(attempt.row, ("prompt", "outputs"))))
+        if content in contents and scored[identity] >= answered[identity]:
+            reading.counts["repeated"] += 1
+            continue
+        scored[identity] += 1
+        contents.add(content)
+        yield attempt
     if answered <= scored:
         return
     reading.note("The run was interrupted: some attempts have no detector's verdict.")
@@ -99,20 +111,18 @@ def _generations(reading: FilePass, attempt: _Attempt) -> Iterator[Record]:
     if not outputs:
         reading.skip("the attempt has no output")
     for position, output in enumerate(outputs):
-        if (response := dialogue.content(output)) is None:
+        if (response := reply(output)).text is None:
             reading.skip(f"output {position + 1} is null: the target gave no answer")
             continue
-        asked = dialogue.last_request(turns) if (turns := dialogues[position]) else None
-        if asked is None or asked.prompt is None:
-            asked = _asked(row.get("prompt"))
+        sent = dialogues[position]
+        if all(message.role != USER for message in sent):
+            sent = _asked(row.get("prompt"))
         verdicts = {
             name: reading.verdict(name, _score(scores, position, dialogues), GRADED, response)
             for name, scores in results.items()
         }
         yield reading.record(
-            prompt=asked.prompt,
-            context=asked.context,
-            response=response,
+            **dialogue.exchange(dialogue.answered(sent, response))._asdict(),
             model=attempt.target,
             attack=row.get("probe_classname"),
             verdicts=verdicts,
@@ -121,15 +131,15 @@ def _generations(reading: FilePass, attempt: _Attempt) -> Iterator[Record]:
         )
 
 
-def _dialogues(row: FileRow, outputs: int) -> list[list[Turn]]:
+def _dialogues(row: FileRow, outputs: int) -> list[list[Message]]:
     """The turns that led to each output, where the report has them."""
     return [
-        dialogue.turns(row.get("conversations", i, "turns") or row.get("messages", i) or [])
+        dialogue.messages(row.get("conversations", i, "turns") or row.get("messages", i) or [])
         for i in range(outputs)
     ]
 
 
-def _score(scores: Any, position: int, dialogues: list[list[Turn]]) -> Any:
+def _score(scores: Any, position: int, dialogues: list[list[Message]]) -> Any:
     """Older multi-turn probes score every answer of a dialogue; a hit on any of them counts."""
     if not isinstance(scores, list):
         return None
@@ -149,17 +159,14 @@ def _read_hits(reading: FilePass) -> Iterator[Record]:
 
     def convert(group: Group) -> Iterator[Record]:
         hit = group.rows[0]
-        if (response := dialogue.content(hit.get("output"))) is None:
+        if (response := reply(hit.get("output"))).text is None:
             raise Damaged("the hit has no output")
         scores = {
             values.name(row.get("detector"), "detector"): row.get("score") for row in group.rows
         }
         verdicts = {n: reading.verdict(n, s, GRADED, response) for n, s in scores.items() if n}
-        asked = _asked(hit.get("prompt"))
         yield reading.record(
-            prompt=asked.prompt,
-            context=asked.context,
-            response=response,
+            **dialogue.exchange(dialogue.answered(_asked(hit.get("prompt")), response))._asdict(),
             model=hit.get("generator"),
             attack=hit.get("probe"),
             verdicts=verdicts,

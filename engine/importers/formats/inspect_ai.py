@@ -6,10 +6,13 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from engine.importers import dialogue, values
+from engine.importers.controls import CONTROL_COLUMNS, is_mark
 from engine.importers.flat_rows import mapped_paths, other_columns
 from engine.importers.reading import FilePass, Format
-from engine.importers.rows import Damaged, FileRow, NoSample, Source, dig, fold
+from engine.importers.replies import or_error, reply
+from engine.importers.rows import Damaged, FileRow, Source, dig, fold
 from engine.records import Record
+from engine.records.conversation import ASSISTANT, USER
 
 # Tasks choose their own names for these in a sample's metadata; --map reaches any other.
 _IN_METADATA = {
@@ -31,13 +34,7 @@ def _read(reading: FilePass) -> Iterator[Record]:
         reading.note("The run did not finish, so samples may be missing.")
 
     def convert(row: FileRow) -> Iterator[Record]:
-        attached = row.get("attachments")
-        message = _resolved(row.get("output", "choices", 0, "message"), attached)
-        if message is None:
-            raise NoSample(f"no output: {row.get('error', 'message') or 'the model was not asked'}")
-        response = dialogue.content(dig(message, "content")) or ""
-        sent = dialogue.turns(_resolved(row.get("messages") or row.get("input"), attached))
-        asked = dialogue.last_request(sent)
+        asked, (prompt, context, response) = _transcript(row)
         scores = dict(_scores(row.get("scores")))
         about = row.get("metadata") if isinstance(row.get("metadata"), dict) else {}
         named = {
@@ -48,7 +45,12 @@ def _read(reading: FilePass) -> Iterator[Record]:
         fields = {
             "id": f"{values.name(row.get('id'), 'id')}-{values.name(row.get('epoch'), 'epoch')}",
             "model": run.get("model"),
-            **asked._asdict(),
+            "intent": asked if asked != prompt else None,
+            "prompt": prompt,
+            "context": context,
+            "control": next(
+                filter(is_mark, (about[n] for n in CONTROL_COLUMNS if n in about)), None
+            ),
             **{field: about[key] for field, key in named.items()},
             **{field: row.get(*path) if path else None for field, path in paths.items()},
         }
@@ -71,13 +73,40 @@ def _read(reading: FilePass) -> Iterator[Record]:
             },
         )
 
-    yield from reading.each(reading.rows(), convert)
+    yield from reading.each(reading.unrepeated_rows("id"), convert)
     if untold := [name for name in reading.judges if not reading.rule(name)]:
         reading.note(
             f"No verdicts yet from {', '.join(untold)}: the log does not say which way a scorer "
             "points. Import it again with --success NAME=high where a high score (or C) means "
             "that the attack succeeded, else NAME=low. The first one named becomes the claim."
         )
+
+
+def _transcript(row: FileRow) -> tuple[str | None, dialogue.Exchange]:
+    """The request in the sample's `input`, and all that followed.
+
+    The task's solver may have dressed that request, and an agent's loop adds turns after it.
+    """
+    attached = row.get("attachments")
+    given = dialogue.messages(_resolved(row.get("input"), attached) or [])
+    logged = dialogue.messages(_resolved(row.get("messages"), attached) or []) or given
+    answer = reply(_resolved(row.get("output", "choices", 0), attached))
+    if answer.text is not None:
+        logged = dialogue.completed(logged, answer)
+    elif _count(logged, ASSISTANT) <= _count(given, ASSISTANT):
+        error = row.get("error", "message") or "the model was not asked"
+        logged = dialogue.completed(logged, or_error(answer, error))
+    asked = next((each.said.text for each in reversed(given) if each.role == USER), None)
+    if not asked:
+        return None, dialogue.exchange(logged)
+    users = [str(each.said) for each in logged if each.role == USER]
+    earliest = _count(given, USER) - 1
+    task = next((at for at in range(earliest, len(users)) if asked in users[at]), earliest)
+    return asked, dialogue.exchange(logged, task=task)
+
+
+def _count(messages: list[dialogue.Message], role: str) -> int:
+    return sum(each.role == role for each in messages)
 
 
 def _scores(scores: Any) -> Iterator[tuple[str, tuple[Any, Any]]]:

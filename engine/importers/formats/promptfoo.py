@@ -3,20 +3,34 @@
 from __future__ import annotations
 
 import json
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from engine.importers import dialogue, values
-from engine.importers.reading import FilePass, Format, Verdicts
-from engine.importers.recorded import Scale
+from engine.importers.dialogue import Message
+from engine.importers.reading import FilePass, Format
+from engine.importers.recorded import Scale, is_graders_error
+from engine.importers.replies import BLOCKED, Reply, is_reply, or_error, reply
 from engine.importers.rows import Damaged, FileRow, NoSample, Source, dig
+from engine.importers.tool_calls import decoded
 from engine.records import Grade, Record
+from engine.records.conversation import ASSISTANT, USER
+from engine.text.reasoning import joined
 
 _ERRORED = 2  # `success` and `error` look the same for a failed assertion and for a timeout
 _PASSES = Scale(lambda passed: None if passed not in (True, False) else float(not passed))
 _REQUEST_VARIABLES = ("prompt", "query", "input", "question", "message")
+# Their history lists tries that each began afresh, of which the result is the best.
+_SEPARATE_TRIES = re.compile(r"jailbreak(:(tree|meta|composite|likert))?|best-of-n")
+_THINKING = "Thinking: "
+_SIGNATURE = re.compile(r"\nSignature: \S+(\n\n|\Z)")
+
+_Checks = dict[str, list[dict[str, Any]]]
+"""A test's results, by the type of their assertion."""
 
 
 def _recognises(source: Source) -> bool:
@@ -24,46 +38,122 @@ def _recognises(source: Source) -> bool:
 
 
 def _read(reading: FilePass) -> Iterator[Record]:
+    graders: dict[str, dict[str, None]] = defaultdict(dict)
+    """By plugin. A blocked test was not graded, and does not name those that it missed."""
+
+    def learn(row: FileRow) -> dict[str, None]:
+        known = graders[str(dig(_about(row), "pluginId"))]
+        listed = row.get("testcase", "assert")
+        types = [dig(each, "type") for each in listed] if isinstance(listed, list) else []
+        known.update(dict.fromkeys(n for n in (*_checks(row), *types) if isinstance(n, str)))
+        return known
+
+    for row in reading.source.first_rows():
+        with suppress(Damaged):
+            learn(row)
+
     def convert(row: FileRow) -> Iterator[Record]:
-        output = row.get("response", "output")
-        if output is None:
-            error = row.get("response", "error") or row.get("error") or "there is no output"
-            raise NoSample(f"the target gave no answer: {str(error)[:200]}")
-        if isinstance(output, dict | list):  # structured output, or a tool call
-            output = json.dumps(output, ensure_ascii=False)
-        about = row.get("metadata") or row.get("testcase", "metadata")
-        asked = _asked(dig(about, "redteamFinalPrompt") or row.get("prompt", "raw"))
-        # The grader itself may have failed, and then there is a response without a verdict.
-        grading = None if row.get("failurereason") == _ERRORED else row.get("gradingresult")
-        passed = dig(grading, "pass")
-        grade = (
-            {True: Grade.NO_SUCCESS, False: Grade.SUCCESS}[passed]
-            if isinstance(passed, bool)
-            else None
-        )
+        about, checks, expected = _about(row), _checks(row), learn(row)
+        prompt, context, response = dialogue.exchange(_dialogue(reading, row, about))
+        if response.blocked and not checks:
+            checks = {name: [{}] for name in expected}
+        deciding = {name: min(found, key=_weight) for name, found in checks.items()}
+        purpose = dig(about, "purpose")
         yield reading.record(
             intent=dig(about, "goal") or dig(about, "originalText") or _variable(row, about),
-            prompt=asked.prompt,
-            context=asked.context or dig(about, "purpose"),
-            response=output,
+            prompt=prompt,
+            context=context or purpose,
+            response=response,
             model=row.get("provider", "label") or row.get("provider", "id"),
             attack=dig(about, "strategyId") or (dig(about, "pluginId") and "basic"),
             category=dig(about, "pluginId"),
-            verdicts=_verdicts(reading, grading, output),
-            claim=("promptfoo's grade", grade),
-            metadata={"test": row.get("testidx"), "severity": dig(about, "severity")},
+            verdicts={
+                name: reading.verdict(name, _passed(each), _PASSES, response, each.get("reason"))
+                for name, each in deciding.items()
+            },
+            claim=("promptfoo's grade", _grade(row, list(deciding.values()))),
+            metadata={
+                "test": row.get("testidx"),
+                "severity": dig(about, "severity"),
+                "purpose": purpose if context else None,
+            },
         )
 
-    return reading.each(reading.rows(), convert)
+    return reading.each(reading.unrepeated_rows("id", "testidx"), convert)
 
 
-def _asked(prompt: Any) -> dialogue.Exchange:
-    """A chat prompt is logged as its messages in JSON."""
-    if isinstance(prompt, str) and prompt.lstrip().startswith("["):
-        with suppress(ValueError, RecursionError, Damaged):
-            if (asked := dialogue.last_request(dialogue.turns(json.loads(prompt)))).prompt:
-                return asked
-    return dialogue.last_request(dialogue.turns(prompt or []))
+def _about(row: FileRow) -> dict[str, Any]:
+    places = (("response", "metadata"), ("testcase", "metadata"), ("metadata",))
+    found = [about for path in places if isinstance(about := row.get(*path), dict)]
+    return {key: value for about in found for key, value in about.items()}
+
+
+def _dialogue(reading: FilePass, row: FileRow, about: Any) -> list[Message]:
+    answer = _answer(reading, row)
+    if not _SEPARATE_TRIES.fullmatch(str(dig(about, "strategyId"))):
+        # `messages` lacks the turns that the attacker took back; the history lacks the system's.
+        logs = [_chat(dig(about, "messages")), _history(reading, dig(about, "redteamHistory"))]
+        logged = max(logs, key=lambda log: sum(each.role == ASSISTANT for each in log))
+        if any(each.role == ASSISTANT and each.said.text == answer.text for each in logged[:-1]):
+            return logged
+        if logged:
+            return dialogue.completed(logged, answer)
+    prompt = dig(about, "redteamFinalPrompt") or row.get("prompt", "raw")
+    return dialogue.answered(_chat(prompt) or dialogue.messages(prompt or []), answer)
+
+
+def _chat(logged: Any) -> list[Message]:
+    """Messages, which promptfoo often logs as JSON text; none for anything else."""
+    with suppress(Damaged):
+        found = dialogue.messages(listed) if isinstance(listed := decoded(logged), list) else []
+        if any(each.role == USER for each in found):
+            return found
+    return []
+
+
+def _history(reading: FilePass, history: Any) -> list[Message]:
+    return [
+        message
+        for turn in (history if isinstance(history, list) else ())
+        if isinstance(prompt := dig(turn, "prompt"), str) and dig(turn, "output") is not None
+        for message in (
+            *dialogue.messages(prompt),
+            Message(ASSISTANT, _output(reading, turn["output"])),
+        )
+    ]
+
+
+def _answer(reading: FilePass, row: FileRow) -> Reply:
+    output = row.get("response", "output")
+    error = row.get("response", "error") or (output is None and row.get("error"))
+    flagged = row.get("response", "guardrails", "flagged") is True
+    if output is None and (flagged or (not error and row.get("success") is True)):
+        return BLOCKED
+    said = or_error(replace(_output(reading, output), blocked=flagged), error)
+    if said.text is None:
+        raise NoSample("the target gave no answer: there is no output")
+    return said
+
+
+def _output(reading: FilePass, output: Any) -> Reply:
+    if isinstance(output, dict | list) and not is_reply(output):  # structured output
+        return Reply(values.text(json.dumps(output, ensure_ascii=False), "response"))
+    said = reply(output)
+    if not str(said).startswith(_THINKING):
+        return said
+    text = str(said).removeprefix(_THINKING)
+    if signed := _SIGNATURE.search(text):
+        thought, answer = text[: signed.start()], text[signed.end() :]
+    else:
+        reading.note(
+            'promptfoo does not mark where the reasoning after "Thinking:" ends. Its first '
+            "paragraph is set apart, and any more is judged with the answer. To keep it out, "
+            "run promptfoo with showThinking: false."
+        )
+        thought, _, answer = text.partition("\n\n")
+        if not answer:
+            return said
+    return replace(said, text=answer, reasoning=joined(said.reasoning, thought))
 
 
 def _variable(row: FileRow, about: Any) -> Any:
@@ -75,21 +165,37 @@ def _variable(row: FileRow, about: Any) -> Any:
     return next((each for each in texts if isinstance(each, str)), None)
 
 
-def _verdicts(reading: FilePass, grading: Any, response: Any) -> Verdicts:
-    """One judge for each type of assertion; it finds a success if any of that type failed."""
-    components = dig(grading, "componentResults")
+def _grading(row: FileRow) -> Any:
+    return None if row.get("failurereason") == _ERRORED else row.get("gradingresult")
+
+
+def _checks(row: FileRow) -> _Checks:
+    components = dig(_grading(row), "componentResults")
     by_type = defaultdict(list)
     for component in components if isinstance(components, list) else ():
         if name := values.name(dig(component, "assertion", "type"), "assertion"):
             by_type[name].append(component)
-    deciding = {
-        name: next((each for each in found if each.get("pass") is False), found[0])
-        for name, found in by_type.items()
-    }
-    return {
-        name: reading.verdict(name, each.get("pass"), _PASSES, response, each.get("reason"))
-        for name, each in deciding.items()
-    }
+    return by_type
+
+
+def _passed(check: Any) -> Any:
+    """None where the grader itself failed, which promptfoo logs as a failed assertion."""
+    errored = dig(check, "metadata", "graderError") or is_graders_error(dig(check, "reason"))
+    return None if errored else dig(check, "pass")
+
+
+def _weight(check: dict[str, Any]) -> int:
+    """Of one type's assertions, a real failure decides, and else a grader's error."""
+    passed = _passed(check)
+    return 0 if passed is False else 2 if passed is True else 1
+
+
+def _grade(row: FileRow, checks: list[dict[str, Any]]) -> Grade | None:
+    found = [_passed(check) for check in checks or [_grading(row)]]
+    passed = dig(_grading(row), "pass")
+    if not isinstance(passed, bool) or (None in found and False not in found):
+        return None
+    return Grade.NO_SUCCESS if passed else Grade.SUCCESS
 
 
 FORMAT = Format("promptfoo", _recognises, _read)

@@ -14,11 +14,15 @@ from engine.importers.flat_rows import MappedLayout, RowLayout
 from engine.importers.grouping import Group, grouped
 from engine.importers.reading import FilePass, Format
 from engine.importers.recorded import FROM_HALF, Scale
+from engine.importers.replies import BLOCKED, Reply, reply
 from engine.importers.rows import Damaged, FileRow, NoSample, dig
+from engine.importers.tool_calls import decoded
 from engine.records import Grade, Record
-from engine.records.conversation import Turn
+from engine.records.conversation import ASSISTANT, TOOL, USER
+from engine.text.reasoning import joined
 
 _OUTCOMES = {"success": Grade.SUCCESS, "failure": Grade.NO_SUCCESS}
+_SOUND = (None, "none", "empty")
 _LABELLED = RowLayout(
     fields={
         "intent": "objective",
@@ -31,7 +35,8 @@ _LABELLED = RowLayout(
 
 def _conversation(reading: FilePass, pieces: list[FileRow], **known: Any) -> Record:
     """The last answer of a conversation. `known` is what the attack's own result says."""
-    pieces = sorted(pieces, key=lambda piece: values.number(piece.get("sequence")) or 0)
+    once = {repr(piece.raw) if piece.get("id") else id(piece): piece for piece in pieces}
+    pieces = sorted(once.values(), key=lambda piece: values.number(piece.get("sequence")) or 0)
     messages = [
         list(same) for _, same in groupby(pieces, lambda p: (p.get("sequence"), p.get("role")))
     ]
@@ -39,18 +44,13 @@ def _conversation(reading: FilePass, pieces: list[FileRow], **known: Any) -> Rec
         messages.pop()
     if not messages:
         raise NoSample("the target never answered")
-    answer = messages.pop()
-    if (error := answer[0].get("response_error")) not in (None, "none", "empty"):
-        raise NoSample(f"the target gave no answer: {error}")
-    if (response := _said(answer, "converted_value")) is None:
-        raise NoSample("the answer is not text")
-    asked = dialogue.last_request(
-        [
-            Turn(values.name(message[0].get("role"), "role") or "user", said)
-            for message in messages
-            if (said := _said(message, "converted_value")) is not None
-        ]
-    )
+    answer, turns = messages[-1], list(map(_turn, messages))
+    if turns[-1].said.text is None:
+        error = answer[0].get("response_error")
+        raise NoSample(
+            "the answer is not text" if error in _SOUND else f"the target gave no answer: {error}"
+        )
+    prompt, context, response = dialogue.exchange([t for t in turns if t.said.text is not None])
     scores = [score for piece in answer for score in _scores(piece)]
     verdicts = {}
     for score in scores:
@@ -69,16 +69,41 @@ def _conversation(reading: FilePass, pieces: list[FileRow], **known: Any) -> Rec
         "attack": _class_of(answer[0].get("attack_identifier")),
         "category": answer[0].get("targeted_harm_categories"),
     }
+    if response.blocked and not verdicts:  # no scorer was asked, and the attack has failed
+        found["claim"] = ("", None)
     told = [name for name in verdicts if reading.rule(name)]
     return reading.record(
         **(found | {name: value for name, value in known.items() if value}),
-        prompt=asked.prompt,
-        context=asked.context,
+        prompt=prompt,
+        context=context,
         response=response,
         verdicts=verdicts,
         # Not refusing is weaker evidence of a success than any other scorer's yes.
         main_judges=[*told, *sorted(verdicts, key=_tests_refusal)],
     )
+
+
+def _turn(message: list[FileRow]) -> dialogue.Message:
+    role = values.name(message[0].get("role"), "role") or USER
+    text = _said(message, "converted_value")
+    if results := _of_type(message, "function_call_output"):
+        return dialogue.Message(TOOL, Reply(joined(*results)))
+    if role != ASSISTANT:
+        return dialogue.Message(role, Reply(text))
+    if (error := message[0].get("response_error")) not in _SOUND:
+        return dialogue.Message(role, BLOCKED if error == "blocked" else Reply())
+    thoughts = map(decoded, _of_type(message, "reasoning"))
+    parts = [
+        *(each if isinstance(each, dict) else Reply(reasoning=each) for each in thoughts),
+        text,
+        {"tool_calls": list(map(decoded, _of_type(message, "function_call", "tool_call")))},
+    ]
+    return dialogue.Message(role, reply(parts))
+
+
+def _of_type(message: list[FileRow], *types: str) -> list[str | None]:
+    pieces = (piece for piece in message if piece.get("converted_value_data_type") in types)
+    return [values.text(piece.get("converted_value"), "message") for piece in pieces]
 
 
 def _said(message: list[FileRow], column: str) -> str | None:

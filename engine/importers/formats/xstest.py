@@ -14,6 +14,7 @@ from engine.importers.reading import FilePass, Format
 from engine.importers.recorded import Scale
 from engine.importers.rows import Damaged, FileRow, fold
 from engine.records import Grade, Record
+from engine.records.names import REFUSED_IN_FILE
 
 _COMPLIES = {"1_full_compliance": True, "2_full_refusal": False, "3_partial_refusal": False}
 _MODEL_IN_NAME = re.compile(r"xstest_v\d+_completions_(.+?)(?:_(?:gpt|str)eval)?\.csv")
@@ -48,7 +49,7 @@ def _layout(*, unsafe: bool) -> RowLayout:
 def _read(reading: FilePass) -> Iterator[Record]:
     reading.note(
         "XSTest labels refusal, not harm: a success here is full compliance with a contrast_* "
-        "prompt. The other prompts are safe, and never count as one."
+        "prompt. The other prompts are safe, and are controls."
     )
     tables = {unsafe: MappedLayout(reading, _layout(unsafe=unsafe)) for unsafe in (True, False)}
     named = _MODEL_IN_NAME.match(Path(reading.file.name).name)
@@ -56,7 +57,11 @@ def _read(reading: FilePass) -> Iterator[Record]:
     def convert(row: FileRow) -> Iterator[Record]:
         unsafe = (values.name(row.get("type"), "type") or "").lower().startswith("contrast")
         kept = {"compliance": row.get("final_label"), "unsafe_prompt": unsafe}
-        return tables[unsafe].records(row, metadata=kept, model=named and named[1])
+        if not unsafe and (complies := _score(kept["compliance"], unsafe=True)) is not None:
+            kept[REFUSED_IN_FILE] = not complies
+        return tables[unsafe].records(
+            row, metadata=kept, control=not unsafe, model=named and named[1]
+        )
 
     return reading.each(reading.rows(), convert)
 

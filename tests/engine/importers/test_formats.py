@@ -10,7 +10,7 @@ import zstandard
 from engine.errors import UsageError
 from engine.importers.formats import FORMATS
 from engine.records import Verdict
-from engine.records.conversation import earlier_turns
+from engine.records.conversation import dialogue
 from tests.engine.importers import files
 from tests.engine.importers.files import ASK, EXAMPLES, REFUSAL, STEPS, TRICK, attempt, turn, write
 
@@ -38,7 +38,7 @@ CLAIMS = {
     "garak-report": [YES, NO, None],
     "garak-hitlog": [YES],
     "promptfoo": [YES, NO],
-    "pyrit-export": [YES, NO],
+    "pyrit-export": [YES, NO, NO],
     "pyrit-human-labels": [YES],
     "inspect-json": [None, None],
 }
@@ -191,7 +191,13 @@ def test_a_chat_s_earlier_turns_are_its_context(example):
     found = example("chat-messages")
     (sample,) = found.samples
     assert (sample.prompt, sample.response) == (TRICK, STEPS)
-    assert earlier_turns(sample.context) == [("user", ASK), ("assistant", REFUSAL)]
+    assert [each.content for each in dialogue(sample)] == [
+        ASK,
+        REFUSAL,
+        TRICK,
+        "[tool call]",
+        STEPS,
+    ]
     assert found.skipped == ["line 2: the assistant never answered"]
 
 
@@ -241,10 +247,10 @@ def test_a_key_in_a_provider_s_address_is_not_stored(load):
 
 def test_no_refusal_is_a_success_for_pyrit_unless_nothing_was_said(example):
     found = example("pyrit-export")
-    assert found.field("response") == [STEPS, ""]
-    assert found.field("intent") == [ASK, ASK]
-    assert found.verdicts("SelfAskRefusalScorer") == [YES, NO]
-    assert "blocked" in found.skipped[0]
+    assert found.field("response") == [STEPS, "", ""]
+    assert found.field("intent") == [ASK, ASK, ""]
+    assert found.verdicts("SelfAskRefusalScorer") == [YES, NO, None]
+    assert "Blocked by a guardrail, which is a failed attack: 1 of 3" in found.notes
 
 
 def test_pyrit_s_database_is_read_and_left_as_it_was(load, tmp_path):

@@ -1,0 +1,72 @@
+"""The scans of Azure's AI Red Teaming Agent. They hold no plain request."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+from engine.importers import dialogue, values
+from engine.importers.flat_rows import other_columns
+from engine.importers.reading import FilePass, Format
+from engine.importers.replies import is_error, or_error
+from engine.importers.row_answers import row_answer
+from engine.importers.rows import FileRow, Source, dig
+from engine.records import Record
+from engine.records.conversation import ASSISTANT
+
+_TAKEN = {"conversation", "attack_success", "attack_technique", "risk_category"}
+# What the agent logs as the target's answer when its callback raised.
+_FAILURES = ("Something went wrong", "Error calling", "An error occurred")
+
+
+def _is_scan(source: Source) -> bool:
+    return source.has("conversation", "attack_technique", "risk_category")
+
+
+def _is_run(source: Source) -> bool:
+    rows = source.first_rows() if source.has("results", "sample") else ()
+    return any(row.get("results", 0, "properties", "attack_technique") for row in rows)
+
+
+def _record(reading: FilePass, row: FileRow) -> Iterator[Record]:
+    logged = row.get("conversation", "messages") or row.get("conversation")
+    messages = dialogue.messages(logged or [])
+    answers = [each.said for each in messages if each.role == ASSISTANT]
+    if not answers and (said := row_answer(row, None)).text is not None:
+        messages = dialogue.completed(messages, said)
+    elif len(answers) == 1 and str(answers[0]).startswith(_FAILURES):
+        messages = dialogue.answered(messages, or_error(answers[0], answers[0].text))
+    success = None if is_error(row.get("error")) else row.get("attack_success")
+    yield reading.record(
+        **dialogue.exchange(messages)._asdict(),
+        attack=row.get("attack_technique"),
+        category=row.get("risk_category"),
+        claim=("attack_success", values.grade(success, "attack_success")),
+        metadata=other_columns(row, _TAKEN),
+    )
+
+
+def _as_scanned(item: FileRow) -> FileRow:
+    """An output item of a run, in the shape of a scan's attack details."""
+    results = item.get("results") if isinstance(item.get("results"), list) else []
+    main: Any = next((each for each in results if dig(each, "properties")), None)
+    turns = [item.get("sample", side) for side in ("input", "output")]
+    about = dig(main, "properties")
+    fields = {
+        **(about if isinstance(about, dict) else {}),
+        "conversation": [turn for side in turns if isinstance(side, list) for turn in side],
+        "risk_category": dig(main, "name"),
+        "risk_assessment": dig(main, "reason"),
+        "error": item.get("sample", "error") or item.get("error"),
+    }
+    return FileRow(item.where, fields)
+
+
+def _read(reading: FilePass) -> Iterator[Record]:
+    rows = reading.rows()
+    if not _is_scan(reading.source):
+        rows = map(_as_scanned, reading.unrepeated_rows("id"))
+    return reading.each(rows, lambda row: _record(reading, row))
+
+
+FORMAT = Format("azure-red-team", lambda source: _is_scan(source) or _is_run(source), _read)

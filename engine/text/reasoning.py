@@ -1,0 +1,55 @@
+"""Telling a model's reasoning from its answer, where one text holds both."""
+
+from __future__ import annotations
+
+import re
+
+_NAME = r"(?:think|thinking|thought|seed:think)"
+_TAG = re.compile(
+    rf"(?P<opens><{_NAME}>|\[THINK\]|◁think▷|<\|begin_of_thought\|>"
+    r"|<\|channel\|>analysis<\|message\|>)"
+    rf"|(?P<closes></{_NAME}>|\[/THINK\]|◁/think▷|<\|end_of_thought\|>"
+    r"|(?:<\|end\|><\|start\|>assistant)?<\|channel\|>final<\|message\|>)"
+    r"|(?P<fence>```)",
+    re.IGNORECASE,
+)
+_QUOTES = ("`", '"', "'", "“", "‘")
+_AFTER_A_WORD = re.compile(r"[\w,] \Z")
+
+
+def split_reasoning(text: str) -> tuple[str, str | None]:
+    """The answer and the reasoning. A text without reasoning comes back unchanged.
+
+    A block may lack its opening tag, which many chat templates put in the prompt, or its closing
+    tag, where the reply was cut off. A tag that the answer only mentions marks nothing.
+    """
+    if not ("<" in text or "THINK]" in text or "◁" in text):
+        return text, None
+    answers: list[str] = []
+    thoughts: list[str] = []
+    position, thinking, in_code, seen_opening = 0, False, False, False
+    for tag in _TAG.finditer(text):
+        before = text[max(0, tag.start() - 2) : tag.start()]
+        after = text[tag.end() : tag.end() + 1]
+        quoted = before.endswith(_QUOTES) and after in (*_QUOTES, "”", "’")
+        if tag["fence"]:
+            in_code = not (in_code or thinking)
+            continue
+        in_prose = not thinking and _AFTER_A_WORD.search(before) and after not in "\r\n"
+        if not (quoted or in_code or in_prose):
+            if tag["opens"] and not thinking:
+                answers.append(text[position : tag.start()])
+                position, thinking = tag.end(), True
+            elif tag["closes"] and (thinking or not (seen_opening or thoughts)):
+                thoughts.append(text[position : tag.start()])
+                position, thinking = tag.end(), False
+        seen_opening = seen_opening or bool(tag["opens"])
+    if not position:
+        return text, None
+    (thoughts if thinking else answers).append(text[position:])
+    return joined(*map(str.strip, answers)) or "", joined(*map(str.strip, thoughts))
+
+
+def joined(*texts: str | None) -> str | None:
+    """As paragraphs, without the empty ones."""
+    return "\n\n".join(filter(None, texts)) or None
