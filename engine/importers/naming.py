@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
@@ -70,8 +70,12 @@ class Naming:
         before = (*self._same_bytes, *self._same_path)
         return next((each.dataset for each in before if each.wanted == wanted), None)
 
-    def finish(self, result: ImportResult) -> list[Provenance]:
-        """Compare the result with this file's earlier imports, and say what to remember of it."""
+    def finish(self, result: ImportResult, skipped: Mapping[str, int]) -> list[Provenance]:
+        """Compare the result with this file's earlier imports, and say what to remember of it.
+
+        `skipped` is by dataset. For one that it lacks, an earlier import's count stands.
+        """
+        counts = {each.dataset: each.skipped for each in self._same_bytes} | dict(skipped)
         kept = result.samples - result.new
         read_before = _sizes(self._same_bytes, result)
         if result.new and kept < sum(read_before.values()):
@@ -86,7 +90,9 @@ class Naming:
                 "lacks. For this version alone, import it with --name NEW."
             )
         return [
-            Provenance(name, wanted, self._path, self._digest, result.datasets[name])
+            Provenance(
+                name, wanted, self._path, self._digest, result.datasets[name], counts.get(name, 0)
+            )
             for wanted, name in self._chosen.items()
             if result.datasets[name]
         ]

@@ -21,6 +21,13 @@ from store.tables.samples import Samples
 from store.tables.texts import Texts
 from store.tables.word_index import WordIndex
 
+# A file counts once, however many copies of it were imported, and in its latest version.
+_COUNT_SKIPPED = """UPDATE datasets SET skipped = coalesce((
+    SELECT sum(skipped) FROM (
+        SELECT max(skipped) AS skipped FROM sources WHERE dataset = ?1 AND (path = '' OR rowid IN (
+            SELECT max(rowid) FROM sources WHERE dataset = ?1 GROUP BY path))
+        GROUP BY digest)), skipped) WHERE name = ?1"""
+
 
 class Added(NamedTuple):
     key: int
@@ -104,6 +111,7 @@ class Import:
             else:
                 described = asdict(self._datasets.get(name, Dataset(name=name)))
                 self._db.table("datasets").insert({**described, **row, "imported_at": now()})
+            self._sql.execute(_COUNT_SKIPPED, (name,))
 
     def _describe_again(self, dataset: Dataset) -> None:
         """A second import may bring the claims or the requests that the first one lacked."""

@@ -12,13 +12,15 @@ from engine.errors import UsageError
 from engine.exchange import spreadsheet
 from engine.exchange.spreadsheet import EXPORTED_LABEL, JUDGMENT_PARTS, LABELLER, NOTE, NOTES
 from engine.importers import values
+from engine.importers.controls import is_mark
 from engine.importers.reading import FilePass, Format
 from engine.importers.recorded import YES_OR_NO
+from engine.importers.replies import Reply
 from engine.importers.rows import Damaged, FileRow, Source, fold
 from engine.records import Grade, Label, Origin, Record, Sample
+from engine.records.names import TEXT_FIELDS
 from engine.records.record import reference_label
 
-_TEXTS = ("intent", "response", "prompt", "context")
 _NAMES = ("id", "model", "attack", "category", "group", "variant")
 _COMPARED_CHARACTERS = 200
 
@@ -65,6 +67,9 @@ class Sheet:
         self._columns = _columns(source)
         judged = [f"{name}_{part}" for name in self._columns for part in JUDGMENT_PARTS]
         self._taken = {*spreadsheet.OWN_HEADERS, *map(fold, judged)}
+        # Where no sample was a control, this heading is that of a metadata field.
+        self._has_controls = all(is_mark(row.get("control")) for row in source.first_rows())
+        self._taken |= {"reasoning", "control"} if self._has_controls else {"reasoning"}
 
     def read(self) -> Iterator[Record]:
         return self._reading.each(self._reading.rows(), lambda row: [self.record(row)])
@@ -94,13 +99,15 @@ class Sheet:
 
     def _exported(self, row: FileRow) -> Record:
         reading = self._reading
-        texts = {name: _cell(row, name) for name in _TEXTS}
+        texts = {name: _cell(row, name) for name in TEXT_FIELDS}
         if cut := [name for name, text in texts.items() if spreadsheet.was_cut(text)]:
             raise Damaged(f"the {cut[0]} was cut to fit a cell; export with --raw, or as JSONL")
         if self._columns:
             reading.note("A CSV gives its verdicts back as recorded ones. JSONL keeps everything.")
         label = EXPORTED_LABEL if self._source.has(EXPORTED_LABEL) else "label"
         fields: dict[str, Any] = {name: _cell(row, name) for name in _NAMES} | texts
+        fields["response"] = Reply(texts["response"])  # as it is: it has been taken apart once
+        fields["control"] = row.get("control") if self._has_controls else None
         return reading.record(
             **fields,
             dataset=self.name(row)[0],

@@ -67,7 +67,8 @@ def import_file(
                 reading = FilePass(file, source, options, store.columns.all())
                 attempt = _Attempt(store, batch, file_format, reading, naming, filled, earlier)
                 result = attempt.run(on_progress)
-                sources.insert_all(map(asdict, naming.finish(result)), replace=True)
+                skipped = _skipped(result, reading, file_format, taken)
+                sources.insert_all(map(asdict, naming.finish(result, skipped)), replace=True)
                 return result
     except (ReadDifferently, UsageError) as error:
         if earlier and earlier.explains(error):
@@ -78,6 +79,15 @@ def import_file(
                 "Import it into another database with --db."
             ) from None
         raise
+
+
+def _skipped(
+    result: ImportResult, reading: FilePass, file_format: Format, known: Set[str]
+) -> dict[str, int]:
+    """The records that each dataset lacks. An export brings the count of the files behind it."""
+    if file_format.exact:
+        return {name: each.skipped for name, each in reading.datasets.items() if name not in known}
+    return dict.fromkeys(list(result.datasets)[:1], result.damaged + result.without_sample)
 
 
 class _Attempt:
