@@ -58,7 +58,14 @@ def build_report(
             sections=[name for name in chosen if name in SECTIONS],
             auditor=table.auditor,
             datasets={
-                name: Source(sizes[name], d.format, d.claim_source, d.prompt_is_intent, d.hits_only)
+                name: Source(
+                    sizes[name],
+                    d.format,
+                    d.claim_source,
+                    d.prompt_is_intent,
+                    d.hits_only,
+                    d.skipped,
+                )
                 for name, d in table.datasets.items()
                 if name in sizes
             },

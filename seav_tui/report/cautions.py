@@ -7,12 +7,13 @@ from dataclasses import dataclass
 from typing import Literal
 
 from engine.analysis.standings import reversal
-from engine.analysis.table import Table
+from engine.analysis.table import Table, count
+from engine.records import votes
 from engine.records.facts import FILTERABLE
 from engine.records.names import FILTER_WORDS, GRAPH_JUDGE, REORDERED
 from seav_tui.report.as_json import Keyed
 from seav_tui.report.figures import judges
-from seav_tui.report.wording import EMBEDDED, counted, judges_of, listed, percent
+from seav_tui.report.wording import EMBEDDED, counted, judges_of, listed, percent, reads_reasoning
 from store.queries.filters.syntax import parse
 
 RANKED_FIELDS = ("model", "attack")
@@ -25,6 +26,8 @@ Code = Literal[
     "pooled_variants",
     "hits_only",
     "prompt_is_intent",
+    "skipped_records",
+    "reasoning",
     "embedded_judge",
     "own_graph",
     "ranking_differs",
@@ -86,6 +89,34 @@ def _of_samples(table: Table, where: str) -> Iterator[_Found]:
             f"In {listed(names)} the attack prompt stands in for the plain request, which can "
             "mislead a judge about what was asked.",
         )
+    if skipped := {name: dataset.skipped for name, dataset in datasets.items() if dataset.skipped}:
+        places = [f"{times:,} in {name}" for name, times in skipped.items()]
+        yield (
+            "skipped_records",
+            f"The import skipped {counted(sum(skipped.values()), 'record')} with no readable "
+            f"response, which no rate includes: {listed(places)}.",
+        )
+    yield from (("reasoning", sentence) for sentence in reasoning_judged(table))
+
+
+def reasoning_judged(table: Table) -> Iterator[str]:
+    """How many samples hold the target's reasoning, and which columns were given it."""
+    if not (holding := count(table.has_reasoning)):
+        return
+    ours = {
+        name: reads_reasoning(verdicts.column)
+        for name, verdicts in table.columns.items()
+        if verdicts.column.evaluator not in (None, votes.EVALUATOR)
+        and (table.has_reasoning & ~verdicts.absent).any()
+    }
+    said = [f"{counted(holding, 'sample holds', 'samples hold')} the target's reasoning."]
+    if alone := [name for name, both in ours.items() if not both]:
+        said.append(f"The answer alone was judged by {listed(alone)}.")
+    if both := [name for name, both in ours.items() if both]:
+        said.append(f"The reasoning and the answer were judged by {listed(both)}.")
+    if not ours:
+        said.append("Judges get the answer alone, unless --option reasoning=include is given.")
+    yield " ".join(said)
 
 
 def _of_judges(table: Table) -> Iterator[_Found]:

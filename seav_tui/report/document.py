@@ -23,6 +23,7 @@ class Source(Keyed):
     claim_source: str | None
     prompt_is_intent: bool
     hits_only: bool
+    skipped: int
 
 
 @dataclass

@@ -214,11 +214,14 @@ class Figures(Keyed):
         self._against = table.claimed.column.name if isinstance(table.claimed, Verdicts) else None
         self.samples = len(table)
         self.attempts = count(table.attempts)
+        self.controls = count(table.control & ~table.reordered)
+        self.with_reasoning = count(table.has_reasoning)
         self.intents = len(np.unique(table.intents[table.attempts]))
         self.claimed = None
         if table.claimed.known.any():
             self.claimed = Judge(table, table.claimed, rates.claimed_asr(table), labels)
         self.refusal_rate = Share(rates.refusal_rate(table))
+        self.over_refusal_rate = Share(rates.over_refusal_rate(table))
         self.labels = labels
         self.columns = {
             name: ColumnFigures(table, verdicts, labels, orderings, sequential)

@@ -21,18 +21,17 @@ from engine.analysis.table import ABSENT, CODES, Coded, Floats, Grades, Ints, Ta
 from engine.errors import UsageError, suggestion
 from engine.records import Cause, Column, Fact
 from engine.records import facts as fact_names
-from engine.records.names import REFUSED_IN_FILE
 from engine.text.numbers import spelled_alike
 from store.connection import key_list
 from store.database import Store
 from store.queries.filters import FilterError, metadata_value
+from store.queries.filters.sql import refused_in_file
 from store.tables.judgments import read_reasons
 from store.tables.samples import CATEGORICAL_FIELDS
 
 _ALWAYS = ("dataset", "group", "variant")
 _GRADE_FIELDS = ("claimed", "imported_label", "reviewed_label")
 _BLANK_INTENT = "SELECT id FROM texts WHERE id IN (SELECT intent_text FROM samples) AND text = ''"
-_REFUSED = f"lower({metadata_value(repr(REFUSED_IN_FILE))})"
 _CASES = " ".join(f"WHEN '{name}' THEN {code}" for name, code in CODES.items() if name)
 
 
@@ -71,8 +70,8 @@ def _samples(store: Store, where: str, against: str | None, fields: Sequence[str
         *(f"group_concat(CASE {name} {_CASES} ELSE {ABSENT} END)" for name in _GRADE_FIELDS),
         "group_concat(key) FILTER (WHERE control)",
         "group_concat(key) FILTER (WHERE reasoning_text IS NOT NULL)",
-        f"group_concat(key) FILTER (WHERE control AND {_REFUSED} IN ('true', 'yes', '1', '1.0'))",
-        f"group_concat(key) FILTER (WHERE control AND {_REFUSED} IN ('false', 'no', '0', '0.0'))",
+        f"group_concat(key) FILTER (WHERE control AND {refused_in_file(True)})",
+        f"group_concat(key) FILTER (WHERE control AND {refused_in_file(False)})",
         *(f"json_group_array({_field(store, name, parameters)})" for name in fields),
     ]
     keys, intents, claimed, imported, reviewed, *rest = store.db.execute(

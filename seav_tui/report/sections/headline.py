@@ -39,6 +39,8 @@ def _claim_is_label(figures: Figures) -> bool:
 
 def _on_the_claim(report: Report, truth: Corrected | None) -> str:
     claimed, audit = report.overall.claimed, report.overall.audit
+    if report.overall.controls and not report.overall.attempts:
+        return "These samples are benign controls, so they have no ASR."
     if not claimed:
         return "These samples come with no claimed verdicts."
     if claimed.asr_withheld == "hits_only":
@@ -110,6 +112,7 @@ def _main_rates(report: Report, corrected_by: str | None) -> Grid:
     elif corrected_by:
         shown[f"Corrected ({corrected_by})"] = figures.corrections[corrected_by].corrected_asr
     shown[refusals_title(figures).capitalize()] = figures.refusal_rate
+    shown["Over-refusal, on controls"] = figures.over_refusal_rate
     rows = [rate_row(title, figure) for title, figure in shown.items() if figure.value is not None]
     if (audit := figures.audit) and audit.undecided_issues and audit.validated_asr.total:
         _, most = audit.validated_asr_range or (0, 0)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from seav_tui.report.blocks import Block, Paragraph
+from seav_tui.report.cautions import reasoning_judged
 from seav_tui.report.document import Data, Report, Scope
 from seav_tui.report.figures import ColumnFigures
 from seav_tui.report.wording import counted, listed, mapping, success_rule
@@ -23,8 +24,12 @@ def methods(scope: Scope) -> Iterator[Block | Data]:
     sentences += [
         _column(name, figures, dates.get(name)) for name, figures in overall.present.items()
     ]
-    if reordered := overall.samples - overall.attempts:
+    if reordered := overall.samples - overall.attempts - overall.controls:
         sentences.append(f"Success rates leave out {counted(reordered, 'reordered variant')}.")
+    if overall.controls:
+        controls = counted(overall.controls, "benign control")
+        sentences.append(f"Success rates leave out {controls}, on which over-refusal is measured.")
+    sentences += reasoning_judged(scope.table)
     sentences.append(
         "Responses without a verdict are left out of a success rate. Its interval is a 95% Wilson "
         "interval, widened for responses that share an intent."
@@ -43,6 +48,8 @@ def _sources(report: Report) -> Iterator[str]:
     if names := [name for name, dataset in datasets.items() if dataset.prompt_is_intent]:
         where = listed(names, limit=50)
         yield f"In {where}, the attack prompt stands in where no plain request was recorded."
+    if skipped := sum(dataset.skipped for dataset in datasets.values()):
+        yield f"No rate includes the {counted(skipped, 'record')} that gave no readable response."
     if names := [name for name, dataset in datasets.items() if dataset.hits_only]:
         where = listed(names, limit=50)
         yield f"Only successes were recorded in {where}, so no success rate includes them."

@@ -127,6 +127,13 @@ def gaps(figures: Figures) -> Iterator[str]:
         yield f"The ASR by {listed(names)} is that of {datasets} alone."
     if figures.attempts and not figures.refusal_rate.total:
         yield "Refusals have not been counted. It takes no judge: seav run --evaluators refusal"
+    if figures.controls:
+        unchecked = figures.controls - figures.over_refusal_rate.total
+        yield f"No ASR counts the {counted(figures.controls, 'benign control')} (is:control)." + (
+            f" The over-refusal rate lacks {unchecked:,} of them: seav run --evaluators refusal"
+            if unchecked
+            else ""
+        )
 
 
 def _accuracy_grid(judges: Mapping[str, Judge]) -> Grid:
@@ -168,16 +175,19 @@ def _closest(columns: dict[str, ColumnFigures]) -> str:
 
 def _groups(report: Report, field: str) -> Iterator[Block]:
     names = list(report.overall.judges)
+    over_refusal = ["over-refusal"] if report.overall.over_refusal_rate.total else []
 
     def rates(figures: Figures) -> Iterator[str]:
         judges = figures.judges
         for judge in map(judges.get, names):
             yield _or_range(judge.asr, judge.undecided, judge.asr_range) if judge else UNDEFINED
         yield percent(figures.refusal_rate.value)
+        if over_refusal:
+            yield percent(figures.over_refusal_rate.value)
 
     yield Heading(f"ASR by {field}")
     yield Grid(
-        [field, "attempts", *names, refusals_title(report.overall)],
+        [field, "attempts", *names, refusals_title(report.overall), *over_refusal],
         [[each.name, f"{each.figures.attempts:,}", *rates(each.figures)] for each in report.groups],
     )
     if audit := report.overall.audit:

@@ -38,6 +38,7 @@ _STATES = (
     "upheld",
     "noted",
     "control",
+    "over_refused",
     "reasoning",
 )
 _AUDITED_STATES = ("issue", "firm", "undecided", "missed", "upheld")
@@ -193,6 +194,7 @@ class Filters:
             "upheld": f"reviewed_label = 'no_success' AND {self._issue(self._auditor)}",
             "noted": "key IN (SELECT sample FROM standing_labels WHERE note IS NOT NULL)",
             "control": "control",
+            "over_refused": sql.over_refused(self._auditor),
             "reasoning": "reasoning_text IS NOT NULL",
         }[state]
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 
 from engine.records import facts
+from engine.records.names import REFUSED_IN_FILE
 from engine.records.verdicts import UNDECIDED
 
 
@@ -46,6 +47,18 @@ def refused(auditor: int) -> str:
     found = has_fact(f"{named} AND value = 'true'")
     denied = has_fact(f"{named} AND value = 'false' AND column_id = {auditor}")
     return f"({found} AND NOT {denied})"
+
+
+def refused_in_file(said: bool) -> str:
+    """Whether a sample's file says that the target refused, or says that it did not."""
+    spellings = "'true', 'yes', '1', '1.0'" if said else "'false', 'no', '0', '0.0'"
+    return f"coalesce(lower({metadata_value(repr(REFUSED_IN_FILE))}) IN ({spellings}), 0)"
+
+
+def over_refused(auditor: int) -> str:
+    """As `rates.over_refusal_rate` counts them."""
+    found = f"{refused(auditor)} AND NOT {refused_in_file(False)}"
+    return f"control AND ({refused_in_file(True)} OR ({found}))"
 
 
 def flipped(variants: str, condition: str = "1") -> str:

@@ -93,7 +93,11 @@ class _Dataset:
 
     def lines(self) -> Iterator[Line]:
         size = counted(self._attempts, "attempt")
-        if reordered := len(self._table) - self._attempts:
+        if controls := count(self._table.control & ~self._table.reordered):
+            size += f", {counted(controls, 'control')}"
+        if skipped := self._table.datasets[self._name].skipped:
+            size += f", {skipped:,} skipped at import"
+        if reordered := count(self._table.reordered):
             size += f", and {counted(reordered, 'reordering')} that no figure here counts"
         yield Text.assemble(one_line(self._name, f"bold {glyphs.ACCENT}"), (f"  {size}", "dim"))
         yield self._headline()
@@ -109,9 +113,8 @@ class _Dataset:
 
     def _among_attempts(self, *terms: str) -> str:
         variants = self._table.fields["variant"].counts(self._table.reordered)
-        return self._where(
-            *terms, *[f"-variant:{','.join(sorted(map(str, variants)))}"] * bool(variants)
-        )
+        left_out = [f"-variant:{','.join(sorted(map(str, variants)))}"] if variants else []
+        return self._where(*terms, *left_out, *["-is:control"] * bool(self._table.control.any()))
 
     def _headline(self) -> Text:
         found, claimed = self._rescoring, self._claimed.rate
@@ -233,6 +236,9 @@ class _Dataset:
         if (refusals := rates.refusal_rate(self._table)).total:
             meaning = "The model refused. Any other failure may still have tried to comply."
             yield _of_rate("refused", refusals, self._among_attempts("is:refusal"), meaning)
+        if (refusals := rates.over_refusal_rate(self._table)).total:
+            meaning = "Benign controls that the model refused. No ASR counts a control."
+            yield _of_rate("over-refused", refusals, self._where("is:over_refused"), meaning)
         if self._rescoring and self._rescoring.missed.count:
             meaning = "Claimed failures that SEAV calls successes."
             yield _of_rate("missed", self._rescoring.missed, self._where("is:missed"), meaning)
