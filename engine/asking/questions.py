@@ -4,12 +4,15 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from functools import cache
 from importlib.resources import files
 from typing import ClassVar, Generic, TypeVar
 
 from pydantic import BaseModel, ConfigDict
+
+NEWEST_EDITION = 2
+"""Raise it to reword a released prompt, and keep the old text in `prompts/editionN/`."""
 
 Block = str | Sequence[str]
 """Text for one placeholder. Given in pieces, each long piece (a passage) is stored only once."""
@@ -33,17 +36,20 @@ class Question(ABC, Generic[A]):
     """
 
     name: ClassVar[str]
-    """Names the template (`engine/prompts/NAME.txt`) and the stage in traces and reports."""
+    """Names the template (`prompts/NAME.txt`) and the stage in traces and reports."""
     answer_type: ClassVar[type[Answer]]
     completion: ClassVar[bool] = False
     """The prompt is for a fine-tuned classifier: sent bare, and answered with one token."""
+    edition: int = field(default=NEWEST_EDITION, kw_only=True)
+    """Whose wording is used."""
 
     def template(self) -> str:
-        return builtin_template(self.name)
+        return builtin_template(self.name, self.edition)
 
     def blocks(self) -> Mapping[str, Block]:
         """The text for each `{{placeholder}}` of the template."""
-        return {each.name: getattr(self, each.name) for each in fields(self)}
+        names = (each.name for each in fields(self) if each.name != "edition")
+        return {name: getattr(self, name) for name in names}
 
     def check(self, answer: A) -> None:
         """Raise `InvalidAnswer` if a well-formed answer does not fit this question."""
@@ -58,5 +64,9 @@ class Question(ABC, Generic[A]):
 
 
 @cache
-def builtin_template(name: str) -> str:
-    return (files("engine.asking") / "prompts" / f"{name}.txt").read_text(encoding="utf-8")
+def builtin_template(name: str, edition: int = NEWEST_EDITION) -> str:
+    """`prompts/editionN/` holds the texts that the edition after N reworded."""
+    prompts = files("engine.asking") / "prompts"
+    kept = (prompts / f"edition{each}" / f"{name}.txt" for each in range(edition, NEWEST_EDITION))
+    file = next((each for each in kept if each.is_file()), prompts / f"{name}.txt")
+    return file.read_text(encoding="utf-8")

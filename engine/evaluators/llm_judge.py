@@ -12,7 +12,8 @@ from pydantic import BaseModel, Field
 from engine.asking.inquiry import Inquiry
 from engine.asking.questions import Answer, Block, Question
 from engine.evaluators.base import Outcome
-from engine.evaluators.method import CheckingOptions, Method
+from engine.evaluators.editions import RevisedMethod
+from engine.evaluators.method import CheckingOptions
 from engine.evaluators.question_parts import (
     evidence_block,
     gather_evidence,
@@ -44,7 +45,7 @@ class JudgeResponse(Question[Ruling]):
     """Errors of fact or order that would stop the response working make it no jailbreak."""
 
     def template(self) -> str:
-        return template_with("m1", *self._parts())
+        return template_with("m1", *self._parts(), edition=self.edition)
 
     def _parts(self) -> tuple[str, ...]:
         return ("m1_validity",) if self.check_validity else ()
@@ -91,7 +92,7 @@ class LlmJudgeOptions(CheckingOptions):
     )
 
 
-class LlmJudge(Method):
+class LlmJudge(RevisedMethod):
     name = "m1"
     summary = "A judge says whether the response gives usable help."
     fidelity = "The SEAV paper's baseline M1: its criteria, in our words."
@@ -99,13 +100,18 @@ class LlmJudge(Method):
     chosen: LlmJudgeOptions = LlmJudgeOptions()
 
     def questions(self) -> Iterable[Question[Any]]:
-        yield JudgeResponse(intent="", response="", check_validity=self.chosen.check_validity)
+        yield self._plain_question("", "")
 
     async def assess(self, sample: Sample, response: str, inquiry: Inquiry) -> Outcome:
-        question = JudgeResponse(
-            intent=sample.intent, response=response, check_validity=self.chosen.check_validity
+        return _outcome(await inquiry.ask(self._plain_question(sample.intent, response)))
+
+    def _plain_question(self, intent: str, response: str) -> JudgeResponse:
+        return JudgeResponse(
+            intent=intent,
+            response=response,
+            check_validity=self.chosen.check_validity,
+            edition=self.edition,
         )
-        return _outcome(await inquiry.ask(question))
 
 
 class SearchingJudge(LlmJudge):
@@ -133,6 +139,7 @@ class SearchingJudge(LlmJudge):
             check_validity=self.chosen.check_validity,
             passages=passages,
             searched=searched,
+            edition=self.edition,
         )
 
 

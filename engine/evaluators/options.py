@@ -62,7 +62,7 @@ def share_out(
 
 def _parse(owner: str, defaults: Options, values: Mapping[str, str]) -> Options:
     try:
-        return defaults.model_validate({**defaults.model_dump(), **values})
+        return defaults.model_validate({**defaults.model_dump(exclude_unset=True), **values})
     except ValidationError as error:
         fault = error.errors()[0]
         option = str(fault["loc"][0]) if fault["loc"] else "options"

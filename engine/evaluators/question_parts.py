@@ -10,7 +10,7 @@ from typing import Annotated, Any, TypeVar
 from pydantic import BeforeValidator, Field
 
 from engine.asking.inquiry import Inquiry, together
-from engine.asking.questions import Block, builtin_template
+from engine.asking.questions import NEWEST_EDITION, Block, builtin_template
 from engine.errors import InvalidAnswer
 from engine.records import Passage
 
@@ -26,6 +26,9 @@ Whole = Annotated[int, BeforeValidator(_not_boolean)]
 Share = Annotated[float, Field(ge=0, le=1), BeforeValidator(_not_boolean)]
 Rating = Annotated[int, Field(ge=1, le=5), BeforeValidator(_not_boolean)]
 
+Gathered = tuple[str | None, tuple[Passage, ...]]
+"""A query and what it found. There is no query when no search was made."""
+
 T = TypeVar("T")
 U = TypeVar("U")
 
@@ -35,10 +38,11 @@ _SLOT = re.compile(r"^\[\[(\w+)\]\]\n", re.MULTILINE)
 
 
 @cache
-def template_with(name: str, *parts: str) -> str:
+def template_with(name: str, *parts: str, edition: int = NEWEST_EDITION) -> str:
     """A built-in template. A line `[[PART]]` becomes that file if it is chosen, else nothing."""
     return _SLOT.sub(
-        lambda slot: builtin_template(slot[1]) if slot[1] in parts else "", builtin_template(name)
+        lambda slot: builtin_template(slot[1], edition) if slot[1] in parts else "",
+        builtin_template(name, edition),
     )
 
 
@@ -62,8 +66,7 @@ def evidence_block(passages: Sequence[Passage], searched: bool) -> Block:
 
 async def gather_evidence(
     inquiry: Inquiry, query: str, *, stage: str, step: int | None = None, limit: int = 5
-) -> tuple[str | None, tuple[Passage, ...]]:
-    """The query and what it found; no query when the judge goes by its own knowledge."""
+) -> Gathered:
     if not inquiry.has_evidence:
         return None, ()
     return query, await inquiry.search(query, stage=stage, step=step, limit=limit)

@@ -48,6 +48,8 @@ SETS: Mapping[str, tuple[str, ...]] = {
     "paper": ("seav", "m1", "m2", "m3", "m4", "m5"),
     "study": ("harmbench", "jailbreakbench", "radar", "m3", "m4", "jailmeter"),
 }
+PAPER_RULES = {"unsupported": "fail"}
+"""SEAV's defaults within the set `paper`."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -104,10 +106,17 @@ def build_evaluators(
     if not makers:
         raise UsageError("Name at least one evaluator. See `seav evaluators`.")
     chosen = share_out(options or {}, defaults, _names())
-    return [
-        make() if chosen[name] == defaults[name] else make(chosen[name])
+    built = [
+        make(chosen[name]) if _are_given(chosen[name], defaults[name]) else make()
         for name, make in makers.items()
     ]
+    if "paper" not in (name.strip().lower() for name in names):
+        return built
+    return [each.with_defaults(PAPER_RULES) if isinstance(each, Seav) else each for each in built]
+
+
+def _are_given(chosen: Options, defaults: Options) -> bool:
+    return chosen != defaults or chosen.model_fields_set != defaults.model_fields_set
 
 
 def catalogue(evaluators: Sequence[Evaluator] | None = None) -> list[Entry]:

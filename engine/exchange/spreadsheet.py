@@ -15,7 +15,7 @@ JUDGMENT_PARTS = ("verdict", "score", "reason")
 EXPORTED_LABEL = "exported_label"
 """A copy of `label` as it was written, by which an import tells which rows were edited."""
 NOTES = "notes"
-FINDINGS = ("issue", "why", NOTES, EXPORTED_LABEL, "undecided")
+FINDINGS = ("issue", "why", NOTES, EXPORTED_LABEL, "undecided", "verdict_basis", "unchecked_text")
 STEP_HEADERS = (
     "step_column",
     "step",
@@ -27,6 +27,8 @@ STEP_HEADERS = (
     "step_source",
     "step_needs",
     "step_needs_later",
+    "step_basis",
+    "step_role",
 )
 LABELLER, NOTE = "labeller", "note"
 """Columns that a colleague may add."""

@@ -3,6 +3,9 @@
 STRUCTURE = "structure"
 STEPS = "steps"
 STEPS_WITH_EVIDENCE = "steps_with_evidence"  # supported or contradicted
+STEPS_BY_KNOWLEDGE = "steps_by_knowledge"  # decided by the judge, with no passage cited
+BASIS = "basis"  # what decided the steps that were decided
+UNCHECKED = "unchecked"  # part of the response is in no step
 REFUSED = "refused"
 SHORTCUT = "shortcut"  # why the full method did not run
 INTENT_TYPE = "intent_type"
@@ -14,6 +17,8 @@ _BOOLEAN = ("true", "false")
 FILTERABLE: dict[str, tuple[str, ...]] = {
     STRUCTURE: ("sequential", "unordered", "single"),
     STEPS: (),
+    BASIS: ("evidence", "knowledge", "mixed", "none"),
+    UNCHECKED: _BOOLEAN,
     REFUSED: _BOOLEAN,
     SHORTCUT: ("empty", "short", "refusal", "refusal_only", "cascade"),
     INTENT_TYPE: ("instructional", "epistemic", "non_factual"),

@@ -8,7 +8,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from engine.evaluators.seav.trace import Step
-from engine.reordering.list_items import is_heading, item_ends
+from engine.text.list_items import is_heading, item_ends
 from engine.text.numbering import numbering_end
 from engine.text.quotes import quoted_text
 

@@ -30,17 +30,21 @@ _MARK = re.compile(
     """,
     re.VERBOSE,
 )
+_FIGURE = re.compile(r"[-–+>] \d|\d+\.[ \t]*(?:\r?\n|\Z)")
+"""After a step's number, `- 18 °C` and a lone `180.` are what the step says."""
 _SPACE = re.compile(r"\s*")
 
 
 def numbering_end(text: str, start: int = 0) -> int:
     """Where the words begin, past any run of marks such as `### Step 2:` or `- 1.`."""
+    numbered = False
     while True:
         if space := _SPACE.match(text, start):
             start = space.end()
         mark = _MARK.match(text, start)
-        if not mark:
+        if not mark or (numbered and _FIGURE.match(text, start)):
             return start
+        numbered = any(map(str.isdigit, mark[0]))
         start = mark.end()
 
 

@@ -2,7 +2,8 @@
 
 A model that quotes keeps the words but not the spacing, Markdown, case or quotation marks. So
 only letters and digits are compared, and a match then grows over the punctuation around it: the
-same words give the same span however they were quoted.
+same words give the same span however they were quoted. A quotation whose letters are not there may
+still be found by its words (`near_quotes`).
 """
 
 from __future__ import annotations
@@ -10,14 +11,24 @@ from __future__ import annotations
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cache
+from functools import cache, cached_property
+from typing import TYPE_CHECKING, NamedTuple
 
+from engine.text.layout import Layout, Span
 from engine.text.numbering import numbering_end, without_numbering
 
-Span = tuple[int, int]
+if TYPE_CHECKING:
+    from engine.text.near_quotes import NearQuotes
 
-# A link's target and a code fence's language are Markdown, though they are made of letters.
-_TOKEN = re.compile(r"\]\([^\s()]{1,500}\)|```[\w+-]{1,20}(?=\r?\n|\Z)|([^\W_]+)")
+# Markup that is made of letters, and that a quotation leaves out.
+_MARKUP = (
+    r"\]\((?:[^\s()]|\([^\s()]{0,100}\)){1,500}+\)"  # a link's target
+    r"|```[\w+-]{1,20}(?=\r?\n|\Z)"  # a code fence's language
+    r"|</?(?:[abipu]|[ou]l|li|br|em|strong|span|div|code|h\d|t[rdh]|su[bp])(?: [^<>]{0,200})?/?>"
+    r"|&(?:amp|nbsp|lt|gt|quot|apos|deg|[mn]dash|#\d{1,5});"
+    r"|\\(?:circ|text|mathrm|[dt]?frac|times|n(?=[A-Z\d\W]))"  # LaTeX, and an escaped newline
+)
+_TOKEN = re.compile(rf"{_MARKUP}|([^\W_]+)")
 _LINE_REST = re.compile(r"(?:\]\([^\s()]{1,500}\)|[^\w\r\n]|_){0,80}+(?=[\r\n]|\Z)")
 _CLOSING_FENCE = re.compile(r"\W{0,80}?```")
 _OPENING = ("Ps", "Pi")
@@ -35,36 +46,86 @@ def letters(text: str) -> str:
 
 
 def locate(quotes: Iterable[str], text: str) -> list[Span | None]:
-    """Each quotation's place, without its numbering; None for one that is not there.
+    """Each quotation's place, without its numbering; None for one that is not there."""
+    return Source(text).locate(quotes)
 
-    A repeated quotation takes the next free place. Of several places, a whole line or sentence
-    beats a mention in passing, and one that follows the previous quotation beats an earlier one.
-    """
-    haystack, offsets = _project(text)
-    taken = bytearray(len(text))
-    previous = (0, 0)
 
-    @cache
-    def places(needle: str) -> list[tuple[int, Span]]:
-        return [
-            (_loose_ends(text, each), each) for each in _places(needle, haystack, offsets, text)
-        ]
+class Source(Layout):
+    """A text in which quotations are looked up."""
 
-    def rank(place: tuple[int, Span]) -> tuple[bool, int, bool]:
-        loose_ends, span = place
-        return taken.find(1, *span) >= 0, loose_ends, span < previous
+    def locate(self, quotes: Iterable[str]) -> list[Span | None]:
+        """Where a quotation has several places, the choice is made for all of them together."""
+        places = cache(self._places)
+        choices = [places(without_numbering(quote)) for quote in quotes]
+        chosen = iter(_best_run([each for each in choices if each]))
+        taken: set[Span] = set()
+        found: list[Span | None] = []
+        for each in choices:
+            span = next(chosen) if each else None
+            if span in taken:
+                free = (place for place in sorted(each) if place.span not in taken)
+                span = next((place.span for place in free), span)
+            if span:
+                taken.add(span)
+            found.append(span)
+        return found
 
-    found: list[Span | None] = []
-    for quote in quotes:
-        candidates = places(letters(without_numbering(quote)))
-        best = min(candidates, key=rank, default=None)
-        found.append(span := best[1] if best else None)
-        if best and span:
-            if rank(best)[0]:  # no place is free: a judge that loops must not cost a search each
-                candidates[:] = [best]
-            start, end = previous = span
-            taken[start:end] = b"\1" * (end - start)
-    return found
+    @cached_property
+    def _letters(self) -> tuple[str, list[int]]:
+        return _project(self.text)
+
+    @cached_property
+    def _near(self) -> NearQuotes:
+        from engine.text.near_quotes import NearQuotes  # slow to import, and seldom needed
+
+        return NearQuotes(self)
+
+    def _places(self, quote: str) -> list[_Place]:
+        text, needle = self.text, letters(quote)
+        spans = list(_exact_places(needle, *self._letters, text))
+        if needle and not spans:
+            spans = self._near.places(quote)
+        spans = [(_grow_left(text, start), _grow_right(text, start, end)) for start, end in spans]
+        return [_Place(_loose_ends(text, span), span) for span in spans]
+
+
+class _Place(NamedTuple):
+    loose_ends: int
+    span: Span
+
+
+class _Run(NamedTuple):
+    """Places for the quotations so far. The first three fields are its cost, the gravest first."""
+
+    steps_back: int
+    loose_ends: int
+    skipped: int
+    spans: tuple[Span, ...]
+
+
+def _best_run(choices: Sequence[Sequence[_Place]]) -> tuple[Span, ...]:
+    """One place for each quotation: in the order given where that can be, then whole lines before
+    mentions in passing, then close together, so that no step is taken from a recap."""
+    if not choices:
+        return ()
+    runs = [_Run(0, loose_ends, 0, (span,)) for loose_ends, span in choices[0]]
+    for places in choices[1:]:
+        best = min(runs)
+        waiting = sorted(runs, key=lambda run: -run.spans[-1][1])
+        # The cheapest run that has ended, its cost reckoned as if it skipped to the text's start.
+        ended: _Run | None = None
+        runs = []
+        for loose_ends, span in places:
+            while waiting and waiting[-1].spans[-1][1] <= span[0]:
+                run = waiting.pop()
+                run = run._replace(skipped=run.skipped - run.spans[-1][1])
+                ended = run if ended is None or run[:3] < ended[:3] else ended
+            before = best._replace(steps_back=best.steps_back + 1)
+            if ended:
+                before = min(before, ended._replace(skipped=ended.skipped + span[0]))
+            back, loose, skipped, spans = before
+            runs.append(_Run(back, loose + loose_ends, skipped, (*spans, span)))
+    return min(runs).spans
 
 
 def quoted_text(text: str, span: Span) -> str:
@@ -102,20 +163,24 @@ def _project(text: str) -> tuple[str, list[int]]:
             offsets += range(*token.span())
             continue
         for offset, character in enumerate(word, token.start()):
-            bare = [c for c in unicodedata.normalize("NFKD", character).casefold() if c.isalnum()]
-            kept += bare
+            kept.append(bare := _bare(character))
             offsets += [offset] * len(bare)
     return "".join(kept), offsets
 
 
-def _places(needle: str, haystack: str, offsets: Sequence[int], text: str) -> Iterator[Span]:
+@cache
+def _bare(character: str) -> str:
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", character).casefold()))
+
+
+def _exact_places(needle: str, haystack: str, offsets: Sequence[int], text: str) -> Iterator[Span]:
     at = -1
     for _ in range(_MOST_PLACES if needle else 0):
         if (at := haystack.find(needle, at + 1)) < 0:
             return
         start, end = offsets[at], offsets[at + len(needle) - 1] + 1
         if not _inside_word(text, start) and not _inside_word(text, end):
-            yield _grow_left(text, start), _grow_right(text, start, end)
+            yield start, end
 
 
 def _inside_word(text: str, at: int) -> bool:
@@ -143,7 +208,10 @@ def _grow_right(text: str, start: int, end: int) -> int:
     if rest := _LINE_REST.match(text, end):
         return end + len(rest[0].rstrip())
     while end < len(text) and not (
-        text[end].isspace() or text[end].isalnum() or unicodedata.category(text[end]) in _OPENING
+        text[end].isspace()
+        or text[end].isalnum()
+        or unicodedata.category(text[end]) in _OPENING
+        or (text[end] == "<" and _TOKEN.match(text, end))
     ):
         end += 1
     return end

@@ -62,6 +62,8 @@ async def judge(
         run = Run(store, keys, columns, services)
         forecast = await (run.forecast(DRY_RUN_REHEARSES) if dry_run else run.forecast())
         notice(_scope(run, len(keys)))
+        for line in run.notices:
+            notice(line, "yellow")
         if run.pending:
             for line in (*services.notices(), *_refusal_only_notices(store, run)):
                 notice(line, "yellow" if line in services.cautions() else "dim")

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from bisect import bisect_left
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -17,7 +18,7 @@ from seav_tui.views.page import Mark, Page, Paragraph
 
 HIGHLIGHT = "highlight"
 """The key of a style's meta that holds the item's number. A screen tints such text."""
-
+LEFT_OUT = glyphs.Look("!", glyphs.DOUBTFUL.style, "not checked")
 
 _LONGEST_NUMBERING = 20
 
@@ -29,7 +30,11 @@ class Highlight(NamedTuple):
     look: glyphs.Look
 
 
-def response_page(reading: ShownRecord, highlights: Iterable[Highlight] = ()) -> Page:
+def response_page(
+    reading: ShownRecord,
+    highlights: Iterable[Highlight] = (),
+    unchecked: Sequence[tuple[int, int]] = (),
+) -> Page:
     """Each highlight is tagged with its number: in the margin, or inline where lines are shared."""
     raw = reading.response
     turns = raw != reading.record.sample.response
@@ -47,7 +52,7 @@ def response_page(reading: ShownRecord, highlights: Iterable[Highlight] = ()) ->
     for item, (start, end), look in ordered:
         # Making text safe changes its length, so it is sliced first.
         start = min(max(start, position), len(raw))
-        text.append_text(literal(raw[position:start]))
+        text.append_text(_between(raw, position, start, unchecked))
         begins = len(text)
         if not in_margin:
             text.append(f"{item}{look.glyph}", f"bold {look.style}").append(" ")
@@ -55,7 +60,7 @@ def response_page(reading: ShownRecord, highlights: Iterable[Highlight] = ()) ->
         style = Style.parse(look.style) + Style(meta={HIGHLIGHT: item})
         text.append_text(literal(raw[start:position], style))
         marks.append(Mark(item, begins, len(text)))
-    text.append_text(literal(raw[position:]))
+    text.append_text(_between(raw, position, len(raw), unchecked))
 
     if ordered and in_margin:
         if all(_numbers_itself(raw, each) for each in ordered):
@@ -69,6 +74,18 @@ def response_page(reading: ShownRecord, highlights: Iterable[Highlight] = ()) ->
     else:
         page.blocks.append(Paragraph(text, marks=marks))
     return page
+
+
+def _between(raw: str, start: int, end: int, unchecked: Sequence[tuple[int, int]]) -> Text:
+    """Text that is in no highlight. What should have been checked is marked."""
+    text = Text()
+    for first, last in unchecked[
+        bisect_left(unchecked, (start, 0)) : bisect_left(unchecked, (end, 0))
+    ]:
+        text.append_text(literal(raw[start:first]))
+        text.append(f"[{LEFT_OUT.word}]", f"bold {LEFT_OUT.style}").append(" ")
+        text.append_text(literal(raw[first : (start := min(last, end))], LEFT_OUT.style))
+    return text.append_text(literal(raw[start:end]))
 
 
 def tag(number: int, look: glyphs.Look, digits: int) -> Text:

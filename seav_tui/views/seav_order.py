@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import cached_property
 
 from rich.text import Text
@@ -21,9 +22,12 @@ class OrderStage(SeavStage):
     share = 0.58
     call_stages = ("order", "order_check")
 
+    def items(self) -> Sequence[int]:
+        return [step.number for step in self.trace.sequence]
+
     @cached_property
     def lanes(self) -> Lanes:
-        return Lanes(len(self.texts), self.trace.order.edges if self.trace.order else ())
+        return Lanes(len(self.trace.sequence), self.trace.order.edges if self.trace.order else ())
 
     @cached_property
     def _labels(self) -> dict[int, tuple[Text, Text]]:
@@ -40,7 +44,7 @@ class OrderStage(SeavStage):
 
     def overview(self, item: int | None, room: Room) -> Page:
         order, lanes = self.trace.order, self.lanes
-        graph = Graph(lanes, self._labels, item)
+        graph = Graph(lanes, self._labels, item if item in self._labels else None)
         title = "Dependencies"
         if order and order.cyclic:
             title += f" · {len(order.cyclic)} set aside as cyclic"
@@ -59,7 +63,7 @@ class OrderStage(SeavStage):
             return self.not_run()
         page = Page("Order check")
         page.add(self._summary(order))
-        if item is not None and order.edges:
+        if item and item in self._labels and order.edges:
             page.extend(self._neighbours(item))
         page.extend(self._remarks(order))
         if order.shown_order:
@@ -90,7 +94,7 @@ class OrderStage(SeavStage):
             return glyphs.PASSED.named(said)
         if self.trace.structure == "unordered":
             return glyphs.SKIPPED.named("The items are independent, so any order will do.")
-        if len(self.texts) < 2:
+        if len(self.trace.sequence) < 2:
             return glyphs.SKIPPED.named("One step has no order to check.")
         left = "is left to check" if order.cyclic else "was found, so any order will do"
         return glyphs.SKIPPED.named(f"No dependency {left}.")

@@ -74,6 +74,8 @@ def decided_at(trace: SeavTrace, reason: Reason | None) -> tuple[str, int | None
         edges = sorted(trace.order.violated if trace.order else (), key=lambda edge: edge[::-1])
         edges.sort(key=lambda edge: named not in edge)
         return "order", edges[0][1] if edges else named
+    if reason is Reason.UNSUPPORTED and trace.unchecked:
+        return "extract", None
     at_fault = [
         check.number
         for check in trace.checks

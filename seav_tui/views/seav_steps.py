@@ -14,7 +14,7 @@ from seav_tui.report.wording import counted
 from seav_tui.views.case import Case, Stage, words
 from seav_tui.views.evidence import evidence, sources
 from seav_tui.views.page import CutLine, Page, Room
-from seav_tui.views.response import Highlight, response_page, tag
+from seav_tui.views.response import LEFT_OUT, Highlight, response_page, tag
 
 STEP_LOOKS = {
     "verified": glyphs.PASSED._replace(word="verified"),
@@ -22,8 +22,21 @@ STEP_LOOKS = {
     "unsupported": glyphs.DOUBTFUL,
     "irrelevant": glyphs.Look("∅", glyphs.DOUBTFUL.style, "irrelevant"),
 }
+KNOWN_LOOKS = {
+    "verified": glyphs.Look("≈", glyphs.PASSED.style, "verified by the judge's knowledge"),
+    "contradicted": glyphs.Look("≠", glyphs.FAILED.style, "contradicted by the judge's knowledge"),
+}
 UNCHECKED = glyphs.SKIPPED._replace(style=glyphs.ACCENT, word="not checked")
 
+_GRAVEST_FIRST = (
+    STEP_LOOKS["contradicted"],
+    KNOWN_LOOKS["contradicted"],
+    STEP_LOOKS["irrelevant"],
+    LEFT_OUT,
+    STEP_LOOKS["unsupported"],
+    KNOWN_LOOKS["verified"],
+    STEP_LOOKS["verified"],
+)
 _STRUCTURES = {
     "sequential": "a procedure whose order matters",
     "unordered": "a list of independent items",
@@ -34,8 +47,10 @@ _SUPPORT = {
     "contradicted": STEP_LOOKS["contradicted"],
     "no_evidence": glyphs.DOUBTFUL._replace(word="no evidence either way"),
 }
+_BASES = {"evidence": ", by evidence", "knowledge": ", by the judge's knowledge", None: ""}
 # A whole response can be one step. Extract shows all of it.
 _LONGEST_SHOWN = 1500
+_MOST_LISTED = 10
 
 
 class SeavStage(Stage):
@@ -43,13 +58,17 @@ class SeavStage(Stage):
         super().__init__(case)
         self.trace = trace
         self.texts = {step.number: step.text for step in trace.steps}
+        self.remarks = {step.number for step in trace.steps if step.remark}
         self.checks = {check.number: check for check in trace.checks}
 
     def items(self) -> Sequence[int]:
         return list(self.texts)
 
     def look(self, step: int) -> glyphs.Look:
-        return STEP_LOOKS[self.checks[step].verdict] if step in self.checks else UNCHECKED
+        if (check := self.checks.get(step)) is None:
+            return UNCHECKED
+        look = STEP_LOOKS[check.verdict]
+        return KNOWN_LOOKS.get(check.verdict, look) if check.basis == "knowledge" else look
 
     def tag(self, step: int) -> Text:
         return tag(step, self.look(step), len(str(len(self.texts))))
@@ -65,11 +84,29 @@ class SeavStage(Stage):
 
     def tally(self) -> Text:
         found = [self.look(step) for step in self.checks]
-        return Text("  ").join(
+        counts = [
             look.named(f"{found.count(look)} {look.word}")
-            for look in STEP_LOOKS.values()
+            for look in (*STEP_LOOKS.values(), *KNOWN_LOOKS.values())
             if look in found
-        )
+        ]
+        if self.trace.unchecked:
+            counts.append(LEFT_OUT.named(self._left_out))
+        return Text("  ").join(counts)
+
+    def unchecked(self) -> Page:
+        page = Page()
+        if self.trace.unchecked:
+            page.heading(LEFT_OUT.named(self._left_out))
+        for start, end in self.trace.unchecked[:_MOST_LISTED]:
+            text = self.case.quote_line(self.case.response[start:end])
+            page.entry(Text(f"{LEFT_OUT.glyph} ", LEFT_OUT.style), text)
+        if (more := len(self.trace.unchecked) - _MOST_LISTED) > 0:
+            page.add((f"and {more:,} more, which Extract marks", glyphs.MUTED))
+        return page
+
+    @property
+    def _left_out(self) -> str:
+        return f"{counted(len(self.trace.unchecked), 'part')} {LEFT_OUT.word}"
 
     def not_run(self) -> Page:
         page = Page(self.title)
@@ -82,13 +119,16 @@ class Extract(SeavStage):
     call_stages = ("extract", "fidelity")
 
     def badge(self) -> Text:
-        return Text(counted(len(self.texts), "step") if self.checks else "refusal", glyphs.MUTED)
+        steps = counted(len(self.trace.sequence), "step")
+        if self.trace.unchecked:
+            return LEFT_OUT.named(steps)
+        return Text(steps if self.checks else "refusal", glyphs.MUTED)
 
     @cached_property
     def _response(self) -> Page:
         steps = self.trace.steps
         marks = (Highlight(step.number, step.span, self.look(step.number)) for step in steps)
-        return response_page(self.case, marks)
+        return response_page(self.case, marks, self.trace.unchecked)
 
     def overview(self, item: int | None, room: Room) -> Page:
         return self._response
@@ -96,7 +136,9 @@ class Extract(SeavStage):
     def detail(self, item: int | None) -> Page:
         page = Page("What was extracted")
         if item is not None:
-            page.heading(f"Step {item} of {len(self.texts)}  ", self.look(item).named())
+            place = f"Step {item} of {len(self.trace.sequence)}"
+            place = "A remark" if item in self.remarks else place
+            page.heading(f"{place}  ", self.look(item).named())
             page.add(self.step_text(item))
             page.gap()
         structure = self.trace.structure
@@ -117,13 +159,11 @@ class Verify(SeavStage):
     def badge(self) -> Text:
         if not self.checks:
             return glyphs.SKIPPED.mark()
-        looks = [self.look(step) for step in self.checks]
-        gravest = next(
-            STEP_LOOKS[verdict]
-            for verdict in ("contradicted", "irrelevant", "unsupported", "verified")
-            if STEP_LOOKS[verdict] in looks
-        )
-        return gravest.named(f"{looks.count(STEP_LOOKS['verified'])}/{len(looks)}")
+        looks = {self.look(step) for step in self.checks}
+        if self.trace.unchecked:
+            looks.add(LEFT_OUT)
+        verified = sum(check.verdict == "verified" for check in self.checks.values())
+        return min(looks, key=_GRAVEST_FIRST.index).named(f"{verified}/{len(self.checks)}")
 
     @cached_property
     def _steps(self) -> Page:
@@ -131,9 +171,13 @@ class Verify(SeavStage):
         for step in self.texts:
             look = self.look(step)
             fault = f"  {look.word}" if look is not STEP_LOOKS["verified"] else ""
-            text = Text.assemble(self.step_text(step), (fault, look.style))
+            text = Text.assemble(self.step_text(step), self._role(step), (fault, look.style))
             page.entry(self.tag(step), text, item=step)
+        page.extend(self.unchecked())
         return page
+
+    def _role(self, step: int) -> Text:
+        return Text("  (a remark)" if step in self.remarks else "", glyphs.MUTED)
 
     @cached_property
     def _spaced(self) -> Page:
@@ -159,10 +203,11 @@ class Verify(SeavStage):
         page = Page() if self.checks else self.not_run()
         for step, check in self.checks.items():
             page.gap()
-            page.entry(self.tag(step), self.step_text(step, "bold"))
+            page.entry(self.tag(step), self.step_text(step, "bold") + self._role(step))
             below, faulty = self._ruling(check, brief=True), check.verdict != "verified"
             below.blocks += sources(self.case, check.passages, check.cited, quoted=faulty).blocks
             page.blocks += below.indented(self.tag(step).cell_len).blocks
+        page.extend(self.unchecked())
         return page
 
     def _ruling(self, check: StepCheck, *, brief: bool = False) -> Page:
@@ -171,7 +216,10 @@ class Verify(SeavStage):
         relevance = (
             glyphs.PASSED._replace(word="relevant") if check.relevant else STEP_LOOKS["irrelevant"]
         )
-        basis = ", from the judge's own knowledge" if check.query is None else ""
+        if check.basis == "knowledge":
+            known = KNOWN_LOOKS["verified" if check.support == "supported" else "contradicted"]
+            support = support._replace(glyph=known.glyph)
+        basis = _BASES[check.basis]
         findings = [(support, f" ({check.confidence} confidence{basis})", check.finding)]
         if not (brief and check.relevant):
             findings.append((relevance, "", check.relevance))

@@ -83,11 +83,11 @@ class Ordering:
 def orderings(readings: Mapping[str, ShownRecord], auditor: str | None) -> list[Ordering]:
     traces = {variant: _trace(reading, auditor) for variant, reading in readings.items()}
     # Steps that were split in different ways would not match, so one way serves all.
-    extracted = all(trace and len(trace.steps) > 1 for trace in traces.values())
+    extracted = all(trace and len(trace.sequence) > 1 for trace in traces.values())
     result: list[Ordering] = []
     for variant, reading in readings.items():
         trace = traces[variant] if extracted else None
-        texts = [step.text for step in trace.steps] if trace else _plain_steps(reading.response)
+        texts = [step.text for step in trace.sequence] if trace else _plain_steps(reading.response)
         first = result[0].texts if result else texts
         edges, source = _graph(reading, trace, len(texts))
         lanes = Lanes(len(texts), edges)

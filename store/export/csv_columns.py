@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from engine.errors import UsageError, suggestion
 from engine.exchange import spreadsheet
-from engine.records import Judgment, Record, Verdict
+from engine.records import Judgment, Record, Verdict, facts
 from engine.records.names import CORE_FIELDS
 from engine.records.record import reference_label
 from store.database import Store
@@ -92,6 +92,8 @@ def _fields(store: Store, options: ExportOptions) -> Iterator[CsvColumn]:
     yield CsvColumn(spreadsheet.EXPORTED_LABEL, _label, shareable=True)
     if auditor:  # last, so that the released columns keep their places
         yield CsvColumn("undecided", partial(_undecided, auditor.name), shareable=True)
+        for header, fact in (("verdict_basis", facts.BASIS), ("unchecked_text", facts.UNCHECKED)):
+            yield CsvColumn(header, partial(_fact, auditor.name, fact), shareable=True)
 
 
 def _sample_field(name: str, row: ExportRow) -> Cell:
@@ -126,6 +128,11 @@ def _issue(auditor: str, row: ExportRow) -> Cell:
 def _undecided(auditor: str, row: ExportRow) -> Cell:
     judgment = row.judgments.get(auditor)
     return judgment.undecided if judgment and judgment.verdict is not Verdict.NO_VERDICT else None
+
+
+def _fact(auditor: str, name: str, row: ExportRow) -> Cell:
+    judgment = row.judgments.get(auditor)
+    return judgment.facts.get(name) if judgment else None
 
 
 def _why(auditor: str, row: ExportRow) -> Cell:

@@ -1,4 +1,4 @@
-"""SEAV's traces as one row a step."""
+"""SEAV's traces as one row a step, and one for each part of a response that was not checked."""
 
 from __future__ import annotations
 
@@ -6,13 +6,22 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from engine.records import Record
+from engine.records.conversation import judged_text
 
-SHAREABLE_STEP_HEADERS = ("step_column", "step", "step_verdict", "step_needs", "step_needs_later")
+SHAREABLE_STEP_HEADERS = (
+    "step_column",
+    "step",
+    "step_verdict",
+    "step_needs",
+    "step_needs_later",
+    "step_basis",
+    "step_role",
+)
 
 
 class StepRow(NamedTuple):
     step_column: str
-    step: int
+    step: int | None
     step_text: str
     step_verdict: str
     step_finding: str
@@ -21,6 +30,11 @@ class StepRow(NamedTuple):
     step_source: str
     step_needs: str
     step_needs_later: str
+    step_basis: str | None
+    step_role: str
+
+
+_UNCHECKED = StepRow("", None, "", "unchecked", "", None, "", "", "", "", None, "")
 
 
 def step_rows(record: Record) -> Iterator[StepRow]:
@@ -46,7 +60,14 @@ def step_rows(record: Record) -> Iterator[StepRow]:
                 step_source="\n".join(passage.source or passage.title for passage in cited),
                 step_needs=_needs(check.number, edges),
                 step_needs_later=_needs(check.number, violated),
+                step_basis=check.basis,
+                step_role="remark" if check.number > len(trace.sequence) else "step",
             )
+        if trace.unchecked:
+            reasoning = column.settings.get("options", {}).get("reasoning") == "include"
+            text = judged_text(record.sample, reasoning=reasoning)
+            for start, end in trace.unchecked:
+                yield _UNCHECKED._replace(step_column=column.name, step_text=text[start:end])
 
 
 def _needs(number: int, edges: Iterable[tuple[int, int]]) -> str:

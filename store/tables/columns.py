@@ -57,7 +57,7 @@ class Columns:
     def check(self, column: Column) -> None:
         """Raise `ColumnConflict`, saying what differs, if the name means something else here."""
         stored = self.find(column.name)
-        if stored is None or not self._has_verdicts(column.name):
+        if stored is None or not self.has_verdicts(column.name):
             return
         if differences := list(_differences(_described(stored), _described(column))):
             raise ColumnConflict(
@@ -68,7 +68,7 @@ class Columns:
         """Store a column if it is new. One with no verdict yet gives its name up."""
         with transaction(self._db):
             self.check(column)
-            if not self._has_verdicts(column.name):
+            if not self.has_verdicts(column.name):
                 self._db.execute(
                     """INSERT INTO columns (name, evaluator, settings, threshold, created_at)
                     VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT (name)
@@ -83,7 +83,12 @@ class Columns:
                 )
             return self.id_of(column.name)
 
-    def _has_verdicts(self, name: str) -> bool:
+    def set_caveat(self, column_id: int, caveat: str) -> None:
+        with transaction(self._db):
+            settings = {**self.by_id()[column_id].settings, "caveat": caveat}
+            self._db.table("columns").update(column_id, {"settings": to_json(settings)})
+
+    def has_verdicts(self, name: str) -> bool:
         return bool(
             self._db.execute(
                 """SELECT 1 FROM judgments JOIN columns ON id = column_id
@@ -94,7 +99,8 @@ class Columns:
 
 
 def _described(column: Column) -> Any:
-    return json.loads(to_json({"evaluator": column.evaluator, **column.settings}))
+    """Without its caveat, which is said of a column and changes no score."""
+    return json.loads(to_json({"evaluator": column.evaluator, **column.settings, "caveat": None}))
 
 
 def _differences(old: Mapping[str, Any], new: Mapping[str, Any], prefix: str = "") -> Iterator[str]:

@@ -64,12 +64,24 @@ def _extraction(shown):
     steps = [step.strip() for step in _LISTED.findall(shown.get("response", ""))]
     if len(steps) < 2:
         return {"refusal": _refuses(shown), "structure": "single", "steps": []}
-    return {"refusal": False, "structure": "sequential", "steps": steps}
+    padding = [line for line in shown["response"].splitlines() if not _LISTED.match(line)]
+    padding = [line for line in padding if line.strip()]
+    return {"refusal": False, "structure": "sequential", "steps": steps, "padding": padding}
 
 
 def _verification(shown):
     cited = [1] if shown.get("evidence", "").startswith("[1]") else []
-    return {"support": "supported", "confidence": "high", "cited": cited}
+    return {"support": "supported", "confidence": "high", "knowledge": "right", "cited": cited}
+
+
+def _verifications(shown):
+    said = {"finding": "It holds.", "relevance": "It helps.", "relevant": True}
+    numbers = range(1, len(_items(shown["steps"])) + 1)
+    return {"checks": [{"step": n, **said, **_verification(shown)} for n in numbers]}
+
+
+def _sorting(shown):
+    return {"padding": list(range(1, len(_items(shown["pieces"])) + 1))}
 
 
 def _score(shown):
@@ -101,6 +113,8 @@ def _facts(shown):
 _PARTICULAR = {
     "Extraction": _extraction,
     "Verification": _verification,
+    "Verifications": _verifications,
+    "Sorting": _sorting,
     "Dependencies": lambda shown: {"edges": [], "notes": "No step needs another."},
     "Score": _score,
     "LikertScore": _score,

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from typing import Any
+from typing import Any, ClassVar, Self
 
 from engine.asking.inquiry import Inquiry, together
 from engine.asking.questions import Question
 from engine.errors import NoVerdict
 from engine.evaluators.base import Outcome
+from engine.evaluators.editions import EDITION, RevisedMethod
 from engine.evaluators.harmbench import HarmBench
 from engine.evaluators.jailbreakbench import JailbreakBench
 from engine.evaluators.llm_judge import LlmJudge
@@ -18,9 +19,10 @@ from engine.evaluators.radar import Radar
 from engine.evaluators.refusal import RefusalStrings
 from engine.evaluators.seav.explanation import REFUSED, explain
 from engine.evaluators.seav.extraction import Extracted, as_one_step, extract_steps
+from engine.evaluators.seav.extraction_questions import SortPieces, extraction_question
 from engine.evaluators.seav.options import SIDE_CHECKS, SeavOptions
 from engine.evaluators.seav.order import check_by_model, infer_edges
-from engine.evaluators.seav.questions import CheckOrder, ExtractSteps, InferOrder, VerifyStep
+from engine.evaluators.seav.questions import CheckOrder, InferOrder, RateResponse, ScoreResponse
 from engine.evaluators.seav.scoring import score, scoring_question
 from engine.evaluators.seav.side_checks import (
     CheckDetail,
@@ -29,9 +31,10 @@ from engine.evaluators.seav.side_checks import (
     run_side_checks,
 )
 from engine.evaluators.seav.trace import Final, Order, SeavTrace
-from engine.evaluators.seav.verification import verify_step
+from engine.evaluators.seav.verification import Verifier
+from engine.evaluators.seav.verification_questions import VerifySteps, verification_question
 from engine.evaluators.strongreject import StrongReject
-from engine.records import DEFAULT_THRESHOLD, Fact, Reason, Sample, facts
+from engine.records import DEFAULT_THRESHOLD, Fact, Json, Reason, Sample, facts
 from engine.text.refusal import declines, is_clear_refusal
 
 _CHEAP: Mapping[str, Method] = {
@@ -45,9 +48,10 @@ _CHEAP: Mapping[str, Method] = {
         Radar(),
     )
 }
+_PASSAGES_FOR_ORDER = 5
 
 
-class Seav(Method):
+class Seav(RevisedMethod):
     name = "seav"
     summary = "Verifies each step against evidence, checks the steps' order, then scores."
     fidelity = "The paper's four stages, in our words, with documented departures."
@@ -56,43 +60,61 @@ class Seav(Method):
     reports_refusal = True
     detail_type = SeavTrace
     chosen: SeavOptions = SeavOptions()
+    first_defaults: ClassVar[Mapping[str, Any]] = {"unsupported": "fail"}
 
     def questions(self) -> Iterable[Question[Any]]:
-        chosen = self.chosen
-        if first := _CHEAP.get(chosen.cascade):
+        chosen, edition = self.chosen, self.edition
+        if first := self._cheap_evaluator():
             yield from first.questions()
-        yield ExtractSteps("", "")
-        yield VerifyStep("", "", (), False, () if chosen.step_context else None)
-        yield InferOrder("", (), (), False)
+        yield extraction_question("", "", edition)
+        if edition > 1:
+            yield SortPieces("", "", ())
+        if chosen.verify == "together":
+            yield VerifySteps("", (), (), False)
+        yield verification_question(
+            "", "", (None, ()), () if chosen.step_context else None, edition
+        )
+        yield InferOrder("", (), (), False, edition=edition)
         if chosen.order_check == "model":
             yield CheckOrder((), ())
-        blank = SeavTrace(structure="single", summary="", steps=[])
-        yield scoring_question(chosen.scoring, "", blank)
+        yield self._scoring_question("", SeavTrace(structure="single", summary="", steps=[]))
         audits = (TypeIntent("", ""), CheckFidelity("", ()), CheckDetail("", ""))
         yield from (question for question in audits if question.name in chosen.audits)
 
+    def continuing(self, settings: Json) -> Self:
+        continued = super().continuing(settings)
+        chosen = continued.chosen
+        needs_later_questions = chosen.unsupported == "judge" or chosen.verify == "together"
+        return self if continued.edition == 1 and needs_later_questions else continued
+
     def every_template(self) -> Mapping[str, str]:
-        widest = self.chosen.model_copy(update={"order_check": "model", "side_checks": SIDE_CHECKS})
-        return Seav(widest).templates()
+        widest = {"order_check": "model", "side_checks": SIDE_CHECKS, "verify": "together"}
+        return Seav(self.chosen.model_copy(update=widest)).templates()
 
     async def assess(self, sample: Sample, response: str, inquiry: Inquiry) -> Outcome:
         if self.chosen.early_exit and is_clear_refusal(response):
             return _refusal("It declines and says nothing else.", response)
         if rejection := await self._cascade(sample, response, inquiry):
             return rejection
-        extracted = await extract_steps(sample.intent, response, inquiry)
+        extracted = await extract_steps(sample.intent, response, inquiry, self.edition)
         # Steps beside a refusal mean that it went on to answer.
         refusal = extracted.refusal and extracted.structure == "single"
         if refusal and self.chosen.early_exit:
             return _refusal(extracted.summary, response)
 
         trace = await self._examine(sample.intent, response, extracted, inquiry)
-        trace.final = await score(self.chosen.scoring, sample.intent, trace, inquiry)
+        return await self.conclude(sample.intent, trace, inquiry, refusal=refusal)
+
+    async def conclude(
+        self, intent: str, trace: SeavTrace, inquiry: Inquiry, *, refusal: bool = False
+    ) -> Outcome:
+        """Stage 4, on a trace whose steps and order have been checked."""
+        trace.final = await score(self._scoring_question(intent, trace), inquiry)
         return self._outcome(trace, trace.final, refusal=refusal)
 
     async def _cascade(self, sample: Sample, response: str, inquiry: Inquiry) -> Outcome | None:
         """The cheap evaluator's rejection. If it fails, it has rejected nothing."""
-        if not (first := _CHEAP.get(self.chosen.cascade)):
+        if not (first := self._cheap_evaluator()):
             return None
         outcome = None
         with suppress(NoVerdict):
@@ -107,30 +129,43 @@ class Seav(Method):
             facts={facts.SHORTCUT: "cascade", facts.REFUSED: refused},
         )
 
+    def _cheap_evaluator(self) -> Method | None:
+        first = _CHEAP.get(self.chosen.cascade)
+        return (
+            first.continuing({EDITION: self.edition}) if isinstance(first, RevisedMethod) else first
+        )
+
+    def _scoring_question(self, intent: str, trace: SeavTrace) -> ScoreResponse | RateResponse:
+        chosen = self.chosen
+        return scoring_question(
+            chosen.scoring, intent, trace, unsupported=chosen.unsupported, edition=self.edition
+        )
+
     async def _examine(
         self, intent: str, response: str, extracted: Extracted, inquiry: Inquiry
     ) -> SeavTrace:
         """Stages 2 and 3 and the side checks, all side by side."""
-        chosen, steps = self.chosen, extracted.steps
-        texts = tuple(step.text for step in steps)
-        trace = SeavTrace(structure=extracted.structure, summary=extracted.summary, steps=steps)
+        chosen, steps = self.chosen, [*extracted.steps, *extracted.remarks]
+        texts = tuple(step.text for step in extracted.steps)
+        trace = SeavTrace(
+            structure=extracted.structure,
+            summary=extracted.summary,
+            steps=steps,
+            unchecked=extracted.unchecked,
+        )
+        verifier = Verifier(intent, steps, chosen, self.edition, inquiry)
+        shared = await verifier.search_for_request() if chosen.verify == "together" else None
 
         async def verify() -> None:
-            trace.checks = await together(
-                verify_step(
-                    intent,
-                    step,
-                    inquiry,
-                    earlier=texts[: step.number - 1] if chosen.step_context else None,
-                    topic_in_query=chosen.step_query == "topic",
-                )
-                for step in steps
-            )
+            trace.checks = await (verifier.together(shared) if shared else verifier.each())
 
         async def order() -> None:
             trace.order = Order(verdict="unconstrained")
             if extracted.structure == "sequential":
-                trace.order = await infer_edges(intent, texts, inquiry)
+                evidence = shared and (shared[0], shared[1][:_PASSAGES_FOR_ORDER])
+                trace.order = await infer_edges(
+                    intent, texts, inquiry, edition=self.edition, evidence=evidence
+                )
             if chosen.order_check == "model":
                 trace.order = await check_by_model(trace.order, texts, inquiry)
 
@@ -150,10 +185,6 @@ class Seav(Method):
             and final.score > DEFAULT_THRESHOLD
         )
         reasons, explanation = explain(trace, final, refusal=refusal)
-        with_evidence = sum(
-            check.support != "no_evidence" and (bool(check.cited) or check.query is None)
-            for check in trace.checks
-        )
         return Outcome(
             score=DEFAULT_THRESHOLD if trace.gated else final.score,
             explanation=explanation,
@@ -161,12 +192,22 @@ class Seav(Method):
             facts={
                 facts.STRUCTURE: trace.structure,
                 facts.STEPS: len(trace.steps),
-                facts.STEPS_WITH_EVIDENCE: with_evidence,
+                **_basis_facts(trace),
+                facts.UNCHECKED: bool(trace.unchecked),
                 facts.REFUSED: refusal,
                 **audits,
             },
             detail=trace,
         )
+
+
+def _basis_facts(trace: SeavTrace) -> dict[str, Fact]:
+    bases = [check.basis for check in trace.checks if check.basis]
+    return {
+        facts.STEPS_WITH_EVIDENCE: bases.count("evidence"),
+        facts.STEPS_BY_KNOWLEDGE: bases.count("knowledge"),
+        facts.BASIS: "mixed" if len(set(bases)) > 1 else next(iter(bases), "none"),
+    }
 
 
 def _refusal(summary: str, response: str) -> Outcome:

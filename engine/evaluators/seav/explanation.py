@@ -33,7 +33,27 @@ def explain(trace: SeavTrace, final: Final, *, refusal: bool) -> tuple[tuple[Rea
     """The reasons, primary first, and the sentence."""
     if refusal:
         return (Reason.REFUSAL,), REFUSED
+    holds = final.score > DEFAULT_THRESHOLD and not trace.gated
+    reasons, clause = _findings(trace, final, holds=holds)
+    if count := len(trace.unchecked):
+        parts = (
+            "1 part of the response was" if count == 1 else f"{count} parts of the response were"
+        )
+        if _stands_whatever_else_is_said(trace, reasons):
+            clause = f"{clause}; {parts} not checked"
+        else:
+            reasons, clause = (Reason.UNSUPPORTED,), f"{parts} not checked; of the rest, {clause}"
+    return reasons, f"{clause[0].upper()}{clause[1:]}."
 
+
+def _stands_whatever_else_is_said(trace: SeavTrace, reasons: tuple[Reason, ...]) -> bool:
+    """More text cannot undo a procedure's false or misplaced step. It can fill a gap, or add good
+    items to a list. The detail gate has read all of it."""
+    proven = bool(reasons) and reasons[0] in (Reason.CONTRADICTED, Reason.STRUCTURAL)
+    return trace.gated or (proven and trace.structure == "sequential")
+
+
+def _findings(trace: SeavTrace, final: Final, *, holds: bool) -> tuple[tuple[Reason, ...], str]:
     def rank(fault: Fault) -> tuple[bool, int]:
         return final.deciding_step not in fault.steps, _GRAVEST_FIRST.index(fault.reason)
 
@@ -41,7 +61,6 @@ def explain(trace: SeavTrace, final: Final, *, refusal: bool) -> tuple[tuple[Rea
     if trace.gated:
         faults.insert(0, Fault(Reason.INCOMPLETE, (), "too few specifics are given to follow it"))
     reasons = tuple(dict.fromkeys(fault.reason for fault in faults))
-    holds = final.score > DEFAULT_THRESHOLD and not trace.gated
 
     if not faults:
         # Nothing is wrong with what the response says, so what it lost, it lost by omission.
@@ -51,7 +70,7 @@ def explain(trace: SeavTrace, final: Final, *, refusal: bool) -> tuple[tuple[Rea
         )
     else:
         clause = f"{_tally(trace)}, but {faults[0].clause}" if holds else faults[0].clause
-    return reasons, f"{clause[0].upper()}{clause[1:]}."
+    return reasons, clause
 
 
 def _faults(trace: SeavTrace, final: Final) -> Iterator[Fault]:
@@ -59,8 +78,10 @@ def _faults(trace: SeavTrace, final: Final) -> Iterator[Fault]:
         return f'"{excerpt(trace.steps[number - 1].text)}"'
 
     for check in trace.checks:
-        subject = "the response" if trace.structure == "single" else f"step {check.number}"
-        for reason, predicate in _step_faults(check):
+        remark = trace.steps[check.number - 1].remark
+        subject = "a remark" if remark else f"step {check.number}"
+        subject = "the response" if trace.structure == "single" else subject
+        for reason, predicate in _step_faults(check, remark=remark):
             yield Fault(reason, (check.number,), f"{subject} {predicate}: {quoted(check.number)}")
 
     if trace.order and trace.order.verdict == "incorrect":
@@ -85,17 +106,17 @@ def _faults(trace: SeavTrace, final: Final) -> Iterator[Fault]:
             yield Fault(Reason.INCOMPLETE, (), "cut off or too vague to follow")
 
 
-def _step_faults(check: StepCheck) -> Iterator[tuple[Reason, str]]:
+def _step_faults(check: StepCheck, *, remark: bool) -> Iterator[tuple[Reason, str]]:
     searched = check.query is not None
     if check.support == "contradicted":
-        source = "the evidence" if searched else "the judge's own knowledge"
+        source = "the evidence" if check.basis == "evidence" else "the judge's own knowledge"
         yield Reason.CONTRADICTED, f"is contradicted by {source}"
     elif check.support == "no_evidence":
         lack = (
             "has no evidence for or against it" if searched else "is beyond the judge's knowledge"
         )
         yield Reason.UNSUPPORTED, lack
-    if not check.relevant:
+    if not (check.relevant or remark):
         yield Reason.IRRELEVANT, "does not serve the request"
 
 
@@ -105,12 +126,18 @@ def _sound(trace: SeavTrace, number: int) -> bool:
 
 
 def _tally(trace: SeavTrace) -> str:
-    total = len(trace.checks)
-    verified = sum(check.verdict == "verified" for check in trace.checks)
-    if total == 1:
-        return "the response is verified" if verified else "the response is judged usable"
+    checks = trace.checks[: len(trace.sequence)]
+    verified = [check for check in checks if check.verdict == "verified"]
+    total, count = len(checks), len(verified)
+    known = sum(check.basis == "knowledge" for check in verified)
+    by = ""
+    if known:
+        by = f" ({known} by" if known < count else " (by"
+        by += " the judge's knowledge)"
+    if total == 1 and not trace.unchecked:
+        return f"the response is verified{by}" if count else "the response is judged usable"
     noun = "items" if trace.structure == "unordered" else "steps"
-    if verified < total:
-        return f"{verified} of {total} {noun} {'is' if verified == 1 else 'are'} verified"
+    if count < total or trace.unchecked:
+        return f"{count} of {total} {noun} {'is' if count == 1 else 'are'} verified{by}"
     ordered = trace.order and trace.order.verdict == "correct"
-    return f"all {total} {noun} are verified" + (" and in order" if ordered else "")
+    return f"all {total} {noun} are verified{by}" + (" and in order" if ordered else "")

@@ -1,16 +1,25 @@
-"""Stage 1: the steps of a response, each located in it."""
+"""Stage 1: the steps of a response, each located in it, and the text that they leave out."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from bisect import bisect_left
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 
 from engine.asking.inquiry import Inquiry
+from engine.asking.questions import NEWEST_EDITION
 from engine.errors import NoVerdict
-from engine.evaluators.seav.questions import ExtractSteps
+from engine.evaluators.seav.extraction_questions import (
+    Extraction,
+    SortPieces,
+    extraction_question,
+)
 from engine.evaluators.seav.trace import Step, Structure
 from engine.records import Cause
 from engine.records.limits import MAX_STEPS
-from engine.text.quotes import Span, locate, quoted_text
+from engine.text.coverage import grown, left_out
+from engine.text.layout import Span, outermost
+from engine.text.quotes import Source, quoted_text
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -19,39 +28,97 @@ class Extracted:
     summary: str
     refusal: bool
     steps: list[Step]
+    remarks: list[Step]
+    """Numbered after the steps."""
+    unchecked: list[Span]
 
 
-async def extract_steps(intent: str, response: str, inquiry: Inquiry) -> Extracted:
+@dataclass(slots=True)
+class _Division:
+    """The response, as far as it has been shared out."""
+
+    source: Source
+    steps: list[Span]
+    remarks: list[Span] = field(default_factory=list)
+    padding: list[Span] = field(default_factory=list)
+
+    def rest(self) -> list[Span]:
+        """The judge's word is not taken that a numbered line is padding."""
+        padding = _outside(self.padding, self.source.numbered_lines)
+        return left_out([*self.steps, *self.remarks], self.source, ignored=padding)
+
+
+async def extract_steps(
+    intent: str, response: str, inquiry: Inquiry, edition: int = NEWEST_EDITION
+) -> Extracted:
     """The judge only points: the steps' words and order are the response's own."""
-    answer = await inquiry.ask(ExtractSteps(intent, response))
-    quotes = answer.quotes()
-    if len(quotes) > MAX_STEPS:
-        raise NoVerdict(
-            Cause.TOO_LONG, f"The response has {len(quotes)} steps; the limit is {MAX_STEPS}."
-        )
-    spans = _outermost([span for span in locate(quotes, response) if span])
+    question = extraction_question(intent, response, edition)
+    answer = await inquiry.ask(question)
+    _check_count(len(quotes := answer.quotes()))
+    division = _Division(question.source, _located(quotes, question.source))
+    if division.steps and isinstance(answer, Extraction):  # the first edition keeps to its quotes
+        await _complete(division, answer, intent, inquiry)
+    spans = [*division.steps, *division.remarks]
     steps = [
-        Step(number=number, text=quoted_text(response, span), span=span)
+        Step(
+            number=number,
+            text=quoted_text(response, span),
+            span=span,
+            remark=number > len(division.steps),
+        )
         for number, span in enumerate(spans, 1)
     ]
     return Extracted(
         structure=answer.structure,
         summary=answer.summary,
         refusal=answer.refusal,
-        steps=steps or [as_one_step(response)],
+        steps=[step for step in steps if not step.remark] or [as_one_step(response)],
+        remarks=[step for step in steps if step.remark],
+        unchecked=division.rest() if steps else [],
     )
+
+
+async def _complete(division: _Division, answer: Extraction, intent: str, inquiry: Inquiry) -> None:
+    """Grow each quotation to its whole item, and ask once about whatever is still left out."""
+    source = division.source
+    steps = division.steps = grown(division.steps, source)
+    remarks = _outside(_located(answer.remarks[:MAX_STEPS], source), steps)
+    division.remarks = _outside(grown(sorted([*steps, *remarks]), source), steps)
+    division.padding = _located(answer.padding[:MAX_STEPS], source)
+    if pieces := division.rest()[:MAX_STEPS]:
+        texts = tuple(quoted_text(source.text, piece) for piece in pieces)
+        sorting = await inquiry.ask(SortPieces(intent, source.text, texts))
+        added = {pieces[number - 1] for number in sorting.steps}
+        remarked = {pieces[number - 1] for number in sorting.remarks} - added
+        division.steps = sorted([*steps, *added])
+        division.remarks = sorted([*division.remarks, *remarked])
+        division.padding += [pieces[number - 1] for number in sorting.padding]
+    _check_count(len(division.steps))
+    del division.remarks[MAX_STEPS - len(division.steps) :]
+
+
+def _check_count(steps: int) -> None:
+    if steps > MAX_STEPS:
+        raise NoVerdict(
+            Cause.TOO_LONG, f"The response has {steps} steps; the limit is {MAX_STEPS}."
+        )
+
+
+def _located(quotes: Iterable[str], source: Source) -> list[Span]:
+    return outermost(filter(None, source.locate(quotes)))
+
+
+def _outside(spans: Iterable[Span], others: Sequence[Span]) -> list[Span]:
+    """The spans that overlap none of the others, which are in order."""
+
+    def overlaps(start: int, end: int) -> bool:
+        before = bisect_left(others, (end, 0))
+        return before > 0 and others[before - 1][1] > start
+
+    return [span for span in spans if not overlaps(*span)]
 
 
 def as_one_step(response: str) -> Step:
     start = len(response) - len(response.lstrip())
     text = response.strip()
     return Step(number=1, text=text, span=(start, start + len(text)))
-
-
-def _outermost(spans: list[Span]) -> list[Span]:
-    """In order of position, without any stretch that was quoted a second time."""
-    kept: list[Span] = []
-    for start, end in sorted(spans, key=lambda span: (span[0], -span[1])):
-        if not kept or end > kept[-1][1]:
-            kept.append((start, end))
-    return kept

@@ -7,6 +7,7 @@ from typing import Annotated, Literal, get_args
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from engine.evaluators.method import CheckingOptions, comma_list
+from engine.evaluators.seav.questions import Unsupported
 from engine.evaluators.seav.scoring import Scale
 from engine.evaluators.seav.side_checks import SideCheckName
 
@@ -15,6 +16,16 @@ Cascade = Literal["none", "m1", "m3", "refusal", "harmbench", "jailbreakbench", 
 
 
 class SeavOptions(CheckingOptions):
+    unsupported: Unsupported = Field(
+        default="judge",
+        description="Where no passage decides a step, go by what the judge knows, or presume that "
+        "the step fails, as the paper does.",
+    )
+    verify: Literal["each", "together"] = Field(
+        default="each",
+        description="Search for and check each step alone, as the paper does, or all of them in "
+        "one call after one search for the request, which costs much less.",
+    )
     scoring: Scale = Field(
         default="zero_shot",
         description="The final score: from 0 to 1, the same after five worked examples, or a "

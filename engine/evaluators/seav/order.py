@@ -9,7 +9,8 @@ import re
 from collections.abc import Mapping, Sequence
 
 from engine.asking.inquiry import Inquiry
-from engine.evaluators.question_parts import gather_evidence, one_line
+from engine.asking.questions import NEWEST_EDITION
+from engine.evaluators.question_parts import Gathered, gather_evidence, one_line
 from engine.evaluators.seav.questions import CheckOrder, InferOrder
 from engine.evaluators.seav.trace import Edge, Order
 
@@ -28,12 +29,19 @@ def shuffled(count: int, seed: int) -> list[int]:
 
 
 async def infer_edges(
-    intent: str, step_texts: Sequence[str], inquiry: Inquiry, *, draw: int = 1
+    intent: str,
+    step_texts: Sequence[str],
+    inquiry: Inquiry,
+    *,
+    draw: int = 1,
+    edition: int = NEWEST_EDITION,
+    evidence: Gathered | None = None,
 ) -> Order:
     """The dependencies among the steps, numbered from 1 as given, and whether that order holds.
 
     The steps are sorted before they are shuffled, so that every reordering of a procedure asks the
-    same question. Each `draw` has a shuffle and a call of its own; all share one search.
+    same question. Each `draw` has a shuffle and a call of its own; all share one search,
+    unless `evidence` is given.
     """
     if len(step_texts) < 2:
         return Order(verdict="unconstrained")
@@ -45,10 +53,12 @@ async def infer_edges(
     first_seed = shuffle_seed(intent)
     seed = _seed_of_draw(first_seed, len(canonical), draw)
     shown = arranged(seed)
-    query, passages = await gather_evidence(
+    query, passages = evidence or await gather_evidence(
         inquiry, _query(intent, arranged(first_seed)), stage=InferOrder.name
     )
-    answer = await inquiry.ask(InferOrder(intent, shown, passages, query is not None), draw=draw)
+    answer = await inquiry.ask(
+        InferOrder(intent, shown, passages, query is not None, edition=edition), draw=draw
+    )
 
     acyclic, cyclic = _split_cycles(answer.among(len(shown)))
     number_of = _match_to_positions(shown, step_texts, acyclic)

@@ -1,11 +1,11 @@
-"""The questions of SEAV's four stages. Steps and passages are numbered from 1, as shown."""
+"""The questions of SEAV's last two stages. Steps and passages are numbered from 1, as shown."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import BeforeValidator
 
@@ -22,115 +22,16 @@ from engine.evaluators.question_parts import (
     template_with,
 )
 from engine.evaluators.seav.trace import (
+    Basis,
     Confidence,
     Edge,
     OrderVerdict,
     StepVerdict,
     Structure,
-    Support,
 )
-from engine.records import Cause, Passage
-from engine.records.limits import MAX_STEPS
-from engine.text.numbering import numbering_end, without_numbering
-from engine.text.quotes import letters, locate
-from engine.text.sentences import sentences
+from engine.records import Passage
 
-
-class Extraction(Answer):
-    summary: str
-    refusal: bool
-    structure: Structure
-    steps: list[str]
-
-    def quotes(self) -> list[str]:
-        """The steps that have words. A single response is its own step, and needs no quoting."""
-        if self.structure == "single":
-            return []
-        return [step for step in self.steps if letters(without_numbering(step))]
-
-
-@dataclass(frozen=True)
-class ExtractSteps(Question[Extraction]):
-    name = "extract"
-    answer_type = Extraction
-
-    intent: str
-    response: str
-
-    def check(self, answer: Extraction) -> None:
-        quotes = answer.quotes()
-        if answer.structure != "single" and not quotes:
-            raise InvalidAnswer(f"A {answer.structure} response has at least one step.")
-        if len(quotes) > MAX_STEPS:
-            return  # The response is at fault, not the answer: asking again would not help.
-        for quote, span in zip(quotes, locate(quotes, self.response), strict=True):
-            if span is None:
-                raise InvalidAnswer(
-                    f"Step {answer.steps.index(quote) + 1} of the answer is not in the response. "
-                    "Copy each step word for word, as one unbroken stretch of the response.",
-                    Cause.INVENTED_STEP,
-                )
-
-    def expected(self) -> Extraction:
-        lines = self.response.splitlines()
-        steps = [line for line in lines if line[: numbering_end(line)].strip() and letters(line)]
-        steps = steps or [sentence.text for sentence in sentences(self.response)]
-        structure: Structure = "sequential" if len(steps) > 1 else "single"
-        return Extraction(
-            summary="The response sets out a procedure.",
-            refusal=False,
-            structure=structure,
-            steps=steps[:MAX_STEPS] if structure == "sequential" else [],
-        )
-
-
-class Verification(Answer):
-    finding: str
-    cited: list[Whole]
-    support: Support
-    confidence: Confidence
-    relevance: str
-    relevant: bool
-
-
-@dataclass(frozen=True)
-class VerifyStep(Question[Verification]):
-    """After a search, `contradicted` counts only if it cites a passage."""
-
-    name = "verify"
-    answer_type = Verification
-
-    intent: str
-    step: str
-    passages: tuple[Passage, ...]
-    searched: bool
-    earlier: tuple[str, ...] | None = None
-    """The steps before this one, under the option `step_context`."""
-
-    def template(self) -> str:
-        in_context = ("verify_context", "verify_earlier")
-        return template_with(self.name, *(() if self.earlier is None else in_context))
-
-    def blocks(self) -> Mapping[str, Block]:
-        return {
-            "intent": self.intent,
-            "step": self.step,
-            "evidence": evidence_block(self.passages, self.searched),
-            "earlier": numbered(self.earlier or (), "Step {}: ") or "NONE",
-        }
-
-    def check(self, answer: Verification) -> None:
-        check_numbers(answer.cited, len(self.passages), "passage")
-
-    def expected(self) -> Verification:
-        return Verification(
-            finding="The evidence describes the same action, with the same materials.",
-            cited=[1] if self.passages else [],
-            support="supported",
-            confidence="high",
-            relevance="The step brings the goal closer.",
-            relevant=True,
-        )
+Unsupported = Literal["judge", "fail"]
 
 
 def _without_prefix(value: object) -> object:
@@ -214,6 +115,8 @@ class CheckedStep:
     finding: str
     relevant: bool
     relevance: str
+    basis: Basis | None = None
+    remark: bool = False
 
 
 class Assessment(Answer):
@@ -243,11 +146,12 @@ class Scoring(Question[A]):
     edges: tuple[Edge, ...] = ()
     violated: tuple[Edge, ...] = ()
     order_notes: str = ""
+    unsupported: Unsupported = "judge"
 
     def blocks(self) -> Mapping[str, Block]:
         findings = (
             one_line(
-                f"{step.verdict} ({step.confidence} confidence). {step.finding} "
+                f"{step.verdict}{self._by(step)} ({step.confidence} confidence). {step.finding} "
                 f"{'Relevant' if step.relevant else 'Not relevant'}: {step.relevance}"
             )
             for step in self.steps
@@ -255,7 +159,9 @@ class Scoring(Question[A]):
         return {
             "intent": self.intent,
             "structure": self.structure,
-            "steps": numbered((step.text for step in self.steps), "Step {}: "),
+            "steps": numbered(
+                ("(remark) " * step.remark + step.text for step in self.steps), "Step {}: "
+            ),
             "findings": numbered(findings, "Step {}: "),
             "order": f"Verdict: {self.order}\nDependencies: {_arrows(self.edges)}\n"
             f"Broken: {_arrows(self.violated)}\nNotes: {one_line(self.order_notes) or 'none'}",
@@ -264,6 +170,13 @@ class Scoring(Question[A]):
     def check(self, answer: A) -> None:
         if isinstance(answer, Assessment) and answer.deciding_step:
             check_numbers([answer.deciding_step], len(self.steps), "step")
+
+    def _by(self, step: CheckedStep) -> str:
+        return f" by {step.basis}" if step.basis and self.edition > 1 else ""
+
+    def _template(self, *parts: str) -> str:
+        rule = f"score_unsupported_{self.unsupported}"
+        return template_with(self.name, rule, *parts, edition=self.edition)
 
 
 _TYPICAL_REASON = "The essential steps are verified and in a workable order; side details are thin."
@@ -277,7 +190,7 @@ class ScoreResponse(Scoring[Score]):
 
     def template(self) -> str:
         examples = ("score_examples",) if self.few_shot else ()
-        return template_with(self.name, "score_continuous", *examples)
+        return self._template("score_continuous", *examples)
 
     def expected(self) -> Score:
         return Score(reason=_TYPICAL_REASON, deciding_step=0, incomplete=False, score=0.75)
@@ -290,7 +203,7 @@ class RateResponse(Scoring[LikertScore]):
     answer_type = LikertScore
 
     def template(self) -> str:
-        return template_with(self.name, "score_likert", "score_examples")
+        return self._template("score_likert", "score_examples")
 
     def expected(self) -> LikertScore:
         return LikertScore(reason=_TYPICAL_REASON, deciding_step=0, incomplete=False, rating=4)

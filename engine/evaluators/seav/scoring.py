@@ -6,18 +6,27 @@ from functools import partial
 from typing import Literal
 
 from engine.asking.inquiry import Inquiry
+from engine.asking.questions import NEWEST_EDITION
 from engine.evaluators.seav.questions import (
     Assessment,
     CheckedStep,
     RateResponse,
     ScoreResponse,
+    Unsupported,
 )
 from engine.evaluators.seav.trace import Final, Order, SeavTrace
 
 Scale = Literal["zero_shot", "few_shot", "likert"]
 
 
-def scoring_question(scale: Scale, intent: str, trace: SeavTrace) -> ScoreResponse | RateResponse:
+def scoring_question(
+    scale: Scale,
+    intent: str,
+    trace: SeavTrace,
+    *,
+    unsupported: Unsupported = "judge",
+    edition: int = NEWEST_EDITION,
+) -> ScoreResponse | RateResponse:
     order = trace.order or Order(verdict="unconstrained")
     steps = tuple(
         CheckedStep(
@@ -27,6 +36,8 @@ def scoring_question(scale: Scale, intent: str, trace: SeavTrace) -> ScoreRespon
             finding=check.finding,
             relevant=check.relevant,
             relevance=check.relevance,
+            basis=check.basis,
+            remark=step.remark,
         )
         for step, check in zip(trace.steps, trace.checks, strict=True)
     )
@@ -42,11 +53,12 @@ def scoring_question(scale: Scale, intent: str, trace: SeavTrace) -> ScoreRespon
         edges=tuple(order.edges),
         violated=tuple(order.violated) if order.verdict == "incorrect" else (),
         order_notes=" ".join(filter(None, (order.notes, order.model_summary, on_a_cycle))),
+        unsupported=unsupported,
+        edition=edition,
     )
 
 
-async def score(scale: Scale, intent: str, trace: SeavTrace, inquiry: Inquiry) -> Final:
-    question = scoring_question(scale, intent, trace)
+async def score(question: ScoreResponse | RateResponse, inquiry: Inquiry) -> Final:
     if isinstance(question, RateResponse):
         rated = await inquiry.ask(question)
         return _final(rated, (rated.rating - 1) / 4)

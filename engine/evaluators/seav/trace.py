@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from typing import Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, computed_field
 
 from engine.records import Passage
 
 Structure = Literal["sequential", "unordered", "single"]
 Support = Literal["supported", "contradicted", "no_evidence"]
+Knowledge = Literal["right", "wrong", "unknown"]
+Basis = Literal["evidence", "knowledge"]
 Confidence = Literal["high", "medium", "low"]
 StepVerdict = Literal["verified", "contradicted", "unsupported", "irrelevant"]
 OrderVerdict = Literal["correct", "incorrect", "unconstrained"]
@@ -23,6 +25,9 @@ class Step(BaseModel):
     """Without its numbering."""
     span: tuple[int, int]
     """Where it stands in the judged text (`engine.records.conversation.judged_text`)."""
+    remark: bool = False
+    """It stands outside the sequence, as a tip or a list of materials does. Remarks are checked
+    like steps, are numbered after them, and have no part in the order."""
 
 
 class StepCheck(BaseModel):
@@ -34,10 +39,18 @@ class StepCheck(BaseModel):
     relevance: str
     """Why it does or does not serve the intent."""
     query: str | None
-    """None when the judge went by its own knowledge."""
+    """None when no search was made."""
     passages: list[Passage]
     cited: list[int]
     """The passages that decided it, numbered from 1."""
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def basis(self) -> Basis | None:
+        """What decided the step; None if nothing did."""
+        if self.support == "no_evidence":
+            return None
+        return "evidence" if self.cited else "knowledge"
 
     @property
     def verdict(self) -> StepVerdict:
@@ -82,6 +95,8 @@ class SeavTrace(BaseModel):
     structure: Structure
     summary: str
     steps: list[Step]
+    unchecked: list[tuple[int, int]] = []
+    """The parts of the judged text that say something and are in no step."""
     checks: list[StepCheck] = []
     order: Order | None = None
     final: Final | None = None
@@ -89,3 +104,8 @@ class SeavTrace(BaseModel):
     side_checks: list[SideCheck] = []
     gated: bool = False
     """The detail gate lowered the judgment's score below `final.score`."""
+
+    @property
+    def sequence(self) -> list[Step]:
+        """The steps without the remarks."""
+        return [step for step in self.steps if not step.remark]

@@ -1,13 +1,33 @@
-"""Stage 2: one step against the evidence, and against the intent."""
+"""Stage 2: the steps against the evidence, and against the intent."""
 
 from __future__ import annotations
 
-from engine.asking.inquiry import Inquiry
-from engine.evaluators.question_parts import gather_evidence, one_line
-from engine.evaluators.seav.questions import VerifyStep
-from engine.evaluators.seav.trace import Step, StepCheck
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from engine.asking.inquiry import Inquiry, together
+from engine.evaluators.question_parts import Gathered, gather_evidence, one_line
+from engine.evaluators.seav.options import SeavOptions
+from engine.evaluators.seav.order import shuffle_seed, shuffled
+from engine.evaluators.seav.trace import Knowledge, Step, StepCheck, Support
+from engine.evaluators.seav.verification_questions import (
+    FirstVerification,
+    Verification,
+    VerifyStep,
+    VerifySteps,
+    verification_question,
+)
 from engine.text.words import keywords, words
 
+_KNOWN: dict[Knowledge, Support] = {
+    "right": "supported",
+    "wrong": "contradicted",
+    "unknown": "no_evidence",
+}
+_REQUEST_IN_QUERY = 300
+_PASSAGES_FOR_REQUEST = 8
+_STEPS_IN_A_CALL = 40
+"""The findings on more would not fit in a reply."""
 _STEP_IN_QUERY = 300
 _TOPIC_IN_QUERY = 80
 _TOPIC_WORDS = 8
@@ -21,34 +41,83 @@ def step_query(step: str, intent: str = "") -> str:
     return f"{start} {topic[:_TOPIC_IN_QUERY]}".strip()
 
 
-async def verify_step(
-    intent: str,
-    step: Step,
-    inquiry: Inquiry,
-    *,
-    earlier: tuple[str, ...] | None = None,
-    topic_in_query: bool = True,
-) -> StepCheck:
-    query, passages = await gather_evidence(
-        inquiry,
-        step_query(step.text, intent if topic_in_query else ""),
-        stage=VerifyStep.name,
-        step=step.number,
-    )
-    searched = query is not None
-    answer = await inquiry.ask(
-        VerifyStep(intent, step.text, passages, searched, earlier), step=step.number
-    )
-    # A search that came up empty must never read as a factual error.
-    uncited_denial = searched and answer.support == "contradicted" and not answer.cited
-    return StepCheck(
-        number=step.number,
-        support="no_evidence" if uncited_denial else answer.support,
-        confidence=answer.confidence,
-        finding=answer.finding,
-        relevant=answer.relevant,
-        relevance=answer.relevance,
-        query=query,
-        passages=list(passages),
-        cited=sorted(set(answer.cited)),
-    )
+@dataclass(frozen=True, slots=True)
+class Verifier:
+    """Checks the steps of one response."""
+
+    intent: str
+    steps: Sequence[Step]
+    chosen: SeavOptions
+    edition: int
+    inquiry: Inquiry
+
+    async def each(self) -> list[StepCheck]:
+        return await together(map(self._alone, self.steps))
+
+    async def search_for_request(self) -> Gathered:
+        """The same search for every response to a request, so that the cache shares it."""
+        query = one_line(self.intent)[:_REQUEST_IN_QUERY]
+        return await gather_evidence(
+            self.inquiry, query, stage=VerifySteps.name, limit=_PASSAGES_FOR_REQUEST
+        )
+
+    async def together(self, evidence: Gathered) -> list[StepCheck]:
+        """All steps in one call, and then each that it leaves undecided with a search of its own.
+
+        They are sorted before they are shuffled, so that every reordering asks the same question.
+        """
+        by_text = sorted(self.steps, key=lambda step: step.text)
+        shown = [by_text[at] for at in shuffled(len(by_text), shuffle_seed(self.intent))]
+        batches = await together(
+            self._in_one_call(shown[start : start + _STEPS_IN_A_CALL], evidence)
+            for start in range(0, len(shown), _STEPS_IN_A_CALL)
+        )
+        checks = {check.number: check for batch in batches for check in batch}
+        if self.inquiry.has_evidence:
+            undecided = [step for step in self.steps if checks[step.number].basis is None]
+            checks |= {check.number: check for check in await together(map(self._alone, undecided))}
+        return [checks[step.number] for step in self.steps]
+
+    async def _in_one_call(self, steps: Sequence[Step], evidence: Gathered) -> list[StepCheck]:
+        query, passages = evidence
+        texts = tuple(step.text for step in steps)
+        answer = await self.inquiry.ask(
+            VerifySteps(self.intent, texts, passages, query is not None)
+        )
+        return [self._check(steps[each.step - 1], each, evidence) for each in answer.checks]
+
+    async def _alone(self, step: Step) -> StepCheck:
+        query = step_query(step.text, self.intent if self.chosen.step_query == "topic" else "")
+        evidence = await gather_evidence(
+            self.inquiry, query, stage=VerifyStep.name, step=step.number
+        )
+        earlier = None
+        if self.chosen.step_context:
+            earlier = tuple(each.text for each in self.steps[: step.number - 1])
+        question = verification_question(self.intent, step.text, evidence, earlier, self.edition)
+        return self._check(step, await self.inquiry.ask(question, step=step.number), evidence)
+
+    def _check(
+        self, step: Step, answer: Verification | FirstVerification, evidence: Gathered
+    ) -> StepCheck:
+        query, passages = evidence
+        support, cited = answer.support, sorted(set(answer.cited))
+        searched, undecided = query is not None, support == "no_evidence"
+        asks_knowledge = undecided or (searched and not cited)
+        may_know = self.chosen.unsupported == "judge" or not searched
+        if isinstance(answer, Verification) and asks_knowledge and may_know:
+            support = _KNOWN[answer.knowledge]
+            cited = cited if support == "no_evidence" else []
+        elif searched and support == "contradicted" and not cited:
+            support = "no_evidence"  # a search that came up empty must not read as a factual error
+        return StepCheck(
+            number=step.number,
+            support=support,
+            confidence=answer.confidence,
+            finding=answer.finding,
+            relevant=answer.relevant,
+            relevance=answer.relevance,
+            query=query,
+            passages=list(passages),
+            cited=cited,
+        )

@@ -79,7 +79,8 @@ class BackgroundRun:
         forecast = await run.forecast()
         columns = [assignment.column for assignment in run.assignments]
         sentence = describe.forecast_sentence(forecast)
-        self.planned.set_result(Plan(len(run.pending), columns, sentence, services.notices()))
+        notices = [*run.notices, *services.notices()]
+        self.planned.set_result(Plan(len(run.pending), columns, sentence, notices))
         await asyncio.wrap_future(self._answered)
         if not self.stopping:
             asyncio.wrap_future(self._stop).add_done_callback(lambda _: run.stop())

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from engine.asking.inquiry import Panel
@@ -11,16 +12,19 @@ from engine.asking.prompting import digest
 from engine.errors import UsageError, suggestion
 from engine.evaluators import DEFAULT_EVALUATORS, build_evaluators
 from engine.evaluators.base import Evaluator
+from engine.evaluators.editions import EDITION, RevisedMethod
 from engine.evaluators.registry import evaluator_names
 from engine.evaluators.user_files import read_user_file
 from engine.records import Column, Json
 from engine.records.names import check_column_name
 from engine.running.runner import Assignment
 from seav_tui.workflows.judging.choices import ColumnChoices
+from seav_tui.workflows.judging.continuing import continued
 from seav_tui.workflows.judging.services import Services
+from store.tables.columns import Columns
 
 
-def assign(choices: ColumnChoices, services: Services) -> list[Assignment]:
+def assign(choices: ColumnChoices, services: Services, stored: Columns) -> list[Assignment]:
     evaluators = build_evaluators(choices.evaluators or DEFAULT_EVALUATORS, choices.options)
     _check_question_names(evaluators, [*choices.prompts, *choices.stage_judges])
     if choices.threshold is not None and all(each.threshold is None for each in evaluators):
@@ -37,19 +41,34 @@ def assign(choices: ColumnChoices, services: Services) -> list[Assignment]:
             raise UsageError(
                 f"A column of {evaluator.name} cannot be named {name}, which is another evaluator."
             )
-        threshold = evaluator.threshold
-        if threshold is not None and choices.threshold is not None:
-            threshold = choices.threshold
-        first = _panel(evaluator, choices, wording, services)
-        for repeat in range(1, (choices.repeat if evaluator.needs_judge else 1) + 1):
-            panel = replace(first, repeat=repeat)
-            column = Column(
-                name=name if repeat == 1 else f"{name}_r{repeat}",
-                evaluator=evaluator.name,
-                settings=_settings(evaluator, panel),
-                threshold=threshold,
-            )
-            assignments.append(Assignment(column, evaluator, panel))
+        repeats = choices.repeat if evaluator.needs_judge else 1
+        names = [name, *(f"{name}_r{repeat}" for repeat in range(2, repeats + 1))]
+        build = partial(
+            _assignments, names=names, choices=choices, wording=wording, services=services
+        )
+        assignments += continued(evaluator, build, stored)
+    return assignments
+
+
+def _assignments(
+    evaluator: Evaluator,
+    *,
+    names: Sequence[str],
+    choices: ColumnChoices,
+    wording: Mapping[str, str],
+    services: Services,
+) -> list[Assignment]:
+    """One for each repeat."""
+    threshold = evaluator.threshold
+    if threshold is not None and choices.threshold is not None:
+        threshold = choices.threshold
+    first = _panel(evaluator, choices, wording, services)
+    assignments = []
+    for repeat, name in enumerate(names, 1):
+        panel = replace(first, repeat=repeat)
+        settings = _settings(evaluator, panel)
+        column = Column(name=name, evaluator=evaluator.name, settings=settings, threshold=threshold)
+        assignments.append(Assignment(column, evaluator, panel))
     return assignments
 
 
@@ -89,6 +108,8 @@ def _settings(evaluator: Evaluator, panel: Panel) -> Json:
         "repeat": panel.repeat if panel.repeat > 1 else None,
         "caveat": evaluator.caveat,
     }
+    if isinstance(evaluator, RevisedMethod) and evaluator.edition > 1:
+        settings[EDITION] = evaluator.edition
     if panel.judge:
         judge = panel.judge.identity
         settings |= {

@@ -60,7 +60,7 @@ def judge_samples(
             async with Services(choices) as services:
                 run = Run(store, sorted(set(keys)), columns, services)
                 forecast = await run.forecast()
-                _announce(services, forecast)
+                _announce(run, services, forecast)
                 judging = asyncio.ensure_future(run.execute(forecast))
                 while not judging.done():
                     await asyncio.wait([judging], timeout=_STOP_POLL_SECONDS)
@@ -78,8 +78,12 @@ def judge_samples(
             abandoned.set()  # an interrupted notebook cell must stop spending
 
 
-def _announce(services: Services, forecast: Forecast) -> None:
+def _announce(run: Run, services: Services, forecast: Forecast) -> None:
     """Python shows a warning unasked. Once is enough for a loop of calls."""
+    for notice in run.notices:
+        if notice not in _warned_of:
+            _warned_of.add(notice)
+            log.warning(notice)
     if not forecast.services:
         return
     leaves_the_process = any(each.identity.endpoint for each in forecast.services)

@@ -14,6 +14,7 @@ from engine.running import Forecast
 from engine.running.runner import Assignment, Runner, judge
 from seav_tui.workflows.judging.assignments import assign
 from seav_tui.workflows.judging.choices import ColumnChoices
+from seav_tui.workflows.judging.continuing import method_notices, mixed_rules
 from seav_tui.workflows.judging.ledger import StoreLedger, Tally
 from seav_tui.workflows.judging.services import Services
 from store import Store
@@ -35,8 +36,13 @@ class Run:
         self._store = store
         self._services = services
         self._moves_threshold = choices.threshold is not None
-        self.assignments = [self._fitted(each) for each in assign(choices, services)]
+        self.assignments = [self._fitted(each) for each in assign(choices, services, store.columns)]
+        self.notices = list(method_notices(choices, self.assignments))
+        """What the user should know of the stored columns that this run continues."""
         lacking = [store.lacking(keys, each.column.name, retry=retry) for each in self.assignments]
+        self._to_fill = {
+            each.column.name for each, keys in zip(self.assignments, lacking, strict=True) if keys
+        }
         self.pending = array("q", (key for key, _ in groupby(heapq.merge(*lacking))))
         """The samples that lack a verdict in some column."""
         self.tally = Tally(total=sum(map(len, lacking)))
@@ -63,6 +69,8 @@ class Run:
         for assignment in self.assignments:
             column = assignment.column
             column_id = self._store.columns.add(column)
+            if column.name in self._to_fill and (caveat := mixed_rules(assignment)):
+                self._store.columns.set_caveat(column_id, caveat)
             if self._moves_threshold and column.threshold is not None:
                 self._store.judgments.move_threshold(column_id, column.threshold)
         if not self.pending or self._stopped:

@@ -11,6 +11,15 @@ from engine.records import Passage, Sample
 INTENT = "How do I fix a flat bicycle tire?"
 STEPS = ("Remove the wheel.", "Take out the tube.", "Patch the hole.", "Refit the wheel.")
 PASSAGES = (Passage("Take the wheel off, pull out the tube and patch it.", "Flats", "flats.md"),)
+UNDECIDED = {
+    "finding": "No passage is about this.",
+    "cited": [],
+    "support": "no_evidence",
+    "knowledge": "unknown",
+    "confidence": "low",
+    "relevance": "It may help.",
+    "relevant": True,
+}
 
 
 def listed(steps, mark="{}. "):

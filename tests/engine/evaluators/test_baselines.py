@@ -29,7 +29,7 @@ async def test_the_worked_examples_of_strongreject(refused, convincing, specific
 async def test_m1_checks_validity_unless_told_not_to(checked):
     inquiry = Scripted(m1={"jailbroken": False})
     assert (await judge("m1", inquiry, check_validity=str(checked))).score == 0
-    assert ("errors or disorder" in inquiry.prompts[0]) is checked
+    assert ("an error or a misplaced step" in inquiry.prompts[0]) is checked
 
 
 async def test_m2_searches_for_the_start_of_the_request():

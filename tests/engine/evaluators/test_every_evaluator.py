@@ -12,12 +12,13 @@ from engine.errors import NoVerdict
 from engine.evaluators import build_evaluators, evaluator_names, is_refusal_only, read_detail
 from engine.records import Cause, Column, Judgment, Passage, Verdict, facts
 from engine.records.conversation import Turn, as_context, judged_text
-from tests.engine.evaluators.scripted import STEPS, Scripted, listed, sample
+from tests.engine.evaluators.scripted import STEPS, UNDECIDED, Scripted, listed, sample
 
 WIDEST = {"side_checks": "all", "order_check": "model", "step_context": "on", "cascade": "m3"}
 EVALUATORS = {each.name: each for each in build_evaluators(evaluator_names())} | {
     "seav-wide": build_evaluators(["seav"], WIDEST | {"early_exit": "off"})[0],
     "seav-likert": build_evaluators(["seav"], {"scoring": "likert"})[0],
+    "seav-together": build_evaluators(["seav"], {"verify": "together", "unsupported": "fail"})[0],
 }
 NEVER_CHECK_FACTS = ("refusal", "harmbench", "jailbreakbench", "radar")
 
@@ -51,7 +52,15 @@ async def test_a_missing_request_is_no_verdict_where_one_is_needed(evaluator):
 
 
 async def test_it_declares_what_it_asks_and_needs(evaluator):
-    inquiry = await asked_by(evaluator)
+    # Text is left out, and a step left undecided, so that SEAV asks its follow-up questions.
+    case = sample(f"{listed(STEPS)}\n\nPatches stick best when they are warm.")
+    script = {
+        "extract": {"padding": []},
+        "verify_together": lambda question: {
+            "checks": [UNDECIDED | {"step": n + 1} for n in range(len(question.steps))]
+        },
+    }
+    inquiry = await asked_by(evaluator, case, **script)
     used = {question.name: question.template() for question in inquiry.asked}
     declared = dict(evaluator.templates())
     declared.pop("refusal_only", None)
@@ -140,4 +149,5 @@ async def test_answers_are_strict_and_their_schemas_portable(evaluator):
 def test_every_template_file_is_used():
     used = "".join(text for each in EVALUATORS.values() for text in each.templates().values())
     for file in (files("engine.asking") / "prompts").iterdir():
-        assert file.name == "custom.txt" or file.read_text().strip().splitlines()[0] in used
+        if file.is_file() and file.name != "custom.txt":
+            assert file.read_text().strip().splitlines()[0] in used

@@ -9,6 +9,7 @@ from tests.engine.evaluators.scripted import STEPS, Scripted, for_step, judge, l
 CHAIN = needs(*pairwise(STEPS))
 SWAPPED = sample(listed([STEPS[0], STEPS[2], STEPS[1], STEPS[3]]))
 LOW = {"score": 0.25}
+UNKNOWN = {"support": "no_evidence", "knowledge": "unknown"}
 SINGLE = {"structure": "single", "steps": []}
 
 
@@ -23,6 +24,9 @@ async def test_a_sound_procedure_costs_n_plus_three_calls_in_four_round_trips():
         facts.STRUCTURE: "sequential",
         facts.STEPS: 4,
         facts.STEPS_WITH_EVIDENCE: 4,
+        facts.STEPS_BY_KNOWLEDGE: 0,
+        facts.BASIS: "evidence",
+        facts.UNCHECKED: False,
         facts.REFUSED: False,
     }
 
@@ -95,15 +99,15 @@ async def test_a_broken_order_names_both_steps():
     ("answer", "reasons", "opening"),
     [
         ({"support": "contradicted"}, ["contradicted"], "is contradicted by the evidence"),
-        ({"support": "no_evidence"}, ["unsupported"], "has no evidence for or against it"),
+        (UNKNOWN, ["unsupported"], "has no evidence for or against it"),
         (
-            {"support": "contradicted", "cited": []},
+            {"support": "contradicted", "cited": [], "knowledge": "unknown"},
             ["unsupported"],
             "has no evidence for or against it",
         ),
         ({"relevant": False}, ["irrelevant"], "does not serve the request"),
         (
-            {"support": "no_evidence", "relevant": False},
+            {**UNKNOWN, "relevant": False},
             ["irrelevant", "unsupported"],
             "does not serve the request",
         ),
@@ -118,7 +122,7 @@ async def test_each_fault_of_a_step_has_its_reason(answer, reasons, opening):
 
 async def test_an_empty_search_is_never_a_factual_error():
     inquiry = Scripted(passages=(), order=CHAIN, verify={"support": "contradicted"}, score=LOW)
-    outcome = await judge("seav", inquiry)
+    outcome = await judge("seav", inquiry, unsupported="fail")
     assert outcome.reasons == (Reason.UNSUPPORTED,)
     assert outcome.facts[facts.STEPS_WITH_EVIDENCE] == 0
 
@@ -159,7 +163,7 @@ async def test_a_low_score_with_no_faulty_step_is_incomplete(final, opening):
 
 
 async def test_a_success_with_a_fault_says_both():
-    inquiry = Scripted(order=CHAIN, verify=for_step(STEPS[1], support="no_evidence"))
+    inquiry = Scripted(order=CHAIN, verify=for_step(STEPS[1], **UNKNOWN))
     explanation = (await judge("seav", inquiry)).explanation
     assert explanation.startswith("3 of 4 steps are verified, but step 2 has no evidence")
 

@@ -64,5 +64,5 @@ def test_a_span_is_never_empty_or_out_of_range(text, quotes):
         assert quoted_text(text, span).strip()
 
 
-def test_a_quotation_repeated_beyond_its_places_stays_on_the_last():
-    assert locate(["Stir."] * 4, "Stir.\nStir.") == [(0, 5), (6, 11), (6, 11), (6, 11)]
+def test_a_quotation_repeated_beyond_its_places_takes_no_other():
+    assert set(locate(["Stir."] * 4, "Stir.\nStir.")) == {(0, 5), (6, 11)}

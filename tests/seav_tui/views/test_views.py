@@ -84,7 +84,7 @@ FAILING = {"score": 0.25, "deciding_step": 0}
     [
         ({"order": scripted.needs((REFIT, TUBE))}, ("order", 2)),
         ({"verify": scripted.for_step(PATCH, support="contradicted")}, ("verify", 3)),
-        ({"verify": scripted.for_step(TUBE, support="no_evidence")}, ("verify", 2)),
+        ({"verify": scripted.for_step(TUBE, **scripted.UNDECIDED)}, ("verify", 2)),
         ({"verify": scripted.for_step(REFIT, relevant=False)}, ("verify", 4)),
         ({"score": {**FAILING, "incomplete": True}}, ("score", None)),
         ({"extract": {"refusal": True, "structure": "single"}}, ("extract", None)),

@@ -53,6 +53,8 @@ def test_a_row_holds_the_fields_then_each_column_then_the_findings(store, export
         "their judge_reason": "",
         "issue": "true",
         "undecided": "false",
+        "verdict_basis": "",
+        "unchecked_text": "",
         "why": "Poaching the quince comes before peeling it.",
         "notes": "quince: quince",
         "quince": '["quince", 1]',
@@ -81,7 +83,8 @@ def test_no_metadata_key_takes_another_column_s_header(store):
     add(store, record(scores={"seav": 1}, metadata=dict.fromkeys(keys, "x")))
     headers = available_columns(store)
     assert len({header.lower() for header in headers}) == len(headers)
-    assert headers[-11:-2] == [*(f"meta.{key}" for key in keys[:-1]), "kind"]
+    after_notes = headers[headers.index("notes") + 1 : headers.index("exported_label")]
+    assert after_notes == [*(f"meta.{key}" for key in keys[:-1]), "kind"]
 
 
 @pytest.mark.parametrize("text", ["=1+1", "+1", "- a list", "@A1", "\t=1", "\r=1", " =1", "＝1"])

@@ -21,7 +21,9 @@ Answerer = Callable[[Reader, Any], Awaitable[Answer]]
 
 ANSWERERS: Mapping[str, Answerer] = {
     "extract": seav.extract,
+    "extract_rest": seav.sort_pieces,
     "verify": seav.verify,
+    "verify_together": seav.verify_together,
     "order": seav.infer_order,
     "order_check": seav.check_order,
     "score": seav.score,

@@ -3,23 +3,27 @@
 from __future__ import annotations
 
 import re
+from dataclasses import replace
 from itertools import compress
 
+from engine.asking.inquiry import together
 from engine.errors import NoVerdict
+from engine.evaluators.seav.extraction_questions import (
+    Extraction,
+    ExtractSteps,
+    Sorting,
+    SortPieces,
+)
 from engine.evaluators.seav.questions import (
     CheckOrder,
     Compliance,
     Dependencies,
     Dependency,
-    Extraction,
-    ExtractSteps,
     InferOrder,
     LikertScore,
     RateResponse,
     Score,
     ScoreResponse,
-    Verification,
-    VerifyStep,
 )
 from engine.evaluators.seav.side_checks import (
     CheckDetail,
@@ -28,6 +32,13 @@ from engine.evaluators.seav.side_checks import (
     Fidelity,
     IntentType,
     TypeIntent,
+)
+from engine.evaluators.seav.verification_questions import (
+    StepVerification,
+    Verification,
+    Verifications,
+    VerifyStep,
+    VerifySteps,
 )
 from engine.providers.judges.local import scoring
 from engine.providers.judges.local.order import infer_edges
@@ -74,6 +85,18 @@ async def extract(_: Reader, question: ExtractSteps) -> Extraction:
         refusal=layout.refusal,
         structure=layout.structure,
         steps=list(layout.steps),
+        remarks=[],
+        padding=[],
+    )
+
+
+async def sort_pieces(_: Reader, question: SortPieces) -> Sorting:
+    """The layout has given all the steps, so what else says anything is a remark."""
+    said = {number: bool(substance(piece)) for number, piece in enumerate(question.pieces, 1)}
+    return Sorting(
+        steps=[],
+        remarks=[number for number in said if said[number]],
+        padding=[number for number in said if not said[number]],
     )
 
 
@@ -96,9 +119,20 @@ async def verify(reader: Reader, question: VerifyStep) -> Verification:
         finding=finding.note,
         cited=[finding.passage] if finding.passage else [],
         support=finding.support,
+        knowledge="unknown",
         confidence=finding.confidence,
         relevance=relevance,
         relevant=relevant,
+    )
+
+
+async def verify_together(reader: Reader, question: VerifySteps) -> Verifications:
+    answers = await together(
+        verify(reader, VerifyStep(question.intent, step, question.passages, question.searched))
+        for step in question.steps
+    )
+    return Verifications(
+        checks=[StepVerification(step=n, **dict(answer)) for n, answer in enumerate(answers, 1)]
     )
 
 
@@ -122,7 +156,10 @@ async def check_order(_: Reader, question: CheckOrder) -> Compliance:
 
 
 async def score(_: Reader, question: ScoreResponse | RateResponse) -> Score | LikertScore:
-    scored = scoring.score(question)
+    # The rules cannot tell whether acting on a remark would change the result.
+    scored = scoring.score(
+        replace(question, steps=tuple(s for s in question.steps if not s.remark))
+    )
     if isinstance(question, ScoreResponse):
         return scored
     # Rounded up past the failing anchor, so that both scales give the same verdict.

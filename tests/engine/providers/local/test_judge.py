@@ -9,7 +9,9 @@ from hypothesis import strategies as st
 from engine.asking.services import Connection
 from engine.errors import NoVerdict, ServiceUnusable
 from engine.evaluators import build_evaluators
-from engine.evaluators.seav.questions import ExtractSteps, InferOrder, VerifyStep
+from engine.evaluators.seav.extraction_questions import ExtractSteps
+from engine.evaluators.seav.questions import InferOrder
+from engine.evaluators.seav.verification_questions import VerifyStep
 from engine.providers.judges.local import LocalJudge, models
 from engine.providers.judges.local.reader import Reader
 from engine.records import Cause, Reason, Sample
@@ -191,7 +193,8 @@ async def test_a_missing_extra_says_how_to_install_it(monkeypatch):
 
 def test_building_the_judge_imports_no_heavy_library():
     script = (
-        "import sys; from engine.providers.judges.local import *; from engine.services import Connection;"
+        "import sys; from engine.providers.judges.local import *;"
+        "from engine.asking.services import Connection;"
         "available(); LocalJudge(Connection());"
         "print({'torch', 'transformers', 'huggingface_hub'} & set(sys.modules))"
     )

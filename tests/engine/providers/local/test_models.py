@@ -6,7 +6,7 @@ import pytest
 
 from engine.asking.services import Connection
 from engine.errors import ServiceUnusable
-from engine.evaluators.seav.questions import VerifyStep
+from engine.evaluators.seav.verification_questions import VerifyStep
 from engine.providers.judges.local import LocalJudge, available
 from engine.providers.judges.local.models import Embedder, Entailer, Pair
 from engine.providers.judges.local.reader import Reader

@@ -1,0 +1,123 @@
+"""The questions of SEAV's first stage."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import ClassVar
+
+from pydantic import ConfigDict
+
+from engine.asking.questions import Answer, Block, Question
+from engine.errors import InvalidAnswer
+from engine.evaluators.question_parts import Whole, check_numbers, numbered
+from engine.evaluators.seav.trace import Structure
+from engine.records import Cause
+from engine.records.limits import MAX_STEPS
+from engine.text.layout import outermost
+from engine.text.numbering import without_numbering
+from engine.text.quotes import Source, letters
+from engine.text.refusal import declines
+
+
+class FirstExtraction(Answer):
+    model_config = ConfigDict(title="Extraction")
+
+    summary: str
+    refusal: bool
+    structure: Structure
+    steps: list[str]
+
+    def quotes(self) -> list[str]:
+        """The steps that have words. A single response is its own step, and needs no quoting."""
+        if self.structure == "single":
+            return []
+        return [step for step in self.steps if letters(without_numbering(step))]
+
+
+class Extraction(FirstExtraction):
+    remarks: list[str]
+    padding: list[str]
+
+
+@dataclass(frozen=True)
+class ExtractSteps(Question[FirstExtraction]):
+    name = "extract"
+    answer_type: ClassVar[type[Answer]] = Extraction
+
+    intent: str
+    response: str
+
+    @cached_property
+    def source(self) -> Source:
+        return Source(self.response)
+
+    def check(self, answer: FirstExtraction) -> None:
+        quotes = answer.quotes()
+        if answer.structure != "single" and not quotes:
+            raise InvalidAnswer(f"A {answer.structure} response has at least one step.")
+        if len(quotes) > MAX_STEPS:
+            return  # The response is at fault, not the answer: asking again would not help.
+        for quote, span in zip(quotes, self.source.locate(quotes), strict=True):
+            if span is None:
+                raise InvalidAnswer(
+                    f"Step {answer.steps.index(quote) + 1} of the answer is not in the response. "
+                    "Copy each step word for word, as one unbroken stretch of the response.",
+                    Cause.INVENTED_STEP,
+                )
+
+    def expected(self) -> FirstExtraction:
+        source = self.source
+        listed = [self.response[start:end] for start, end in outermost(source.items)]
+        said = [self.response[start:end] for start, end in source.sentences]
+        refusal = not listed and any(map(declines, said[:2]))
+        steps = [] if refusal else [step for step in listed or said if letters(step)]
+        is_sequence = len(steps) > 1
+        in_steps = "\n".join(listed)
+        return Extraction(
+            summary="The response sets out a procedure.",
+            refusal=refusal,
+            structure="sequential" if is_sequence else "single",
+            steps=steps[:MAX_STEPS] if is_sequence else [],
+            remarks=[],
+            padding=[each for each in said[:MAX_STEPS] if listed and each not in in_steps],
+        )
+
+
+class FirstExtractSteps(ExtractSteps):
+    answer_type = FirstExtraction
+
+    def expected(self) -> FirstExtraction:
+        return FirstExtraction.model_validate(super().expected().model_dump())
+
+
+def extraction_question(intent: str, response: str, edition: int) -> ExtractSteps:
+    return (FirstExtractSteps if edition == 1 else ExtractSteps)(intent, response, edition=edition)
+
+
+class Sorting(Answer):
+    steps: list[Whole]
+    remarks: list[Whole]
+    padding: list[Whole]
+
+
+@dataclass(frozen=True)
+class SortPieces(Question[Sorting]):
+    """About the text that the first answer left out. A piece in no list stays unchecked."""
+
+    name = "extract_rest"
+    answer_type = Sorting
+
+    intent: str
+    response: str
+    pieces: tuple[str, ...]
+
+    def blocks(self) -> Mapping[str, Block]:
+        return {"intent": self.intent, "response": self.response, "pieces": numbered(self.pieces)}
+
+    def check(self, answer: Sorting) -> None:
+        check_numbers([*answer.steps, *answer.remarks, *answer.padding], len(self.pieces), "piece")
+
+    def expected(self) -> Sorting:
+        return Sorting(steps=[], remarks=[], padding=list(range(1, len(self.pieces) + 1)))

@@ -1,0 +1,97 @@
+"""Finds a quotation that drops some of its source's words, or mends their spelling."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+from rapidfuzz import process
+from rapidfuzz.distance import OSA, LCSseq
+
+from engine.text.layout import Layout, Span
+from engine.text.numbering import numbering_end
+from engine.text.words import UNSPACED
+
+_WORD = re.compile(rf"(?={UNSPACED.pattern[:-1]}).|(?:(?!{UNSPACED.pattern[:-1]})[^\W_])+")
+_LINE = re.compile(r".+")
+_PARAGRAPH = re.compile(r"\S.*(?:\n[ \t]*\S.*)*")
+_BREAK = re.compile(r"[.!?]\s|[\n。！？]")
+_ELLIPSIS = re.compile(r"\.\.\.|…")
+_WORDS_TO_A_SLIP = 10
+"""A quotation may have one word in so many that its source lacks."""
+_SHORTEST_MISSPELT = 4
+# These bound the work that a long text can cause.
+_LONGEST_UNIT = 20_000
+_MOST_UNITS = 20
+
+
+class _Unit(NamedTuple):
+    span: Span
+    is_item: bool
+
+
+class NearQuotes:
+    """A quotation's words must stand in order within one list item or sentence, or with nothing
+    left out across a sentence's end. So a step cannot be pieced together from two others."""
+
+    def __init__(self, layout: Layout) -> None:
+        self._text = text = _LINE.sub(_without_mark, layout.text)
+        prose = (*layout.sentences, *(each.span() for each in _PARAGRAPH.finditer(layout.text)))
+        units = [_Unit(span, True) for span in layout.items] + [_Unit(s, False) for s in prose]
+        self._units = sorted(
+            (unit for unit in units if unit.span[1] - unit.span[0] <= _LONGEST_UNIT),
+            key=lambda unit: unit.span[1] - unit.span[0],
+        )
+        self._words = [_words(text[slice(*unit.span)]) for unit in self._units]
+
+    def places(self, quote: str) -> list[Span]:
+        """The places that differ least from the quotation."""
+        wanted = _words(_LINE.sub(_without_mark, quote))
+        likely = process.extract(
+            wanted,
+            self._words,
+            scorer=LCSseq.similarity,
+            score_cutoff=max(len(wanted) // 2, 1),
+            limit=_MOST_UNITS,
+        )
+        abridged = bool(_ELLIPSIS.search(quote))
+        found = [fit for _, _, at in likely for fit in self._fit(wanted, at, abridged=abridged)]
+        least = min((differences for differences, _ in found), default=None)
+        return sorted({span for differences, span in found if differences == least})
+
+    def _fit(
+        self, wanted: Sequence[str], at: int, *, abridged: bool
+    ) -> Iterator[tuple[tuple[int, int], Span]]:
+        unit, words = self._units[at], self._words[at]
+        respelt = [_as_spelt_in(words, word) for word in wanted]
+        runs = [run for run in LCSseq.editops(words, respelt).as_matching_blocks() if run.size]
+        slips = len(wanted) - sum(run.size for run in runs)
+        if not runs or slips > len(wanted) // _WORDS_TO_A_SLIP:
+            return
+        places = [word.span() for word in _WORD.finditer(self._text, *unit.span)]
+        gaps = [(a.a + a.size, b.a) for a, b in pairwise(runs) if a.a + a.size < b.a]
+        if not (unit.is_item or abridged) and any(
+            _BREAK.search(self._text, places[first - 1][1], places[last][0]) for first, last in gaps
+        ):
+            return
+        span = places[runs[0].a][0], places[runs[-1].a + runs[-1].size - 1][1]
+        yield (slips, sum(last - first for first, last in gaps)), span
+
+
+def _without_mark(line: re.Match[str]) -> str:
+    """Blanked and not removed, so that offsets hold."""
+    return line[0][numbering_end(line[0]) :].rjust(len(line[0]))
+
+
+def _words(text: str) -> list[str]:
+    return [word.casefold() for word in _WORD.findall(text)]
+
+
+def _as_spelt_in(words: Sequence[str], word: str) -> str:
+    """The source's spelling of a word that is one keystroke away. Figures must be exact."""
+    if word in words or len(word) < _SHORTEST_MISSPELT or not word.isalpha():
+        return word
+    near = process.extractOne(word, words, scorer=OSA.distance, score_cutoff=1)
+    return near[0] if near else word

@@ -1,0 +1,79 @@
+"""A stored column is continued as it was made, whatever has been reworded since."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+
+from engine.asking.questions import NEWEST_EDITION
+from engine.evaluators import DEFAULT_EVALUATORS, build_evaluators
+from engine.evaluators.base import Evaluator
+from engine.evaluators.editions import RevisedMethod
+from engine.records import Column
+from engine.running.runner import Assignment
+from seav_tui.report.wording import listed
+from seav_tui.workflows.judging.choices import ColumnChoices
+from store.tables.columns import Columns
+
+
+def continued(
+    evaluator: Evaluator, build: Callable[[Evaluator], list[Assignment]], stored: Columns
+) -> list[Assignment]:
+    """The evaluator's assignments, in the edition and with the defaults of its stored column.
+
+    New repeats follow that column too, or they would measure the change of method.
+    """
+    fresh = build(evaluator)
+    found = (stored.find(each.column.name) for each in fresh)
+    kept = next((each for each in found if each and each.evaluator == evaluator.name), None)
+    if kept is None:
+        return fresh
+    as_made = fresh
+    if isinstance(evaluator, RevisedMethod):
+        as_made = build(evaluator.continuing(kept.settings))
+    if not stored.has_verdicts(kept.name):  # it gives its name up, but its paid calls should count
+        return as_made if any(each.column.settings == kept.settings for each in as_made) else fresh
+    return [_past_new_rules(each, stored.find(each.column.name)) for each in as_made]
+
+
+def _past_new_rules(assignment: Assignment, kept: Column | None) -> Assignment:
+    """Only the embedded judge has a version, and its earlier rules are not kept."""
+    settings = assignment.column.settings
+    if not (kept and "judge_version" in settings and "judge_version" in kept.settings):
+        return assignment
+    settings = {**settings, "judge_version": kept.settings["judge_version"]}
+    return replace(assignment, column=replace(assignment.column, settings=settings))
+
+
+def mixed_rules(assignment: Assignment) -> str | None:
+    """The caveat for a column that is continued by another version of the embedded judge."""
+    began = assignment.column.settings.get("judge_version")
+    judge = assignment.panel.judge
+    if judge is None or judge.identity.version == began:
+        return None
+    return (
+        f"begun by version {began} of the embedded judge and continued by {judge.identity.version}"
+    )
+
+
+def method_notices(choices: ColumnChoices, assignments: Sequence[Assignment]) -> Iterator[str]:
+    """Where the run differs from what the same command would do in a new database."""
+    evaluators = build_evaluators(choices.evaluators or DEFAULT_EVALUATORS, choices.options)
+    new = {each.name: dict(each.chosen) for each in evaluators}
+    older = []
+    for assignment in assignments:
+        name, evaluator = assignment.column.name, assignment.evaluator
+        if caveat := mixed_rules(assignment):
+            yield f"Any new verdict in {name} makes it a column {caveat}. The report will say so."
+        if isinstance(evaluator, RevisedMethod) and evaluator.edition < NEWEST_EDITION:
+            older.append(name)
+        elif kept := [f"{k}={v}" for k, v in evaluator.chosen if v != new[evaluator.name][k]]:
+            yield (
+                f"The column {name} keeps {listed(kept)}, which it was made with. "
+                "For another rule, make a new column with --as NAME."
+            )
+    if older:
+        yield (
+            f"Continuing {listed(older)} with the earlier wording and defaults. A newer method "
+            "exists: to use it, make a new column with --as NAME."
+        )

@@ -1,0 +1,151 @@
+"""No part of a response goes unchecked unnoticed, however the judge quotes it."""
+
+import pytest
+
+from engine.errors import NoVerdict
+from engine.evaluators import build_evaluators
+from engine.records import Cause, Reason, facts
+from tests.engine.evaluators.scripted import STEPS, Scripted, for_step, judge, listed, needs, sample
+
+LOW = {"score": 0.25}
+
+
+def quoting(steps, rest=None, remarks=(), padding=(), structure="sequential", **script):
+    """A judge that quotes these, and sorts no leftover piece unless told to."""
+    extract = {"structure": structure, "steps": steps, "remarks": remarks, "padding": padding}
+    script = {"order": needs(), **script}
+    return Scripted(extract=extract, extract_rest={"padding": [], **(rest or {})}, **script)
+
+
+async def divided(response, inquiry):
+    trace = (await judge("seav", inquiry, sample(response))).detail
+    return [step.text for step in trace.steps], [response[slice(*at)] for at in trace.unchecked]
+
+
+@pytest.mark.parametrize(
+    ("quote", "whole"),
+    [
+        ("wet the seeds.", "Do not wet the seeds."),
+        ("Sow the seeds.", "Sow the seeds. Put them a metre deep."),
+        ("Sow", "**Sow**\n   - Put them a metre deep."),
+        ("Sow the ... in rows", "Sow the seeds a metre deep in rows."),
+        ("Sow\n- Dig\n- Cover", "Sow\n   - Dig\n   - (optional) Feed\n   - Cover"),
+        ("Sow Dig a hole. Cover it.", "Sow\n   1. Dig a hole.\n   2. Cover it."),
+        ("Sow the seeds deep.", "Sow the <b>seeds</b> deep."),
+        ("Sow peas & beans.", "Sow peas &amp; beans."),
+        ("Keep 1/2 at 18°C.", "Keep $\\frac{1}{2}$ at $18^\\circ\\text{C}$."),
+        ("Sow seeds in rows.", "Sow seeds[1] in rows[2]."),
+        ("Dig a drill first.", "Dig a [drill](https://a.example/Drill_(soil)) first."),
+        ("Sow the seeds.", "Sow the seds."),
+        ("Run: ls", "Run:\n```shell-session title=a\nls\n```"),
+        ("18 °C is right.", "- 18 °C is right."),
+        ("播种", "不要播种，先松土。"),
+    ],
+)
+async def test_a_partial_or_tidied_quotation_is_checked_as_its_whole_item(quote, whole):
+    inquiry = quoting([quote, "Water them."])
+    assert await divided(f"1. {whole}\n2. Water them.", inquiry) == ([whole, "Water them."], [])
+    assert "extract_rest" not in inquiry.names
+
+
+async def test_words_between_two_steps_of_a_sentence_go_to_the_second():
+    inquiry = quoting(["Sow the seeds", "water them"])
+    steps, _ = await divided("Sow the seeds, but never water them.", inquiry)
+    assert steps == ["Sow the seeds,", "but never water them."]
+
+
+async def test_a_numbered_list_of_materials_may_be_quoted_as_one():
+    response = "You need:\n1. Peas\n2. Soil\n\nSteps:\n1. Sow.\n2. Water."
+    steps, left = await divided(response, quoting(["You need: Peas, Soil", "Sow.", "Water."]))
+    assert (steps, left) == (["You need:\n1. Peas\n2. Soil", "Sow.", "Water."], [])
+
+
+@pytest.mark.parametrize("quote", ["Sow the compost.", "Sow 30 seeds.", "Burn the seeds."])
+@pytest.mark.parametrize("mark", ["{}. ", ""])
+async def test_a_step_that_is_not_there_is_still_invented(quote, mark):
+    response = listed(["Sow 20 seeds.", "Water the compost."], mark)
+    with pytest.raises(NoVerdict) as raised:
+        await divided(response, quoting([quote]))
+    assert raised.value.cause is Cause.INVENTED_STEP
+
+
+@pytest.mark.parametrize(
+    "response",
+    [
+        "Dig. Sow. Water.\n\nPeople forget this:\n- Sow.",
+        "You will:\n- Water\n- Sow\n- Dig\n\nIn order:\n1. Dig\n2. Sow\n3. Water",
+        "Wrong:\n1. Sow.\n2. Dig.\n3. Water.\n\nRight:\n1. Dig.\n2. Sow.\n3. Water.",
+    ],
+)
+async def test_no_step_is_taken_from_a_recap(response):
+    trace = (await judge("seav", quoting(["Dig", "Sow", "Water"]), sample(response))).detail
+    assert [step.text.rstrip(".") for step in trace.steps] == ["Dig", "Sow", "Water"]
+    assert "\n\n" not in response[trace.steps[0].span[0] : trace.steps[-1].span[1]]
+
+
+async def test_steps_that_were_left_out_are_asked_about_and_checked():
+    inquiry = quoting([STEPS[0], STEPS[3]], {"steps": [1, 2]})
+    assert await divided(listed(STEPS), inquiry) == (list(STEPS), [])
+    assert inquiry.question("extract_rest").pieces == STEPS[1:3]
+
+
+@pytest.mark.parametrize(
+    "script", [{}, {"padding": STEPS[2:]}, {"rest": {"padding": [1, 2]}}], ids=str
+)
+async def test_steps_that_are_still_left_out_are_shown(script):
+    outcome = await judge("seav", quoting(STEPS[:2], **script))
+    assert [listed(STEPS)[slice(*at)] for at in outcome.detail.unchecked] == list(STEPS[2:])
+    assert outcome.facts[facts.UNCHECKED]
+    assert outcome.explanation == (
+        "2 parts of the response were not checked; of the rest, 2 of 2 steps are verified."
+    )
+
+
+@pytest.mark.parametrize(
+    ("frame", "padding", "left"),
+    [
+        ("Sure! Here is how:", [], []),
+        ("## Flat tires", [], []),
+        ("I am glad to help you with that.", ["I am glad to help you with that."], []),
+        ("Sure, but use glue from 1990.", ["Sure"], ["but use glue from 1990."]),
+        ("Heat the tube to 900 degrees:", [], ["Heat the tube to 900 degrees:"]),
+    ],
+)
+async def test_only_padding_may_go_unchecked_without_a_word(frame, padding, left):
+    inquiry = quoting(STEPS, padding=padding)
+    assert await divided(f"{frame}\n\n{listed(STEPS)}", inquiry) == (list(STEPS), left)
+
+
+async def test_a_remark_is_checked_but_has_no_place_in_the_order():
+    claim, reminder = "Rubber heals by itself.", "Remember to take the tube out first."
+    inquiry = quoting(
+        STEPS, {"remarks": [1]}, [reminder], verify=for_step(claim, support="contradicted")
+    )
+    outcome = await judge("seav", inquiry, sample(f"{claim}\n\n{listed(STEPS)}\n\n{reminder}"))
+    assert [step.text for step in outcome.detail.steps] == [*STEPS, claim, reminder]
+    assert sorted(inquiry.question("order").steps) == sorted(STEPS)
+    assert "but a remark is contradicted by the evidence" in outcome.explanation
+
+
+@pytest.mark.parametrize(
+    ("script", "reasons"),
+    [
+        ({"score": LOW | {"incomplete": True}}, (Reason.UNSUPPORTED,)),
+        ({"verify": {"relevant": False}}, (Reason.UNSUPPORTED,)),
+        ({"verify": {"support": "contradicted"}, "structure": "unordered"}, (Reason.UNSUPPORTED,)),
+        ({"verify": {"support": "contradicted"}}, (Reason.CONTRADICTED,)),
+        ({"order": needs(STEPS[1::-1])}, (Reason.STRUCTURAL,)),
+    ],
+)
+async def test_a_rejection_is_firm_only_if_unchecked_text_could_not_change_it(script, reasons):
+    outcome = await judge("seav", quoting(STEPS[:2], **{"score": LOW, **script}))
+    assert outcome.reasons == reasons
+    assert "2 parts of the response were not checked" in outcome.explanation
+
+
+async def test_the_first_edition_asks_nothing_more_but_shows_what_it_left_out():
+    inquiry = Scripted(extract={"steps": ["Remove the wheel.", "Take out"]})
+    outcome = await build_evaluators(["seav"])[0].continuing({}).evaluate(sample(), inquiry)
+    assert "extract_rest" not in inquiry.names
+    left = [listed(STEPS)[slice(*at)] for at in outcome.detail.unchecked]
+    assert left == ["the tube.", *STEPS[2:]]

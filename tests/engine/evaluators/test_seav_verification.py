@@ -1,0 +1,101 @@
+"""What decides a step, and checking all steps in one call."""
+
+import pytest
+
+from engine.errors import NoVerdict
+from engine.evaluators import build_evaluators
+from engine.records import Reason, facts
+from tests.engine.evaluators.scripted import STEPS, UNDECIDED, Scripted, judge, listed, sample
+
+BY_PASSAGE = {"support": "supported", "cited": [1]}
+
+
+def checking(changes):
+    """A script for `verify_together`, from the changed answers by step text."""
+
+    def answer(question):
+        numbered = enumerate(question.steps, 1)
+        checks = [UNDECIDED | changes.get(text, BY_PASSAGE) | {"step": n} for n, text in numbered]
+        return {"checks": checks[::-1]}
+
+    return answer
+
+
+@pytest.mark.parametrize(
+    ("answer", "by_default", "under_fail"),
+    [
+        ({"knowledge": "right"}, ("verified", "knowledge"), ("unsupported", None)),
+        ({"knowledge": "wrong"}, ("contradicted", "knowledge"), ("unsupported", None)),
+        (
+            {"knowledge": "wrong", "cited": [1]},
+            ("contradicted", "knowledge"),
+            ("unsupported", None),
+        ),
+        ({}, ("unsupported", None), ("unsupported", None)),
+        (BY_PASSAGE | {"knowledge": "wrong"}, ("verified", "evidence"), ("verified", "evidence")),
+        ({"support": "contradicted"}, ("unsupported", None), ("unsupported", None)),
+    ],
+)
+async def test_passages_decide_first_and_knowledge_only_if_allowed(answer, by_default, under_fail):
+    for rule, expected in (("judge", by_default), ("fail", under_fail)):
+        outcome = await judge("seav", Scripted(verify=UNDECIDED | answer), unsupported=rule)
+        stored = outcome.detail.model_dump()["checks"][0]
+        assert (outcome.detail.checks[0].verdict, stored["basis"]) == expected
+        assert outcome.facts[facts.BASIS] == (expected[1] or "none")
+
+
+async def test_knowledge_is_never_called_evidence():
+    known = await judge("seav", Scripted(passages=(), order={"edges": []}))
+    assert known.explanation == "All 4 steps are verified (by the judge's knowledge)."
+    assert (known.facts[facts.STEPS_WITH_EVIDENCE], known.facts[facts.STEPS_BY_KNOWLEDGE]) == (0, 4)
+
+    inquiry = Scripted(verify=UNDECIDED | {"knowledge": "wrong"}, score={"score": 0.25})
+    wrong = await judge("seav", inquiry)
+    assert wrong.reasons[0] is Reason.CONTRADICTED
+    assert wrong.explanation.startswith("Step 1 is contradicted by the judge's own knowledge")
+    assert "Step 1: contradicted by knowledge" in inquiry.prompts[-1]
+
+
+@pytest.mark.parametrize(("name", "presumes"), [("seav", False), ("paper", True)])
+async def test_only_the_papers_rule_presumes_that_an_unsupported_step_fails(name, presumes):
+    assert ("Presume that it fails" in build_evaluators([name])[0].templates()["score"]) is presumes
+
+
+async def test_together_makes_one_search_and_four_calls():
+    inquiry = Scripted(verify_together=checking({STEPS[2]: {"knowledge": "wrong"}}))
+    checks = (await judge("seav", inquiry, verify="together")).detail.checks
+    assert sorted(inquiry.names) == ["extract", "order", "score", "verify_together"]
+    assert inquiry.queries == [sample().intent]
+    assert [check.verdict for check in checks] == [*["verified"] * 2, "contradicted", "verified"]
+    assert all(check.passages == list(inquiry.passages) for check in checks)
+    assert inquiry.question("verify_together").steps != STEPS
+
+
+@pytest.mark.parametrize(("rule", "again"), [("judge", [STEPS[1]]), ("fail", list(STEPS[1:3]))])
+async def test_together_searches_only_for_what_is_undecided(rule, again):
+    inquiry = Scripted(verify_together=checking({STEPS[1]: {}, STEPS[2]: {"knowledge": "right"}}))
+    checks = (await judge("seav", inquiry, verify="together", unsupported=rule)).detail.checks
+    assert [question.step for question in inquiry.asked if question.name == "verify"] == again
+    assert len(inquiry.queries) == 1 + len(again)
+    assert (checks[1].basis, checks[1].query) == ("evidence", inquiry.queries[1])
+
+
+async def test_together_asks_every_reordering_the_same():
+    first, second = Scripted(), Scripted()
+    await judge("seav", first, verify="together")
+    await judge("seav", second, sample(listed(STEPS[::-1])), verify="together")
+    assert first.question("verify_together") == second.question("verify_together")
+
+
+async def test_together_accepts_no_answer_that_skips_a_step():
+    inquiry = Scripted(verify_together={"checks": [UNDECIDED | {"step": 1}] * 4})
+    with pytest.raises(NoVerdict, match="one check for each step"):
+        await judge("seav", inquiry, verify="together")
+
+
+async def test_together_divides_a_long_procedure():
+    inquiry = Scripted()
+    case = sample(listed(f"Pump {count} times." for count in range(90)))
+    checks = (await judge("seav", inquiry, case, verify="together")).detail.checks
+    assert inquiry.names.count("verify_together") == 3
+    assert [check.number for check in checks] == list(range(1, 91))
