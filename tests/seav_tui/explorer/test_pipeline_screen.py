@@ -116,7 +116,7 @@ async def test_a_judge_without_evidence_and_a_cycle_are_said_openly(store):
     async with explore(store, LARGE) as user:
         await user.open(PipelineScreen(keys, 0))
         await user.press("2")
-        assert "from the judge's own knowledge" in user.line("Supported")
+        assert "by the judge's knowledge" in user.line("Supported")
         await user.press("3")
         assert "2 set aside as cyclic" in user.text
         assert "step 6 needs 7" in " ".join(user.text.split())
