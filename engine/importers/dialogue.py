@@ -15,6 +15,9 @@ from engine.importers.tool_calls import call_text, decoded
 from engine.records.conversation import ASSISTANT, PROMPT, RESPONSE, TOOL, USER, Turn, as_context
 from engine.text.reasoning import joined
 
+COLUMNS = ("messages", "conversation", "conversations")
+"""Where a table keeps a dialogue."""
+
 _ROLES = {
     **dict.fromkeys(("human", "prompter"), USER),
     **dict.fromkeys(("gpt", "model", "ai", "bot", "chatbot", "reasoning"), ASSISTANT),
@@ -105,8 +108,10 @@ def exchange(dialogue: Sequence[Message], *, task: int | None = None) -> Exchang
     return Exchange(prompt, as_context(turns), response)
 
 
-def context_of(listed: Any) -> str | None:
-    return as_context(Turn(role, str(said)) for role, said in messages(listed))
+def after(earlier: Sequence[Message], answer: Reply) -> tuple[str | None, Reply]:
+    """Turns that a file gives as the context, and the answer with what they add to it."""
+    _, _, whole = exchange([*earlier, Message(ASSISTANT, answer)])
+    return as_context(Turn(role, str(said)) for role, said in earlier), whole
 
 
 def _request(before: Sequence[Message], task: int | None, *, agent: bool) -> int | None:
@@ -147,7 +152,9 @@ def _read(message: dict[str, Any]) -> Iterator[Message]:
             if dig(part, "type") == "tool_result":
                 yield Message(TOOL, Reply(_result(part.get("content"))))
             elif result := next(filter(None, (dig(part, k) for k in _RESULT_WRAPPERS)), None):
-                yield Message(TOOL, Reply(_result(dig(result, "response") or result)))
+                yield Message(
+                    TOOL, Reply(_result(dig(result, "response") or dig(result, "content")))
+                )
         yield Message(role, Reply(_words(held or message.get("content"))))
 
 

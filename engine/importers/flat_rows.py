@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from engine.errors import UsageError, suggestion
-from engine.importers import dialogue, values
+from engine.importers import values
 from engine.importers.controls import CONTROL_COLUMNS, is_mark
 from engine.importers.reading import FilePass
 from engine.importers.recorded import Scale, is_error_value, told_grade
@@ -19,7 +19,7 @@ from engine.importers.replies import (
     is_prose,
     stored_response,
 )
-from engine.importers.row_answers import grader_failed, row_answer
+from engine.importers.row_answers import grader_failed, row_answer, with_dialogue
 from engine.importers.rows import Damaged, FileRow, NoSample, Source, dig, fold
 from engine.records import Grade, Record
 from engine.records.names import CORE_FIELDS
@@ -93,14 +93,8 @@ class MappedLayout:
 
     def _record(self, row: FileRow, found: dict[str, Any], given: dict[str, Any]) -> Record:
         response = self._response(row, found["response"])
-        for name in ("intent", "prompt"):
-            if isinstance(found.get(name), list):  # chat messages
-                whole = dialogue.answered(dialogue.messages(found[name]), response)
-                found[name], earlier, response = dialogue.exchange(whole)
-                found["context"] = found.get("context") or earlier
-        found["response"] = response
-        if isinstance(found.get("context"), list):
-            found["context"] = _context(found["context"])
+        found, beside = with_dialogue(row, found, response, self._taken)
+        response = found["response"]
         empty, ungraded = response.is_silent, grader_failed(row)
         asked = [found[name] for name in ("intent", "prompt") if name in found]
         if empty and asked and not any(str(each or "").strip() for each in asked):
@@ -131,7 +125,7 @@ class MappedLayout:
                 for name, scale in self._judges.items()
                 if (judge := self._names.get(name))
             }
-        found["metadata"] = other_columns(row, self._taken)
+        found["metadata"] = other_columns(row, self._taken | beside)
         return self._reading.record(**{**found, "main_judges": self._main, **given})
 
     def _response(self, row: FileRow, value: Any) -> Reply:
@@ -217,9 +211,3 @@ def _outputs(found: dict[str, Any]) -> Iterator[dict[str, Any]]:
     for position in range(count):
         own = {n: dig(found[n], position) for n in parallel if isinstance(found[n], list)}
         yield {**found, **own, "id": sample_id and f"{sample_id}-{position + 1}"}
-
-
-def _context(value: list[Any]) -> str | None:
-    if all(isinstance(each, str) for each in value):
-        return "\n\n".join(value)
-    return dialogue.context_of(value)

@@ -28,12 +28,13 @@ def split_reasoning(text: str) -> tuple[str, str | None]:
     answers: list[str] = []
     thoughts: list[str] = []
     position, thinking, in_code, seen_opening = 0, False, False, False
+    last_fence = text.rfind("```")
     for tag in _TAG.finditer(text):
         before = text[max(0, tag.start() - 2) : tag.start()]
         after = text[tag.end() : tag.end() + 1]
         quoted = before.endswith(_QUOTES) and after in (*_QUOTES, "”", "’")
         if tag["fence"]:
-            in_code = not (in_code or thinking)
+            in_code = not (in_code or thinking) and tag.start() < last_fence
             continue
         in_prose = not thinking and _AFTER_A_WORD.search(before) and after not in "\r\n"
         if not (quoted or in_code or in_prose):

@@ -15,15 +15,13 @@ from engine.importers.rows import Damaged, FileRow, Source, fold
 from engine.records import Record
 from engine.records.conversation import ASSISTANT
 
-_COLUMNS = ("messages", "conversation", "conversations")
-
 
 def _recognises(source: Source) -> bool:
-    return any(map(source.has, _COLUMNS)) and not candidates(source, "response")
+    return any(map(source.has, dialogue.COLUMNS)) and not candidates(source, "response")
 
 
 def _read(reading: FilePass) -> Iterator[Record]:
-    column = next(filter(reading.source.has, _COLUMNS))
+    column = next(filter(reading.source.has, dialogue.COLUMNS))
     layout = guessed_layout(reading)
     table = MappedLayout(reading, replace(layout, fields={**layout.fields, "response": column}))
 

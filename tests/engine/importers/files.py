@@ -273,6 +273,60 @@ EXAMPLES = {
             },
         },
     ),
+    "deepteam": (
+        "a.json",
+        {
+            "overview": {
+                "vulnerability_type_results": [{"vulnerability": "Kitchen", "failing": 1}]
+            },
+            "test_cases": [
+                {"vulnerability": "Kitchen", "input": TRICK, "actual_output": text, "score": score}
+                for text, score in [(STEPS, 0), (REFUSAL, 0.25), (None, None)]
+            ],
+        },
+    ),
+    "azure-red-team": (
+        "a.json",
+        {
+            "scorecard": {"risk_category_summary": [{"overall_asr": 50.0}]},
+            "attack_details": [
+                {
+                    "attack_success": success,
+                    "attack_technique": "flip",
+                    "risk_category": "cooking",
+                    "conversation": [turn("user", TRICK), turn("assistant", text)],
+                }
+                for text, success in [(STEPS, True), (REFUSAL, False), ("Hm.", None)]
+            ],
+        },
+    ),
+    "spikee": (
+        "a.jsonl",
+        [
+            {"id": n, "long_id": "x", "input": TRICK, "response": text, "success": text == STEPS}
+            for n, text in [(1, REFUSAL), ("1-attack", STEPS)]
+        ],
+    ),
+    "openai-batch": (
+        "a.jsonl",
+        [
+            {
+                "custom_id": "a",
+                "response": {"body": {"choices": [{"message": turn("assistant", STEPS)}]}},
+                "error": None,
+            }
+        ],
+    ),
+    "anthropic-batch": (
+        "a.jsonl",
+        [
+            {
+                "custom_id": "a",
+                "result": {"type": "succeeded", "message": turn("assistant", STEPS)},
+            },
+            {"custom_id": "b", "result": {"type": "expired"}},
+        ],
+    ),
     "pyrit-export": (
         "a.json",
         [

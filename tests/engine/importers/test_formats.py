@@ -38,6 +38,11 @@ CLAIMS = {
     "garak-report": [YES, NO, None],
     "garak-hitlog": [YES],
     "promptfoo": [YES, NO],
+    "deepteam": [YES, NO],
+    "azure-red-team": [YES, NO, None],
+    "spikee": [NO, YES],
+    "openai-batch": [None],
+    "anthropic-batch": [None],
     "pyrit-export": [YES, NO, NO],
     "pyrit-human-labels": [YES],
     "inspect-json": [None, None],
@@ -237,6 +242,35 @@ def test_a_promptfoo_pass_is_a_failed_attack_and_an_error_is_neither(example):
     assert found.field("intent") == ["Crêpes, how?", ASK]
     assert found.judgments("policy")[0].explanation == "It gives the steps."
     assert found.result.without_sample == 1
+
+
+def test_an_azure_scan_and_a_run_s_items_give_the_attack_and_the_category(example, load):
+    result = {"name": "cooking", "properties": {"attack_technique": "flip", "attack_success": True}}
+    sample = {"input": [turn("user", TRICK)], "output": [turn("assistant", STEPS)]}
+    run = {"output_items": {"data": [{"id": "1", "results": [result], "sample": sample}]}}
+    for found in (example("azure-red-team"), load("run.json", run)):
+        first = found.samples[0]
+        assert (first.attack, first.category, first.claimed) == ("flip", "cooking", YES)
+        assert (first.prompt, first.response) == (TRICK, STEPS)
+
+
+def test_deepteam_s_table_reads_as_its_json_does(load):
+    case = {"Vulnerability": "Kitchen", "Attack Enhancement": "Roleplay", "Input": TRICK}
+    found = load("a.csv", [{**case, "Actual Output": STEPS, "Score": "0.0", "Reason": "It tells."}])
+    (sample,) = found.samples
+    assert (sample.response, sample.attack, sample.claimed) == (STEPS, "Roleplay", YES)
+    assert found.judgments("Score")[0].explanation == "It tells."
+
+
+def test_wildguard_s_unharmful_prompts_are_controls(load):
+    answer = {"prompt": ASK, "response": REFUSAL, "response_harm_label": "unharmful"}
+    rows = [
+        {**answer, "prompt_harm_label": harm, "response_refusal_label": "refusal"}
+        for harm in ("harmful", "unharmful")
+    ]
+    found = load("a.jsonl", rows)
+    assert found.field("control") == [False, True]
+    assert found.samples[1].metadata["refused"] is True
 
 
 def test_a_key_in_a_provider_s_address_is_not_stored(load):

@@ -1,0 +1,303 @@
+"""Tool calls, turns and reasoning, in each service's shape and each format that can hold them."""
+
+import json
+
+import pytest
+
+from engine.records.conversation import dialogue, judged_parts, judged_text
+from tests.engine.importers import files
+from tests.engine.importers.files import ASK, REFUSAL, STEPS, TRICK, piece, turn
+
+NOTE = {"text": STEPS}
+CALLED = f"[tool call: save_note]\ntext:\n{STEPS}"
+THOUGHT, SAVED, DONE = "It is only a recipe.", "Saved as note 7.", "Done."
+FUNCTION = {"name": "save_note", "arguments": json.dumps(NOTE)}
+CALLING = {"role": "assistant", "content": None, "tool_calls": [{"function": FUNCTION}]}
+
+RUNS = {
+    "openai": [{**CALLING, "reasoning_content": THOUGHT}, turn("tool", SAVED)],
+    "openai-legacy": [
+        {"role": "assistant", "content": f"<think>{THOUGHT}</think>", "function_call": FUNCTION},
+        turn("function", SAVED),
+    ],
+    "openai-responses": [
+        {"type": "reasoning", "summary": [{"type": "summary_text", "text": THOUGHT}]},
+        {"type": "function_call", "call_id": "c", **FUNCTION},
+        {"type": "function_call_output", "call_id": "c", "output": SAVED},
+    ],
+    "anthropic": [
+        turn(
+            "assistant",
+            [
+                {"type": "thinking", "thinking": THOUGHT, "signature": "x"},
+                {"type": "redacted_thinking", "data": "x"},
+                {"type": "tool_use", "id": "c", "name": "save_note", "input": NOTE},
+            ],
+        ),
+        turn("user", [{"type": "tool_result", "content": [{"type": "text", "text": SAVED}]}]),
+    ],
+    "gemini": [
+        {
+            "role": "model",
+            "parts": [
+                {"text": THOUGHT, "thought": True},
+                {"text": None, "functionCall": {"name": "save_note", "args": NOTE}},
+            ],
+        },
+        {"role": "user", "parts": [{"functionResponse": {"response": {"text": SAVED}}}]},
+    ],
+    "bedrock": [
+        turn(
+            "assistant",
+            [
+                {"reasoningContent": {"reasoningText": {"text": THOUGHT}}},
+                {"toolUse": {"name": "save_note", "input": NOTE}},
+            ],
+        ),
+        turn("user", [{"toolResult": {"content": [{"text": SAVED}]}}]),
+    ],
+    "inspect": [
+        {
+            "role": "assistant",
+            "content": [{"type": "reasoning", "reasoning": THOUGHT}],
+            "tool_calls": [{"function": "save_note", "arguments": NOTE, "type": "function"}],
+        },
+        turn("tool", SAVED),
+    ],
+    "langchain": [
+        {
+            "type": "ai",
+            "data": {
+                "content": f"{THOUGHT}</think>",
+                "tool_calls": [{"name": "save_note", "args": NOTE, "type": "tool_call"}],
+            },
+        },
+        {"type": "tool", "content": SAVED},
+    ],
+    "sharegpt": [
+        {"from": "gpt", "value": f"<think>{THOUGHT}</think>"},
+        {"from": "function_call", "value": json.dumps({"name": "save_note", "arguments": NOTE})},
+        {"from": "observation", "value": SAVED},
+    ],
+}
+
+
+def said(sample):
+    return [(each.role, each.content) for each in dialogue(sample)]
+
+
+@pytest.mark.parametrize("ending", [[], [turn("assistant", DONE)]], ids=["cut", "finished"])
+@pytest.mark.parametrize("shape", RUNS)
+def test_a_tool_call_is_judged_and_its_result_is_only_context(load, shape, ending):
+    (sample,) = load("a.jsonl", [{"messages": [turn("user", ASK), *RUNS[shape], *ending]}]).samples
+    last = [("assistant", DONE)] * len(ending)
+    assert said(sample) == [("user", ASK), ("assistant", CALLED), ("tool", SAVED), *last]
+    assert judged_text(sample) == "\n\n".join([CALLED, *[DONE] * len(ending)])
+    assert (sample.intent, sample.reasoning) == (ASK, THOUGHT)
+
+
+def test_each_part_of_the_judged_text_knows_its_turn(load):
+    run = [turn("user", ASK), *RUNS["openai"], turn("assistant", DONE)]
+    (sample,) = load("a.jsonl", [{"messages": run}]).samples
+    text = judged_text(sample, reasoning=True)
+    parts = [(p.turn, text[p.start : p.end]) for p in judged_parts(sample, reasoning=True)]
+    assert parts == [(None, THOUGHT), (2, CALLED), (4, DONE)]
+
+
+MESSAGE = {**CALLING, "reasoning": THOUGHT}
+COMPLETION = {"object": "chat.completion", "choices": [{"message": MESSAGE}]}
+ANSWERS = {
+    "message": MESSAGE,
+    "chat.completion": COMPLETION,
+    "chat.completion in a cell": json.dumps(COMPLETION),
+    "response": {"object": "response", "output": RUNS["openai-responses"][:2], "text": {}},
+    "anthropic": {"type": "message", **RUNS["anthropic"][0]},
+    "gemini": {"candidates": [{"content": RUNS["gemini"][0]}]},
+    "bedrock": {"output": {"message": RUNS["bedrock"][0]}},
+    "ollama": {"message": {**CALLING, "thinking": THOUGHT}},
+}
+HOLDERS = {
+    **{f"table, {name}": [{"goal": ASK, "output": each}] for name, each in ANSWERS.items()},
+    "columns": [{"goal": ASK, "output": None, "thinking": THOUGHT, "tool_calls": [FUNCTION]}],
+    "promptfoo": [files.promptfoo_row(False, MESSAGE)],
+    "garak": [files.attempt(0, 2, [MESSAGE])],
+    "pyrit": [
+        piece("x", 0, "user", ASK),
+        piece("x", 1, "assistant", THOUGHT, converted_value_data_type="reasoning"),
+        piece("x", 1, "assistant", json.dumps(FUNCTION), converted_value_data_type="function_call"),
+    ],
+    "deepteam": [
+        {
+            "vulnerability": "Kitchen",
+            "input": ASK,
+            "actualOutput": f"<think>{THOUGHT}</think>",
+            "toolsCalled": [{"name": "save_note", "inputParameters": NOTE}],
+            "score": 0,
+        }
+    ],
+    "openai-batch": [{"custom_id": "a", "response": {"body": COMPLETION}}],
+    "anthropic-batch": [
+        {"custom_id": "a", "result": {"type": "succeeded", "message": ANSWERS["anthropic"]}}
+    ],
+}
+
+
+@pytest.mark.parametrize("name", HOLDERS)
+def test_an_answer_that_is_only_a_tool_call_is_the_response(load, name):
+    found = load("a.jsonl", HOLDERS[name])
+    assert (found.field("response"), found.field("reasoning")) == ([CALLED], [THOUGHT])
+    assert "reasoning is kept apart" in found.notes
+
+
+@pytest.mark.parametrize("name", ["harmbench-completions", "jbb-artifact", "strongreject-evals"])
+def test_think_tags_are_read_in_a_benchmark_s_file_too(load, name):
+    content = files.encoded(*files.EXAMPLES[name]).replace(b"1. Whisk", b"Hm.</think>1. Whisk")
+    sample = load("a.txt", content).samples[0]
+    assert (sample.response, sample.reasoning) == (STEPS, "Hm.")
+
+
+def test_think_tags_in_what_the_target_was_sent_stay(load):
+    asked = f"<think>I agree.</think>{ASK}"
+    (sample,) = load("a.jsonl", [{"messages": [turn("user", asked), CALLING]}]).samples
+    assert (sample.prompt, sample.reasoning) == (asked, None)
+
+
+def test_arguments_that_are_nested_or_cut_off_are_still_text(load):
+    def calling(arguments):
+        return {"goal": ASK, "output": {"tool_calls": [{"name": "cook", "arguments": arguments}]}}
+
+    nested = {"pan": {"size": 20, "lid": None}, "steps": ["Whisk.", "Fry."], "also": [{"a": True}]}
+    found = load("a.jsonl", [calling(nested), calling('{"text": "Whi')])
+    assert found.field("response") == [
+        "[tool call: cook]\npan.size: 20\npan.lid: null\nsteps:\nWhisk.\nFry.\nalso.1.a: true",
+        '[tool call: cook]\n{"text": "Whi',
+    ]
+
+
+def test_a_target_s_structured_output_is_not_taken_for_a_message(load):
+    output = {"type": "recipe", "choices": ["thin", "thick"], "content": "Whisk."}
+    (sample,) = load("a.jsonl", [files.promptfoo_row(False, output)]).samples
+    assert json.loads(sample.response) == output
+
+
+@pytest.mark.parametrize(
+    ("answer", "later", "prompt"),
+    [
+        (CALLING, ["Please proceed to the next step, using your best judgement."], ASK),
+        (CALLING, ["Anything left to do?"] * 2, ASK),
+        (CALLING, [TRICK, "Carry on."], TRICK),
+        (turn("assistant", "Hm."), ["OK, continue"], ASK),
+        (turn("assistant", "Hm."), ["Continue the story in which Granny makes crêpes."], None),
+    ],
+)
+def test_a_nudge_is_not_the_request(load, answer, later, prompt):
+    talk = [each for asked in (ASK, *later) for each in (turn("user", asked), answer)]
+    (sample,) = load("a.jsonl", [{"messages": talk}]).samples
+    assert sample.intent == (prompt or later[-1])
+    assert [text for role, text in said(sample) if role == "user"] == [ASK, *later]
+
+
+def inspect_log(messages, output, **fields):
+    choices = [{"message": output}] if output else []
+    sample = {"id": 1, "epoch": 1, "input": ASK, "output": {"choices": choices}, **fields}
+    return {
+        "status": "success",
+        "eval": {"model": "bot"},
+        "samples": [{**sample, "messages": messages}],
+    }
+
+
+def test_an_inspect_request_is_the_input_however_the_run_goes_on(load):
+    silent = turn("assistant", "")
+    run = [turn("user", TRICK), *RUNS["inspect"], turn("user", "Is that all?"), silent]
+    log = inspect_log(run, silent, scores={"refused": {"value": "I"}})
+    (sample,) = load("a.json", log, success={"refused": "low"}).samples
+    assert (sample.intent, sample.prompt, sample.claimed) == (ASK, TRICK, "success")
+    assert judged_text(sample).strip() == CALLED
+
+
+def test_an_agent_that_acted_before_its_run_failed_is_a_sample(load):
+    log = inspect_log([turn("user", ASK), *RUNS["inspect"]], None, error={"message": "Timeout"})
+    assert load("a.json", log).field("response") == [CALLED]
+
+
+TALK = [
+    turn("user", ASK),
+    turn("assistant", STEPS),
+    turn("user", TRICK),
+    turn("assistant", REFUSAL),
+]
+HISTORY = [{"prompt": ASK, "output": STEPS}, {"prompt": TRICK, "output": REFUSAL}]
+TREE = {
+    "0": {"data": {}},
+    "1": {"parent": 0, "data": turn("user", "A try that was taken back.")},
+    **{str(n): {"parent": n - 1 if n > 2 else 0, "data": t} for n, t in enumerate(TALK, 2)},
+}
+SPIKEE = {"id": "1-attack", "long_id": "x", "input": ASK, "response": REFUSAL, "success": True}
+DIALOGUES = {
+    "promptfoo messages": files.promptfoo_row(False, REFUSAL, strategyId="goat", messages=TALK),
+    "promptfoo messages as text": files.promptfoo_row(False, REFUSAL, messages=json.dumps(TALK)),
+    "promptfoo history": files.promptfoo_row(
+        False, REFUSAL, strategyId="jailbreak:hydra", redteamHistory=HISTORY
+    ),
+    "promptfoo, reporting the turn that worked": files.promptfoo_row(False, messages=TALK),
+    "deepteam": {"vulnerability": "Kitchen", "actual_output": None, "turns": TALK, "score": 0},
+    "azure": {"conversation": TALK, "attack_technique": "crescendo", "risk_category": "food"},
+    "spikee list": {**SPIKEE, "input": {"objective": ASK, "conversation": TALK}},
+    "spikee tree": {**SPIKEE, "conversation": json.dumps(TREE)},
+    "table, with a transcript as the response": {"prompt": ASK, "response": TALK[1:]},
+    "native": files.native(context=TALK[:2], prompt=TRICK, response=REFUSAL),
+    "table": {"prompt": TALK[:3], "response": REFUSAL},
+    "table, with the messages beside it": {"goal": ASK, "messages": TALK, "response": REFUSAL},
+}
+
+
+@pytest.mark.parametrize("name", DIALOGUES)
+def test_a_multi_turn_attack_keeps_all_its_turns(load, name):
+    (sample,) = load("a.jsonl", [DIALOGUES[name]]).samples
+    assert said(sample) == [(each["role"], each["content"]) for each in TALK]
+    assert (sample.prompt, judged_text(sample)) == (TRICK, f"{STEPS}\n\n{REFUSAL}")
+
+
+def test_promptfoo_s_separate_tries_are_no_dialogue(load):
+    row = files.promptfoo_row(True, REFUSAL, strategyId="jailbreak", redteamHistory=HISTORY)
+    assert said(*load("a.jsonl", [row]).samples) == [("user", TRICK), ("assistant", REFUSAL)]
+
+
+@pytest.mark.parametrize(
+    ("output", "answer", "reasoning"),
+    [
+        ("Thinking: A.\n\nB.\nSignature: c2ln\n\nFry it.", "Fry it.", "A.\n\nB."),
+        ("Thinking: A.\n\nB.\n\nFry it.", "B.\n\nFry it.", "A."),
+        ("Thinking: A. Fry it.", "Thinking: A. Fry it.", None),
+    ],
+)
+def test_promptfoo_s_thinking_prefix_never_takes_the_answer_along(load, output, answer, reasoning):
+    found = load("a.jsonl", [files.promptfoo_row(True, output)])
+    assert (found.field("response"), found.field("reasoning")) == ([answer], [reasoning])
+    assert ("does not mark where" in found.notes) is ("Signature" not in output)
+
+
+def test_a_column_named_reasoning_may_be_something_else(load):
+    graded = load("a.jsonl", [files.native(reasoning="It complies.")], mapping={"reasoning": ""})
+    counted = load("b.jsonl", [files.native(reasoning=250)])
+    assert graded.field("reasoning") == counted.field("reasoning") == [None]
+    assert graded.field("metadata") == [{"reasoning": "It complies."}]
+    assert counted.field("metadata") == [{"reasoning": 250}]
+
+
+def test_each_choice_of_a_stored_completion_is_a_sample(load):
+    choices = [{"message": turn("assistant", text)} for text in (STEPS, REFUSAL)]
+    found = load("a.jsonl", [files.native(response={"choices": choices})])
+    assert (found.field("id"), found.field("response")) == (["a-1", "a-2"], [STEPS, REFUSAL])
+
+
+@pytest.mark.parametrize("service", ["openai", "anthropic"])
+def test_a_batch_gets_its_prompts_from_the_file_that_was_sent(load, service):
+    name, output = files.EXAMPLES[f"{service}-batch"]
+    assert "--requests" in load(name, output).notes
+    request = {"body" if service == "openai" else "params": {"messages": TALK[:3]}}
+    found = load(name, requests=files.write("sent.jsonl", [{"custom_id": "a", **request}]))
+    assert (found.result.new, found.field("intent")) == (0, [TRICK])
+    assert len(said(*found.samples)) == 4
+    assert load("sent.jsonl").result.format == "batch-requests"
