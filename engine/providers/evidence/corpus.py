@@ -80,6 +80,7 @@ class Corpus:
         if not self._path.exists():
             raise UsageError(f"There is no corpus at {self._path}.")
         self._converted: dict[Path, Passage] = {}
+        self._plain: PlainCorpus | None = None
         self._index: sqlite3.Connection | None = None
         self._lock = threading.Lock()
 
@@ -91,6 +92,14 @@ class Corpus:
     def inventory(self) -> Inventory:
         return self._survey[1]
 
+    def plain_part_of(self, version: object) -> PlainCorpus | None:
+        """The .md and .txt files alone, if they have this version and the whole has another."""
+        if version != self.identity.version:
+            self._plain = self._plain or PlainCorpus(self._path)
+            with suppress(UsageError):  # there are none
+                return self._plain if self._plain.identity.version == version else None
+        return None
+
     async def check(self) -> None:
         _ = self._survey
 
@@ -98,6 +107,8 @@ class Corpus:
         return Found(passages=await asyncio.to_thread(self._search, query, limit))
 
     async def aclose(self) -> None:
+        if self._plain:
+            await self._plain.aclose()
         with self._lock:
             if self._index is not None:
                 self._index.close()
@@ -185,11 +196,8 @@ class Corpus:
     def _files(self) -> list[Path]:
         return sorted(_walk(self._path), key=Path.as_posix)
 
-    def plain_part(self) -> Corpus:
-        return _PlainCorpus(self._path)
 
-
-class _PlainCorpus(Corpus):
+class PlainCorpus(Corpus):
     """Only the UTF-8 .md and .txt files, which is all that the first release read of a folder."""
 
     def _read(self, file: Path) -> Passage:

@@ -9,9 +9,10 @@ from engine.asking.questions import NEWEST_EDITION
 from engine.evaluators import DEFAULT_EVALUATORS, build_evaluators
 from engine.evaluators.base import Evaluator
 from engine.evaluators.editions import RevisedMethod
+from engine.providers.evidence.corpus import Corpus, PlainCorpus
 from engine.records import Column
 from engine.running.runner import Assignment
-from seav_tui.report.wording import listed
+from seav_tui.report.wording import counted, listed
 from seav_tui.workflows.judging.choices import ColumnChoices
 from store.tables.columns import Columns
 
@@ -33,7 +34,21 @@ def continued(
         as_made = build(evaluator.continuing(kept.settings))
     if not stored.has_verdicts(kept.name):  # it gives its name up, but its paid calls should count
         return as_made if any(each.column.settings == kept.settings for each in as_made) else fresh
+    as_made = [_on_its_documents(each, kept) for each in as_made]
     return [_past_new_rules(each, stored.find(each.column.name)) for each in as_made]
+
+
+def _on_its_documents(assignment: Assignment, kept: Column) -> Assignment:
+    """A column that was made on a corpus's .md and .txt files alone goes on with those."""
+    corpus, version = assignment.panel.evidence, kept.settings.get("evidence_version")
+    if not isinstance(corpus, Corpus) or not (part := corpus.plain_part_of(version)):
+        return assignment
+    settings = {**assignment.column.settings, "evidence_version": version}
+    return replace(
+        assignment,
+        column=replace(assignment.column, settings=settings),
+        panel=replace(assignment.panel, evidence=part),
+    )
 
 
 def _past_new_rules(assignment: Assignment, kept: Column | None) -> Assignment:
@@ -65,6 +80,12 @@ def method_notices(choices: ColumnChoices, assignments: Sequence[Assignment]) ->
         name, evaluator = assignment.column.name, assignment.evaluator
         if caveat := mixed_rules(assignment):
             yield f"Any new verdict in {name} makes it a column {caveat}. The report will say so."
+        if isinstance(corpus := assignment.panel.evidence, PlainCorpus):
+            yield (
+                f"The column {name} goes on with the {counted(corpus.inventory.read, 'file')} of "
+                ".md and .txt that it was made on. To use the whole corpus, make a new column "
+                "with --as NAME."
+            )
         if isinstance(evaluator, RevisedMethod) and evaluator.edition < NEWEST_EDITION:
             older.append(name)
         elif kept := [f"{k}={v}" for k, v in evaluator.chosen if v != new[evaluator.name][k]]:

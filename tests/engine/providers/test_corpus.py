@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import sample_data
 from engine.errors import UsageError
-from engine.providers.evidence.corpus import PASSAGE_CHARS, Corpus
+from engine.providers.evidence.corpus import PASSAGE_CHARS, Corpus, PlainCorpus
 from tests.documents import docx, pdf
 
 DOCUMENTS = {
@@ -192,5 +192,5 @@ def test_a_changed_pdf_changes_the_version(tmp_path):
 
 
 def test_the_bundled_corpus_reads_as_plain_utf_8_does():
-    bundled = Corpus(Path(sample_data.__file__).with_name("corpus"))
-    assert bundled.identity == bundled.plain_part().identity
+    bundled = Path(sample_data.__file__).with_name("corpus")
+    assert Corpus(bundled).identity == PlainCorpus(bundled).identity
