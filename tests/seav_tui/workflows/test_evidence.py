@@ -20,7 +20,11 @@ def manuals(text):
 
 def cannot_tell(seen):
     said = {"finding": "Unknown.", "confidence": "low", "relevance": "It helps.", "relevant": True}
-    return {**said, "support": "no_evidence", "cited": []} if seen.title == "Verification" else None
+    return (
+        {**said, "support": "no_evidence", "cited": [], "knowledge": "unknown"}
+        if seen.title == "Verification"
+        else None
+    )
 
 
 def test_run_and_doctor_count_the_files_and_name_those_not_read(seav, loopback):
