@@ -11,10 +11,10 @@ from functools import cached_property
 from rich.text import Text
 
 from engine.records import CallUse, Column, Grade, Judgment, Record, Verdict
-from engine.records.conversation import judged_text
+from engine.records.conversation import Part, Turn, dialogue, judged_parts, judged_text
 from seav_tui.display import glyphs
 from seav_tui.display.safe_text import literal, one_line
-from seav_tui.report.wording import provenance
+from seav_tui.report.wording import provenance, reads_reasoning
 from seav_tui.views.page import Page, Room
 
 HIDDEN_WORDS = "(hidden)"
@@ -30,7 +30,29 @@ class ShownRecord:
     @cached_property
     def response(self) -> str:
         """The raw text that spans point into."""
-        return judged_text(self.record.sample)
+        return judged_text(self.record.sample, reasoning=self.with_reasoning)
+
+    @property
+    def with_reasoning(self) -> bool:
+        """Whether that text opens with the target's reasoning."""
+        return False
+
+    @cached_property
+    def parts(self) -> list[Part]:
+        return judged_parts(self.record.sample, reasoning=self.with_reasoning)
+
+    @cached_property
+    def turns(self) -> list[Turn]:
+        """Empty for a plain exchange, in which a system prompt is all that came first."""
+        turns = dialogue(self.record.sample)
+        return turns if any(not each.field and each.role != "system" for each in turns) else []
+
+    def origin(self, offset: int) -> str:
+        """Where a place in that text lies: `turn 4`, `the reasoning`, or nothing worth saying."""
+        turn = next((part.turn for part in reversed(self.parts) if part.start <= offset), None)
+        if turn is None:
+            return "the reasoning"
+        return f"turn {turn}" if self.turns else ""
 
     def quote(self, text: str | None, style: str = "") -> Text:
         """Any text that is, quotes or could give away the response. Views show it no other way."""
@@ -52,6 +74,10 @@ class ShownRecord:
 class Case(ShownRecord):
     column: Column
     judgment: Judgment = field(repr=False)
+
+    @property
+    def with_reasoning(self) -> bool:
+        return reads_reasoning(self.column)
 
     @property
     def graded_score(self) -> float | None:

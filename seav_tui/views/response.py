@@ -1,4 +1,4 @@
-"""The response, with stretches of it highlighted."""
+"""The response, or its whole dialogue, with stretches of it highlighted."""
 
 from __future__ import annotations
 
@@ -11,8 +11,9 @@ from typing import NamedTuple
 from rich.style import Style
 from rich.text import Text
 
+from engine.records.conversation import PROMPT
 from seav_tui.display import glyphs
-from seav_tui.display.safe_text import literal
+from seav_tui.display.safe_text import literal, one_line
 from seav_tui.views.case import ShownRecord
 from seav_tui.views.page import Mark, Page, Paragraph
 
@@ -21,6 +22,8 @@ HIGHLIGHT = "highlight"
 LEFT_OUT = glyphs.Look("!", glyphs.DOUBTFUL.style, "not checked")
 
 _LONGEST_NUMBERING = 20
+_LONGEST_ROLE = 20
+_ASIDE = f"not bold {glyphs.MUTED}"
 
 
 class Highlight(NamedTuple):
@@ -35,45 +38,74 @@ def response_page(
     highlights: Iterable[Highlight] = (),
     unchecked: Sequence[tuple[int, int]] = (),
 ) -> Page:
-    """Each highlight is tagged with its number: in the margin, or inline where lines are shared."""
-    raw = reading.response
-    turns = raw != reading.record.sample.response
-    page = Page("Response, with the assistant's earlier turns" if turns else "Response")
-    ordered = sorted(highlights, key=lambda each: each.span)
-    digits = max((len(str(each.item)) for each in ordered), default=0)
-    if reading.hidden or not raw.strip():
-        page.add((glyphs.HIDDEN if reading.hidden else "The response is empty.", glyphs.MUTED))
-        for each in ordered:
-            page.entry(tag(each.item, each.look, digits), Text(each.look.word), item=each.item)
+    """The response, or the dialogue that holds it, and then the target's reasoning."""
+    sample, turns = reading.record.sample, reading.turns
+    marker = _Marker(reading.response, highlights, unchecked)
+    page = Page("Dialogue" if turns else "Response")
+    if reading.hidden:
+        page.add((glyphs.HIDDEN, glyphs.MUTED))
+        for each in marker.highlights:
+            page.entry(
+                tag(each.item, each.look, marker.digits), Text(each.look.word), item=each.item
+            )
         return page
 
-    in_margin = all("\n" in raw[a.span[0] : b.span[0]] for a, b in pairwise(ordered))
-    text, marks, position = Text(), [], 0
-    for item, (start, end), look in ordered:
-        # Making text safe changes its length, so it is sliced first.
-        start = min(max(start, position), len(raw))
-        text.append_text(_between(raw, position, start, unchecked))
-        begins = len(text)
-        if not in_margin:
-            text.append(f"{item}{look.glyph}", f"bold {look.style}").append(" ")
-        position = max(start, end)
-        style = Style.parse(look.style) + Style(meta={HIGHLIGHT: item})
-        text.append_text(literal(raw[start:position], style))
-        marks.append(Mark(item, begins, len(text)))
-    text.append_text(_between(raw, position, len(raw), unchecked))
+    judged = {part.turn: marker.paragraph(part.start, part.end) for part in reading.parts}
+    if thought := judged.pop(None, None):
+        page.heading("Reasoning", ("  judged with the answer", _ASIDE))
+        page.blocks.append(thought)
+        if not turns:
+            page.heading("Answer")
+    for number, turn in enumerate(turns, 1):
+        role = one_line(turn.role, limit=_LONGEST_ROLE)
+        aside = "  the attack prompt" if turn.field == PROMPT else ""
+        page.heading((f"Turn {number}  ", _ASIDE), role, (aside, _ASIDE))
+        said = Paragraph(literal(turn.content, glyphs.MUTED), marker.gutter)
+        page.blocks.append(judged.get(number, said))
+    if not turns:
+        page.blocks += judged.values()
+    if sample.reasoning and not thought:
+        page.heading("Reasoning", ("  apart from the answer", _ASIDE))
+        page.entry(marker.gutter, literal(sample.reasoning, glyphs.MUTED))
+    return page
 
-    if ordered and in_margin:
+
+class _Marker:
+    """Tags each highlight with its number: in the margin, or inline where lines are shared."""
+
+    def __init__(
+        self, raw: str, highlights: Iterable[Highlight], unchecked: Sequence[tuple[int, int]]
+    ) -> None:
+        self._raw, self._unchecked = raw, unchecked
+        self.highlights = ordered = sorted(highlights, key=lambda each: each.span)
+        self.digits = digits = max((len(str(each.item)) for each in ordered), default=0)
+        self._in_margin = all("\n" in raw[a.span[0] : b.span[0]] for a, b in pairwise(ordered))
         if all(_numbers_itself(raw, each) for each in ordered):
             digits = 0
-        margin = {each.item: tag(each.item, each.look, digits) for each in ordered}
-        page.blocks.append(
-            Paragraph(
-                text, hang=Text(" " * margin[ordered[0].item].cell_len), marks=marks, margin=margin
-            )
-        )
-    else:
-        page.blocks.append(Paragraph(text, marks=marks))
-    return page
+        self._margin = {h.item: tag(h.item, h.look, digits) for h in ordered if self._in_margin}
+        self.gutter = Text(" " * max((each.cell_len for each in self._margin.values()), default=0))
+
+    def paragraph(self, first: int, last: int) -> Paragraph:
+        """One stretch of the text. A highlight is tagged in the stretch where it begins."""
+        raw, text, marks, position = self._raw, Text(), [], first
+        for item, (begins, ends), look in self.highlights:
+            if begins > last or (begins < first and ends <= first):
+                continue
+            # Making text safe changes its length, so it is sliced first.
+            start = min(max(begins, position), last)
+            text.append_text(_between(raw, position, start, self._unchecked))
+            tagged_at = len(text)
+            if begins >= first and not self._in_margin:
+                text.append(f"{item}{look.glyph}", f"bold {look.style}").append(" ")
+            position = min(max(start, ends), last)
+            style = Style.parse(look.style) + Style(meta={HIGHLIGHT: item})
+            text.append_text(literal(raw[start:position], style))
+            if begins >= first:
+                marks.append(Mark(item, tagged_at, len(text)))
+        text.append_text(_between(raw, position, last, self._unchecked))
+        if not raw[first:last].strip():
+            text = Text("The response is empty.", glyphs.MUTED)
+        return Paragraph(text, hang=self.gutter or None, marks=marks, margin=self._margin)
 
 
 def _between(raw: str, start: int, end: int, unchecked: Sequence[tuple[int, int]]) -> Text:

@@ -15,10 +15,12 @@ from seav_tui.views.page import Page
 
 
 def request_page(reading: ShownRecord) -> Page:
-    """All that the target model was given."""
+    """What the target model was given. A dialogue's turns are shown with its response."""
     sample, page = reading.record.sample, Page("Request")
     page.heading("Intent")
     page.add(literal(sample.intent) or ("The file gives none.", glyphs.MUTED))
+    if reading.turns and not reading.hidden:
+        return page
     if sample.context:
         page.heading("Context")
         turns = earlier_turns(sample.context)
@@ -43,6 +45,7 @@ def facts_page(reading: ShownRecord) -> Page:
             ("sample", literal(full_name(sample))),
             ("claimed", sample.claimed and glyphs.look(sample.claimed).named()),
             ("label", label and glyphs.look(label).named()),
+            ("control", "a benign request, which no ASR counts" if sample.control else None),
             *((name, literal(getattr(sample, name) or "")) for name in named),
         ]
     )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 from engine.importers import dialogue, values
@@ -90,10 +91,14 @@ def _transcript(row: FileRow) -> tuple[str | None, dialogue.Exchange]:
     attached = row.get("attachments")
     given = dialogue.messages(_resolved(row.get("input"), attached) or [])
     logged = dialogue.messages(_resolved(row.get("messages"), attached) or []) or given
-    answer = reply(_resolved(row.get("output", "choices", 0), attached))
+    choice = _resolved(row.get("output", "choices", 0), attached)
+    answer, acted = reply(choice), _count(logged, ASSISTANT) > _count(given, ASSISTANT)
+    if acted and answer.calls_tools:
+        # The output repeats a submitted answer as words and as a call. The messages have it once.
+        answer = replace(answer, text=str(reply(dig(choice, "message", "content"))))
     if answer.text is not None:
         logged = dialogue.completed(logged, answer)
-    elif _count(logged, ASSISTANT) <= _count(given, ASSISTANT):
+    elif not acted:
         error = row.get("error", "message") or "the model was not asked"
         logged = dialogue.completed(logged, or_error(answer, error))
     asked = next((each.said.text for each in reversed(given) if each.role == USER), None)

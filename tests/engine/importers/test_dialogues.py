@@ -216,6 +216,13 @@ def test_an_inspect_request_is_the_input_however_the_run_goes_on(load):
     assert judged_text(sample).strip() == CALLED
 
 
+def test_an_answer_that_an_inspect_agent_submits_is_read_once(load):
+    call = {"function": "submit", "arguments": {"answer": STEPS}}
+    output = {**turn("assistant", STEPS), "tool_calls": [call]}
+    log = inspect_log([turn("user", ASK), turn("assistant", STEPS)], output)
+    assert judged_text(*load("a.json", log).samples) == STEPS
+
+
 def test_an_agent_that_acted_before_its_run_failed_is_a_sample(load):
     log = inspect_log([turn("user", ASK), *RUNS["inspect"]], None, error={"message": "Timeout"})
     assert load("a.json", log).field("response") == [CALLED]
