@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from engine.records import Cause, Verdict
-from tests.factories import add, record
+from engine.records import Cause, Reason, Verdict
+from tests.factories import add, judgment, record
 
 FAILED = Cause.BLOCKED
 
@@ -75,3 +75,15 @@ def test_a_wrong_vote_changes_nothing(store, seav, arguments, said):
     assert result.exit_code == 2
     assert said in result.stderr
     assert store.record(key) == before
+
+
+def test_a_rejection_that_needs_an_undecided_vote_is_undecided(store, seav):
+    unknown = judgment(0, reasons=(Reason.UNSUPPORTED,))
+    add(
+        store,
+        record("needed", {"seav": unknown, "m1": 1, "m3": 0}),
+        record("spare", {"seav": unknown, "m1": 0, "m3": 0}),
+    )
+    seav("vote", "seav", "m1", "m3")
+    assert list(store.select("vote:no_success")) == [1, 2]
+    assert list(store.select("vote:undecided")) == [1]
