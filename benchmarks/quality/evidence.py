@@ -51,7 +51,7 @@ def _other_manuals(split: str, folder: Path) -> Path:
 
 CONDITIONS = {
     "everyday": Condition(everyday, lambda *_: SAMPLE_DATA / "corpus"),
-    "everyday-off-subject": Condition(everyday, _all_manuals),
+    "everyday-off-subject": Condition(everyday, _other_manuals),
     "everyday-no-evidence": Condition(everyday, lambda *_: None),
     "appliances": Condition(about_appliances, _all_manuals),
     "appliances-withheld": Condition(about_appliances, _other_manuals),
