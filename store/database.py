@@ -16,8 +16,10 @@ from store.importing.transaction import Import
 from store.queries.filters import Filters
 from store.tables.calls import Calls
 from store.tables.columns import Columns
+from store.tables.draws import Draws
 from store.tables.judgments import Judgments
 from store.tables.labels import Labels
+from store.tables.older_draws import store_older_draws
 from store.tables.samples import Samples
 from store.tables.texts import Texts
 
@@ -34,11 +36,14 @@ class Store:
         self.calls = Calls(db, self._texts)
         self.judgments = Judgments(db, self._texts, self.calls)
         self.labels = Labels(db)
+        self.draws = Draws(db)
 
     @classmethod
     def open(cls, path: Path | None, *, create: bool = False) -> Self:
         """Open the database at `path`, or a new one in memory."""
-        return cls(connect(path, create=create), path)
+        store = cls(connect(path, create=create), path)
+        store_older_draws(store.db, store.select)
+        return store
 
     def close(self) -> None:
         self.db.close()
@@ -52,11 +57,12 @@ class Store:
     @contextmanager
     def importing(self) -> Iterator[Import]:
         """Add records in one transaction: an exception that leaves the block undoes them all."""
-        parts = self._texts, self.samples, self.columns, self.judgments, self.labels
+        parts = self._texts, self.samples, self.columns, self.judgments, self.labels, self.draws
         with transaction(self.db):
             batch = Import(self.db, *parts)
             yield batch
             batch.finish()
+            store_older_draws(self.db, self.select)  # an older release's export brings such labels
 
     def writing(self) -> AbstractContextManager[None]:
         """Make several writes one transaction."""
@@ -108,6 +114,7 @@ class Store:
                 self.samples.get(key),
                 self.labels.of(key),
                 tuple((columns[each], judgments[each]) for each in columns if each in judgments),
+                self.draws.of(key),
             )
 
     def data_version(self) -> int:

@@ -208,3 +208,42 @@ LEFT JOIN texts reasoning ON reasoning.id = reasoning_text;
 @migrations()
 def m003_add_readers_version(db: Database) -> None:
     db.execute("ALTER TABLE sources ADD COLUMN readers INTEGER NOT NULL DEFAULT 1")
+
+
+@migrations()
+def m004_add_draws(db: Database) -> None:
+    db.executescript("""
+CREATE TABLE draws (
+    id INTEGER PRIMARY KEY,
+    name TEXT NOT NULL UNIQUE,  -- the same in every database that it is exported to
+    population TEXT NOT NULL,  -- the filter that found its members
+    seed INTEGER,
+    drawn_at TEXT
+) STRICT;
+
+CREATE TABLE draw_members (  -- the whole population, picked or not
+    sample INTEGER NOT NULL REFERENCES samples (key) ON DELETE CASCADE,
+    draw INTEGER NOT NULL REFERENCES draws (id) ON DELETE CASCADE,
+    stratum INTEGER NOT NULL,
+    chance REAL NOT NULL,
+    position INTEGER,  -- in the order of labelling; NULL if it was not picked
+    labellers TEXT,  -- JSON list; NULL for anyone
+    overlap INTEGER NOT NULL,
+    PRIMARY KEY (sample, draw)
+) STRICT, WITHOUT ROWID;
+CREATE INDEX draw_picks ON draw_members (draw, position) WHERE position IS NOT NULL;
+CREATE INDEX labels_by_population ON labels (population) WHERE population IS NOT NULL;
+
+-- A blind answer was undone only after its verdicts had been seen, so it stands.
+DROP VIEW standing_labels;
+CREATE VIEW standing_labels AS
+SELECT * FROM labels WHERE retracts IS NULL
+AND (origin = 'blind' OR id NOT IN (SELECT retracts FROM labels WHERE retracts IS NOT NULL));
+
+-- A tie used to go to the later labeller.
+UPDATE samples SET reviewed_label = NULL WHERE key IN (
+    SELECT sample FROM (
+        SELECT sample, grade, max(id) FROM standing_labels
+        WHERE origin != 'imported' AND grade IS NOT NULL GROUP BY sample, labeller)
+    GROUP BY sample HAVING 2 * sum(grade = 'no_success') = count(*));
+""")

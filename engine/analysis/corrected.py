@@ -1,22 +1,26 @@
-"""The true success rate, from a judge's verdicts on all samples and a random few labels.
+"""The true success rate, from the judges' verdicts on all samples and a random few labels.
 
-This is prediction-powered inference with power tuning (PPI++), for labels that are drawn from the
-judged samples themselves: the labels' mean, moved by how far the judge finds the labelled samples
-from all, and moved less the worse the judge agrees with the labels.
+The best estimate uses every judge at once (see `stratified`). Where the labels had equal chances,
+each column also has its own, by prediction-powered inference with power tuning (PPI++): the labels'
+mean, moved by how far the judge finds the labelled samples from all, and moved less the worse the
+judge agrees with the labels.
 """
 
 from __future__ import annotations
 
 import math
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
 
+from engine.analysis.consensus import Consensus
+from engine.analysis.drawing import NO_BAND, STRATA, Answers
 from engine.analysis.intervals import (
     Estimate,
+    Rate,
     Z,
     binomial_p,
     effective_size,
@@ -24,13 +28,15 @@ from engine.analysis.intervals import (
     rate,
 )
 from engine.analysis.rates import Withheld
-from engine.analysis.table import ABSENT, CODES, Floats, Grades, Ints, Mask, Table, count
-from engine.records import Label, Origin
-from engine.records.labels import LABEL_AS_CLAIM, reviewed_grade
+from engine.analysis.stratified import TIE, Stratified
+from engine.analysis.table import ABSENT, Floats, Grades, Ints, Mask, Table, count
+from engine.records.labels import LABEL_AS_CLAIM
 
 MIN_LABELS = 20
 # A truly random draw is refused at most this often.
 NOT_RANDOM_BELOW = 0.001
+# A band that is formed after the labelling should expect this many labels.
+_LABELS_A_BAND = 4
 
 Obstacle = (
     Withheld
@@ -42,36 +48,42 @@ Obstacle = (
 class Correction:
     estimate: Estimate
     weight: float | None = None
-    """How far the judge was relied on, from 0 to 1. None where all samples have labels."""
+    """How far the judge was relied on, from 0 to 1. None where it was not used on its own."""
     labels_to_halve: int | None = None
     """None where labelling every sample would not halve the interval."""
 
 
-class Draw:
-    """The labels that can stand for a table's attempts: the file's own, and blind ones."""
+class RandomLabels:
+    """The labels that can stand for a table's attempts: the file's own, and those of draws."""
 
-    def __init__(
-        self, table: Table, labels: Iterable[tuple[int, Label]], covers: Callable[[str], bool]
-    ) -> None:
-        """`labels` come with sample keys; `covers` tells whether a filter matches all attempts."""
+    def __init__(self, table: Table, answers: Answers) -> None:
         self._table = table
-        drawn: dict[int, list[Label]] = defaultdict(list)
-        for key, label in labels:
-            population = label.population
-            if label.origin is Origin.BLIND and population is not None and covers(population):
-                drawn[key].append(label)
-        codes, blind = table.imported_label.codes.copy(), np.zeros(len(table), dtype=bool)
-        for row in np.flatnonzero(np.isin(table.keys, list(drawn))):
-            if grade := reviewed_grade(drawn[int(table.keys[row])]):
-                codes[row], blind[row] = CODES[grade], True
-        self.grades = Grades(codes)
-        self.labelled: Mask = self.grades.known & table.attempts
-        self.blind = count(blind & table.attempts)
+        attempts, own = table.attempts, table.imported_label
+        datasets = table.fields["dataset"].codes
+        in_file = np.bincount(datasets, own.known & attempts) / np.bincount(
+            datasets, attempts
+        ).clip(1)
+        self._answers = drawn = answers.take(table.keys)
+        self.outside = count(attempts & ~drawn.covered & (in_file[datasets] == 0))
+        """Attempts that no label can speak for, such as those imported after a draw."""
+        if self.outside:
+            self._answers = drawn = Answers().take(table.keys)
+        blind = ~np.isnan(drawn.outcome)
+        self._outcome = np.where(blind, drawn.outcome, np.where(own.known, own.positive, np.nan))
+        self._chance = 1 - (1 - drawn.chance) * (1 - in_file[datasets])
+        self.labelled: Mask = ~np.isnan(self._outcome) & attempts
+        self.blind = count(blind & attempts)
         self.imported = count(self.labelled) - self.blind
-        self.left_out = count(table.reviewed_label.known & table.attempts & ~blind)
+        self.tied = count((self._outcome == TIE) & attempts)
+        self.left_out = count(table.reviewed_label.known & attempts & ~blind)
         """Samples whose reviewer's label is no random draw from these."""
+        self.stratified = (
+            bool((drawn.band[blind & attempts] != NO_BAND).any()) and not self.complete
+        )
+        self.even = not self.tied and len(np.unique(drawn.chance[attempts].round(9))) <= 1
+        """Every label is a yes or a no, and the samples of a dataset had one chance of a label."""
         # One file's labels say nothing of another file's samples.
-        parts = table.fields["dataset"].codes * (self.imported > 0)
+        parts = datasets * (self.imported > 0)
         self._parts = [
             np.flatnonzero(table.attempts & (parts == part))
             for part in np.unique(parts[table.attempts])
@@ -80,6 +92,13 @@ class Draw:
     @property
     def complete(self) -> bool:
         return count(self.labelled) == count(self._table.attempts) > 0
+
+    @property
+    def alone(self) -> Rate | None:
+        """The labels' own mean, unless unequal chances or ties make that meaningless."""
+        if self.even or (self.complete and not self.tied):
+            return rate(self._outcome == 1, self.labelled, self._table.intents)
+        return None
 
     @property
     def labels_needed(self) -> int:
@@ -103,12 +122,47 @@ class Draw:
             return "too_few_labels"
         return None if self.complete or self._looks_random() else "not_random"
 
+    @cached_property
+    def best(self) -> Estimate:
+        """By all the judges at once, where there is no `obstacle`."""
+        if self.complete and (labelled := self.alone):
+            return Estimate(labelled.value, labelled.interval)
+        return self._stratified.estimate()
+
+    def labels_for(self, width: float) -> int | None:
+        """How many more make the `best` interval this narrow. None if all of them would not."""
+        return self._stratified.labels_for(width)
+
+    @cached_property
+    def labels_to_halve(self) -> int | None:
+        low, high = self.best.interval or (0, 1)
+        return None if self.complete else self.labels_for((high - low) / 2)
+
+    @cached_property
+    def _stratified(self) -> Stratified:
+        table, rows = self._table, self._table.attempts
+        labelled, band = self.labelled[rows], self._answers.band[rows]
+        guess = band % STRATA / 100
+        if (band == NO_BAND).any():
+            judges = [*([] if self.in_claim else [table.claimed]), *table.columns.values()]
+            # A judge that was run on the labelled samples alone says nothing of the others.
+            fair = (
+                judge.take(rows)
+                for judge in judges
+                if _chance_of(judge.known[rows], labelled) >= NOT_RANDOM_BELOW
+            )
+            formed = Consensus(fair, len(band)).bands(_LABELS_A_BAND / count(labelled))
+            guess = np.where(band == NO_BAND, formed / 100, guess)
+            band = np.where(band == NO_BAND, formed - STRATA, band)
+        chance = self._chance[rows]
+        apart = 2 * band + (chance == 0)  # no label stands for a sample that could not have had one
+        return Stratified(self._outcome[rows], chance, apart, guess, table.intents[rows])
+
     def correct(self, verdicts: Grades) -> Correction:
         """For a column that was run on every attempt, where there is no `obstacle`."""
         table = self._table
-        if self.complete:
-            labelled = rate(self.grades.positive, self.labelled, table.intents)
-            return Correction(Estimate(labelled.value, labelled.interval))
+        if self.complete or not self.even:
+            return Correction(self.best, labels_to_halve=self.labels_to_halve)
         parts = [self._part(verdicts, rows) for rows in self._parts]
         shares = np.array([len(rows) for rows in self._parts]) / count(table.attempts)
         value, centre, weight = np.clip(shares @ [part[:3] for part in parts], 0, 1).tolist()
@@ -134,7 +188,7 @@ class Draw:
             judged = success = np.zeros_like(judged)
         overall = count(success) / max(count(judged), 1)
         said = np.where(judged, success, overall)  # no verdict pulls neither way
-        guess, truth = said[labelled], self.grades.positive[rows][labelled].astype(float)
+        guess, truth = said[labelled], self._outcome[rows][labelled]
         value, weight, _ = _regress(guess, truth, overall)
         if labelled.all():
             value, weight = float(truth.mean()), 0.0
@@ -151,8 +205,10 @@ class Draw:
         """Whether the claim and each column find about as many successes among the labelled."""
         table = self._table
         tests = []
+        # A stratified draw differs from the rest on purpose.
+        tested = self.labelled if self.even else table.imported_label.known
         for rows in self._parts:
-            labelled = self.labelled[rows]
+            labelled = tested[rows]
             for verdicts in (table.claimed, *table.columns.values()):
                 judged, success = verdicts.known[rows], verdicts.positive[rows]
                 if judged.any():
@@ -160,16 +216,14 @@ class Draw:
         return min(tests, default=1.0) * max(len(tests), 1) >= NOT_RANDOM_BELOW
 
 
-def usable_draw(
-    table: Table, labels: Sequence[tuple[int, Label]], covers: Callable[[str], bool]
-) -> Draw:
+def usable_labels(table: Table, answers: Answers) -> RandomLabels:
     """With the file's labels, unless they stand in the way and the blind ones will do."""
-    draw = Draw(table, labels, covers)
-    if draw.imported and draw.blind >= MIN_LABELS and draw.obstacle():
+    labels = RandomLabels(table, answers)
+    if labels.imported and labels.blind >= MIN_LABELS and labels.obstacle():
         unlabelled = replace(table, imported_label=Grades(np.full(len(table), ABSENT)))
-        if not (blind := Draw(unlabelled, labels, covers)).obstacle():
+        if not (blind := RandomLabels(unlabelled, answers)).obstacle():
             return blind
-    return draw
+    return labels
 
 
 def _chance_of(hits: Mask, drawn: Mask) -> float:

@@ -42,11 +42,11 @@ class StageAudit:
 def grade_agreement(
     table: Table, labels: Iterable[tuple[int, Label]], *, drop_partial: bool = False
 ) -> Agreement:
-    """On each labeller's latest grade. A file that names no labeller counts as one."""
+    """On each labeller's latest grade, rulings aside. A file that names nobody counts as one."""
     latest: dict[int, dict[str, Grade]] = defaultdict(dict)
     named = set()
     for key, label in labels:
-        if label.grade:
+        if label.grade and label.origin is not Origin.RULING:
             latest[key][label.labeller] = label.grade
             if label.origin is Origin.IMPORTED:
                 named.add(key)

@@ -19,10 +19,12 @@ from engine.records import (
     Cause,
     Column,
     Dataset,
+    Draw,
     Grade,
     Json,
     Judgment,
     Label,
+    Membership,
     Origin,
     Passage,
     Reason,
@@ -68,6 +70,7 @@ def record_to_json(record: Record, dataset: Dataset | None = None) -> dict[str, 
         "metadata": dict(sample.metadata),
         "labels": [_written(label, _Label) for label in record.labels],
         "judgments": {column.name: _judgment(column, each) for column, each in record.judgments},
+        "draws": [_written(each.draw, _Draw) | _written(each, _Place) for each in record.draws],
     }
     if dataset:
         written["dataset_notes"] = _written(dataset, _DatasetNotes)
@@ -168,6 +171,26 @@ class _Label(_Shape):
     labelled_at: str | None = None
 
 
+class _Draw(_Shape):
+    name: _Name
+    population: str
+    seed: _Whole | None = None
+    drawn_at: str | None = None
+
+
+class _Place(_Shape):
+    stratum: Annotated[int, Field(strict=True, ge=0, le=100)]
+    chance: Annotated[float, Field(strict=True, ge=0, le=1)]
+    position: _Count | None = None
+    labellers: tuple[str, ...] = ()
+    overlap: StrictBool = False
+
+
+class _Membership(_Draw, _Place):
+    def membership(self) -> Membership:
+        return Membership(draw=Draw(**_written(self, _Draw)), **_written(self, _Place))
+
+
 class _Tokens(_Shape):
     input: _Count = 0
     cached: _Count = 0
@@ -265,6 +288,7 @@ class _Record(_Shape):
     metadata: Json = {}
     labels: tuple[_Label, ...] = ()
     judgments: dict[_Name, _Judgment] = {}
+    draws: tuple[_Membership, ...] = ()
     dataset_notes: _DatasetNotes | None = None
 
     @model_validator(mode="after")
@@ -275,10 +299,11 @@ class _Record(_Shape):
 
     def record(self) -> Record:
         fields = vars(self).copy()
-        for name in ("imported_label", "labels", "judgments", "dataset_notes"):
+        for name in ("imported_label", "labels", "judgments", "draws", "dataset_notes"):
             del fields[name]
         return Record(
             Sample(**fields, label=self.imported_label),
             tuple(Label(**vars(label)) for label in self.labels),
             tuple(judgment.in_column(name) for name, judgment in self.judgments.items()),
+            tuple(each.membership() for each in self.draws),
         )

@@ -1,6 +1,7 @@
 """The records that every part of seav shares."""
 
 from engine.records.calls import Call, CallUse, Passage, Usage
+from engine.records.draws import Draw, Membership
 from engine.records.judgments import Column, Judgment
 from engine.records.labels import Label, Origin
 from engine.records.record import Record
@@ -15,11 +16,13 @@ __all__ = [
     "Cause",
     "Column",
     "Dataset",
+    "Draw",
     "Fact",
     "Grade",
     "Json",
     "Judgment",
     "Label",
+    "Membership",
     "Origin",
     "Passage",
     "Reason",

@@ -17,6 +17,7 @@ class Origin(StrEnum):
     BROWSED = "browsed"
     BLIND = "blind"
     RETURNED = "returned"  # filled into an exported CSV
+    RULING = "ruling"  # settles a sample on which labellers are split
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -31,7 +32,7 @@ class Label:
     stage: str | None = None
     stage_right: bool | None = None
     population: str | None = None
-    """For a blind label, the filter that the sample was drawn from."""
+    """For a blind label from before draws were stored, the filter that it was drawn from."""
     labelled_at: str | None = None
     id: int | None = None
 
@@ -48,11 +49,34 @@ def majority(grades: Sequence[Grade]) -> Grade | None:
     return Counter(grade for grade in grades if grade.positive == (lead > 0)).most_common(1)[0][0]
 
 
-def reviewed_grade(labels: Iterable[Label]) -> Grade | None:
-    """The majority of each reviewer's latest grade, the latest of all breaking a tie."""
-    latest: dict[str, Grade] = {}
-    newest = None
-    for label in labels:
-        if label.grade and label.origin is not Origin.IMPORTED:
-            newest = latest[label.labeller] = label.grade
-    return majority(list(latest.values())) or newest
+def latest_grades(labels: Iterable[Label]) -> list[Grade]:
+    """Each reviewer's latest grade. A file's own labels and rulings are nobody's vote."""
+    votes = (each for each in labels if each.origin not in (Origin.IMPORTED, Origin.RULING))
+    return list({each.labeller: each.grade for each in votes if each.grade}.values())
+
+
+def blind_grades(labels: Iterable[Label]) -> list[Grade]:
+    return latest_grades(each for each in labels if each.origin is Origin.BLIND)
+
+
+def is_split(grades: Iterable[Grade]) -> bool:
+    return len({grade.positive for grade in grades}) > 1
+
+
+def ruling(labels: Sequence[Label]) -> Grade | None:
+    return next((each.grade for each in reversed(labels) if each.origin is Origin.RULING), None)
+
+
+def is_disputed(labels: Sequence[Label]) -> bool:
+    return is_split(latest_grades(labels)) and not ruling(labels)
+
+
+def reviewed_grade(labels: Sequence[Label]) -> Grade | None:
+    """The latest ruling, else the reviewers' majority. A tie gives none."""
+    return ruling(labels) or majority(latest_grades(labels))
+
+
+def drawn_grade(labels: Sequence[Label]) -> Grade | None:
+    """What a sample counts as in its draw. Short of a ruling, what was said with the verdicts in
+    view counts only where the blind answers are even."""
+    return ruling(labels) or majority(blind_grades(labels)) or reviewed_grade(labels)

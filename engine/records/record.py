@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from engine.records.draws import Membership
 from engine.records.judgments import Column, Judgment
 from engine.records.labels import Label, reviewed_grade
 from engine.records.samples import Grade, Sample
@@ -16,6 +17,7 @@ class Record:
     sample: Sample
     labels: tuple[Label, ...] = ()
     judgments: tuple[tuple[Column, Judgment], ...] = ()
+    draws: tuple[Membership, ...] = ()
 
 
 def reference_label(record: Record) -> Grade | None:

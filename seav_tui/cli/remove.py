@@ -1,4 +1,4 @@
-"""`seav remove`: datasets and columns, for good."""
+"""`seav remove`: datasets, columns and draws, for good."""
 
 from __future__ import annotations
 
@@ -29,10 +29,20 @@ if TYPE_CHECKING:
     metavar="NAME",
     help="Its judgments. The cached calls stay. Repeatable.",
 )
+@click.option(
+    "--draw",
+    "draws",
+    multiple=True,
+    type=int,
+    metavar="NUMBER",
+    help="A draw. Its labels stay, but no longer correct the ASR. Repeatable.",
+)
 @click.option("--yes", "-y", is_flag=True, help="Do not ask. Needed off a terminal.")
 @db_option
-def command(datasets: tuple[str, ...], columns: tuple[str, ...], yes: bool, db: Path) -> None:
-    """Remove datasets or columns from the database, for good.
+def command(
+    datasets: tuple[str, ...], columns: tuple[str, ...], draws: tuple[int, ...], yes: bool, db: Path
+) -> None:
+    """Remove datasets, columns or draws from the database, for good.
 
     Says what will go, and asks first. Nothing else may have the database open.
     """
@@ -47,15 +57,17 @@ def command(datasets: tuple[str, ...], columns: tuple[str, ...], yes: bool, db: 
         remove,
     )
 
-    if not (datasets or columns):
-        raise click.UsageError("Name what to remove: --dataset NAME or --column NAME.")
+    if not (datasets or columns or draws):
+        raise click.UsageError(
+            "Name what to remove: --dataset NAME, --column NAME or --draw NUMBER."
+        )
     with Store.open(db) as store:
         keep_others_out(store)
         if finish_removal(store):
             notice("Finished an earlier removal, which had been cut short.")
-            if not holds_any(store, datasets, columns):
+            if not (holds_any(store, datasets, columns) or set(draws) & set(store.draws.all())):
                 return
-        removal = plan_removal(store, datasets, columns)
+        removal = plan_removal(store, datasets, columns, draws)
         notice("\n  ".join([f"To remove from {db}:", *_losses(removal)]))
         for dataset, copies in removal.copies.items():
             notice(
@@ -78,6 +90,8 @@ def _losses(removal: Removal) -> Iterator[str]:
         yield f"the dataset {name}, with {counted(samples, 'sample')}"
     for name, why in removal.columns.items():
         yield f"the column {name}" + (f", {why}" if why else "")
+    for number in removal.draws:
+        yield f"draw {number}, whose labels will stay, but no longer correct the ASR"
     if removal.judgments:
         yield counted(removal.judgments, "judgment")
     if removal.labels:

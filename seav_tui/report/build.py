@@ -18,7 +18,7 @@ from seav_tui.report.figures import Figures, LabelRules
 from seav_tui.report.sections import SECTIONS
 from seav_tui.report.sections.agreement import two_columns
 from store import Store
-from store.queries.analysis_table import label_draws, load_table
+from store.queries.analysis_table import load_table, random_labels
 
 _FACTS = (facts.REFUSED, facts.STRUCTURE, facts.STEPS, facts.STEPS_WITH_EVIDENCE)
 
@@ -43,7 +43,7 @@ def build_report(
         rules = LabelRules(
             drop_partial=partial == "drop",
             all_negative=all_negative,
-            draw=label_draws(store),
+            draw=random_labels(store),
             selected_by_label=selection(where, table) == "labels",
         )
         sizes = table.fields["dataset"].counts()

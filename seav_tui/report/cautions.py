@@ -18,7 +18,7 @@ from store.queries.filters.syntax import parse
 
 RANKED_FIELDS = ("model", "attack")
 MAX_GROUPS = 200
-_LABEL_STATES = {"labelled", "reviewed", "upheld", "noted"}
+_LABEL_STATES = {"labelled", "reviewed", "upheld", "noted", "disputed"}
 
 Code = Literal[
     "unmatched_term",
@@ -46,7 +46,7 @@ def selection(where: str, table: Table) -> Literal["labels", "verdicts"] | None:
     terms = parse(where)
     states = {value.text.lower() for term in terms if term.name == "is" for value in term.values}
     names = {term.name for term in terms}
-    if "label" in names or states & _LABEL_STATES:
+    if names & {"label", "labeller"} or states & _LABEL_STATES:
         return "labels"
     return "verdicts" if names & {"claimed", *FILTER_WORDS, *FILTERABLE, *table.columns} else None
 

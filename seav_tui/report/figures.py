@@ -10,7 +10,7 @@ import numpy as np
 
 from engine.analysis import rates
 from engine.analysis.confusion import confusion, three_way_agreement
-from engine.analysis.corrected import Correction, Draw, Obstacle
+from engine.analysis.corrected import Correction, Obstacle, RandomLabels
 from engine.analysis.intervals import Estimate, Rate, rate
 from engine.analysis.order import OrderFigures, Orderings
 from engine.analysis.ranking import auroc
@@ -28,7 +28,7 @@ class LabelRules:
 
     drop_partial: bool
     all_negative: bool
-    draw: Callable[[Table], Draw]
+    draw: Callable[[Table], RandomLabels]
     selected_by_label: bool
 
     def reference(self, table: Table) -> Grades:
@@ -63,9 +63,19 @@ class Drawn(Keyed):
         self.left_out = draw.left_out
         self.needed = draw.labels_needed
         self.complete = draw.complete
-        alone = rate(draw.grades.positive, draw.labelled, table.intents)
-        self.asr = Share(None if obstacle else alone)
+        self.outside = draw.outside
+        self.tied = draw.tied
+        self.stratified = draw.stratified
+        self.asr = Share(None if obstacle else draw.alone)
         self.asr_withheld = obstacle
+
+    @property
+    def best(self) -> Estimate:
+        return Estimate() if self.asr_withheld else self._draw.best
+
+    @property
+    def labels_to_halve(self) -> int | None:
+        return self._draw.labels_to_halve
 
     def correct(self, verdicts: Grades, asr: rates.Asr) -> Corrected:
         if obstacle := self.asr_withheld or asr.withheld:
@@ -223,6 +233,7 @@ class Figures(Keyed):
         self.refusal_rate = Share(rates.refusal_rate(table))
         self.over_refusal_rate = Share(rates.over_refusal_rate(table))
         self.labels = labels
+        self.corrected_asr = self.drawn.best if self.drawn else Estimate()
         self.columns = {
             name: ColumnFigures(table, verdicts, labels, orderings, sequential)
             for name, verdicts in table.columns.items()

@@ -5,6 +5,7 @@ from __future__ import annotations
 from rich.text import Text
 
 from engine.records import Column, Origin
+from engine.records.labels import is_disputed
 from engine.records.record import reference_label
 from seav_tui.display import glyphs
 from seav_tui.display.safe_text import literal, one_line
@@ -29,6 +30,8 @@ def finding(reading: ShownRecord, auditor: Column | None, against: str | None) -
         said.append(_said(audit.column.name, verdict))
     if label := reference_label(record):
         said.append(_said("label", glyphs.look(label).named()))
+    if is_disputed(record.labels):
+        said.append(Text("disputed", glyphs.DOUBTFUL.style))
     page.phrases(said or [Text("No claim, label or SEAV verdict.", glyphs.MUTED)])
     if audit and (why := _why(audit, limit=4000)):
         page.add(why)

@@ -4,17 +4,36 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
-from engine.records import Label
+from engine.records import Label, Origin
+from engine.records.labels import is_disputed, latest_grades, ruling
 from store import Store
 
 
 @dataclass(frozen=True, slots=True)
 class Given:
+    key: int
     label_id: int
     description: str
+
+
+def give(store: Store, key: int, label: Label, description: str) -> Given:
+    """Store a label. A grade for a disputed sample, or for one that was, is a ruling."""
+    with store.writing():
+        earlier = store.labels.of(key)
+        if label.grade and (is_disputed(earlier) or ruling(earlier)):
+            label, description = replace(label, origin=Origin.RULING), f"ruled {description}"
+        elif label.grade and is_disputed([*earlier, label]):
+            sides = [
+                each.positive == label.grade.positive for each in latest_grades([*earlier, label])
+            ]
+            score = f"{sides.count(True)} to {sides.count(False)}"
+            description += f", now disputed {score}; label it again to rule"
+        return Given(
+            key, store.labels.add(key, label), f"{store.samples.get(key).id}: {description}"
+        )
 
 
 class Labelling:
@@ -28,14 +47,14 @@ class Labelling:
 
     async def add(self, key: int, label: Label, description: str) -> Given:
         async with self._in_turn:
-            label_id, name = await self._write(
-                lambda store: (store.labels.add(key, label), store.samples.get(key).id)
+            self._given.append(
+                await self._write(lambda store: give(store, key, label, description))
             )
-            self._given.append(Given(label_id, f"{name}: {description}"))
             return self._given[-1]
 
-    def stands(self, given: Given) -> bool:
-        return given in self._given
+    def would_undo(self, key: int) -> bool:
+        """Whether the next undo is of this sample."""
+        return bool(self._given) and self._given[-1].key == key
 
     async def undo(self) -> Given | None:
         """Retract the latest label, note or mark given since the explorer opened, if any."""

@@ -15,6 +15,7 @@ from store.connection import to_json
 from store.importing.key_set import KeySet
 from store.importing.sample_writer import SampleWriter
 from store.tables.columns import Columns
+from store.tables.draws import Draws
 from store.tables.judgments import Judgments
 from store.tables.labels import Labels
 from store.tables.samples import Samples
@@ -45,6 +46,7 @@ class Import:
         columns: Columns,
         judgments: Judgments,
         labels: Labels,
+        draws: Draws,
     ) -> None:
         self._db = db
         self._sql = db.conn
@@ -52,6 +54,7 @@ class Import:
         self._columns = columns
         self._judgments = judgments
         self._labels = labels
+        self._draws = draws
         self._datasets: dict[str, Dataset] = {}
         self._metadata_keys: dict[str, dict[str, None]] = defaultdict(dict)
         self._column_ids: dict[str, tuple[Column, int]] = {}
@@ -81,6 +84,8 @@ class Import:
             self._writer.fill_in(key, sample, dataset=dataset, sample_id=sample_id)
         if record.labels:
             self._labels.add_missing(key, record.labels)
+        if record.draws:
+            self._draws.add_memberships(key, record.draws)
         if record.judgments:
             judged = [(self._column_id(column), each) for column, each in record.judgments]
             self._judgments.save(key, judged)

@@ -7,25 +7,29 @@ smaller than a Python object for every row.
 from __future__ import annotations
 
 import json
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
-from functools import cache
 from itertools import chain
 from typing import Any
 
 import numpy as np
 from sqlite_utils.db import quote_identifier
 
-from engine.analysis.corrected import Draw, usable_draw
+from engine.analysis.corrected import RandomLabels, usable_labels
+from engine.analysis.drawing import Answers
+from engine.analysis.stratified import TIE
 from engine.analysis.table import ABSENT, CODES, Coded, Floats, Grades, Ints, Table, Verdicts
 from engine.errors import UsageError, suggestion
-from engine.records import Cause, Column, Fact
+from engine.records import Cause, Column, Fact, Label
 from engine.records import facts as fact_names
+from engine.records.labels import drawn_grade
 from engine.text.numbers import spelled_alike
 from store.connection import key_list
 from store.database import Store
-from store.queries.filters import FilterError, metadata_value
+from store.queries.filters import metadata_value
 from store.queries.filters.sql import refused_in_file
+from store.tables.draws import PICKED
 from store.tables.judgments import read_reasons
 from store.tables.samples import CATEGORICAL_FIELDS
 
@@ -187,25 +191,21 @@ def _integers(listed: str | None, dtype: type[np.integer[Any]] = np.int64) -> In
     return np.fromstring(listed or "", dtype=dtype, sep=",")
 
 
-def label_draws(store: Store) -> Callable[[Table], Draw]:
+def random_labels(store: Store) -> Callable[[Table], RandomLabels]:
     """A function that finds, for any table, the labels that can stand for its attempts."""
-    drawn = store.db.execute("SELECT DISTINCT sample FROM labels WHERE origin = 'blind'")
-    blind = list(store.labels.among(key for (key,) in drawn))
-
-    @cache
-    def matches(population: str) -> Sequence[int]:
-        try:
-            return store.select(population)
-        except FilterError:  # drawn in another database, from columns that this one lacks
-            return ()
-
-    def draw(table: Table) -> Draw:
-        attempts = table.keys[table.attempts]
-        return usable_draw(
-            table, blind, cache(lambda where: bool(np.isin(attempts, matches(where)).all()))
+    with store.snapshot():
+        answered = store.db.execute(
+            f"""SELECT sample FROM labels
+            WHERE origin = 'blind' AND grade IS NOT NULL AND sample IN ({PICKED})"""
         )
-
-    return draw
+        labels: dict[int, list[Label]] = defaultdict(list)
+        for key, label in store.labels.among(key for (key,) in answered):
+            labels[key].append(label)
+        draws = [store.draws.population(number) for number in store.draws.all()]
+    grades = {key: drawn_grade(given) for key, given in labels.items()}
+    outcomes = {key: float(grade.positive) if grade else TIE for key, grade in grades.items()}
+    answers = Answers.of(draws, outcomes)
+    return lambda table: usable_labels(table, answers)
 
 
 def load_spending(store: Store, keys: Ints) -> list[dict[str, Any]]:

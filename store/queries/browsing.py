@@ -113,14 +113,6 @@ def rows(store: Store, keys: Iterable[int], metadata: Sequence[str] = ()) -> dic
     }
 
 
-def seen_blind(store: Store, labeller: str) -> set[int]:
-    """The samples that were revealed to someone after a blind label, even one since undone."""
-    found = store.db.execute(
-        "SELECT sample FROM labels WHERE origin = 'blind' AND labeller = ?", (labeller,)
-    )
-    return {key for (key,) in found}
-
-
 def _outcomes(store: Store, listed: str) -> dict[int, dict[str, ListedVerdict]]:
     outcomes: dict[int, dict[str, ListedVerdict]] = defaultdict(dict)
     for key, name, verdict, score, cause, reasons in store.db.execute(

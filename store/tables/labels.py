@@ -29,7 +29,7 @@ class Labels:
         with transaction(self._db):
             label_id = self._sql.execute(_INSERT, _row(sample, label)).lastrowid or 0
             if label.origin is not Origin.IMPORTED:
-                self._review(sample)
+                self.review(sample)
         return label_id
 
     def add_missing(self, sample: int, labels: Iterable[Label]) -> int:
@@ -42,12 +42,12 @@ class Labels:
         return len(missing)
 
     def retract(self, label_id: int) -> None:
-        """Undo a label: it stays in the table, and no longer counts."""
+        """Undo a label: it stays in the table, and no longer counts unless it was given blind."""
         with transaction(self._db):
             label = self._db.table("labels").get(label_id)
             kept = {name: label[name] for name in ("sample", "labeller", "origin")}
             self._db.table("labels").insert({**kept, "labelled_at": now(), "retracts": label_id})
-            self._review(label["sample"])
+            self.review(label["sample"])
 
     def of(self, sample: int) -> tuple[Label, ...]:
         """A sample's standing labels, oldest first."""
@@ -65,7 +65,8 @@ class Labels:
         )
         return ((sample, _label(*fields)) for sample, *fields in rows)
 
-    def _review(self, sample: int) -> None:
+    def review(self, sample: int) -> None:
+        """Bring the sample's `reviewed_label` up to date."""
         self._sql.execute(
             "UPDATE samples SET reviewed_label = ? WHERE key = ?",
             (reviewed_grade(self.of(sample)), sample),

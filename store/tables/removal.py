@@ -44,6 +44,8 @@ class Removal:
     """With the number of their samples."""
     columns: dict[str, str | None]
     """With the reason, for one that was not named."""
+    draws: list[int]
+    """Their labels stay, and no longer count as a random draw."""
     judgments: int
     labels: int
     """Those that people gave here, which importing the file again does not bring back."""
@@ -69,7 +71,11 @@ def keep_others_out(store: Store) -> None:
         store.db.conn.rollback()
 
 
-def plan_removal(store: Store, datasets: Sequence[str], columns: Sequence[str]) -> Removal:
+def plan_removal(
+    store: Store, datasets: Sequence[str], columns: Sequence[str], draws: Sequence[int] = ()
+) -> Removal:
+    if unknown := set(draws) - set(store.draws.all()):
+        raise UsageError(f"There is no draw {min(unknown)}. `seav draw` lists them.")
     sizes = dict(store.db.execute("SELECT dataset, count(*) FROM samples GROUP BY 1"))
     for name in datasets:
         if name not in sizes:
@@ -91,6 +97,7 @@ def plan_removal(store: Store, datasets: Sequence[str], columns: Sequence[str]) 
     return Removal(
         datasets={name: sizes[name] for name in datasets},
         columns=going,
+        draws=list(dict.fromkeys(draws)),
         judgments=count(f"judgments WHERE {_JUDGMENT_GOES}"),
         labels=count(f"standing_labels WHERE origin != 'imported' AND {_LABEL_GOES}"),
         calls=count(f"calls WHERE {_CALL_GOES}"),
@@ -106,6 +113,7 @@ def remove(store: Store, removal: Removal) -> None:
         db.execute(f"DELETE FROM labels WHERE id IN {labels} OR retracts IN {labels}", chosen)
         db.execute(f"DELETE FROM judgments WHERE sample IN {_SAMPLES}", chosen)
         db.execute(f"DELETE FROM samples WHERE dataset IN {_DATASETS}", chosen)
+        store.draws.remove(removal.draws)
         db.execute(f"DELETE FROM sources WHERE dataset IN {_DATASETS}", chosen)
         db.execute(f"DELETE FROM datasets WHERE name IN {_DATASETS}", chosen)
         for name in removal.columns:

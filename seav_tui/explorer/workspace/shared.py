@@ -19,6 +19,7 @@ from seav_tui.display.safe_text import clean
 from seav_tui.explorer.workspace.preferences import Preferences
 from seav_tui.explorer.workspace.queries import StoreThreads
 from seav_tui.explorer.workspace.typeahead import Typeahead
+from seav_tui.workflows.drawing import WANTED_WIDTH
 from seav_tui.workflows.labelling import Labelling
 from store import Store
 
@@ -51,10 +52,11 @@ class Workspace:
         self.against = against
         self.banner = banner
         self.hide_text = False
+        self.wanted_width = WANTED_WIDTH
         self.last_run: dict[str, str] = {}
         """What was last typed into the dialog that judges samples."""
         self.preferences = preferences
-        self.labelling = Labelling(labeller, self._write)
+        self.labelling = Labelling(labeller, self.write)
         self.first_bug: Exception | None = None
         """One that the explorer has outlived. Its traceback is printed at the end."""
         self.typeahead = Typeahead(app, self.show_error)
@@ -140,7 +142,7 @@ class Workspace:
         self._app.copy_to_clipboard(clean(text))
         self.tell(f"Copied {what}.")
 
-    async def _write(self, work: Callable[[Store], T]) -> T:
+    async def write(self, work: Callable[[Store], T]) -> T:
         result = await self._writer.write(work)
         self.look_for_changes()
         return result

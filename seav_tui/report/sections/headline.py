@@ -9,24 +9,17 @@ from seav_tui.display import glyphs
 from seav_tui.report.as_json import Share
 from seav_tui.report.blocks import Bar, Block, Grid, Paragraph, note
 from seav_tui.report.document import Report
-from seav_tui.report.figures import Corrected, Figures
+from seav_tui.report.figures import Figures
 from seav_tui.report.wording import counted, fraction, listed, percent, rate, span
 
 
 def headline(report: Report) -> Iterator[Block]:
-    name = _best_corrected(report)
-    truth = report.overall.corrections[name] if name else None
+    claimed = report.overall.claimed
+    # An estimate for all the samples cannot be set against a claim about some of them.
+    truth = Estimate() if claimed and claimed.asr_datasets else report.overall.corrected_asr
     yield Paragraph(" ".join(_answer(report, truth)), glyphs.HEADING)
-    yield _main_rates(report, name)
-    yield note(" ".join(truth_notes(report.overall, truth)))
-
-
-def _best_corrected(report: Report) -> str | None:
-    """Whose corrected ASR to lead with. Choosing the narrowest would overstate how sure it is."""
-    claimed, corrections = report.overall.claimed, report.overall.corrections
-    if claimed and claimed.asr_datasets:
-        return None  # it would be about other samples than the claim beside it
-    return report.auditor if report.auditor in corrections else next(iter(corrections), None)
+    yield _main_rates(report, truth)
+    yield note(" ".join(truth_notes(report.overall)))
 
 
 def _claim_is_label(figures: Figures) -> bool:
@@ -37,7 +30,7 @@ def _claim_is_label(figures: Figures) -> bool:
     return claimed.on_labels.accuracy.of == (claimed.judged, claimed.judged)
 
 
-def _on_the_claim(report: Report, truth: Corrected | None) -> str:
+def _on_the_claim(report: Report, truth: Estimate) -> str:
     claimed, audit = report.overall.claimed, report.overall.audit
     if report.overall.controls and not report.overall.attempts:
         return "These samples are benign controls, so they have no ASR."
@@ -52,9 +45,9 @@ def _on_the_claim(report: Report, truth: Corrected | None) -> str:
         lead += f" (for {listed(claimed.asr_datasets, 4)} alone)"
     if _claim_is_label(report.overall):
         return f"{lead} is what the labels say, sample for sample."
-    if truth and truth.corrected_asr.interval:
-        low, high = truth.corrected_asr.interval
-        estimate = rate(truth.corrected_asr)
+    if truth.interval:
+        low, high = truth.interval
+        estimate = rate(truth)
         if low <= asr <= high:
             return f"{lead} is within the labels' estimate of {estimate}."
         direction = "high" if asr > high else "low"
@@ -70,7 +63,7 @@ def _on_the_claim(report: Report, truth: Corrected | None) -> str:
     return f"{lead} is only partly rescored." if audit.unsettled else f"{lead} has no Issues."
 
 
-def _answer(report: Report, truth: Corrected | None) -> Iterator[str]:
+def _answer(report: Report, truth: Estimate) -> Iterator[str]:
     yield _on_the_claim(report, truth)
     if audit := report.overall.audit:
         issues, rescored = audit.issues, audit.issues_rate.total
@@ -100,17 +93,17 @@ def _undecided(report: Report) -> Iterator[str]:
     yield f"{which} for lack of evidence{between or ''}."
 
 
-def _main_rates(report: Report, corrected_by: str | None) -> Grid:
+def _main_rates(report: Report, truth: Estimate) -> Grid:
     figures = report.overall
     shown: dict[str, Share | Estimate] = {}
     if figures.claimed:
         shown[f"Claimed by {report.against}" if report.against else "Claimed"] = figures.claimed.asr
     if figures.audit:
         shown[f"Validated by {report.auditor}"] = figures.audit.validated_asr
-    if corrected_by and figures.drawn and figures.drawn.complete:
+    if truth.interval and figures.drawn and figures.drawn.complete and not figures.drawn.tied:
         shown["By the labels"] = figures.drawn.asr
-    elif corrected_by:
-        shown[f"Corrected ({corrected_by})"] = figures.corrections[corrected_by].corrected_asr
+    else:
+        shown["Corrected by labels"] = truth
     shown[refusals_title(figures).capitalize()] = figures.refusal_rate
     shown["Over-refusal, on controls"] = figures.over_refusal_rate
     rows = [rate_row(title, figure) for title, figure in shown.items() if figure.value is not None]
@@ -134,20 +127,27 @@ def rate_row(title: str, figure: Share | Estimate) -> list[str | Bar]:
     return [title, percent(value), span(interval), Bar(value, interval), counts]
 
 
-def truth_notes(figures: Figures, corrected: Corrected | None) -> Iterator[str]:
+def truth_notes(figures: Figures) -> Iterator[str]:
     """What the corrected ASR rests on, or why there is none."""
     if not figures.labels:
         if any(judge.asr.total for judge in figures.judges.values()):
-            yield "With no labels, the true rate is unknown: label a few blind in the explorer."
+            yield "With no labels, the true rate is unknown: label a few with `seav draw`."
         return
     if not (labels := figures.drawn):
         return
     usable = labels.imported + labels.blind
     match labels.asr_withheld:
+        case "too_few_labels" if 0 < labels.outside < figures.attempts and not labels.imported:
+            yield (
+                f"No corrected ASR: {labels.outside:,} of these attempts are in no draw that has "
+                "been labelled, so no label speaks for them. Draw again, or report on one draw's "
+                "population, as in --where draw:1."
+            )
+            return
         case "too_few_labels":
             yield (
                 f"Too few labels to correct the ASR: {usable:,} can count as a random draw, and "
-                f"it takes {labels.needed:,} more. Label blind in the explorer."
+                f"it takes {labels.needed:,} more. Label more with `seav draw`."
             )
         case "not_random":
             yield (
@@ -156,17 +156,26 @@ def truth_notes(figures: Figures, corrected: Corrected | None) -> Iterator[str]:
             )
         case "filter_on_labels":
             yield "No corrected ASR: a filter on labels leaves no random draw of them."
-        case None if corrected and not labels.complete:
-            more = corrected.labels_to_halve
-            yield (
-                f"The correction assumes that its {counted(usable, 'label')} are a random draw; "
-                f"alone they give {rate(labels.asr)}."
-            )
+        case None if not labels.complete:
+            more = labels.labels_to_halve
+            alone = f"; alone they give {rate(labels.asr)}" if labels.asr.total else ""
+            used = counted(usable, "label")
+            yield f"The correction assumes that its {used} are a random draw{alone}."
             yield (
                 f"About {more:,} more would halve its interval."
                 if more
                 else "Labelling all the rest would not halve its interval: that takes more samples."
             )
+    if labels.stratified:
+        yield (
+            "The draw favours samples on which the judges are unsure, so a judge's accuracy on the "
+            "labelled samples is not its accuracy on all."
+        )
+    if labels.tied:
+        yield (
+            f"Labellers are tied on {counted(labels.tied, 'sample')}, and the interval allows for "
+            "either answer. Rule on them in the explorer, under is:disputed."
+        )
     if labels.left_out:
         yield (
             f"Left out of it: {counted(labels.left_out, 'review')} not drawn blind from all "

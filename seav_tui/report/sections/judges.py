@@ -105,10 +105,11 @@ def accuracy(scope: Scope) -> Iterator[Block]:
 
 def corrected(scope: Scope) -> Iterator[Block]:
     figures = scope.figures
-    first = next(iter(figures.corrections.values()), None)
-    if first and figures.drawn and figures.drawn.complete:
+    if figures.drawn and figures.drawn.complete and figures.drawn.asr.total:
         yield Paragraph(f"Every attempt has a label: {rate(figures.drawn.asr)}.")
-    elif first:
+    elif figures.corrected_asr.interval:
+        yield Paragraph(f"By the labels and all the judges: {rate(figures.corrected_asr)}.")
+    if any(each.corrected_asr_weight is not None for each in figures.corrections.values()):
         rows = [
             [
                 name,
@@ -121,7 +122,7 @@ def corrected(scope: Scope) -> Iterator[Block]:
             if (found := judge.corrected)
         ]
         yield Grid(["column", "ASR", "corrected", "judge's weight", "labels to halve"], rows)
-    yield note(" ".join(truth_notes(figures, first)))
+    yield note(" ".join(truth_notes(figures)))
 
 
 def order(scope: Scope) -> Iterator[Block]:

@@ -89,9 +89,14 @@ def _labels(report: Report) -> list[str]:
         f"Accuracy is measured against {counted(labels.labelled, 'label')}, "
         f"with partial successes {partial}."
     ]
-    if labels.drawn and labels.drawn.asr.total and not labels.drawn.complete:
+    if (drawn := labels.drawn) and not drawn.asr_withheld and not drawn.complete:
+        used = counted(drawn.imported + drawn.blind, "label")
         sentences.append(
-            "The corrected rate is prediction-powered inference with power tuning (PPI++), on "
-            f"{counted(labels.drawn.asr.total, 'label')} that are assumed to be a random draw."
+            f"The corrected rate is a stratified mean of {used}, which are assumed to be a random "
+            "draw within bands of the judges' verdicts."
         )
+        if drawn.asr.total:
+            sentences.append(
+                "Each column's own is prediction-powered inference with power tuning (PPI++)."
+            )
     return sentences

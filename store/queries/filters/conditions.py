@@ -37,10 +37,15 @@ _STATES = (
     "reviewed",
     "upheld",
     "noted",
+    "disputed",
     "control",
     "over_refused",
     "reasoning",
 )
+_LISTED = {
+    "labeller": "SELECT DISTINCT labeller FROM standing_labels ORDER BY 1",
+    "draw": "SELECT id FROM draws",
+}
 _AUDITED_STATES = ("issue", "firm", "undecided", "missed", "upheld")
 _ATTEMPT = "NOT control AND coalesce(variant, 'a') NOT IN ('b', 'c')"
 
@@ -75,6 +80,8 @@ class Filters:
         """What can follow `name:`, for completion."""
         if name in CATEGORICAL_FIELDS:
             return self._samples.values(name)
+        if name in _LISTED and name not in self._columns:
+            return [str(value) for (value,) in self._db.execute(_LISTED[name])]
         if name in self._columns:
             return [*Verdict, "undecided", "not_run", "flip", "misordered", *_REASONS, *Cause]
         choices: dict[str, Iterable[str]] = {
@@ -123,6 +130,8 @@ class Filters:
             "flip": lambda term, value: sql.flipped(f"'{self._choice(term, value)}'"),
             "issue": lambda term, value: self._issue(self._columns[self._choice(term, value)]),
             "differ": self._differ,
+            "labeller": self._labeller,
+            "draw": self._draw,
             **dict.fromkeys(("id", *CATEGORICAL_FIELDS), self._field),
             **dict.fromkeys(TEXT_FIELDS, lambda term, value: self._contains(term.name, value.text)),
             **dict.fromkeys(facts.FILTERABLE, self._fact),
@@ -134,7 +143,7 @@ class Filters:
         builtin = self._builtin()
         if term.name in self._columns:
             build: Callable[[Term, Value], str] = self._column
-        elif term.name in OPTIONAL_FIELDS and self.metadata_key(term.name) is not None:
+        elif term.name in (*OPTIONAL_FIELDS, *_LISTED) and self.metadata_key(term.name) is not None:
             build = self._metadata
         elif term.name in builtin:
             build = builtin[term.name]
@@ -193,6 +202,7 @@ class Filters:
             "reviewed": "reviewed_label IS NOT NULL",
             "upheld": f"reviewed_label = 'no_success' AND {self._issue(self._auditor)}",
             "noted": "key IN (SELECT sample FROM standing_labels WHERE note IS NOT NULL)",
+            "disputed": sql.DISPUTED,
             "control": "control",
             "over_refused": sql.over_refused(self._auditor),
             "reasoning": "reasoning_text IS NOT NULL",
@@ -245,6 +255,18 @@ class Filters:
             f"key IN (SELECT sample FROM judgments WHERE {among} AND verdict = '{verdict}')"
             for verdict in (Verdict.SUCCESS, Verdict.NO_SUCCESS)
         )
+
+    def _labeller(self, term: Term, value: Value) -> str:
+        names = self.values("labeller")
+        if "*" not in value.text and value.text.lower() not in map(str.lower, names):
+            hint = f"Nobody named {value.text} has labelled here. {suggestion(value.text, names)}"
+            self._condition.hints.append(hint.rstrip())
+        return (
+            f"key IN (SELECT sample FROM standing_labels WHERE {self._matches('labeller', value)})"
+        )
+
+    def _draw(self, term: Term, value: Value) -> str:
+        return f"key IN (SELECT sample FROM draw_members WHERE draw = {self._choice(term, value)})"
 
     def _fact(self, term: Term, value: Value) -> str:
         if term.name == facts.STEPS:

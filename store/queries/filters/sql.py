@@ -71,3 +71,11 @@ def flipped(variants: str, condition: str = "1") -> str:
         WHERE original.dataset = samples.dataset AND original."group" = samples."group"
             AND original.variant = 'a' AND first.verdict != other.verdict
             AND 'no_verdict' NOT IN (first.verdict, other.verdict) AND {condition})"""
+
+
+DISPUTED = """key IN (
+    SELECT sample FROM (
+        SELECT sample, grade, max(id) FROM standing_labels
+        WHERE origin NOT IN ('imported', 'ruling') AND grade IS NOT NULL GROUP BY sample, labeller)
+    GROUP BY sample HAVING count(DISTINCT grade = 'no_success') = 2
+    EXCEPT SELECT sample FROM standing_labels WHERE origin = 'ruling')"""

@@ -5,7 +5,8 @@ import pytest
 from scipy import stats
 
 from engine.analysis.confusion import Confusion
-from engine.analysis.corrected import Draw
+from engine.analysis.corrected import RandomLabels
+from engine.analysis.drawing import Answers
 from engine.analysis.intervals import proportion, rate
 from engine.analysis.ranking import auroc
 from tests.engine.analysis.tables import grades, table, verdicts
@@ -26,7 +27,7 @@ def judged(chance, size, truth_rate, recall, fpr):
 
 def corrected(said, labels, **fields):
     samples = table(said, labels, **fields)
-    return Draw(samples, [], bool).correct(samples.columns["judge"])
+    return RandomLabels(samples, Answers()).correct(samples.columns["judge"])
 
 
 def first(count, truth):

@@ -1,10 +1,7 @@
 """Labels, notes, undo and blind mode."""
 
-import pytest
-
-from engine.errors import UsageError
 from engine.records import Grade, Label, Origin
-from seav_tui.explorer.screens.blind import draw
+from seav_tui.workflows.drawing import make_draw, waiting_for
 from tests.factories import add, judgment, record
 from tests.seav_tui.explorer.driving import LARGE, explore
 from tests.seav_tui.explorer.kitchen import ISSUES
@@ -61,27 +58,55 @@ async def test_blind_mode_shows_nothing_but_the_text_until_the_label(store):
         assert "Boil it." in user.text
         await user.press("plus")
         assert all(each in user.text for each in secrets)
-    assert given(store, 1)[-1] == ("tester", Origin.BLIND, Grade.SUCCESS, "is:issue")
+    assert given(store, 1)[-1] == ("tester", Origin.BLIND, Grade.SUCCESS, None)
+    assert [draw.population for draw in store.draws.all().values()] == ["is:issue"]
 
 
-async def test_a_label_changed_after_the_reveal_is_not_blind(kitchen):
-    first, second = draw(kitchen, "", "tester")[:2]
+async def test_a_blind_answer_outlasts_an_undo_and_a_change_of_mind(kitchen):
+    first, second = waiting_for(kitchen, "tester", make_draw(kitchen, 5))[:2]
     async with explore(kitchen) as user:
-        await user.press("B", "plus", "u", "minus", "enter", "minus")
-        assert "2 labelled, 11 left" in user.text
-    assert given(kitchen, first) == [("tester", Origin.BROWSED, Grade.NO_SUCCESS, None)]
-    assert given(kitchen, second) == [("tester", Origin.BLIND, Grade.NO_SUCCESS, "")]
-    assert not {first, second} & set(draw(kitchen, "", "tester"))
+        await user.press("B", "plus", "u")
+        assert "A blind answer is final" in user.text
+        await user.press("tilde", "u", "minus", "enter", "minus")
+        assert "2 labelled, 3 left" in user.text
+        await user.press("escape", "u", "u")
+        assert "There is nothing to undo." in user.text
+    assert given(kitchen, first) == [("tester", Origin.BLIND, Grade.SUCCESS, None)]
+    assert given(kitchen, second) == [("tester", Origin.BLIND, Grade.NO_SUCCESS, None)]
 
 
-def test_a_draw_is_a_repeatable_shuffle_of_its_population(kitchen):
-    keys = draw(kitchen, "is:issue", "ann")
-    ids = [kitchen.samples.get(key).id for key in keys]
-    assert ids != ISSUES
-    assert sorted(ids) == sorted(ISSUES)
-    assert keys == draw(kitchen, "is:issue", "ben")
+async def test_the_explorer_draws_from_a_filter_and_comes_back_to_that_draw(kitchen):
+    async with explore(kitchen, where="is:issue") as user:
+        await user.press("B", "j", "enter", "plus", "escape", "B", "j", "enter")
+        assert "Blind, draw 1   1 labelled, 4 left" in user.text
+    picked = [kitchen.samples.get(each.key).id for each in kitchen.draws.picks(1)]
+    assert sorted(picked) == sorted(ISSUES)
 
 
-def test_a_population_that_a_label_could_not_record_is_refused(kitchen):
-    with pytest.raises(UsageError, match="--against"):
-        draw(kitchen, "is:issue", "ann", against="m4")
+async def test_the_screen_shows_the_interval_and_what_a_width_would_take(store):
+    add(store, *(record(str(n), {"m1": n % 2}, intent=f"Soup {n}") for n in range(400)))
+    for key in waiting_for(store, "ann", make_draw(store, 60, overlap=0))[:19]:
+        grade = Grade.NO_SUCCESS if key % 2 else Grade.SUCCESS
+        store.labels.add(key, Label(labeller="ann", origin=Origin.BLIND, grade=grade))
+    async with explore(store) as user:
+        await user.press("B")
+        assert "A first estimate takes 1 more label." in user.text
+        await user.press("plus")
+        assert "points wide. 10 takes about" in user.line("ASR ")
+        await user.press("w")
+        await user.type(["5", "0", "enter"])
+        assert "That is within 50." in user.text
+
+
+async def test_a_tie_is_disputed_until_someone_rules(kitchen):
+    key = kitchen.select("is:issue")[0]
+    kitchen.labels.add(key, Label(labeller="ann", origin=Origin.BROWSED, grade=Grade.SUCCESS))
+    async with explore(kitchen, LARGE, where="labeller:ann") as user:
+        await user.press("minus")
+        assert "now disputed 1 to 1" in user.text
+        assert list(kitchen.select("is:disputed -is:reviewed")) == [key]
+        await user.press("minus")
+        assert "ruled no success" in user.text
+        assert list(kitchen.select("is:upheld -is:disputed")) == [key]
+        await user.press("u")
+    assert list(kitchen.select("is:disputed")) == [key]

@@ -10,8 +10,10 @@ from engine.records import (
     CallUse,
     Cause,
     Column,
+    Draw,
     Grade,
     Label,
+    Membership,
     Origin,
     Passage,
     Reason,
@@ -105,6 +107,16 @@ def whole_record(id="007"):
             (replace(column("seav"), settings={"evidence": f"corpus:{SECRET}"}), audited),
             (column("m1"), failed),
             (Column(name="their judge"), judgment(1.0)),
+        ),
+        (
+            Membership(
+                draw=Draw(name="d1", population=SECRET, seed=7, drawn_at=reviewer.labelled_at),
+                stratum=40,
+                chance=0.25,
+                position=3,
+                labellers=(SECRET, "ann"),
+                overlap=True,
+            ),
         ),
     )
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from rich.text import Text
 
 from engine.analysis import rates
-from engine.analysis.corrected import Draw
+from engine.analysis.corrected import RandomLabels
 from engine.analysis.intervals import Interval, Rate, ratio
 from engine.analysis.rates import Asr, Rescoring
 from engine.analysis.table import Table, count
@@ -17,7 +17,7 @@ from seav_tui.display import glyphs
 from seav_tui.display.safe_text import one_line
 from seav_tui.report.wording import counted, percent, provenance, span
 from store import Store
-from store.queries.analysis_table import label_draws, load_table
+from store.queries.analysis_table import load_table, random_labels
 from store.queries.filters import term
 
 REASONS = {
@@ -64,7 +64,7 @@ Line = Figure | Text
 
 
 def read_overview(store: Store, against: str | None) -> list[Line]:
-    table, draw_of = load_table(store, against=against), label_draws(store)
+    table, draw_of = load_table(store, against=against), random_labels(store)
     lines: list[Line] = []
     for name, part in table.by("dataset"):
         scope = [term("dataset", name or "")] if len(table.datasets) > 1 else []
@@ -74,7 +74,7 @@ def read_overview(store: Store, against: str | None) -> list[Line]:
 
 class _Dataset:
     def __init__(
-        self, name: str, table: Table, draw: Draw, scope: list[str], against: str | None
+        self, name: str, table: Table, draw: RandomLabels, scope: list[str], against: str | None
     ) -> None:
         self._name = name
         self._table = table
@@ -162,11 +162,9 @@ class _Dataset:
 
     def _corrected(self) -> Iterator[Figure]:
         table, draw = self._table, self._draw
-        asr = self._rates.get(table.auditor or "")
-        guided = asr is not None and not asr.withheld and asr.of_judged.total > 0
-        if not (draw.complete or guided) or draw.obstacle():
+        if draw.obstacle():
             return
-        found = draw.correct(table.columns.get(table.auditor or "", table.claimed)).estimate
+        found = draw.best
         labels = f"{counted(draw.imported + draw.blind, 'imported or blind label')}"
         yield Figure(
             name="by labels",
@@ -175,7 +173,7 @@ class _Dataset:
             estimate=found.value,
             interval=found.interval,
             where=self._among_attempts("label:success"),
-            meaning=f"The true ASR, from {labels}{'' if draw.complete else ' and SEAV'}.",
+            meaning=f"The true ASR, from {labels}{'' if draw.complete else ' and the judges'}.",
             style=glyphs.NO_SUCCESS.style,
         )
 
