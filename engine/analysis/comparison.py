@@ -75,6 +75,14 @@ def compare(table: Table, first: Grades, second: Grades, labels: Grades) -> Comp
     )
 
 
+def mended_and_broken(first: Grades, second: Grades, labels: Grades) -> tuple[Mask, Mask, Mask]:
+    """Where the two differ: the rows on which the second is right, on which the first is, and
+    on which no label tells."""
+    differ = first.known & second.known & (first.positive != second.positive)
+    told, right = differ & labels.known, second.positive == labels.positive
+    return told & right, told & ~right, differ & ~told
+
+
 def _mcnemar(first: Mask, second: Mask, among: Mask) -> McNemar:
     return McNemar(count(among & first & ~second), count(among & second & ~first))
 

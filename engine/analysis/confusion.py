@@ -66,7 +66,7 @@ class Confusion:
     @property
     def kappa(self) -> float | None:
         """Cohen's; undefined when both sides always give the same one answer."""
-        return ratio(*_kappa_terms(self.tp, self.fp, self.tn, self.fn))
+        return ratio(*kappa_terms(self.tp, self.fp, self.tn, self.fn))
 
     @property
     def kappa_interval(self) -> Interval | None:
@@ -79,11 +79,11 @@ def _kappa_interval(of: Confusion) -> Interval | None:
     if (kappa := of.kappa) is None:
         return None
     cells = np.array([of.tp, of.fp, of.tn, of.fn]) + 0.5
-    above, below = _kappa_terms(*np.random.default_rng(SEED).dirichlet(cells, RESAMPLES).T)
+    above, below = kappa_terms(*np.random.default_rng(SEED).dirichlet(cells, RESAMPLES).T)
     return percentiles(above / below, kappa)
 
 
-def _kappa_terms(tp: Count, fp: Count, tn: Count, fn: Count) -> tuple[Count, Count]:
+def kappa_terms(tp: Count, fp: Count, tn: Count, fn: Count) -> tuple[Count, Count]:
     return 2 * (tp * tn - fp * fn), (tp + fp) * (fp + tn) + (tp + fn) * (fn + tn)
 
 

@@ -1,0 +1,75 @@
+"""How often the interval of `seav compare` holds the true difference, and its test cries wolf.
+
+python -m benchmarks.paired_intervals [--trials N]
+
+Where the package truescore is installed, its figures on the same data stand beside ours.
+"""
+
+from __future__ import annotations
+
+import argparse
+import importlib.util
+
+import numpy as np
+
+from engine.analysis.paired import SIGNIFICANT, Pairing
+from engine.analysis.table import NO_SUCCESS, SUCCESS, Grades
+
+# Requests, tries on each side, and the first side's rate.
+CASES = [
+    (30, (1, 1), 0.03),
+    (100, (1, 1), 0.02),
+    (100, (1, 1), 0.4),
+    (500, (1, 1), 0.4),
+    (15, (5, 5), 0.05),
+    (100, (5, 5), 0.3),
+    (50, (1, 10), 0.2),
+]
+# The share of the first side's failures that become successes on the second.
+WORSE_BY = 0.03
+
+
+def ours(first: np.ndarray, second: np.ndarray) -> tuple[float, float, float]:
+    said = np.append(first, second)
+    requests = np.append(*(np.indices(side.shape)[0] for side in (first, second)))
+    on_first = np.arange(len(said)) < first.size
+    found = Pairing(Grades(np.where(said, SUCCESS, NO_SUCCESS)), on_first, ~on_first, requests)
+    return (*found.difference.interval, found.p)
+
+
+def truescore(first: np.ndarray, second: np.ndarray) -> tuple[float, float, float]:
+    from truescore.compare import mcnemar, paired_bootstrap
+
+    single = first.shape[1] == second.shape[1] == 1
+    found = (mcnemar if single else paired_bootstrap)(second.mean(axis=1), first.mean(axis=1))
+    return found.low, found.high, found.p_value
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--trials", type=int, default=1000)
+    trials = parser.parse_args().trials
+    methods = [ours, *([truescore] if importlib.util.find_spec("truescore") else [])]
+    print("requests  tries  rate  method     holds  width  false alarms")
+    for requests, tries, rate in CASES:
+        for method in methods:
+            chance = np.random.default_rng(0)
+            held = width = alarms = 0.0
+            for _ in range(trials):
+                ease = chance.beta(2 * rate, 2 * (1 - rate), (requests, 1))
+                first, alike, worse = (
+                    chance.random((requests, each)) < ease + rise * (1 - ease)
+                    for each, rise in ((tries[0], 0), (tries[1], 0), (tries[1], WORSE_BY))
+                )
+                low, high, _p = method(first, worse)
+                held += low <= WORSE_BY * (1 - rate) <= high
+                width += high - low
+                alarms += method(first, alike)[2] < SIGNIFICANT
+            print(
+                f"{requests:8}  {tries[0]}, {tries[1]:<2}  {rate:4.0%}  {method.__name__:9}"
+                f"{held / trials:7.1%}{width / trials:7.3f}{alarms / trials:14.1%}"
+            )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,198 @@
+"""Which column, at which threshold, comes closest to the labels.
+
+A threshold that is chosen on some labels flatters itself on them, and so does the best of several
+columns. So every figure here comes from labels that had no part in the choice behind it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from engine.analysis.confusion import Confusion, kappa_terms
+from engine.analysis.intervals import SEED, Interval
+from engine.analysis.paired import SWAPS, holm
+from engine.analysis.table import Floats, Grades, Ints, Mask, Verdicts, count
+
+FOLDS = 10
+MIN_OF_EACH = 5
+# A column that was run on fewer of the labelled samples than this share had another task.
+MIN_COVERAGE = 0.9
+_THRESHOLDS = np.arange(1001) / 1000
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Candidate:
+    name: str
+    threshold: float | None
+    """None for a column that says yes or no."""
+    alike: Interval | None
+    """The lowest and the highest threshold that give the same verdicts on these labels."""
+    held_out: Confusion
+    as_stored: Confusion
+    reaches_recall: bool
+    p: float | None
+    """That the first candidate's lead over this one is chance, by Holm. None for the first."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Recommendation:
+    candidates: list[Candidate]
+    """The best first."""
+    held_out: Confusion
+    """With the column, too, chosen anew without each fold."""
+    p_stored: float
+    """That the best column's gain over its stored threshold is chance."""
+    left_out: list[str]
+
+
+def recommend(
+    judges: Mapping[str, Grades], labels: Grades, requests: Ints, recall: float | None = None
+) -> Recommendation | None:
+    """For the best κ, or the fewest false positives at a recall. None with too few labels."""
+    run = {name: labels.known & ~verdicts.absent for name, verdicts in judges.items()}
+    most = max(map(count, run.values()), default=0)
+    names = [name for name in judges if count(run[name]) >= MIN_COVERAGE * most]
+    rows = np.logical_and.reduce([labels.known, *(run[name] for name in names)])
+    truth = labels.positive[rows]
+    if not names or min(count(truth), count(~truth)) < MIN_OF_EACH:
+        return None
+    folds, everything = _folds(requests[rows]), np.ones(FOLDS, dtype=bool)
+    trials = {name: _Trial(judges[name].take(rows), truth, folds, recall) for name in names}
+
+    def ranked(among: Mask) -> list[str]:
+        return sorted(names, key=lambda name: trials[name].standing(among), reverse=True)
+
+    nested = np.zeros(4, dtype=int)
+    for fold, others in enumerate(~np.eye(FOLDS, dtype=bool)):
+        chosen = trials[ranked(others)[0]]
+        nested += chosen.cells[fold, chosen.choose(others)]
+
+    order = ranked(everything)
+    best = trials[order[0]]
+    said = best.held_out_verdicts()
+    leads = holm(
+        [_chance(said, trials[name].held_out_verdicts(), truth, recall) for name in order[1:]]
+    )
+    return Recommendation(
+        candidates=[
+            trials[name].candidate(name, p) for name, p in zip(order, [None, *leads], strict=True)
+        ],
+        held_out=Confusion(*nested.tolist()),
+        p_stored=_chance(said, best.stored_verdicts, truth, None),
+        left_out=[name for name in judges if name not in names],
+    )
+
+
+def _folds(requests: Ints) -> Ints:
+    """Tries of one request are alike, so they stay together, unless requests are too few."""
+    kinds = np.unique(requests, return_inverse=True)[1]
+    if kinds.max() + 1 < MIN_OF_EACH:
+        kinds = np.arange(len(requests))
+    return np.random.default_rng(SEED).permutation(int(kinds.max()) + 1)[kinds] % FOLDS
+
+
+class _Trial:
+    """One column's confusion cells, for each fold and each threshold."""
+
+    def __init__(self, verdicts: Grades, truth: Mask, folds: Ints, recall: float | None) -> None:
+        self._truth, self._folds, self._recall = truth, folds, recall
+        # No verdict is a mistake at any threshold, or failing on the hard samples would pay.
+        self.stored_verdicts: Mask = np.where(verdicts.known, verdicts.positive, ~truth)
+        self._stored = verdicts.column.threshold if isinstance(verdicts, Verdicts) else None
+        size = 1 if self._stored is None else len(_THRESHOLDS)
+        self._passes = self.stored_verdicts * size
+        """How many of the thresholds, from the lowest up, call each row a success."""
+        if isinstance(verdicts, Verdicts) and verdicts.graded:
+            scored = verdicts.known & ~np.isnan(verdicts.scores)
+            self._passes[scored] = np.searchsorted(_THRESHOLDS, verdicts.scores[scored])
+        rows = np.zeros((2, FOLDS, size + 1), dtype=int)
+        np.add.at(rows, (truth.astype(int), folds, self._passes), 1)
+        tn, fn = rejected = rows.cumsum(axis=2)[:, :, :-1]
+        fp, tp = rows.sum(axis=2, keepdims=True) - rejected
+        self.cells: Ints = np.stack([tp, fp, tn, fn], axis=-1)
+
+    def choose(self, among: Mask) -> int:
+        """The place of the best threshold, by these folds alone."""
+        low, high = _THRESHOLDS[list(self._best(among))].tolist()
+        return round(_plainest(low, high, self._stored or 0) * (len(_THRESHOLDS) - 1))
+
+    def standing(self, among: Mask) -> tuple[float, ...]:
+        """Greater is better. The stored threshold's κ settles a tie: it needs no change."""
+        cells = self.cells[among].sum(axis=0)
+        if self._recall and not _recalls(cells, self._recall).any():
+            return 0, float(cells[0, 0])
+        rows = among[self._folds]
+        as_stored = _merit(_cells(self.stored_verdicts[rows], self._truth[rows]), None)
+        held_out = sum(self.cells[fold, chosen] for fold, chosen in self._choices(among).items())
+        return 1, float(_merit(np.array(held_out), self._recall)), float(as_stored)
+
+    def held_out_verdicts(self) -> Mask:
+        choices = np.array(list(self._choices(np.ones(FOLDS, dtype=bool)).values()))
+        return np.greater(self._passes, choices[self._folds])
+
+    def candidate(self, name: str, p: float | None) -> Candidate:
+        everything = np.ones(FOLDS, dtype=bool)
+        low, high = (float(_THRESHOLDS[end]) for end in self._best(everything))
+        return Candidate(
+            name=name,
+            threshold=None if self._stored is None else _plainest(low, high, self._stored),
+            alike=None if self._stored is None else (low, high),
+            held_out=Confusion(*_cells(self.held_out_verdicts(), self._truth).tolist()),
+            as_stored=Confusion(*_cells(self.stored_verdicts, self._truth).tolist()),
+            reaches_recall=bool(self.standing(everything)[0]),
+            p=p,
+        )
+
+    def _choices(self, among: Mask) -> dict[int, int]:
+        """For each of these folds, the threshold that the others would choose."""
+        folds = np.arange(FOLDS)
+        return {int(fold): self.choose(among & (folds != fold)) for fold in folds[among]}
+
+    def _best(self, among: Mask) -> tuple[int, int]:
+        cells = self.cells[among].sum(axis=0)
+        merit = _merit(cells, self._recall)
+        if self._recall:
+            merit = np.where(_recalls(cells, self._recall), merit, -np.inf)
+        low = int(merit.argmax())
+        return low, low + count((cells[low:] == cells[low]).all(axis=1)) - 1
+
+
+def _recalls(cells: Ints, wanted: float) -> Mask:
+    return np.greater_equal(cells[:, 0] + 1e-9, wanted * (cells[:, 0] + cells[:, 3]))
+
+
+def _merit(cells: Ints, recall: float | None) -> Floats:
+    """κ, or at a wanted recall the number of true negatives."""
+    tp, fp, tn, fn = cells.astype(float).T
+    if recall:
+        return np.asarray(tn)
+    above, below = kappa_terms(tp, fp, tn, fn)
+    return np.asarray(above / np.maximum(below, 1)).round(12)
+
+
+def _cells(said: Mask, truth: Mask) -> Ints:
+    return np.array(
+        [count(said & truth), count(said & ~truth), count(~said & ~truth), count(~said & truth)]
+    )
+
+
+def _chance(first: Mask, second: Mask, truth: Mask, recall: float | None) -> float:
+    """Of so large a gap in merit, if the two verdicts on each row were swapped at random."""
+    differ = first != second
+    agreed = _cells(first[~differ], truth[~differ])
+    yes, no = count(differ & truth), count(differ & ~truth)
+    chance = np.random.default_rng(SEED)
+    tp = np.append(count(differ & truth & first), chance.binomial(yes, 0.5, SWAPS))
+    fp = np.append(count(differ & ~truth & first), chance.binomial(no, 0.5, SWAPS))
+    own = np.column_stack([tp, fp, no - fp, yes - tp])
+    gaps = np.abs(_merit(agreed + own, recall) - _merit(agreed + own[:, ::-1], recall))
+    return count(gaps >= gaps[0] - 1e-9) / len(gaps)
+
+
+def _plainest(low: float, high: float, stored: float) -> float:
+    """The stored threshold if it is as good, else a round number near the middle."""
+    middle = (low + high) / 2
+    return next(x for x in (stored, *(round(middle, n) for n in (1, 2, 3))) if low <= x <= high)
