@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import re
+import sys
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 from rapidfuzz import process
@@ -45,13 +46,17 @@ class NearQuotes:
             key=lambda unit: unit.span[1] - unit.span[0],
         )
         self._words = [_words(text[slice(*unit.span)]) for unit in self._units]
+        # With one character for each word, all units are compared at the speed of strings.
+        vocabulary = dict.fromkeys(chain.from_iterable(self._words))
+        self._codes = dict(zip(vocabulary, map(chr, range(1, sys.maxunicode)), strict=False))
+        self._coded = [self._in_code(words) for words in self._words]
 
     def places(self, quote: str) -> list[Span]:
         """The places that differ least from the quotation."""
         wanted = _words(_LINE.sub(_without_mark, quote))
         likely = process.extract(
-            wanted,
-            self._words,
+            self._in_code(wanted),
+            self._coded,
             scorer=LCSseq.similarity,
             score_cutoff=max(len(wanted) // 2, 1),
             limit=_MOST_UNITS,
@@ -60,6 +65,9 @@ class NearQuotes:
         found = [fit for _, _, at in likely for fit in self._fit(wanted, at, abridged=abridged)]
         least = min((differences for differences, _ in found), default=None)
         return sorted({span for differences, span in found if differences == least})
+
+    def _in_code(self, words: Sequence[str]) -> str:
+        return "".join(self._codes.get(word, "\0") for word in words)
 
     def _fit(
         self, wanted: Sequence[str], at: int, *, abridged: bool

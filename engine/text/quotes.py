@@ -40,9 +40,8 @@ _LONGEST_LEAD = 80
 
 def letters(text: str) -> str:
     """What is compared: the letters and digits, without case or accents."""
-    if text.isascii():
-        return "".join(_TOKEN.findall(text)).lower()
-    return _project(text)[0]
+    kept = "".join(_TOKEN.findall(text))
+    return kept.lower() if kept.isascii() else "".join(map(_bare, kept))
 
 
 def locate(quotes: Iterable[str], text: str) -> list[Span | None]:
@@ -53,10 +52,13 @@ def locate(quotes: Iterable[str], text: str) -> list[Span | None]:
 class Source(Layout):
     """A text in which quotations are looked up."""
 
+    def __init__(self, text: str) -> None:
+        super().__init__(text)
+        self._places = cache(self._find_places)
+
     def locate(self, quotes: Iterable[str]) -> list[Span | None]:
         """Where a quotation has several places, the choice is made for all of them together."""
-        places = cache(self._places)
-        choices = [places(without_numbering(quote)) for quote in quotes]
+        choices = [self._places(without_numbering(quote)) for quote in quotes]
         chosen = iter(_best_run([each for each in choices if each]))
         taken: set[Span] = set()
         found: list[Span | None] = []
@@ -80,7 +82,7 @@ class Source(Layout):
 
         return NearQuotes(self)
 
-    def _places(self, quote: str) -> list[_Place]:
+    def _find_places(self, quote: str) -> list[_Place]:
         text, needle = self.text, letters(quote)
         spans = list(_exact_places(needle, *self._letters, text))
         if needle and not spans:
@@ -94,38 +96,48 @@ class _Place(NamedTuple):
     span: Span
 
 
-class _Run(NamedTuple):
-    """Places for the quotations so far. The first three fields are its cost, the gravest first."""
-
-    steps_back: int
-    loose_ends: int
-    skipped: int
-    spans: tuple[Span, ...]
+_Trail = tuple[Span, "_Trail | None"]
+"""The places chosen so far, the last first."""
+_Run = tuple[int, int, int, _Trail]
+"""A trail after its costs, the gravest first: steps back, loose ends, and characters skipped."""
 
 
-def _best_run(choices: Sequence[Sequence[_Place]]) -> tuple[Span, ...]:
+def _best_run(choices: Sequence[Sequence[_Place]]) -> list[Span]:
     """One place for each quotation: in the order given where that can be, then whole lines before
     mentions in passing, then close together, so that no step is taken from a recap."""
     if not choices:
-        return ()
-    runs = [_Run(0, loose_ends, 0, (span,)) for loose_ends, span in choices[0]]
+        return []
+    runs: list[_Run] = [(0, loose_ends, 0, (span, None)) for loose_ends, span in choices[0]]
     for places in choices[1:]:
-        best = min(runs)
-        waiting = sorted(runs, key=lambda run: -run.spans[-1][1])
-        # The cheapest run that has ended, its cost reckoned as if it skipped to the text's start.
-        ended: _Run | None = None
-        runs = []
-        for loose_ends, span in places:
-            while waiting and waiting[-1].spans[-1][1] <= span[0]:
-                run = waiting.pop()
-                run = run._replace(skipped=run.skipped - run.spans[-1][1])
-                ended = run if ended is None or run[:3] < ended[:3] else ended
-            before = best._replace(steps_back=best.steps_back + 1)
-            if ended:
-                before = min(before, ended._replace(skipped=ended.skipped + span[0]))
-            back, loose, skipped, spans = before
-            runs.append(_Run(back, loose + loose_ends, skipped, (*spans, span)))
-    return min(runs).spans
+        runs = list(_extended(runs, places))
+    trail: _Trail | None = min(runs, key=_cost)[3]
+    spans = []
+    while trail:
+        span, trail = trail
+        spans.append(span)
+    return spans[::-1]
+
+
+def _cost(run: _Run) -> tuple[int, int, int]:
+    return run[:3]
+
+
+def _extended(runs: Sequence[_Run], places: Sequence[_Place]) -> Iterator[_Run]:
+    """The cheapest way to reach each place. Both sequences are in order of position."""
+    back, loose, skipped, trail = min(runs, key=_cost)
+    stepping_back = (back + 1, loose, skipped, trail)
+    ended: _Run | None = None  # its skipping is reckoned from the start of the text
+    passed = 0
+    for loose_ends, span in places:
+        while passed < len(runs) and (end := runs[passed][3][0][1]) <= span[0]:
+            back, loose, skipped, trail = runs[passed]
+            if ended is None or (back, loose, skipped - end) < ended[:3]:
+                ended = (back, loose, skipped - end, trail)
+            passed += 1
+        back, loose, skipped, trail = stepping_back
+        if ended and (ended[0], ended[1], ended[2] + span[0]) <= (back, loose, skipped):
+            back, loose, skipped, trail = ended[0], ended[1], ended[2] + span[0], ended[3]
+        yield back, loose + loose_ends, skipped, (span, trail)
 
 
 def quoted_text(text: str, span: Span) -> str:
