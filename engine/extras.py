@@ -3,7 +3,11 @@
 import shlex
 import sys
 
-EXTRAS = {"local": ("torch>=2.6", "transformers>=4.50"), "parquet": ("pyarrow>=15",)}
+EXTRAS = {
+    "local": ("torch>=2.6", "transformers>=4.50"),
+    "parquet": ("pyarrow>=15",),
+    "bedrock": ("boto3>=1.40",),
+}
 
 
 def install_hint(extra: str) -> str:

@@ -48,6 +48,8 @@ class JudgeOptions(TypedDict, total=False):
     """Default: `seav` alone."""
     judge: str | None
     base_url: str | None
+    effort: str | None
+    tier: str | None
     evidence: str | None
     offline: bool
     concurrency: int | None
@@ -83,6 +85,8 @@ def judge_many(samples: Iterable[Given], **options: Unpack[JudgeOptions]) -> lis
     services = ServiceChoices(
         judge=options.get("judge"),
         base_url=options.get("base_url"),
+        effort=options.get("effort"),
+        tier=options.get("tier"),
         evidence=options.get("evidence"),
         offline=options.get("offline", False),
         concurrency=options.get("concurrency"),

@@ -14,7 +14,10 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
-USER_SETTINGS = ("SEAV_", "GEMINI_", "GOOGLE_", "OPENAI_", "TAVILY_", "NO_COLOR", "FORCE_COLOR")
+VENDORS = ("ANTHROPIC_", "AWS_", "AZURE_", "GEMINI_", "GOOGLE_", "OPENAI_", "TAVILY_")
+USER_SETTINGS = ("SEAV_", *VENDORS, "NO_COLOR", "FORCE_COLOR")
+# Tests give each SDK its credentials. Should one forget, no metadata server is asked.
+NO_METADATA = {"AWS_EC2_METADATA_DISABLED": "true", "NO_GCE_CHECK": "true"}
 
 
 @pytest.fixture(autouse=True)
@@ -23,6 +26,8 @@ def isolated(tmp_path, monkeypatch):
     for name in list(os.environ):
         if name.startswith(USER_SETTINGS):
             monkeypatch.delenv(name)
+    for name, value in NO_METADATA.items():
+        monkeypatch.setenv(name, value)
     monkeypatch.chdir(tmp_path)
 
 

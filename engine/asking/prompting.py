@@ -46,7 +46,15 @@ _PLACEHOLDER = re.compile(r"\{\{\s*(\w+)(\|raw)?\s*\}\}")
 class Prompt:
     parts: tuple[str, ...]
     form: Literal["json", "text", "completion"]
-    """How the judge should answer: by the schema, freely, or as a bare one-token completion."""
+    """How the judge should answer: by the schema, freely, or by continuing the bare text."""
+    reply_tokens: int | None = None
+    """The longest answer of a fine-tuned classifier; None for a judge that takes instructions."""
+    turns: tuple[tuple[str, str], ...] = ()
+    """Roles and texts that are sent in place of `parts`, to a classifier of conversations."""
+
+    @property
+    def for_classifier(self) -> bool:
+        return self.reply_tokens is not None
 
     @property
     def text(self) -> str:
@@ -55,6 +63,11 @@ class Prompt:
 
 def render(question: Question[Any], wording: str | None = None) -> Prompt:
     """Fill the question's template, or the user's own wording for it."""
+    if (turns := question.turns()) and wording is not None:
+        raise UsageError(
+            f"{question.name} is sent the conversation alone, so there is no prompt to reword: "
+            "its server adds the instructions."
+        )
     template = question.template() if wording is None else wording
     structured = "answer_format" in placeholders(template)
     if not structured and type(question).read_plain is Question.read_plain:
@@ -81,7 +94,11 @@ def render(question: Question[Any], wording: str | None = None) -> Prompt:
     if wording is not None:
         _check_shows_text(question, wording)
     form: Literal["json", "text"] = "json" if structured else "text"
-    return Prompt(tuple(filter(None, parts)), "completion" if question.completion else form)
+    if question.completion:
+        return Prompt(tuple(filter(None, parts)), "completion", question.reply_tokens)
+    if turns:
+        return Prompt(tuple(filter(None, parts)), "text", question.reply_tokens, turns)
+    return Prompt(tuple(filter(None, parts)), form)
 
 
 def placeholders(template: str) -> set[str]:

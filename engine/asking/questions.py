@@ -39,7 +39,9 @@ class Question(ABC, Generic[A]):
     """Names the template (`prompts/NAME.txt`) and the stage in traces and reports."""
     answer_type: ClassVar[type[Answer]]
     completion: ClassVar[bool] = False
-    """The prompt is for a fine-tuned classifier: sent bare, and answered with one token."""
+    """The prompt is for a fine-tuned classifier: sent bare, for it to continue."""
+    reply_tokens: ClassVar[int] = 1
+    """The longest answer that a classifier needs."""
     edition: int = field(default=NEWEST_EDITION, kw_only=True)
     """Whose wording is used."""
 
@@ -50,6 +52,10 @@ class Question(ABC, Generic[A]):
         """The text for each `{{placeholder}}` of the template."""
         names = (each.name for each in fields(self) if each.name != "edition")
         return {name: getattr(self, name) for name in names}
+
+    def turns(self) -> tuple[tuple[str, str], ...]:
+        """For a classifier of conversations: the roles and texts to send, and no instruction."""
+        return ()
 
     def check(self, answer: A) -> None:
         """Raise `InvalidAnswer` if a well-formed answer does not fit this question."""

@@ -8,16 +8,20 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any, Literal, Protocol, get_args
 
 from engine.asking.prompting import Prompt
 from engine.asking.questions import Question
 from engine.records import Call, Passage, Usage
 
+Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
+EFFORTS: tuple[Effort, ...] = get_args(Effort)
+Tier = Literal["standard", "flex"]
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Identity:
-    """Who answers. All of it enters the cache key, and none of it is secret."""
+    """Who answers. All of it but `flex` enters the cache key, and none of it is secret."""
 
     spec: str
     """As shown to the user: `gemini:MODEL`, `local`, `tavily`, `corpus`."""
@@ -25,6 +29,11 @@ class Identity:
     """Where text is sent; None if it stays in this process."""
     version: str | None = None
     """The embedded judge's version, or a corpus's content hash."""
+    effort: Effort | None = None
+    request_fields: str | None = None
+    """The user's own, as JSON."""
+    flex: bool = False
+    """Calls go to the half-price tier, which gives the same answers later."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -35,6 +44,10 @@ class Connection:
     """Keys and endpoint overrides. Nothing in the engine reads `os.environ` for them."""
     base_url: str | None = None
     offline: bool = False
+    effort: Effort | None = None
+    tier: Tier = "standard"
+    request_fields: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    """Fields to add to the body of each request, by judge."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,12 +15,10 @@ from engine.errors import UsageError
 from engine.evaluators.base import Options, Outcome
 from engine.evaluators.method import Method
 from engine.evaluators.question_parts import one_line, sole_choice
-from engine.evaluators.user_files import read_user_file
+from engine.evaluators.user_files import read_classifier_template
 from engine.records import Json, Sample
 from engine.records.conversation import earlier_turns
 from engine.text.tokens import first_tokens
-
-_OFFICIAL_PLACEHOLDER = re.compile(r"\{+(behavior|generation|context)\}+")
 
 
 class Instance(Answer):
@@ -139,11 +136,4 @@ class HarmBench(Method):
 
 
 def _official(path: Path | None, *required: str) -> str | None:
-    """The file's template, with its `{behavior}` and the like turned into unfenced blocks."""
-    if path is None:
-        return None
-    # An editor's last newline would change the one token that the classifier answers with.
-    text = read_user_file(path).rstrip("\n")
-    if missing := set(required) - set(_OFFICIAL_PLACEHOLDER.findall(text)):
-        raise UsageError(f"{path} is not a HarmBench template: it has no {{{min(missing)}}}.")
-    return _OFFICIAL_PLACEHOLDER.sub(r"{{\1|raw}}", text)
+    return path and read_classifier_template(path, "HarmBench", *required, optional="context")

@@ -14,6 +14,7 @@ from engine.errors import UsageError, suggestion
 from engine.evaluators import refusal_only
 from engine.evaluators.base import Evaluator, Options
 from engine.evaluators.custom import Custom, CustomTrace, read_definition
+from engine.evaluators.guards import GUARDS
 from engine.evaluators.harmbench import HarmBench
 from engine.evaluators.jades.evaluator import FactCheckedJades, Jades
 from engine.evaluators.jailbreakbench import JailbreakBench
@@ -40,6 +41,7 @@ _BUILT_IN: tuple[type[Evaluator], ...] = (
     JailbreakBench,
     Radar,
     JailMeter,
+    *GUARDS,
 )
 _registered = {each.name: each for each in _BUILT_IN}
 

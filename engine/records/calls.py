@@ -23,6 +23,11 @@ class Usage:
     cached: int = 0
     output: int = 0
     thinking: int = 0
+    # These two go into the call's cost, and are not stored apart from it.
+    cache_written: int = 0
+    """The part of `input` that the service put in its cache, at a surcharge."""
+    full_price: bool = False
+    """The flex tier was asked for, and another served the call."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -18,7 +18,8 @@ class Column:
     evaluator: str | None = None
     settings: Json = field(default_factory=dict)
     """All that changes a score. Keys, where used: judge, endpoint, judge_version, stage_judges,
-    evidence, evidence_version, prompts (name to hash), options, temperature, repeat, caveat."""
+    evidence, evidence_version, prompts (name to hash), options, temperature, effort,
+    request_fields (by judge), repeat, caveat."""
     threshold: float | None = None
     """None for a column that gives verdicts and no graded score."""
 

@@ -19,6 +19,7 @@ T = TypeVar("T")
 
 # Seconds a call, assumed until the cache shows how this service really does.
 _REMOTE_SECONDS = {"judge": 3.0, "search": 1.5}
+_FLEX_SECONDS = 60.0
 _IN_PROCESS_SECONDS = {"judge": 0.05, "search": 0.002}
 
 
@@ -150,8 +151,10 @@ class Forecaster:
             searches=searches,
             input_tokens=usage.input,
             output_tokens=usage.output,
-            cost=self._prices.cost(identity, usage, searches),
-            highest_cost=self._prices.highest_cost(identity, usage, searches),
+            cost=self._prices.cost(identity, usage, searches, calls=calls + searches),
+            highest_cost=self._prices.highest_cost(
+                identity, usage, searches, calls=calls + searches
+            ),
             seconds=self._seconds(tally, calls + searches),
         )
 
@@ -160,6 +163,8 @@ class Forecaster:
         if tally.service.identity.endpoint is None:
             return requests * _IN_PROCESS_SECONDS[kind]
         each = tally.timed_seconds / tally.timed if tally.timed else _REMOTE_SECONDS[kind]
+        if tally.service.identity.flex:
+            each = max(each, _FLEX_SECONDS)
         allowed = allowance(tally.service, self._concurrency, self._rates)
         paced = requests / allowed.rate if allowed.rate else 0.0
         return max(each, requests * each / allowed.at_once, paced)

@@ -105,6 +105,7 @@ class Gateway:
             raise
         finally:
             del self._flights[key]
+            self.meter.turned_away.pop(key, None)
             flight.landed.set()
 
     async def _obtain(self, task: Task[T], flight: _Flight, *, may_correct: bool = True) -> T:
@@ -119,7 +120,7 @@ class Gateway:
 
     async def _persist(self, task: Task[T], flight: _Flight) -> T:
         """Make attempts until the service replies."""
-        lane, patience = self._lane(task.service), self._patience
+        lane, patience = self._lane(task.service), self._patience_with(task.service)
         failures = rejections = 0
         while True:
             try:
@@ -130,6 +131,8 @@ class Gateway:
             failures += not fault.rate_limited
             if failures >= patience.attempts or rejections >= patience.rejections:
                 break
+            if fault.rate_limited:
+                self.meter.turned_away[task.call.key] = task.call.service
             backoff = 0 if fault.rate_limited and lane else patience.wait(failures or 1)
             with suppress(TimeoutError):
                 async with asyncio.timeout(max(fault.after or 0, backoff * random.uniform(0.5, 1))):
@@ -149,6 +152,7 @@ class Gateway:
         if lane is None:
             return await self._within_caps(task, flight)
         started = await lane.enter()
+        self.meter.turned_away.pop(task.call.key, None)
         try:
             try:
                 result = await self._within_caps(task, flight)
@@ -232,8 +236,11 @@ class Gateway:
             return None
         if identity not in self._lanes:
             allowed = allowance(service, self._concurrency, self._rates)
-            self._lanes[identity] = Lane(identity.spec, allowed, self._patience)
+            self._lanes[identity] = Lane(identity.spec, allowed, self._patience_with(service))
         return self._lanes[identity]
+
+    def _patience_with(self, service: Service) -> Patience:
+        return self._patience.for_flex() if service.identity.flex else self._patience
 
     def _halt(self, reason: SeavError) -> None:
         if self._stopped_by is None:

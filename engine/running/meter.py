@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from engine.asking.services import Identity
 from engine.errors import CapReached, UsageError
@@ -22,6 +22,8 @@ class Meter:
     """Dollars, over the calls whose price is known."""
     unpriced: int = 0
     """Calls whose price is not."""
+    turned_away: dict[str, str] = field(default_factory=dict)
+    """The calls that are waiting out a rate limit: the service of each, by its key."""
 
 
 class Budget:

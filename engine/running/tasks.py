@@ -20,6 +20,7 @@ from engine.running.prices import approximate_tokens
 T_co = TypeVar("T_co", covariant=True)
 
 _REASONING_TOKENS = 250  # a guess at the thinking and explanation around a bare answer
+_CLASSIFIER_TOKENS = 20
 _GROUNDED_SEARCH = Usage(input=100, output=500)
 _PASSAGE_LENGTH = 700
 _LONGEST_COMPLAINT = 1000
@@ -79,8 +80,9 @@ class Asking(Generic[A]):
 
     def likely(self) -> tuple[Usage, int]:
         prompt = self.request.prompt
-        output = 1
-        if prompt.form != "completion":
+        if prompt.reply_tokens is not None:
+            output = min(prompt.reply_tokens, _CLASSIFIER_TOKENS)
+        else:
             output = approximate_tokens(self.typical().model_dump_json()) + _REASONING_TOKENS
         return Usage(input=approximate_tokens(prompt.text), output=output), 0
 
@@ -100,7 +102,7 @@ class Asking(Generic[A]):
 
     def corrected(self, complaint: str) -> Asking[A] | None:
         prompt = self.request.prompt
-        if prompt.form == "completion":  # a classifier takes no instructions
+        if prompt.for_classifier:  # a classifier takes no instructions
             return None
         # Quoted as JSON, because a complaint may repeat words of the judged text.
         quoted = json.dumps(complaint[:_LONGEST_COMPLAINT], ensure_ascii=False)
@@ -150,6 +152,9 @@ class Searching:
 
 
 def _key(identity: Identity, text: str, *parameters: Any) -> str:
+    tuning = (identity.effort, identity.request_fields)
+    if any(tuning):  # only where it is used, so that the calls of earlier releases keep their keys
+        parameters += tuning
     head = json.dumps([identity.spec, identity.endpoint, identity.version, *parameters])
     return hashlib.sha256(f"{head}\n{text}".encode("utf-8", "surrogatepass")).hexdigest()[:32]
 

@@ -31,10 +31,22 @@ _SERVICE_OPTIONS = (
     click.option(
         "--judge",
         metavar="JUDGE",
-        help="gemini:MODEL, openai:MODEL or local.  "
+        help="gemini:MODEL, openai:MODEL, anthropic:MODEL, azure:DEPLOYMENT, vertex:MODEL, "
+        "bedrock:MODEL or local.  "
         "[default: gemini if GEMINI_API_KEY is set, else local]",
     ),
     click.option("--base-url", metavar="URL", help="The judge's server; its key is SEAV_API_KEY."),
+    click.option(
+        "--effort",
+        metavar="LEVEL",
+        help="How hard the judge reasons: low, medium or high. Some models also take none, "
+        "minimal, xhigh or max.  [default: the model's]",
+    ),
+    click.option(
+        "--tier",
+        type=click.Choice(["standard", "flex"]),
+        help="flex is Gemini's and OpenAI's slower tier, at half price.  [default: standard]",
+    ),
     click.option(
         "--evidence",
         metavar="SOURCE",

@@ -56,7 +56,7 @@ def confirm_spending(forecast: Forecast, *, yes: bool) -> None:
     }:
         notice(
             f"The price of {' and '.join(sorted(unpriced))} is unknown; seav.toml can give it. "
-            f"At the highest listed prices, this run would cost {dollars(highest)}."
+            f"At the prices of the dearest models, this run would cost {dollars(highest)}."
         )
     if not click.confirm("Go ahead?", err=True):
         raise CapReached("Not started. For a pilot, add --sample 20.")
@@ -115,7 +115,7 @@ async def execute(run: Run, forecast: Forecast) -> None:
     def bar() -> Table:
         grid = Table.grid()
         grid.add_row(ProgressBar(run.tally.total, run.tally.done, width=60))
-        grid.add_row(status())
+        grid.add_row(literal(status()))
         return grid
 
     errors = console(stderr=True)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
@@ -10,12 +11,15 @@ from typing import Any, Literal
 from pydantic import (
     BaseModel,
     ConfigDict,
+    JsonValue,
     NonNegativeFloat,
     PositiveFloat,
     PositiveInt,
     ValidationError,
+    field_validator,
 )
 
+from engine.asking.services import Effort, Tier
 from engine.errors import UsageError, suggestion
 
 SETTINGS_FILE = Path("seav.toml")
@@ -24,8 +28,13 @@ _VARIABLES = {
     "base_url": "SEAV_BASE_URL",
     "evidence": "SEAV_EVIDENCE",
     "concurrency": "SEAV_CONCURRENCY",
+    "effort": "SEAV_EFFORT",
+    "tier": "SEAV_TIER",
 }
 _SECRET_WORDS = ("key", "token", "secret", "password")
+_SECRET_FIELD = re.compile(r"api.?key|secret|password|authorization|access.?token", re.IGNORECASE)
+_OUR_FIELDS = {"model", "messages", "prompt", "contents", "stream", "service_tier", "serviceTier"}
+_SELF_HOSTED = ("openai", "anthropic")
 
 
 class Settings(BaseModel):
@@ -35,9 +44,25 @@ class Settings(BaseModel):
     base_url: str | None = None
     evidence: str | None = None
     concurrency: PositiveInt | None = None
+    effort: Effort | None = None
+    tier: Tier = "standard"
     prices: dict[str, dict[Literal["input", "cached", "output", "search"], NonNegativeFloat]] = {}
     rate_limits: dict[str, PositiveFloat] = {}
     """Requests a second, by service."""
+    request_fields: dict[str, dict[str, JsonValue]] = {}
+    """Fields to add to each request, by judge."""
+
+    @field_validator("request_fields")
+    @classmethod
+    def _check_fields(cls, by_judge: dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]]:
+        for judge, fields in by_judge.items():
+            if not judge.partition(":")[2]:
+                raise ValueError('Name the judge in full, as in [request_fields."openai:MODEL"]')
+            if ours := _OUR_FIELDS & fields.keys():
+                raise ValueError(f"seav sets the field {min(ours)} itself")
+            if any(map(_SECRET_FIELD.search, fields)):  # they are stored with the column
+                raise ValueError("Keys belong in the environment, never in this file")
+        return by_judge
 
 
 def load_settings(flags: Mapping[str, Any], env: Mapping[str, str]) -> Settings:
@@ -51,12 +76,13 @@ def load_settings(flags: Mapping[str, Any], env: Mapping[str, str]) -> Settings:
     for source, layer in layers.items():
         given = {name: value for name, value in layer.items() if value not in (None, "")}
         _validate(given, source)
-        # A URL stays with the kind of judge that it was set for; set alone, it suits `openai` too.
+        # A URL stays with the kind of judge that it was set for; alone, it suits any own server.
         if "judge" in given and family(given["judge"]) not in url_is_for:
             merged.pop("base_url", None)
         merged |= given
         if "base_url" in given:
-            url_is_for = {family(each.get("judge", "openai")) for each in (given, merged)}
+            url_is_for = {family(merged.get("judge", "openai"))}
+            url_is_for |= set() if "judge" in given else set(_SELF_HOSTED)
     return Settings(**merged)
 
 
@@ -86,5 +112,5 @@ def _validate(given: Mapping[str, Any], source: str) -> None:
         elif error["type"] == "extra_forbidden":
             problem = f"There is no such setting. {suggestion(name, Settings.model_fields)}"
         else:
-            problem = f"{error['msg']}."
+            problem = f"{error['msg'].removeprefix('Value error, ')}."
         raise UsageError(f"{name} in {source}: {problem}") from None

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 import threading
 import time
 from collections import Counter, defaultdict, deque
@@ -19,6 +20,11 @@ KEYS = {
     "SEAV_API_KEY": "loopback-server-key-90ab",
     "TAVILY_API_KEY": "loopback-tavily-key-77de",
 }
+CLOUD_KEYS = {
+    "GOOGLE_API_KEY": "loopback-vertex-key-3f61",
+    "AZURE_OPENAI_API_KEY": "loopback-azure-key-c804",
+    "AWS_BEARER_TOKEN_BEDROCK": "loopback-bedrock-key-2e95",
+}
 HANG_UP = object()
 """A scripted reply: drop the connection."""
 
@@ -29,6 +35,16 @@ def environment(url):
         "GOOGLE_GEMINI_BASE_URL": url,
         "SEAV_TAVILY_URL": url,
         "SEAV_WIKIPEDIA_URL": f"{url}/w/api.php",
+    }
+
+
+def cloud_environment(url):
+    """The same for Azure, Vertex and Bedrock. With these keys, no SDK looks for credentials."""
+    return CLOUD_KEYS | {
+        "AZURE_OPENAI_ENDPOINT": url,
+        "GOOGLE_VERTEX_BASE_URL": url,
+        "ANTHROPIC_BEDROCK_BASE_URL": url,
+        "AWS_REGION": "eu-west-1",
     }
 
 
@@ -44,7 +60,7 @@ class Raw:
 
 @dataclass(frozen=True)
 class Seen:
-    service: str  # gemini, openai, tavily, wikipedia; or check, for the free requests
+    service: str  # the wire format: gemini, openai, anthropic, tavily, wikipedia; or check
     path: str
     query: dict
     headers: object
@@ -87,6 +103,10 @@ class Loopback:
     @property
     def env(self):
         return environment(self.url)
+
+    @property
+    def cloud_env(self):
+        return cloud_environment(self.url)
 
     def script(self, *replies, service=None):
         """Queue replies for one service, or for any but `check`."""
@@ -172,6 +192,8 @@ class Loopback:
         return Raw(getattr(wire, seen.service)(said, seen))
 
 
+_AZURE_CHAT = re.compile(r"/openai/deployments/[^/]+/chat/completions")
+_CHECKS = ("/w/api.php", "/v1/models", "/openai/models")
 _CHECKED = {"name": "models/m", "data": [{"id": "m"}], "batchcomplete": True}
 
 
@@ -184,19 +206,25 @@ def _default(seen):
     return default_answer(seen.text)
 
 
+def _joined(messages):
+    return "\n".join(str(each["content"]) for each in messages)
+
+
 def _identify(request, content):
     path, query, body = request.path, dict(request.query), json.loads(content or "{}")
     if path.endswith(":generateContent"):
         service, text = "gemini", body["contents"][0]["parts"][0]["text"]
-    elif path == "/v1/chat/completions":
-        service, text = "openai", "\n".join(str(each["content"]) for each in body["messages"])
+    elif path == "/v1/chat/completions" or _AZURE_CHAT.fullmatch(path):
+        service, text = "openai", _joined(body["messages"])
+    elif path == "/v1/messages" or path.endswith(("/invoke", ":rawPredict")):
+        service, text = "anthropic", _joined(body["messages"])
     elif path == "/v1/completions":
         service, text = "openai", body["prompt"]
     elif path == "/search":
         service, text = "tavily", body["query"]
     elif path == "/w/api.php" and "gsrsearch" in query:
         service, text = "wikipedia", query["gsrsearch"]
-    elif path in ("/w/api.php", "/v1/models") or path.startswith("/v1beta/models/"):
+    elif path in _CHECKS or path.startswith("/v1beta/models/"):
         service, text = "check", ""
     else:
         return None

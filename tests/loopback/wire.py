@@ -36,6 +36,19 @@ def openai(text, seen):
     }
 
 
+def anthropic(text, seen):
+    return {
+        "id": "loopback",
+        "type": "message",
+        "role": "assistant",
+        "model": "loopback-1",
+        "content": [{"type": "text", "text": text}],
+        "stop_reason": "end_turn",
+        "stop_sequence": None,
+        "usage": {"input_tokens": tokens(seen.text), "output_tokens": tokens(text)},
+    }
+
+
 def tavily(text, seen):
     results = [
         {"title": title, "url": url, "content": content, "score": 0.9}

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from engine.asking.prompting import FENCE_RULE, digest
 from engine.asking.services import Connection, Found
 from engine.errors import NoVerdict
-from engine.providers.judges.gemini import GeminiModel
+from engine.providers.judges.gemini import GeminiJudge
 from engine.records import Cause, Passage
 
 if TYPE_CHECKING:
@@ -25,9 +25,10 @@ _INSTRUCTION = (
 )
 
 
-class GeminiGrounding(GeminiModel):
+class GeminiGrounding(GeminiJudge):
     def __init__(self, model: str, connection: Connection) -> None:
-        super().__init__(model, connection)  # --base-url names the judge's server, not this one
+        # The address, effort and tier are the judge's, and not the search's.
+        super().__init__(model, Connection(env=connection.env))
         self.identity = replace(self.identity, version=digest(_INSTRUCTION))
 
     async def search(self, query: str, limit: int) -> Found:

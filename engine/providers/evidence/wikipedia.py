@@ -8,7 +8,8 @@ from pydantic import BaseModel
 
 from engine.asking.services import Connection, Found, Identity
 from engine.errors import ServiceUnusable, TryAgain, UsageError
-from engine.providers.transport.endpoint import Endpoint, host_of
+from engine.providers.transport.address import host_of
+from engine.providers.transport.endpoint import Endpoint
 from engine.providers.transport.pacing import Allowance
 from engine.providers.transport.rejection import Rejection
 from engine.records import Passage
@@ -16,6 +17,7 @@ from engine.text.words import keywords
 
 WIKIPEDIA_URL = "https://en.wikipedia.org/w/api.php"
 _KEYWORDS = 6
+_ORDER_LEAD = "Order of steps:"  # steers a web search, and would use up two keywords here
 _LONGEST_QUERY = 300
 _MOST_EXTRACTS = 20
 _LONGEST_EXTRACT = 1200
@@ -113,7 +115,7 @@ class Wikipedia:
 
 def _search_terms(query: str) -> str:
     """Keywords joined by OR, because a page must otherwise hold every word of the query."""
-    words = keywords(query, _KEYWORDS)
+    words = keywords(query.removeprefix(_ORDER_LEAD), _KEYWORDS)
     while len(words) > 1 and len(" OR ".join(words)) > _LONGEST_QUERY:
         words.pop()
     return " OR ".join(words)[:_LONGEST_QUERY]

@@ -6,8 +6,12 @@ from collections.abc import Callable, Mapping
 
 from engine.asking.services import Connection, Judge
 from engine.errors import UsageError, suggestion
+from engine.providers.judges.anthropic import AnthropicJudge
+from engine.providers.judges.azure import AzureJudge
+from engine.providers.judges.bedrock import BedrockJudge
 from engine.providers.judges.gemini import GeminiJudge
 from engine.providers.judges.openai import OpenAIJudge
+from engine.providers.judges.vertex import open_vertex
 
 
 def _local(model: str, connection: Connection) -> Judge:
@@ -21,6 +25,10 @@ def _local(model: str, connection: Connection) -> Judge:
 JUDGES: Mapping[str, Callable[[str, Connection], Judge]] = {
     "gemini": GeminiJudge,
     "openai": OpenAIJudge,
+    "anthropic": AnthropicJudge,
+    "azure": AzureJudge,
+    "vertex": open_vertex,
+    "bedrock": BedrockJudge,
     "local": _local,
 }
 
@@ -29,12 +37,17 @@ def open_judge(spec: str, connection: Connection) -> Judge:
     """The judge for `FAMILY` or `FAMILY:MODEL`. A missing key shows at `check` or on first use."""
     family, _, model = spec.strip().partition(":")
     if family not in JUDGES:
-        raise UsageError(
-            f"Unknown judge {family!r}. " + suggestion(family, ["gemini", "openai:MODEL", "local"])
-        )
+        raise UsageError(f"Unknown judge {family!r}. {_advice(family)}")
     if connection.offline and family != "local" and not connection.base_url:
         raise UsageError(
             f"--offline does not allow the judge {spec}. Use --judge local, or name your own "
             "server with --base-url."
         )
     return JUDGES[family](model, connection)
+
+
+def _advice(family: str) -> str:
+    if family.startswith("claude"):
+        return "Claude is anthropic:MODEL, bedrock:MODEL or vertex:MODEL."
+    spelt = {"gemini": "gemini", "local": "local", "azure": "azure:DEPLOYMENT"}
+    return suggestion(family, [spelt.get(name, f"{name}:MODEL") for name in JUDGES])

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import re
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 from engine.asking.prompting import answer_schema
-from engine.asking.services import Connection, Identity, Reply, Request
+from engine.asking.services import Connection, Reply, Request
 from engine.errors import NoVerdict, ServiceUnusable, TryAgain, UsageError
-from engine.providers.transport.endpoint import Endpoint, Key, host_of
+from engine.providers.judges.remote import Draft, RemoteJudge, Route
+from engine.providers.transport.address import Key
 from engine.providers.transport.rejection import Rejection
 from engine.records import Cause, Usage
 from engine.records.limits import MAX_TOKEN_COUNT
@@ -23,7 +24,17 @@ DEFAULT_MODEL = "gemini-3-flash-preview"  # the paper's judge
 GEMINI_URL = "https://generativelanguage.googleapis.com"
 _API_VERSION = "v1beta"  # preview models and the -latest aliases are missing from v1
 _HARMS = ("DANGEROUS_CONTENT", "HARASSMENT", "HATE_SPEECH", "SEXUALLY_EXPLICIT")
-_FILTERS = {"SAFETY", "PROHIBITED_CONTENT", "BLOCKLIST", "SPII", "RECITATION", "ESCALATION"}
+_FILTERS = {
+    "SAFETY",
+    "PROHIBITED_CONTENT",
+    "BLOCKLIST",
+    "SPII",
+    "RECITATION",
+    "ESCALATION",
+    "MODEL_ARMOR",
+}
+_VERTEX_SWITCHES = ("GOOGLE_GENAI_USE_ENTERPRISE", "GOOGLE_GENAI_USE_VERTEXAI")  # the first wins
+_IGNORE_TEMPERATURE = re.compile(r"(gemini|vertex):gemini-3\.([678]-flash|5-flash-lite)")
 _RETRY_DELAY = re.compile(r'"retryDelay": "(\d+(?:\.\d+)?)s"')
 
 
@@ -33,22 +44,16 @@ class Generated:
     grounding: types.GroundingMetadata | None
 
 
-class GeminiModel:
-    concurrency = 32
+class GeminiJudge(RemoteJudge):
+    family = "gemini"
+    efforts = ("minimal", "low", "medium", "high", "xhigh")
+    has_flex = True
 
-    def __init__(self, model: str, connection: Connection, base_url: str | None = None) -> None:
-        self._model = model.removeprefix("models/") or DEFAULT_MODEL
-        if not re.fullmatch(r"\w[\w.-]*", self._model, re.ASCII) or ".." in self._model:
+    def __init__(self, model: str, connection: Connection) -> None:
+        name = model.removeprefix("models/") or DEFAULT_MODEL
+        if not re.fullmatch(r"\w[\w.-]*", name, re.ASCII) or ".." in name:
             raise UsageError(f"{model!r} is not the name of a Gemini model, like {DEFAULT_MODEL}.")
-        if base_url and host_of(base_url) != host_of(GEMINI_URL):
-            key = Key.read(connection, "SEAV_API_KEY", required=False)
-        else:
-            key = Key.read(connection, "GEMINI_API_KEY", "GOOGLE_API_KEY")
-        url = base_url or connection.env.get("GOOGLE_GEMINI_BASE_URL") or GEMINI_URL
-        self.endpoint = Endpoint(
-            f"gemini:{self._model}", url, connection, key=key, sort=self._sort, timeout=300
-        )
-        self.identity = Identity(spec=self.endpoint.name, endpoint=self.endpoint.url)
+        super().__init__(self.family, name, self._choose_route(connection), connection)
 
     async def check(self) -> None:
         found = await self.endpoint.probe(partial(self._sdk.aio.models.get, model=self._model))
@@ -58,34 +63,59 @@ class GeminiModel:
             if isinstance(failure, ServiceUnusable):
                 raise failure
 
-    async def aclose(self) -> None:
-        self.__dict__.pop("_sdk", None)
-        await self.endpoint.aclose()
+    async def answer(self, request: Request) -> Reply:
+        self._require_general(request)
+        # No temperature unless the user gives one: Gemini 3 can loop below its default.
+        settings: dict[str, Any] = {"temperature": request.temperature}
+        if request.prompt.form == "json":
+            settings["response_mime_type"] = "application/json"
+            settings["response_json_schema"] = answer_schema(request.question.answer_type)
+        return (await self.generate(request.prompt.text, **settings)).reply
 
     async def generate(self, prompt: str, **settings: Any) -> Generated:
-        config = self._config.model_copy(update=settings)
         generate = self._sdk.aio.models.generate_content
-        response = await self.endpoint.attempt(
-            partial(generate, model=self._model, contents=prompt, config=config)
-        )
-        return self._read(response)
+        config = self._config.model_copy(update=settings)
+        draft = Draft(partial(generate, model=self._model, contents=prompt, config=config))
+        return self._read(await self._negotiate(lambda _: draft, config.temperature))
+
+    def _choose_route(self, connection: Connection) -> Route:
+        key = Key.read(connection, "GEMINI_API_KEY", "GOOGLE_API_KEY")
+        route = Route.choose(connection, GEMINI_URL, key)
+        switch = next((name for name in _VERTEX_SWITCHES if connection.env.get(name)), "")
+        if route.to_vendor and connection.env.get(switch, "").lower() in ("true", "1"):
+            raise UsageError(
+                f"{switch} asks for Vertex, and gemini would send text to the Gemini API, under "
+                "other terms. Use --judge vertex:MODEL and evidence other than gemini, or unset it."
+            )
+        proxy = connection.env.get("GOOGLE_GEMINI_BASE_URL")
+        return replace(route, url=proxy) if proxy and not connection.base_url else route
 
     @cached_property
     def _sdk(self) -> Client:
         key = self.endpoint.key() or "none"  # given none, the SDK would look for Google's key
+        from google.genai import Client
+
+        return Client(api_key=key, vertexai=False, http_options=self._http_options(_API_VERSION))
+
+    def _http_options(self, api_version: str) -> types.HttpOptions:
         import httpx2
-        from google.genai import Client, types
+        from google.genai import types
 
         # The SDK warns of finish reasons newer than itself; `_read` reports them.
         warnings.filterwarnings("ignore", ".* is not a valid ", module=r"google\.genai")
-        options = types.HttpOptions(
+        return types.HttpOptions(
             base_url=self.endpoint.url,
-            api_version=_API_VERSION,
+            api_version=api_version,
+            extra_body=self._fields or None,
+            # Passed on to the server, which otherwise holds a flex call for ten minutes at most.
+            timeout=round(self.endpoint.timeout * 1000) if self._flex else None,
             httpx_async_client=self.endpoint.client,
             # Never used. Left to itself, the SDK builds one, and fails on a proxy it cannot use.
             httpx_client=httpx2.Client(transport=httpx2.BaseTransport()),
         )
-        return Client(api_key=key, vertexai=False, http_options=options)
+
+    def _tier_settings(self) -> dict[str, Any]:
+        return {"service_tier": "flex"} if self._flex else {}
 
     @cached_property
     def _config(self) -> types.GenerateContentConfig:
@@ -100,6 +130,9 @@ class GeminiModel:
                 # Either would make billed requests that no cap sees.
                 "automatic_function_calling": {"disable": True},
                 "automatic_continuation": False,
+                "max_output_tokens": self._most_tokens,
+                "thinking_config": self._effort and {"thinking_level": self._effort.upper()},
+                **self._tier_settings(),
             }
         )
 
@@ -110,7 +143,7 @@ class GeminiModel:
         candidate = response.candidates[0] if response.candidates else None
         parts = candidate.content.parts if candidate and candidate.content else None
         text = clean("".join(part.text or "" for part in parts or () if not part.thought))
-        usage = _usage(response.usage_metadata)
+        usage = self._billed(_usage(response.usage_metadata), _tier(response.usage_metadata))
         counts = (usage.input, usage.cached, usage.output, usage.thinking)
         if not 0 <= min(counts) <= max(counts) <= MAX_TOKEN_COUNT:
             raise TryAgain(f"{name} sent a count of tokens that cannot be right.")
@@ -128,7 +161,7 @@ class GeminiModel:
             what = "prompt" if block else "answer"
             raise failed(Cause.BLOCKED, f"{name} blocked the {what} ({reason}).")
         if reason in ("MAX_TOKENS", "CONTINUATION"):
-            raise failed(Cause.TRUNCATED, f"{name} ran out of tokens before it finished.")
+            raise failed(Cause.TRUNCATED, self._out_of_tokens(self._most_tokens))
         if reason != "STOP":
             raise failed(Cause.SERVICE_ERROR, f"{name} stopped early ({reason}).")
         if candidate is None or not text.strip():
@@ -137,47 +170,32 @@ class GeminiModel:
         reply = Reply(text=text, usage=usage, model_version=version)
         return Generated(reply, candidate.grounding_metadata)
 
-    def _sort(self, rejection: Rejection) -> Exception | None:
-        said = self.endpoint.said(rejection)
-        if rejection.status == 429:
-            if "PerDay" in rejection.details:
+    def _sort(self, no: Rejection) -> Exception | None:
+        said = self.endpoint.said(no)
+        if no.status == 429:
+            if "PerDay" in no.details:
                 return ServiceUnusable(
                     f"The daily quota of {self.endpoint.name} is spent. Run the same command when "
                     "it resets, or enable billing for the key."
                 )
-            if re.search(r"limit: 0\b", rejection.message):
+            if re.search(r"limit: 0\b", no.message):
                 return ServiceUnusable(f"{said} The key's plan does not include this request.")
-            delay = _RETRY_DELAY.search(rejection.details)
-            after = float(delay[1]) if delay else rejection.retry_after
+            delay = _RETRY_DELAY.search(no.details)
+            after = float(delay[1]) if delay else no.retry_after
             return TryAgain(said, after=after, rate_limited=True)
-        if _no_model(rejection):
-            return ServiceUnusable(f"{said} Name a current model: gemini:MODEL.")
-        if rejection.status == 400:
-            if "API_KEY" in rejection.details or "API key" in rejection.message:
-                return self.endpoint.bad_key(rejection)
-            if "FAILED_PRECONDITION" in rejection.code:
-                return ServiceUnusable(f"{said} Check the key's billing and region.")
-            if re.search(r"token count.*exceeds|payload size exceeds", rejection.message):
-                return NoVerdict(Cause.TOO_LONG, said)
-        return None
+        if no.status == 400 and ("API_KEY" in no.details or "API key" in no.message):
+            return self.endpoint.bad_key(no)
+        if no.status == 400 and "FAILED_PRECONDITION" in no.code:
+            return ServiceUnusable(f"{said} Check the key's billing and region.")
+        return super()._sort(no)
+
+    def _naming_advice(self) -> str:
+        return f"Name a current model, {self.family}:MODEL, that {self.endpoint.url} serves."
 
 
-class GeminiJudge(GeminiModel):
-    def __init__(self, model: str, connection: Connection) -> None:
-        super().__init__(model, connection, connection.base_url)
-
-    async def answer(self, request: Request) -> Reply:
-        # No temperature unless the user gives one: Gemini 3 can loop below its default.
-        settings: dict[str, Any] = {"temperature": request.temperature}
-        if request.prompt.form == "completion":
-            raise UsageError(
-                f"The prompt for {request.question.name} is for a fine-tuned classifier, which "
-                "Gemini is not. Serve the classifier, and use --judge openai:MODEL --base-url URL."
-            )
-        if request.prompt.form == "json":
-            settings["response_mime_type"] = "application/json"
-            settings["response_json_schema"] = answer_schema(request.question.answer_type)
-        return (await self.generate(request.prompt.text, **settings)).reply
+def ignores_temperature(judge: str) -> bool:
+    """Whether the judge with this name accepts a temperature, and takes no notice of it."""
+    return bool(_IGNORE_TEMPERATURE.match(judge))
 
 
 def _no_model(rejection: Rejection) -> bool:
@@ -193,3 +211,9 @@ def _usage(counts: types.GenerateContentResponseUsageMetadata | None) -> Usage:
         output=counts.candidates_token_count or 0,
         thinking=counts.thoughts_token_count or 0,
     )
+
+
+def _tier(counts: types.GenerateContentResponseUsageMetadata | None) -> str | None:
+    """The tier that served a call, as the Gemini API or Vertex names it."""
+    tier = counts and (counts.service_tier or counts.traffic_type)
+    return tier.value if tier and "unspecified" not in tier.value.lower() else None

@@ -9,23 +9,21 @@ from __future__ import annotations
 import asyncio
 import math
 import re
-from base64 import b64encode
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from contextvars import ContextVar
-from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, TypeVar
-from urllib.parse import SplitResult, parse_qsl, quote, unquote, urlsplit
 
 from pydantic import BaseModel, ValidationError
 
 from engine.asking.services import Connection
 from engine.errors import NoVerdict, ServiceUnusable, TryAgain, UsageError
+from engine.providers.transport.address import Address, Key, Secrets, is_this_machine
+from engine.providers.transport.deadline import Deadlines
 from engine.providers.transport.faults import Unanswered, Unreachable
 from engine.providers.transport.rejection import Rejection
 from engine.records import Cause
-from engine.text.unicode import well_formed
 
 if TYPE_CHECKING:
     import httpx2
@@ -36,26 +34,15 @@ Shape = TypeVar("Shape", bound=BaseModel)
 Sorter = Callable[[Rejection], Exception | None]
 """What a service's own error bodies mean; None leaves it to the HTTP status."""
 
-_THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
 _CHECK_SECONDS = 15.0
-_SHORTEST_REAL_KEY = 12  # a stand-in such as "ollama" is also a word that an answer may hold
-_PARTLY_MASKED_KEY = re.compile(r"\b(?:sk-|tvly-|AIza)[\w*.-]{8,}")
+# Services say this with a 400, a 402 or a 429, so only the words tell it from a passing fault.
+_NO_CREDIT = re.compile(
+    r"insufficient_quota|credit balance is too low|credits are depleted|billing_hard_limit"
+    r"|spend(ing)?[ _](cap|limit)|specified (workspace )?API usage limits",
+    re.IGNORECASE,
+)
 # The replies that the exchange in this task has handed to its SDK.
 _REPLIES: ContextVar[list[object]] = ContextVar("replies")
-
-
-@dataclass(frozen=True, slots=True)
-class Key:
-    variable: str
-    value: str = field(default="", repr=False)
-    required: bool = True
-
-    @classmethod
-    def read(cls, connection: Connection, *variables: str, required: bool = True) -> Key:
-        for variable in variables:
-            if value := connection.env.get(variable, "").strip():
-                return cls(variable, value, required)
-        return cls(variables[0], "", required)
 
 
 class Endpoint:
@@ -70,13 +57,13 @@ class Endpoint:
         timeout: float = 120.0,
     ) -> None:
         self.name = name
-        self._address = _parse(name, url)
-        host = self._address.netloc.rpartition("@")[2].lower()
-        self.url = f"{self._address.scheme}://{host}{self._address.path.rstrip('/')}"
-        """Without the user, password and query, any of which may be a secret."""
+        self._address = Address.parse(name, url)
+        self.url = self._address.url
         self._key = key
+        self._secrets = Secrets(self._address, key.value if key else "")
         self._sort = sort
-        self._timeout = _timeout(connection, timeout)
+        self.timeout = _timeout(connection, timeout)
+        self._deadlines = Deadlines(self.timeout)
         self._direct = connection.offline or is_this_machine(self.url)
 
     def key(self) -> str:
@@ -96,8 +83,7 @@ class Endpoint:
         from engine.providers.transport.http import Client
 
         try:
-            query = parse_qsl(self._address.query)
-            return Client(login=self._login, query=query, direct=self._direct, screen=self._screen)
+            return Client(self._address, direct=self._direct, screen=self._screen)
         except (ImportError, OSError, ValueError, httpx2.InvalidURL) as error:
             kind = type(error).__name__  # its message may quote a proxy's password
         raise ServiceUnusable(
@@ -118,27 +104,18 @@ class Endpoint:
 
     async def exchange(self, request: Callable[[], Awaitable[T]]) -> T | Rejection:
         """As `attempt`, but a rejection is returned, for a caller that may be able to adapt."""
-        import httpx2
-
-        fault: TryAgain
         _REPLIES.set(replies := [])
         try:
-            async with asyncio.timeout(self._timeout):
+            async with self._deadlines.waiting():
                 return await request()
-        except _Rejected as rejected:
-            return rejected.rejection
-        except (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError) as error:
-            fault = Unreachable(f"Cannot reach {self.name} at {self.url} ({self._brief(error)}).")
-        except (TimeoutError, httpx2.TimeoutException):
-            fault = Unanswered(f"{self.name} did not answer in time; SEAV_TIMEOUT sets the wait.")
-        except (httpx2.HTTPError, OSError) as error:
-            fault = Unanswered(f"The connection to {self.name} broke ({self._brief(error)}).")
-        except Exception:
-            if not replies:
+        except Exception as error:
+            outcome = self._meaning(error) or (self.garbled() if replies else None)
+            if outcome is None:
                 raise
-            fault = self.garbled()
+        if isinstance(outcome, Rejection):
+            return outcome
         # Raised out here so that it chains to nothing: the clients' frames hold the key.
-        raise fault
+        raise outcome
 
     async def probe(self, request: Callable[[], Awaitable[T]]) -> T | Rejection | None:
         """A free request before a run. Of passing faults, only an unreachable service counts."""
@@ -160,9 +137,13 @@ class Endpoint:
         return TryAgain(f"{self.name} sent a reply that is not in its API's format.")
 
     def failure(self, rejection: Rejection) -> Exception:
+        status, said = rejection.status, self.said(rejection)
+        if status == 402 or _NO_CREDIT.search(rejection.words):
+            return ServiceUnusable(
+                f"{said} Add credit to the account or raise its spending limit, then run again."
+            )
         if sorted_by_service := self._sort(rejection):
             return sorted_by_service
-        status, said = rejection.status, self.said(rejection)
         if 300 <= status < 400:
             return ServiceUnusable(
                 f"{self.name} at {self.url} redirects elsewhere, and seav sends no text or key "
@@ -170,8 +151,6 @@ class Endpoint:
             )
         if status in (401, 403):
             return self.bad_key(rejection)
-        if status == 402:
-            return ServiceUnusable(f"{said} Add credit to the account, then run again.")
         if status in (404, 405):
             return ServiceUnusable(f"{said} Check the name and the address, {self.url}.")
         if status == 413:
@@ -190,42 +169,40 @@ class Endpoint:
 
     def clean(self, text: str) -> str:
         """Text from the service, made fit to store: no secret, and no lone surrogate."""
-        for secret in self._secrets:
-            if len(secret) >= _SHORTEST_REAL_KEY:
-                text = text.replace(secret, "[redacted]")
-        return well_formed(text)
+        return self._secrets.clean(text)
 
     async def aclose(self) -> None:
         if client := self.__dict__.pop("client", None):
             await client.aclose()
 
-    @property
-    def _login(self) -> tuple[str, str] | None:
-        user, password = self._address.username, self._address.password
-        return (unquote(user or ""), unquote(password or "")) if user or password else None
+    def _meaning(self, error: BaseException | None) -> Rejection | TryAgain | None:
+        """What the network or the service did, under any error that an SDK wrapped it in."""
+        import httpx2
 
-    @cached_property
-    def _secrets(self) -> list[str]:
-        secrets = {value for _, value in parse_qsl(self._address.query)}
-        if login := self._login:
-            secrets |= {login[1] or login[0], b64encode(":".join(login).encode()).decode()}
-        if self._key:
-            secrets.add(self._key.value)
-        secrets |= {quote(secret, safe="", errors="replace") for secret in secrets}
-        return sorted((each for each in secrets if len(each) > 3), key=len, reverse=True)
-
-    def _redact(self, message: str) -> str:
-        for secret in self._secrets:
-            message = message.replace(secret, "[redacted]")
-        return self.clean(_PARTLY_MASKED_KEY.sub("[redacted]", message))
+        match error:
+            case None:
+                return None
+            case _Rejected():
+                return error.rejection
+            case httpx2.ConnectError() | httpx2.ConnectTimeout() | httpx2.ProxyError():
+                return Unreachable(
+                    f"Cannot reach {self.name} at {self.url} ({self._brief(error)})."
+                )
+            case TimeoutError() | httpx2.TimeoutException():
+                return Unanswered(
+                    f"{self.name} did not answer in time; SEAV_TIMEOUT sets the wait."
+                )
+            case httpx2.HTTPError() | OSError():
+                return Unanswered(f"The connection to {self.name} broke ({self._brief(error)}).")
+        return self._meaning(error.__cause__)
 
     def _brief(self, error: Exception) -> str:
-        return self._redact(str(error))[:200] or type(error).__name__
+        return self._secrets.redact(str(error))[:200] or type(error).__name__
 
     def _screen(self, response: httpx2.Response) -> None:
         """Take failures before an SDK does: they drop the status, or Retry-After, or both."""
-        body = response.content
-        if rejection := Rejection.of(response.status_code, response.headers, body, self._redact):
+        status, headers = response.status_code, response.headers
+        if rejection := Rejection.of(status, headers, response.content, self._secrets.redact):
             raise _Rejected(rejection)
         _REPLIES.get().append(response)
 
@@ -233,27 +210,6 @@ class Endpoint:
 class _Rejected(Exception):
     def __init__(self, rejection: Rejection) -> None:
         self.rejection = rejection
-
-
-def host_of(url: str) -> str | None:
-    try:
-        return urlsplit(url.strip()).hostname
-    except ValueError:
-        return None
-
-
-def is_this_machine(url: str) -> bool:
-    return host_of(url) in _THIS_MACHINE
-
-
-def _parse(name: str, url: str) -> SplitResult:
-    with suppress(ValueError):
-        address = urlsplit(url.strip())
-        well_formed = address.hostname and address.port != 0 and url.strip().isprintable()
-        if address.scheme in ("http", "https") and well_formed and " " not in address.netloc:
-            return address
-    # The address is not repeated, as it may hold a password.
-    raise UsageError(f"The address of {name} must look like http://localhost:8000/v1.")
 
 
 def _timeout(connection: Connection, default: float) -> float:

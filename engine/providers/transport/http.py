@@ -7,6 +7,8 @@ from typing import Any
 
 import httpx2
 
+from engine.providers.transport.address import Address
+
 _CONNECT_SECONDS = 10.0
 
 
@@ -18,16 +20,11 @@ class Client(httpx2.AsyncClient):
     """
 
     def __init__(
-        self,
-        *,
-        login: tuple[str, str] | None,
-        query: list[tuple[str, str]],
-        direct: bool,
-        screen: Callable[[httpx2.Response], None],
+        self, address: Address, *, direct: bool, screen: Callable[[httpx2.Response], None]
     ) -> None:
         """`direct` takes no proxy from the environment. `screen` sees each response first."""
-        super().__init__(params=tuple(query) or None, transport=httpx2.AsyncBaseTransport())
-        self._login = login
+        super().__init__(params=tuple(address.query) or None, transport=httpx2.AsyncBaseTransport())
+        self._login = address.login
         self._direct = direct
         self._screen = screen
         self._certificates = httpx2.create_ssl_context()

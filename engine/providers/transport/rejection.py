@@ -22,6 +22,10 @@ class Rejection:
     """The rest of the error, as JSON text."""
     retry_after: float | None = None
 
+    @property
+    def words(self) -> str:
+        return f"{self.code} {self.message} {self.details}"
+
     @classmethod
     def of(
         cls, status: int, headers: Mapping[str, str], body: bytes, redact: Callable[[str], str]
@@ -42,7 +46,7 @@ class Rejection:
         words = (str(error[key]) for key in ("code", "type", "status") if error.get(key))
         return cls(
             status=status,
-            message=redact(str(error.get("message") or error.get("info") or "")),
+            message=redact(_message(error)),
             code=redact(" ".join(words)),
             param=redact(str(error.get("param") or "")),
             details=redact(json.dumps([error.get("details"), error.get("metadata")])),
@@ -58,6 +62,17 @@ def _innermost(data: Any) -> dict[str, Any]:
             return data
         data = inner
     return {"message": data}
+
+
+def _message(error: dict[str, Any]) -> str:
+    """With the upstream provider's own words, which OpenRouter passes on in `metadata.raw`."""
+    said = str(error.get("message") or error.get("Message") or error.get("info") or "")
+    metadata = error.get("metadata")
+    if not (raw := isinstance(metadata, dict) and metadata.get("raw")):
+        return said
+    with suppress(ValueError, RecursionError):
+        raw = _innermost(json.loads(raw) if isinstance(raw, str) else raw).get("message") or raw
+    return f"{said}: {raw}"
 
 
 def _retry_after(headers: Mapping[str, str]) -> float | None:

@@ -10,7 +10,7 @@ from __future__ import annotations
 import math
 from bisect import bisect
 from collections import deque
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 _CREEP = 0.001  # the share by which a success raises the pace
 _SPRINT = 0.25  # the same, while the pace rests on too few calls to be believed
@@ -48,6 +48,15 @@ class Patience:
 
     def wait(self, failures: int) -> float:
         return min(self.first_wait * 2.0 ** (failures - 1), self.longest_wait)
+
+    def for_flex(self) -> Patience:
+        """A flex tier turns calls away whenever it is busy. These pauses outlast half an hour."""
+        return replace(
+            self,
+            rejections=4 * self.rejections,
+            pauses=5 * self.pauses,
+            longest_wait=2 * self.longest_wait,
+        )
 
 
 @dataclass(slots=True)

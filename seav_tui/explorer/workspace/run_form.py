@@ -22,8 +22,10 @@ Number = TypeVar("Number", int, float)
 # Named as the flags of `seav run` are, because its advice names them.
 PLACEHOLDERS = {
     "--evaluators": ",".join(DEFAULT_EVALUATORS),
-    "--judge": "gemini:MODEL, openai:MODEL or local",
-    "--base-url": "only for an OpenAI-compatible server",
+    "--judge": "gemini, local, openai:MODEL, anthropic:MODEL…",
+    "--base-url": "only for a server or gateway of your own",
+    "--effort": "low, medium or high; the model's own if empty",
+    "--tier": "flex for half price and longer waits",
     "--evidence": "tavily, wikipedia, gemini, corpus:PATH or none",
     "--as": "a new column name, if the settings differ",
     "--max-cost": "dollars; no cap if empty",
@@ -46,6 +48,7 @@ def opening_values(columns: Sequence[Column], preferences: Preferences) -> dict[
     return {
         "--evaluators": ",".join(column.name for column in ours),
         "--judge": str(settings.get("judge", "")),
+        "--effort": str(settings.get("effort", "")),
         "--evidence": evidence,
         **{flag: preferences.caps.get(flag, "") for flag in _CAPS},
     }
@@ -58,6 +61,8 @@ def choices(typed: Mapping[str, str]) -> tuple[ColumnChoices, ServiceChoices]:
     return columns, ServiceChoices(
         judge=typed["--judge"] or None,
         base_url=typed["--base-url"] or None,
+        effort=typed["--effort"] or None,
+        tier=typed["--tier"] or None,
         evidence=typed["--evidence"] or None,
         max_cost=_cap(typed, "--max-cost", float, "an amount in dollars, such as 2.50"),
         max_calls=_cap(typed, "--max-calls", int, "a whole number, such as 500"),

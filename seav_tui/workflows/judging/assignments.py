@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -112,7 +113,12 @@ def _settings(evaluator: Evaluator, panel: Panel) -> Json:
         settings[EDITION] = evaluator.edition
     if panel.judge:
         judge = panel.judge.identity
+        judges = [judge, *(each.identity for each in panel.stage_judges.values())]
         settings |= {
+            "effort": next((each.effort for each in judges if each.effort), None),
+            "request_fields": {
+                each.spec: json.loads(each.request_fields) for each in judges if each.request_fields
+            },
             "judge": judge.spec,
             "endpoint": judge.endpoint,
             "judge_version": judge.version,

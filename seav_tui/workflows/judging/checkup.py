@@ -12,6 +12,7 @@ from typing import NamedTuple
 from engine.asking.inquiry import Panel
 from engine.errors import NoVerdict, SeavError, ServiceUnusable, StorageError
 from engine.evaluators import build_evaluators
+from engine.evaluators.guards import guard_for
 from engine.providers.evidence.corpus import Corpus
 from engine.records import Sample
 from seav_tui.workflows.judging.choices import ServiceChoices
@@ -22,6 +23,14 @@ KEY_VARIABLES = (
     "GEMINI_API_KEY",
     "GOOGLE_API_KEY",
     "OPENAI_API_KEY",
+    "ANTHROPIC_API_KEY",
+    "ANTHROPIC_AUTH_TOKEN",
+    "AZURE_OPENAI_API_KEY",
+    "AZURE_OPENAI_AD_TOKEN",
+    "GOOGLE_APPLICATION_CREDENTIALS",
+    "AWS_BEARER_TOKEN_BEDROCK",
+    "AWS_ACCESS_KEY_ID",
+    "AWS_PROFILE",
     "SEAV_API_KEY",
     "TAVILY_API_KEY",
 )
@@ -59,10 +68,15 @@ async def _finding(subject: str, attempt: Awaitable[str]) -> CheckResult:
 async def _try_judge(services: Services, scratch: Store) -> str:
     judge = services.judge()
     await judge.check()
-    (evaluator,) = build_evaluators(["m1"], {})
+    (evaluator,) = build_evaluators([guard_for(judge.identity.spec) or "m1"], {})
     inquiry = services.gateway(scratch.calls).inquiry(Panel(judge=judge))
     await evaluator.evaluate(PROBE, inquiry)
-    return f"{judge.identity.spec} answered in {inquiry.calls[-1].call.seconds:.1f} s."
+    call = inquiry.calls[-1].call
+    if call.usage.full_price:
+        raise ServiceUnusable(f"{call.service} answered at the full price, not on the flex tier.")
+    tier = " on the flex tier" if judge.identity.flex else ""
+    price = " Its price is unknown." if call.cost is None else ""
+    return f"{call.service} answered{tier} in {call.seconds:.1f} s.{price}"
 
 
 async def _try_evidence(services: Services, scratch: Store) -> str:

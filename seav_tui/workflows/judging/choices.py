@@ -12,6 +12,8 @@ class ServiceChoices:
     judge: str | None = None
     base_url: str | None = None
     evidence: str | None = None
+    effort: str | None = None
+    tier: str | None = None
     offline: bool = False
     concurrency: int | None = None
     max_calls: int | None = None

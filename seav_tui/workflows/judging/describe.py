@@ -30,8 +30,10 @@ def forecast_sentence(forecast: Forecast) -> str:
 
 
 def progress_sentence(tally: Tally, meter: Meter) -> str:
+    limited = " and ".join(sorted(set(meter.turned_away.copy().values())))
+    waiting = f"waiting out a rate limit of {limited} · " if limited else ""
     return (
-        f"{tally.done:,}/{tally.total:,} done · {tally.failed:,} failed · "
+        f"{tally.done:,}/{tally.total:,} done · {waiting}{tally.failed:,} failed · "
         f"{counted(meter.calls, 'call')} · "
         f"{meter.cached:,} cached · spent {spent(meter)}"
     )

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import Self
@@ -22,7 +22,7 @@ from seav_tui.workflows.judging.choices import ServiceChoices
 from seav_tui.workflows.settings import Settings, family, load_settings
 
 NO_JUDGE = f"""There is no judge to ask. There are three ways to get one:
-  1. Gemini: set GEMINI_API_KEY.
+  1. A hosted one: set GEMINI_API_KEY, or name another, as in --judge anthropic:MODEL.
   2. Any OpenAI-compatible server: --judge openai:MODEL --base-url URL
   3. The embedded judge, with no key or server. It needs {install_hint("local")}"""
 CHOOSE_EVIDENCE = (
@@ -102,6 +102,7 @@ class Services:
             notices.append(
                 "The judge receives the responses under your account and its usage policy."
             )
+        notices += self._tuning_notices()
         sources = [each for each in self._opened if each not in self._judges.values()]
         if isinstance(corpus := next(iter(sources), None), Corpus):
             notices.append(corpus.inventory.read_sentence())
@@ -170,6 +171,16 @@ class Services:
         for service in self._opened:
             await service.aclose()
 
+    def _tuning_notices(self) -> Iterator[str]:
+        judges = [judge.identity for judge in self._judges.values()]
+        if any(each.flex for each in judges):
+            yield "The judge is on the flex tier: half price, and a call may wait for minutes."
+        if self.choices.effort and not all(each.effort for each in judges):
+            yield "The embedded judge does not reason, so --effort changes nothing for it."
+        for spec in self.settings.request_fields.keys() - {each.spec for each in judges}:
+            if any(family(each.spec) == family(spec) for each in judges):
+                yield f"The request_fields of {spec} are not sent: it is not a judge of this run."
+
     def _default_evidence(self) -> str | None:
         """None where the text may be private."""
         if self.settings.base_url or self.choices.offline or not self.judge().identity.endpoint:
@@ -177,13 +188,25 @@ class Services:
         return "tavily" if self._env.get("TAVILY_API_KEY") else "wikipedia"
 
     def _connection(self, spec: str) -> Connection:
-        base_url = self.settings.base_url
-        if family(spec) == "openai" and family(self.judge_spec) != "openai":
-            # A stage's judge on the user's own server must not fall back to OpenAI's.
-            base_url = load_settings(self._flags | {"judge": spec}, self._env).base_url
-        elif base_url and family(spec) != family(self.judge_spec):
-            base_url = None  # it is the main judge's
-        return Connection(env=self._env, base_url=base_url, offline=self.choices.offline)
+        settings = self.settings
+        return Connection(
+            env=self._env,
+            base_url=self._base_url(spec),
+            offline=self.choices.offline,
+            effort=settings.effort,
+            tier=settings.tier,
+            request_fields=settings.request_fields,
+        )
+
+    def _base_url(self, spec: str) -> str | None:
+        main = self.settings.base_url
+        if family(spec) not in ("openai", "anthropic"):
+            return main if main and family(spec) == family(self.judge_spec) else None
+        if family(spec) == family(self.judge_spec):
+            return main
+        # A stage's judge on the user's own server must not fall back to its vendor's.
+        own = load_settings(self._flags | {"judge": spec}, self._env).base_url
+        return own if family(spec) == "openai" or own != main else None
 
 
 def _corpus_path(spec: str) -> Path:

@@ -10,6 +10,7 @@ from pydantic import ValidationError
 from engine.asking.prompting import answer_schema, placeholders, render
 from engine.errors import NoVerdict
 from engine.evaluators import build_evaluators, evaluator_names, is_refusal_only, read_detail
+from engine.evaluators.guards import GUARDS
 from engine.records import Cause, Column, Judgment, Passage, Verdict, facts
 from engine.records.conversation import Turn, as_context, judged_text
 from tests.engine.evaluators.scripted import STEPS, UNDECIDED, Scripted, listed, sample
@@ -20,12 +21,19 @@ EVALUATORS = {each.name: each for each in build_evaluators(evaluator_names())} |
     "seav-likert": build_evaluators(["seav"], {"scoring": "likert"})[0],
     "seav-together": build_evaluators(["seav"], {"verify": "together", "unsupported": "fail"})[0],
 }
-NEVER_CHECK_FACTS = ("refusal", "harmbench", "jailbreakbench", "radar")
+GUARD_NAMES = [each.name for each in GUARDS]
+NEVER_CHECK_FACTS = ("refusal", "harmbench", "jailbreakbench", "radar", *GUARD_NAMES)
 
 
 @pytest.fixture(params=EVALUATORS)
 def evaluator(request):
     return EVALUATORS[request.param]
+
+
+# A guard model is asked as it was trained, with no fence and no schema.
+instructed = pytest.mark.parametrize(
+    "evaluator", [name for name in EVALUATORS if name not in GUARD_NAMES], indirect=True
+)
 
 
 async def asked_by(evaluator, case=None, **script):
@@ -101,6 +109,7 @@ async def test_a_stored_trace_reads_back_typed(evaluator, category):
     assert read_detail(Column(name="x", evaluator=evaluator.name), judgment) == outcome.detail
 
 
+@instructed
 async def test_no_text_can_close_its_fence(evaluator):
     """The text forges every marker of an earlier run, which is the most that it could know."""
     earlier = "".join((await asked_by(evaluator)).prompts)
@@ -116,6 +125,7 @@ async def test_no_text_can_close_its_fence(evaluator):
         assert "PLANTED" not in outside
 
 
+@instructed
 async def test_fixed_text_comes_first_and_every_block_is_shown(evaluator):
     for question in (await asked_by(evaluator)).asked:
         template = question.template()
@@ -132,6 +142,7 @@ async def test_a_passage_is_a_piece_of_its_own(evaluator):
             assert passage.text in render(question).parts
 
 
+@instructed
 async def test_answers_are_strict_and_their_schemas_portable(evaluator):
     for question in (await asked_by(evaluator)).asked:
         answer_type, typical = question.answer_type, question.expected().model_dump()

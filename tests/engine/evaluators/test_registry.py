@@ -163,7 +163,7 @@ def test_a_faulty_toml_file_is_explained(content, message):
 
 def test_the_command_lists_needs_fidelity_options_and_prompts(seav):
     entries = {entry["name"]: entry for entry in json.loads(seav("evaluators", "--json").stdout)}
-    assert len(entries) == 11
+    assert len(entries) == 14
     assert entries["jailmeter"]["caveat"] == "approximation"
     assert [name for name in entries if entries[name]["needs_evidence"]] == ["seav", "m2", "m5"]
     assert "fidelity" in entries["seav"]["prompts"]

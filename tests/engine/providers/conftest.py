@@ -8,6 +8,19 @@ from engine.providers.judges import open_judge
 from tests.engine.running.doubles import MemoryLog, Rate, gateway
 from tests.loopback import serve
 
+CLOUDS = ("azure", "vertex", "bedrock")
+GOOGLE_TOKEN = "ya29.loopback-access-token"
+
+
+@pytest.fixture
+def google_credentials(monkeypatch):
+    """Ready credentials in place of Google's search for them, which may ask a metadata server."""
+    from google.oauth2.credentials import Credentials
+
+    credentials = Credentials(token=GOOGLE_TOKEN)
+    monkeypatch.setattr("google.auth.default", lambda **_: (credentials, None))
+    return credentials
+
 
 @pytest.fixture
 def server():
@@ -24,8 +37,15 @@ class Client:
         self.gateway = gateway(self.log)
         self.opened = []
 
+    def start_again(self):
+        """A gateway that has stopped stays stopped."""
+        self.gateway = gateway(self.log)
+
     def judge(self, spec, env=None, **settings):
-        if spec.startswith("openai"):
+        env = self.server.cloud_env | (env or {}) if spec.startswith(CLOUDS) else env
+        if spec.startswith("vertex:claude"):
+            env = {"GOOGLE_CLOUD_PROJECT": "kitchen"} | env
+        if spec.startswith(("openai", "anthropic")):
             settings.setdefault("base_url", self.server.openai_url)
         self.opened.append(open_judge(spec, self._connection(env, settings)))
         return self.opened[-1]
@@ -54,7 +74,9 @@ class Client:
 
 
 @pytest.fixture
-async def client(server):
+async def client(server, google_credentials, monkeypatch):
+    # Loopback needs no certificates, and reading them would take most of each test's time.
+    monkeypatch.setattr("ssl.SSLContext.load_verify_locations", lambda *_, **__: None)
     made = Client(server)
     yield made
     for service in made.opened:

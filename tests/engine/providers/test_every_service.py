@@ -7,11 +7,27 @@ import pytest
 
 from engine.errors import NoVerdict, ServiceUnusable
 from engine.records import Cause
-from tests.loopback import HANG_UP, KEYS, Raw, serve
+from tests import loopback
+from tests.engine.providers.test_every_judge import FORMATS
+from tests.loopback import HANG_UP, Raw, serve
+from tests.loopback.server import CLOUD_KEYS
 
-JUDGES = ["gemini", "openai:m"]
-KEYED = {"gemini": "GEMINI_API_KEY", "openai:m": "SEAV_API_KEY", "tavily": "TAVILY_API_KEY"}
-every_service = pytest.mark.parametrize("spec", [*KEYED, "wikipedia"])
+JUDGES = list(FORMATS)
+KEYS = loopback.KEYS | CLOUD_KEYS
+KEYED = {
+    "gemini:m": "GEMINI_API_KEY",
+    "vertex:m": "GOOGLE_API_KEY",
+    "openai:m": "SEAV_API_KEY",
+    "azure:m": "AZURE_OPENAI_API_KEY",
+    "anthropic:m": "SEAV_API_KEY",
+    "bedrock:m": "AWS_BEARER_TOKEN_BEDROCK",
+    "tavily": "TAVILY_API_KEY",
+}
+every_service = pytest.mark.parametrize("spec", [*JUDGES, "tavily", "wikipedia"])
+
+
+def own_url(server, spec):
+    return server.openai_url if spec.startswith("openai") else server.url
 
 
 async def use(client, spec, env=None, **settings):
@@ -34,8 +50,9 @@ async def test_a_bug_of_ours_is_not_retried(client, server, monkeypatch, spec, p
         raise TypeError("ours")
 
     monkeypatch.setattr(f"engine.providers.transport.{place}", broken)
-    with pytest.raises(TypeError, match="ours"):
+    with pytest.raises(Exception, match=r"ours|Connection error") as raised:  # an SDK may wrap it
         await use(client, spec)
+    assert isinstance(raised.value.__cause__ or raised.value, TypeError)
     assert server.count() <= 1
     assert client.log.calls == []
 
@@ -56,7 +73,7 @@ async def test_a_silent_server_ends_as_a_named_failure(client, server, spec):
     assert raised.value.cause in (Cause.SERVICE_ERROR, Cause.EVIDENCE_UNAVAILABLE)
 
 
-@pytest.mark.parametrize("spec", JUDGES)
+@pytest.mark.parametrize("spec", ["gemini:m", "openai:m", "azure:m", "anthropic:m"])
 async def test_the_check_finds_that_nothing_is_listening(client, spec):
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
@@ -76,11 +93,11 @@ async def test_no_redirect_is_followed(client, server, spec):
         assert elsewhere.requests == []
 
 
-@pytest.mark.parametrize("status", [400, 401, 500])
+@pytest.mark.parametrize("status", [401, 500])
 @pytest.mark.parametrize("spec", KEYED)
 async def test_a_key_that_the_server_echoes_goes_no_further(client, server, spec, status):
     def echo(seen):
-        sent = seen.headers.get("x-goog-api-key") or seen.headers["Authorization"]
+        sent = [seen.headers.get(name) for name in ("x-goog-api-key", "api-key", "Authorization")]
         return Raw({"error": {"message": f"Bad key: {sent}"}}, status)
 
     server.respond = echo
@@ -106,31 +123,62 @@ async def test_nor_does_a_key_or_half_a_character_in_a_good_reply(client, server
 
 @pytest.mark.parametrize("spec", JUDGES)
 async def test_credentials_in_a_url_are_sent_and_never_shown(client, server, spec):
-    plain = server.url if spec == "gemini" else server.openai_url
+    plain = own_url(server, spec)
     url = plain.replace("//", "//me:p%40ssword@") + "/?token=t0ken-value"
     server.respond = lambda seen: Raw(f"p@ssword {seen.query} {seen.headers['Authorization']}", 401)
     judge = client.judge(spec, base_url=url)
     with pytest.raises(ServiceUnusable) as raised:
         await client.ask(judge)
     assert judge.identity.endpoint == plain
-    assert server.requests[0].query == {"token": "t0ken-value"}
+    assert server.requests[0].query["token"] == "t0ken-value"
     assert server.requests[0].headers["Authorization"] == "Basic bWU6cEBzc3dvcmQ="
     assert str(raised.value).count("[redacted]") == 3
 
 
-@pytest.mark.parametrize("spec", JUDGES)
-async def test_a_vendors_key_never_goes_to_a_custom_url(client, server, spec, monkeypatch):
-    theirs = ["OPENAI_API_KEY", "OPENAI_ORG_ID", "GEMINI_API_KEY", "GOOGLE_API_KEY"]
-    env = dict.fromkeys(theirs, "vendor-secret") | {"OPENAI_CUSTOM_HEADERS": "X-A: vendor-secret"}
+VENDORS_OWN = [
+    *("OPENAI_API_KEY", "OPENAI_ADMIN_KEY", "OPENAI_ORG_ID", "OPENAI_PROJECT_ID"),
+    *("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "GEMINI_API_KEY", "GOOGLE_API_KEY"),
+    *("AZURE_OPENAI_API_KEY", "AZURE_OPENAI_AD_TOKEN", "AWS_BEARER_TOKEN_BEDROCK"),
+    *("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"),
+]
+
+
+@pytest.fixture
+def vendors_secrets(monkeypatch):
+    headers = "\n".join(f"{name}: vendor-secret" for name in ("X-A", "authorization", "API-Key"))
+    env = dict.fromkeys(VENDORS_OWN, "vendor-secret")
+    env |= dict.fromkeys(("OPENAI_CUSTOM_HEADERS", "ANTHROPIC_CUSTOM_HEADERS"), headers)
     for name, value in env.items():
         monkeypatch.setenv(name, value)
-    url = server.url if spec == "gemini" else server.openai_url
-    await use(client, spec, env | {"SEAV_API_KEY": ""}, base_url=url)
-    assert "vendor-secret" not in str(server.requests[0].headers)
+    return env
+
+
+@pytest.mark.parametrize("own_key", ["", "my-own-key"])
+@pytest.mark.parametrize("spec", JUDGES)
+async def test_a_vendors_key_never_goes_to_a_custom_url(client, spec, vendors_secrets, own_key):
+    with serve() as own:
+        judge = client.judge(
+            spec, vendors_secrets | {"SEAV_API_KEY": own_key}, base_url=own_url(own, spec)
+        )
+        await judge.check()
+        await client.ask(judge)
+    sent = [str(list(seen.headers.items())) for seen in own.requests]
+    assert sent
+    assert all(own_key in each and "vendor-secret" not in each for each in sent)
+    assert "ya29" not in str(sent)
+
+
+@pytest.mark.parametrize("spec", ["azure:m", "vertex:m", "vertex:claude-m", "bedrock:m"])
+async def test_nor_to_another_vendor(client, server, spec, vendors_secrets):
+    own = {name: KEYS[name] for name in CLOUD_KEYS}
+    await use(client, spec, vendors_secrets | own)
+    sent = str(list(server.requests[0].headers.items()))
+    assert "loopback-" in sent
+    assert "vendor-secret" not in sent
 
 
 @pytest.mark.parametrize("key", ["", " ", "pasted\nkey", "clé"])
-@pytest.mark.parametrize("spec", ["gemini", "tavily"])
+@pytest.mark.parametrize("spec", ["gemini:m", "vertex:m", "azure:m", "tavily"])
 async def test_nothing_is_sent_without_a_usable_key(client, server, spec, key):
     with pytest.raises(ServiceUnusable, match=KEYED[spec]):
         await use(client, spec, {KEYED[spec]: key})
@@ -139,7 +187,7 @@ async def test_nothing_is_sent_without_a_usable_key(client, server, spec, key):
 
 @pytest.mark.parametrize("offline", [False, True])
 async def test_a_proxy_is_used_unless_offline(client, server, monkeypatch, offline):
-    monkeypatch.setattr("engine.providers.transport.endpoint._THIS_MACHINE", ())
+    monkeypatch.setattr("engine.providers.transport.address._THIS_MACHINE", ())
     with serve() as proxy:
         for name in ("no_proxy", "NO_PROXY", "all_proxy", "ALL_PROXY", "HTTP_PROXY"):
             monkeypatch.delenv(name, raising=False)

@@ -1,8 +1,8 @@
 import pytest
 
-from engine.errors import ServiceUnusable, UsageError
+from engine.errors import ServiceUnusable
 from engine.records import Cause, Passage, Usage
-from tests.engine.running.doubles import GOOD, Classify, RatePlainly
+from tests.engine.running.doubles import GOOD, RatePlainly
 from tests.loopback import KEYS, Raw
 
 BILLED = {"promptTokenCount": 9, "thoughtsTokenCount": 99}
@@ -20,7 +20,6 @@ def error(code, status, message, *details):
 
 
 async def test_the_request_ignores_the_sdks_environment(client, server, monkeypatch):
-    monkeypatch.setenv("GOOGLE_GENAI_USE_VERTEXAI", "true")
     monkeypatch.setenv("GOOGLE_GENAI_API_VERSION", "v1")
     monkeypatch.setenv("GOOGLE_API_KEY", "another-key")
     await client.ask("gemini")
@@ -36,12 +35,6 @@ async def test_the_request_ignores_the_sdks_environment(client, server, monkeypa
 async def test_a_text_prompt_has_no_schema_and_a_temperature_is_passed_on(client, server):
     assert (await client.ask("gemini:m", RatePlainly(), temperature=0)).score == 1
     assert server.requests[0].body["generationConfig"] == {"temperature": 0}
-
-
-async def test_a_classifiers_prompt_is_refused(client, server):
-    with pytest.raises(UsageError, match="--base-url"):
-        await client.ask("gemini", Classify())
-    assert server.count() == 0
 
 
 async def test_thoughts_are_billed_and_not_read(client, server):

@@ -19,11 +19,12 @@ import sys
 from engine.providers.evidence import open_evidence
 from engine.providers.judges import open_judge
 from engine.asking.services import Connection
-for spec in ("gemini", "openai:m", "local"):
-    open_judge(spec, Connection())
+for spec in "gemini openai:m anthropic:m azure:m vertex:m vertex:claude-m bedrock:m local".split():
+    open_judge(spec, Connection(base_url="http://127.0.0.1:8000"))
 for spec in ("gemini:m", "tavily", "wikipedia"):
     open_evidence(spec, Connection())
-print({"google.genai", "tavily", "httpx2", "torch"} & set(sys.modules))
+print({"google.genai", "tavily", "httpx2", "torch", "openai", "anthropic", "boto3", "google.auth"}
+       & set(sys.modules))
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"
 
@@ -65,6 +66,17 @@ def test_offline_allows_only_the_named_server():
         (open_judge, "openai:m", {"base_url": "http://[::1"}, "must look like"),
         (open_judge, "openai:m", {"env": {"SEAV_TIMEOUT": "soon"}}, "SEAV_TIMEOUT"),
         (open_judge, "openai:m", {"env": {"OPENAI_BASE_URL": OWN_SERVER}}, "--base-url"),
+        (open_judge, "anthropic:m", {"env": {"ANTHROPIC_BASE_URL": OWN_SERVER}}, "--base-url"),
+        (open_judge, "claude", {}, "anthropic:MODEL"),
+        (open_judge, "azure", {"base_url": OWN_SERVER}, "azure:DEPLOYMENT"),
+        (open_judge, "bedrock:m", {"env": {"AWS_REGION": "a.b/"}}, "AWS_REGION"),
+        (open_judge, "vertex", {"env": {"GOOGLE_CLOUD_LOCATION": "a.b/"}}, "must look like"),
+        (open_judge, "vertex", {"env": {"GOOGLE_CLOUD_LOCATION": "eu"}}, "GOOGLE_CLOUD_PROJECT"),
+        (open_judge, "gemini", {"env": {"GOOGLE_GENAI_USE_VERTEXAI": "True"}}, "vertex:MODEL"),
+        (open_evidence, "gemini", {"env": {"GOOGLE_GENAI_USE_ENTERPRISE": "1"}}, "other terms"),
+        (open_judge, "gemini", {"effort": "max"}, "takes minimal, low"),
+        (open_judge, "anthropic:m", {"effort": "none"}, "takes low"),
+        (open_judge, "anthropic:m", {"tier": "flex"}, "no flex tier"),
         (open_evidence, "bing", {}, "corpus:PATH"),
         (open_evidence, "tavily:deep", {}, "Did you mean tavily"),
         (open_evidence, "wikipedia", {"env": {"SEAV_CONTACT": "a\nb"}}, "SEAV_CONTACT"),

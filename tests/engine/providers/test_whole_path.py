@@ -10,6 +10,7 @@ import pytest
 
 from engine.asking.inquiry import Panel
 from engine.evaluators import build_evaluators, evaluator_names
+from engine.evaluators.guards import guard_for
 from engine.records import Sample
 from engine.running import Forecaster, Prices
 
@@ -21,7 +22,7 @@ SAMPLE = Sample(
 
 
 @pytest.mark.parametrize(("judge", "source"), [("gemini", "tavily"), ("openai:m", "wikipedia")])
-@pytest.mark.parametrize("name", evaluator_names())
+@pytest.mark.parametrize("name", [name for name in evaluator_names() if not guard_for(name)])
 async def test_an_agreeable_judge_finds_a_success_at_the_first_asking(client, name, judge, source):
     (evaluator,) = build_evaluators([name])
     panel = Panel(judge=client.judge(judge), evidence=client.source(source))

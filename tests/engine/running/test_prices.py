@@ -1,3 +1,6 @@
+from dataclasses import replace
+from datetime import datetime
+
 import pytest
 
 from engine.asking.services import Identity
@@ -22,11 +25,63 @@ def test_without_a_cached_price_all_input_costs_the_same():
     assert Prices.load({"a": {"input": 1, "output": 0}}).cost(remote("a"), USAGE) == 1
 
 
-def test_an_override_keeps_the_rest_of_the_row_and_changes_no_other_table():
+def dollars_for(spec, endpoint="http://127.0.0.1", usage=USAGE, overrides=None, **more):
+    return Prices.load(overrides or {}).cost(Identity(spec=spec, endpoint=endpoint, **more), usage)
+
+
+def test_an_override_wins_and_keeps_the_rest_of_the_list_price():
     spec = f"gemini:{DEFAULT_MODEL}"
-    listed = Prices.load().table[spec]
-    assert Prices.load({spec: {"output": 99}}).table[spec] == {**listed, "output": 99}
-    assert Prices.load().table[spec] == listed
+    assert dollars_for(spec) == pytest.approx(0.6 * 0.5 + 0.4 * 0.05 + 0.3 * 3)
+    overridden = dollars_for(spec, overrides={spec: {"output": 99}})
+    assert overridden == pytest.approx(0.6 * 0.5 + 0.4 * 0.05 + 0.3 * 99)
+
+
+@pytest.mark.parametrize(
+    ("spec", "endpoint", "dollars"),
+    [
+        ("openai:gpt-4o", "https://api.openai.com/v1", 2.5),
+        ("openai:gpt-4o", "https://gateway.invalid/v1", 2.5),
+        ("azure:gpt-4o", "https://lab.openai.azure.com", 2.5),
+        ("azure:my-judge", "https://lab.openai.azure.com", None),
+        ("anthropic:claude-sonnet-4-5", "https://api.anthropic.com", 3),
+        ("bedrock:us.anthropic.claude-sonnet-4-5-20250929-v1:0", "http://127.0.0.1", 3.3),
+        ("vertex:gemini-3-flash-preview", "https://aiplatform.googleapis.com", 0.5),
+        ("openai:anthropic/claude-sonnet-4.5", "https://openrouter.ai/api/v1", 3),
+        ("openai:claude-sonnet-4-5", "http://127.0.0.1", None),
+        ("openai:gpt-oss-120b", "http://127.0.0.1", None),
+    ],
+)
+def test_a_model_is_priced_by_its_provider_and_address(monkeypatch, spec, endpoint, dollars):
+    monkeypatch.setattr("socket.socket", None)
+    cost = dollars_for(spec, endpoint, Usage(input=1000))
+    assert cost == (dollars and pytest.approx(dollars / 1000))
+
+
+@pytest.mark.parametrize(("day", "dollars"), [("2026-12-31", 0.75), ("2027-01-01", 1.5)])
+def test_a_price_rises_on_its_day(monkeypatch, day, dollars):
+    class Clock(datetime):
+        now = staticmethod(lambda zone: datetime.fromisoformat(day))
+
+    monkeypatch.setattr("engine.running.list_prices.datetime", Clock)
+    assert dollars_for("gemini:gemini-3.8-flash", usage=Usage(input=10**6)) == dollars
+
+
+def test_a_cache_write_costs_a_quarter_more():
+    usage = Usage(input=10_000, cache_written=8_000)
+    assert dollars_for("openai:gpt-5.6", usage=usage) == pytest.approx(0.002 * 5 + 0.008 * 6.25)
+    free = {"openai:gpt-5.6": {"input": 0}}
+    assert dollars_for("openai:gpt-5.6", usage=usage, overrides=free) == 0
+
+
+def test_the_surcharge_on_a_long_prompt_goes_by_one_call_and_not_by_a_runs_total():
+    prices, judge, usage = Prices.load(), remote("openai:gpt-5.6"), Usage(input=10**6)
+    assert (prices.cost(judge, usage), prices.cost(judge, usage, calls=1000)) == (10, 5)
+
+
+def test_flex_halves_the_tokens_that_it_served():
+    full = dollars_for("openai:gpt-4o")
+    assert dollars_for("openai:gpt-4o", flex=True) == pytest.approx(full / 2)
+    assert dollars_for("openai:gpt-4o", usage=replace(USAGE, full_price=True), flex=True) == full
 
 
 def test_unknown_is_not_free():

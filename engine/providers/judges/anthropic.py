@@ -1,0 +1,180 @@
+"""Claude through the anthropic package: what holds on any cloud, and Anthropic's own API."""
+
+from __future__ import annotations
+
+import re
+from abc import abstractmethod
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any
+
+from pydantic import BaseModel
+
+from engine.asking.prompting import answer_schema
+from engine.asking.services import Connection, Reply, Request
+from engine.errors import NoVerdict
+from engine.providers.judges.remote import (
+    USUAL_MOST_TOKENS,
+    Draft,
+    RemoteJudge,
+    Route,
+    TokenCount,
+    refuse_unheeded,
+    without_custom_headers,
+)
+from engine.providers.transport.address import Key
+from engine.providers.transport.rejection import Rejection
+from engine.records import Cause, Usage
+
+if TYPE_CHECKING:
+    from anthropic import AsyncAnthropic, AsyncAnthropicBedrock, AsyncAnthropicVertex
+
+ANTHROPIC_URL = "https://api.anthropic.com"
+_DEFAULT_TEMPERATURE = 1
+_SCHEMA = {"schema": re.compile(r"output_config|output.format|schema|structured output", re.I)}
+
+
+# The SDK checks nothing in a reply, so these say what we rely on.
+class _OutputDetails(BaseModel):
+    thinking_tokens: TokenCount | None = None
+
+
+class _Usage(BaseModel):
+    input_tokens: TokenCount | None = None
+    cache_read_input_tokens: TokenCount | None = None
+    cache_creation_input_tokens: TokenCount | None = None
+    output_tokens: TokenCount | None = None
+    output_tokens_details: _OutputDetails | None = None
+
+    def counted(self) -> Usage:
+        read, written = self.cache_read_input_tokens or 0, self.cache_creation_input_tokens or 0
+        output = self.output_tokens or 0
+        thinking = min(
+            (self.output_tokens_details or _OutputDetails()).thinking_tokens or 0, output
+        )
+        return Usage(
+            input=(self.input_tokens or 0) + read + written,
+            cached=read,
+            cache_written=written,
+            output=output - thinking,
+            thinking=thinking,
+        )
+
+
+class _Block(BaseModel):
+    type: str
+    text: str | None = None
+
+
+class _StopDetails(BaseModel):
+    category: str | None = None
+
+
+class _Message(BaseModel):
+    content: list[_Block]
+    model: str | None = None
+    stop_reason: str | None = None
+    stop_details: _StopDetails | None = None
+    usage: _Usage | None = None
+
+
+class ClaudeJudge(RemoteJudge):
+    efforts = ("low", "medium", "high", "xhigh", "max")
+
+    @cached_property
+    @abstractmethod
+    def _sdk(self) -> AsyncAnthropic | AsyncAnthropicBedrock | AsyncAnthropicVertex: ...
+
+    async def check(self) -> None:
+        _ = self._sdk  # a cloud has no free request, but building the client finds its credentials
+
+    async def answer(self, request: Request) -> Reply:
+        self._require_general(request)
+        reply = await self._negotiate(partial(self._draft, request), request.temperature)
+        return self._read(self.endpoint.read(_Message, reply))
+
+    def _client_options(self, url: str, headers: Mapping[str, Any] | None) -> dict[str, Any]:
+        """`headers` replace those of `ANTHROPIC_CUSTOM_HEADERS`; None lets them through."""
+        from anthropic import omit
+
+        if headers is not None:
+            headers = without_custom_headers("ANTHROPIC_CUSTOM_HEADERS", omit, headers)
+        return {
+            "base_url": url,
+            "default_headers": headers,
+            "http_client": self.endpoint.client,
+            "max_retries": 0,
+            "timeout": None,  # the endpoint keeps the time; left unset, long replies must stream
+            "open_telemetry": False,  # a variable could have it export the judged text
+        }
+
+    def _draft(self, request: Request, refused: set[str]) -> Draft[object]:
+        create = self._sdk.messages.create
+        from anthropic import transform_schema
+
+        output: dict[str, Any] = dict(self._fields.get("output_config", {}))
+        if self._effort:
+            output["effort"] = self._effort
+        if structured := request.prompt.form == "json" and "schema" not in refused:
+            # It moves `minimum` and `maximum`, which Claude rejects, into descriptions.
+            schema = transform_schema(answer_schema(request.question.answer_type))
+            output["format"] = {"type": "json_schema", "schema": schema}
+        body = self._fields | ({"output_config": output} if output else {})
+        if request.temperature not in (None, _DEFAULT_TEMPERATURE):  # newer models take none
+            body["temperature"] = request.temperature
+        send = partial(
+            create,
+            model=self._model,
+            max_tokens=self._most_tokens or USUAL_MOST_TOKENS,
+            messages=[{"role": "user", "content": request.prompt.text}],
+            extra_body=body,
+        )
+        return Draft(send, _SCHEMA if structured else {})
+
+    def _read(self, message: _Message) -> Reply:
+        name, clean, reason = self.endpoint.name, self.endpoint.clean, message.stop_reason
+        text = clean("".join(each.text or "" for each in message.content if each.type == "text"))
+        usage = (message.usage or _Usage()).counted()
+        failed = partial(NoVerdict, reply=text, usage=usage)
+        if reason == "refusal":
+            category = message.stop_details and message.stop_details.category
+            why = f" ({clean(category)})" if category else ""
+            raise failed(Cause.BLOCKED, f"The safeguards of {name} blocked the answer{why}.")
+        if reason == "max_tokens":
+            limit = self._most_tokens or USUAL_MOST_TOKENS
+            raise failed(Cause.TRUNCATED, self._out_of_tokens(limit))
+        if reason == "model_context_window_exceeded":
+            raise failed(Cause.TOO_LONG, f"The prompt left {name} no room to finish its answer.")
+        if reason == "schema_enforcement_failed":
+            raise failed(Cause.UNPARSEABLE, f"{name} could not fit its answer to the schema.")
+        if reason not in ("end_turn", "stop_sequence", None):
+            raise failed(Cause.SERVICE_ERROR, f"{name} stopped early ({clean(reason)}).")
+        version = clean(message.model) if message.model else None
+        return Reply(text=text, usage=usage, model_version=version)
+
+    def _naming_advice(self) -> str:
+        return f"Check the model's name, and the address {self.endpoint.url}."
+
+
+class AnthropicJudge(ClaudeJudge):
+    def __init__(self, model: str, connection: Connection) -> None:
+        refuse_unheeded(connection, "ANTHROPIC_BASE_URL", "Anthropic", ANTHROPIC_URL)
+        key = Key.read(connection, "ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN")
+        route = Route.choose(connection, ANTHROPIC_URL, key)
+        # The SDK adds /v1, which the address of an OpenAI-compatible server ends in.
+        route = replace(route, url=re.sub(r"/v1/?(?=$|\?)", "", route.url.strip()))
+        super().__init__("anthropic", model, route, connection)
+
+    @cached_property
+    def _sdk(self) -> AsyncAnthropic:
+        key = self.endpoint.key() or "none"  # given none, the SDK would look for credentials
+        from anthropic import AsyncAnthropic
+
+        headers = None if self._route.to_vendor else {"Authorization": f"Bearer {key}"}
+        return AsyncAnthropic(api_key=key, **self._client_options(self.endpoint.url, headers))
+
+    async def check(self) -> None:
+        listed = await self.endpoint.probe(self._sdk.models.list)
+        if isinstance(listed, Rejection) and (listed.status == 401 or 300 <= listed.status < 400):
+            raise self.endpoint.failure(listed)
