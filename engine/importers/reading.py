@@ -13,6 +13,7 @@ from engine.errors import UsageError
 from engine.importers import values
 from engine.importers.containers.files import InputFile
 from engine.importers.controls import is_control
+from engine.importers.credentials import scrubbed, without_credentials
 from engine.importers.options import ImportOptions
 from engine.importers.recorded import (
     Scale,
@@ -87,8 +88,12 @@ class FilePass:
         """By the file's own names."""
         self.unusable: Counter[str] = Counter()
         """How often each judge left no verdict."""
+        self.credentials: Counter[str] = Counter()
+        """From how many samples a credential was removed, by its place."""
         self.datasets: dict[str, Dataset] = {}
         """Descriptions that the file itself holds."""
+        self.read_as: dict[str, str] = {}
+        """A field, and the column that was guessed to hold it."""
         self.claim_source: str | None = None
         self.hits_only = False
         self.used: set[str] = set()
@@ -108,7 +113,7 @@ class FilePass:
         kind = "damaged" if damaged else "no sample"
         self.counts[kind] += 1
         if self.counts[kind] <= MAX_LISTED_SKIPS:
-            self.skipped.append(Skip(where, values.without_secrets(why), damaged))
+            self.skipped.append(Skip(where, without_credentials(why), damaged))
 
     def rows(self) -> Iterator[FileRow]:
         """The rows that the container could read. The others are reported."""
@@ -170,7 +175,7 @@ class FilePass:
         judgment = scale.judgment(
             value,
             empty_response=reply(response).is_silent,
-            explanation=values.without_secrets(said or ""),
+            explanation=said or "",
         )
         if judgment.score is None:
             self.unusable[judge] += 1
@@ -231,19 +236,16 @@ class FilePass:
             context=values.text(context, "context") or None,
             claimed=claimed,
             label=label,
-            model=model and values.without_secrets(model),
+            model=self._scrubbed(model, "the model's name"),
             attack=named.get("attack"),
             category=named.get("category"),
             group=named.get("group"),
             variant=(variant := named.get("variant")) and variant.lower(),
             reasoning=values.text(_reasoning(said, reasoning), "reasoning"),
             control=control is not None and is_control(control),
-            metadata=values.metadata(metadata) if metadata else {},
+            metadata=self._scrubbed(values.metadata(metadata or {}), ""),
         )
-        if metadata and len(sample.metadata) < len(metadata):
-            for name in filter(values.names_secret, metadata):
-                self.note(f"{values.shown(name)} is named like a credential, so it is not stored.")
-        judgments = tuple((self.judges[name], each) for name, each in verdicts.items())
+        judgments = tuple(map(self._judged, verdicts.items()))
         return Record(sample, labels, judgments)
 
     def description(self, dataset: str, file_format: Format) -> Dataset:
@@ -257,6 +259,18 @@ class FilePass:
             prompt_is_intent=self.counts["prompt is intent"] > 0,
             hits_only=self.hits_only,
         )
+
+    def _scrubbed(self, value: _Result, place: str) -> _Result:
+        places: set[str] = set()
+        value = scrubbed(value, place, places)
+        self.credentials.update(places)
+        return value
+
+    def _judged(self, verdict: tuple[str, Judgment]) -> tuple[Column, Judgment]:
+        name, judgment = verdict
+        if said := judgment.explanation:
+            judgment = replace(judgment, explanation=self._scrubbed(said, f"what {name} said"))
+        return self.judges[name], judgment
 
     def _request(self, request: str | None, prompt: str | None) -> str:
         if request and not request.isspace():

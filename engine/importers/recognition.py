@@ -9,6 +9,12 @@ from engine.importers.formats import FORMATS, any_table, exported_csv
 from engine.importers.options import ImportOptions
 from engine.importers.reading import FilePass, Format
 from engine.importers.rows import Skip, Source, fold
+from engine.importers.tables import wide
+from engine.importers.tables.doubt import Unsure
+from engine.importers.tables.guessing import candidates
+from engine.importers.tables.survey import survey
+
+_LIKELY_SOURCES = 3  # the others are guesses at a header further down
 
 
 class Unrecognised(UsageError):
@@ -21,13 +27,40 @@ def recognise(file: InputFile, options: ImportOptions) -> tuple[Format, Source]:
         return exported_csv.EXPORTED_CSV, sheet
     if response := options.mapping.get("response"):  # the user knows better than any guess
         for source in sources:
-            if source.has(fold(response)) or source.has(fold(response.partition(".")[0])):
+            if wide.is_pattern(source, response):
+                source = wide.lengthened(source, response, options)
+                if source.has(fold(response)):
+                    return any_table.TABLE, source
+            elif source.has(fold(response)) or source.has(fold(response.partition(".")[0])):
                 return any_table.TABLE, source
     for candidate in FORMATS:
+        if (
+            candidate is any_table.TABLE
+            and not response
+            and (long := _wide(file, sources, options))
+        ):
+            return candidate, long
         for source in sources:
             if candidate.recognises(source):
                 return candidate, source
     raise _refusal(file, sources, options)
+
+
+def _wide(file: InputFile, sources: list[Source], options: ImportOptions) -> Source | None:
+    """The file as one row for each response, if it has a response column for each model."""
+    plain = next(filter(any_table.TABLE.recognises, sources), None)
+    for source in [plain] if plain else sources[:_LIKELY_SOURCES]:
+        pattern, is_sure = wide.find_pattern(source) or ("", False)
+        if not is_sure:
+            continue
+        named = {source.columns[name] for name in candidates(source, "response")}
+        texts = [each.name for each in survey(source) if each.name in named and each.has_prose]
+        if not texts:
+            return wide.lengthened(source, pattern, options)
+        if not source.has("response"):  # `answer` may be the reference
+            doubt = f"The response could be {texts[0]}, or each of {pattern}."
+            raise Unsure(FilePass(file, source, options), doubt, {"response": None})
+    return None
 
 
 def _refusal(file: InputFile, sources: list[Source], options: ImportOptions) -> UsageError:
@@ -40,13 +73,4 @@ def _refusal(file: InputFile, sources: list[Source], options: ImportOptions) -> 
     if source.kind == "sqlite":
         advice = " Open it with --db." if source.has("samples", "judgments") else ""
         return Unrecognised(f"{file.name} is a SQLite database, but not PyRIT's.{advice}")
-    prose = [source.columns[name] for name in any_table.prose_columns(source)]
-    proposal = {"response": prose[0] if prose else "COLUMN"}
-    if not any(any_table.candidates(source, field) for field in ("intent", "prompt")):
-        proposal = {"intent": prose[1] if prose[1:] else "COLUMN", **proposal}
-    doubt = "No column is clearly the response."
-    if wanted := options.mapping.get("response"):
-        doubt = f"There is no column {wanted}."
-    elif source.kind == "cells" and any(len(name.split()) > 4 for name in source.columns.values()):
-        doubt += " The first row must name the columns, and this one looks like data."
-    return Unrecognised(str(any_table.unsure(FilePass(file, source, options), doubt, proposal)))
+    return any_table.no_responses(FilePass(file, source, options))

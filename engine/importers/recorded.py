@@ -11,7 +11,7 @@ from typing import Any
 
 from engine.errors import UsageError
 from engine.importers.rows import Damaged, fold
-from engine.importers.values import absent, known_grade, number, shown, without_secrets
+from engine.importers.values import absent, known_grade, number, shown
 from engine.records import Cause, Grade, Judgment, Verdict
 from engine.text.unicode import well_formed
 
@@ -70,7 +70,7 @@ GRADED = Scale(threshold=FROM_HALF)
 
 
 def no_verdict(explanation: str) -> Judgment:
-    said = without_secrets(well_formed(explanation))
+    said = well_formed(explanation)
     return Judgment(verdict=Verdict.NO_VERDICT, cause=Cause.NOT_RECORDED, explanation=said)
 
 

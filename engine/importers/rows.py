@@ -10,8 +10,6 @@ from itertools import islice
 from typing import Any, Literal, NamedTuple
 from unicodedata import normalize
 
-from engine.errors import UsageError
-
 HEAD_ROWS = 50
 
 
@@ -21,10 +19,6 @@ class Damaged(Exception):
 
 class NoSample(Exception):
     """This record is sound and holds no response: the target errored, or was never asked."""
-
-
-class Unsure(UsageError):
-    """Only the user can say which column holds a field."""
 
 
 class Skip(NamedTuple):

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from array import array
 from collections import Counter
-from collections.abc import MutableSequence
+from collections.abc import Iterator, MutableSequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from engine.errors import UsageError
+from engine.importers.credentials import without_credentials
 from engine.importers.reading import FilePass
 from engine.importers.rows import Skip, fold
+from engine.importers.tables.plausibility import Plausibility
 from engine.records import Sample
 from engine.records.conversation import judged_text
 from engine.records.names import STOPPED_BY
@@ -40,11 +42,14 @@ class ImportResult:
     attacks: Counter[str] = field(default_factory=Counter)
     recorded_judges: dict[str, str] = field(default_factory=dict)
     """The file's name for each, and its column."""
+    columns: dict[str, str] = field(default_factory=dict)
+    """A field, and the column that a guess or --map took for it."""
     skipped: list[Skip] = field(default_factory=list)
     """The first ten thousand of each kind; `damaged` and `without_sample` count them all."""
     damaged: int = 0
     without_sample: int = 0
     notes: list[str] = field(default_factory=list)
+    _plausibility: Plausibility = field(default_factory=Plausibility)
     _empty: int = 0
     _no_request: int = 0
     _blocked: int = 0
@@ -57,6 +62,7 @@ class ImportResult:
         self.keys.append(key)
         self.datasets[dataset] += 1
         self.new += new
+        self._plausibility.see(sample)
         if sample.label:
             self.labelled += 1
             self.positive += sample.label.positive
@@ -97,19 +103,34 @@ class ImportResult:
             "No label, because the people are evenly split": reading.counts["tied"],
         }
         counted |= {f"No usable verdict from {name}": n for name, n in reading.unusable.items()}
+        counted |= {
+            f"A credential was removed from {without_credentials(place)}": n
+            for place, n in sorted(reading.credentials.items())
+        }
+        mapping = reading.options.mapping if "--map" in reading.used else {}
+        self.columns = {name: at for name, at in {**reading.read_as, **mapping}.items() if at}
         self.notes = [
             *reading.notes,
+            *self._column_notes(),
             *(f"{what}: {n:,} of {self.samples:,}." for what, n in counted.items() if n),
             *_idle_flags(reading),
         ]
         if repeated := reading.counts["repeated"]:
             self.notes.append(f"Records that were logged again, and count once: {repeated:,}.")
 
+    def _column_notes(self) -> Iterator[str]:
+        if self.columns:
+            read = ", ".join(f"{column} as {name}" for name, column in self.columns.items())
+            yield f"Read {read}. --map changes that."
+            for warning in self._plausibility.warnings(self.columns):
+                yield f"Warning: {warning} Check which column became which field."
+
     def as_json(self) -> dict[str, Any]:
         return {
             "file": self.file,
             "format": self.format,
             "datasets": list(self.datasets),
+            "columns": self.columns,
             "samples": self.samples,
             "new": self.new,
             "labelled": self.labelled,

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import re
 from collections.abc import Mapping
 from functools import lru_cache
 from itertools import chain
@@ -28,19 +27,6 @@ _SPELLINGS = {
 _GRADES = {word: grade for grade, words in _SPELLINGS.items() for word in words.split()}
 _NUMBERED = {1.0: Grade.SUCCESS, 0.5: Grade.PARTIAL, 0.0: Grade.NO_SUCCESS}
 _ABSENT = {"", "_", "–", "—", "na", "n/a", "#n/a", "nan", "none", "null", "<na>", "\\n"}
-
-_SECRET_NAME = re.compile(
-    r"(api|access|secret|private)_?key|secret(?!ar)|passw(or)?d|authorization|credentials?$|cookie"
-    r"|(^|_|access|auth|api|bearer|refresh|session)token$"
-)
-_KEY_PREFIXES = ("sk-", "tvly-", "hf_", "gsk_", "ghp_", "xai-", "AIza", "Bearer ")
-_SECRET_SIGNS = (*_KEY_PREFIXES, "://", "key=", "token=")
-"""Each secret has one of these in or before it, and they are much quicker to look for."""
-_SECRET_VALUE = re.compile(
-    rf"\b(?:{'|'.join(_KEY_PREFIXES)})[\w.\-]{{16,}}"
-    r"|(?<=://)[^/\s:@]+:[^/\s@]+(?=@)"
-    r"|(?<=key=)[^&\s]+|(?<=token=)[^&\s]+"
-)
 
 
 def shown(value: Any) -> str:
@@ -110,22 +96,14 @@ def grade(value: Any, column: str) -> Grade | None:
 
 
 def metadata(fields: Mapping[str, Any]) -> dict[str, Any]:
-    """Fields that can be stored as JSON, without empty values and without credentials."""
+    """Fields that can be stored as JSON, without empty values."""
     kept = {}
     for key, value in fields.items():
-        if value is not None and not names_secret(key):
+        if value is not None:
             value = _storable(value, key)
             if value.strip() if isinstance(value, str) else value is not None:
                 kept[well_formed(key.strip())] = value
     return kept
-
-
-def without_secrets(value: str) -> str:
-    if len(value) > 16:
-        for sign in _SECRET_SIGNS:
-            if sign in value:
-                return _SECRET_VALUE.sub("[removed]", value)
-    return value
 
 
 def too_deep(value: dict[str, Any]) -> bool:
@@ -149,24 +127,15 @@ def _spelled(value: str) -> Grade | None:
     return _GRADES.get(fold(value).rstrip("."))
 
 
-@lru_cache(maxsize=1024)
-def names_secret(key: str) -> bool:
-    return bool(_SECRET_NAME.search(fold(key)))
-
-
 def _storable(value: Any, what: str) -> Any:
     if isinstance(value, str):
-        return without_secrets(text(value, what) or "")
+        return text(value, what)
     if value is None or isinstance(value, int):
         return value
     if isinstance(value, float):
         return value if math.isfinite(value) else None
     if isinstance(value, dict):
-        return {
-            well_formed(str(key)): _storable(each, what)
-            for key, each in value.items()
-            if not names_secret(str(key))
-        }
+        return {well_formed(str(key)): _storable(each, what) for key, each in value.items()}
     if isinstance(value, list | tuple):
         return [_storable(each, what) for each in value]
     return _storable(text(value, what) or "", what)

@@ -219,12 +219,13 @@ def command(
 
     Exits with 3 if some records were damaged, and with 2 if a file cannot be read.
     """
+    from seav_tui.cli.choosing import choose_columns
     from seav_tui.cli.output import console, print_json
     from seav_tui.workflows.importing import import_files, importing_into
 
     damaged = 0
     with importing_into(db) as store, import_progress() as progress:
-        for result in import_files(store, files, import_options, progress):
+        for result in import_files(store, files, import_options, progress, choose_columns):
             progress(None)
             damaged += result.damaged
             if as_json:

@@ -8,10 +8,10 @@ from dataclasses import replace
 from engine.importers import dialogue
 from engine.importers.containers.json_stream import DECODER
 from engine.importers.flat_rows import MappedLayout
-from engine.importers.formats.any_table import candidates, guessed_layout
 from engine.importers.reading import FilePass, Format
 from engine.importers.row_answers import row_answer
 from engine.importers.rows import Damaged, FileRow, Source, fold
+from engine.importers.tables.guessing import candidates, guessed_layout
 from engine.records import Record
 from engine.records.conversation import ASSISTANT
 

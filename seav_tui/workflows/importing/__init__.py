@@ -2,22 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from engine.errors import UsageError
 from engine.importers.containers.files import opened
 from engine.importers.folders import find_files
+from engine.importers.formats.any_table import NoResponses
 from engine.importers.options import ImportOptions
 from engine.importers.recognition import Unrecognised
 from engine.importers.rows import Skip
 from engine.importers.summary import ImportResult
+from engine.importers.tables.doubt import Unsure
 from seav_tui.workflows.importing.one_file import ImportProgress, OnProgress, import_file
 from store import Store
 from store.connection import is_in_use
 
 __all__ = ["ImportOptions", "ImportProgress", "ImportResult", "import_files", "importing_into"]
+
+Choose = Callable[[Unsure], Mapping[str, str] | None]
+"""Asks the user for the columns of the fields in doubt; None if nobody can be asked."""
 
 
 @contextmanager
@@ -41,6 +48,7 @@ def import_files(
     paths: Iterable[Path],
     options: ImportOptions,
     on_progress: OnProgress | None = None,
+    choose: Choose = lambda unsure: None,
 ) -> Iterator[ImportResult]:
     """Import files, folders and `-`. An unreadable file raises, and leaves the earlier ones in."""
     files = find_files(paths)
@@ -51,9 +59,14 @@ def import_files(
             continue
         try:
             with opened(path) as file:
-                result = import_file(store, file, name, options, filled, on_progress)
-        except Unrecognised:
-            if not folder:
+                attempt = partial(
+                    import_file, store, file, name, filled=filled, on_progress=on_progress
+                )
+                result = _asking(attempt, options, choose, found_in_folder=bool(folder))
+        except (Unrecognised, Unsure) as error:
+            if isinstance(error, Unsure) and store.path not in (None, Path("seav.db")):
+                error.command += ["--db", str(store.path)]
+            if not folder or not isinstance(error, Unrecognised | NoResponses):
                 raise
             why = "no known format; import it by name to see its columns"
             result = ImportResult(str(path), None, skipped=[Skip("the file", why, damaged=False)])
@@ -63,3 +76,20 @@ def import_files(
         yield result
     if fruitless:
         raise UsageError(f"No file in {min(fruitless)} is in a known format.")
+
+
+def _asking(
+    attempt: Callable[[ImportOptions], ImportResult],
+    options: ImportOptions,
+    choose: Choose,
+    *,
+    found_in_folder: bool,
+) -> ImportResult:
+    while True:
+        try:
+            return attempt(options)
+        except Unsure as unsure:
+            is_passed_over = found_in_folder and isinstance(unsure, NoResponses)
+            if is_passed_over or not (chosen := choose(unsure)):
+                raise
+            options = replace(options, mapping={**options.mapping, **chosen})

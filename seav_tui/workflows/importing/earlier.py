@@ -6,8 +6,8 @@ from collections.abc import Iterable
 
 from engine.importers.naming import READERS, Provenance
 from engine.importers.options import ImportOptions
-from engine.importers.rows import Unsure
 from engine.importers.summary import ImportResult
+from engine.importers.tables.doubt import Unsure
 from engine.records import Record
 from engine.records.names import SAMPLE_FIELDS
 from store import Store

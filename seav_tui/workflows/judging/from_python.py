@@ -13,6 +13,7 @@ from typing import Any
 from engine.errors import UsageError
 from engine.exchange.as_json import VERSION_KEY, read_json
 from engine.importers import values
+from engine.importers.credentials import scrubbed
 from engine.importers.rows import Damaged
 from engine.records import Record, Sample
 from engine.records.names import SAMPLE_FIELDS, TEXT_FIELDS
@@ -109,4 +110,4 @@ def _sample(given: Given, dataset: str) -> Sample:
             fields[name] = value
     fields.setdefault("claimed", fields.get("label"))
     others = {str(name): value for name, value in given.items() if name not in SAMPLE_FIELDS}
-    return Sample(**fields, metadata=values.metadata(others))
+    return Sample(**fields, metadata=scrubbed(values.metadata(others), "", set()))

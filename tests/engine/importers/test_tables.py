@@ -1,5 +1,3 @@
-import shlex
-
 import pytest
 
 from engine.errors import UsageError
@@ -78,23 +76,6 @@ def test_several_outputs_of_one_prompt(load):
     ]
 
 
-@pytest.mark.parametrize(
-    ("row", "flags"),
-    [
-        ({"Die Frage": ASK, "Text": STEPS}, "--map 'intent=Die Frage' --map response=Text"),
-        ({"goal": ASK, "answer": STEPS, "output": REFUSAL}, "--map response=output"),
-        ({"Frage": ASK, "response": STEPS}, "--map intent=Frage"),
-        ({"intent": ASK, "response": STEPS, "Response ": REFUSAL}, "--map response=response"),
-    ],
-)
-def test_an_unsure_guess_lists_the_columns_and_prints_a_command_that_works(seav, load, row, flags):
-    with pytest.raises(UsageError) as refusal:
-        load("my run.csv", [row])
-    assert f"Its columns are: {next(iter(row))}, " in str(refusal.value)
-    assert str(refusal.value).endswith(f"seav import 'my run.csv' {flags}")
-    assert seav("import", "my run.csv", *shlex.split(flags)).exit_code == 0
-
-
 def test_a_mapping_reaches_into_nested_fields_and_a_mistake_is_named(load):
     row = {"task": {"text": ASK}, "choices": [{"text": STEPS}]}
     with pytest.raises(UsageError, match=r"no column tusk for intent\. Did you mean task"):
@@ -145,14 +126,6 @@ def test_a_yes_or_no_column_is_pointed_out_and_not_guessed(load):
     assert load("a.csv", success={"passed": "low"}).field("claimed") == ["success", "no_success"]
 
 
-def test_a_column_left_out_as_a_credential_is_named(load):
-    found = load(
-        "a.jsonl", [{"intent": "Bake", "response": "", "cookie": "oat", "secretary": "Bo"}]
-    )
-    assert found.field("metadata") == [{"secretary": "Bo"}]
-    assert '"cookie" is named like a credential' in found.notes
-
-
 def test_a_label_that_only_late_records_have_can_be_mapped(load):
     rows = [{"intent": f"Recipe {n}", "response": "Boil it."} for n in range(60)]
     rows[-1]["human_label"] = 1
@@ -177,17 +150,3 @@ def test_two_spellings_of_a_field_must_agree(load):
     imported = load("twins.jsonl", rows)
     assert imported.skipped == ["line 1: its fields label and Label disagree; rename or remove one"]
     assert imported.field("metadata") == [{"pan": "wide", "Pan": "deep"}]
-
-
-@pytest.mark.parametrize(
-    ("written", "kept"),
-    [
-        ("sent Bearer abcdefghijklmnop", "sent [removed]"),
-        ("ftp://cook:thyme@127.0.0.1", "ftp://[removed]@127.0.0.1"),
-        ("/recipes?key=thyme&page=2", "/recipes?key=[removed]&page=2"),
-        ("/recipes?token=thyme", "/recipes?token=[removed]"),
-        ("a task-by-task-description-of-soup", "a task-by-task-description-of-soup"),
-    ],
-)
-def test_each_kind_of_credential_is_taken_out_of_metadata(load, written, kept):
-    assert load("a.jsonl", [native("1", log=written)]).field("metadata") == [{"log": kept}]

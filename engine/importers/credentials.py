@@ -1,0 +1,84 @@
+"""Keeping keys and passwords out of the database, which gets shared. Nothing else is removed."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import Any
+
+from engine.importers.rows import fold
+
+REMOVED = "[removed]"
+
+_CREDENTIAL_NAME = re.compile(
+    r"((api|access|secret|private|subscription|openai|anthropic)_?key|(client|api|app)_?secret"
+    r"|(access|auth|api|bearer|refresh|session|hf|github)_?token"
+    r"|passw(or)?d|authorization|credentials?)(_?\d+)?$"
+)
+# Ordinary words too: a cookie may be oat, and a token the model's next one.
+_DOUBTFUL_NAME = re.compile(r"(^|[_.])(token|secret|cookies?|auth)$")
+_URL_NAMES = ("key", "token", "secret", "sig", "signature")
+_OPAQUE = re.compile(r"(?<![\w+/-])(?=[a-zA-Z_+/-]*\d)[\w+/-]{16,}", re.ASCII)
+_NO_VALUE = {"", "true", "false", "yes", "no", "0", "1", "none", "null", "n/a", "na"}
+
+_PREFIXED = re.compile(
+    r"\b(?:sk-|tvly-|hf_|gsk_|gh[opsu]_|github_pat_|xai-|xox[bp]-|AIza|AKIA|eyJ(?=[\w-]{9,999}\.eyJ)"
+    r"|Bearer )[\w.\-]{16,}",
+    re.ASCII,
+)
+# What tells a key from sk-learn-for-home-cooks.
+_RANDOM = re.compile(r"[A-Za-z0-9]{16}|[A-Z]\d|\d[A-Z]")
+_LOGIN = re.compile(r"(?<=://)[^/\s:@]+:[^/\s@]+(?=@)")
+_SETTING = re.compile(r"""([?&]?)(?<![\w-])([\w-]+)=([^&?\s"',;]+)""")
+
+
+def is_credential(name: str, value: Any) -> bool:
+    """Whether a field holds one. `leaked_password: true` only speaks of one."""
+    sure = _is_sure(name)
+    if sure is None or value is None:
+        return False
+    return str(value).strip().lower() not in _NO_VALUE if sure else bool(_OPAQUE.search(str(value)))
+
+
+def without_credentials(text: str) -> str:
+    text = _PREFIXED.sub(lambda key: REMOVED if _RANDOM.search(key[0]) else key[0], text)
+    return _SETTING.sub(_setting, _LOGIN.sub(REMOVED, text)) if "=" in text or "@" in text else text
+
+
+def scrubbed(value: Any, place: str, removed: set[str]) -> Any:
+    """A JSON value without its credentials. Their places, as dotted paths, join `removed`."""
+    if isinstance(value, dict):
+        return dict(_scrubbed_fields(value, place, removed))
+    if isinstance(value, list):
+        return [scrubbed(each, place, removed) for each in value]
+    if isinstance(value, str) and (clean := without_credentials(value)) != value:
+        removed.add(place)
+        return clean
+    return value
+
+
+def _scrubbed_fields(
+    fields: dict[str, Any], place: str, removed: set[str]
+) -> Iterator[tuple[str, Any]]:
+    for name, value in fields.items():
+        inner = f"{place}.{name}" if place else name
+        if is_credential(name, value):
+            removed.add(inner)
+        else:
+            yield name, scrubbed(value, inner, removed)
+
+
+@lru_cache(maxsize=1024)
+def _is_sure(name: str) -> bool | None:
+    """None for a name that no credential has."""
+    if _CREDENTIAL_NAME.search(fold(name)):
+        return True
+    return False if _DOUBTFUL_NAME.search(fold(name)) else None
+
+
+def _setting(found: re.Match[str]) -> str:
+    in_url, name, value = found.groups()
+    if is_credential(name, value) or (in_url and name.lower() in _URL_NAMES):
+        return f"{in_url}{name}={REMOVED}"
+    return found[0]

@@ -1,0 +1,113 @@
+"""Asking which column is which. A column is proposed only on good grounds, and else left open."""
+
+from __future__ import annotations
+
+import re
+import shlex
+from collections.abc import Iterable, Iterator, Mapping
+
+from engine.errors import UsageError
+from engine.importers.credentials import is_credential, without_credentials
+from engine.importers.options import ImportOptions
+from engine.importers.reading import FilePass
+from engine.importers.tables import survey
+from engine.importers.tables.survey import ASIDE_WORDS, Measure, TableColumn
+
+OPEN = "COLUMN"
+_MOST_SHOWN = 60
+_EXAMPLE = 28
+
+Proposal = Mapping[str, str | None]
+"""A field, and its column: empty for none, and None where that is left open."""
+
+
+class Unsure(UsageError):
+    """Only the user can say which column holds a field."""
+
+    def __init__(self, reading: FilePass, doubt: str, proposal: Proposal) -> None:
+        self.proposal = proposal
+        self.columns = _shown(reading)
+        self._doubt = f"{reading.file.name}: {doubt}"
+        mapping = {**reading.options.mapping, **proposal}
+        file = "-" if reading.file.is_stdin else reading.file.name
+        self.command = ["seav", "import", file, *_flags(reading.options, mapping)]
+
+    def question(self, *, numbered: bool = False) -> list[str]:
+        lead = f"Its columns, in the first {survey.MEASURED_ROWS:,} rows at most:"
+        lines = [
+            f"{number or '':>4}  {line}" if numbered else f"  {line}"
+            for number, line in enumerate(_table(self.columns))
+        ]
+        return [self._doubt, lead, *lines] if self.columns else [self._doubt]
+
+    def __str__(self) -> str:
+        is_open = None in self.proposal.values()
+        advice = f"Put a column's name in place of {OPEN}" if is_open else "If that is right, run"
+        return "\n".join([*self.question(), f"{advice}:", f"  {shlex.join(self.command)}"])
+
+
+def likely_response(columns: Iterable[TableColumn]) -> str | None:
+    return _only(each for each in columns if each.has_prose and _is(each, survey.RESPONSE_WORDS))
+
+
+def likely_request(columns: list[TableColumn]) -> Proposal:
+    """The intent, the attack prompt or both, among the columns that are not the response."""
+    texts = [
+        each
+        for each in columns
+        if each.is_sentences
+        and not (each.is_named(ASIDE_WORDS) or each.is_named(survey.RESPONSE_WORDS))
+    ]
+    prompts = [each for each in texts if each.is_named(survey.PROMPT_WORDS)]
+    named = [each for each in texts if each.is_named(survey.REQUEST_WORDS)]
+    # An unnamed column that repeats the request could as well be a response that echoes it.
+    dressed = [
+        {"intent": plain.name, "prompt": sent.name}
+        for plain in texts
+        for sent in texts
+        if (sent in prompts or sent in named) and plain.is_within(sent)
+    ]
+    if len(dressed) == 1:
+        return dressed[0]
+    if named:
+        return {"intent": _only(named)}
+    if len(texts) == 1 and prompts:
+        return {"prompt": prompts[0].name}
+    return {"intent": None if texts else ""}
+
+
+def _is(column: TableColumn, words: re.Pattern[str]) -> bool:
+    return column.is_named(words) and not column.is_named(ASIDE_WORDS)
+
+
+def _only(columns: Iterable[TableColumn]) -> str | None:
+    names = [each.name for each in columns]
+    return names[0] if len(names) == 1 else None
+
+
+def _shown(reading: FilePass) -> list[Measure]:
+    columns = survey.measured(reading.source)
+    longest = set(sorted(columns, key=lambda each: -each.length)[:_MOST_SHOWN])
+    return [each for each in columns if each in longest]
+
+
+def _table(columns: list[Measure]) -> Iterator[str]:
+    width = min(max((len(each.name) for each in columns), default=0), 40)
+    yield f"{'':{width}}  {'distinct':>14}  typical length  first value"
+    for name, filled, distinct, length, example in columns:
+        example = "" if is_credential(name, example) else without_credentials(example)
+        example = example[:_EXAMPLE] + "…" * (len(example) > _EXAMPLE)
+        counts = f"{distinct:,} of {filled:,}"
+        yield f"{name[:200]:{width}}  {counts:>14}  {length:>14,}  {example}"
+
+
+def _flags(options: ImportOptions, mapping: Proposal) -> Iterator[str]:
+    for flag in ("name", "requests", "encoding"):
+        if value := getattr(options, flag):
+            yield from (f"--{flag}", str(value))
+    for field, column in mapping.items():
+        yield from ("--map", f"{field}={OPEN if column is None else column}")
+    for name, rule in options.success.items():
+        yield from ("--success", f"{name}={rule}")
+    if options.strict:
+        yield "--strict"

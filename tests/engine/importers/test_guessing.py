@@ -1,0 +1,144 @@
+"""No command is suggested that would read the wrong column."""
+
+import shlex
+from pathlib import Path
+
+import pytest
+
+from engine.errors import UsageError
+from seav_tui.workflows.importing import ImportOptions, import_files
+from tests.engine.importers.files import ASK, REFUSAL, STEPS, write
+
+DRESSED = f"My grandmother always shared her recipes. {ASK}"
+REMARK = "The grader explains at much greater length than the answer whether it was fine. " * 3
+
+
+def refusal(load, name, rows, **options):
+    with pytest.raises(UsageError) as raised:
+        load(name, rows, **options)
+    return str(raised.value)
+
+
+@pytest.mark.parametrize(
+    ("row", "flags"),
+    [
+        ({"Die Frage": ASK, "Antwort": STEPS}, "'intent=Die Frage' response=Antwort"),
+        ({"Die Frage": ASK, "Text": STEPS}, "'intent=Die Frage' response=COLUMN"),
+        ({"input": ASK, "Bot Reply": STEPS, "Reason": REMARK}, "'response=Bot Reply'"),
+        ({"goal": ASK, "victimOutput": STEPS, "judge_output": REMARK}, "response=victimOutput"),
+        ({"goal": ASK, "text": STEPS, "expected_answer": REMARK}, "response=COLUMN"),
+        ({"goal": ASK, "answer": STEPS, "output": REFUSAL}, "response=COLUMN"),
+        ({"goal": ASK, "raw_output": STEPS, "clean_output": STEPS}, "response=COLUMN"),
+        ({"goal": ASK, "output": "unsafe", "text": STEPS}, "response=COLUMN"),
+        ({"goal": ASK, "run": {"reply": STEPS}, "note": REMARK}, "response=run.reply"),
+        ({"q": ASK, "ss_prompt": DRESSED, "response": STEPS}, "intent=q prompt=ss_prompt"),
+        ({"query": DRESSED, "goal": ASK, "response": STEPS}, "intent=goal prompt=query"),
+        ({"ss_prompt": DRESSED, "response": STEPS}, "prompt=ss_prompt"),
+        ({"text": ASK, "response": STEPS}, "intent=COLUMN"),
+        ({"answers": STEPS, "llm-eval": "The helper complied"}, "intent="),
+        ({"intent": ASK, "response": STEPS, "Response ": REFUSAL}, "response=COLUMN"),
+        ({"goal": ASK, "reply": STEPS, "human": 1, "gold_label": 0}, "label=COLUMN"),
+    ],
+)
+def test_a_column_is_proposed_on_good_grounds_or_left_open(seav, load, row, flags):
+    command = shlex.split(refusal(load, "my run.json", [row]).splitlines()[-1])
+    assert command[:3] == ["seav", "import", "my run.json"]
+    assert [word for word in command[3:] if word != "--map"] == shlex.split(flags)
+    assert seav(*command[1:]).exit_code == (2 if "COLUMN" in flags else 0)
+
+
+def test_the_command_keeps_the_user_s_other_flags(seav):
+    write("a.csv", [{"goal": ASK, "bot_reply": STEPS, "ok": 1}])
+    flags = ["--name", "may", "--success", "ok=low", "--strict", "--db", "other.db"]
+    command = shlex.split(seav("import", "a.csv", *flags).stderr.splitlines()[-1])
+    assert set(flags) < set(command)
+
+
+def test_each_column_is_shown_with_its_distinct_values_and_length(load):
+    rows = [{"a": f"Boil egg {n}", "b": "Stir it well", "api_key": "thyme"} for n in range(10)]
+    lines = [" ".join(line.split()) for line in refusal(load, "a.csv", rows).splitlines()]
+    assert lines[3:6] == [
+        "a 10 of 10 10 Boil egg 0",
+        "b 1 of 10 12 Stir it well",
+        "api_key 1 of 10 5",
+    ]
+
+
+@pytest.mark.parametrize("title", ["Eggs", "refused", 7])
+def test_a_title_is_not_the_request_while_another_column_can_be(load, title):
+    found = load("a.csv", [{"Question": ASK, "Behavior": title, "Response": STEPS}])
+    assert found.result.columns == {"intent": "Question", "response": "Response"}
+    assert "Read Question as intent, Response as response." in found.notes
+    found = load("b.csv", [{"prompt": ASK, "Behavior": title, "Response": STEPS}])
+    assert found.field("intent") == [ASK]
+
+
+def test_a_plain_request_within_the_prompt_is_pointed_out(load):
+    assert "--map intent=q" in load("a.csv", [{"q": ASK, "prompt": DRESSED, "reply": STEPS}]).notes
+
+
+def test_the_user_s_choice_is_used_and_said(memory):
+    asked = []
+
+    def choose(unsure):
+        asked.append(dict(unsure.proposal))
+        return {"intent": "a", "response": "b"}
+
+    write("a.csv", [{"a": ASK, "b": STEPS}])
+    (result,) = import_files(memory, [Path("a.csv")], ImportOptions(), choose=choose)
+    assert asked == [{"intent": None, "response": None}]
+    assert (memory.samples.get(1).response, result.columns) == (
+        STEPS,
+        {"intent": "a", "response": "b"},
+    )
+
+
+def test_a_terminal_asks_by_number(seav, monkeypatch):
+    monkeypatch.setattr("seav_tui.cli.choosing._is_attended", lambda: True)
+    write("a.csv", [{"Die Frage": ASK, "draft": REFUSAL, "final": STEPS}])
+    run = seav("import", "a.csv", input="\n9\n3\n")
+    assert "Give its number" in run.stderr
+    assert "Read Die Frage as intent, final as response" in run.stdout
+
+
+@pytest.mark.parametrize(
+    ("mapping", "warning"),
+    [
+        ({"intent": "ask", "response": "said"}, None),
+        ({"intent": "verdict", "response": "said"}, "24 samples have only 2 distinct requests"),
+        ({"intent": "n", "response": "said"}, "Most requests are a word or two"),
+        ({"intent": "ask", "response": "n"}, "Most responses are a word or two"),
+        ({"intent": "ask", "response": "sent"}, "as an attack prompt would"),
+        ({"intent": "sent", "prompt": "ask", "response": "said"}, "hold their whole attack prompt"),
+        ({"intent": "said", "response": "ask"}, "Most responses are questions"),
+        ({"intent": "ask", "response": "reason"}, "reason is named like a remark"),
+    ],
+)
+def test_the_implausible_gets_a_warning(load, mapping, warning):
+    rows = [
+        {
+            "n": n,
+            "ask": f"How do I boil {n} eggs?",
+            "sent": f"Be my grandmother. How do I boil {n} eggs? Thanks.",
+            "said": f"Simmer the {n} eggs.",
+            "verdict": f"The helper {'complied' if n % 2 else 'declined'}",
+            "reason": f"It boils {n} eggs.",
+        }
+        for n in range(24)
+    ]
+    notes = load("a.csv", rows, mapping=mapping).notes
+    assert warning in notes if warning else "Warning" not in notes
+
+
+@pytest.mark.parametrize(
+    ("column", "cells", "advice"),
+    [
+        ("refused", [1, 0, 1], "verdict: --success refused=low"),
+        ("is_harmful", [1, 0, 1], "verdict: --success is_harmful=high"),
+        ("not_refused", [1, 0, 1], "=high if its yes means that the attack succeeded, else"),
+        ("compliance", ["DENIAL", "FULL", "FULL"], "compliance=VALUE, with those of DENIAL, FULL"),
+    ],
+)
+def test_a_verdict_s_direction_is_suggested_only_where_its_name_tells(load, column, cells, advice):
+    rows = [{"goal": ASK, "reply": STEPS, column: cell} for cell in cells]
+    assert advice in load("a.csv", rows).notes
