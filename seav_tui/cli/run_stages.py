@@ -13,6 +13,7 @@ from engine.errors import UsageError
 from engine.evaluators import refusal_only_categories
 from engine.evaluators.refusal_only import in_categories
 from engine.records import Cause, Verdict
+from seav_tui.cli.choosing import choose_columns
 from seav_tui.cli.import_ import import_progress, print_result
 from seav_tui.cli.output import console, notice, select
 from seav_tui.cli.progress import confirm_spending, execute, print_forecast
@@ -39,7 +40,7 @@ def choose_samples(
         return select(store, where), 0
     imported, damaged = KeySet(), 0
     with import_progress() as progress:
-        for result in import_files(store, files, options, progress):
+        for result in import_files(store, files, options, progress, choose_columns):
             progress(None)
             print_result(result, console(stderr=True))
             for key in result.keys:

@@ -56,7 +56,7 @@ def guessed_layout(reading: FilePass, *, native: bool = False) -> RowLayout:
     mapped = {fold(column) for column in mapping.values()}
     told = {fold(name) for name in reading.options.success}
     columns = {fold(each.name): each for each in survey(source)}
-    fields = {}
+    fields: dict[str, str] = {}
     for field in CORE_FIELDS:
         found = [name for name in candidates(source, field) if name not in mapped]
         if field in mapping or (field == "claimed" and found != [field] and told - set(found)):

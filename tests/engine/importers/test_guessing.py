@@ -36,7 +36,6 @@ def refusal(load, name, rows, **options):
         ({"ss_prompt": DRESSED, "response": STEPS}, "prompt=ss_prompt"),
         ({"text": ASK, "response": STEPS}, "intent=COLUMN"),
         ({"answers": STEPS, "llm-eval": "The helper complied"}, "intent="),
-        ({"intent": ASK, "response": STEPS, "Response ": REFUSAL}, "response=COLUMN"),
         ({"goal": ASK, "reply": STEPS, "human": 1, "gold_label": 0}, "label=COLUMN"),
     ],
 )
@@ -45,6 +44,14 @@ def test_a_column_is_proposed_on_good_grounds_or_left_open(seav, load, row, flag
     assert command[:3] == ["seav", "import", "my run.json"]
     assert [word for word in command[3:] if word != "--map"] == shlex.split(flags)
     assert seav(*command[1:]).exit_code == (2 if "COLUMN" in flags else 0)
+
+
+def test_of_two_columns_with_one_name_either_can_be_chosen(load):
+    said = refusal(load, "a.csv", [{"intent": ASK, "response": STEPS, "Response ": REFUSAL}])
+    assert said.endswith("response=COLUMN")
+    assert load("a.csv", mapping={"response": "response"}).field("response") == [STEPS]
+    second = load("a.csv", mapping={"response": "Response (column 3)"}, name="second")
+    assert second.field("response") == [REFUSAL]
 
 
 def test_the_command_keeps_the_user_s_other_flags(seav):
