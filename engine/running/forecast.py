@@ -78,6 +78,8 @@ class _Tally:
     service: Service
     calls: int = 0
     searches: int = 0
+    for_requests: int = 0
+    """The searches that all the responses to one request share."""
     input: int = 0
     output: int = 0
     timed: int = 0
@@ -101,8 +103,11 @@ class Forecaster:
         self._tallies: dict[tuple[Identity, str], _Tally] = {}
         self._counted: set[str] = set()
         self._cached = 0
+        self._request = ""
 
-    def inquiry(self, panel: Panel) -> TracedInquiry:
+    def inquiry(self, panel: Panel, request: str = "") -> TracedInquiry:
+        """For one judgment at a time, of a response to `request`."""
+        self._request = " ".join(request.split())
         return TracedInquiry(self, panel)
 
     async def resolve(self, task: Task[T], witness: Witness) -> T:
@@ -122,11 +127,16 @@ class Forecaster:
         self._count(task, tally)
         return task.typical()
 
-    def forecast(self, scale: float = 1.0) -> Forecast:
-        """`scale` is the size of the whole run over that of the part rehearsed."""
+    def forecast(self, scale: float = 1.0, request_scale: float = 1.0) -> Forecast:
+        """The scales are the whole run over the part rehearsed: in samples, and in requests."""
+
+        def scale_of(tally: _Tally) -> float:
+            shared = tally.for_requests / tally.searches if tally.searches else 0.0
+            return shared * request_scale + (1 - shared) * scale
+
         needed = [each for each in self._tallies.values() if each.calls or each.searches]
         return Forecast(
-            lines=tuple(self._line(tally, scale) for tally in needed),
+            lines=tuple(self._line(tally, scale_of(tally)) for tally in needed),
             cached=round(self._cached * scale),
             services=tuple(tally.service for tally in needed),
         )
@@ -138,6 +148,8 @@ class Forecaster:
         usage, searches = task.likely()
         tally.calls += task.call.kind == "judge"
         tally.searches += searches
+        if searches and self._request.startswith(task.call.prompt[0]):
+            tally.for_requests += searches
         tally.input += usage.input
         tally.output += usage.output
 

@@ -20,7 +20,8 @@ from seav_tui.cli.progress import confirm_spending, execute, print_forecast
 from seav_tui.display.safe_text import literal, one_line
 from seav_tui.workflows.importing import ImportOptions, import_files
 from seav_tui.workflows.judging.choices import ColumnChoices, ServiceChoices
-from seav_tui.workflows.judging.run import Run
+from seav_tui.workflows.judging.other_way import other_way_sentence
+from seav_tui.workflows.judging.run import REHEARSES, Run
 from seav_tui.workflows.judging.services import Services
 from store import Store
 from store.importing.key_set import KeySet
@@ -61,7 +62,9 @@ async def judge(
     """Forecast, ask, judge and sum up. False if some judgment ended without a verdict."""
     async with Services(choices) as services:
         run = Run(store, keys, columns, services)
-        forecast = await (run.forecast(DRY_RUN_REHEARSES) if dry_run else run.forecast())
+        rehearsed = DRY_RUN_REHEARSES if dry_run else REHEARSES
+        forecast = await run.forecast(rehearsed)
+        other_way = await other_way_sentence(run, forecast, rehearsed)
         notice(_scope(run, len(keys)))
         for line in run.notices:
             notice(line, "yellow")
@@ -70,7 +73,11 @@ async def judge(
                 notice(line, "yellow" if line in services.cautions() else "dim")
         if dry_run:
             print_forecast(forecast)
+            if other_way:
+                console().print(other_way, soft_wrap=True)
             return True
+        if other_way:
+            notice(other_way, "dim")
         if forecast.lines:
             confirm_spending(forecast, yes=yes)
         await execute(run, forecast)

@@ -37,6 +37,15 @@ class Samples:
         )
         return dict(rows)
 
+    def count_requests(self, keys: Iterable[int]) -> int:
+        """How many different requests these samples answer."""
+        [count] = self._sql.execute(
+            """SELECT count(DISTINCT intent_text) FROM samples
+            WHERE key IN (SELECT value FROM json_each(?))""",
+            (key_list(keys),),
+        ).fetchone()
+        return int(count)
+
     def get(self, key: int) -> Sample:
         values = self._sql.execute(_READ, (key,)).fetchone()
         row = dict(zip(_FIELDS, values, strict=True))

@@ -12,6 +12,7 @@ from pathlib import Path
 from engine.records import Column
 from seav_tui.workflows.judging import describe
 from seav_tui.workflows.judging.choices import ColumnChoices, ServiceChoices
+from seav_tui.workflows.judging.other_way import other_way_sentence
 from seav_tui.workflows.judging.run import Run
 from seav_tui.workflows.judging.services import Services
 from store import Store
@@ -80,6 +81,8 @@ class BackgroundRun:
         columns = [assignment.column for assignment in run.assignments]
         sentence = describe.forecast_sentence(forecast)
         notices = [*run.notices, *services.notices()]
+        if other_way := await other_way_sentence(run, forecast):
+            notices.append(other_way)
         self.planned.set_result(Plan(len(run.pending), columns, sentence, notices))
         await asyncio.wrap_future(self._answered)
         if not self.stopping:

@@ -5,11 +5,12 @@ from __future__ import annotations
 import heapq
 import random
 from array import array
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import groupby
 
 from engine.errors import CapReached
+from engine.evaluators.base import Evaluator
 from engine.running import Forecast
 from engine.running.runner import Assignment, Runner, judge
 from seav_tui.workflows.judging.assignments import assign
@@ -19,6 +20,8 @@ from seav_tui.workflows.judging.ledger import StoreLedger, Tally
 from seav_tui.workflows.judging.services import Services
 from store import Store
 from store.tables.columns import ColumnConflict
+
+REHEARSES = 200
 
 
 class Run:
@@ -40,9 +43,10 @@ class Run:
         self.notices = list(method_notices(choices, self.assignments))
         """What the user should know of the stored columns that this run continues."""
         lacking = [store.lacking(keys, each.column.name, retry=retry) for each in self.assignments]
-        self._to_fill = {
+        self.to_fill = {
             each.column.name for each, keys in zip(self.assignments, lacking, strict=True) if keys
         }
+        """The names of the columns that lack a verdict."""
         self.pending = array("q", (key for key, _ in groupby(heapq.merge(*lacking))))
         """The samples that lack a verdict in some column."""
         self.tally = Tally(total=sum(map(len, lacking)))
@@ -52,16 +56,29 @@ class Run:
         self._runner: Runner | None = None
         self._stopped = False
 
-    async def forecast(self, samples: int = 200) -> Forecast:
-        """Walk through a draw of the pending samples without a call, and scale up."""
+    async def forecast(
+        self, samples: int = REHEARSES, swap: Callable[[Evaluator], Evaluator] = lambda same: same
+    ) -> Forecast:
+        """Walk through a draw of the pending samples without a call, and scale up.
+
+        `swap` gives the evaluator to rehearse in the place of each of the run's own.
+        """
         drawn = draw(self.pending, samples, seed=0)
         forecaster = self._services.forecaster(self._store.calls)
         for key in drawn:
             sample = self._store.samples.get(key)
             for assignment in self._ledger.lacking(key):
                 if assignment.panel.judge:  # a user's own function may be slow, or paid for
-                    await judge(sample, assignment, forecaster.inquiry(assignment.panel))
-        return forecaster.forecast(scale=len(self.pending) / len(drawn) if drawn else 1)
+                    rehearsed = replace(assignment, evaluator=swap(assignment.evaluator))
+                    await judge(
+                        sample, rehearsed, forecaster.inquiry(assignment.panel, sample.intent)
+                    )
+        if len(drawn) == len(self.pending):
+            return forecaster.forecast()
+        requests = self._store.samples.count_requests
+        return forecaster.forecast(
+            len(self.pending) / len(drawn), requests(self.pending) / requests(drawn)
+        )
 
     async def execute(self, forecast: Forecast) -> None:
         """Check the services that the forecast needs, then judge. Raises what stops the run."""
@@ -69,7 +86,7 @@ class Run:
         for assignment in self.assignments:
             column = assignment.column
             column_id = self._store.columns.add(column)
-            if column.name in self._to_fill and (caveat := mixed_rules(assignment)):
+            if column.name in self.to_fill and (caveat := mixed_rules(assignment)):
                 self._store.columns.set_caveat(column_id, caveat)
             if self._moves_threshold and column.threshold is not None:
                 self._store.judgments.move_threshold(column_id, column.threshold)
