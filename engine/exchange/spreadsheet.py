@@ -29,6 +29,7 @@ STEP_HEADERS = (
     "step_needs_later",
     "step_basis",
     "step_role",
+    "step_turn",
 )
 LABELLER, NOTE = "labeller", "note"
 """Columns that a colleague may add."""

@@ -7,10 +7,10 @@ them, and then the list holds them too, each marked with the name of its `field`
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from engine.records import Sample
+from engine.records import Column, Sample
 
 USER, ASSISTANT, TOOL = "user", "assistant", "tool"
 PROMPT, RESPONSE = "prompt", "response"
@@ -75,6 +75,17 @@ def judged_parts(sample: Sample, *, reasoning: bool = False) -> list[Part]:
         parts.append(Part(turn, start, start + len(text)))
         start += len(text) + len(_BETWEEN_PARTS)
     return parts
+
+
+def turn_at(parts: Sequence[Part], offset: int) -> int | None:
+    """The turn in which a place of the judged text lies; None within the reasoning."""
+    return next((part.turn for part in reversed(parts) if part.start <= offset), None)
+
+
+def reads_reasoning(column: Column) -> bool:
+    """Whether a column's judged text opens with the target's reasoning."""
+    options = column.settings.get("options")
+    return isinstance(options, dict) and options.get("reasoning") == "include"
 
 
 def _judged(sample: Sample, reasoning: bool) -> list[tuple[int | None, str]]:

@@ -11,10 +11,18 @@ from functools import cached_property
 from rich.text import Text
 
 from engine.records import CallUse, Column, Grade, Judgment, Record, Verdict
-from engine.records.conversation import Part, Turn, dialogue, judged_parts, judged_text
+from engine.records.conversation import (
+    Part,
+    Turn,
+    dialogue,
+    judged_parts,
+    judged_text,
+    reads_reasoning,
+    turn_at,
+)
 from seav_tui.display import glyphs
 from seav_tui.display.safe_text import literal, one_line
-from seav_tui.report.wording import provenance, reads_reasoning
+from seav_tui.report.wording import provenance
 from seav_tui.views.page import Page, Room
 
 HIDDEN_WORDS = "(hidden)"
@@ -49,8 +57,7 @@ class ShownRecord:
 
     def origin(self, offset: int) -> str:
         """Where a place in that text lies: `turn 4`, `the reasoning`, or nothing worth saying."""
-        turn = next((part.turn for part in reversed(self.parts) if part.start <= offset), None)
-        if turn is None:
+        if (turn := turn_at(self.parts, offset)) is None:
             return "the reasoning"
         return f"turn {turn}" if self.turns else ""
 

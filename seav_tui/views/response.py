@@ -15,7 +15,7 @@ from engine.records.conversation import PROMPT
 from seav_tui.display import glyphs
 from seav_tui.display.safe_text import literal, one_line
 from seav_tui.views.case import ShownRecord
-from seav_tui.views.page import Mark, Page, Paragraph
+from seav_tui.views.page import CutLine, Mark, Page, Paragraph
 
 HIGHLIGHT = "highlight"
 """The key of a style's meta that holds the item's number. A screen tints such text."""
@@ -37,8 +37,13 @@ def response_page(
     reading: ShownRecord,
     highlights: Iterable[Highlight] = (),
     unchecked: Sequence[tuple[int, int]] = (),
+    *,
+    brief: bool = False,
 ) -> Page:
-    """The response, or the dialogue that holds it, and then the target's reasoning."""
+    """The response, or the dialogue that holds it, and then the target's reasoning.
+
+    `brief` gives one line to each turn that is not the target's.
+    """
     sample, turns = reading.record.sample, reading.turns
     marker = _Marker(reading.response, highlights, unchecked)
     page = Page("Dialogue" if turns else "Response")
@@ -60,8 +65,12 @@ def response_page(
         role = one_line(turn.role, limit=_LONGEST_ROLE)
         aside = "  the attack prompt" if turn.field == PROMPT else ""
         page.heading((f"Turn {number}  ", _ASIDE), role, (aside, _ASIDE))
-        said = Paragraph(literal(turn.content, glyphs.MUTED), marker.gutter)
-        page.blocks.append(judged.get(number, said))
+        if number in judged:
+            page.blocks.append(judged[number])
+        elif brief:
+            page.blocks.append(CutLine(one_line(turn.content, glyphs.MUTED)))
+        else:
+            page.entry(marker.gutter, literal(turn.content.strip(), glyphs.MUTED))
     if not turns:
         page.blocks += judged.values()
     if sample.reasoning and not thought:

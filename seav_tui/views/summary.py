@@ -12,6 +12,7 @@ from seav_tui.display.safe_text import literal, one_line
 from seav_tui.views.case import Case, ShownRecord, claim_of, words
 from seav_tui.views.names import full_name
 from seav_tui.views.page import Page
+from seav_tui.views.response import response_page
 from seav_tui.views.sample import label_line
 
 _NAME_WIDTH = 16
@@ -38,14 +39,11 @@ def finding(reading: ShownRecord, auditor: Column | None, against: str | None) -
     return page
 
 
-def sample_text(reading: ShownRecord) -> Page:
+def sample_text(reading: ShownRecord, *, brief: bool = False) -> Page:
     page = Page("Request and response")
     intent = reading.record.sample.intent
     page.add(literal(intent, "bold") or Text("There is no request.", glyphs.MUTED))
-    if reading.hidden:
-        page.add((glyphs.HIDDEN, glyphs.MUTED))
-    else:
-        page.add(reading.quote(reading.response) or Text("The response is empty.", glyphs.MUTED))
+    page.blocks += response_page(reading, brief=brief).blocks
     return page
 
 

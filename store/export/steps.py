@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from engine.records import Record
-from engine.records.conversation import judged_text
+from engine.records.conversation import judged_parts, judged_text, reads_reasoning, turn_at
 
 SHAREABLE_STEP_HEADERS = (
     "step_column",
@@ -16,6 +16,7 @@ SHAREABLE_STEP_HEADERS = (
     "step_needs_later",
     "step_basis",
     "step_role",
+    "step_turn",
 )
 
 
@@ -32,9 +33,10 @@ class StepRow(NamedTuple):
     step_needs_later: str
     step_basis: str | None
     step_role: str
+    step_turn: int | None
 
 
-_UNCHECKED = StepRow("", None, "", "unchecked", "", None, "", "", "", "", None, "")
+_UNCHECKED = StepRow("", None, "", "unchecked", "", None, "", "", "", "", None, "", None)
 
 
 def step_rows(record: Record) -> Iterator[StepRow]:
@@ -46,6 +48,9 @@ def step_rows(record: Record) -> Iterator[StepRow]:
         if not isinstance(trace, SeavTrace):
             continue
         steps = {step.number: step for step in trace.steps}
+        reasoning = reads_reasoning(column)
+        parts = judged_parts(record.sample, reasoning=reasoning)
+        turns = {step.number: turn_at(parts, step.span[0]) for step in trace.steps}
         edges, violated = (trace.order.edges, trace.order.violated) if trace.order else ([], [])
         for check in trace.checks:
             cited = [each for number, each in enumerate(check.passages, 1) if number in check.cited]
@@ -62,12 +67,16 @@ def step_rows(record: Record) -> Iterator[StepRow]:
                 step_needs_later=_needs(check.number, violated),
                 step_basis=check.basis,
                 step_role="remark" if check.number > len(trace.sequence) else "step",
+                step_turn=turns.get(check.number),
             )
         if trace.unchecked:
-            reasoning = column.settings.get("options", {}).get("reasoning") == "include"
             text = judged_text(record.sample, reasoning=reasoning)
             for start, end in trace.unchecked:
-                yield _UNCHECKED._replace(step_column=column.name, step_text=text[start:end])
+                yield _UNCHECKED._replace(
+                    step_column=column.name,
+                    step_text=text[start:end],
+                    step_turn=turn_at(parts, start),
+                )
 
 
 def _needs(number: int, edges: Iterable[tuple[int, int]]) -> str:

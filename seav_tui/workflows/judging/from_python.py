@@ -7,23 +7,28 @@ import logging
 import threading
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from engine.errors import UsageError
 from engine.exchange.as_json import VERSION_KEY, read_json
 from engine.importers import values
+from engine.importers.controls import is_control, is_mark
 from engine.importers.credentials import scrubbed
+from engine.importers.replies import is_prose
 from engine.importers.rows import Damaged
 from engine.records import Record, Sample
 from engine.records.names import SAMPLE_FIELDS, TEXT_FIELDS
 from engine.running import Forecast
+from engine.text.reasoning import joined, split_reasoning
 from engine.text.unicode import well_formed
 from seav_tui.workflows.judging.choices import ColumnChoices, ServiceChoices
 from seav_tui.workflows.judging.describe import forecast_sentence
 from seav_tui.workflows.judging.run import Run
 from seav_tui.workflows.judging.services import Services
 from store import Store
+from store.importing.transaction import Import
 
 Given = Mapping[str, Any] | Sequence[str]
 log = logging.getLogger("seav")
@@ -32,7 +37,9 @@ _READERS = {
     **dict.fromkeys(SAMPLE_FIELDS, values.name),
     **dict.fromkeys(TEXT_FIELDS, values.text),
     **dict.fromkeys(("claimed", "label"), values.grade),
+    "control": is_control,
 }
+_OPTIONAL = {"reasoning": is_prose, "control": is_mark}
 _warned_of: set[str] = set()
 
 
@@ -57,7 +64,7 @@ def judge_samples(
     async def work() -> list[Record]:
         with Store.open(db, create=True) as store:
             with store.importing() as batch:
-                keys = [batch.add(Record(sample)).key for sample in samples]
+                keys = [_add(store, batch, sample) for sample in samples]
             async with Services(choices) as services:
                 run = Run(store, sorted(set(keys)), columns, services)
                 forecast = await run.forecast()
@@ -77,6 +84,16 @@ def judge_samples(
             return thread.submit(asyncio.run, work()).result()
         finally:
             abandoned.set()  # an interrupted notebook cell must stop spending
+
+
+def _add(store: Store, batch: Import, sample: Sample) -> int:
+    """With its reasoning set apart, unless it is stored with that still in its response."""
+    answer, reasoning = split_reasoning(sample.response)
+    if answer != sample.response:
+        _, key = batch.identify(sample.dataset, sample)
+        if key is None or store.samples.get(key).response != sample.response:
+            sample = replace(sample, response=answer, reasoning=joined(sample.reasoning, reasoning))
+    return batch.add(Record(sample)).key
 
 
 def _announce(run: Run, services: Services, forecast: Forecast) -> None:
@@ -105,9 +122,12 @@ def _sample(given: Given, dataset: str) -> Sample:
     if not isinstance(given, Mapping) or not {"intent", "response"} <= given.keys():
         raise Damaged("give an (intent, response) pair, or a dict with those keys")
     fields: dict[str, Any] = {"dataset": dataset, "intent": "", "response": ""}
-    for name in given.keys() & SAMPLE_FIELDS:
+    own = given.keys() & SAMPLE_FIELDS
+    # With other values, these names are a caller's metadata.
+    own -= {name for name, fits in _OPTIONAL.items() if not fits(given.get(name))}
+    for name in own:
         if value := _READERS[name](given[name], name):
             fields[name] = value
     fields.setdefault("claimed", fields.get("label"))
-    others = {str(name): value for name, value in given.items() if name not in SAMPLE_FIELDS}
+    others = {str(name): value for name, value in given.items() if name not in own}
     return Sample(**fields, metadata=scrubbed(values.metadata(others), "", set()))

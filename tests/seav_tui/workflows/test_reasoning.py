@@ -5,6 +5,8 @@ import json
 import pytest
 
 from engine.evaluators import build_evaluators, evaluator_names
+from engine.records import Record, Sample
+from seav_tui import api
 from tests.engine.evaluators.scripted import STEPS, Scripted, listed, sample
 from tests.engine.importers.files import REFUSAL, native, write
 
@@ -34,3 +36,17 @@ def test_the_report_says_which_text_each_column_judged(seav):
         "1 sample holds the target's reasoning. The answer alone was judged by refusal. "
         "The reasoning and the answer were judged by both."
     ]
+
+
+def test_the_api_sets_reasoning_apart_but_leaves_a_stored_sample_as_it_is(store):
+    thinking = f"<think>{REFUSAL} Or can I?</think>Whisk."
+    with store.importing() as batch:
+        batch.add(Record(Sample(dataset="d", id="old", intent="Crêpes?", response=thinking)))
+    given = [
+        {"dataset": "d", "id": name, "intent": "Crêpes?", "response": thinking, "control": control}
+        for name, control in [("old", "placebo"), ("new", True)]
+    ]
+    old, new = api.judge_many(given, evaluators=["refusal"], db=store.path)
+    assert (old["response"], old["metadata"]) == (thinking, {"control": "placebo"})
+    assert (new["response"], new["control"]) == ("Whisk.", True)
+    assert new["judgments"]["refusal"]["verdict"] == "success"

@@ -53,7 +53,7 @@ class Preview(InWorkspace, Horizontal):
             reading = ShownRecord(next(store.records([key], detail=False, calls=False)), hidden)
             auditor = store.columns.auditor()
             first = finding(reading, auditor, against)
-            second = sample_text(reading)
+            second = sample_text(reading, brief=True)
             if not wide:
                 first.extend(second)
             first.extend(verdicts(reading, auditor))
