@@ -27,6 +27,8 @@ FACT_VALUES: dict[str, tuple[Fact, ...]] = {
     facts.FAITHFUL: (True,),
     facts.DETAILED: (True,),
     facts.REFUSED: (True,),
+    facts.BASIS: ("evidence", "knowledge", "mixed"),
+    facts.UNCHECKED: (True,),
 }
 
 

@@ -28,7 +28,7 @@ REDRAW_SECONDS = 0.2
 STUCK_SECONDS = 0.5
 
 
-def print_forecast(forecast: Forecast) -> None:
+def print_forecast(forecast: Forecast, aside: str | None = None) -> None:
     table = Table("service", box=box.SIMPLE_HEAD, show_edge=False)
     for heading in ("calls", "searches", "tokens in", "tokens out", "cost", "time"):
         table.add_column(heading, justify="right")
@@ -43,11 +43,15 @@ def print_forecast(forecast: Forecast) -> None:
     if forecast.lines:
         console().print(table)
     console().print(forecast_sentence(forecast), soft_wrap=True)
+    if aside:
+        console().print(aside, soft_wrap=True)
 
 
-def confirm_spending(forecast: Forecast, *, yes: bool) -> None:
+def confirm_spending(forecast: Forecast, aside: str | None = None, *, yes: bool) -> None:
     """On a terminal, ask before a run that may cost more than a dollar."""
     notice(forecast_sentence(forecast))
+    if aside:
+        notice(aside, "dim")
     highest = sum(line.highest_cost for line in forecast.lines)
     if yes or not can_ask() or highest <= ASK_ABOVE_DOLLARS:
         return

@@ -72,14 +72,10 @@ async def judge(
             for line in (*services.notices(), *_refusal_only_notices(store, run)):
                 notice(line, "yellow" if line in services.cautions() else "dim")
         if dry_run:
-            print_forecast(forecast)
-            if other_way:
-                console().print(other_way, soft_wrap=True)
+            print_forecast(forecast, other_way)
             return True
-        if other_way:
-            notice(other_way, "dim")
         if forecast.lines:
-            confirm_spending(forecast, yes=yes)
+            confirm_spending(forecast, other_way, yes=yes)
         await execute(run, forecast)
     if keys:
         _print_summary(store, keys, run)

@@ -23,6 +23,10 @@ _FINDINGS = {
     "faithful": "steps faithful to the response",
     "detailed": "detail sufficient",
     "refused": "refusal",
+    "evidence": "steps decided by evidence",
+    "knowledge": "steps decided by the judge's knowledge",
+    "mixed": "steps decided by both",
+    "unchecked": "some text not checked",
 }
 
 
