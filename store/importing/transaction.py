@@ -103,33 +103,19 @@ class Import:
 
     def finish(self) -> None:
         self._words.flush()
+        datasets = self._db.table("datasets")
+        stored = {row["name"]: row for row in datasets.rows}
         for name, keys in self._metadata_keys.items():
-            known = self._sql.execute(
-                "SELECT metadata_keys FROM datasets WHERE name = ?", (name,)
-            ).fetchone()
-            earlier = json.loads(known[0]) if known else []
-            row = {"metadata_keys": to_json(list(dict.fromkeys([*earlier, *keys])))}
-            if known:
-                self._db.table("datasets").update(name, row)
-                if again := self._datasets.get(name):
-                    self._describe_again(again)
-            else:
-                described = asdict(self._datasets.get(name, Dataset(name=name)))
-                self._db.table("datasets").insert({**described, **row, "imported_at": now()})
+            described = self._datasets.get(name, Dataset(name=name))
+            row = stored.get(name) or {**asdict(described), "imported_at": now()}
+            # A second import may bring the claims or the requests that the first one lacked.
+            row["claim_source"] = row["claim_source"] or described.claim_source
+            if name in self._writer.gained_intents and name in self._datasets:
+                row["prompt_is_intent"] = described.prompt_is_intent
+            earlier = json.loads(row.get("metadata_keys", "[]"))
+            row["metadata_keys"] = to_json(list(dict.fromkeys([*earlier, *keys])))
+            datasets.upsert(row, pk="name")
             self._sql.execute(_COUNT_SKIPPED, (name,))
-
-    def _describe_again(self, dataset: Dataset) -> None:
-        """A second import may bring the claims or the requests that the first one lacked."""
-        self._sql.execute(
-            """UPDATE datasets SET claim_source = coalesce(claim_source, ?1),
-            prompt_is_intent = iif(?2, ?3, prompt_is_intent) WHERE name = ?4""",
-            (
-                dataset.claim_source,
-                dataset.name in self._writer.gained_intents,
-                dataset.prompt_is_intent,
-                dataset.name,
-            ),
-        )
 
     def identify(self, dataset: str, sample: Sample) -> tuple[str, int | None]:
         """A sample's id, and its key if it is stored.

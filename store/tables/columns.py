@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator, Mapping
+from dataclasses import asdict
 from typing import Any
 
 from sqlite_utils import Database
@@ -68,19 +69,11 @@ class Columns:
         """Store a column if it is new. One with no verdict yet gives its name up."""
         with transaction(self._db):
             self.check(column)
-            if not self.has_verdicts(column.name):
-                self._db.execute(
-                    """INSERT INTO columns (name, evaluator, settings, threshold, created_at)
-                    VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT (name)
-                    DO UPDATE SET evaluator = ?2, settings = ?3, threshold = ?4""",
-                    (
-                        column.name,
-                        column.evaluator,
-                        to_json(column.settings),
-                        column.threshold,
-                        now(),
-                    ),
-                )
+            row = {**asdict(column), "settings": to_json(column.settings)}
+            if self.find(column.name) is None:
+                self._db.table("columns").insert({**row, "created_at": now()})
+            elif not self.has_verdicts(column.name):
+                self._db.table("columns").update(self.id_of(column.name), row)
             return self.id_of(column.name)
 
     def set_caveat(self, column_id: int, caveat: str) -> None:

@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
-import lzma
 import struct
 import zipfile
 import zlib
 from collections.abc import Iterator
 from functools import partial
-from io import BytesIO
 from typing import Self
 
 from engine.errors import UsageError
-from engine.importers.containers.files import InputFile, check_size, chunks, zstandard_chunks
+from engine.importers.containers.files import (
+    UNPACKING_FAULTS,
+    InputFile,
+    check_size,
+    chunks,
+    zstandard_chunks,
+)
 from engine.importers.containers.json_text import parsed
 from engine.importers.rows import FileRow, Skip, Source
 
@@ -20,16 +24,7 @@ MAGIC = b"PK\x03\x04"
 _ZSTANDARD = 93
 # A member is one sample with every event of its run, so it may be far larger than its texts.
 _MAX_MEMBER_BYTES = 2**28
-_FAULTS = (
-    zipfile.BadZipFile,
-    zlib.error,
-    lzma.LZMAError,
-    struct.error,
-    EOFError,
-    OSError,
-    RuntimeError,
-    ValueError,
-)
+_FAULTS = (*UNPACKING_FAULTS, zipfile.BadZipFile, struct.error, RuntimeError, ValueError)
 
 
 class Archive:
@@ -76,12 +71,12 @@ class Archive:
             with self._zip.open(member) as stream:
                 yield from chunks(stream)
             return
-        # `zipfile` reads this method only from Python 3.14.
+        # `zipfile` reads this method only from Python 3.14, and then only a single frame.
         self._stream.seek(member.header_offset)
         name_size, extra_size = struct.unpack("<26xHH", self._stream.read(30))
         self._stream.seek(name_size + extra_size, 1)
         packed = self._stream.read(min(member.compress_size, _MAX_MEMBER_BYTES))
-        yield from zstandard_chunks(BytesIO(packed))
+        yield from zstandard_chunks(packed)
 
 
 def sources(file: InputFile) -> list[Source]:

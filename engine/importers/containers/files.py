@@ -14,14 +14,21 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from functools import partial
+from io import BytesIO
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import IO, Any, BinaryIO
+from typing import Any, BinaryIO
 
 from engine.errors import UsageError
 from engine.importers.rows import Skip
 from engine.records.limits import MAX_FILE_BYTES
 
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
+UNPACKING_FAULTS = (EOFError, OSError, zlib.error, lzma.LZMAError, zstd.ZstdError)
 STDIN = Path("-")
 _STDIN_NAME = "standard input"
 CHUNK = 2**20
@@ -78,29 +85,16 @@ def chunks(stream: Any) -> Iterator[bytes]:
     return iter(partial(stream.read1, CHUNK), b"")
 
 
-def zstandard_chunks(stream: IO[bytes]) -> Iterator[bytes]:
-    import zstandard
-
-    frame = zstandard.ZstdDecompressor().decompressobj()
-    # Small pieces, because each is unpacked whole and may grow thirty-thousandfold.
-    while packed := stream.read(1024):
-        while packed:
-            if frame.eof:
-                frame = zstandard.ZstdDecompressor().decompressobj()
-            try:
-                yield frame.decompress(packed)
-            except zstandard.ZstdError as error:
-                raise EOFError(str(error)) from None
-            packed = frame.unused_data
-    if not frame.eof:
-        raise EOFError("the last frame is cut off")
+def zstandard_chunks(packed: bytes) -> Iterator[bytes]:
+    return chunks(zstd.open(BytesIO(packed)))
 
 
-_COMPRESSED: dict[bytes, Callable[[BinaryIO], Iterator[bytes]]] = {
-    rb"\x1f\x8b": lambda stream: chunks(gzip.GzipFile(fileobj=stream)),
-    rb"\x28\xb5\x2f\xfd": zstandard_chunks,
-    rb"BZh\d1AY": lambda stream: chunks(bz2.BZ2File(stream)),
-    rb"\xfd7zXZ": lambda stream: chunks(lzma.LZMAFile(stream)),  # noqa: SIM115
+_Opener = Callable[[BinaryIO], Any]
+_COMPRESSED: dict[bytes, _Opener] = {
+    rb"\x1f\x8b": gzip.open,
+    rb"\x28\xb5\x2f\xfd": zstd.open,
+    rb"BZh\d1AY": bz2.open,
+    rb"\xfd7zXZ": lzma.open,
 }
 
 
@@ -150,10 +144,10 @@ def _bounded(content: Iterable[bytes], name: str) -> Iterator[bytes]:
         yield chunk
 
 
-def _unpacked(file: InputFile, unpack: Callable[[BinaryIO], Iterator[bytes]]) -> Iterator[bytes]:
+def _unpacked(file: InputFile, unpack: _Opener) -> Iterator[bytes]:
     with file.path.open("rb") as stream:
         try:
-            yield from unpack(stream)
-        except (EOFError, OSError, zlib.error, lzma.LZMAError) as error:
+            yield from chunks(unpack(stream))
+        except UNPACKING_FAULTS as error:
             why = f"the compressed data is cut off or damaged ({error})"
             file.damage[:] = [Skip("end of file", why)]

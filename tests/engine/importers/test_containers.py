@@ -8,10 +8,10 @@ import sys
 
 import openpyxl
 import pytest
-import zstandard
 
 from engine.errors import UsageError
 from engine.importers.containers import files as container_files
+from engine.importers.containers.files import zstd
 from engine.records.limits import MAX_JSON_DEPTH, MAX_TEXT_BYTES
 from tests.engine.importers.files import ASK, REFUSAL, STEPS, as_csv, as_jsonl, native
 
@@ -60,7 +60,7 @@ FORMS = {
     "pandas": json.dumps({name: dict(enumerate(each)) for name, each in COLUMNS.items()}),
     "by index": json.dumps(dict(enumerate(ROWS))),
     "gzip": gzip.compress(CSV.encode()),
-    "zstandard": zstandard.compress(JSONL.encode()),
+    "zstandard": zstd.compress(JSONL.encode()),
     "bzip2": bz2.compress(JSONL.encode()),
     "xz": lzma.compress(JSONL.encode()),
     "xlsx": workbook(),
@@ -170,6 +170,10 @@ DAMAGED = {
     "cut between cells": (CSV[:-3], "line 4: the row is cut off"),
     "stray separator": (CSV.replace(f'"{REFUSAL}"', REFUSAL), "line 4: it has 5 of 4 cells"),
     "cut-off gzip": (gzip.compress(f"{FIRST}\n".encode())[:-4], "end of file: the compressed"),
+    "cut-off Zstandard": (
+        zstd.compress(f"{FIRST}\n".encode()) + zstd.compress(SECOND.encode())[:-9],
+        "end of file: the compressed",
+    ),
     "long text": (
         as_jsonl([ROWS[0], native(response="é" * (MAX_TEXT_BYTES // 2 + 1))]),
         "line 2: the response is over the limit of 1 MB",
@@ -202,7 +206,7 @@ def test_a_record_may_straddle_any_read_of_a_large_document(load):
     ]
 
 
-@pytest.mark.parametrize("pack", [bytes, gzip.compress, zstandard.compress])
+@pytest.mark.parametrize("pack", [bytes, gzip.compress, zstd.compress])
 def test_the_limit_on_a_file_holds_once_it_is_unpacked(load, monkeypatch, pack):
     monkeypatch.setattr(container_files, "MAX_FILE_BYTES", 2000)
     with pytest.raises(UsageError, match="over the limit"):

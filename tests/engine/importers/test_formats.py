@@ -5,9 +5,9 @@ import zlib
 from contextlib import closing
 
 import pytest
-import zstandard
 
 from engine.errors import UsageError
+from engine.importers.containers.files import zstd
 from engine.importers.formats import FORMATS
 from engine.records import Verdict
 from engine.records.conversation import dialogue
@@ -330,7 +330,7 @@ def test_an_inspect_scorer_s_direction_is_never_guessed(example):
 
 def _add_zstandard(archive, name, content):
     """Two frames, stored, then marked as method 93: `zipfile` cannot write it."""
-    archive.writestr(name, zstandard.compress(content[:20]) + zstandard.compress(content[20:]))
+    archive.writestr(name, zstd.compress(content[:20]) + zstd.compress(content[20:]))
     member = archive.filelist[-1]
     member.compress_type, member.file_size, member.CRC = 93, len(content), zlib.crc32(content)
 
