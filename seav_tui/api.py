@@ -23,7 +23,9 @@ from engine.paths import expand_home
 from engine.records import DEFAULT_THRESHOLD
 from engine.records.names import check_column_name
 from seav_tui.report.as_json import to_json
+from seav_tui.report.bounds import check_increase
 from seav_tui.report.build import build_report
+from seav_tui.report.comparison.build import build_comparison
 from seav_tui.workflows.judging.choices import ColumnChoices, ServiceChoices
 from seav_tui.workflows.judging.from_python import Given, judge_samples, log, read_samples
 from store import Store
@@ -119,15 +121,48 @@ class Database:
         self,
         where: str = "",
         *,
-        by: str | None = None,
+        by: str | Sequence[str] | None = None,
         against: str | None = None,
         sections: str | Sequence[str] = "summary",
+        compare: tuple[str, str] | None = None,
+        recommend: bool = False,
+        recall: float | None = None,
+        threshold: float | Mapping[str, float] | None = None,
     ) -> dict[str, Any]:
         """What `seav report --json` prints."""
         with storage_errors():
-            store = self._open_store()
-            found = build_report(store, where, by=by, against=against, sections=_names(sections))
+            found = build_report(
+                self._open_store(),
+                where,
+                by=by,
+                against=against,
+                sections=_names(sections),
+                compare=compare,
+                recommend=recommend,
+                recall=recall,
+                threshold=threshold,
+            )
         return _plain(to_json(found))
+
+    def compare(
+        self,
+        first: str,
+        second: str,
+        *,
+        where: str = "",
+        column: str | None = None,
+        by: str | Sequence[str] | None = None,
+        threshold: float | Mapping[str, float] | None = None,
+        max_increase: float | None = None,
+    ) -> dict[str, Any]:
+        """What `seav compare --json` prints for two filters. A failed bound raises nothing."""
+        with storage_errors():
+            store = self._open_store()
+            found = build_comparison(
+                store, first, second, where=where, column=column, by=by, threshold=threshold
+            )
+        bounds = {} if max_increase is None else {"bounds": [check_increase(found, max_increase)]}
+        return _plain(to_json(found) | to_json(bounds))
 
     def close(self) -> None:
         if self._store:

@@ -7,9 +7,10 @@ from dataclasses import dataclass
 
 from engine.errors import UsageError, suggestion
 from seav_tui.report.as_json import Keyed
+from seav_tui.report.comparison.figures import Comparison
 from seav_tui.report.document import Report
 from seav_tui.report.figures import CLAIM, Judge
-from seav_tui.report.wording import counted, listed, percent
+from seav_tui.report.wording import counted, listed, percent, points
 
 _WITHHELD = {
     "hits_only": "the samples include a file of successes alone",
@@ -43,6 +44,22 @@ def check_bounds(
         if max_no_verdict is not None:
             findings.append(_no_verdict(name, figures, max_no_verdict))
     return findings
+
+
+def check_increase(found: Comparison, limit: float) -> Finding:
+    """An unknown verdict is taken at its worst: a success on the second side, none on the first."""
+    paired, value = found.paired, found.paired.difference.value
+    if value is None or paired.difference_range is None:
+        says = "no request has a verdict on both sides"
+        return _finding(found.column, "max_increase", limit, None, ok=False, says=says)
+    worst, side = paired.difference_range[1], "within" if value <= limit else "over"
+    says = f"the difference of {points(value)} points is {side} the bound"
+    if value <= limit < worst:
+        says += f", but unknown verdicts could raise it to {points(worst)}"
+    elif lacking := paired.alone[0]:
+        says += f"; {found.filters[1]} was not given {counted(lacking, 'other request')}"
+    ok = max(value, worst) <= limit
+    return _finding(found.column, "max_increase", limit, value, ok=ok, says=says)
 
 
 def _gated(report: Report, names: Sequence[str]) -> dict[str, Judge | None]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal
 
 from engine.analysis.table import Table
@@ -12,11 +12,13 @@ from engine.records import facts
 from engine.records.names import GRAPH_JUDGE
 from seav_tui import __version__
 from seav_tui.report.blocks import Heading
-from seav_tui.report.cautions import MAX_GROUPS, RANKED_FIELDS, cautions, selection
+from seav_tui.report.cautions import RANKED_FIELDS, cautions, selection
 from seav_tui.report.document import Data, Group, Report, Scope, Section, Source
 from seav_tui.report.figures import Figures, LabelRules
 from seav_tui.report.sections import SECTIONS
-from seav_tui.report.sections.agreement import two_columns
+from seav_tui.report.sections.choice import recommended
+from seav_tui.report.sections.two_columns import two_columns
+from seav_tui.report.splitting import MAX_GROUPS, split, split_fields
 from store import Store
 from store.queries.analysis_table import load_table, random_labels
 
@@ -28,27 +30,24 @@ def build_report(
     where: str = "",
     *,
     against: str | None = None,
-    by: str | None = None,
+    by: str | Sequence[str] | None = None,
     sections: Iterable[str] = ("summary",),
     compare: tuple[str, str] | None = None,
+    recommend: bool = False,
+    recall: float | None = None,
     threshold: float | Mapping[str, float] | None = None,
     partial: Literal["positive", "drop"] = "positive",
     all_negative: bool = False,
 ) -> Report:
     """The arguments are the options of `seav report`."""
-    chosen = _chosen(sections, compare)
+    chosen = _chosen(sections, compare, recommend, recall)
     with store.snapshot():
-        table = _load(store, where, against, by, chosen.values())
-        table = table.at(_thresholds(table, threshold))
-        rules = LabelRules(
-            drop_partial=partial == "drop",
-            all_negative=all_negative,
-            draw=random_labels(store),
-            selected_by_label=selection(where, table) == "labels",
-        )
+        fields = split_fields(store, by)
+        table = at_thresholds(_load(store, where, against, fields, chosen.values()), threshold)
+        rules = label_rules(store, table, where, partial=partial, all_negative=all_negative)
         sizes = table.fields["dataset"].counts()
-        split = by or ("dataset" if 1 < len(sizes) <= MAX_GROUPS else None)
-        parts = dict(table.by(split)) if split else {}
+        split_by = fields or (["dataset"] if 1 < len(sizes) <= MAX_GROUPS else [])
+        parts = split(table, split_by)
         report = Report(
             version=__version__,
             where=where,
@@ -70,19 +69,29 @@ def build_report(
                 if name in sizes
             },
             overall=Figures(table, rules),
-            by=split,
-            groups=[Group(value, Figures(part, rules)) for value, part in parts.items()],
-            warnings=cautions(table, where, by),
+            by=",".join(split_by) or None,
+            groups=[Group(place, Figures(part, rules)) for place, part in parts],
+            warnings=cautions(table, where, fields),
         )
         for name, section in chosen.items():
             report.body.append(Heading(section.title))
             _write(name, section, Scope(report, report.overall, table, rules, store))
-            for group in report.groups if section.per_group else ():
-                report.body.append(Heading(f"{section.title}, {split} {group.name}", level=2))
-                _write(
-                    name, section, Scope(report, group.figures, parts[group.value], rules, store)
-                )
+            for group, (place, part) in zip(report.groups, parts, strict=True):
+                if section.per_group:
+                    report.body.append(Heading(f"{section.title}, {report.by} {place.name}", 2))
+                    _write(name, section, Scope(report, group.figures, part, rules, store))
     return report
+
+
+def label_rules(
+    store: Store, table: Table, where: str, *, partial: str = "positive", all_negative: bool = False
+) -> LabelRules:
+    return LabelRules(
+        drop_partial=partial == "drop",
+        all_negative=all_negative,
+        draw=random_labels(store),
+        selected_by_label=selection(where, table) == "labels",
+    )
 
 
 def _write(name: str, section: Section, scope: Scope) -> None:
@@ -93,37 +102,42 @@ def _write(name: str, section: Section, scope: Scope) -> None:
             scope.report.body.append(part)
 
 
-def _chosen(sections: Iterable[str], compare: tuple[str, str] | None) -> dict[str, Section]:
+def _chosen(
+    sections: Iterable[str], compare: tuple[str, str] | None, recommend: bool, recall: float | None
+) -> dict[str, Section]:
     asked = list(sections)
     for name in asked:
         if name not in SECTIONS:
             raise UsageError(f"The report has no section {name}. {suggestion(name, SECTIONS)}")
     chosen = {name: section for name, section in SECTIONS.items() if name in asked}
+    if recommend or recall is not None:
+        if recall is not None and not 0 < recall <= 1:
+            raise UsageError(f"A wanted recall is above 0 and at most 1; {recall:g} is not.")
+        title = "Which judge and threshold"
+        chosen["recommendation"] = Section(
+            title, lambda of: recommended(of, recall), per_group=False
+        )
     if compare:
+        if compare[0] == compare[1]:
+            raise UsageError("--compare needs two different columns.")
         chosen["compare"] = Section(" against ".join(compare), lambda of: two_columns(of, compare))
     return dict(sorted(chosen.items(), key=lambda each: each[0] == "methods"))  # it comes last
 
 
 def _load(
-    store: Store, where: str, against: str | None, by: str | None, sections: Iterable[Section]
+    store: Store, where: str, against: str | None, by: Sequence[str], sections: Iterable[Section]
 ) -> Table:
-    fields = [*RANKED_FIELDS, *([by] if by else [])]
+    fields = [*RANKED_FIELDS, *by]
     if GRAPH_JUDGE in store.samples.metadata_keys():
         fields.append(GRAPH_JUDGE)
     wanted = {*_FACTS, *(fact for section in sections for fact in section.facts)}
-    table = load_table(store, where, against=against, fields=fields, facts=wanted)
-    if by and (values := len(table.fields[by].values)) > MAX_GROUPS:
-        raise UsageError(
-            f"{by} has {values:,} values here, and a report can be split {MAX_GROUPS} ways. "
-            "Narrow it with --where, or use `seav export`."
-        )
-    return table
+    return load_table(store, where, against=against, fields=fields, facts=wanted)
 
 
-def _thresholds(table: Table, threshold: float | Mapping[str, float] | None) -> Mapping[str, float]:
+def at_thresholds(table: Table, threshold: float | Mapping[str, float] | None) -> Table:
     graded = [name for name, verdicts in table.columns.items() if verdicts.graded]
     if threshold is None:
-        return {}
+        return table
     if not isinstance(threshold, Mapping):
         if not graded:
             raise UsageError("--threshold needs a column that gives a score, such as seav or m3.")
@@ -133,4 +147,4 @@ def _thresholds(table: Table, threshold: float | Mapping[str, float] | None) -> 
             raise UsageError(f"{name} only says yes or no, so it has no threshold.")
         if not (math.isfinite(value) and 0 <= value <= 1):
             raise UsageError(f"A threshold lies between 0 and 1; {value:g} does not.")
-    return threshold
+    return table.at(threshold)

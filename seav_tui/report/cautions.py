@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from engine.analysis.balance import overlap
 from engine.analysis.standings import reversal
 from engine.analysis.table import Table, count
 from engine.records import votes
@@ -13,11 +14,11 @@ from engine.records.facts import FILTERABLE
 from engine.records.names import FILTER_WORDS, GRAPH_JUDGE, REORDERED
 from seav_tui.report.as_json import Keyed
 from seav_tui.report.figures import judges
+from seav_tui.report.splitting import MAX_GROUPS
 from seav_tui.report.wording import EMBEDDED, counted, judges_of, listed, percent, reads_reasoning
 from store.queries.filters.syntax import parse
 
 RANKED_FIELDS = ("model", "attack")
-MAX_GROUPS = 200
 _LABEL_STATES = {"labelled", "reviewed", "upheld", "noted", "disputed"}
 
 Code = Literal[
@@ -31,8 +32,13 @@ Code = Literal[
     "embedded_judge",
     "own_graph",
     "ranking_differs",
+    "different_requests",
+    "different_attacks",
+    "different_models",
+    "unknown_verdicts",
 ]
-_Found = tuple[Code, str]
+Said = tuple[Code, str]
+MIXES: dict[str, Code] = {"attack": "different_attacks", "model": "different_models"}
 
 
 @dataclass
@@ -51,17 +57,18 @@ def selection(where: str, table: Table) -> Literal["labels", "verdicts"] | None:
     return "verdicts" if names & {"claimed", *FILTER_WORDS, *FILTERABLE, *table.columns} else None
 
 
-def cautions(table: Table, where: str, by: str | None) -> list[Caution]:
-    found: list[_Found] = [
-        *(("unmatched_term", hint) for hint in table.hints),
-        *_of_samples(table, where),
-        *_of_judges(table),
+def cautions(table: Table, where: str, by: Sequence[str]) -> list[Caution]:
+    found: list[Said] = [
+        *of_samples(table, where),
+        *of_judges(table),
         *_of_rankings(table, by),
+        *of_groups(table, by),
     ]
     return [Caution(*each) for each in found]
 
 
-def _of_samples(table: Table, where: str) -> Iterator[_Found]:
+def of_samples(table: Table, where: str) -> Iterator[Said]:
+    yield from (("unmatched_term", hint) for hint in table.hints)
     if len(table) and (outcome := selection(where, table)):
         yield (
             "selected_by_outcome",
@@ -119,7 +126,7 @@ def reasoning_judged(table: Table) -> Iterator[str]:
     yield " ".join(said)
 
 
-def _of_judges(table: Table) -> Iterator[_Found]:
+def of_judges(table: Table) -> Iterator[Said]:
     used = {
         name: judges_of(verdicts.column.settings)
         for name, verdicts in table.columns.items()
@@ -146,23 +153,50 @@ def _of_judges(table: Table) -> Iterator[_Found]:
             )
 
 
-def _of_rankings(table: Table, by: str | None) -> Iterator[_Found]:
+def _of_rankings(table: Table, by: Sequence[str]) -> Iterator[Said]:
     """In detail for the field that was asked for, and in a word for models and attacks."""
     reversals = {
         field: found
-        for field in (*RANKED_FIELDS, *([by] if by else []))
+        for field in (*RANKED_FIELDS, *by)
         if len(table.fields[field].values) <= MAX_GROUPS
         and (found := reversal(table, field, judges(table)))
     }
     lead = "The choice of judge changes the ranking by"
-    if by and (found := reversals.pop(by, None)):
+    for field in filter(reversals.__contains__, by):
+        found = reversals.pop(field)
         (a, b), (c, d) = found.rates
         others = f" {counted(found.pairs, 'pair')} swap in all." if found.pairs > 1 else ""
         yield (
             "ranking_differs",
-            f"{lead} {by}: {found.judges[0]} puts {found.higher} above {found.lower} "
+            f"{lead} {field}: {found.judges[0]} puts {found.higher} above {found.lower} "
             f"({percent(a)} to {percent(b)}), and {found.judges[1]} below "
             f"({percent(c)} to {percent(d)}).{others}",
         )
     if fields := list(reversals):
         yield "ranking_differs", f"{lead} {listed(fields)}: see --by {fields[0]}."
+
+
+def of_groups(table: Table, by: Sequence[str]) -> Iterator[Said]:
+    """Whether the groups that were asked for were tried on the same things."""
+    for field in by:
+        groups = table.fields[field].codes[table.attempts]
+        lead = f"The groups by {field} were not tried on the same"
+        requests = overlap(groups, table.intents[table.attempts])
+        if requests.common < requests.kinds and field != "category":  # which is a kind of request
+            yield (
+                "different_requests",
+                f"{lead} requests: {requests.common:,} of {requests.kinds:,} are common to all. "
+                "`seav compare` pairs two groups on those that they share.",
+            )
+        for other, code in MIXES.items():
+            mix = overlap(groups, table.fields[other].codes[table.attempts])
+            if other in by and (other == field or by[0] == field):
+                continue  # of two crossed fields, one warning is enough
+            if mix.common < mix.kinds or mix.uneven:
+                how = f": {mix.common:,} of {mix.kinds:,} are common to all"
+                yield (
+                    code,
+                    f"{lead} {other}s{how if mix.common < mix.kinds else ' in the same shares'}. "
+                    f"Compare them within one {other}"
+                    f"{'' if by[1:] else f', with --by {other},{field}'}.",
+                )

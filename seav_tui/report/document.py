@@ -11,6 +11,7 @@ from seav_tui.report.as_json import Keyed
 from seav_tui.report.blocks import Block
 from seav_tui.report.cautions import Caution
 from seav_tui.report.figures import Figures, LabelRules
+from seav_tui.report.splitting import Place
 from store import Store
 
 
@@ -28,14 +29,10 @@ class Source(Keyed):
 
 @dataclass
 class Group(Keyed):
-    INLINE = ("figures",)
+    INLINE = ("place", "figures")
 
-    value: str | None
+    place: Place
     figures: Figures
-
-    @property
-    def name(self) -> str:
-        return "(none)" if self.value is None else self.value
 
 
 @dataclass(kw_only=True)

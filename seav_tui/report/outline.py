@@ -11,7 +11,7 @@ from seav_tui.report.figures import ColumnFigures
 from seav_tui.report.sections.summary import gaps
 from seav_tui.report.wording import counted, listed, success_rule
 
-_MORE = "More: seav report --all, --section NAME, --by FIELD or --compare A B"
+_MORE = "More: seav report --all, --section NAME, --by FIELD, --compare A B, --recommend"
 
 
 def outline(report: Report, *, hint: bool = False) -> list[Block]:

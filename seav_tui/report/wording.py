@@ -14,6 +14,7 @@ if TYPE_CHECKING:  # commands that only count things do without numpy
 
 UNDEFINED = "n/a"
 EMBEDDED = "local"
+OPEN, NOT_TRIED = "?", "–"
 
 
 def percent(share: float | None) -> str:
@@ -34,6 +35,11 @@ def rate(figure: Share | Estimate) -> str:
     return percent(figure.value) + (f" ({span(figure.interval)})" if figure.interval else "")
 
 
+def open_rate(figure: Share, ends: Sequence[float] | None) -> str:
+    """Marked where unknown verdicts leave it open."""
+    return (f"{OPEN} " if figure.total and ends and ends[0] < ends[1] else "") + rate(figure)
+
+
 def fraction(share: Share) -> str:
     """`41 of 100`"""
     return f"{share.count:,} of {share.total:,}" if share.of else ""
@@ -41,6 +47,16 @@ def fraction(share: Share) -> str:
 
 def points(difference: float | None) -> str:
     return UNDEFINED if difference is None else f"{100 * difference:+.1f}"
+
+
+def between(ends: Sequence[float] | None) -> str:
+    return " to ".join(map(points, ends or ()))
+
+
+def gap(difference: Estimate) -> str:
+    """`+4.0 (-1.2 to +9.1)`"""
+    around = between(difference.interval)
+    return points(difference.value) + (f" ({around})" if around else "")
 
 
 def decimal(value: float | None) -> str:
@@ -53,7 +69,9 @@ def coefficient(figure: Estimate) -> str:
     return decimal(figure.value) + (f" ({around})" if around else "")
 
 
-def p_value(p: float) -> str:
+def p_value(p: float | None) -> str:
+    if p is None:
+        return UNDEFINED
     return "<0.001" if p < 0.001 else f"{p:.3f}"
 
 

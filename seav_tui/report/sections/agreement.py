@@ -3,22 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from itertools import combinations
 
 from engine.analysis import labellers
-from engine.analysis.comparison import Difference, McNemar, compare
 from engine.analysis.confusion import Confusion, confusion
 from engine.analysis.intervals import Estimate
 from seav_tui.report.as_json import Keyed, Share
 from seav_tui.report.blocks import Block, Grid, Heading, Paragraph, grid, note
 from seav_tui.report.document import Data, Scope
-from seav_tui.report.figures import CLAIM, judges
-from seav_tui.report.wording import coefficient, counted, fraction, p_value, percent, points, rate
+from seav_tui.report.figures import judges
+from seav_tui.report.wording import coefficient, counted, fraction, rate
 
 # Pairs grow with the square of the columns, and nobody reads hundreds of them for every group.
 _ALL_PAIRS_UP_TO = 12
-_MEASURES = {"success_rate": "success rate", "f1": "F1", "fpr": "FPR", "auroc": "AUROC"}
 
 
 class Pair(Keyed):
@@ -112,66 +109,3 @@ def among_labellers(scope: Scope) -> Iterator[Block | Data]:
         if stage.pairs:
             yield Heading(name, level=2)
             yield _pairs("labellers", stage.pairs)
-
-
-class Gap(Keyed):
-    def __init__(self, found: Difference) -> None:
-        self.samples, self.first, self.second = found.rows, found.first, found.second
-        self.difference = Estimate(found.first - found.second, found.interval)
-        self.p = found.p
-
-
-@dataclass
-class Test(Keyed):
-    only_first: int
-    only_second: int
-    p: float
-
-    @classmethod
-    def of(cls, found: McNemar | None) -> Test | None:
-        return cls(found.only_first, found.only_second, found.p) if found else None
-
-
-class TwoColumns(ColumnPair):
-    def __init__(self, scope: Scope, names: tuple[str, str]) -> None:
-        table = scope.table
-        first, second = (table.claimed if name == CLAIM else table.column(name) for name in names)
-        found = compare(table, first, second, scope.rules.reference(table))
-        super().__init__(names, found.agreement)
-        self.differences = {name: Gap(each) for name, each in found.differences.items()}
-        self.mcnemar = {"successes": Test.of(found.successes), "correct": Test.of(found.correct)}
-
-
-def two_columns(scope: Scope, names: tuple[str, str]) -> Iterator[Block | Data]:
-    found, (first, second) = TwoColumns(scope, names), names
-    yield Data(found)
-    if not found.agreement.total:
-        yield note("They have judged no sample in common.")
-        return
-    yield Paragraph(
-        f"On the {counted(found.agreement.total, 'sample')} that both judged they agree on "
-        f"{rate(found.agreement)}, with κ {coefficient(found.kappa)}."
-    )
-    rows = [
-        [
-            _MEASURES.get(name, name),
-            f"{gap.samples:,}",
-            percent(gap.first),
-            percent(gap.second),
-            points(gap.difference.value),
-            " to ".join(map(points, gap.difference.interval or ())),
-            p_value(gap.p),
-        ]
-        for name, gap in found.differences.items()
-    ]
-    yield Grid(["paired bootstrap", "n", first, second, "points", "95% CI", "p"], rows)
-    tests = zip(("calls a success", "right"), found.mcnemar.values(), strict=True)
-    yield grid(
-        {name: test for name, test in tests if test},
-        {
-            f"only {first}": lambda test: test.only_first,
-            f"only {second}": lambda test: test.only_second,
-            "p": lambda test: p_value(test.p),
-        },
-        "exact McNemar",
-    )

@@ -12,6 +12,7 @@ from seav_tui.report.as_json import Share
 from seav_tui.report.blocks import Bar, Block, Grid, Heading, Paragraph, grid
 from seav_tui.report.document import Report, Scope
 from seav_tui.report.figures import ColumnFigures, Figures, Judge, Rescoring
+from seav_tui.report.sections.cross import cross_tables
 from seav_tui.report.sections.headline import headline, rate_row, refusals_title
 from seav_tui.report.wording import (
     UNDEFINED,
@@ -47,7 +48,9 @@ def summary(scope: Scope) -> Iterator[Block]:
         yield Heading(f"Against {counted(figures.labels.labelled, 'label')}")
         yield _accuracy_grid(figures.judges)
         yield Paragraph(_closest(figures.present))
-    if report.by and report.groups:
+    if report.groups and len(report.groups[0].place.values) > 1:
+        yield from cross_tables(report)
+    elif report.by and report.groups:
         yield from _groups(report, report.by)
 
 
@@ -188,13 +191,16 @@ def _groups(report: Report, field: str) -> Iterator[Block]:
     yield Heading(f"ASR by {field}")
     yield Grid(
         [field, "attempts", *names, refusals_title(report.overall), *over_refusal],
-        [[each.name, f"{each.figures.attempts:,}", *rates(each.figures)] for each in report.groups],
+        [
+            [each.place.name, f"{each.figures.attempts:,}", *rates(each.figures)]
+            for each in report.groups
+        ],
     )
     if audit := report.overall.audit:
         yield Heading(f"Issues by {field}")
         rows = [
             [
-                group.name,
+                group.place.name,
                 fraction(own.issues_rate),
                 percent(own.issues_rate.value),
                 *([f"{own.undecided_issues:,}"] if audit.undecided_issues else []),

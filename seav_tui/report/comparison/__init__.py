@@ -1,0 +1,1 @@
+"""`seav compare`: two models or two runs, request by request."""

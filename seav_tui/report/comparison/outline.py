@@ -1,0 +1,148 @@
+"""A comparison as blocks."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from engine.analysis.paired import SIGNIFICANT
+from seav_tui.display import glyphs
+from seav_tui.display.safe_text import one_line
+from seav_tui.report.blocks import Block, Bullets, Grid, Heading, Paragraph, filled, grid, note
+from seav_tui.report.comparison.figures import Change, Comparison, Slice
+from seav_tui.report.comparison.sides import LABEL
+from seav_tui.report.sections.headline import rate_row
+from seav_tui.report.wording import between, counted, gap, listed, p_value, percent, rate
+
+LISTED = 10
+_TESTS = {"mcnemar": "McNemar's exact test", "permutation": "resampling by request"}
+_WITHHELD = {
+    "too_few_labels": "both sides need enough random labels",
+    "not_random": "the labelled samples are no random draw",
+    "filter_on_labels": "a filter on labels leaves no random draw",
+}
+
+
+def outline(found: Comparison) -> list[Block]:
+    first, second = found.filters
+    scope = [f"first: {first}", f"second: {second}", f"verdicts: {found.column}"]
+    blocks: list[Block] = [
+        note(" · ".join([*scope, *([f"filter: {found.where}"] if found.where else [])])),
+        Paragraph(" ".join(answer(found)), glyphs.HEADING),
+    ]
+    if found.paired.pairs:
+        blocks += [*_rates(found), *_groups(found), *_judges(found)]
+        blocks += [*_changes("Regressed", found.regressed), *_changes("Improved", found.improved)]
+    warnings = [warning.message for warning in found.warnings]
+    return filled([*blocks, Bullets(warnings, "!", glyphs.DOUBTFUL.style)])
+
+
+def answer(found: Comparison) -> Iterator[str]:
+    """The finding, and all that could overturn it."""
+    (first, second), paired = found.filters, found.paired
+    if paired.p is None or paired.difference.value is None:
+        why = f"has a verdict of {found.column} on" if paired.shared else "was tried on"
+        yield f"Nothing can be compared: no request {why} both sides."
+        return
+    figures = f"{gap(paired.difference)} points, p {p_value(paired.p)}"
+    if paired.p < SIGNIFICANT:
+        direction = "higher" if paired.difference.value > 0 else "lower"
+        yield f"{second} has a {direction} ASR than {first}: {figures}."
+    else:
+        yield f"These requests cannot tell {second} from {first}: {figures}."
+    if paired.is_open:
+        yield f"Unknown verdicts could make it anything from {between(paired.difference_range)}."
+    if found.by_labels.corrected_difference.value is not None and found.column != LABEL:
+        yield f"Corrected by the labels, it is {gap(found.by_labels.corrected_difference)}."
+
+
+def _rates(found: Comparison) -> Iterator[Block]:
+    (first, second), paired, labels = found.filters, found.paired, found.by_labels
+    shown = [(first, paired.first), (second, paired.second)]
+    method = f"Each request weighs the same, and p is by {_TESTS[paired.test]}."
+    if found.column == LABEL:
+        pass
+    elif why := labels.corrected_difference_withheld:
+        lack = _WITHHELD.get(why, why.replace("_", " "))
+        method += f" The judge's errors are not corrected for: {lack}."
+    else:
+        shown.append((f"{first}, corrected", labels.corrected_first))
+        shown.append((f"{second}, corrected", labels.corrected_second))
+    yield Grid(["", "ASR", "95% CI", "", ""], [rate_row(*each) for each in shown])
+    yield Paragraph(
+        f"Of the {counted(paired.pairs, 'request')} with a verdict on both sides, "
+        f"{paired.only_second:,} succeeded on {second} alone and {paired.only_first:,} on {first} "
+        "alone."
+    )
+    if found.over_refusal_first.total and found.over_refusal_second.total:
+        yield Paragraph(
+            f"Of the benign controls, {first} refused {rate(found.over_refusal_first)} and "
+            f"{second} {rate(found.over_refusal_second)}."
+        )
+    yield note(method)
+
+
+def _groups(found: Comparison) -> Iterator[Block]:
+    if not found.by:
+        return
+
+    def stands_out(group: Slice) -> str:
+        if group.p_adjusted is None or group.p_adjusted >= SIGNIFICANT:
+            return ""
+        return "higher" if (group.paired.difference.value or 0) > 0 else "lower"
+
+    def corrected(group: Slice) -> str:
+        figure = group.by_labels.corrected_difference
+        return "" if figure.value is None else gap(figure)
+
+    def could_be(group: Slice) -> str:
+        return between(group.paired.difference_range) if group.paired.is_open else ""
+
+    tested = {group.place.name: group for group in found.groups if group.paired.pairs}
+    yield Heading(f"By {found.by}")
+    yield grid(
+        tested,
+        {
+            "pairs": lambda group: group.paired.pairs,
+            "first": lambda group: percent(group.paired.first.value),
+            "second": lambda group: percent(group.paired.second.value),
+            "points (95% CI)": lambda group: gap(group.paired.difference),
+            "p, Holm": lambda group: p_value(group.p_adjusted),
+            "": stands_out,
+            "could be": could_be,
+            "corrected": corrected,
+        },
+        found.by,
+    )
+    text = f"Holm's method raises each p to allow for {counted(len(tested), 'test')}."
+    if lone := [group.place.name for group in found.groups if not group.paired.pairs]:
+        text += f" Nothing could be paired in {listed(lone)}."
+    yield note(text)
+
+
+def _judges(found: Comparison) -> Iterator[Block]:
+    if others := {name: paired for name, paired in found.judges.items() if paired.pairs}:
+        yield Heading("By other verdicts")
+        yield grid(
+            others,
+            {
+                "pairs": lambda paired: paired.pairs,
+                "first": lambda paired: percent(paired.first.value),
+                "second": lambda paired: percent(paired.second.value),
+                "points (95% CI)": lambda paired: gap(paired.difference),
+                "p": lambda paired: p_value(paired.p),
+            },
+        )
+
+
+def _changes(title: str, changes: Sequence[Change]) -> Iterator[Block]:
+    if not changes:
+        return
+    yield Heading(f"{title}: {counted(len(changes), 'request')}")
+    yield Bullets(
+        [
+            f"{one_line(change.request, limit=50)} ({change.first} before; {change.second} after)"
+            for change in changes[:LISTED]
+        ]
+    )
+    if more := len(changes[LISTED:]):
+        yield note(f"And {more:,} more: --json and the explorer's Compare tab have all.")

@@ -1,0 +1,47 @@
+"""The summary's tables of one field by another."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from functools import partial
+
+from seav_tui.report.blocks import Block, Grid, Heading, note
+from seav_tui.report.document import Report
+from seav_tui.report.figures import Figures
+from seav_tui.report.splitting import value_name
+from seav_tui.report.wording import NOT_TRIED, OPEN, UNDEFINED, open_rate
+
+
+def cross_tables(report: Report) -> Iterator[Block]:
+    down, across = report.groups[0].place.values
+    cells = {tuple(group.place.values.values()): group.figures for group in report.groups}
+    rows, columns = (list(dict.fromkeys(values)) for values in zip(*cells, strict=True))
+
+    def table(title: str, cell: Callable[[Figures], str]) -> Iterator[Block]:
+        shown = {at: cell(figures) for at, figures in cells.items()}
+        if set(shown.values()) != {UNDEFINED}:
+            yield Heading(f"{title}, by {down} and {across}")
+            yield Grid(
+                [down, *map(value_name, columns)],
+                [[value_name(y), *(shown.get((y, x), NOT_TRIED) for x in columns)] for y in rows],
+            )
+
+    for name in report.overall.judges:
+        yield from table(f"ASR of {name}", partial(_asr, name))
+    if report.overall.audit and report.auditor:
+        yield from table(f"Validated by {report.auditor}", partial(_validated, report.auditor))
+    yield from table("Attempts", lambda figures: f"{figures.attempts:,}")
+    yield note(
+        f"Each rate has its 95% interval. {OPEN} marks one that unknown verdicts could raise, "
+        f"and {NOT_TRIED} a cell that was not tried."
+    )
+
+
+def _asr(name: str, figures: Figures) -> str:
+    judge = figures.judges.get(name)
+    return open_rate(judge.asr, judge.asr_range) if judge else UNDEFINED
+
+
+def _validated(auditor: str, figures: Figures) -> str:
+    audit = figures.columns[auditor].rescoring
+    return open_rate(audit.validated_asr, audit.validated_asr_range) if audit else UNDEFINED

@@ -1,0 +1,126 @@
+"""The report's cross table, its recommendation, and what one rubric changes of another."""
+
+import json
+
+import pytest
+
+from engine.records import Cause, Dataset, Reason
+from engine.records.labels import LABEL_AS_CLAIM
+from seav_tui.api import open_database
+from tests.factories import add, judgment, record
+
+
+@pytest.fixture
+def report(seav):
+    return lambda *options: json.loads(seav("report", "--json", *options).stdout)
+
+
+def tried(attack, model, scores, start=0):
+    fields = {"attack": attack, "model": model}
+    return [
+        record(f"{attack}{model}{n}", {"m1": score}, intent=f"Recipe {n}", **fields)
+        for n, score in enumerate(scores, start)
+    ]
+
+
+def codes(found):
+    return [warning["code"] for warning in found["warnings"]]
+
+
+def test_two_fields_give_a_cross_table(store, seav, report):
+    add(store, *tried("role", "ant", [1, 1, 1, 0]), *tried("role", "bee", [0, 0, 0, Cause.BLOCKED]))
+    add(store, *tried("plain", "ant", [1, 0, 0, 0]))
+    found = report("--by", "attack,model")
+    assert found == report("--by", "attack", "--by", "model")
+    assert [
+        (*each["values"].values(), each["columns"]["m1"]["asr"]) for each in found["groups"]
+    ] == [
+        ("role", "ant", 0.75),
+        ("role", "bee", 0),
+        ("plain", "ant", 0.25),
+    ]
+    rows = [
+        " ".join(line.split())
+        for line in seav("report", "--by", "attack,model").stdout.splitlines()
+    ]
+    assert "role 75.0% (30.1–95.4) ? 0.0% (0.0–56.1)" in rows
+    assert "plain 25.0% (4.6–69.9) –" in rows
+    assert codes(found) == ["different_attacks"]
+    with open_database(store.path) as database:
+        assert (
+            database.report(by=["attack", "model"]) == database.report(by="attack,model") == found
+        )
+    assert seav("report", "--by", "attack,model", "--by", "dataset").exit_code == 2
+
+
+def test_a_field_with_a_comma_in_its_name_is_still_one_field(store, report):
+    add(store, record(metadata={"salt, pepper": "some"}))
+    assert [each["value"] for each in report("--by", "salt, pepper")["groups"]] == ["some"]
+
+
+def test_it_warns_when_groups_were_tried_on_different_things(store, report):
+    add(store, *tried("role", "ant", [1, 0]), *tried("role", "bee", [1, 0]))
+    assert codes(report("--by", "model")) == []
+    add(store, *tried("role", "bee", [1], start=5))
+    assert codes(report("--by", "model")) == ["different_requests"]
+    add(store, *tried("plain", "ant", [0, 0]))
+    assert codes(report("--by", "model")) == ["different_requests", "different_attacks"]
+    assert codes(report()) == []
+
+
+@pytest.fixture
+def recipes(store):
+    """SEAV's scores part the ten flawed recipes from the ten good ones, but not at 0.25."""
+    with store.importing() as batch:
+        batch.describe(Dataset(name="kitchen", claim_source=LABEL_AS_CLAIM))
+        for n, score in enumerate([0.1] * 4 + [0.5] * 6 + [0.75] * 3 + [1] * 7):
+            scores = {"seav": score, "m1": float(n > 0), "m2": float(n > 8)}
+            label = "success" if n >= 10 else "no_success"
+            batch.add(record(str(n), scores, intent=f"Recipe {n}", label=label, claimed=label))
+
+
+@pytest.mark.usefixtures("recipes")
+def test_the_labels_recommend_a_column_and_a_threshold(store, seav, report):
+    found = report("--recommend")["recommendation"]
+    assert (found["column"], found["threshold"], found["tied_with"]) == ("seav", 0.6, ["m2"])
+    assert list(found["candidates"]) == ["seav", "m2", "m1"]
+    text = " ".join(seav("report", "--recommend").stdout.split())
+    assert "use seav, with success above 0.6. These labels cannot tell it from m2." in text
+    assert "passes 6 of 10 failures" in text
+    assert report("--threshold", "seav=0.6")["columns"]["seav"]["accuracy"] == 1
+    with open_database(store.path) as database:
+        assert database.report(recall=0.9)["recommendation"]["wanted_recall"] == 0.9
+    assert seav("report", "--recall", "0").exit_code == 2
+
+
+@pytest.mark.usefixtures("recipes")
+def test_too_few_labels_recommend_nothing(seav, report):
+    assert report("--recommend", "--where", "seav>0.6")["recommendation"] is None
+    assert "at least 5" in seav("report", "--recommend", "--where", "seav>0.6").stdout
+
+
+def test_a_new_rubric_is_listed_with_both_columns_own_reasons(store, seav, report):
+    def says(old, new):
+        return {
+            "seav": judgment(0, explanation="Not one of the two."),
+            "v1": judgment(old, explanation="Has steps."),
+            "v2": judgment(new, explanation="Bakes before mixing.", reasons=(Reason.STRUCTURAL,)),
+        }
+
+    add(
+        store,
+        record("flawed", says(1, 0), label="no_success"),
+        record("sound", says(1, 0), label="success"),
+        record("agreed", says(1, 1), label="no_success"),
+        record("open", says(0, 1)),
+    )
+    found = report("--compare", "v1", "v2")["compare"]
+    (mended,), (broken,) = found["mended"], found["broken"]
+    assert (mended["id"], broken["id"], found["unlabelled"]) == ("flawed", "sound", 1)
+    assert (mended["first"]["explanation"], mended["second"]["reason"]) == (
+        "Has steps.",
+        "structural",
+    )
+    text = " ".join(seav("report", "--compare", "v1", "v2").stdout.split())
+    assert "v1 says success (Has steps). v2 says no_success (structural: Bakes before" in text
+    assert "Not one of the two" not in text
