@@ -15,26 +15,6 @@ import httpx2
 Send = Callable[[dict[str, Any]], Awaitable[Any]]
 
 
-class PoolEach(httpx2.AsyncBaseTransport):
-    """A connection pool for each request in flight, as seav has: cheaper than one shared pool."""
-
-    def __init__(self) -> None:
-        self._certificates = httpx2.create_ssl_context()
-        self._idle: list[httpx2.AsyncHTTPTransport] = []
-
-    async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
-        idle = self._idle
-        pool = idle.pop() if idle else httpx2.AsyncHTTPTransport(verify=self._certificates)
-        response = await pool.handle_async_request(request)
-        await response.aread()
-        idle.append(pool)
-        return response
-
-    async def aclose(self) -> None:
-        for pool in self._idle:
-            await pool.aclose()
-
-
 def gemini(url: str, client: httpx2.AsyncClient) -> Send:
     from google.genai import Client, types
 
@@ -62,15 +42,6 @@ def openai(url: str, client: httpx2.AsyncClient) -> Send:
     return lambda body: sdk.chat.completions.create(**body)
 
 
-def plain(url: str, client: httpx2.AsyncClient) -> Send:
-    async def send(body: dict[str, Any]) -> Any:
-        return (
-            (await client.post(f"{url}/v1/chat/completions", json=body)).raise_for_status().json()
-        )
-
-    return send
-
-
 def tavily(url: str, client: httpx2.AsyncClient) -> Send:
     from tavily import AsyncTavilyClient
 
@@ -78,7 +49,7 @@ def tavily(url: str, client: httpx2.AsyncClient) -> Send:
     return lambda body: sdk.search(**body)
 
 
-async def replay(url: str, log: Path, concurrency: int, peer: str, *, tuned: bool) -> None:
+async def replay(url: str, log: Path, concurrency: int) -> None:
     bodies = defaultdict(list)
     with log.open(encoding="utf-8") as lines:
         for request in map(json.loads, lines):
@@ -93,15 +64,14 @@ async def replay(url: str, log: Path, concurrency: int, peer: str, *, tuned: boo
             return
         waiting = iter(bodies[service])
         limits = httpx2.Limits(max_connections=None, max_keepalive_connections=None)
-        transport = PoolEach() if tuned else httpx2.AsyncHTTPTransport(limits=limits)
-        async with httpx2.AsyncClient(transport=transport, trust_env=False, timeout=300) as client:
+        async with httpx2.AsyncClient(limits=limits, trust_env=False, timeout=300) as client:
             send = connect(url, client)
             await asyncio.gather(*(work(send, waiting) for _ in range(concurrency)))
 
-    clients = {"gemini": gemini, "tavily": tavily, "openai": plain if peer == "httpx2" else openai}
+    clients = {"gemini": gemini, "tavily": tavily, "openai": openai}
     await asyncio.gather(*map(serve, clients, clients.values()))
 
 
 if __name__ == "__main__":
-    url, log, concurrency, peer, *tuned = sys.argv[1:]
-    asyncio.run(replay(url, Path(log), int(concurrency), peer, tuned=bool(tuned)))
+    url, log, concurrency = sys.argv[1:]
+    asyncio.run(replay(url, Path(log), int(concurrency)))

@@ -87,8 +87,9 @@ class Service:
     def run(
         self, client: str, db: Path, *arguments: object, may_be_incomplete: bool = False
     ) -> Timed:
-        """`seav run` with the `gemini` or the `openai` client."""
-        judge = ["gemini"] if client == "gemini" else ["openai:m", "--base-url", f"{self.url}/v1"]
+        """`seav run` with the `gemini`, `openai` or `anthropic` SDK."""
+        own_server = [f"{client}:m", "--base-url", f"{self.url}/v1"]
+        judge = ["gemini"] if client == "gemini" else own_server
         flags = ["--db", db, "--yes", "--evidence", "tavily", "--judge", *judge]
         return timed(
             SEAV,

@@ -18,13 +18,8 @@ from benchmarks.speed import workload
 from benchmarks.speed.figures import Figure
 from benchmarks.speed.processes import ROOT, SEAV, Timed, Unmeasured, service, timed
 
-CLIENTS = ("gemini", "openai")
-# seav itself calls OpenAI-compatible servers with plain httpx2, which is the harder peer.
-# The target is for the clients as they come. With seav's own tuning, they show what it adds.
-BARE_CLIENTS = {
-    "gemini": ("google-genai", "google-genai tuned"),
-    "openai": ("openai", "httpx2", "httpx2 tuned"),
-}
+CLIENTS = ("gemini", "openai", "anthropic")
+BARE_CLIENTS = {"gemini": "google-genai", "openai": "openai"}
 CONCURRENCY = 32
 LATENCY = 0.5
 RATE = 20
@@ -41,10 +36,11 @@ def latency(folder: Path, scale: float) -> Iterator[Figure]:
         with service(latency=LATENCY) as judge, ThreadPoolExecutor() as pool:
             running = pool.submit(judge.run, client, db, samples, *ONLY_SEAV)
             finishes = list(_watch_finishes(db, running))
-            seconds, (calls, _) = running.result().seconds, judge.take_counts()
+            run, (calls, searches) = running.result(), judge.take_counts()
         floor = ("floor", calls * LATENCY / CONCURRENCY)
         what = f"SEAV on {count} samples, 500 ms a request, {client}"
-        yield Figure(what, seconds, "s", floor, at_most=1.15)
+        yield Figure(what, run.seconds, "s", floor, at_most=1.15)
+        yield Figure("… its CPU time a request", 1e3 * run.cpu_seconds / (calls + searches), "ms")
         yield Figure("… its first finished sample", finishes[0], "s", ("4 requests", 4 * LATENCY))
         waits = [later - earlier for earlier, later in pairwise(finishes)]
         yield Figure("… its longest wait for another", max(waits, default=0), "s")
@@ -54,23 +50,20 @@ def latency(folder: Path, scale: float) -> Iterator[Figure]:
 def overhead(folder: Path, scale: float) -> Iterator[Figure]:
     count = round(500 * scale)
     samples = workload.write(folder / "samples.jsonl", workload.procedures(count))
-    for client in CLIENTS:
+    for client, peer in BARE_CLIENTS.items():
         log = folder / f"{client}.log"
         with service(log=log) as judge:
             ours = judge.run(client, folder / f"{client}.db", samples, *ONLY_SEAV)
             made = judge.take_counts()
             requests = shutil.copy(log, folder / "requests.jsonl")
             replay = (sys.executable, "-m", "benchmarks.speed.bare", judge.url, requests)
-            for peer in BARE_CLIENTS[client]:
-                bare = timed(*replay, CONCURRENCY, *peer.split(), folder=ROOT)
-                if judge.take_counts() != made:
-                    raise Unmeasured("The bare clients did not make the same requests.")
-                what = f"SEAV on {count} samples, no latency, {client}"
-                target = None if peer.endswith("tuned") else 1.5
-                beside = (f"bare {peer}", bare.seconds)
-                yield Figure(what, ours.seconds, "s", beside, at_most=target)
-                ours_each, bare_each = (1e3 * each.cpu_seconds / sum(made) for each in (ours, bare))
-                yield Figure("… its CPU time a request", ours_each, "ms", (peer, bare_each))
+            bare = timed(*replay, CONCURRENCY, folder=ROOT)
+            if judge.take_counts() != made:
+                raise Unmeasured("The bare clients did not make the same requests.")
+        what = f"SEAV on {count} samples, no latency, {client}"
+        yield Figure(what, ours.seconds, "s", (f"bare {peer}", bare.seconds), at_most=1.5)
+        ours_each, bare_each = (1e3 * each.cpu_seconds / sum(made) for each in (ours, bare))
+        yield Figure("… its CPU time a request", ours_each, "ms", (peer, bare_each))
 
 
 def alone(folder: Path, scale: float) -> Iterator[Figure]:

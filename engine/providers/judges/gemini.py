@@ -34,7 +34,6 @@ _FILTERS = {
     "MODEL_ARMOR",
 }
 _VERTEX_SWITCHES = ("GOOGLE_GENAI_USE_ENTERPRISE", "GOOGLE_GENAI_USE_VERTEXAI")  # the first wins
-_IGNORE_TEMPERATURE = re.compile(r"(gemini|vertex):gemini-3\.([678]-flash|5-flash-lite)")
 _RETRY_DELAY = re.compile(r'"retryDelay": "(\d+(?:\.\d+)?)s"')
 
 
@@ -191,11 +190,6 @@ class GeminiJudge(RemoteJudge):
 
     def _naming_advice(self) -> str:
         return f"Name a current model, {self.family}:MODEL, that {self.endpoint.url} serves."
-
-
-def ignores_temperature(judge: str) -> bool:
-    """Whether the judge with this name accepts a temperature, and takes no notice of it."""
-    return bool(_IGNORE_TEMPERATURE.match(judge))
 
 
 def _no_model(rejection: Rejection) -> bool:

@@ -26,6 +26,7 @@ class Deadlines:
         """Raises `TimeoutError`."""
         loop = asyncio.get_running_loop()
         sent = loop.time()
+        timer: asyncio.TimerHandle
 
         def fall_due() -> None:
             nonlocal timer

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Iterator
 
+from engine.providers.temperature import ignores_temperature
+from engine.records import Json
 from seav_tui.report.blocks import Block, Paragraph
 from seav_tui.report.cautions import reasoning_judged
 from seav_tui.report.document import Data, Report, Scope
 from seav_tui.report.figures import ColumnFigures
-from seav_tui.report.wording import counted, listed, mapping, success_rule
+from seav_tui.report.wording import EMBEDDED, counted, judges_of, listed, mapping, success_rule
 from store.queries.analysis_table import load_dates
 
 
@@ -55,6 +58,19 @@ def _sources(report: Report) -> Iterator[str]:
         yield f"Only successes were recorded in {where}, so no success rate includes them."
 
 
+def _tuning(settings: Json) -> Iterator[str]:
+    if "temperature" in settings:
+        judges = judges_of(settings)
+        heeding = [each for each in judges if not ignores_temperature(each) and each != EMBEDDED]
+        if heeding:
+            whose = "" if heeding == judges else f" for {listed(heeding)} alone"
+            yield f"temperature {settings['temperature']}{whose}"
+    if "effort" in settings:
+        yield f"reasoning effort {settings['effort']}"
+    for judge, fields in mapping(settings.get("request_fields")).items():
+        yield f"request fields for {judge} {json.dumps(fields, ensure_ascii=False)}"
+
+
 def _column(name: str, figures: ColumnFigures, days: tuple[str, str] | None) -> str:
     settings = figures.settings
     parts = [figures.provenance]
@@ -62,9 +78,10 @@ def _column(name: str, figures: ColumnFigures, days: tuple[str, str] | None) -> 
         parts.insert(0, f"evaluator {figures.evaluator}")
     parts += [
         f"{key.replace('_', ' ')} {settings[key]}"
-        for key in ("judge_version", "evidence_version", "temperature", "repeat")
+        for key in ("judge_version", "evidence_version", "repeat")
         if key in settings
     ]
+    parts += _tuning(settings)
     for key, joint in (("options", "="), ("prompts", " ")):
         if values := mapping(settings.get(key)):
             parts.append(f"{key} " + ", ".join(f"{k}{joint}{v}" for k, v in values.items()))

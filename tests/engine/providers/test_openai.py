@@ -1,9 +1,10 @@
+import json
 import time
 from email.utils import formatdate
 
 import pytest
 
-from engine.errors import ServiceUnusable
+from engine.errors import NoVerdict, ServiceUnusable
 from engine.providers.transport.rejection import Rejection
 from engine.records import Cause, Usage
 from tests.engine.running.doubles import GOOD, Classify, Rate, RatePlainly
@@ -170,3 +171,53 @@ async def test_a_token_count_too_large_to_log_is_a_garbled_reply(client, server)
     choices = [{"message": {"content": "{}"}, "finish_reason": "stop"}]
     server.script(*[Raw({"choices": choices, "usage": {"prompt_tokens": 10**20}})] * 5)
     assert await client.cause(client.ask(JUDGE)) is Cause.SERVICE_ERROR
+
+
+async def test_bounds_that_a_routers_provider_rejects_are_left_to_the_prompt(client, server):
+    upstream = "For 'number' type, properties maximum, minimum are not supported"
+    raw = json.dumps({"type": "error", "error": {"message": f"output_format.schema: {upstream}"}})
+    server.script(error(400, "Provider returned error", metadata={"raw": raw}))
+    await client.ask(JUDGE)
+    schema = server.requests[1].body["response_format"]["json_schema"]["schema"]
+    assert schema["properties"]["score"] == {"type": "number"}
+
+    server.script(error(400, "Provider returned error", metadata={"raw": "Kitchen closed"}))
+    with pytest.raises(NoVerdict, match="Provider returned error: Kitchen closed"):
+        await client.ask(JUDGE, Rate("Fry it."))
+
+
+async def test_a_limit_that_a_quota_has_no_room_for_is_dropped(client, server):
+    server.script(error(429, "Request too large for m on tokens per min: Limit 10000"))
+    await client.ask(JUDGE)
+    assert ["max_tokens" in seen.body for seen in server.requests] == [True, False]
+
+
+@pytest.mark.parametrize(
+    ("model", "fields", "sent"),
+    [
+        ("m", {}, {"temperature": 0, "max_tokens": 16384}),
+        ("gpt-4o", {}, {"temperature": 0}),
+        ("gpt-5.6", {}, {"temperature": 0, "prompt_cache_options": {"mode": "explicit"}}),
+        ("Qwen/Qwen3-32B", {}, {"max_tokens": 16384}),
+        ("m", {"temperature": 0.6, "max_tokens": 9}, {"temperature": 0.6, "max_tokens": 9}),
+    ],
+)
+async def test_the_defaults_suit_the_model_and_yield_to_fields(client, server, model, fields, sent):
+    spec = f"openai:{model}"
+    await client.ask(client.judge(spec, request_fields={spec: fields}), RatePlainly())
+    body = server.requests[0].body
+    assert body == {"model": model, "messages": body["messages"], **sent}
+
+
+async def test_writes_to_the_cache_are_billed(client, server):
+    usage = {"prompt_tokens": 2000, "prompt_tokens_details": {"cache_write_tokens": 2000}}
+    server.script(choice(GOOD, **usage))
+    await client.ask("openai:gpt-5.6")
+    assert client.gateway.meter.spent == pytest.approx(2000 * 5 * 1.25 / 1e6)
+
+
+async def test_a_server_without_a_key_is_sent_none(client, server):
+    judge = client.judge(JUDGE, {"SEAV_API_KEY": ""})
+    await judge.check()
+    await client.ask(judge)
+    assert ["Authorization" in seen.headers for seen in server.requests] == [False, False]

@@ -2,6 +2,7 @@ import pytest
 
 from engine.asking.services import Connection
 from engine.errors import ServiceUnusable, TryAgain
+from engine.evaluators.seav.order import _query as order_query
 from engine.providers.evidence import open_evidence
 from engine.providers.transport.pacing import Allowance, allowance
 from engine.records import Cause
@@ -107,3 +108,8 @@ async def test_wikipedias_check_finds_a_blocked_client(client, server):
 def test_wikimedias_published_limits_are_kept(env, a_minute):
     source = open_evidence("wikipedia", Connection(env=env))
     assert allowance(source, 32, {}) == Allowance(3, a_minute / 60)
+
+
+async def test_wikipedias_keywords_for_the_order_of_steps_are_about_the_task(client, server):
+    await client.search("wikipedia", order_query("How do I boil an egg?", ["Fill a pan."]))
+    assert server.requests[0].text == "boil OR egg OR fill OR pan"
