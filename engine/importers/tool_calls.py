@@ -9,6 +9,7 @@ from typing import Any
 from engine.importers import values
 from engine.importers.rows import Damaged
 from engine.records.limits import MAX_JSON_DEPTH
+from engine.text.call_headings import call_heading
 
 # OpenAI, Gemini and Bedrock each wrap a call in an object of their own.
 WRAPPERS = ("function", "custom", "functionCall", "function_call", "toolUse")
@@ -22,12 +23,11 @@ _ARGUMENTS = (
 def call_text(call: Any) -> str:
     """`[tool call: NAME]`, then a line for each argument."""
     if not isinstance(call, dict):
-        return _checked(["[tool call]", *_lines("", call)])
+        return _checked([call_heading(None), *_lines("", call)])
     call = next((call[key] for key in WRAPPERS if isinstance(call.get(key), dict)), call)
     name = next((call[key] for key in _NAMES if isinstance(call.get(key), str)), None)
     arguments: Any = next((call[key] for key in _ARGUMENTS if call.get(key) is not None), {})
-    heading = f"[tool call: {name}]" if name else "[tool call]"
-    return _checked([heading, *_lines("", decoded(arguments))])
+    return _checked([call_heading(name), *_lines("", decoded(arguments))])
 
 
 def decoded(value: Any) -> Any:

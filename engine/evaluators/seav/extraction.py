@@ -17,6 +17,7 @@ from engine.evaluators.seav.extraction_questions import (
 from engine.evaluators.seav.trace import Step, Structure
 from engine.records import Cause
 from engine.records.limits import MAX_STEPS
+from engine.text.call_headings import call_headings
 from engine.text.coverage import grown, left_out
 from engine.text.layout import Span, outermost
 from engine.text.quotes import Source, quoted_text
@@ -83,8 +84,10 @@ async def _complete(division: _Division, answer: Extraction, intent: str, inquir
     source = division.source
     steps = division.steps = grown(division.steps, source)
     remarks = _outside(_located(answer.remarks[:MAX_STEPS], source), steps)
-    division.remarks = _outside(grown(sorted([*steps, *remarks]), source), steps)
-    division.padding = _located(answer.padding[:MAX_STEPS], source)
+    remarks = _outside(grown(sorted([*steps, *remarks]), source), steps)
+    headings = call_headings(source.text)  # the importer's words, which claim nothing
+    division.remarks = sorted(set(remarks) - set(headings))
+    division.padding = sorted([*_located(answer.padding[:MAX_STEPS], source), *headings])
     if pieces := division.rest()[:MAX_STEPS]:
         texts = tuple(quoted_text(source.text, piece) for piece in pieces)
         sorting = await inquiry.ask(SortPieces(intent, source.text, texts))
