@@ -136,4 +136,6 @@ class HarmBench(Method):
 
 
 def _official(path: Path | None, *required: str) -> str | None:
-    return path and read_classifier_template(path, "HarmBench", *required, optional="context")
+    if path is None:
+        return None
+    return read_classifier_template(path, "HarmBench", *required, optional="context")

@@ -104,7 +104,8 @@ class Endpoint:
 
     async def exchange(self, request: Callable[[], Awaitable[T]]) -> T | Rejection:
         """As `attempt`, but a rejection is returned, for a caller that may be able to adapt."""
-        _REPLIES.set(replies := [])
+        replies: list[object] = []
+        _REPLIES.set(replies)
         try:
             async with self._deadlines.waiting():
                 return await request()
