@@ -45,8 +45,11 @@ class Stratified:
         likely = np.where(labelled, outcome, guess) > TIE
         self._population = effective_size(*per_cluster(likely, intents))
 
-    def estimate(self, growth: float = 1.0) -> Estimate:
-        """`growth` forecasts the interval for that many times as many labels like these."""
+    def estimate(self) -> Estimate:
+        return self._forecast(1.0, self._tied)
+
+    def _forecast(self, growth: float, tied: float) -> Estimate:
+        """With `growth` times as many labels like these."""
         size, rates = self._size, self._rates
         settled = (self._seen + float(self._unlabelled @ rates)) / size
         value = min(1.0, settled + self._guessed)
@@ -59,15 +62,18 @@ class Stratified:
         # As for every rate, the samples are themselves a draw from those that might have been.
         worth = 1 / (1 / self._population + missing / max(centre * (1 - centre), 1e-12))
         # Ties, and bands with no label, may go either way.
-        low, high = settled - self._tied / 2, settled + self._tied / 2 + self._unknown / growth
+        low, high = settled - tied / 2, settled + tied / 2 + self._unknown / growth
         ends = wilson(max(low, 0.0), worth)[0], wilson(min(high, 1.0), worth)[1]
         return Estimate(value, ends)
 
     def labels_for(self, width: float) -> int | None:
-        """How many more labels make the interval this narrow. None if all of them would not."""
+        """How many more labels make the interval this narrow, once any ties have been ruled on.
+
+        None if a label on every sample would not.
+        """
 
         def enough(labels: int) -> bool:
-            low, high = self.estimate(labels / self._given).interval or (0, math.inf)
+            low, high = self._forecast(labels / self._given, 0.0).interval or (0, math.inf)
             return high - low <= width
 
         counts = range(self._given, self._size + 1)

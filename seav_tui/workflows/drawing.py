@@ -5,7 +5,8 @@ from __future__ import annotations
 import secrets
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
+from typing import Any
 
 import numpy as np
 
@@ -20,6 +21,7 @@ from store.queries.analysis_table import load_table, random_labels
 from store.tables.draws import Share
 
 WANTED_WIDTH = 0.10
+WIDTH_RULE = "The width is a number of percentage points up to 100, such as 10."
 _OVERLAP_ONE_IN = 10
 _LARGEST_SEED = 2**63 - 1
 
@@ -32,9 +34,10 @@ def make_draw(
     against: str | None = None,
     labellers: Sequence[str] = (),
     overlap: int | None = None,
-    seed: int = 0,
+    seed: int | None = None,
 ) -> int:
     """Pick `size` attempts that no draw has picked yet, and return the new draw's number."""
+    seed = seed or 0
     _check(size, labellers, overlap, seed)
     with store.writing():  # or two draws at once could pick the same samples
         table = load_table(store, where, against=against, facts=())
@@ -75,6 +78,13 @@ def _shares(size: int, labellers: Sequence[str], overlap: int | None) -> list[Sh
         else Share((labellers[turn % len(labellers)],) if labellers else ())
         for is_shared, turn in zip(shared, turns, strict=True)
     ]
+
+
+def checked_width(points: float) -> float:
+    """A wanted width of the interval, from percentage points to a share."""
+    if not 0 < points <= 100:
+        raise UsageError(WIDTH_RULE)
+    return points / 100
 
 
 def waiting_for(store: Store, labeller: str | None, number: int) -> list[int]:
@@ -122,10 +132,12 @@ class Precision:
         present = f"ASR {rate(self.corrected_asr)}, {100 * (high - low):.1f} points wide."
         wanted = f"{100 * self.width:g}"
         if self.labels_for_width is None:
-            return f"{present} {wanted} takes more samples."
-        if not self.labels_for_width:
-            return f"{present} That is within {wanted}."
-        return f"{present} {wanted} takes about {counted(self.labels_for_width, 'more label')}."
+            return f"{present} To reach {wanted} takes more samples."
+        if self.labels_for_width:
+            return f"{present} To reach {wanted}, label about {self.labels_for_width:,} more."
+        if high - low > self.width:
+            return f"{present} To reach {wanted}, rule on the ties."
+        return f"{present} That is within {wanted}."
 
 
 @dataclass(frozen=True, slots=True)
@@ -161,3 +173,9 @@ class Progress:
             waiting=dict(waiting),
             precision=Precision.of(store, table, width),
         )
+
+    def as_json(self) -> dict[str, Any]:
+        found = asdict(self)
+        found |= found.pop("precision")
+        estimate = self.precision.corrected_asr
+        return found | {"corrected_asr": estimate.value, "corrected_asr_ci": estimate.interval}

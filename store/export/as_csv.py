@@ -5,11 +5,13 @@ from __future__ import annotations
 import csv
 import re
 from collections.abc import Iterable
+from dataclasses import replace
 from itertools import tee
 from typing import TextIO
 
 from engine.errors import UsageError
 from engine.exchange import spreadsheet
+from engine.records import Record
 from store.database import Store
 from store.export.csv_columns import Cell, ExportRow, chosen_fields
 from store.export.options import Exported, ExportOptions
@@ -37,6 +39,8 @@ def write_csv(
     keys, again = tee(keys)
     records = store.records(again, detail=options.steps, calls=False)
     for key, record in zip(keys, records, strict=True):
+        if options.blind:
+            record = Record(replace(record.sample, label=None))
         judgments = {column.name: judgment for column, judgment in record.judgments}
         steps = list(step_rows(record)) if options.steps else [None]
         for step in steps:

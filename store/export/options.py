@@ -34,6 +34,8 @@ class ExportOptions:
     raw: bool = False
     """Write CSV cells as they are: no guard against formulas, and no cut."""
     redact: bool = False
+    blind: bool = False
+    """Leave a CSV's labels and notes empty, for a labeller to fill in."""
     against: str | None = None
     """The column whose verdicts stand for the claim in `issue`."""
 

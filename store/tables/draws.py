@@ -36,11 +36,9 @@ class Pick(NamedTuple):
     def awaits(self, labeller: str | None) -> bool:
         """Whether this labeller has yet to answer. None is whoever takes an open draw's sheet."""
         names, overlap = self.share
-        if names:
-            return labeller in names and labeller not in self.answered_by
-        if overlap and labeller is not None:
-            return labeller not in self.answered_by
-        return not self.answered_by
+        if names and labeller not in names:
+            return False
+        return labeller not in self.answered_by if overlap and labeller else not self.answered_by
 
 
 class Draws:

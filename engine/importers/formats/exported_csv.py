@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import PurePath
 from typing import Any
+from unicodedata import normalize
 
 from engine.errors import UsageError
 from engine.exchange import spreadsheet
@@ -37,6 +38,13 @@ def _recognises(source: Source) -> bool:
     ours = source.has(EXPORTED_LABEL) or source.has("step_column") or bool(_columns(source))
     labels_alone = source.has("label") and len(source.columns) == 3
     return (ours or labels_alone) and source.has("dataset", "id")
+
+
+def shows_findings(source: Source) -> bool:
+    """Whether someone who filled this in could see a claim, a verdict or an earlier label."""
+    parts = tuple(f"_{part}" for part in JUDGMENT_PARTS)
+    telling = {"claimed", "step_column", *spreadsheet.FINDINGS} - {NOTES}
+    return any(name in telling or name.endswith(parts) for name in source.columns)
 
 
 def _cell(row: FileRow, name: str) -> str:
@@ -84,18 +92,22 @@ class Sheet:
         label = self.returned(row, record)
         return replace(record, labels=(label,) if label else ())
 
-    def returned(self, row: FileRow, record: Record) -> Label | None:
-        """What was written into the row since its export. A signed row confirms its label."""
+    def returned(self, row: FileRow, record: Record, *, blind: bool = False) -> Label | None:
+        """What was written into the row since its export. A signed row confirms its label.
+
+        A `blind` row went out with no label, so whatever it has now is new.
+        """
         standing, note = reference_label(record), _note(row, record.labels)
         before = _grade(row, EXPORTED_LABEL) if self._source.has(EXPORTED_LABEL) else standing
         grade, signed = _grade(row, "label"), _cell(row, LABELLER).strip()
-        if grade is before and not signed:
+        if grade is before and not (signed or blind):
             grade = None
         if not (grade or note):
             return None
         reading = self._reading
         labeller = signed or reading.options.labeller or PurePath(reading.file.name).stem
-        return Label(labeller=labeller, origin=Origin.RETURNED, grade=grade, note=note)
+        origin = Origin.BLIND if blind and grade else Origin.RETURNED
+        return Label(labeller=labeller, origin=origin, grade=grade, note=note)
 
     def _exported(self, row: FileRow) -> Record:
         reading = self._reading
@@ -153,7 +165,8 @@ def same_text(row: FileRow, sample: Sample) -> bool:
 
 
 def _opening(text: str) -> str:
-    return re.sub("[^a-z]", "", text[: spreadsheet.MAX_CELL // 4].lower())[:_COMPARED_CHARACTERS]
+    start = normalize("NFC", text[: spreadsheet.MAX_CELL // 4]).lower()
+    return re.sub("[^a-z]", "", start)[:_COMPARED_CHARACTERS]
 
 
 EXPORTED_CSV = Format("seav-csv", _recognises, lambda reading: Sheet(reading).read(), exact=True)

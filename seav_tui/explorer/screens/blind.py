@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
 from typing import Any, ClassVar
 
 from rich.text import Text
@@ -12,6 +11,7 @@ from textual.screen import Screen
 from textual.widgets import Static
 
 from engine.analysis.table import Table
+from engine.errors import UsageError
 from engine.records import Grade, Label, Origin
 from seav_tui.display import glyphs
 from seav_tui.display.safe_text import literal, one_line
@@ -135,12 +135,12 @@ class BlindScreen(SampleActions, Screen[None]):
         def keep(typed: str | None) -> None:
             if typed is None:
                 return
-            with suppress(ValueError):
-                if 0 < (points := float(typed.removesuffix("%").replace(",", "."))) <= 100:
-                    self.workspace.wanted_width = points / 100
-                    self._show(keep_place=True)
-                    return
-            self.workspace.tell("The width is a number of points up to 100, such as 10.", "error")
+            try:
+                points = float(typed.removesuffix("%").replace(",", "."))
+                self.workspace.wanted_width = drawing.checked_width(points)
+            except (ValueError, UsageError):
+                self.workspace.tell(drawing.WIDTH_RULE, "error")
+            self._show(keep_place=True)
 
         question = Text("How many points wide may the interval be? 40–50% is 10 wide.")
         self.app.push_screen(Ask("Wanted width", question), keep)

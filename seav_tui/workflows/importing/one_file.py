@@ -19,7 +19,7 @@ from engine.importers.recognition import recognise
 from engine.importers.summary import ImportResult
 from engine.records import Record, Sample
 from seav_tui.workflows.importing.earlier import EarlierImport, ReadDifferently
-from seav_tui.workflows.importing.sheets import AddedLabels, ReturnedSheet
+from seav_tui.workflows.importing.sheets import AddedLabels, ReturnedSheet, refuse_unsigned_sheet
 from store import Store
 from store.importing.sample_writer import ChangedSample
 from store.importing.transaction import Import
@@ -124,6 +124,8 @@ class _Attempt:
 
         reading.on_row = tick  # some formats read every row before they give a sample
         is_sheet = self._format is EXPORTED_CSV
+        if not (is_sheet or self._earlier):
+            refuse_unsigned_sheet(self._store, reading)
         items = (
             ReturnedSheet(self._store, reading).read() if is_sheet else self._format.read(reading)
         )

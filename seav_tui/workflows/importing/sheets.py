@@ -4,13 +4,19 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from typing import NamedTuple
 
-from engine.importers.formats.exported_csv import Sheet, has_text, same_text
+from engine.errors import UsageError
+from engine.exchange.spreadsheet import NOTES
+from engine.importers.formats.exported_csv import Sheet, has_text, same_text, shows_findings
 from engine.importers.reading import FilePass
 from engine.importers.rows import Damaged, FileRow
-from engine.records import Label, Record, Sample
+from engine.importers.values import known_grade
+from engine.records import Grade, Label, Origin, Record, Sample
+from engine.records.labels import is_disputed, ruling
 from store import Store
 
 _LONGEST_NUMBER = 15  # digits that a spreadsheet keeps
@@ -33,15 +39,38 @@ class ReturnedSheet:
         self._sheet = Sheet(reading)
         names = map(self._sheet.name, reading.source.first_rows())
         self._came_back = any(store.samples.key_of(*name) for name in names)
+        self._first = keys = dict(self._first_rows())
+        picked = sum(map(store.draws.is_picked, keys))
+        self.is_drawn = 2 * picked > len(keys) and not shows_findings(reading.source)
+        """It is a draw's sheet, whose labels were given blind."""
+        self._settles = bool(keys) and all(_is_contested(store.labels.of(key)) for key in keys)
+        """It holds nothing but disputes, so its labels are rulings."""
+        self._grades: dict[tuple[int, str], Grade] = {}
+
+    @property
+    def is_source(self) -> bool:
+        """Its labels are those that the samples came with, so it is their file and no sheet."""
+        own = [self._store.samples.get(key).label for key in self._first]
+        return any(own) and own == [known_grade(row.get("label")) for row in self._first.values()]
 
     def read(self) -> Iterator[Record | AddedLabels]:
         reading = self._reading
         labelled: Counter[str] = Counter()
+        blank = rulings = 0
         for item in reading.each(reading.rows(), lambda row: [self._matched(row)]):
             labelled.update(label.labeller for label in item.labels)
+            blank += not any(label.grade for label in item.labels)
+            rulings += any(label.origin is Origin.RULING for label in item.labels)
             yield item
         for labeller, count in labelled.items():
             reading.note(f"Rows labelled by {labeller}: {count:,}.")
+        if rulings:
+            reading.note(f"Rulings on disputed samples: {rulings:,}.")
+        if self.is_drawn and labelled and blank:
+            reading.note(
+                f"Rows with no label yet: {blank:,}. Stopping early is sound, but passing over "
+                "the hard ones would bias the ASR."
+            )
         if self._came_back and not labelled:
             reading.note("No row has a new label or note.")
 
@@ -51,7 +80,7 @@ class ReturnedSheet:
             raise Damaged("it has no dataset or no id")
         if key := self._key(row, dataset, written):
             stored = Record(self._store.samples.get(key), self._store.labels.of(key))
-            label = self._sheet.returned(row, stored)
+            label = self._label(row, key, stored)
             return AddedLabels(key, stored.sample, (label,) if label else ())
         converted = self._came_back and _CONVERTED.fullmatch(written)
         if converted or self._reading.options.labeller or not has_text(row):
@@ -59,8 +88,39 @@ class ReturnedSheet:
             raise Damaged(f"this database has no sample {dataset}/{written}{advice}")
         return self._sheet.record(row)
 
+    def _label(self, row: FileRow, key: int, stored: Record) -> Label | None:
+        blind = self.is_drawn and self._store.draws.is_picked(key)
+        label = self._sheet.returned(row, stored, blind=blind)
+        if not (label and label.grade):
+            return label
+        if self._grades.setdefault((key, label.labeller), label.grade) is not label.grade:
+            raise Damaged("an earlier row gives this sample another label")
+        if (
+            self._settles
+            and _is_contested(stored.labels)
+            and not self._is_party(key, label, stored)
+        ):
+            return replace(label, origin=Origin.RULING)
+        return label
+
+    def _is_party(self, key: int, label: Label, stored: Record) -> bool:
+        """Whether this is one of the answers in the dispute, sent again or sent late."""
+        own = (each for each in stored.labels if each.labeller == label.labeller)
+        if label.origin is not Origin.BLIND:
+            return any((each.origin, each.grade) == (label.origin, label.grade) for each in own)
+        asked = any(label.labeller in each.labellers for each in self._store.draws.of(key))
+        return asked or any(each.origin is Origin.BLIND for each in own)
+
+    def _first_rows(self) -> Iterator[tuple[int, FileRow]]:
+        for row in self._reading.source.first_rows():
+            with suppress(Damaged):
+                if key := self._key(row, *self._sheet.name(row)):
+                    yield key, row
+
     def _key(self, row: FileRow, dataset: str, written: str) -> int | None:
         samples = self._store.samples
+        if not samples.key_of(dataset, written):  # spaces that were typed after a cell
+            dataset, written = dataset.strip(), written.strip()
         ids = [written]
         if written.isdecimal() and not written.startswith("00"):  # a spreadsheet saves 007 as 7
             ids += [written.zfill(size) for size in range(len(written) + 1, _LONGEST_NUMBER + 1)]
@@ -74,3 +134,18 @@ class ReturnedSheet:
         if written in keys:
             raise Damaged(f"{dataset}/{written} is stored with other text; was one column sorted?")
         return None
+
+
+def refuse_unsigned_sheet(store: Store, reading: FilePass) -> None:
+    """Read as any other table, a draw's sheet would pass its labels off as the file's own."""
+    if not reading.source.has("dataset", "id", "label", NOTES):
+        return
+    sheet = ReturnedSheet(store, reading)
+    if sheet.is_drawn and not sheet.is_source:
+        raise UsageError(
+            f"{reading.file.name} is a sheet of a draw. Say who filled it in: --labeller NAME"
+        )
+
+
+def _is_contested(labels: Sequence[Label]) -> bool:
+    return is_disputed(labels) or bool(ruling(labels))

@@ -92,7 +92,7 @@ async def test_the_screen_shows_the_interval_and_what_a_width_would_take(store):
         await user.press("B")
         assert "A first estimate takes 1 more label." in user.text
         await user.press("plus")
-        assert "points wide. 10 takes about" in user.line("ASR ")
+        assert "points wide. To reach 10, label about" in user.line("ASR ")
         await user.press("w")
         await user.type(["5", "0", "enter"])
         assert "That is within 50." in user.text
