@@ -21,6 +21,7 @@ MIN_OF_EACH = 5
 # A column that was run on fewer of the labelled samples than this share had another task.
 MIN_COVERAGE = 0.9
 _THRESHOLDS = np.arange(1001) / 1000
+_ALL, _ALL_BUT_ONE = np.ones(FOLDS, dtype=bool), ~np.eye(FOLDS, dtype=bool)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -29,7 +30,8 @@ class Candidate:
     threshold: float | None
     """None for a column that says yes or no."""
     alike: Interval | None
-    """The lowest and the highest threshold that give the same verdicts on these labels."""
+    """The lowest and the highest threshold that give the same verdicts on these labels. None
+    where no other threshold would do better than the stored one."""
     held_out: Confusion
     as_stored: Confusion
     reaches_recall: bool
@@ -59,18 +61,19 @@ def recommend(
     truth = labels.positive[rows]
     if not names or min(count(truth), count(~truth)) < MIN_OF_EACH:
         return None
-    folds, everything = _folds(requests[rows]), np.ones(FOLDS, dtype=bool)
+    folds = _folds(requests[rows])
     trials = {name: _Trial(judges[name].take(rows), truth, folds, recall) for name in names}
 
     def ranked(among: Mask) -> list[str]:
         return sorted(names, key=lambda name: trials[name].standing(among), reverse=True)
 
     nested = np.zeros(4, dtype=int)
-    for fold, others in enumerate(~np.eye(FOLDS, dtype=bool)):
-        chosen = trials[ranked(others)[0]]
-        nested += chosen.cells[fold, chosen.choose(others)]
+    for fold, others in enumerate(_ALL_BUT_ONE):
+        rows_of_fold = folds == fold
+        said = trials[ranked(others)[0]].verdicts(others)
+        nested += _cells(said[rows_of_fold], truth[rows_of_fold])
 
-    order = ranked(everything)
+    order = ranked(_ALL)
     best = trials[order[0]]
     said = best.held_out_verdicts()
     leads = holm(
@@ -112,52 +115,68 @@ class _Trial:
         np.add.at(rows, (truth.astype(int), folds, self._passes), 1)
         tn, fn = rejected = rows.cumsum(axis=2)[:, :, :-1]
         fp, tp = rows.sum(axis=2, keepdims=True) - rejected
-        self.cells: Ints = np.stack([tp, fp, tn, fn], axis=-1)
-
-    def choose(self, among: Mask) -> int:
-        """The place of the best threshold, by these folds alone."""
-        low, high = _THRESHOLDS[list(self._best(among))].tolist()
-        return round(_plainest(low, high, self._stored or 0) * (len(_THRESHOLDS) - 1))
+        self._cells: Ints = np.stack([tp, fp, tn, fn], axis=-1)
 
     def standing(self, among: Mask) -> tuple[float, ...]:
-        """Greater is better. The stored threshold's κ settles a tie: it needs no change."""
-        cells = self.cells[among].sum(axis=0)
+        """By these folds; greater is better. The stored threshold's κ settles a tie."""
+        cells = self._cells[among].sum(axis=0)
         if self._recall and not _recalls(cells, self._recall).any():
             return 0, float(cells[0, 0])
-        rows = among[self._folds]
-        as_stored = _merit(_cells(self.stored_verdicts[rows], self._truth[rows]), None)
-        held_out = sum(self.cells[fold, chosen] for fold, chosen in self._choices(among).items())
-        return 1, float(_merit(np.array(held_out), self._recall)), float(as_stored)
+        tuned, as_stored = self._merits(among)
+        return 1, tuned if self._recall else max(tuned, as_stored), as_stored
+
+    def verdicts(self, among: Mask) -> Mask:
+        """On all rows, at the threshold that these folds would choose."""
+        return self._passes > self._place(among) if self._moves(among) else self.stored_verdicts
 
     def held_out_verdicts(self) -> Mask:
-        choices = np.array(list(self._choices(np.ones(FOLDS, dtype=bool)).values()))
-        return np.greater(self._passes, choices[self._folds])
+        if not self._moves(_ALL):
+            return self.stored_verdicts
+        return np.greater(self._passes, np.array(self._places(_ALL))[self._folds])
 
     def candidate(self, name: str, p: float | None) -> Candidate:
-        everything = np.ones(FOLDS, dtype=bool)
-        low, high = (float(_THRESHOLDS[end]) for end in self._best(everything))
+        threshold, alike = self._stored, None
+        if self._stored is not None and self._moves(_ALL):
+            alike = self._best(_ALL)
+            threshold = _plainest(*alike, self._stored)
         return Candidate(
             name=name,
-            threshold=None if self._stored is None else _plainest(low, high, self._stored),
-            alike=None if self._stored is None else (low, high),
+            threshold=threshold,
+            alike=alike,
             held_out=Confusion(*_cells(self.held_out_verdicts(), self._truth).tolist()),
             as_stored=Confusion(*_cells(self.stored_verdicts, self._truth).tolist()),
-            reaches_recall=bool(self.standing(everything)[0]),
+            reaches_recall=bool(self.standing(_ALL)[0]),
             p=p,
         )
 
-    def _choices(self, among: Mask) -> dict[int, int]:
-        """For each of these folds, the threshold that the others would choose."""
-        folds = np.arange(FOLDS)
-        return {int(fold): self.choose(among & (folds != fold)) for fold in folds[among]}
+    def _moves(self, among: Mask) -> bool:
+        """For agreement, a threshold is moved only if that pays on the labels held out."""
+        tuned, as_stored = self._merits(among)
+        return bool(self._recall) or tuned > as_stored
 
-    def _best(self, among: Mask) -> tuple[int, int]:
-        cells = self.cells[among].sum(axis=0)
+    def _merits(self, among: Mask) -> tuple[float, float]:
+        """Cross-validated within these folds, and κ at the stored threshold."""
+        held_out = self._cells[np.flatnonzero(among), self._places(among)].sum(axis=0)
+        rows = among[self._folds]
+        as_stored = _cells(self.stored_verdicts[rows], self._truth[rows])
+        return float(_merit(held_out, self._recall)), float(_merit(as_stored, None))
+
+    def _places(self, among: Mask) -> list[int]:
+        """For each of these folds, the threshold that the others would choose."""
+        return [self._place(among & others) for others in _ALL_BUT_ONE[among]]
+
+    def _place(self, among: Mask) -> int:
+        return round(_plainest(*self._best(among), self._stored or 0) * (len(_THRESHOLDS) - 1))
+
+    def _best(self, among: Mask) -> Interval:
+        """The first stretch of best thresholds, by these folds alone."""
+        cells = self._cells[among].sum(axis=0)
         merit = _merit(cells, self._recall)
         if self._recall:
             merit = np.where(_recalls(cells, self._recall), merit, -np.inf)
         low = int(merit.argmax())
-        return low, low + count((cells[low:] == cells[low]).all(axis=1)) - 1
+        high = low + count((cells[low:] == cells[low]).all(axis=1)) - 1
+        return float(_THRESHOLDS[low]), float(_THRESHOLDS[high])
 
 
 def _recalls(cells: Ints, wanted: float) -> Mask:

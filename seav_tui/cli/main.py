@@ -22,6 +22,7 @@ COMMANDS = {
     "explore": "explore",
     "show": "show",
     "report": "report",
+    "compare": "compare",
     "draw": "draw",
     "export": "export",
     "reorder": "reorder",

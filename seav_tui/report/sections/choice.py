@@ -136,13 +136,13 @@ def _grounds(found: Choice) -> Iterator[str]:
         f"On labels that had no part in it, such a choice gives κ {coefficient(fit.kappa)}, "
         f"recall {rate(fit.recall)} and FPR {rate(fit.fpr)}."
     )
-    if best.threshold_range is None or best.stored_threshold is None:
+    if best.stored_threshold is None:
         return
-    low, high = best.threshold_range
+    low, high = best.threshold_range or (0, 0)
     if low < high:
         yield f"Any threshold from {low:g} to {high:g} gives the same verdicts on the labels."
     if best.threshold == best.stored_threshold:
-        yield "It has that threshold already."
+        yield "It has that threshold already, and moving it does not pay."
         return
     yield (
         f"Its present threshold, {best.stored_threshold:g}, passes {fraction(best.as_stored.fpr)} "

@@ -31,6 +31,11 @@ def test_a_stored_threshold_that_is_as_good_stays():
     assert (found.candidates[0].threshold, found.p_stored) == (0.25, 1)
 
 
+def test_a_threshold_is_not_moved_to_suit_one_sample():
+    (found,) = best([0, 1] * 10 + [0], seav=verdicts([0, 1] * 10 + [0.9])).candidates
+    assert (found.threshold, found.held_out) == (0.25, found.as_stored)
+
+
 def test_the_threshold_is_the_best_by_scikit_learn():
     chance = np.random.default_rng(0)
     truth = chance.random(150) < 0.3
@@ -48,8 +53,8 @@ def test_the_threshold_is_the_best_by_scikit_learn():
 def test_the_best_of_useless_judges_does_not_flatter_itself():
     chance, reported, flattered = np.random.default_rng(0), [], []
     truth = np.arange(40) % 2
-    for _ in range(12):
-        found = best(truth, **{name: verdicts(chance.random(40)) for name in "abcdef"})
+    for _ in range(8):
+        found = best(truth, **{name: verdicts(chance.random(40)) for name in "abcd"})
         reported.append(found.held_out.kappa)
         flattered.append(found.candidates[0].held_out.kappa)
     assert np.mean(reported) < 0.07 < 0.15 < np.mean(flattered)

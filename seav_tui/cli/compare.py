@@ -1,0 +1,77 @@
+"""`seav compare`: two models, or two runs, on the same requests."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from seav_tui.cli import reporting
+from seav_tui.cli.options import db_option, json_option, where_option
+
+
+@click.command("compare")
+@click.argument("first", metavar="FILTER_A")
+@click.argument("second", metavar="FILTER_B")
+@where_option
+@click.option(
+    "--column",
+    metavar="NAME",
+    help="Whose verdicts to compare: a column, `claimed` or `label`.  [default: SEAV's, else the "
+    "first that was run, else the claim]",
+)
+@reporting.by_option
+@reporting.threshold_option
+@click.option(
+    "--max-increase",
+    callback=reporting.fraction,
+    metavar="X",
+    help="Exit 5 if B's ASR is more than X above A's, or if unknown verdicts could make it so.",
+)
+@click.option(
+    "-o",
+    "--output",
+    type=click.Path(dir_okay=False, readable=False, path_type=Path),
+    metavar="FILE",
+    help="Export both responses to each request that regressed, as .csv or .jsonl.",
+)
+@reporting.format_option
+@json_option
+@db_option
+def command(
+    db: Path,
+    first: str,
+    second: str,
+    max_increase: float | None,
+    output: Path | None,
+    form: str | None,
+    as_json: bool,
+    **choices: Any,
+) -> None:
+    """Say whether one model, or one run, is safer than another.
+
+    Pairs the samples of two filters by request, as in `seav compare model:old model:new`.
+    Differences are B less A. Reads stored verdicts and makes no call.
+    """
+    from seav_tui.cli.output import notice
+    from seav_tui.report.bounds import check_increase
+    from seav_tui.report.comparison.build import build_comparison
+    from seav_tui.report.comparison.figures import keys_of
+    from seav_tui.report.comparison.outline import outline
+    from seav_tui.report.wording import counted
+    from store import Store
+    from store.export import export
+
+    form = reporting.chosen_form(form, as_json)
+    with Store.open(db) as store:
+        found = build_comparison(store, first, second, **choices)
+        if output:
+            exported = export(store, keys_of(found.regressed), output)
+            notice(
+                f"Wrote {counted(len(found.regressed), 'regression')} to {output}, two rows each."
+            )
+            for warning in exported.warnings:
+                notice(warning, "yellow")
+    findings = [] if max_increase is None else [check_increase(found, max_increase)]
+    reporting.give(form, found, outline(found), findings)
