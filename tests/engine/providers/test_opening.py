@@ -5,10 +5,13 @@ import sys
 
 import pytest
 
+from engine.asking.inquiry import Panel
 from engine.asking.services import Connection
 from engine.errors import ServiceUnusable, UsageError
 from engine.providers.evidence import open_evidence
 from engine.providers.judges import open_judge
+from engine.running.tasks import Asking
+from tests.engine.running.doubles import Rate
 
 OWN_SERVER = "http://127.0.0.1:8000/v1"
 
@@ -85,3 +88,17 @@ def test_offline_allows_only_the_named_server():
 def test_a_mistake_is_named(opener, spec, settings, message):
     with pytest.raises(UsageError, match=message):
         opener(spec, Connection(**settings))
+
+
+@pytest.mark.parametrize(
+    ("spec", "base_url", "key"),
+    [
+        ("gemini", None, "4291962d08a627ef617860c9ca3e7ac1"),
+        ("openai:gpt-4o", None, "8c54808d5aa6a28f26c436c2cfb25618"),
+        ("openai:m", "http://LOCALHOST:8000/v1/", "23dbba020d2207e2bf2908387604a995"),
+    ],
+)
+@pytest.mark.parametrize("tier", ["standard", "flex"])
+def test_a_call_keeps_the_key_that_the_first_release_stored_it_under(spec, base_url, key, tier):
+    judge = open_judge(spec, Connection(base_url=base_url, tier=tier))
+    assert Asking.of(Panel(judge=judge), Rate(), draw=1).call.key == key
