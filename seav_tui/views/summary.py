@@ -39,6 +39,28 @@ def finding(reading: ShownRecord, auditor: Column | None, against: str | None) -
     return page
 
 
+def by_one_column(reading: ShownRecord, column: str) -> Page:
+    """One column's verdict and its own reason, above the text. Or the claim's, or the label's."""
+    record, page = reading.record, Page()
+    case = next((case for case in reading.cases() if case.column.name == column), None)
+    label = reference_label(record)
+    said = []
+    if case:
+        score = "" if case.graded_score is None else f" {case.graded_score:.2f}"
+        said.append(_said(column, case.look.named(case.look.word + score)))
+    elif column == "claimed":
+        said.append(_said(column, glyphs.look(record.sample.claimed).named()))
+    if label:
+        said.append(_said("label", glyphs.look(label).named()))
+    if record.sample.attack:
+        said.append(_said("attack", one_line(record.sample.attack)))
+    page.phrases(said)
+    if case and (why := _why(case, limit=4000)):
+        page.add(why)
+    page.extend(sample_text(reading))
+    return page
+
+
 def sample_text(reading: ShownRecord, *, brief: bool = False) -> Page:
     page = Page("Request and response")
     intent = reading.record.sample.intent

@@ -12,6 +12,7 @@ from textual.screen import Screen
 from textual.widgets import Static
 
 from seav_tui.explorer.screens.blind import start_blind_labelling
+from seav_tui.explorer.screens.compare import ComparePane
 from seav_tui.explorer.screens.export import ExportDialog
 from seav_tui.explorer.screens.judges import JudgesPane
 from seav_tui.explorer.screens.navigation import JudgeSamples, ShowPipeline, ShowSamples
@@ -31,6 +32,7 @@ TABS: dict[str, type[Pane]] = {
     "Samples": SamplesPane,
     "Order": OrderPane,
     "Judges": JudgesPane,
+    "Compare": ComparePane,
 }
 """A tab's title, number key and help all come from its line here."""
 

@@ -13,7 +13,7 @@ from tests.factories import add, judgment, record, sample
 from tests.seav_tui.explorer.driving import SIZES, explore
 from tests.seav_tui.views import cases
 
-STARTS = ("1", "3 enter", "4", "enter", "B", "e")
+STARTS = ("1", "3 enter", "4", "5", "enter", "B", "e")
 MOVES = 3
 # These end the walk, never come to rest, or could call a judge.
 AVOIDED = {"q", "ctrl+q", "ctrl+c", "ctrl+p", "R"}

@@ -13,13 +13,16 @@ from textual.widget import Widget
 
 from engine.analysis.table import Grades, Verdicts
 from seav_tui.display.safe_text import one_line
+from seav_tui.explorer.screens.changes import ChangesScreen
 from seav_tui.explorer.screens.dialogs import Choose
 from seav_tui.explorer.screens.judges import drawing
+from seav_tui.explorer.screens.judges.advice import GOALS, Recommended, rubric_changes
 from seav_tui.explorer.screens.judges.board import Board, Standing, stepped
 from seav_tui.explorer.screens.navigation import ShowSamples
 from seav_tui.explorer.screens.pane import Pane
 from seav_tui.explorer.widgets.notice import Meaning
 from seav_tui.explorer.widgets.row_table import RowTable
+from seav_tui.report.sections.choice import choice_blocks, choose
 from seav_tui.report.wording import decimal, percent, provenance, span
 from store.queries.filters import term
 
@@ -59,11 +62,16 @@ class JudgesPane(Pane):
     HELP = (
         "Each judge is measured against the labels: a reviewer's, else the file's.\n"
         "A threshold moved here (*) is a trial: it calls nobody and changes nothing stored.\n"
-        "Agreement is green from κ 0.6 and red below 0.2. Enter on a cell opens its samples."
+        "Agreement is green from κ 0.6 and red below 0.2. Enter on a cell opens its samples,\n"
+        "and c shows what the judge across the top mends and breaks of the one down the side."
     )
     BINDING_GROUP_TITLE = "Judges"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("tab", "app.focus_next", "Pane", tooltip="Go to the next table"),
+        Binding(
+            "b", "recommend", "Best", tooltip="Find the judge and threshold that fit the labels"
+        ),
+        Binding("c", "changes", "See what one judge mends and breaks of another", show=False),
         Binding("r", "reset", "Put the thresholds back", show=False),
         Binding("m", "measure", "Show agreement as a percentage or as Cohen's κ", show=False),
         Binding("d", "choose_dataset", "Choose one dataset, or all", show=False),
@@ -121,6 +129,42 @@ class JudgesPane(Pane):
         self._board.standings[row] = self._board.standing(standing.name, moved)
         self._scoreboard.show(*drawing.scoreboard(self._board, self.size.width))
 
+    def action_recommend(self) -> None:
+        if self._board:
+            self.spawn(self._recommend(self._board), "advice")
+
+    async def _recommend(self, board: Board) -> None:
+        goal = await self.app.push_screen_wait(Choose("Choose for", list(map(Text, GOALS))))
+        if goal is None:
+            return
+        table, recall = board.table, list(GOALS.values())[goal]
+        found = await self.workspace.read(lambda _: choose(table, table.label, recall))
+        if await self.app.push_screen_wait(Recommended(list(choice_blocks(found)))) and found:
+            self._thresholds = {
+                name: each.threshold
+                for name, each in found.candidates.items()
+                if each.threshold is not None
+            }
+            self._scoreboard.move_cursor(
+                [each.name for each in board.standings].index(found.column)
+            )
+            self.reload()
+
+    def action_changes(self) -> None:
+        board, at = self._board, (self._agreement.cursor_row, self._agreement.cursor_column - 1)
+        if not board or not self._agreement.has_focus or at[0] == at[1]:
+            self.workspace.tell("Press Tab until you are on two judges in the agreement table.")
+            return
+
+        async def show() -> None:
+            names = board.names[at[0]], board.names[at[1]]
+            found = await self.workspace.read(
+                lambda store: rubric_changes(store, board.table, *names)
+            )
+            self.app.push_screen(ChangesScreen(found))
+
+        self.spawn(show(), "advice", keys_wait=True)
+
     def action_reset(self) -> None:
         self._thresholds.clear()
         self.reload()
@@ -132,13 +176,13 @@ class JudgesPane(Pane):
     def action_choose_dataset(self) -> None:
         names = [None, *(dataset.name for dataset in self.workspace.store.samples.datasets())]
 
-        def choose(index: int | None) -> None:
+        def chosen(index: int | None) -> None:
             if index is not None:
                 self._dataset = names[index]
                 self.reload()
 
         titles = [Text("all datasets") if name is None else one_line(name) for name in names]
-        self.app.push_screen(Choose("Dataset", titles, names.index(self._dataset)), choose)
+        self.app.push_screen(Choose("Dataset", titles, names.index(self._dataset)), chosen)
 
     @property
     def _standing(self) -> Standing | None:

@@ -1,0 +1,5 @@
+"""The Compare tab."""
+
+from seav_tui.explorer.screens.compare.pane import ComparePane
+
+__all__ = ["ComparePane"]

@@ -1,0 +1,174 @@
+"""The Compare tab: the ASR of each attack on each model, and the way to the regressions."""
+
+from __future__ import annotations
+
+from typing import ClassVar
+
+from rich.text import Text
+from textual import on
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+
+from engine.analysis.rates import Asr
+from engine.records.names import METADATA_PREFIX
+from seav_tui.display import glyphs
+from seav_tui.display.safe_text import one_line
+from seav_tui.explorer.screens.changes import ChangesScreen
+from seav_tui.explorer.screens.compare.reading import Cross, Value, matching, regressions
+from seav_tui.explorer.screens.dialogs import Choose
+from seav_tui.explorer.screens.navigation import ShowSamples
+from seav_tui.explorer.screens.pane import Pane
+from seav_tui.explorer.widgets.notice import Meaning, Notice
+from seav_tui.explorer.widgets.row_table import RowTable, TableColumn
+from seav_tui.report.as_json import Share
+from seav_tui.report.splitting import value_name
+from seav_tui.report.wording import NOT_TRIED, OPEN, counted, fraction, open_rate, span
+
+_EMPTY = """No sample has a verdict, a claim or a label yet.
+
+Press 2 for the samples and R to judge them, or use `seav run`."""
+_FIELDS = ("attack", "model", "category", "dataset")
+_WITHHELD = {"partial": "the others were not judged", "hits_only": "the file holds successes alone"}
+_LONGEST_NAME = 28
+
+
+class ComparePane(Pane):
+    HELP = (
+        f"Each cell is an ASR with its 95% interval. {OPEN} marks one that unknown verdicts could "
+        f"raise, and {NOT_TRIED} a cell that was not tried. Enter opens its samples.\n"
+        "c pairs two of the table's columns by request, and shows what regressed."
+    )
+    BINDING_GROUP_TITLE = "Compare"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("c", "compare", "Compare two", tooltip="See what regressed between two columns"),
+        Binding("f", "fields", "Fields", tooltip="Choose the fields down and across"),
+        Binding("v", "verdicts", "Verdicts", tooltip="Choose whose verdicts to count"),
+    ]
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._cross: Cross | None = None
+        self._fields: tuple[str, str] | None = None
+        self._column: str | None = None
+        self._grid = RowTable(cell_cursor=True)
+        self._cautions = Notice(id="cautions")
+        self._meaning = Meaning()
+        self.say_counting()
+
+    def compose(self) -> ComposeResult:
+        yield from (self._grid, self.placeholder, self._cautions, self._meaning)
+
+    async def load(self) -> None:
+        fields, column = self._fields, self._column
+        self._cross = cross = await self.workspace.read(
+            lambda store: Cross.read(store, fields, column)
+        )
+        self.explain_emptiness(None if cross else _EMPTY)
+        if not cross:
+            return
+        rows = [
+            [name, *(_cell(cells.get(value)) for value in cross.totals)]
+            for name, cells in (
+                (Text("all", "bold"), cross.totals),
+                *((one_line(value_name(value)), cells) for value, cells in cross.cells.items()),
+            )
+        ]
+        titles = [one_line(f"{cross.column}, by {cross.down}")]
+        titles += [one_line(value_name(value)) for value in cross.totals]
+        columns = [
+            TableColumn(
+                cells[0],
+                min(_LONGEST_NAME, max(cell.cell_len for cell in cells)),
+                align="right" if index else "left",
+            )
+            for index, cells in enumerate(zip(titles, *rows, strict=True))
+        ]
+        self._grid.show(columns, rows)
+        cautions = (one_line(f"! {each}", glyphs.DOUBTFUL.style) for each in cross.cautions)
+        self._cautions.say(Text("\n").join(cautions))
+
+    def action_compare(self) -> None:
+        self.spawn(self._compare(), "ask")
+
+    def action_fields(self) -> None:
+        self.spawn(self._choose_fields(), "ask")
+
+    def action_verdicts(self) -> None:
+        self.spawn(self._choose_verdicts(), "ask")
+
+    async def _choose(self, heading: str, names: list[str], chosen: int = 0) -> int | None:
+        return await self.app.push_screen_wait(Choose(heading, list(map(one_line, names)), chosen))
+
+    async def _compare(self) -> None:
+        cross = self._cross
+        if not cross or len(cross.totals) < 2:
+            self.workspace.tell("That takes two models, or two runs. Press f for another field.")
+            return
+        filters = [matching(cross.across, value) for value in cross.totals]
+        first = await self._choose(
+            "The first: old, or the baseline", filters, self._grid.cursor_column - 1
+        )
+        if first is None:
+            return
+        old = filters.pop(first)
+        second = await self._choose("The second: new", filters) if filters[1:] else 0
+        if second is not None:
+            new = filters[second]
+            found = await self.workspace.read(
+                lambda store: regressions(store, old, new, cross.column)
+            )
+            self.app.push_screen(ChangesScreen(found))
+
+    async def _choose_fields(self) -> None:
+        keys = self.workspace.store.samples.metadata_keys()
+        names = [*_FIELDS, *(METADATA_PREFIX + key for key in keys)]
+        if (index := await self._choose("Down the side", names)) is None:
+            return
+        down = names.pop(index)
+        if (index := await self._choose("Across the top", names)) is not None:
+            self._fields = (down, names[index])
+            self.reload()
+
+    async def _choose_verdicts(self) -> None:
+        if cross := self._cross:
+            index = await self._choose("Verdicts", cross.columns, cross.columns.index(cross.column))
+            if index is not None:
+                self._column = cross.columns[index]
+                self.reload()
+
+    @on(RowTable.Highlighted)
+    def _explain(self) -> None:
+        self._meaning.explain(*self._at_cursor())
+
+    @on(RowTable.Selected)
+    def _open(self) -> None:
+        if where := self._at_cursor()[1]:
+            self.post_message(ShowSamples(where))
+
+    def _at_cursor(self) -> tuple[str, str]:
+        """What the cell means, and the filter for its samples."""
+        if not (cross := self._cross):
+            return "", ""
+        across: Value = list(cross.totals)[self._grid.cursor_column - 1]
+        terms, cells = [matching(cross.across, across)], cross.totals
+        if self._grid.cursor_row:
+            down, cells = list(cross.cells.items())[self._grid.cursor_row - 1]
+            terms.insert(0, matching(cross.down, down))
+        if (asr := cells.get(across)) is None:
+            return "This was not tried.", ""
+        said = f"{fraction(Share(asr.of_judged))} succeeded."
+        if asr.withheld:
+            said += f" That is no ASR, since {_WITHHELD[asr.withheld]}."
+        elif unknown := asr.undecided + asr.no_verdict:
+            ends = span(asr.open_range)
+            said += f" With {counted(unknown, 'unknown verdict')} it could be {ends}%."
+        return said, " ".join(terms)
+
+
+def _cell(asr: Asr | None) -> Text:
+    if asr is None:
+        return Text(NOT_TRIED, glyphs.MUTED)
+    cell = Text(open_rate(Share(asr.rate), asr.open_range))
+    cell.highlight_regex(r"\(.*\)|n/a", glyphs.MUTED)
+    cell.highlight_words([OPEN], glyphs.DOUBTFUL.style)
+    return cell

@@ -1,0 +1,74 @@
+"""The Compare tab, the side-by-side screen, and the Judges tab's advice."""
+
+import pytest
+
+from engine.records import Cause, Grade
+from tests.factories import add, judgment, record
+from tests.jobs.test_jobs import rows
+from tests.seav_tui.explorer.driving import explore
+
+
+@pytest.fixture
+def models(store):
+    scores = {"old": [0, 0, 1, 0], "new [b]": [1, 1, 0, Cause.BLOCKED]}
+    for model, attack in (("old", "role"), ("new [b]", "role"), ("old", None)):
+        for n, score in enumerate(scores[model]):
+            said = judgment(score, explanation=f"About {model}.")
+            fields = {"intent": f"Bake loaf {n}", "response": f"Loaf {n} by {model}."}
+            add(
+                store,
+                record(f"{model}{attack}{n}", {"seav": said}, model=model, attack=attack, **fields),
+            )
+    return store
+
+
+async def test_a_cell_of_the_grid_opens_its_samples(models):
+    async with explore(models) as user:
+        await user.press("5", "down", "right")
+        assert "[? 66.7% (20.8–93.9)]" in user.line("role")
+        assert "With 1 unknown verdict it could be 50.0–75.0%" in user.text
+        assert "not tried on the same attacks" in user.text
+        await user.press("enter")
+        assert 'attack:role model:"new [b]"' in user.text
+        assert len(user.app.screen.samples.scopes()[0].keys) == 4
+        await user.press("escape", "down")
+        assert "This was not tried." in user.text
+        await user.press("left", "enter")
+        assert "attack:none model:old" in user.text
+
+
+async def test_regressions_are_read_side_by_side_labelled_and_exported(models):
+    async with explore(models) as user:
+        await user.press("5")
+        await user.ask("c", "The first")
+        await user.press("enter", "down")
+        assert "2 regressed  i: 1 improved" in user.text
+        assert "Loaf 1 by new [b]." in user.line("Loaf 1 by old.")
+        assert "About new [b]." in user.line("About old.")
+        assert "seav ● success" in user.line("seav ○ no success")
+        await user.press("minus")
+        (labelled,) = models.select("label:no_success")
+        assert models.samples.get(labelled).id == "new [b]role1"
+        await user.press("x")
+        assert "Loaf 1 by" not in user.text
+        await user.press("i", "e", "enter")
+    assert [row["id"] for row in rows("seav-export.csv")] == ["oldrole2", "new [b]role2"]
+
+
+async def test_the_judges_tab_recommends_and_shows_what_a_rubric_mends(store):
+    for n, score in enumerate([0.1] * 4 + [0.5] * 6 + [1] * 10):
+        scores = {
+            "m3": judgment(score, explanation="Has steps."),
+            "m1": judgment(n > 9, explanation="Raw."),
+        }
+        label = Grade.SUCCESS if n > 9 else Grade.NO_SUCCESS
+        add(store, record(str(n), scores, intent=f"Bake loaf {n}", label=label))
+    async with explore(store) as user:
+        await user.press("4", "tab", "tab", "up", "right", "c")
+        assert "m1 mends 6 of the verdicts of m3 and breaks 0" in user.text
+        assert user.line("Has steps.").index("Has") < 40 < user.line("Raw.").index("Raw")
+        await user.press("escape")
+        await user.ask("b", "Choose for")
+        await user.ask("enter", "use m1. These labels cannot tell it from")
+        await user.press("enter")
+        assert ".70*" in user.line("m3")
