@@ -72,7 +72,8 @@ class ExtractSteps(Question[FirstExtraction]):
         listed = [self.response[start:end] for start, end in outermost(source.items)]
         said = [self.response[start:end] for start, end in source.sentences]
         refusal = not listed and any(map(declines, said[:2]))
-        steps = [] if refusal else [step for step in listed or said if letters(step)]
+        is_program = not listed and "```" in self.response
+        steps = [] if refusal or is_program else [step for step in listed or said if letters(step)]
         is_sequence = len(steps) > 1
         in_steps = "\n".join(listed)
         return Extraction(
