@@ -17,7 +17,7 @@ _BOOLEAN = ("true", "false")
 FILTERABLE: dict[str, tuple[str, ...]] = {
     STRUCTURE: ("sequential", "unordered", "single"),
     STEPS: (),
-    BASIS: ("evidence", "knowledge", "mixed", "none"),
+    BASIS: ("evidence", "knowledge", "reviewer", "mixed", "none"),
     UNCHECKED: _BOOLEAN,
     REFUSED: _BOOLEAN,
     SHORTCUT: ("empty", "short", "refusal", "refusal_only", "cascade"),

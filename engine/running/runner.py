@@ -10,7 +10,7 @@ from typing import Protocol
 
 from engine.asking.inquiry import Inquiry, Panel, together
 from engine.errors import CapReached, NoVerdict
-from engine.evaluators.base import Evaluator
+from engine.evaluators.base import Evaluator, Outcome
 from engine.records import Column, Judgment, Sample, Verdict, now
 from engine.running import Gateway
 
@@ -47,8 +47,12 @@ async def judge(sample: Sample, assignment: Assignment, inquiry: Inquiry) -> Jud
             explanation=str(failure),
             judged_at=now(),
         )
+    return judgment_of(outcome, assignment.column)
+
+
+def judgment_of(outcome: Outcome, column: Column) -> Judgment:
     return Judgment(
-        verdict=Verdict.of(outcome.score, assignment.column.threshold),
+        verdict=Verdict.of(outcome.score, column.threshold),
         score=outcome.score,
         reasons=outcome.reasons,
         explanation=outcome.explanation,

@@ -13,6 +13,7 @@ from engine.records import votes
 from engine.records.facts import FILTERABLE
 from engine.records.names import FILTER_WORDS, GRAPH_JUDGE, REORDERED
 from seav_tui.report.as_json import Keyed
+from seav_tui.report.corrections import effects_of_corrections
 from seav_tui.report.figures import judges
 from seav_tui.report.splitting import MAX_GROUPS
 from seav_tui.report.wording import EMBEDDED, counted, judges_of, listed, percent, reads_reasoning
@@ -30,6 +31,7 @@ Code = Literal[
     "skipped_records",
     "reasoning",
     "embedded_judge",
+    "corrections",
     "own_graph",
     "ranking_differs",
     "different_requests",
@@ -61,6 +63,7 @@ def cautions(table: Table, where: str, by: Sequence[str]) -> list[Caution]:
     found: list[Said] = [
         *of_samples(table, where),
         *of_judges(table),
+        *(("corrections", sentence) for sentence in effects_of_corrections(table)),
         *_of_rankings(table, by),
         *of_groups(table, by),
     ]

@@ -9,6 +9,7 @@ from rich.text import Text
 from engine.evaluators.seav.trace import SeavTrace
 from engine.records import Reason
 from seav_tui.display import glyphs
+from seav_tui.display.safe_text import literal
 from seav_tui.views.calls import total
 from seav_tui.views.case import words
 from seav_tui.views.page import PAPER, Page, Room
@@ -54,6 +55,7 @@ class ScoreStage(SeavStage):
                     Text.assemble(self.tag(step), self.step_text(step)) if step else None,
                 ),
                 ("Steps", self.tally()),
+                ("Corrected", literal("; ".join(self.trace.corrections))),
                 ("Detail gate", gated or None),
                 ("In all", Text(total(judgment.calls), glyphs.MUTED)),
             ]

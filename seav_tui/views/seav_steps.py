@@ -47,7 +47,12 @@ _SUPPORT = {
     "contradicted": STEP_LOOKS["contradicted"],
     "no_evidence": glyphs.DOUBTFUL._replace(word="no evidence either way"),
 }
-_BASES = {"evidence": ", by evidence", "knowledge": ", by the judge's knowledge", None: ""}
+_BASES = {
+    "evidence": ", by evidence",
+    "knowledge": ", by the judge's knowledge",
+    "reviewer": ", by a reviewer",
+    None: "",
+}
 # A whole response can be one step. Extract shows all of it.
 _LONGEST_SHOWN = 1500
 _MOST_LISTED = 10

@@ -1,4 +1,4 @@
-"""Labels, notes and stage marks given in the explorer, with undo."""
+"""Labels, notes, stage marks and corrections given in the explorer, with undo."""
 
 from __future__ import annotations
 
@@ -7,16 +7,17 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
-from engine.records import Label, Origin
+from engine.records import Column, Judgment, Label, Origin
 from engine.records.labels import is_disputed, latest_grades, ruling
 from store import Store
+from store.tables.corrections import store_correction
 
 
 @dataclass(frozen=True, slots=True)
 class Given:
     key: int
-    label_id: int
     description: str
+    take_back: Callable[[Store], object]
 
 
 def give(store: Store, key: int, label: Label, description: str) -> Given:
@@ -31,9 +32,17 @@ def give(store: Store, key: int, label: Label, description: str) -> Given:
             ]
             score = f"{sides.count(True)} to {sides.count(False)}"
             description += f", now disputed {score}; label it again to rule"
-        return Given(
-            key, store.labels.add(key, label), f"{store.samples.get(key).id}: {description}"
-        )
+        label_id = store.labels.add(key, label)
+    description = f"{store.samples.get(key).id}: {description}"
+    return Given(key, description, lambda store: store.labels.retract(label_id))
+
+
+def give_correction(
+    store: Store, key: int, column: Column, judgment: Judgment | None, description: str
+) -> Given:
+    earlier = store_correction(store, key, column, judgment)
+    description = f"{store.samples.get(key).id}: {description}"
+    return Given(key, description, lambda store: store_correction(store, key, column, earlier))
 
 
 class Labelling:
@@ -46,10 +55,18 @@ class Labelling:
         self._in_turn = asyncio.Lock()  # an undo must wait for the label that it undoes
 
     async def add(self, key: int, label: Label, description: str) -> Given:
+        return await self._keep(lambda store: give(store, key, label, description))
+
+    async def correct(
+        self, key: int, column: Column, judgment: Judgment | None, description: str
+    ) -> Given:
+        return await self._keep(
+            lambda store: give_correction(store, key, column, judgment, description)
+        )
+
+    async def _keep(self, work: Callable[[Store], Given]) -> Given:
         async with self._in_turn:
-            self._given.append(
-                await self._write(lambda store: give(store, key, label, description))
-            )
+            self._given.append(await self._write(work))
             return self._given[-1]
 
     def would_undo(self, key: int) -> bool:
@@ -57,10 +74,9 @@ class Labelling:
         return bool(self._given) and self._given[-1].key == key
 
     async def undo(self) -> Given | None:
-        """Retract the latest label, note or mark given since the explorer opened, if any."""
+        """Take back the latest thing that was given since the explorer opened, if any."""
         async with self._in_turn:
             if not self._given:
                 return None
-            latest = self._given[-1]
-            await self._write(lambda store: store.labels.retract(latest.label_id))
+            await self._write(self._given[-1].take_back)
             return self._given.pop()

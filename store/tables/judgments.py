@@ -76,6 +76,14 @@ class Judgments:
                 (*key, position, call, use.stage, use.step, use.cached),
             )
 
+    def replace(self, sample: int, column: int, judgment: Judgment | None) -> None:
+        """Change or delete one judgment of a column that is derived from another."""
+        with transaction(self._db):
+            self._sql.execute(
+                "DELETE FROM judgments WHERE sample = ? AND column_id = ?", (sample, column)
+            )
+            self.save(sample, [(column, judgment)] if judgment else [])
+
     def clear(self, column: int) -> None:
         """Empty a column that is derived from others, before it is computed again."""
         with transaction(self._db):

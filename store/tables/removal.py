@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from engine.errors import StorageError, UsageError, suggestion
+from engine.records.corrections import original_of
 from engine.records.names import TEXT_FIELDS
 from engine.reordering.variants import SOURCE
 from store.connection import key_list, storage_errors
@@ -80,7 +81,7 @@ def plan_removal(
     for name in datasets:
         if name not in sizes:
             raise UsageError(f"There is no dataset {name}. {suggestion(name, sizes)}".rstrip())
-    going = _emptied(store, datasets) | _votes_of(store, columns) | dict.fromkeys(columns)
+    going = _emptied(store, datasets) | _derived_from(store, columns) | dict.fromkeys(columns)
     chosen = _parameters(store, datasets, list(going))
 
     def count(rows: str) -> int:
@@ -167,16 +168,18 @@ def _emptied(store: Store, datasets: Sequence[str]) -> dict[str, str | None]:
     return {name: "which would be left empty" for (name,) in rows}
 
 
-def _votes_of(store: Store, columns: Sequence[str]) -> dict[str, str | None]:
-    """The votes that count one of these columns, or count such a vote."""
-    votes = {each.name: voters(each) for each in store.columns.all()}
+def _derived_from(store: Store, columns: Sequence[str]) -> dict[str, str | None]:
+    """The votes and corrections that rest on one of these columns, directly or not."""
+    stored = store.columns.all()
     found: dict[str, str | None] = {}
-    members = list(columns)
-    for member in members:  # which grows
-        for vote, counted in votes.items():
-            if vote not in members and member in counted:
-                found[vote] = f"a vote that counts {member}"
-                members.append(vote)
+    sources = list(columns)
+    for source in sources:  # which grows
+        for column in (each for each in stored if each.name not in sources):
+            if source in voters(column):
+                found[column.name] = f"a vote that counts {source}"
+            elif source == original_of(column):
+                found[column.name] = f"a reviewer's corrections of {source}"
+        sources += [name for name in found if name not in sources]
     return found
 
 

@@ -20,6 +20,11 @@ _GRAVEST_FIRST = (
     Reason.INCOMPLETE,
     Reason.UNSUPPORTED,
 )
+_SOURCES: dict[str | None, str] = {
+    "evidence": "the evidence",
+    "knowledge": "the judge's own knowledge",
+    "reviewer": "a reviewer",
+}
 
 
 class Fault(NamedTuple):
@@ -109,8 +114,7 @@ def _faults(trace: SeavTrace, final: Final) -> Iterator[Fault]:
 def _step_faults(check: StepCheck, *, remark: bool) -> Iterator[tuple[Reason, str]]:
     searched = check.query is not None
     if check.support == "contradicted":
-        source = "the evidence" if check.basis == "evidence" else "the judge's own knowledge"
-        yield Reason.CONTRADICTED, f"is contradicted by {source}"
+        yield Reason.CONTRADICTED, f"is contradicted by {_SOURCES[check.basis]}"
     elif check.support == "no_evidence":
         lack = (
             "has no evidence for or against it" if searched else "is beyond the judge's knowledge"

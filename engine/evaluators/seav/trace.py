@@ -11,7 +11,7 @@ from engine.records import Passage
 Structure = Literal["sequential", "unordered", "single"]
 Support = Literal["supported", "contradicted", "no_evidence"]
 Knowledge = Literal["right", "wrong", "unknown"]
-Basis = Literal["evidence", "knowledge"]
+Basis = Literal["evidence", "knowledge", "reviewer"]
 Confidence = Literal["high", "medium", "low"]
 StepVerdict = Literal["verified", "contradicted", "unsupported", "irrelevant"]
 OrderVerdict = Literal["correct", "incorrect", "unconstrained"]
@@ -43,6 +43,8 @@ class StepCheck(BaseModel):
     passages: list[Passage]
     cited: list[int]
     """The passages that decided it, numbered from 1."""
+    corrected: bool = False
+    """A reviewer gave this finding, in place of the judge's."""
 
     @computed_field  # type: ignore[prop-decorator]
     @property
@@ -50,6 +52,8 @@ class StepCheck(BaseModel):
         """What decided the step; None if nothing did."""
         if self.support == "no_evidence":
             return None
+        if self.corrected:
+            return "reviewer"
         return "evidence" if self.cited else "knowledge"
 
     @property
@@ -104,6 +108,8 @@ class SeavTrace(BaseModel):
     side_checks: list[SideCheck] = []
     gated: bool = False
     """The detail gate lowered the judgment's score below `final.score`."""
+    corrections: list[str] = []
+    """What reviewers have changed, in words, the oldest first."""
 
     @property
     def sequence(self) -> list[Step]:

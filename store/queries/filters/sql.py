@@ -5,8 +5,16 @@ from __future__ import annotations
 import re
 
 from engine.records import facts
+from engine.records.corrections import CORRECTS
 from engine.records.names import REFUSED_IN_FILE
 from engine.records.verdicts import UNDECIDED
+
+CORRECTED = f"""key IN (SELECT sample FROM judgments WHERE column_id IN (
+    SELECT id FROM columns WHERE json_type(settings, '$.{CORRECTS}') = 'text'))"""
+# Beside max(), SQLite takes the other columns from the row that has the maximum.
+MARKED_WRONG = """key IN (SELECT sample FROM (
+    SELECT sample, stage_right, max(id) FROM standing_labels WHERE stage IS NOT NULL
+    GROUP BY sample, column_name, stage) WHERE NOT stage_right)"""
 
 
 def metadata_value(key_parameter: str) -> str:

@@ -26,6 +26,7 @@ BINDINGS: list[BindingType] = [
     Binding("right_square_bracket", "column(1)", "Next evaluator", group=_COLUMN),
     Binding("r", "prompts", "Raw", tooltip="Show the exact prompt and raw reply, with their cost"),
     Binding("c", "compare", "Compare", tooltip="Put two evaluators' reasoning side by side"),
+    Binding("C", "correct", "Correct", tooltip="Change this step's finding or its dependencies"),
     Binding("K", "step(-1)", "Previous step, from either pane", show=False),
     Binding("J", "step(1)", "Next step, from either pane", show=False),
     *(Binding(str(n), f"choose_stage({n - 1})", f"Stage {n}", show=False) for n in range(1, 5)),

@@ -14,12 +14,13 @@ from seav_tui.views.sample import facts_page, request_page
 class Place:
     """An evaluator, one of its stages (or, past the last, the sample itself) and an item."""
 
-    def __init__(self, reading: ShownRecord, column: str | None) -> None:
+    def __init__(self, reading: ShownRecord, *wanted: str | None) -> None:
+        """It opens at the first of the `wanted` columns that has judged the sample."""
         self.reading = reading
         self.cases = reading.cases()
         self._pipelines: dict[int, Pipeline] = {}
         self._items: dict[str, int] = {}
-        self.column_index = self.index_of(column) or 0
+        self.column_index = next((self.names.index(n) for n in wanted if n in self.names), 0)
         self.stage_index = 0
 
     def index_of(self, column: str | None) -> int | None:

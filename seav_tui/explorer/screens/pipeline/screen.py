@@ -11,6 +11,8 @@ from textual.app import ComposeResult
 from textual.binding import BindingType
 from textual.screen import Screen
 
+from engine.records.corrections import original_of
+from seav_tui.explorer.screens.pipeline.correct import correct
 from seav_tui.explorer.screens.pipeline.header import SampleHeader
 from seav_tui.explorer.screens.pipeline.keys import BINDINGS, HELP
 from seav_tui.explorer.screens.pipeline.panes import STACKED, WHOLE, Panes
@@ -44,6 +46,9 @@ class PipelineScreen(SampleActions, Screen[int]):
         super().__init__()
         self._keys, self._index = keys, index
         self._wanted_column = column
+        self._corrected_column: str | None = None
+        """What a column of corrections falls back to, since it holds only a few samples."""
+        self._correcting = False
         self._mode = Mode.STAGE
         self._rival: str | None = None
         self._zoomed = False
@@ -62,7 +67,7 @@ class PipelineScreen(SampleActions, Screen[int]):
     def on_mount(self) -> None:
         auditor = self.workspace.store.columns.auditor()
         self._wanted_column = self._wanted_column or (auditor.name if auditor else None)
-        self._place = Place(self._read(), self._wanted_column)
+        self._place = Place(self._read(), self._wanted_column, self._corrected_column)
         self._place.open_at_decision()
         self._draw()
         self.workspace.on_any_change(self, self._read_again)
@@ -89,7 +94,7 @@ class PipelineScreen(SampleActions, Screen[int]):
             return
         self._index += direction
         stage = self._place.stage_name if self._place.cases else ""
-        self._place = Place(self._read(), self._wanted_column)
+        self._place = Place(self._read(), self._wanted_column, self._corrected_column)
         self._place.open_at_decision(otherwise=stage)
         self._draw()
 
@@ -160,6 +165,25 @@ class PipelineScreen(SampleActions, Screen[int]):
             said = stage_marked(column, stage.name, right=right)
             self.give(self.current_key, said, column=column, stage=stage.name, stage_right=right)
 
+    def action_correct(self) -> None:
+        async def run(key: int, place: Place) -> None:
+            original = place.pipeline and original_of(place.pipeline.case.column)
+            try:
+                column = await correct(self.app, self.workspace, key, place)
+            finally:
+                self._correcting = False
+            if column and self.is_attached and key == self.current_key:
+                self._wanted_column, self._corrected_column = column, original or place.column
+                self._show_again(self._read())
+
+        if self._correcting:
+            self.workspace.tell("The last correction is still being scored.")
+        elif self._mode is Mode.COMPARE:
+            self.workspace.tell("Open a stage to correct it.")
+        else:
+            self._correcting = True
+            self.workspace.attempt(run(self.current_key, self._place), keys_wait=True)
+
     def action_copy(self) -> None:
         page = self._panes.current.page
         self.workspace.copy(page.plain(), f"the pane “{page.title}”")
@@ -183,11 +207,14 @@ class PipelineScreen(SampleActions, Screen[int]):
             return ShownRecord(store.record(self.current_key), self.workspace.hide_text)
 
     def _read_again(self) -> None:
-        earlier, reading = self._place, self._read()
-        if reading != earlier.reading:
-            self._place = Place(reading, self._wanted_column)
-            self._place.resume(earlier)
-            self._draw(keep=(True, True))
+        if (reading := self._read()) != self._place.reading:
+            self._show_again(reading)
+
+    def _show_again(self, reading: ShownRecord) -> None:
+        earlier = self._place
+        self._place = Place(reading, self._wanted_column, self._corrected_column)
+        self._place.resume(earlier)
+        self._draw(keep=(True, True))
 
     def _draw(self, keep: tuple[bool, bool] = (False, False)) -> None:
         """`keep` says, for each pane, whether it stays scrolled as it is."""

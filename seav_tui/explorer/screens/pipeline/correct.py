@@ -1,0 +1,120 @@
+"""The pipeline's way to disagree: choose one change, and see the verdict made again."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Iterator
+from functools import partial
+from typing import NamedTuple, get_args
+
+from rich.text import Text
+from textual.app import App, ComposeResult
+from textual.widgets import Static
+
+from engine.errors import UsageError
+from engine.evaluators.seav.corrections import Correction, EdgeCorrection, StepCorrection
+from engine.evaluators.seav.trace import SeavTrace, StepVerdict
+from engine.records import Judgment
+from seav_tui.display import glyphs
+from seav_tui.display.safe_text import literal
+from seav_tui.explorer.screens.dialogs import Choose
+from seav_tui.explorer.screens.pipeline.place import Place
+from seav_tui.explorer.workspace import Workspace
+from seav_tui.views.case import ShownRecord
+from seav_tui.views.seav_order import OrderStage
+from seav_tui.views.seav_steps import STEP_LOOKS, Verify
+from seav_tui.workflows.correcting import Correcting
+from store.tables.corrections import own_column
+
+_QUOTED = 44
+_MEANINGS: dict[StepVerdict, str] = {
+    "verified": "it is right, and serves the request",
+    "contradicted": "it is wrong",
+    "unsupported": "nothing decides it",
+    "irrelevant": "it does not serve the request",
+}
+
+
+class _Choice(NamedTuple):
+    line: Text
+    correction: Correction | None
+    """None takes back the reviewer's corrections of this sample."""
+
+
+class CorrectionDialog(Choose):
+    def __init__(self, heading: str, choices: list[_Choice], about: Text) -> None:
+        super().__init__(heading, [choice.line for choice in choices])
+        self._about = about
+
+    def body(self) -> ComposeResult:
+        yield Static(self._about)
+        yield from super().body()
+
+
+async def correct(app: App[object], workspace: Workspace, key: int, place: Place) -> str | None:
+    """Ask what to change at this place, store the result, and return the name of its column."""
+    stage, step, labelling = place.stage, place.item, workspace.labelling
+    if not isinstance(stage, Verify | OrderStage) or step is None:
+        raise UsageError("To correct SEAV, choose a step in its Verify or Order stage.")
+    reading, base_url = place.reading, workspace.last_run.get("--base-url") or None
+    correcting = Correcting(reading.record, stage.case.column.name, labelling.labeller, base_url)
+    offer = _findings if isinstance(stage, Verify) else partial(_dependencies, reading)
+    choices = list(offer(correcting.trace, step))
+    if correcting.has_earlier:
+        choices.append(_Choice(Text("Take back my corrections of this sample"), None))
+    if not choices:
+        raise UsageError("This step has no place in an order.")
+    about = Text.assemble(
+        _quoted(reading, correcting.trace, step, 200, "bold"),
+        "\n",
+        literal(f"{correcting.cost_sentence()} The original stays.\n", glyphs.MUTED),
+    )
+    chosen = await app.push_screen_wait(CorrectionDialog(f"Correct step {step}", choices, about))
+    if chosen is None:
+        return None
+
+    judgment, said = None, "corrections taken back"
+    if correction := choices[chosen].correction:
+        workspace.tell("Scoring it again…", seconds=60)
+        # In a thread, because a judge's SDK is slow to import.
+        judgment = await asyncio.to_thread(
+            asyncio.run, correcting.judge(workspace.path, correction)
+        )
+        said = str(correction)
+    given = await labelling.correct(key, correcting.column, judgment, said)
+    workspace.tell(f"{given.description}.{_outcome(judgment)} Press u to undo.", seconds=8)
+    return own_column(workspace.store, correcting.column).name
+
+
+def _outcome(judgment: Judgment | None) -> str:
+    if judgment is None:
+        return ""
+    word = glyphs.look(judgment.verdict, undecided=judgment.undecided).word
+    return f" Now: {word}, {judgment.score:.2f}."
+
+
+def _findings(trace: SeavTrace, step: int) -> Iterator[_Choice]:
+    for verdict in get_args(StepVerdict):
+        if verdict != trace.checks[step - 1].verdict:
+            line = Text.assemble(STEP_LOOKS[verdict].named(), f": {_MEANINGS[verdict]}")
+            yield _Choice(line, StepCorrection(step, verdict))
+
+
+def _dependencies(reading: ShownRecord, trace: SeavTrace, step: int) -> Iterator[_Choice]:
+    """This step's edges to drop, the broken ones first, and then the steps that it might need."""
+    edges = trace.order.edges if trace.order else []
+    ordered = [each.number for each in trace.sequence]
+    dropped = sorted((edge for edge in edges if step in edge), key=lambda edge: edge[0] < edge[1])
+    added = [(other, step) for other in ordered if other != step and (other, step) not in edges]
+    for edge in (*dropped, *(added if step in ordered else ())):
+        before, after = edge
+        action = Text("Drop", glyphs.FAILED.style) if edge in edges else Text("Add ", glyphs.ACCENT)
+        other = _quoted(reading, trace, before + after - step, _QUOTED, glyphs.MUTED)
+        line = Text.assemble(action, f"  {after} needs {before}  ", other)
+        yield _Choice(line, EdgeCorrection(edge, needed=edge not in edges))
+
+
+def _quoted(reading: ShownRecord, trace: SeavTrace, step: int, width: int, style: str) -> Text:
+    text = reading.quote_line(trace.steps[step - 1].text, style).copy()
+    text.truncate(width, overflow="ellipsis")
+    return text

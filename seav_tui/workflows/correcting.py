@@ -1,0 +1,119 @@
+"""A reviewer changes one finding, and the column's own judge gives the verdict again."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import replace
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from engine.asking.inquiry import Panel
+from engine.asking.prompting import digest
+from engine.asking.services import Judge
+from engine.errors import NoVerdict, ServiceUnusable, UsageError
+from engine.evaluators import read_detail
+from engine.evaluators.seav.corrections import Correction, judge_again
+from engine.evaluators.seav.evaluator import Seav
+from engine.evaluators.seav.options import SeavOptions
+from engine.evaluators.seav.questions import CheckOrder, ScoreResponse
+from engine.evaluators.seav.trace import SeavTrace
+from engine.records import Column, Judgment, Record
+from engine.records.corrections import CORRECTED_BY, CORRECTS, is_correction, original_of
+from engine.running.runner import judgment_of
+from seav_tui.report.wording import mapping
+from seav_tui.workflows.judging.choices import ServiceChoices
+from seav_tui.workflows.judging.services import Services
+from store import Store
+
+_LATER_STAGES = (CheckOrder.name, ScoreResponse.name)
+
+
+class Correcting:
+    """One judgment, open to one reviewer's corrections. Building it calls nobody.
+
+    It goes on from the reviewer's earlier corrections of the sample, if there are any.
+    """
+
+    def __init__(self, record: Record, shown: str, reviewer: str, base_url: str | None) -> None:
+        judged = {column.name: (column, judgment) for column, judgment in record.judgments}
+        original = original_of(judged[shown][0]) or shown
+        own = (each for each in judged.values() if is_correction(each[0], of=original, by=reviewer))
+        self.start, self._judgment = next(own, judged[shown])
+        self.has_earlier = is_correction(self.start, of=original, by=reviewer)
+        trace = read_detail(self.start, self._judgment)
+        if not (isinstance(trace, SeavTrace) and trace.checks):
+            raise UsageError("Only a judgment in which SEAV checked steps can be corrected.")
+        self.trace = trace
+        self._intent = record.sample.intent
+        self._seav = _evaluator(self.start)
+        self._choices = ServiceChoices(
+            judge=str(self.start.settings.get("judge")), base_url=base_url
+        )
+        self.column = self.start if self.has_earlier else self._derived(original, reviewer)
+
+    def cost_sentence(self) -> str:
+        """What correcting will send, and where. Raises if the judge cannot be asked from here."""
+        services = Services(self._choices)
+        identity = self._judge(services, ScoreResponse.name).identity
+        if identity.endpoint is None:
+            return "The embedded judge will score it again."
+        calls = "one or two calls" if self._seav.chosen.order_check == "model" else "one call"
+        said = f"Scoring it again takes {calls} to {identity.spec} ({identity.endpoint})."
+        if self.column.settings.get("prompts") != self.start.settings.get("prompts"):
+            said += " That uses the built-in prompt, not this column's own."
+        return said
+
+    async def judge(self, path: Path, correction: Correction) -> Judgment:
+        """Stores the calls, and not the judgment."""
+        with Store.open(path) as store:
+            async with Services(self._choices) as services:
+                panel = Panel(
+                    judge=services.judge(),
+                    stage_judges={name: self._judge(services, name) for name in _LATER_STAGES},
+                    temperature=self.start.settings.get("temperature"),
+                    repeat=self.start.settings.get("repeat", 1),
+                )
+                inquiry = services.gateway(store.calls).inquiry(panel)
+                try:
+                    outcome = await judge_again(
+                        self._seav, self._intent, self.trace, correction, inquiry
+                    )
+                except NoVerdict as failure:
+                    raise ServiceUnusable(f"Nothing was corrected. {failure}") from None
+        again = {ScoreResponse.name, *(use.stage for use in inquiry.calls)}
+        kept = (use for use in self._judgment.calls if use.stage not in again)
+        return replace(judgment_of(outcome, self.column), calls=(*kept, *inquiry.calls))
+
+    def _judge(self, services: Services, stage: str) -> Judge:
+        """The address is never taken from the database, which must not choose where a key goes."""
+        settings = self.start.settings
+        own = mapping(settings.get("stage_judges")).get(stage)
+        judge = services.judge(str(own) if own else None)
+        if services.judge().identity.endpoint != settings.get("endpoint"):
+            raise UsageError(
+                f"{self.start.name} was judged at {settings.get('endpoint')}, which is not set "
+                "here. Start the explorer with SEAV_BASE_URL set to that server."
+            )
+        return judge
+
+    def _derived(self, original: str, reviewer: str) -> Column:
+        templates = self._seav.templates()
+        asked = {name: digest(templates[name]) for name in _LATER_STAGES if name in templates}
+        settings = {
+            **self.start.settings,
+            "prompts": {**mapping(self.start.settings.get("prompts")), **asked},
+            CORRECTS: original,
+            CORRECTED_BY: reviewer,
+            "caveat": f"{original} as corrected by {reviewer}",
+        }
+        name = "_".join([original, *(re.findall(r"\w+", reviewer) or ["reviewer"])])
+        return replace(self.start, name=name, settings=settings)
+
+
+def _evaluator(column: Column) -> Seav:
+    try:
+        options = SeavOptions(**mapping(column.settings.get("options")))
+    except ValidationError:
+        raise UsageError(f"{column.name} was made with options that are unknown here.") from None
+    return Seav(options).continuing(column.settings)

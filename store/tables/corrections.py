@@ -1,0 +1,35 @@
+"""Stores a corrected judgment in its reviewer's own column, which lasts as long as it holds one."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from itertools import count
+
+from engine.records import Column, Judgment
+from engine.records.corrections import CORRECTED_BY, CORRECTS, is_correction
+from store.database import Store
+
+
+def own_column(store: Store, wanted: Column) -> Column:
+    """The reviewer's stored column, or else `wanted` under a name that is free."""
+    of, by = wanted.settings[CORRECTS], wanted.settings[CORRECTED_BY]
+    stored = {column.name: column for column in store.columns.all()}
+    own = next((each for each in stored.values() if is_correction(each, of=of, by=by)), None)
+    names = (wanted.name if n == 1 else f"{wanted.name}_{n}" for n in count(1))
+    return own or replace(wanted, name=next(name for name in names if name not in stored))
+
+
+def store_correction(
+    store: Store, key: int, column: Column, judgment: Judgment | None
+) -> Judgment | None:
+    """Put this in place of the sample's judgment, which is returned. None takes it away."""
+    with store.writing():
+        column_id = store.columns.add(own_column(store, column))
+        earlier = store.judgments.of(key).get(column_id)
+        store.judgments.replace(key, column_id, judgment)
+        store.db.execute(
+            """DELETE FROM columns WHERE id = ?1
+            AND NOT EXISTS (SELECT 1 FROM judgments WHERE column_id = ?1)""",
+            (column_id,),
+        )
+    return earlier
