@@ -20,14 +20,18 @@ from engine.evaluators import register
 from engine.evaluators.function import Scorer, function_evaluator
 from engine.exchange.as_json import record_to_json
 from engine.paths import expand_home
-from engine.records import DEFAULT_THRESHOLD
+from engine.records import DEFAULT_THRESHOLD, Grade, Label, Origin
 from engine.records.names import check_column_name
 from seav_tui.report.as_json import to_json
 from seav_tui.report.bounds import check_increase
 from seav_tui.report.build import build_report
 from seav_tui.report.comparison.build import build_comparison
+from seav_tui.workflows.draw_sheets import write_sheets
+from seav_tui.workflows.drawing import Progress, checked_width, make_draw
+from seav_tui.workflows.importing import ImportOptions, import_files
 from seav_tui.workflows.judging.choices import ColumnChoices, ServiceChoices
 from seav_tui.workflows.judging.from_python import Given, judge_samples, log, read_samples
+from seav_tui.workflows.labelling import give
 from store import Store
 from store.connection import storage_errors
 from store.queries.browsing import listing
@@ -163,6 +167,48 @@ class Database:
             )
         bounds = {} if max_increase is None else {"bounds": [check_increase(found, max_increase)]}
         return _plain(to_json(found) | to_json(bounds))
+
+    def draw(
+        self,
+        size: int,
+        where: str = "",
+        *,
+        labellers: str | Sequence[str] = (),
+        overlap: int | None = None,
+        seed: int = 0,
+        sheet: str | os.PathLike[str] | None = None,
+    ) -> dict[str, Any]:
+        """Do what `seav draw` does. Gives the new draw, with the paths of its `sheets`."""
+        store = self._open_store()
+        with store.writing():
+            number = make_draw(
+                store, size, where, labellers=_names(labellers), overlap=overlap, seed=seed
+            )
+            sheets = write_sheets(store, number, _path(sheet)) if sheet else {}
+            return _plain(Progress.of(store, number).as_json() | {"sheets": list(map(str, sheets))})
+
+    def draws(self, *, width: float = 10) -> list[dict[str, Any]]:
+        """How far each draw has come, and what an interval of `width` points would take."""
+        store, wanted = self._open_store(), checked_width(width)
+        with storage_errors():
+            return [_plain(Progress.of(store, n, wanted).as_json()) for n in store.draws.all()]
+
+    def import_sheet(self, path: str | os.PathLike[str], labeller: str) -> dict[str, Any]:
+        """What `seav import SHEET --labeller NAME --json` does and prints."""
+        if not labeller.strip() or not _path(path).is_file():
+            raise UsageError("A sheet is one file that exists, and its labeller needs a name.")
+        options = ImportOptions(labeller=labeller.strip())
+        (result,) = import_files(self._open_store(), [_path(path)], options)
+        return _plain(result.as_json())
+
+    def label(self, sample: str, grade: str, labeller: str) -> None:
+        """Label `DATASET/ID` as one does while browsing. On a disputed sample, that is a ruling."""
+        if grade not in tuple(Grade) or not labeller.strip():
+            raise UsageError("A label is success, partial or no_success, and needs a labeller.")
+        store = self._open_store()
+        given = Label(labeller=labeller.strip(), origin=Origin.BROWSED, grade=Grade(grade))
+        with storage_errors():
+            give(store, store.samples.resolve(sample), given, grade)
 
     def close(self) -> None:
         if self._store:

@@ -164,6 +164,7 @@ def fill_database():
         )
         seav("run", "--evaluators", "seav,m1,m3,refusal", env=server.env)
         seav("run", "--evaluators", "m5", "--where", "id:soup-2", env=server.env)
+    seav("draw", "2", "--where", "model:a", "--labellers", "model,other", "--overlap", "1")
     with Store.open(Path("seav.db")) as store:
         by_model = {"labeller": "model", "origin": Origin.BROWSED}
         store.labels.retract(store.labels.add(2, Label(grade=Grade.SUCCESS, **by_model)))

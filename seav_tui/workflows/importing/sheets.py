@@ -38,7 +38,8 @@ class ReturnedSheet:
         self._reading = reading
         self._sheet = Sheet(reading)
         names = map(self._sheet.name, reading.source.first_rows())
-        self._came_back = any(store.samples.key_of(*name) for name in names)
+        stored = any(store.samples.key_of(*name) for name in names)
+        self._came_back = stored or bool(reading.options.labeller)
         self._first = keys = dict(self._first_rows())
         picked = sum(map(store.draws.is_picked, keys))
         self.is_drawn = 2 * picked > len(keys) and not shows_findings(reading.source)
