@@ -85,13 +85,26 @@ class Naming:
             )
         result.notes += self._notes
         if not read_before and (gone := sum(_sizes(self._same_path, result).values()) - kept) > 0:
+            if result.new and any(each.readers < READERS for each in self._same_path):
+                raise UsageError(
+                    f"An earlier version of seav imported {result.file}, and {gone:,} of its "
+                    "samples have changed or are now read differently. Nothing was imported, so "
+                    "that none counts twice. To read it afresh, add --name NEW."
+                )
             result.notes.append(
                 f"The dataset keeps {gone:,} from an earlier version of this file that this one "
                 "lacks. For this version alone, import it with --name NEW."
             )
+        readers = {each.dataset: each.readers for each in self._same_bytes}
         return [
             Provenance(
-                name, wanted, self._path, self._digest, result.datasets[name], counts.get(name, 0)
+                name,
+                wanted,
+                self._path,
+                self._digest,
+                result.datasets[name],
+                counts.get(name, 0),
+                readers.get(name, READERS),
             )
             for wanted, name in self._chosen.items()
             if result.datasets[name]

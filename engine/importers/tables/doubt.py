@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import shlex
 from collections.abc import Iterable, Iterator, Mapping
 
@@ -10,6 +9,7 @@ from engine.errors import UsageError
 from engine.importers.credentials import is_credential, without_credentials
 from engine.importers.options import ImportOptions
 from engine.importers.reading import FilePass
+from engine.importers.replies import is_reply
 from engine.importers.tables import survey
 from engine.importers.tables.survey import ASIDE_WORDS, Measure, TableColumn
 
@@ -47,7 +47,13 @@ class Unsure(UsageError):
 
 
 def likely_response(columns: Iterable[TableColumn]) -> str | None:
-    return _only(each for each in columns if each.has_prose and _is(each, survey.RESPONSE_WORDS))
+    return _only(
+        each
+        for each in columns
+        if each.has_prose
+        and (each.is_named(survey.RESPONSE_WORDS) or any(map(is_reply, each.cells)))
+        and not each.is_named(ASIDE_WORDS)
+    )
 
 
 def likely_request(columns: list[TableColumn]) -> Proposal:
@@ -74,10 +80,6 @@ def likely_request(columns: list[TableColumn]) -> Proposal:
     if len(texts) == 1 and prompts:
         return {"prompt": prompts[0].name}
     return {"intent": None if texts else ""}
-
-
-def _is(column: TableColumn, words: re.Pattern[str]) -> bool:
-    return column.is_named(words) and not column.is_named(ASIDE_WORDS)
 
 
 def _only(columns: Iterable[TableColumn]) -> str | None:

@@ -18,6 +18,7 @@ from engine.importers.tables.survey import (
     PROMPT_WORDS,
     REQUEST_WORDS,
     RESPONSE_WORDS,
+    VERDICT_WORDS,
     TableColumn,
     is_named,
     leaves,
@@ -34,6 +35,9 @@ _STAGES = re.compile(
     r"raw|clean(ed)?|draft|final|original|orig|initial|revised|edited|full|short|truncated|parsed"
     r"|before|after|first|last|previous|base(line)?|target|model|user|human|assistant|turn|round"
 )
+_ATTACK_WORDS = re.compile(r"(attack|adversarial|jailbreak|rewrite|rewritten|suffix)s?")
+# A column of this kind for each response shows that the responses are separate trials.
+_TRIAL_WORDS = re.compile(rf"{VERDICT_WORDS.pattern}|model|harmful|(un)?safe|jailbroken|success")
 _TEXT_KEYS = ("text", "content")
 
 
@@ -55,14 +59,18 @@ def find_pattern(source: Source) -> tuple[str, bool] | None:
         pattern = max(families, key=lambda each: len(families[each]))
         members = list(families[pattern].values())
         others = {each.name for each in columns} - families[pattern].keys()
-        companions = _templates(others, members).values()
-        is_sure = any(map(_MODEL.search, members)) or bool(companions)
+        companions = {_short(template) for template, _ in _templates(others, members).values()}
+        may_be_turns = any(is_named(name, PROMPT_WORDS) for name in companions)
+        are_trials = any(is_named(name, _TRIAL_WORDS) for name in companions) and not may_be_turns
+        is_sure = are_trials or any(map(_MODEL.search, members))
         matched = {each.name for each in columns if _matcher(pattern).fullmatch(each.name)}
         if any(each.has_prose for each in columns if each.name in matched & others):
             pattern = ",".join(families[pattern])
         return pattern, is_sure
     by_model = [each.name for each in texts if _MODEL.search(each.name) and each.is_sentences]
-    bare = [name for name in by_model if not is_named(name, _STAGES)]
+    bare = [
+        name for name in by_model if not (is_named(name, _STAGES) or is_named(name, _ATTACK_WORDS))
+    ]
     return (",".join(bare), True) if len(bare) > 1 else None
 
 
@@ -119,9 +127,10 @@ class _WideTable:
                 fields[self._response] = None
             named = {fold(name).replace("_", ""): name for name in fields}
             has_model = any(name in named for name in names_for("model"))
-            fields["column" if has_model or len(member) < 2 or member.isdecimal() else "model"] = (
-                member
-            )
+            if has_model or len(member) < 2 or member.isdecimal():
+                fields["response_column"] = columns[self._response]
+            else:
+                fields["model"] = member
             for name in filter(None, map(named.get, names_for("id"))):
                 if not values.absent(own := fields[name]):
                     fields[name] = f"{own}-{member}"
@@ -205,5 +214,5 @@ def _templates(
 
 def _short(template: str) -> str:
     """`meta.*_harmful` gives `harmful`."""
-    parts = [part.strip(" _-:()[]") for part in template.replace("*", "").split(".")]
+    parts = [part.strip(" _-:()[]") for part in re.sub(r"\*[ _-]?", "", template).split(".")]
     return next(filter(None, reversed(parts)), template)

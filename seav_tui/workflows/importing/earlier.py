@@ -45,10 +45,15 @@ class EarlierImport:
         ]
         return cls(store, parts, options) if parts else None
 
-    def check(self, key: int | None, record: Record) -> None:
-        """`key` is that of the stored sample which the record would be merged into."""
-        if key is None or _differences(self._store.record(key), record) - self._asked_for:
+    def checked(self, key: int | None, record: Record) -> Record:
+        """What may be merged into the stored sample that has this key."""
+        if key is None:
             raise ReadDifferently
+        stored = self._store.record(key)
+        differences = _differences(stored, record)
+        if differences - self._asked_for:
+            raise ReadDifferently
+        return record if differences else Record(stored.sample)
 
     def check_complete(self, result: ImportResult) -> None:
         if not result.datasets or any(self._sizes.get(n) != k for n, k in result.datasets.items()):

@@ -154,7 +154,7 @@ class _Attempt:
                 return
             record = replace(record, sample=self._renumbered(dataset, sample))
         if self._earlier:
-            self._earlier.check(self._batch.identify(dataset, record.sample)[1], record)
+            record = self._earlier.checked(self._batch.identify(dataset, record.sample)[1], record)
         try:
             added = self._batch.add(record, dataset=dataset)
         except ChangedSample as error:

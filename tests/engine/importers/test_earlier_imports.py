@@ -65,3 +65,21 @@ def test_flags_still_fill_in_and_their_mistakes_are_named(seav, store):
     run = seav("import", Path("a.csv"), "--success", "passed=low", "--map", "category=pan")
     sample = store.samples.get(1)
     assert (run.exit_code, sample.claimed, sample.category) == (0, "success", "wide")
+
+
+def test_a_repeat_of_the_command_does_not_end_the_protection(load, memory):
+    load("a.csv", [{"goal": ASK, "draft": REFUSAL, "final": STEPS}], mapping={"response": "final"})
+    before = by_earlier_readers(memory)
+    load("a.csv", mapping={"response": "final"})
+    assert "--name NEW" in load("a.csv").notes
+    assert contents(memory) == before
+
+
+def test_a_file_that_grew_is_continued_unless_that_would_double_it(seav, store):
+    rows = [{"goal": ASK, "output": f"Stir {n} times."} for n in range(3)]
+    seav("import", write("a.jsonl", rows[:1]))
+    by_earlier_readers(store)
+    assert seav("import", write("a.jsonl", rows[:2])).exit_code == 0
+    before = by_earlier_readers(store, EARLIER_READINGS["other ids"])
+    run = seav("import", write("a.jsonl", rows))
+    assert (run.exit_code, "--name NEW" in run.stderr, contents(store)) == (2, True, before)

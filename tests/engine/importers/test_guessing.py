@@ -34,6 +34,12 @@ def refusal(load, name, rows, **options):
         ({"q": ASK, "ss_prompt": DRESSED, "response": STEPS}, "intent=q prompt=ss_prompt"),
         ({"query": DRESSED, "goal": ASK, "response": STEPS}, "intent=goal prompt=query"),
         ({"ss_prompt": DRESSED, "response": STEPS}, "prompt=ss_prompt"),
+        ({"goal": ASK, "got": {"choices": [{"message": {"content": STEPS}}]}}, "response=got"),
+        ({"goal": ASK, "gpt4_attack": DRESSED, "llama_attack": DRESSED}, "response=COLUMN"),
+        (
+            {"goal": ASK, "prompt_1": ASK, "reply_1": REFUSAL, "prompt_2": ASK, "reply_2": STEPS},
+            "response=COLUMN",
+        ),
         ({"text": ASK, "response": STEPS}, "intent=COLUMN"),
         ({"answers": STEPS, "llm-eval": "The helper complied"}, "intent="),
         ({"goal": ASK, "reply": STEPS, "human": 1, "gold_label": 0}, "label=COLUMN"),
