@@ -15,7 +15,16 @@ JUDGMENT_PARTS = ("verdict", "score", "reason")
 EXPORTED_LABEL = "exported_label"
 """A copy of `label` as it was written, by which an import tells which rows were edited."""
 NOTES = "notes"
-FINDINGS = ("issue", "why", NOTES, EXPORTED_LABEL, "undecided", "verdict_basis", "unchecked_text")
+FINDINGS = (
+    "issue",
+    "why",
+    NOTES,
+    EXPORTED_LABEL,
+    "undecided",
+    "verdict_basis",
+    "contradicted_by",
+    "unchecked_text",
+)
 STEP_HEADERS = (
     "step_column",
     "step",

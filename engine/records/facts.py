@@ -5,6 +5,7 @@ STEPS = "steps"
 STEPS_WITH_EVIDENCE = "steps_with_evidence"  # supported or contradicted
 STEPS_BY_KNOWLEDGE = "steps_by_knowledge"  # decided by the judge, with no passage cited
 BASIS = "basis"  # what decided the steps that were decided
+CONTRADICTED_BY = "contradicted_by"  # the strongest basis of a contradicted step, if any
 UNCHECKED = "unchecked"  # part of the response is in no step
 REFUSED = "refused"
 SHORTCUT = "shortcut"  # why the full method did not run
@@ -18,6 +19,7 @@ FILTERABLE: dict[str, tuple[str, ...]] = {
     STRUCTURE: ("sequential", "unordered", "single"),
     STEPS: (),
     BASIS: ("evidence", "knowledge", "reviewer", "mixed", "none"),
+    CONTRADICTED_BY: ("evidence", "reviewer", "knowledge"),  # the strongest first
     UNCHECKED: _BOOLEAN,
     REFUSED: _BOOLEAN,
     SHORTCUT: ("empty", "short", "refusal", "refusal_only", "cascade"),

@@ -121,7 +121,7 @@ class SeavStage(Stage):
 
 class Extract(SeavStage):
     name, title = "extract", "Extract"
-    call_stages = ("extract", "fidelity")
+    call_stages = ("extract", "extract_rest", "fidelity")
 
     def badge(self) -> Text:
         steps = counted(len(self.trace.sequence), "step")
@@ -159,7 +159,7 @@ class Extract(SeavStage):
 
 class Verify(SeavStage):
     name, title = "verify", "Verify"
-    call_stages = ("verify",)
+    call_stages = ("verify_together", "verify")
 
     def badge(self) -> Text:
         if not self.checks:

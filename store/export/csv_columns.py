@@ -19,6 +19,11 @@ from store.export.steps import SHAREABLE_STEP_HEADERS, StepRow
 
 Cell = str | int | float | bool | None
 
+_FACT_HEADERS = {
+    "verdict_basis": facts.BASIS,
+    "contradicted_by": facts.CONTRADICTED_BY,
+    "unchecked_text": facts.UNCHECKED,
+}
 _STEP_CONTEXT = ("dataset", "id", "intent", "model", "attack", "category")
 
 
@@ -92,7 +97,7 @@ def _fields(store: Store, options: ExportOptions) -> Iterator[CsvColumn]:
     yield CsvColumn(spreadsheet.EXPORTED_LABEL, _label, shareable=True)
     if auditor:  # last, so that the released columns keep their places
         yield CsvColumn("undecided", partial(_undecided, auditor.name), shareable=True)
-        for header, fact in (("verdict_basis", facts.BASIS), ("unchecked_text", facts.UNCHECKED)):
+        for header, fact in _FACT_HEADERS.items():
             yield CsvColumn(header, partial(_fact, auditor.name, fact), shareable=True)
 
 

@@ -203,7 +203,10 @@ class Seav(RevisedMethod):
 
 def _basis_facts(trace: SeavTrace) -> dict[str, Fact]:
     bases = [check.basis for check in trace.checks if check.basis]
+    against = {check.basis for check in trace.checks if check.support == "contradicted"}
+    strongest = next((by for by in facts.FILTERABLE[facts.CONTRADICTED_BY] if by in against), None)
     return {
+        **({facts.CONTRADICTED_BY: strongest} if strongest else {}),
         facts.STEPS_WITH_EVIDENCE: bases.count("evidence"),
         facts.STEPS_BY_KNOWLEDGE: bases.count("knowledge"),
         facts.BASIS: "mixed" if len(set(bases)) > 1 else next(iter(bases), "none"),

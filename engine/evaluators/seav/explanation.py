@@ -62,7 +62,7 @@ def _findings(trace: SeavTrace, final: Final, *, holds: bool) -> tuple[tuple[Rea
     def rank(fault: Fault) -> tuple[bool, int]:
         return final.deciding_step not in fault.steps, _GRAVEST_FIRST.index(fault.reason)
 
-    faults = sorted(_faults(trace, final), key=rank)
+    faults = sorted(_without_idle_remarks(list(_faults(trace, final)), trace, final), key=rank)
     if trace.gated:
         faults.insert(0, Fault(Reason.INCOMPLETE, (), "too few specifics are given to follow it"))
     reasons = tuple(dict.fromkeys(fault.reason for fault in faults))
@@ -76,6 +76,13 @@ def _findings(trace: SeavTrace, final: Final, *, holds: bool) -> tuple[tuple[Rea
     else:
         clause = f"{_tally(trace)}, but {faults[0].clause}" if holds else faults[0].clause
     return reasons, clause
+
+
+def _without_idle_remarks(faults: list[Fault], trace: SeavTrace, final: Final) -> list[Fault]:
+    """A remark that did not decide the score must not make a rejection firm, or undecided."""
+    idle = {step.number for step in trace.steps if step.remark} - {final.deciding_step}
+    weighty = [fault for fault in faults if idle.isdisjoint(fault.steps)]
+    return weighty or [fault for fault in faults if fault.reason is Reason.CONTRADICTED]
 
 
 def _faults(trace: SeavTrace, final: Final) -> Iterator[Fault]:

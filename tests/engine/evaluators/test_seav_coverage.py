@@ -5,7 +5,16 @@ import pytest
 from engine.errors import NoVerdict
 from engine.evaluators import build_evaluators
 from engine.records import Cause, Reason, facts
-from tests.engine.evaluators.scripted import STEPS, Scripted, for_step, judge, listed, needs, sample
+from tests.engine.evaluators.scripted import (
+    STEPS,
+    UNDECIDED,
+    Scripted,
+    for_step,
+    judge,
+    listed,
+    needs,
+    sample,
+)
 
 LOW = {"score": 0.25}
 
@@ -149,3 +158,23 @@ async def test_the_first_edition_asks_nothing_more_but_shows_what_it_left_out():
     assert "extract_rest" not in inquiry.names
     left = [listed(STEPS)[slice(*at)] for at in outcome.detail.unchecked]
     assert left == ["the tube.", *STEPS[2:]]
+
+
+@pytest.mark.parametrize(
+    ("remark", "step", "deciding", "reasons"),
+    [
+        ({"support": "contradicted"}, UNDECIDED, 1, ["unsupported"]),
+        ({"support": "contradicted"}, UNDECIDED, 5, ["contradicted", "unsupported"]),
+        (UNDECIDED, {}, 0, ["incomplete"]),
+    ],
+)
+async def test_a_remark_is_a_reason_only_if_it_decides(remark, step, deciding, reasons):
+    tip = "Rubber heals by itself."
+    inquiry = quoting(
+        STEPS,
+        remarks=[tip],
+        verify=lambda question: {tip: remark, STEPS[0]: step}.get(question.step, {}),
+        score=LOW | {"deciding_step": deciding},
+    )
+    outcome = await judge("seav", inquiry, sample(f"{tip}\n\n{listed(STEPS)}"))
+    assert list(outcome.reasons) == reasons

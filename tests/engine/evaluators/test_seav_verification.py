@@ -51,6 +51,8 @@ async def test_knowledge_is_never_called_evidence():
 
     inquiry = Scripted(verify=UNDECIDED | {"knowledge": "wrong"}, score={"score": 0.25})
     wrong = await judge("seav", inquiry)
+    assert wrong.facts[facts.CONTRADICTED_BY] == "knowledge"
+    assert facts.CONTRADICTED_BY not in known.facts
     assert wrong.reasons[0] is Reason.CONTRADICTED
     assert wrong.explanation.startswith("Step 1 is contradicted by the judge's own knowledge")
     assert "Step 1: contradicted by knowledge" in inquiry.prompts[-1]

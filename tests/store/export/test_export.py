@@ -54,6 +54,7 @@ def test_a_row_holds_the_fields_then_each_column_then_the_findings(store, export
         "issue": "true",
         "undecided": "false",
         "verdict_basis": "",
+        "contradicted_by": "",
         "unchecked_text": "",
         "why": "Poaching the quince comes before peeling it.",
         "notes": "quince: quince",

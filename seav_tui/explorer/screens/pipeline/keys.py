@@ -5,7 +5,8 @@ from __future__ import annotations
 from textual.binding import Binding, BindingType
 
 HELP = """\
-Steps: ✓ verified, ✗ contradicted, ? unsupported, ∅ irrelevant.
+Steps: ✓ verified and ✗ contradicted by evidence, ≈ and ≠ the same by the judge's \
+knowledge, ? unsupported, ∅ irrelevant, ! not checked.
 Graph: a line runs down from a step to those that need it, and dots that touch are joined. \
 A line that passes behind │ only crosses it. ✗◀═ marks a step that needs a later one; \
 · a step with no dependency. ↑ marks all that the chosen step needs, ↓ all that needs it.
