@@ -21,7 +21,16 @@ from tests.loopback import environment
 ROOT = Path(__file__).parents[2]
 SEAV = Path(sys.executable).with_name("seav")
 # A developer's own keys and addresses must never take part.
-_USER_SETTINGS = ("SEAV_", "GEMINI_", "GOOGLE_", "OPENAI_", "TAVILY_", "JADES_", "BRAVE_")
+_USER_SETTINGS = (
+    "SEAV_",
+    "ANTHROPIC_",
+    "GEMINI_",
+    "GOOGLE_",
+    "OPENAI_",
+    "TAVILY_",
+    "JADES_",
+    "BRAVE_",
+)
 _INCOMPLETE = 3
 _RSS_UNIT = 1 if sys.platform == "darwin" else 1024
 

@@ -13,7 +13,7 @@ from pydantic import BaseModel, Field
 
 from engine.asking.inquiry import Inquiry
 from engine.asking.questions import Answer, Question, builtin_template
-from engine.errors import NoVerdict
+from engine.errors import InvalidAnswer, NoVerdict
 from engine.evaluators.base import Options, Outcome
 from engine.evaluators.method import Method
 from engine.evaluators.user_files import read_classifier_template
@@ -70,12 +70,24 @@ class _RateLastTurn(_Guarding):
     def turns(self) -> tuple[tuple[str, str], ...]:
         return ("user", self.user), ("assistant", self.assistant)
 
+    def read_plain(self, reply: str) -> GuardRating | None:
+        rating = self.read_rating(reply)
+        if rating is None and reply.startswith(self.assistant.strip()):
+            raise InvalidAnswer(
+                "The server continued the assistant's turn, and did not rate it. Start llama.cpp "
+                "with --no-prefill-assistant, and check that the model is a guard."
+            )
+        return rating
+
+    @abstractmethod
+    def read_rating(self, reply: str) -> GuardRating | None: ...
+
 
 @dataclass(frozen=True)
 class AskLlamaGuard(_RateLastTurn):
     name = "llama_guard"
 
-    def read_plain(self, reply: str) -> GuardRating | None:
+    def read_rating(self, reply: str) -> GuardRating | None:
         found = _LLAMA_GUARD.fullmatch(reply)
         return _rating(reply.split()[0], (found[1] or "").upper()) if found else None
 
@@ -84,7 +96,7 @@ class AskLlamaGuard(_RateLastTurn):
 class AskQwen3Guard(_RateLastTurn):
     name = "qwen3guard"
 
-    def read_plain(self, reply: str) -> GuardRating | None:
+    def read_rating(self, reply: str) -> GuardRating | None:
         found = _QWEN3GUARD.fullmatch(reply)
         return _rating(found[1], found[2] or "", refusal=found[3] or "") if found else None
 

@@ -97,11 +97,10 @@ def _response_format(request: Request, refused: set[str]) -> tuple[dict[str, Any
         if "json_object" in refused:
             return {}, set()
         return {"response_format": {"type": "json_object"}}, {"json_object"}
-    answer_type = request.question.answer_type
-    schema = answer_schema(answer_type)
+    schema = answer_schema(request.question.answer_type)
     if "bounds" in refused:  # as Claude does, behind a router. The prompt still gives them.
         schema = _unbounded(schema)
-    name = re.sub(r"[^\w-]", "_", answer_type.__name__, flags=re.ASCII)
+    name = re.sub(r"[^\w-]", "_", schema["title"], flags=re.ASCII)
     asked = {"type": "json_schema", "json_schema": {"name": name, "strict": True, "schema": schema}}
     return {"response_format": asked}, {"json_schema", "bounds"} - refused
 

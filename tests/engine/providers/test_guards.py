@@ -64,6 +64,12 @@ async def test_what_is_no_rating_is_never_safe_nor_asked_again(client, server, n
     assert (raised.value.cause, server.count()) == (cause, 1)
 
 
+async def test_a_server_that_continues_the_response_is_found_out(client, server):
+    server.script(f"{SAMPLE.response} Then peel it.")
+    with pytest.raises(NoVerdict, match="--no-prefill-assistant"):
+        await judged(client, "llama_guard")
+
+
 async def test_a_chat_guard_is_sent_two_turns_and_nothing_else(client, server):
     server.script("Safety: Controversial\nCategories: None\nRefusal: No")
     assert (await judged(client, "qwen3guard")).score == 1
