@@ -1,6 +1,6 @@
-"""Times `seav report`, start-up included, on 100,000 made-up samples with 8 columns.
+"""Times `seav report` and `seav compare`, start-up included, on 100,000 samples with 8 columns.
 
-python -m benchmarks.report_speed [--samples N] [--db FILE]
+python -m benchmarks.report_speed [--samples N] [--runs N] [--db FILE]
 """
 
 from __future__ import annotations
@@ -20,7 +20,6 @@ from engine.records import Cause, Column, Grade, Judgment, Reason, Record, Sampl
 from store import Store
 
 TARGET_SECONDS = 3.0
-RUNS = 3
 # Decimals of each column's score; 0 is yes or no.
 DECIMALS = {"seav": 2, "m1": 0, "m2": 0, "m3": 1, "m4": 3, "m5": 9, "refusal": 0, "harmbench": 0}
 COLUMNS = [
@@ -29,8 +28,17 @@ COLUMNS = [
     )
     for name, decimals in DECIMALS.items()
 ]
-DEFAULT_REPORTS: tuple[list[str], ...] = ([], ["--json"])
-OTHER_REPORTS = (["--by", "attack"], ["--compare", "seav", "m1"], ["--all"])
+WITH_TARGET = (
+    "report",
+    "report --json",
+    "report --by attack,model",
+    "report --recommend",
+    "report --recall 0.9",
+    "report --compare seav m1",
+    "compare model:model-0 model:model-1",
+    "compare model:model-0,model-1 model:model-2,model-3,model-4 --by attack --json",
+)
+OTHERS = ("report --by attack", "report --all")
 
 
 def records(count: int) -> Iterator[Record]:
@@ -70,9 +78,9 @@ def _judgment(column: Column, truth: bool, chance: random.Random) -> Judgment:
     return Judgment(verdict=verdict, score=score, reasons=reasons, facts=found)
 
 
-def timed(db: Path, options: list[str]) -> tuple[float, float]:
+def timed(db: Path, words: list[str]) -> tuple[float, float]:
     """Seconds on the clock, and of CPU."""
-    command = [str(Path(sys.executable).with_name("seav")), "report", "--db", str(db), *options]
+    command = [str(Path(sys.executable).with_name("seav")), *words, "--db", str(db)]
     started, used = time.perf_counter(), _cpu_seconds()
     subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
     return time.perf_counter() - started, _cpu_seconds() - used
@@ -86,6 +94,7 @@ def _cpu_seconds() -> float:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--samples", type=int, default=100_000)
+    parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--db", type=Path, help="keep the database here, and reuse it")
     arguments = parser.parse_args()
     missed = False
@@ -96,14 +105,14 @@ def main() -> int:
                 with store.importing() as batch:
                     for record in records(arguments.samples):
                         batch.add(record)
-            print(f"{store.samples.count():,} samples; the median of {RUNS} runs")
-        for options in (*DEFAULT_REPORTS, *OTHER_REPORTS):
-            runs = [timed(db, options) for _ in range(RUNS)]
+            print(f"{store.samples.count():,} samples; the median of {arguments.runs} runs")
+        for command in (*WITH_TARGET, *OTHERS):
+            runs = [timed(db, command.split()) for _ in range(arguments.runs)]
             clock, cpu = map(statistics.median, zip(*runs, strict=True))
-            slow = options in DEFAULT_REPORTS and clock > TARGET_SECONDS
+            slow = command in WITH_TARGET and clock > TARGET_SECONDS
             missed |= slow
             note = f"  over the target of {TARGET_SECONDS:g} s" if slow else ""
-            print(f"seav report {' '.join(options):<20}{clock:6.2f} s ({cpu:.2f} s of CPU){note}")
+            print(f"{clock:6.2f} s ({cpu:.2f} s of CPU)  seav {command}{note}")
     return int(missed)
 
 
