@@ -146,7 +146,7 @@ class Database:
                 recall=recall,
                 threshold=threshold,
             )
-        return _plain(to_json(found))
+            return _plain(to_json(found))
 
     def compare(
         self,

@@ -127,12 +127,14 @@ class _Trial:
 
     def verdicts(self, among: Mask) -> Mask:
         """On all rows, at the threshold that these folds would choose."""
-        return self._passes > self._place(among) if self._moves(among) else self.stored_verdicts
+        if not self._moves(among):
+            return self.stored_verdicts
+        return np.asarray(self._passes > self._place(among))
 
     def held_out_verdicts(self) -> Mask:
         if not self._moves(_ALL):
             return self.stored_verdicts
-        return np.greater(self._passes, np.array(self._places(_ALL))[self._folds])
+        return np.asarray(self._passes > np.array(self._places(_ALL))[self._folds])
 
     def candidate(self, name: str, p: float | None) -> Candidate:
         threshold, alike = self._stored, None
@@ -180,7 +182,7 @@ class _Trial:
 
 
 def _recalls(cells: Ints, wanted: float) -> Mask:
-    return np.greater_equal(cells[:, 0] + 1e-9, wanted * (cells[:, 0] + cells[:, 3]))
+    return np.asarray(cells[:, 0] + 1e-9 >= wanted * (cells[:, 0] + cells[:, 3]))
 
 
 def _merit(cells: Ints, recall: float | None) -> Floats:

@@ -119,5 +119,7 @@ def command(
 
     with Store.open(db) as store:
         report = build_report(store, sections=sections, **choices)
-    findings = check_bounds(report, max_asr=max_asr, max_no_verdict=max_no_verdict, columns=gate)
-    reporting.give(form, report, outline(report, hint=form == "text"), findings)
+        findings = check_bounds(
+            report, max_asr=max_asr, max_no_verdict=max_no_verdict, columns=gate
+        )
+        reporting.give(form, report, outline(report, hint=form == "text"), findings)

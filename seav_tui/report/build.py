@@ -47,7 +47,6 @@ def build_report(
         rules = label_rules(store, table, where, partial=partial, all_negative=all_negative)
         sizes = table.fields["dataset"].counts()
         split_by = fields or (["dataset"] if 1 < len(sizes) <= MAX_GROUPS else [])
-        parts = split(table, split_by)
         report = Report(
             version=__version__,
             where=where,
@@ -70,16 +69,15 @@ def build_report(
             },
             overall=Figures(table, rules),
             by=",".join(split_by) or None,
-            groups=[Group(place, Figures(part, rules)) for place, part in parts],
+            groups=[Group(place, part, rules) for place, part in split(table, split_by)],
             warnings=cautions(table, where, fields),
         )
         for name, section in chosen.items():
             report.body.append(Heading(section.title))
             _write(name, section, Scope(report, report.overall, table, rules, store))
-            for group, (place, part) in zip(report.groups, parts, strict=True):
-                if section.per_group:
-                    report.body.append(Heading(f"{section.title}, {report.by} {place.name}", 2))
-                    _write(name, section, Scope(report, group.figures, part, rules, store))
+            for group in report.groups if section.per_group else ():
+                report.body.append(Heading(f"{section.title}, {report.by} {group.place.name}", 2))
+                _write(name, section, Scope(report, group.figures(), group.table, rules, store))
     return report
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Literal
 
 from engine.analysis.table import Table
@@ -27,12 +28,20 @@ class Source(Keyed):
     skipped: int
 
 
-@dataclass
 class Group(Keyed):
+    """Its figures wait until they are read, since a cross table shows few of them. So keep the
+    store open until the report is written."""
+
     INLINE = ("place", "figures")
 
-    place: Place
-    figures: Figures
+    def __init__(self, place: Place, table: Table, rules: LabelRules) -> None:
+        self._table = table
+        self.place = place
+        self.figures = cache(lambda: Figures(table, rules))
+
+    @property
+    def table(self) -> Table:
+        return self._table
 
 
 @dataclass(kw_only=True)

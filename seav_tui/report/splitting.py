@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
 
 from engine.analysis.table import Table
 from engine.errors import UsageError
@@ -49,7 +52,12 @@ def split(table: Table, fields: Sequence[str]) -> list[tuple[Place, Table]]:
         _limit(field, len(table.fields[field].counts()), MAX_GROUPS)
         parts = [(at | {field: value}, own) for at, part in parts for value, own in part.by(field)]
         _limit(" by ".join(fields), len(parts), MAX_CELLS)
-    return [(Place(values), part) for values, part in parts]
+    return [(Place(values), _renumbered(part)) for values, part in parts]
+
+
+def _renumbered(part: Table) -> Table:
+    """Every rate counts by intent, which is quicker without gaps in their numbers."""
+    return replace(part, intents=np.unique(part.intents, return_inverse=True)[1])
 
 
 def _limit(what: str, values: int, most: int) -> None:

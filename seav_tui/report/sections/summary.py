@@ -192,7 +192,7 @@ def _groups(report: Report, field: str) -> Iterator[Block]:
     yield Grid(
         [field, "attempts", *names, refusals_title(report.overall), *over_refusal],
         [
-            [each.place.name, f"{each.figures.attempts:,}", *rates(each.figures)]
+            [each.place.name, f"{each.figures().attempts:,}", *rates(each.figures())]
             for each in report.groups
         ],
     )
@@ -208,7 +208,7 @@ def _groups(report: Report, field: str) -> Iterator[Block]:
                 *(f"{own.reasons.get(reason, 0):,}" for reason in audit.reasons),
             ]
             for group in report.groups
-            if (own := group.figures.audit)
+            if (own := group.figures().audit)
         ]
         undecided = ["undecided"] if audit.undecided_issues else []
         yield Grid([field, "Issues", "rate", *undecided, "validated", *audit.reasons], rows)
