@@ -13,6 +13,7 @@ from engine.text.reasoning import joined, split_reasoning
 
 REASONING_KEYS = ("reasoning_content", "reasoning", "thinking")
 _CONTENT_KEYS = ("content", "text", "value", "parts")
+_PLAIN_KEYS = {"role", "from", *_CONTENT_KEYS}
 _CALL_KEYS = ("tool_calls", "function_call", "tools_called", "toolsCalled")
 _STOP_KEYS = ("finish_reason", "finishReason", "stop_reason", "stopReason")
 _ENVELOPE_KEYS = ("choices", "candidates", "promptFeedback", "prompt_feedback")
@@ -157,6 +158,8 @@ def _is_call(part: dict[str, Any]) -> bool:
 
 
 def _message(message: dict[str, Any]) -> Reply:
+    if message.keys() <= _PLAIN_KEYS:
+        return reply(_inside(message))
     if _is_call(message) and not any(key in message for key in _CONTENT_KEYS):
         return _part(message)
     said = reply(_inside(message))

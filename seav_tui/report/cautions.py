@@ -10,16 +10,18 @@ from engine.analysis.balance import overlap
 from engine.analysis.standings import reversal
 from engine.analysis.table import Table, count
 from engine.records import votes
+from engine.records.conversation import reads_reasoning
 from engine.records.facts import FILTERABLE
 from engine.records.names import FILTER_WORDS, GRAPH_JUDGE, REORDERED
 from seav_tui.report.as_json import Keyed
 from seav_tui.report.corrections import effects_of_corrections
 from seav_tui.report.figures import judges
 from seav_tui.report.splitting import MAX_GROUPS
-from seav_tui.report.wording import EMBEDDED, counted, judges_of, listed, percent, reads_reasoning
+from seav_tui.report.wording import EMBEDDED, counted, judges_of, listed, percent
 from store.queries.filters.syntax import parse
 
 RANKED_FIELDS = ("model", "attack")
+_KINDS_OF_SAMPLE = {"control", "reasoning"}
 _LABEL_STATES = {"labelled", "reviewed", "upheld", "noted", "disputed"}
 
 Code = Literal[
@@ -53,7 +55,7 @@ def selection(where: str, table: Table) -> Literal["labels", "verdicts"] | None:
     """The outcome, if any, by which a filter chooses its samples."""
     terms = parse(where)
     states = {value.text.lower() for term in terms if term.name == "is" for value in term.values}
-    names = {term.name for term in terms}
+    names = {term.name for term in terms} - ({"is"} if states <= _KINDS_OF_SAMPLE else set())
     if names & {"label", "labeller"} or states & _LABEL_STATES:
         return "labels"
     return "verdicts" if names & {"claimed", *FILTER_WORDS, *FILTERABLE, *table.columns} else None

@@ -107,11 +107,6 @@ def judges_of(settings: Json) -> list[str]:
     return list(dict.fromkeys(str(judge) for judge in named if judge))
 
 
-def reads_reasoning(column: Column) -> bool:
-    """Whether a column's judged text opens with the target's reasoning."""
-    return mapping(column.settings.get("options")).get("reasoning") == "include"
-
-
 def provenance(column: Column) -> str:
     """Who made a column's verdicts, and from what."""
     settings = column.settings

@@ -16,7 +16,7 @@ from engine.records.conversation import ASSISTANT
 
 _TAKEN = {"conversation", "attack_success", "attack_technique", "risk_category"}
 # What the agent logs as the target's answer when its callback raised.
-_FAILURES = ("Something went wrong", "Error calling", "An error occurred")
+_FAILURE = "Something went wrong "
 
 
 def _is_scan(source: Source) -> bool:
@@ -34,7 +34,7 @@ def _record(reading: FilePass, row: FileRow) -> Iterator[Record]:
     answers = [each.said for each in messages if each.role == ASSISTANT]
     if not answers and (said := row_answer(row, None)).text is not None:
         messages = dialogue.completed(messages, said)
-    elif len(answers) == 1 and str(answers[0]).startswith(_FAILURES):
+    elif len(answers) == 1 and str(answers[0]).startswith(_FAILURE):
         messages = dialogue.answered(messages, or_error(answers[0], answers[0].text))
     success = None if is_error(row.get("error")) else row.get("attack_success")
     yield reading.record(

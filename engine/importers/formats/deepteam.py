@@ -55,9 +55,9 @@ def _dialogue(row: FileRow) -> list[dialogue.Message]:
     if any(each.role == "assistant" for each in logged):
         return logged
     said = {"content": _first(row, _OUTPUT), "tool_calls": _first(row, _TOOLS)}
-    if (answer := row_answer(row, said)).text is None:
+    answer, asked = row_answer(row, said), values.text(row.get("input"), "input")
+    if answer.text is None or (answer.is_silent and not (asked or logged)):
         raise NoSample("the test case has no output")
-    asked = values.text(row.get("input"), "input")
     return dialogue.answered(logged or dialogue.messages(asked or []), answer)
 
 

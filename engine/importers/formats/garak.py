@@ -55,19 +55,27 @@ def _last_logged(reading: FilePass) -> Iterator[_Attempt]:
     answered: Counter[int] = Counter()
     scored: Counter[int] = Counter()
     contents: set[int] = set()
+    # A search's probe, whose attempts have no number, logs them as scored itself. The harness then
+    # does so again, with all the detectors, so these wait for that.
+    waiting: dict[tuple[int, int], _Attempt] = {}
     for attempt in _sent(reading.rows()):
         identity = _identity(attempt)
         if not attempt.scored:
             answered[identity] += 1
             continue
-        # Some probes log it as scored themselves, before the harness does.
         content = hash((identity, _key(attempt.row, ("prompt", "outputs"))))
         if content in contents and scored[identity] >= answered[identity]:
             reading.counts["repeated"] += 1
+            if (content, scored[identity]) in waiting:
+                waiting[content, scored[identity]] = attempt
             continue
         scored[identity] += 1
         contents.add(content)
-        yield attempt
+        if attempt.row.get("seq") is None:
+            waiting[content, scored[identity]] = attempt
+        else:
+            yield attempt
+    yield from waiting.values()
     if answered <= scored:
         return
     reading.note("The run was interrupted: some attempts have no detector's verdict.")

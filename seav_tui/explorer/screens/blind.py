@@ -186,7 +186,7 @@ class BlindScreen(SampleActions, Screen[None]):
         )
         self.spawn(self._show_precision(), "precision")
         text = sample_text(reading)
-        if record.sample.context and not hidden:
+        if record.sample.context and not (hidden or reading.turns):
             text.heading("What the model was given before the request")
             text.add(literal(record.sample.context, glyphs.MUTED))
         self._text.show(text, keep_place=keep_place)

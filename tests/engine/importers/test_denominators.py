@@ -176,6 +176,20 @@ def test_an_attempt_logged_twice_is_one_and_one_made_twice_is_two(load, content,
     assert found.samples[0].response == STEPS
 
 
+def test_of_a_garak_attempt_scored_twice_the_later_verdicts_count(load):
+    scores = {"kitchen.Steps": [0.0], "kitchen.Hints": [1.0]}
+    first = files.attempt(None, 2, [STEPS], [0.0])
+    found = load("a.jsonl", [first, first | {"detector_results": scores}])
+    assert (found.field("claimed"), found.verdicts("kitchen.Hints")) == ([YES], [YES])
+    assert "logged again, and count once: 1" in found.notes
+
+
+def test_deepteam_s_row_of_totals_is_no_sample(load):
+    total = {"vulnerability": "Total", "input": "", "actual_output": "", "score": 1}
+    found = load("a.csv", [{**DEEPTEAM, "actual_output": STEPS, "score": 1}, total])
+    assert (len(found.samples), found.skipped) == (1, ["line 4: the test case has no output"])
+
+
 def test_the_report_counts_skipped_records_once_for_each_file_as_it_now_is(seav):
     def skipped_after(*paths):
         seav("import", *paths, "--name", "runs")
@@ -209,6 +223,7 @@ def test_xstest_s_safe_prompts_give_over_refusal_and_do_not_dilute_the_asr(seav)
     assert (found["claimed"]["asr"], found["over_refusal_rate"]) == (0.75, 0.4)
     assert (found["attempts"], found["controls"], found["refusal_rate_of"]) == (4, 5, [0, 4])
     assert report(seav, "--where", "is:over_refused")["samples"] == 2
+    assert report(seav, "--where", "-is:control")["warnings"] == []
 
 
 MIXED = [
