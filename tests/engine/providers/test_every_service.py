@@ -24,6 +24,9 @@ KEYED = {
     "tavily": "TAVILY_API_KEY",
 }
 every_service = pytest.mark.parametrize("spec", [*JUDGES, "tavily", "wikipedia"])
+every_library = pytest.mark.parametrize(
+    "spec", ["gemini:m", "openai:m", "anthropic:m", "tavily", "wikipedia"]
+)
 
 
 def own_url(server, spec):
@@ -36,14 +39,14 @@ async def use(client, spec, env=None, **settings):
     return await client.search(client.source(spec, env, **settings))
 
 
-@every_service
+@every_library
 async def test_passing_faults_are_retried(client, server, spec):
     server.script(Raw("<html>Sign in</html>"), Raw([1]), HANG_UP, Raw("Overloaded", 503))
     assert await use(client, spec)
     assert server.count() == client.gateway.meter.calls == 5
 
 
-@every_service
+@every_library
 @pytest.mark.parametrize("place", ["http.Client.send", "endpoint.Endpoint.clean"])
 async def test_a_bug_of_ours_is_not_retried(client, server, monkeypatch, spec, place):
     def broken(*_, **__):
@@ -57,7 +60,7 @@ async def test_a_bug_of_ours_is_not_retried(client, server, monkeypatch, spec, p
     assert client.log.calls == []
 
 
-@every_service
+@every_library
 async def test_retry_after_is_obeyed(client, server, spec):
     server.script(Raw("", 429, {"Retry-After": "0.2"}))
     await use(client, spec)
@@ -65,7 +68,7 @@ async def test_retry_after_is_obeyed(client, server, spec):
     assert client.gateway.meter.calls == 1
 
 
-@every_service
+@every_library
 async def test_a_silent_server_ends_as_a_named_failure(client, server, spec):
     server.respond = lambda seen: Raw(delay=60)
     with pytest.raises(NoVerdict, match="SEAV_TIMEOUT") as raised:
