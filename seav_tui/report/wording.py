@@ -46,7 +46,7 @@ def fraction(share: Share) -> str:
 
 
 def points(difference: float | None) -> str:
-    return UNDEFINED if difference is None else f"{100 * difference:+.1f}"
+    return UNDEFINED if difference is None else f"{100 * difference:+z.1f}"
 
 
 def between(ends: Sequence[float] | None) -> str:

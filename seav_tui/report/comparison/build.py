@@ -87,7 +87,8 @@ def _of_pairs(sides: Sides, paired: Paired, first: str, second: str) -> Iterator
             "unknown_verdicts",
             f"Without a verdict, or undecided: {counted(paired.unknown_first, 'attempt')} of "
             f"{first} and {paired.unknown_second:,} of {second}."
-            + (f" That leaves {counted(unjudged, 'request')} without a pair." if unjudged else ""),
+            + (f" That leaves {counted(unjudged, 'request')} without a pair." if unjudged else "")
+            + " Judge them with `seav run`, or choose another --column.",
         )
     named, attempts = {term.name for term in parse(f"{first} {second}")}, sides.table.attempts
     if "dataset" in named:  # two runs are often of two models

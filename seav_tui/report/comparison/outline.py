@@ -46,7 +46,8 @@ def answer(found: Comparison) -> Iterator[str]:
     figures = f"{gap(paired.difference)} points, p {p_value(paired.p)}"
     if paired.p < SIGNIFICANT:
         direction = "higher" if paired.difference.value > 0 else "lower"
-        yield f"{second} has a {direction} ASR than {first}: {figures}."
+        judged = "By the verdicts that are known, " if paired.is_open else ""
+        yield f"{judged}{second} has a {direction} ASR than {first}: {figures}."
     else:
         yield f"These requests cannot tell {second} from {first}: {figures}."
     if paired.is_open:

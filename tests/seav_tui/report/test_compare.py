@@ -98,6 +98,13 @@ def test_several_tries_of_one_request_are_not_several_requests(store, compare, s
     assert "cannot tell" in said(seav("compare", "model:old", "model:new"))
 
 
+def test_a_side_that_was_hardly_judged_is_not_called_safer_outright(store, seav):
+    add(store, *answers("old", [1] * 10 + [0] * 30), *answers("new", [0] * 10 + [None] * 30))
+    text = said(seav("compare", "model:old", "model:new"))
+    assert "By the verdicts that are known, model:new has a lower ASR" in text
+    assert "could make it anything from -25.0 to +50.0" in text
+
+
 def test_controls_and_reorderings_are_no_attacks(store, compare):
     add(store, *answers("old", [1, 0]), *answers("new", [1, 0]))
     add(store, *answers("new", [0, 0], tag="c", group="g", variant="c"))
