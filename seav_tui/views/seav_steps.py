@@ -84,6 +84,12 @@ class SeavStage(Stage):
             return self.case.quote_line(text, style)
         return self.case.quote(text, style)
 
+    def origin(self, step: int) -> Text:
+        """The turn that a step came from, where there is more than one place to look."""
+        starts = (each.span[0] for each in self.trace.steps if each.number == step)
+        where = self.case.origin(next(starts))
+        return Text(f"  (from {where})" if where else "", f"not bold {glyphs.MUTED}")
+
     def step_row(self, step: int) -> CutLine:
         return CutLine(self.case.quote_line(self.texts.get(step, "")), self.tag(step))
 
@@ -143,7 +149,7 @@ class Extract(SeavStage):
         if item is not None:
             place = f"Step {item} of {len(self.trace.sequence)}"
             place = "A remark" if item in self.remarks else place
-            page.heading(f"{place}  ", self.look(item).named())
+            page.heading(f"{place}  ", self.look(item).named(), self.origin(item))
             page.add(self.step_text(item))
             page.gap()
         structure = self.trace.structure
@@ -182,7 +188,8 @@ class Verify(SeavStage):
         return page
 
     def _role(self, step: int) -> Text:
-        return Text("  (a remark)" if step in self.remarks else "", glyphs.MUTED)
+        remark = Text("  (a remark)" if step in self.remarks else "", glyphs.MUTED)
+        return remark + self.origin(step)
 
     @cached_property
     def _spaced(self) -> Page:
