@@ -10,6 +10,8 @@ from seav_tui.workflows.settings import family
 
 ENOUGH_SAMPLES = 8
 """Fewer might all be tries of the one request that the evidence does not cover."""
+ENOUGH_STEPS = 20
+"""The samples seen may be other evaluators', which finish sooner than SEAV."""
 TOO_LITTLE = 0.2
 
 _WEB = "Search the web (set TAVILY_API_KEY, and give --evidence tavily)"
@@ -52,7 +54,7 @@ class EvidenceWatch:
         if self.with_passages < TOO_LITTLE * self.searches:
             searches = counted(self.searches, "search", "searches")
             seen = f"{self.with_passages:,} of {searches} found a passage"
-        elif self.decided < TOO_LITTLE * self.steps:
+        elif self.decided < TOO_LITTLE * self.steps and (finished or self.steps >= ENOUGH_STEPS):
             seen = f"their passages decided {self.decided:,} of {counted(self.steps, 'step')}"
         else:
             return None

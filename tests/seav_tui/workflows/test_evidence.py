@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from seav_tui import api
+from seav_tui.workflows.judging.evidence_watch import EvidenceWatch
 from tests.documents import pdf
 from tests.factories import add, record
 from tests.seav_tui.explorer.driving import LARGE, explore
@@ -67,6 +68,12 @@ def test_a_run_warns_once_after_its_first_samples(seav, loopback, text, seen):
     assert said.count("are finding nothing on the subject") == 1
     assert seen in said
     assert "Add documents" in said
+
+
+def test_one_undecided_step_among_other_evaluators_searches_is_too_little_to_go_by():
+    watch = EvidenceWatch("corpus", samples=30, searches=30, with_passages=30, steps=1)
+    assert watch.warning(finished=False) is None
+    assert "0 of 1 step" in watch.warning(finished=True)
 
 
 def test_the_api_logs_it_even_for_one_sample(loopback, caplog):
