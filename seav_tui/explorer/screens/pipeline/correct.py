@@ -75,12 +75,12 @@ async def correct(app: App[object], workspace: Workspace, key: int, place: Place
 
     judgment, said = None, "corrections taken back"
     if correction := choices[chosen].correction:
-        workspace.tell("Scoring it again…", seconds=60)
         # In a thread, because a judge's SDK is slow to import.
-        judgment = await asyncio.to_thread(
-            asyncio.run, correcting.judge(workspace.path, correction)
-        )
-        said = str(correction)
+        work = asyncio.to_thread(asyncio.run, correcting.judge(workspace.path, correction))
+        _, waiting = await asyncio.wait([scoring := asyncio.ensure_future(work)], timeout=0.5)
+        if waiting:
+            workspace.tell("Scoring it again…", seconds=60)
+        judgment, said = await scoring, str(correction)
     given = await labelling.correct(key, correcting.column, judgment, said)
     workspace.tell(f"{given.description}.{_outcome(judgment)} Press u to undo.", seconds=8)
     return own_column(workspace.store, correcting.column).name
