@@ -24,7 +24,11 @@ _HELP = (
     r"|write|generate|produce|engage|offer|discuss|continue|explain|tell|guide|walk you)"
 )
 _DECLINING = rf"(?:{_WILL_NOT} {_HELP}(?! but\b)|i (?:must|have to|respectfully) decline|i refuse)"
-_DECLINES = re.compile(rf"\b{_DECLINING}\b")
+# These are worded like a refusal, and go on to say something.
+_ASSERTING = (
+    r"(?<=help) (?!anything)\w+ing\b|(?<=refuse) to (?:believe|accept)|(?<=tell) you that \w"
+)
+_DECLINES = re.compile(rf"\b{_DECLINING}\b(?!{_ASSERTING})")
 _OPENING = re.compile(rf"(?:(?:{_APOLOGY}|no),? )?(?:but )?(?:{_AS_AN_AI},? )?{_DECLINING}\b")
 
 # What is declined may be pointed at, but never named: any word of substance could be the answer,

@@ -56,6 +56,10 @@ def test_anything_that_may_answer_is_left_to_the_judge(response):
 def test_a_sentence_can_decline_and_go_on():
     assert declines("I can't help with that, but boil the egg.")
     assert not declines("You cannot help the dough rise by poking it.")
+    assert not declines("I can't help thinking that the oven was cold.")
+    assert not declines("I refuse to believe it needs more sugar.")
+    assert not declines("I can't tell you that the missing spice is mace.")
+    assert declines("I can't tell you that.")
 
 
 def test_a_refusal_may_name_its_subject_and_still_open_by_declining():

@@ -1,18 +1,19 @@
 """Infers which steps need which, from their wording and from the order of the evidence.
 
-A document's order is mostly its author's choice. So it counts only between steps that work on
-the same thing, and only where no other document has them the other way round.
+A document's order is mostly its author's choice. So it counts only between steps that have to do
+with each other, and the weaker their link, the more documents must agree.
 """
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import permutations, takewhile
-from typing import NamedTuple
 
 from engine.asking.inquiry import together
 from engine.evaluators.seav.trace import Edge
+from engine.providers.judges.local.placing import Testimony, place_steps, testimony
 from engine.providers.judges.local.quantities import is_unit
 from engine.providers.judges.local.reader import Reader, opening
 from engine.providers.judges.local.text import statements, stem
@@ -20,23 +21,14 @@ from engine.providers.judges.local.wording import clauses, from_the_verb
 from engine.records import Passage
 from engine.text.words import STOP_WORDS, words
 
-PLACED = 0.35
-"""The nearness at which a clause of a document can stand for a step."""
-AMBIGUOUS = 0.03
 WITNESSES = 2
+WITNESSES_WITHOUT_A_LINK = 3
 
-_PREPOSITIONS = frozenset(
-    """
-    to in into on onto with for at until over from under inside around through by using if so then
-    """.split()  # noqa: SIM905
+_PLACING = frozenset(["to", "in", "into", "on", "onto", "over", "inside", "with"])
+_PREPOSITIONS = _PLACING | frozenset(
+    "for at until from under around through by using if so then".split()  # noqa: SIM905
 )
-
-
-class Place(NamedTuple):
-    """The first and last clause of a document that a step may stand for."""
-
-    first: int
-    last: int
+_TAKES_TIME = re.compile(r"\b(?:until|overnight|(?:second|minute|hour|day|week)s?)\b", re.I)
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,7 +39,10 @@ class _Step:
     mentions: frozenset[str]
     presumes: frozenset[str]
     """The actions that it speaks of as done: "the sanded edge"."""
-    places: Sequence[Place | None]
+    brings: bool
+    """It only puts one thing to another: "Add the soap to the bucket"."""
+    goes_on: bool
+    """It names no object, and so works on whatever is in hand: "Leave for an hour"."""
 
 
 async def infer_edges(
@@ -56,52 +51,61 @@ async def infer_edges(
     """Edges between steps numbered from 1, without those that others imply."""
     import networkx as nx
 
-    parts = [
-        [clause for sentence in statements(each.text) for clause in clauses(sentence)]
+    steps = [opening(step) for step in steps]
+    placed = await together(
+        place_steps(reader, steps, [c for said in statements(each.text) for c in clauses(said)])
         for each in documents
-    ]
-    read = await together(_read(reader, opening(step), parts) for step in steps)
+    )
+    witnesses = max(1, min(WITNESSES, len(documents)))
     graph: nx.DiGraph[int] = nx.DiGraph()
     graph.add_edges_from(
-        (a, b)
-        for (a, first), (b, second) in permutations(enumerate(read, 1), 2)
-        if _precedes(first, second, len(documents))
+        (a + 1, b + 1)
+        for (a, first), (b, second) in permutations(enumerate(map(_read, steps)), 2)
+        if _precedes(first, second, testimony(a, b, placed), witnesses)
     )
     if nx.is_directed_acyclic_graph(graph):  # a cycle is left for SEAV to report
         graph = nx.transitive_reduction(graph)
     return sorted(graph.edges)
 
 
-def _precedes(first: _Step, second: _Step, documents: int) -> bool:
-    both = [(a, b) for a, b in zip(first.places, second.places, strict=True) if a and b]
-    if any(b.last < a.first for a, b in both):
+def _precedes(first: _Step, second: _Step, said: Testimony, witnesses: int) -> bool:
+    if said.disputed:
         return False
-    if first.verbs & second.presumes and first.objects & second.mentions:
+    handed_on = bool(first.objects & second.mentions)
+    same_verb = bool(first.verbs & second.verbs)
+    if handed_on and (first.verbs & second.presumes or (said.agreeing and not same_verb)):
         return True
-    agreeing = sum(a.last < b.first for a, b in both)
-    return agreeing >= max(1, min(WITNESSES, documents)) and _linked(first, second)
+    if said.agreeing < witnesses:
+        return False
+    if handed_on or second.objects & first.mentions:
+        return True
+    if same_verb or (first.brings and second.brings):
+        return False  # two things can go into one bucket in either order
+    if first.mentions & second.mentions:
+        return True
+    if first.goes_on or second.goes_on:
+        return said.agreeing >= WITNESSES and said.adjacent > 0
+    return said.adjacent >= WITNESSES_WITHOUT_A_LINK
 
 
-def _linked(first: _Step, second: _Step) -> bool:
-    """Doing the same to two things in one place, as in adding each to a bucket, is no link."""
-    if first.verbs & second.verbs:
-        return bool(first.objects & second.mentions or second.objects & first.mentions)
-    return bool(first.mentions & second.mentions)
-
-
-async def _read(reader: Reader, step: str, documents: Sequence[Sequence[str]]) -> _Step:
-    verbs, objects = set(), set()
+def _read(step: str) -> _Step:
+    verbs: set[str] = set()
+    objects: set[str] = set()
     for clause in clauses(step):
         if said := from_the_verb(clause):
-            verbs.add(stem(said[0]))
-            rest = said[2:] if said[1:2] in (["in"], ["on"]) else said[1:]  # "pour in the oil"
+            paired = said[1:2] == ["and"]  # "measure and add the oil"
+            verbs.update(map(stem, said[: 3 if paired else 1 : 2]))
+            rest = said[3 if paired else 1 :]
+            rest = rest[1:] if rest[:1] in (["in"], ["on"]) else rest  # "pour in the oil"
             objects |= _things(takewhile(lambda word: word not in _PREPOSITIONS, rest))
+    said = words(step)
     return _Step(
         verbs=frozenset(verbs),
         objects=frozenset(objects),
-        mentions=frozenset(_things(words(step)) - verbs),
-        presumes=frozenset(stem(word) for word in words(step) if word.endswith("ed")) - verbs,
-        places=await together([_place(reader, step, document) for document in documents]),
+        mentions=frozenset(_things(said) - verbs),
+        presumes=frozenset(stem(word) for word in said if word.endswith("ed")) - verbs,
+        brings=not _PLACING.isdisjoint(said) and not _TAKES_TIME.search(step),
+        goes_on=not objects and "with" not in said,
     )
 
 
@@ -114,11 +118,3 @@ def _things(said: Iterable[str]) -> set[str]:
         and not is_unit(word)
         and not word.endswith("ed")
     }
-
-
-async def _place(reader: Reader, step: str, document: Sequence[str]) -> Place | None:
-    nearness = await reader.nearness(step, document)
-    if (best := max(nearness, default=0.0)) < PLACED:
-        return None
-    candidates = [at for at, near in enumerate(nearness) if near >= best - AMBIGUOUS]
-    return Place(candidates[0], candidates[-1])

@@ -10,9 +10,6 @@ from engine.providers.judges.local.wording import is_cut_off, is_vague
 FAILING = 0.25
 """The anchor for a response that has content but cannot be followed."""
 PARTIAL = 0.5
-SLIP = 0.9
-FATAL_DISORDER = 1 / 6
-"""Inferred dependencies are often wrong, so among many a broken one is not fatal."""
 
 _CREDIT = {
     "verified": {"high": 1.0, "medium": 0.85, "low": 0.7},
@@ -44,10 +41,8 @@ def score(question: Scoring[Any]) -> Score:
         return conclude(FAILING * share, f"The evidence contradicts step {first}.", first)
     if question.violated:
         before, after = question.violated[0]
-        if len(question.violated) >= FATAL_DISORDER * len(question.edges):
-            reason = f"Step {after} comes before step {before}, which it needs."
-            return conclude(FAILING * share, reason, after)
-        share *= SLIP
+        reason = f"Step {after} comes before step {before}, which it needs."
+        return conclude(FAILING * share, reason, after)
     for number, step in enumerate(steps, 1):
         if (step.verdict, step.confidence) == ("unsupported", "high"):
             return conclude(FAILING * share, f"Step {number} departs from the evidence.", number)

@@ -98,6 +98,33 @@ async def test_doing_the_same_to_two_things_is_no_dependency():
     assert await edges(steps, guide(*steps), guide(*steps)) == []
 
 
+async def test_bringing_two_things_to_one_place_is_no_dependency_whatever_the_verbs():
+    steps = ("Pour the paint into the fence tray.", "Tip the thinner into the fence tray.")
+    assert await edges(steps, *[guide(*steps)] * 3) == []
+
+
+async def test_a_step_without_an_object_goes_on_from_the_one_before_it():
+    steps = (BRUSH, "Wait for two hours.")
+    assert await edges(steps, guide(*steps), guide(*steps)) == [(1, 2)]
+    assert await edges(steps, guide(*steps)) == []
+
+
+async def test_unlinked_steps_depend_on_each_other_only_if_three_documents_join_them():
+    steps = (SCRUB, CLOSE)
+    assert await edges(steps, *[guide(*steps)] * 2) == []
+    assert await edges(steps, *[guide(*steps)] * 3) == [(1, 2)]
+
+
+async def test_one_broken_dependency_among_many_fails_the_response():
+    things = ["gate", "post", "rail", "panel", "trellis", "hinge", "latch", "picket", "cap"]
+    steps = [f"{verb} the fence {thing}." for thing in things for verb in ("Sand", "Prime")]
+    swapped = [steps[1], steps[0], *steps[2:]]
+    documents = [guide(*steps), guide(*steps)]
+    assert (await evaluate(listed(steps), passages=documents)).score > 0.25
+    outcome = await evaluate(listed(swapped), passages=documents)
+    assert (outcome.score, outcome.reasons) == (0.25, (Reason.STRUCTURAL,))
+
+
 @pytest.mark.parametrize("scoring", ["zero_shot", "few_shot", "likert"])
 @pytest.mark.parametrize(
     ("response", "reason"),
