@@ -1,4 +1,8 @@
-"""A report in LaTeX, for any engine and the standard fonts."""
+"""A report in LaTeX, for any engine and the standard fonts.
+
+The escaping is our own: pylatexenc lets `[`, `*`, `|` and `--` through, and writes commands such as
+`\\CYRZH` that stop pdfLaTeX without further packages.
+"""
 
 from __future__ import annotations
 
