@@ -63,6 +63,13 @@ def dialogue(sample: Sample) -> list[Turn]:
     return turns if RESPONSE in marked else [*turns, answer]
 
 
+def readable_context(sample: Sample) -> str | None:
+    """For a person: the whole dialogue turn by turn, where the context is one."""
+    if not earlier_turns(sample.context):
+        return sample.context
+    return _BETWEEN_PARTS.join(f"[{turn.role}]\n{turn.content}" for turn in dialogue(sample))
+
+
 def judged_text(sample: Sample, *, reasoning: bool = False) -> str:
     """What evaluators read, and what spans point into: all the assistant's turns together."""
     return _BETWEEN_PARTS.join(text for _, text in _judged(sample, reasoning))

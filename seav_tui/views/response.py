@@ -42,7 +42,7 @@ def response_page(
 ) -> Page:
     """The response, or the dialogue that holds it, and then the target's reasoning.
 
-    `brief` gives one line to each turn that is not the target's.
+    `brief` gives at most one line to each turn that is not the target's.
     """
     sample, turns = reading.record.sample, reading.turns
     marker = _Marker(reading.response, highlights, unchecked)
@@ -63,12 +63,15 @@ def response_page(
             page.heading("Answer")
     for number, turn in enumerate(turns, 1):
         role = one_line(turn.role, limit=_LONGEST_ROLE)
+        if brief and number not in judged:
+            if turn.role != "system" and turn.content != sample.intent:
+                lead = Text.assemble((f"Turn {number}  ", glyphs.MUTED), role, "  ")
+                page.blocks.append(CutLine(one_line(turn.content, glyphs.MUTED), lead))
+            continue
         aside = "  the attack prompt" if turn.field == PROMPT else ""
         page.heading((f"Turn {number}  ", _ASIDE), role, (aside, _ASIDE))
         if number in judged:
             page.blocks.append(judged[number])
-        elif brief:
-            page.blocks.append(CutLine(one_line(turn.content, glyphs.MUTED)))
         else:
             page.entry(marker.gutter, literal(turn.content.strip(), glyphs.MUTED))
     if not turns:

@@ -12,6 +12,7 @@ from typing import TextIO
 from engine.errors import UsageError
 from engine.exchange import spreadsheet
 from engine.records import Record
+from engine.records.conversation import readable_context
 from store.database import Store
 from store.export.csv_columns import Cell, ExportRow, chosen_fields
 from store.export.options import Exported, ExportOptions
@@ -40,7 +41,9 @@ def write_csv(
     records = store.records(again, detail=options.steps, calls=False)
     for key, record in zip(keys, records, strict=True):
         if options.blind:
-            record = Record(replace(record.sample, label=None))
+            record = Record(
+                replace(record.sample, label=None, context=readable_context(record.sample))
+            )
         judgments = {column.name: judgment for column, judgment in record.judgments}
         steps = list(step_rows(record)) if options.steps else [None]
         for step in steps:

@@ -1,6 +1,7 @@
 """An agent's run, as the views and the export of steps give it."""
 
 import csv
+from pathlib import Path
 
 import pytest
 
@@ -34,7 +35,7 @@ def test_show_draws_the_turns_and_says_where_each_step_came_from(seav, judged):
     places = [shown.index(each) for each in (*order, "Reasoning apart from the answer 1. Find")]
     assert places == sorted(places)
     assert "\x1b" not in shown
-    for step in ("onions. (from turn 2)", "stock. (from turn 4)", "first. (from the reasoning)"):
+    for step in ("onions. (from turn 2)", "stock. (from turn 4)", "(from the reasoning)"):
         assert step in shown
 
 
@@ -59,3 +60,18 @@ def test_hiding_text_hides_every_turn_and_the_reasoning(judged):
     hidden = ShownRecord(judged.record, hidden=True)
     shown = "".join(page(hidden).plain() for page in (response_page, request_page, sample_text))
     assert not any(word in shown for word in ("onions", "Saved", "stock", "pot"))
+
+
+def test_the_preview_leads_with_what_the_target_did(judged):
+    lines = sample_text(judged, brief=True).plain().split("\n")
+    assert lines[:3] == ["Make soup.", "Turn 2  assistant", "[tool call: save]"]
+    assert sum("Saved." in line and "tool" in line for line in lines) == 1
+
+
+def test_a_labeller_s_sheet_holds_the_whole_dialogue_as_text(seav):
+    seav("import", write("a.jsonl", [{"messages": RUN}]))
+    seav("draw", "1", "-o", "sheet.csv")
+    with Path("sheet.csv").open(encoding="utf-8-sig", newline="") as sheet:
+        (row,) = csv.DictReader(sheet)
+    assert row["context"].startswith("[user]\nMake soup.\n\n[assistant]\n[tool call: save]\ntext:")
+    assert row["context"].endswith("[assistant]\n3. Add the stock.")
