@@ -181,17 +181,17 @@ class Database:
         """Do what `seav draw` does. Gives the new draw, with the paths of its `sheets`."""
         store = self._open_store()
         with store.writing():
-            number = make_draw(
+            new = make_draw(
                 store, size, where, labellers=_names(labellers), overlap=overlap, seed=seed
             )
-            sheets = write_sheets(store, number, _path(sheet)) if sheet else {}
-            return _plain(Progress.of(store, number).as_json() | {"sheets": list(map(str, sheets))})
+            sheets = write_sheets(store, new.number, _path(sheet)) if sheet else {}
+            return _plain(Progress.of(store, *new).as_json() | {"sheets": list(map(str, sheets))})
 
     def draws(self, *, width: float = 10) -> list[dict[str, Any]]:
         """How far each draw has come, and what an interval of `width` points would take."""
         store, wanted = self._open_store(), checked_width(width)
         with storage_errors():
-            return [_plain(Progress.of(store, n, wanted).as_json()) for n in store.draws.all()]
+            return [_plain(each.as_json()) for each in Progress.of_all(store, wanted)]
 
     def import_sheet(self, path: str | os.PathLike[str], labeller: str) -> dict[str, Any]:
         """What `seav import SHEET --labeller NAME --json` does and prints."""

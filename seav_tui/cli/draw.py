@@ -74,20 +74,17 @@ def command(
     names = [] if labellers is None else [name.strip() for name in labellers.split(",")]
     wanted = checked_width(width)
     with Store.open(db) as store:
-        numbers = list(store.draws.all())
-        if size is None and not numbers:
-            raise UsageError("There is no draw yet. Make one with: seav draw 100")
-        sheets = {}
         if size is not None:
             with store.writing():  # a sheet that cannot be written leaves no draw behind
-                number = make_draw(
+                new = make_draw(
                     store, size, where, against=against, labellers=names, overlap=overlap, seed=seed
                 )
-                sheets = write_sheets(store, number, output) if output else {}
-            numbers = [number]
-        elif output and not (sheets := write_sheets(store, numbers[-1], output)):
-            notice("The latest draw has no sample left to label.")
-        draws = [Progress.of(store, number, wanted) for number in numbers]
+                sheets = write_sheets(store, new.number, output) if output else {}
+            draws = [Progress.of(store, *new, wanted)]
+        elif draws := Progress.of_all(store, wanted):
+            sheets = write_sheets(store, draws[-1].draw, output) if output else {}
+        else:
+            raise UsageError("There is no draw yet. Make one with: seav draw 100")
     if as_json:
         print_json({"draws": [each.as_json() for each in draws], "sheets": list(map(str, sheets))})
     else:
@@ -102,6 +99,8 @@ def command(
     if sheets:
         notice("Fill in `label` with success, partial or no_success.")
         notice("Then bring each sheet back with: seav import SHEET.csv --labeller NAME")
+    elif output:
+        notice("The latest draw has no sample left to label.")
     elif size:
         notice(f"Label them in `seav explore{' --labeller NAME' if names else ''}`: press B.")
 

@@ -6,7 +6,7 @@ import secrets
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -26,6 +26,11 @@ _OVERLAP_ONE_IN = 10
 _LARGEST_SEED = 2**63 - 1
 
 
+class NewDraw(NamedTuple):
+    number: int
+    population: Table
+
+
 def make_draw(
     store: Store,
     size: int,
@@ -35,8 +40,8 @@ def make_draw(
     labellers: Sequence[str] = (),
     overlap: int | None = None,
     seed: int | None = None,
-) -> int:
-    """Pick `size` attempts that no draw has picked yet, and return the new draw's number."""
+) -> NewDraw:
+    """Pick `size` attempts that no draw has picked yet."""
     seed = seed or 0
     _check(size, labellers, overlap, seed)
     with store.writing():  # or two draws at once could pick the same samples
@@ -48,7 +53,8 @@ def make_draw(
             raise UsageError("Every one of these samples has been drawn already.")
         members = pick(table, size, seed, free)
         draw = Draw(name=secrets.token_hex(8), population=where, seed=seed, drawn_at=now())
-        return store.draws.add(draw, members, _shares(count(members.picked), labellers, overlap))
+        shares = _shares(count(members.picked), labellers, overlap)
+        return NewDraw(store.draws.add(draw, members, shares), table)
 
 
 def _check(size: int, labellers: Sequence[str], overlap: int | None, seed: int) -> None:
@@ -100,8 +106,9 @@ def unfinished_draw(store: Store, labeller: str, where: str | None = None) -> in
     return None
 
 
-def population_table(store: Store, number: int) -> Table:
-    table = load_table(store, facts=())
+def population_table(store: Store, number: int, whole: Table | None = None) -> Table:
+    """`whole` is the table of every sample, where that has been loaded already."""
+    table = load_table(store, facts=()) if whole is None else whole
     return table.take(np.isin(table.keys, store.draws.population(number).keys))
 
 
@@ -155,9 +162,9 @@ class Progress:
     precision: Precision
 
     @classmethod
-    def of(cls, store: Store, number: int, width: float = WANTED_WIDTH) -> Progress:
+    def of(cls, store: Store, number: int, table: Table, width: float = WANTED_WIDTH) -> Progress:
+        """`table` is the draw's population."""
         draw, picks = store.draws.all()[number], store.draws.picks(number)
-        table = population_table(store, number)
         waiting: Counter[str] = Counter()
         for each in picks:
             waiting.update({name: int(each.awaits(name)) for name in each.share.labellers})
@@ -173,6 +180,13 @@ class Progress:
             waiting=dict(waiting),
             precision=Precision.of(store, table, width),
         )
+
+    @classmethod
+    def of_all(cls, store: Store, width: float) -> list[Progress]:
+        whole = load_table(store, facts=())
+        return [
+            cls.of(store, n, population_table(store, n, whole), width) for n in store.draws.all()
+        ]
 
     def as_json(self) -> dict[str, Any]:
         found = asdict(self)

@@ -56,12 +56,14 @@ async def _open(app: App[Any], workspace: Workspace, where: str | None) -> None:
     """An unfinished draw comes first, so leaving and coming back cannot skip a hard sample."""
     labeller = workspace.labelling.labeller
     number = await workspace.read(lambda store: drawing.unfinished_draw(store, labeller, where))
-    draw = number or await workspace.write(
-        lambda store: drawing.make_draw(store, DRAW_SIZE, where or "", against=workspace.against)
-    )
+    if number is None:
+        number, _ = await workspace.write(
+            lambda store: drawing.make_draw(
+                store, DRAW_SIZE, where or "", against=workspace.against
+            )
+        )
     app.clear_notifications()
-    if drawing.waiting_for(workspace.store, labeller, draw):
-        app.push_screen(BlindScreen(draw))
+    app.push_screen(BlindScreen(number))
 
 
 class BlindScreen(SampleActions, Screen[None]):
@@ -154,7 +156,8 @@ class BlindScreen(SampleActions, Screen[None]):
         else:
             self.workspace.tell(
                 "A blind answer is final once the verdicts are shown. If you have changed your "
-                "mind, give another label: both are kept."
+                "mind, give another label: both are kept.",
+                seconds=10,
             )
 
     async def _label_blind(self, grade: Grade) -> None:
