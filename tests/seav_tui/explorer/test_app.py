@@ -57,11 +57,11 @@ async def test_wide_characters_keep_the_columns_straight(store):
         assert len({cell_len(row.partition("●")[0]) for row in rows}) == 1
 
 
-@pytest.mark.parametrize("banner", [None, "recorded calls"])
-async def test_a_long_judge_leaves_the_database_named(store, banner):
+@pytest.mark.parametrize(("banner", "width"), [(None, 80), ("recorded calls", 90)])
+async def test_a_long_judge_leaves_the_database_named(store, banner, width):
     column = Column(name="m1", settings={"judge": "openai:some-vendor/Some-Model-70B-Instruct"})
     add(store, Record(sample("a"), judgments=((column, judgment(1)),)))
-    async with explore(store, banner=banner) as user:
+    async with explore(store, (width, 24), banner=banner) as user:
         for part in (store.path.name, "openai:", banner or ""):
             assert part in user.lines[0]
 
