@@ -7,6 +7,7 @@ EXTRAS = {
     "local": ("torch>=2.6", "transformers>=4.50"),
     "parquet": ("pyarrow>=15",),
     "bedrock": ("boto3>=1.40",),
+    "figures": ("matplotlib>=3.8",),
 }
 
 
