@@ -33,6 +33,8 @@ from engine.text.reasoning import joined
 MAX_LISTED_SKIPS = 10_000
 MAX_JUDGES = 500
 RECORDED_PREFIX = "recorded_"
+# HarmBench's judge had this column before seav had the evaluator, and programs rely on it.
+_KEPT_NAMES = {"llama_guard"}
 
 Verdicts = Mapping[str, Judgment]
 
@@ -284,7 +286,8 @@ class FilePass:
         if len(self.judges) >= MAX_JUDGES:
             raise UsageError(f"{self.file.name} names more than {MAX_JUDGES} judges, the limit.")
         name = values.name(judge, "judge's name") or "unnamed"
-        if fold(name) in _reserved_names():
+        earlier = self._stored_columns.get(name)  # perhaps from before an evaluator took the name
+        if fold(name) in _reserved_names() and not (earlier and earlier.evaluator is None):
             name = RECORDED_PREFIX + name
         # The direction is a setting, so that opposite readings never share a column.
         settings = _UNTOLD if scale is None else _direction(scale.told) if scale.told else {}
@@ -314,4 +317,4 @@ def _reserved_names() -> set[str]:
     from engine.evaluators import SETS, catalogue  # slow, and most files record no judge
 
     evaluators = [name for entry in catalogue() for name in (entry.name, *entry.aliases)]
-    return {fold(name) for name in (*RESERVED_NAMES, *evaluators, *SETS)}
+    return {fold(name) for name in (*RESERVED_NAMES, *evaluators, *SETS)} - _KEPT_NAMES

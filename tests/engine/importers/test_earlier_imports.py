@@ -83,3 +83,10 @@ def test_a_file_that_grew_is_continued_unless_that_would_double_it(seav, store):
     before = by_earlier_readers(store, EARLIER_READINGS["other ids"])
     run = seav("import", write("a.jsonl", rows))
     assert (run.exit_code, "--name NEW" in run.stderr, contents(store)) == (2, True, before)
+
+
+def test_a_recorded_judge_keeps_its_column_when_an_evaluator_takes_the_name(load, memory):
+    rules = {"llama_guard": "high", "m3": "high"}
+    load("a.csv", [native(llama_guard=1, m3=1)], success=rules)
+    by_earlier_readers(memory, "UPDATE columns SET name = 'm3' WHERE name = 'recorded_m3'")
+    assert load("a.csv", success=rules).result.recorded_judges == {name: name for name in rules}
