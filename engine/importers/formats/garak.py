@@ -56,8 +56,8 @@ def _last_logged(reading: FilePass) -> Iterator[_Attempt]:
     scored: Counter[int] = Counter()
     contents: set[int] = set()
     # A search's probe, whose attempts have no number, logs them as scored itself. The harness then
-    # does so again, with all the detectors, so these wait for that.
-    waiting: dict[tuple[int, int], _Attempt] = {}
+    # does so again, with all the detectors, so these wait for that. Only their places are held.
+    waiting: dict[tuple[int, int], str] = {}
     for attempt in _sent(reading.rows()):
         identity = _identity(attempt)
         if not attempt.scored:
@@ -67,24 +67,29 @@ def _last_logged(reading: FilePass) -> Iterator[_Attempt]:
         if content in contents and scored[identity] >= answered[identity]:
             reading.counts["repeated"] += 1
             if (content, scored[identity]) in waiting:
-                waiting[content, scored[identity]] = attempt
+                waiting[content, scored[identity]] = attempt.where
             continue
         scored[identity] += 1
         contents.add(content)
         if attempt.row.get("seq") is None:
-            waiting[content, scored[identity]] = attempt
+            waiting[content, scored[identity]] = attempt.where
         else:
             yield attempt
-    yield from waiting.values()
+    if places := set(waiting.values()):
+        yield from (attempt for attempt in _sent_again(reading) if attempt.where in places)
     if answered <= scored:
         return
     reading.note("The run was interrupted: some attempts have no detector's verdict.")
-    for attempt in _sent(row for row in reading.source.rows() if isinstance(row, FileRow)):
+    for attempt in _sent_again(reading):
         if not attempt.scored:
             identity = _identity(attempt)
             scored[identity] -= 1
             if scored[identity] < 0:
                 yield attempt
+
+
+def _sent_again(reading: FilePass) -> Iterator[_Attempt]:
+    return _sent(row for row in reading.source.rows() if isinstance(row, FileRow))
 
 
 def _identity(attempt: _Attempt) -> int:
