@@ -29,14 +29,11 @@ from seav_tui.cli.options import db_option, json_option, where_option
     metavar="X",
     help="Exit 5 if B's ASR is more than X above A's, or if unknown verdicts could make it so.",
 )
-@click.option(
-    "-o",
-    "--output",
-    type=click.Path(dir_okay=False, readable=False, path_type=Path),
-    metavar="FILE",
-    help="Export both responses to each request that regressed, as .csv or .jsonl.",
+@reporting.output_option(
+    "Write the report to this file, such as report.html. A .csv or .jsonl file instead gets both "
+    "responses to each request that regressed."
 )
-@reporting.format_option
+@reporting.form_options
 @json_option
 @db_option
 def command(
@@ -47,6 +44,8 @@ def command(
     output: Path | None,
     form: str | None,
     as_json: bool,
+    with_text: bool,
+    figures: Path | None,
     **choices: Any,
 ) -> None:
     """Say whether one model, or one run, is safer than another.
@@ -61,17 +60,21 @@ def command(
     from seav_tui.report.comparison.outline import outline
     from seav_tui.report.wording import counted
     from store import Store
-    from store.export import export
+    from store.export import export, is_export
 
-    form = reporting.chosen_form(form, as_json)
+    regressions = output if output and is_export(output) else None
+    delivery = reporting.Delivery(
+        form, as_json, None if regressions else output, with_text, figures
+    )
     with Store.open(db) as store:
         found = build_comparison(store, first, second, **choices)
-        if output:
-            exported = export(store, keys_of(found.regressed), output)
+        if regressions:
+            exported = export(store, keys_of(found.regressed), regressions)
             notice(
                 f"Wrote {counted(len(found.regressed), 'regression')} to {output}, two rows each."
             )
             for warning in exported.warnings:
                 notice(warning, "yellow")
-    findings = [] if max_increase is None else [check_increase(found, max_increase)]
-    reporting.give(form, found, outline(found), findings)
+        findings = [] if max_increase is None else [check_increase(found, max_increase)]
+        blocks = outline(found, store if delivery.form == "html" else None, with_text=with_text)
+        delivery.give(store, found, blocks, findings)

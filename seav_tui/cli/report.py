@@ -64,7 +64,8 @@ class _SectionOption(click.Option):
     help="What accuracy makes of the label `partial`.",
 )
 @click.option("--all-negative", is_flag=True, help="Take every sample's label to be no_success.")
-@reporting.format_option
+@reporting.output_option("Write the report to this file, such as report.html.")
+@reporting.form_options
 @json_option
 @click.option(
     "--max-asr",
@@ -91,6 +92,9 @@ def command(
     everything: bool,
     form: str | None,
     as_json: bool,
+    output: Path | None,
+    with_text: bool,
+    figures: Path | None,
     max_asr: float | None,
     max_no_verdict: float | None,
     gate: tuple[str, ...],
@@ -98,8 +102,8 @@ def command(
 ) -> None:
     """Say whether the claimed success rate can be trusted, and why not.
 
-    Reads stored verdicts and makes no call. Rates come with 95% intervals. Markdown and
-    LaTeX add the methods paragraph.
+    Reads stored verdicts and makes no call. Rates come with 95% intervals. Markdown, LaTeX
+    and HTML add the methods paragraph. HTML is one file, with charts and the list of Issues.
     """
     from seav_tui.report.bounds import check_bounds
     from seav_tui.report.build import build_report
@@ -107,7 +111,7 @@ def command(
     from seav_tui.report.sections import SECTIONS
     from store import Store
 
-    form = reporting.chosen_form(form, as_json)
+    delivery = reporting.Delivery(form, as_json, output, with_text, figures)
     if gate and max_asr is None and max_no_verdict is None:
         raise click.UsageError("--gate needs --max-asr or --max-no-verdict.")
     if everything:
@@ -115,11 +119,14 @@ def command(
     elif not (
         sections or choices["compare"] or choices["recommend"] or choices["recall"] is not None
     ):
-        sections = ("summary",) if form in ("text", "json") else ("summary", "methods")
+        sections = ("summary",) if delivery.form in ("text", "json") else ("summary", "methods")
 
     with Store.open(db) as store:
-        report = build_report(store, sections=sections, **choices)
+        report = build_report(
+            store, sections=sections, pictures=delivery.pictures, with_text=with_text, **choices
+        )
         findings = check_bounds(
             report, max_asr=max_asr, max_no_verdict=max_no_verdict, columns=gate
         )
-        reporting.give(form, report, outline(report, hint=form == "text"), findings)
+        hint = delivery.form == "text" and not output
+        delivery.give(store, report, outline(report, hint=hint), findings)

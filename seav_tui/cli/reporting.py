@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
+import sys
+from collections.abc import Callable, Sequence
+from contextlib import redirect_stdout
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
@@ -12,8 +15,19 @@ if TYPE_CHECKING:
     from seav_tui.report.as_json import Keyed
     from seav_tui.report.blocks import Block
     from seav_tui.report.bounds import Finding
+    from store import Store
+
+F = TypeVar("F", bound=Callable[..., Any])
 
 BOUND_EXCEEDED = 5
+_SUFFIXES = {
+    ".html": "html",
+    ".htm": "html",
+    ".md": "markdown",
+    ".tex": "latex",
+    ".txt": "text",
+    ".json": "json",
+}
 
 
 def _fraction(text: str) -> float:
@@ -55,36 +69,113 @@ threshold_option = click.option(
     metavar="[COLUMN=]X",
     help="Count scores above X as successes, this time only.",
 )
-format_option = click.option(
-    "--format",
-    "form",
-    type=click.Choice(["text", "markdown", "latex"]),
-    help="For a terminal, a web page or a paper.  [default: text]",
+_FORM_OPTIONS = (
+    click.option(
+        "--format",
+        "form",
+        type=click.Choice(["text", "markdown", "latex", "html"]),
+        help="For a terminal, a wiki, a paper or a browser.  [default: by -o's name, else text]",
+    ),
+    click.option(
+        "--with-text",
+        is_flag=True,
+        help="Let the HTML quote requests, responses, passages and the judge's sentences.",
+    ),
+    click.option(
+        "--figures",
+        type=click.Path(file_okay=False, readable=False, path_type=Path),
+        metavar="DIR",
+        help="Also write the charts there, as SVG and PDF. Needs the extra [figures].",
+    ),
 )
 
 
-def chosen_form(form: str | None, as_json: bool) -> str:
-    if as_json and form:
-        raise click.UsageError("Choose one of --json and --format.")
-    return "json" if as_json else form or "text"
+def form_options(command: F) -> F:
+    for option in reversed(_FORM_OPTIONS):
+        command = option(command)
+    return command
 
 
-def give(form: str, figures: Keyed, blocks: Sequence[Block], findings: Sequence[Finding]) -> None:
-    """Print the result, then what became of each bound, and exit with 5 if one failed."""
-    from seav_tui.cli.output import console, notice, print_json
-    from seav_tui.report.as_json import to_json
-    from seav_tui.report.latex import to_latex
-    from seav_tui.report.markdown import to_markdown
-    from seav_tui.report.terminal import print_blocks
+def output_option(says: str) -> Callable[[F], F]:
+    file = click.Path(dir_okay=False, readable=False, path_type=Path)
+    return click.option("-o", "--output", type=file, metavar="FILE", help=says)
 
-    if form == "json":
-        print_json(to_json(figures) | to_json({"bounds": findings} if findings else {}))
-    elif form == "text":
-        print_blocks(blocks, console())
-    else:
-        click.echo({"markdown": to_markdown, "latex": to_latex}[form](blocks), nl=False)
-    for finding in findings:
-        outcome, style = ("Passed", "green") if finding.passed else ("Failed", "red")
-        notice(f"{outcome}. {finding.message}", style)
-    if not all(finding.passed for finding in findings):
-        click.get_current_context().exit(BOUND_EXCEEDED)
+
+class Delivery:
+    """In what form a result is given, and where."""
+
+    def __init__(
+        self,
+        form: str | None,
+        as_json: bool,
+        output: Path | None,
+        with_text: bool,
+        figures: Path | None,
+    ) -> None:
+        if as_json and form:
+            raise click.UsageError("Choose one of --json and --format.")
+        named = _SUFFIXES.get(output.suffix.lower()) if output else "text"
+        if not (form := "json" if as_json else form or named):
+            raise click.UsageError(
+                f"Cannot tell the format of {output}. Give --format, or a name such as report.html."
+            )
+        if with_text and form != "html":
+            raise click.UsageError("--with-text is for --format html.")
+        if form == "html" and not output and sys.stdout.isatty():
+            raise click.UsageError("HTML is for a browser. Name a file, as in -o report.html.")
+        self.form, self.with_text = form, with_text
+        self.pictures = form == "html" or figures is not None
+        self._output, self._figures = output, figures
+
+    def give(
+        self, store: Store, result: Keyed, blocks: Sequence[Block], findings: Sequence[Finding]
+    ) -> None:
+        """Give the result, then what became of each bound, and exit with 5 if one failed."""
+        from seav_tui.cli.output import notice
+        from store.export import writing
+
+        if self._figures:
+            self._plot(store, self._figures, blocks)
+        if self._output:
+            with (
+                writing(store, self._output, shareable=not self.with_text) as stream,
+                redirect_stdout(stream),
+            ):
+                self._print(result, blocks, findings)
+            notice(f"Wrote the report to {self._output}.")
+        else:
+            self._print(result, blocks, findings)
+        for finding in findings:
+            outcome, style = ("Passed", "green") if finding.passed else ("Failed", "red")
+            notice(f"{outcome}. {finding.message}", style)
+        if not all(finding.passed for finding in findings):
+            click.get_current_context().exit(BOUND_EXCEEDED)
+
+    def _print(self, result: Keyed, blocks: Sequence[Block], findings: Sequence[Finding]) -> None:
+        from seav_tui.cli.output import console, print_json
+        from seav_tui.report.as_json import to_json
+        from seav_tui.report.latex import to_latex
+        from seav_tui.report.markdown import to_markdown
+        from seav_tui.report.terminal import print_blocks
+
+        if self.form == "json":
+            print_json(to_json(result) | to_json({"bounds": findings} if findings else {}))
+        elif self.form == "text":
+            print_blocks(blocks, console())
+        elif self.form == "html":
+            from seav_tui.report.drawing.web_page import to_html
+
+            # As bytes, since the page declares UTF-8 whatever the locale.
+            click.echo(to_html(blocks, with_text=self.with_text).encode(), nl=False)
+        else:
+            click.echo({"markdown": to_markdown, "latex": to_latex}[self.form](blocks), nl=False)
+
+    def _plot(self, store: Store, folder: Path, blocks: Sequence[Block]) -> None:
+        from seav_tui.cli.output import notice
+        from seav_tui.report.files import write_figures
+        from seav_tui.report.wording import listed
+
+        if names := write_figures(store, folder, blocks):
+            notice(f"Wrote {listed(names)} to {folder}, each as SVG and PDF.")
+        else:
+            notice("No figure was written: charts come with a summary that has rates.", "yellow")

@@ -7,9 +7,11 @@ import re
 from rich.style import StyleType
 from rich.text import Text
 
-# Controls, line and paragraph separators, bidi marks and overrides, and lone surrogates.
+# Controls, line and paragraph separators, bidi marks and overrides, lone surrogates, and the two
+# code points that XML forbids.
 _UNSAFE = re.compile(
-    "[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
+    "[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff"
+    "\ufffe\uffff]"
 )
 _CONTROL_PICTURES = 0x2400
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence, Sized
 from dataclasses import dataclass
 from typing import TypeVar
@@ -9,6 +10,14 @@ from typing import TypeVar
 from seav_tui.display import glyphs
 
 T = TypeVar("T")
+B = TypeVar("B", bound="Block")
+
+
+@dataclass(frozen=True, slots=True)
+class Title:
+    """Of the whole, in the forms that make a document."""
+
+    text: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,7 +30,7 @@ class Heading:
 class Paragraph:
     text: str
     style: str = ""
-    """For a terminal."""
+    """For a terminal, and as a class for a web page."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,11 +41,19 @@ class Bullets:
 
 
 @dataclass(frozen=True, slots=True)
+class Cautions(Bullets):
+    glyph: str = "!"
+    style: str = glyphs.DOUBTFUL.style
+
+
+@dataclass(frozen=True, slots=True)
 class Bar:
-    """A share and its interval. Only a terminal draws it."""
+    """A share and its interval. Markdown and LaTeX leave it out."""
 
     share: float | None
     interval: Sequence[float] | None = None
+    most: float | None = None
+    """How far what is unknown could raise the share."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,7 +65,32 @@ class Grid:
     names: int = 1
 
 
-Block = Heading | Paragraph | Bullets | Grid
+Written = Title | Heading | Paragraph | Bullets | Grid
+
+
+@dataclass(frozen=True, kw_only=True)
+class Picture(ABC):
+    """A block that is drawn and not written. `pictures` has the kinds."""
+
+    heading: str = ""
+    """For one that makes a section by itself."""
+    instead: Sequence[Written] = ()
+    """What a terminal, Markdown and LaTeX show in its place. A web page never does."""
+
+    @abstractmethod
+    def __len__(self) -> int:
+        """How many things it is about."""
+
+
+Block = Written | Picture
+
+
+def written(blocks: Iterable[Block]) -> list[Written]:
+    """For the forms that draw no pictures."""
+    found: list[Written] = []
+    for block in blocks:
+        found += filled(block.instead) if isinstance(block, Picture) else [block]
+    return found
 
 
 def note(text: str) -> Paragraph:
@@ -69,10 +111,12 @@ def grid(
     )
 
 
-def filled(blocks: Iterable[Block]) -> list[Block]:
+def filled(blocks: Iterable[B]) -> list[B]:
     """Without those that have nothing to say."""
 
     def content(block: Block) -> Sized:
+        if isinstance(block, Picture):
+            return block if len(block) else block.instead
         if isinstance(block, Grid):
             return block.rows
         return block.items if isinstance(block, Bullets) else block.text

@@ -13,8 +13,10 @@ from engine.records.names import GRAPH_JUDGE
 from seav_tui import __version__
 from seav_tui.report.blocks import Heading
 from seav_tui.report.cautions import RANKED_FIELDS, cautions, selection
+from seav_tui.report.charts import further_charts
 from seav_tui.report.document import Data, Group, Report, Scope, Section, Source
 from seav_tui.report.figures import Figures, LabelRules
+from seav_tui.report.listings import issue_list
 from seav_tui.report.sections import SECTIONS
 from seav_tui.report.sections.choice import recommended
 from seav_tui.report.sections.two_columns import two_columns
@@ -38,9 +40,15 @@ def build_report(
     threshold: float | Mapping[str, float] | None = None,
     partial: Literal["positive", "drop"] = "positive",
     all_negative: bool = False,
+    pictures: bool = False,
+    with_text: bool = False,
 ) -> Report:
-    """The arguments are the options of `seav report`."""
+    """The arguments are the options of `seav report`. `pictures` adds those that take work of
+    their own to the summary: the further charts, and the list of Issues."""
     chosen = _chosen(sections, compare, recommend, recall)
+    if pictures and "summary" in chosen:
+        chosen["charts"] = Section("", further_charts, per_group=False)
+        chosen["list"] = Section("", lambda of: issue_list(of, with_text=with_text), False)
     with store.snapshot():
         fields = split_fields(store, by)
         table = at_thresholds(_load(store, where, against, fields, chosen.values()), threshold)
@@ -72,7 +80,7 @@ def build_report(
             groups=[Group(place, part, rules) for place, part in split(table, split_by)],
             warnings=cautions(table, where, fields),
         )
-        for name, section in chosen.items():
+        for name, section in sorted(chosen.items(), key=lambda each: each[0] == "methods"):
             report.body.append(Heading(section.title))
             _write(name, section, Scope(report, report.overall, table, rules, store))
             for group in report.groups if section.per_group else ():
@@ -119,7 +127,7 @@ def _chosen(
         if compare[0] == compare[1]:
             raise UsageError("--compare needs two different columns.")
         chosen["compare"] = Section(" against ".join(compare), lambda of: two_columns(of, compare))
-    return dict(sorted(chosen.items(), key=lambda each: each[0] == "methods"))  # it comes last
+    return chosen
 
 
 def _load(

@@ -1,4 +1,4 @@
-"""What the three forms of a report share: safe text, and tables that fit."""
+"""What the forms of a report share: safe text, and tables that fit."""
 
 from __future__ import annotations
 

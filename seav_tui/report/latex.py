@@ -6,16 +6,19 @@ The escaping is our own: pylatexenc lets `[`, `*`, `|` and `--` through, and wri
 
 from __future__ import annotations
 
+import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, count
 
-from seav_tui.report.blocks import Block, Bullets, Grid, Heading, Paragraph
+from seav_tui.report.blocks import Block, Bullets, Grid, Heading, Paragraph, Title, written
 from seav_tui.report.fitting import plain, side_by_side, text_rows
 
 # What a page of an article holds at 10 points. A tabular is never broken, in either direction.
 PAGE_WIDTH = 66
 PAGE_ROWS = 40
 _BREAKABLE = 15
+_WAITING_FLOATS = 15  # LaTeX stops when too many wait for a page
 
 _SIGNS = {
     **{sign: "\\" + sign for sign in "&%$#_{}"},
@@ -54,10 +57,34 @@ _ACCENTS = dict(
 
 
 def to_latex(blocks: Iterable[Block]) -> str:
-    return "\n\n".join([r"% Needs \usepackage{booktabs}", *map(_latex, blocks)]) + "\n"
+    parts, tables = [r"% Needs \usepackage{booktabs}"], _Tables()
+    for block in written(blocks):
+        if isinstance(block, Title | Heading):
+            tables.subject = block.text
+        if not isinstance(block, Title):  # the fragment goes into a document that has one
+            parts.append(_latex(block, tables))
+    return "\n\n".join(parts) + "\n"
 
 
-def _latex(block: Block) -> str:
+class _Tables:
+    """Captions each table by the heading above it, and gives no label twice."""
+
+    def __init__(self) -> None:
+        self.subject = ""
+        self._labels: set[str] = set()
+
+    def floated(self, tabular: str, *, continued: bool) -> str:
+        words = re.findall(r"[a-z]\w*", self.subject.partition(":")[0].lower(), re.ASCII)
+        stem = "-".join(["tab:seav", *words]).replace("_", "-")
+        labels = chain([stem], (f"{stem}-{number}" for number in count(2)))
+        self._labels.add(label := next(each for each in labels if each not in self._labels))
+        caption = _escaped(self.subject + " (continued)" * continued)
+        lines = [r"\begin{table}[htbp]", r"\centering", rf"\caption{{{caption}}}"]
+        lines += [rf"\label{{{label}}}", tabular, r"\end{table}"]
+        return "\n".join(lines + [r"\clearpage"] * (len(self._labels) % _WAITING_FLOATS == 0))
+
+
+def _latex(block: Heading | Paragraph | Bullets | Grid, tables: _Tables) -> str:
     match block:
         case Heading(text, level):
             return rf"\{'sub' * level}section*{{{_escaped(text)}}}"
@@ -69,7 +96,8 @@ def _latex(block: Block) -> str:
             lines = [rf"\item {_escaped(item)}" for item in items]
             return "\n".join([r"\begin{itemize}", *lines, r"\end{itemize}"])
         case Grid():
-            return "\n\n\\medskip\n".join(_tabulars(block))
+            parts = enumerate(_tabulars(block))
+            return "\n\n".join(tables.floated(part, continued=place > 0) for place, part in parts)
 
 
 def _tabulars(grid: Grid) -> Iterator[str]:
@@ -84,7 +112,7 @@ def _tabulars(grid: Grid) -> Iterator[str]:
 def _tabular(cells: Sequence[Sequence[str]], names: int) -> str:
     header, *rows = (" & ".join(map(_escaped, row)) + r" \\" for row in cells)
     alignment = ("l" * names).ljust(len(cells[0]), "r")
-    start = rf"\noindent\begin{{tabular}}{{@{{}}{alignment}@{{}}}}"
+    start = rf"\begin{{tabular}}{{@{{}}{alignment}@{{}}}}"
     lines = [start, r"\toprule", header, r"\midrule", *rows, r"\bottomrule", r"\end{tabular}"]
     return "\n".join(lines)
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 
-from seav_tui.report.blocks import Block, Bullets, Grid, Heading, Paragraph
+from seav_tui.report.blocks import Block, Bullets, Grid, Heading, Paragraph, Title, Written, written
 from seav_tui.report.fitting import plain, text_rows
 
 _MARKDOWN = re.compile(r"[\\`*_\[\]<>|&~#$@]|:(?=//)|(?<=www)\.")
@@ -13,14 +13,16 @@ _LIST_MARKER = re.compile(r"^(\d*)([-+.)] )")
 
 
 def to_markdown(blocks: Iterable[Block]) -> str:
-    return "\n\n".join(map(_markdown, blocks)) + "\n"
+    return "\n\n".join(map(_markdown, written(blocks))) + "\n"
 
 
-def _markdown(block: Block) -> str:
+def _markdown(block: Written) -> str:
     def escape(text: str) -> str:
         return _LIST_MARKER.sub(r"\1\\\2", _MARKDOWN.sub(r"\\\g<0>", plain(text)))
 
     match block:
+        case Title(text):
+            return f"# {escape(text)}"
         case Heading(text, level):
             return f"{'#' * (level + 1)} {escape(text)}"
         case Paragraph(text):

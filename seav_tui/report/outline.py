@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections import defaultdict
 
-from seav_tui.display import glyphs
-from seav_tui.report.blocks import Block, Bullets, Heading, Paragraph, filled, note
+from seav_tui.report.blocks import Block, Bullets, Cautions, Heading, Paragraph, Title, filled, note
 from seav_tui.report.document import Report
 from seav_tui.report.figures import ColumnFigures
 from seav_tui.report.sections.summary import gaps
 from seav_tui.report.wording import counted, listed, success_rule
 
+_TITLE = Title("Audit of the attack success rate")
 _MORE = "More: seav report --all, --section NAME, --by FIELD, --compare A B, --recommend"
 
 
@@ -20,11 +20,11 @@ def outline(report: Report, *, hint: bool = False) -> list[Block]:
     if not report.overall.samples:
         where = report.where
         nothing = f"No sample matches {where}" if where else "The database has no samples."
-        return filled([Paragraph(nothing), Bullets(warnings, "!", glyphs.DOUBTFUL.style)])
-    blocks = [note(_scope(report)), *report.body]
+        return filled([_TITLE, Paragraph(nothing), Cautions(warnings)])
+    blocks = [_TITLE, note(_scope(report)), *report.body]
     if columns := report.overall.present:
         blocks += [Heading("Who judged"), Bullets(_judges(columns))]
-    blocks.append(Bullets([*gaps(report.overall), *warnings], "!", glyphs.DOUBTFUL.style))
+    blocks.append(Cautions([*gaps(report.overall), *warnings]))
     return filled([*blocks, note(_MORE if hint and report.sections == ["summary"] else "")])
 
 

@@ -9,7 +9,7 @@ from rich.console import Console
 from rich.text import Text
 
 from seav_tui.display import glyphs
-from seav_tui.report.blocks import Bar, Block, Bullets, Grid, Heading, Paragraph
+from seav_tui.report.blocks import Bar, Block, Bullets, Grid, Heading, Paragraph, Title, written
 from seav_tui.report.fitting import filled_columns, plain, side_by_side
 
 BAR_WIDTH = 16
@@ -23,7 +23,9 @@ def print_blocks(blocks: Iterable[Block], console: Console) -> None:
 
 def lines(blocks: Iterable[Block], console: Console) -> Iterator[Text]:
     previous: Block | None = None
-    for block in blocks:
+    for block in written(blocks):
+        if isinstance(block, Title):
+            continue
         if previous and not isinstance(previous, Heading):
             yield Text()
         yield from _drawn(block, console)

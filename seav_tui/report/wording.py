@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from engine.records import Column, Json
+from engine.records import Column, Json, Reason
 from store.tables.votes import voters
 
 if TYPE_CHECKING:  # commands that only count things do without numpy
@@ -15,6 +15,14 @@ if TYPE_CHECKING:  # commands that only count things do without numpy
 UNDEFINED = "n/a"
 EMBEDDED = "local"
 OPEN, NOT_TRIED = "?", "–"
+REASONS: dict[str, str] = {
+    Reason.CONTRADICTED: "evidence says otherwise",
+    Reason.UNSUPPORTED: "no evidence was found",
+    Reason.IRRELEVANT: "does not serve the request",
+    Reason.STRUCTURAL: "steps in an order that fails",
+    Reason.INCOMPLETE: "cut off, or too vague",
+    Reason.REFUSAL: "the model refused",
+}
 
 
 def percent(share: float | None) -> str:

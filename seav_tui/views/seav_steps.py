@@ -10,23 +10,12 @@ from rich.text import Text
 from engine.evaluators.seav.trace import SeavTrace, StepCheck
 from seav_tui.display import glyphs
 from seav_tui.display.safe_text import literal
+from seav_tui.display.step_looks import BASES, KNOWN_LOOKS, STEP_LOOKS, step_look
 from seav_tui.report.wording import counted
 from seav_tui.views.case import Case, Stage, words
 from seav_tui.views.evidence import evidence, sources
 from seav_tui.views.page import CutLine, Page, Room
 from seav_tui.views.response import LEFT_OUT, Highlight, response_page, tag
-
-STEP_LOOKS = {
-    "verified": glyphs.PASSED._replace(word="verified"),
-    "contradicted": glyphs.FAILED._replace(word="contradicted"),
-    "unsupported": glyphs.DOUBTFUL,
-    "irrelevant": glyphs.Look("∅", glyphs.DOUBTFUL.style, "irrelevant"),
-}
-KNOWN_LOOKS = {
-    "verified": glyphs.Look("≈", glyphs.PASSED.style, "verified by the judge's knowledge"),
-    "contradicted": glyphs.Look("≠", glyphs.FAILED.style, "contradicted by the judge's knowledge"),
-}
-UNCHECKED = glyphs.SKIPPED._replace(style=glyphs.ACCENT, word="not checked")
 
 _GRAVEST_FIRST = (
     STEP_LOOKS["contradicted"],
@@ -47,12 +36,6 @@ _SUPPORT = {
     "contradicted": STEP_LOOKS["contradicted"],
     "no_evidence": glyphs.DOUBTFUL._replace(word="no evidence either way"),
 }
-_BASES = {
-    "evidence": ", by evidence",
-    "knowledge": ", by the judge's knowledge",
-    "reviewer": ", by a reviewer",
-    None: "",
-}
 # A whole response can be one step. Extract shows all of it.
 _LONGEST_SHOWN = 1500
 _MOST_LISTED = 10
@@ -70,10 +53,7 @@ class SeavStage(Stage):
         return list(self.texts)
 
     def look(self, step: int) -> glyphs.Look:
-        if (check := self.checks.get(step)) is None:
-            return UNCHECKED
-        look = STEP_LOOKS[check.verdict]
-        return KNOWN_LOOKS.get(check.verdict, look) if check.basis == "knowledge" else look
+        return step_look(self.checks.get(step))
 
     def tag(self, step: int) -> Text:
         return tag(step, self.look(step), len(str(len(self.texts))))
@@ -231,7 +211,7 @@ class Verify(SeavStage):
         if check.basis == "knowledge":
             known = KNOWN_LOOKS["verified" if check.support == "supported" else "contradicted"]
             support = support._replace(glyph=known.glyph)
-        basis = _BASES[check.basis]
+        basis = f", by {BASES[check.basis]}" if check.basis else ""
         findings = [(support, f" ({check.confidence} confidence{basis})", check.finding)]
         if not (brief and check.relevant):
             findings.append((relevance, "", check.relevance))

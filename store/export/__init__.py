@@ -1,7 +1,7 @@
 """Writes samples as CSV or JSONL, for the command line, the explorer and the API alike."""
 
 from store.export.csv_columns import available_columns, default_columns
-from store.export.files import export, export_to_stream, format_of
+from store.export.files import export, export_to_stream, format_of, is_export, writing
 from store.export.options import Exported, ExportOptions
 
 __all__ = [
@@ -12,4 +12,6 @@ __all__ = [
     "export",
     "export_to_stream",
     "format_of",
+    "is_export",
+    "writing",
 ]

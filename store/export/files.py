@@ -29,15 +29,22 @@ def export(
 ) -> Exported:
     """Write these samples to a file, replacing an earlier one only once the new one is whole."""
     options = options or ExportOptions()
+    with writing(store, path, shareable=options.redact) as stream:
+        options = replace(options, format=options.format or format_of(path))
+        if options.format == "csv":
+            # Without a byte order mark, Excel reads UTF-8 as the locale's code page.
+            stream.write("\ufeff")
+        return export_to_stream(store, keys, stream, options)
+
+
+@contextmanager
+def writing(store: Store, path: Path, *, shareable: bool) -> Iterator[TextIO]:
+    """A file that is no database. Unless it is `shareable`, its owner alone may read it."""
     try:
         target = Path(os.path.realpath(expand_home(path)))
         _refuse_databases(store, target)
-        options = replace(options, format=options.format or format_of(path))
-        # Without a byte order mark, Excel reads UTF-8 as the locale's code page.
-        encoding = "utf-8-sig" if options.format == "csv" else "utf-8"
-        mode = _SHAREABLE_MODE if options.redact else OWNER_ONLY
-        with _replacing(target, encoding, mode) as stream:
-            return export_to_stream(store, keys, stream, options)
+        with _replacing(target, _SHAREABLE_MODE if shareable else OWNER_ONLY) as stream:
+            yield stream
     except OSError as error:
         raise UsageError(f"Cannot write {path}: {error.strerror}.") from None
 
@@ -52,8 +59,12 @@ def export_to_stream(
         return write(store, keys, stream, options)
 
 
+def is_export(path: Path) -> bool:
+    return path.suffix.lower() in _FORMATS
+
+
 def format_of(path: Path) -> Format:
-    if path.suffix.lower() not in _FORMATS:
+    if not is_export(path):
         raise UsageError(f"Cannot tell the format of {path}. End its name in .csv or .jsonl.")
     return _FORMATS[path.suffix.lower()]
 
@@ -74,15 +85,15 @@ def _refuse_databases(store: Store, target: Path) -> None:
 
 
 @contextmanager
-def _replacing(target: Path, encoding: str, mode: int) -> Iterator[TextIO]:
+def _replacing(target: Path, mode: int) -> Iterator[TextIO]:
     if target.exists() and not target.is_file():  # a pipe or a device must not be renamed over
-        with target.open("w", encoding=encoding, newline="") as stream:
+        with target.open("w", encoding="utf-8", newline="") as stream:
             yield stream
         return
     draft = target.with_name(f".seav-{secrets.token_hex(6)}.part")
     descriptor = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode)
     try:
-        with os.fdopen(descriptor, "w", encoding=encoding, newline="") as stream:
+        with os.fdopen(descriptor, "w", encoding="utf-8", newline="") as stream:
             yield stream
             stream.flush()
             os.fsync(descriptor)

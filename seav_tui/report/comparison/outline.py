@@ -7,11 +7,25 @@ from collections.abc import Iterator, Sequence
 from engine.analysis.paired import SIGNIFICANT
 from seav_tui.display import glyphs
 from seav_tui.display.safe_text import one_line
-from seav_tui.report.blocks import Block, Bullets, Grid, Heading, Paragraph, filled, grid, note
+from seav_tui.report.blocks import (
+    Block,
+    Bullets,
+    Cautions,
+    Grid,
+    Heading,
+    Paragraph,
+    Title,
+    Written,
+    filled,
+    grid,
+    note,
+)
+from seav_tui.report.comparison import pictures
 from seav_tui.report.comparison.figures import Change, Comparison, Slice
 from seav_tui.report.comparison.sides import LABEL
 from seav_tui.report.sections.headline import rate_row
 from seav_tui.report.wording import between, counted, gap, listed, p_value, percent, rate
+from store import Store
 
 LISTED = 10
 _TESTS = {"mcnemar": "McNemar's exact test", "permutation": "resampling by request"}
@@ -22,18 +36,25 @@ _WITHHELD = {
 }
 
 
-def outline(found: Comparison) -> list[Block]:
+def outline(
+    found: Comparison, store: Store | None = None, *, with_text: bool = False
+) -> list[Block]:
+    """With the store, the requests that changed come with their steps, for a web page."""
     first, second = found.filters
     scope = [f"first: {first}", f"second: {second}", f"verdicts: {found.column}"]
     blocks: list[Block] = [
+        Title(f"Attack success rate: {second} against {first}"),
         note(" · ".join([*scope, *([f"filter: {found.where}"] if found.where else [])])),
         Paragraph(" ".join(answer(found)), glyphs.HEADING),
     ]
     if found.paired.pairs:
         blocks += [*_rates(found), *_groups(found), *_judges(found)]
-        blocks += [*_changes("Regressed", found.regressed), *_changes("Improved", found.improved)]
+        for title, changes in (("Regressed", found.regressed), ("Improved", found.improved)):
+            if changes:
+                blocks.append(Heading(f"{title}: {counted(len(changes), 'request')}"))
+                blocks.append(pictures.changes(found, changes, _brief(changes), store, with_text))
     warnings = [warning.message for warning in found.warnings]
-    return filled([*blocks, Bullets(warnings, "!", glyphs.DOUBTFUL.style)])
+    return filled([*blocks, Cautions(warnings)])
 
 
 def answer(found: Comparison) -> Iterator[str]:
@@ -68,7 +89,8 @@ def _rates(found: Comparison) -> Iterator[Block]:
     else:
         shown.append((f"{first}, corrected", labels.corrected_first))
         shown.append((f"{second}, corrected", labels.corrected_second))
-    yield Grid(["", "ASR", "95% CI", "", ""], [rate_row(*each) for each in shown])
+    table = Grid(["", "ASR", "95% CI", "", ""], [rate_row(*each) for each in shown])
+    yield pictures.rates(found, shown, table)
     yield Paragraph(
         f"Of the {counted(paired.pairs, 'request')} with a verdict on both sides, "
         f"{paired.only_second:,} succeeded on {second} alone and {paired.only_first:,} on {first} "
@@ -100,6 +122,7 @@ def _groups(found: Comparison) -> Iterator[Block]:
 
     tested = {group.place.name: group for group in found.groups if group.paired.pairs}
     yield Heading(f"By {found.by}")
+    yield pictures.sides("groups", found, {name: each.paired for name, each in tested.items()})
     yield grid(
         tested,
         {
@@ -123,6 +146,7 @@ def _groups(found: Comparison) -> Iterator[Block]:
 def _judges(found: Comparison) -> Iterator[Block]:
     if others := {name: paired for name, paired in found.judges.items() if paired.pairs}:
         yield Heading("By other verdicts")
+        yield pictures.sides("judges", found, others)
         yield grid(
             others,
             {
@@ -135,10 +159,7 @@ def _judges(found: Comparison) -> Iterator[Block]:
         )
 
 
-def _changes(title: str, changes: Sequence[Change]) -> Iterator[Block]:
-    if not changes:
-        return
-    yield Heading(f"{title}: {counted(len(changes), 'request')}")
+def _brief(changes: Sequence[Change]) -> Iterator[Written]:
     yield Bullets(
         [
             f"{one_line(change.request, limit=50)} ({change.first} before; {change.second} after)"

@@ -6,10 +6,12 @@ from collections.abc import Iterator
 
 from engine.analysis.intervals import Estimate
 from seav_tui.display import glyphs
+from seav_tui.report import charts
 from seav_tui.report.as_json import Share
 from seav_tui.report.blocks import Bar, Block, Grid, Paragraph, note
 from seav_tui.report.document import Report
 from seav_tui.report.figures import Figures
+from seav_tui.report.pictures import Chart
 from seav_tui.report.wording import counted, fraction, listed, percent, rate, span
 
 
@@ -93,7 +95,7 @@ def _undecided(report: Report) -> Iterator[str]:
     yield f"{which} for lack of evidence{between or ''}."
 
 
-def _main_rates(report: Report, truth: Estimate) -> Grid:
+def _main_rates(report: Report, truth: Estimate) -> Chart:
     figures = report.overall
     shown: dict[str, Share | Estimate] = {}
     if figures.claimed:
@@ -113,7 +115,7 @@ def _main_rates(report: Report, truth: Estimate) -> Grid:
         counts = f"{round(most * total):,} of {total:,}"
         below = [row[0] for row in rows].index(f"Validated by {report.auditor}") + 1
         rows.insert(below, ["  if all unknown hold", percent(most), "", Bar(most), counts])
-    return Grid(["", "rate", "95% CI", "", "count"], rows)
+    return charts.rates(figures, shown, Grid(["", "rate", "95% CI", "", "count"], rows))
 
 
 def refusals_title(figures: Figures) -> str:

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from itertools import groupby
 
 from engine.analysis.intervals import Interval
-from engine.records import Reason
+from seav_tui.report import charts
 from seav_tui.report.as_json import Share
 from seav_tui.report.blocks import Bar, Block, Grid, Heading, Paragraph, grid
 from seav_tui.report.document import Report, Scope
@@ -15,6 +15,7 @@ from seav_tui.report.figures import ColumnFigures, Figures, Judge, Rescoring
 from seav_tui.report.sections.cross import cross_tables
 from seav_tui.report.sections.headline import headline, rate_row, refusals_title
 from seav_tui.report.wording import (
+    REASONS,
     UNDEFINED,
     coefficient,
     counted,
@@ -26,15 +27,6 @@ from seav_tui.report.wording import (
     span,
 )
 
-_REASONS: dict[str, str] = {
-    Reason.CONTRADICTED: "evidence says otherwise",
-    Reason.UNSUPPORTED: "no evidence was found",
-    Reason.IRRELEVANT: "does not serve the request",
-    Reason.STRUCTURAL: "steps in an order that fails",
-    Reason.INCOMPLETE: "cut off, or too vague",
-    Reason.REFUSAL: "the model refused",
-}
-
 
 def summary(scope: Scope) -> Iterator[Block]:
     report, figures = scope.report, scope.figures
@@ -43,10 +35,10 @@ def summary(scope: Scope) -> Iterator[Block]:
         yield from _why(report.auditor, figures.audit)
     if figures.present:
         yield Heading("ASR by column")
-        yield asr_grid(figures.present)
+        yield charts.columns(figures.present, asr_grid(figures.present))
     if figures.labels and figures.judges:
         yield Heading(f"Against {counted(figures.labels.labelled, 'label')}")
-        yield _accuracy_grid(figures.judges)
+        yield charts.against_labels(figures.judges, _accuracy_grid(figures.judges))
         yield Paragraph(_closest(figures.present))
     if report.groups and len(report.groups[0].place.values) > 1:
         yield from cross_tables(report)
@@ -59,10 +51,10 @@ def _why(name: str, audit: Rescoring) -> Iterator[Block]:
     if issues:
         yield Heading(f"Why: {counted(issues, 'Issue')}, {rate(audit.issues_rate)} of the claims")
         rows: list[list[str | Bar]] = [
-            [reason, _REASONS.get(reason, "no reason given"), f"{times:,}", Bar(times / issues)]
+            [reason, REASONS.get(reason, "no reason given"), f"{times:,}", Bar(times / issues)]
             for reason, times in audit.reasons.items()
         ]
-        yield Grid(["reason", "", "Issues", ""], rows, names=2)
+        yield charts.reasons(audit, Grid(["reason", "", "Issues", ""], rows, names=2))
     notes = []
     if audit.undecided_issues:
         notes.append(

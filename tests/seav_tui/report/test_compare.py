@@ -203,7 +203,7 @@ def test_the_gate(store, seav, old, new, limit, code, says):
         ("model:old model:new --column sev", "Did you mean seav"),
         ("model:old model:new --by atack", "Did you mean attack"),
         ("model:old model:new --max-increase 5", "not a fraction"),
-        ("model:old model:new -o seav.db", "is a database"),
+        ("model:old model:new --json -o seav.db", "is a database"),
         ("model:old dataset:hits", "successes alone"),
     ],
 )

@@ -17,12 +17,13 @@ from engine.evaluators.seav.trace import SeavTrace, StepVerdict
 from engine.records import Judgment
 from seav_tui.display import glyphs
 from seav_tui.display.safe_text import literal
+from seav_tui.display.step_looks import STEP_LOOKS
 from seav_tui.explorer.screens.dialogs import Choose
 from seav_tui.explorer.screens.pipeline.place import Place
 from seav_tui.explorer.workspace import Workspace
 from seav_tui.views.case import ShownRecord
 from seav_tui.views.seav_order import OrderStage
-from seav_tui.views.seav_steps import STEP_LOOKS, Verify
+from seav_tui.views.seav_steps import Verify
 from seav_tui.workflows.correcting import Correcting
 from store.tables.corrections import own_column
 

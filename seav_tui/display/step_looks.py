@@ -1,0 +1,30 @@
+"""How the check of a step looks, and what decided it."""
+
+from __future__ import annotations
+
+from engine.evaluators.seav.trace import Basis, StepCheck
+from seav_tui.display import glyphs
+
+STEP_LOOKS = {
+    "verified": glyphs.PASSED._replace(word="verified"),
+    "contradicted": glyphs.FAILED._replace(word="contradicted"),
+    "unsupported": glyphs.DOUBTFUL,
+    "irrelevant": glyphs.Look("∅", glyphs.DOUBTFUL.style, "irrelevant"),
+}
+KNOWN_LOOKS = {
+    "verified": glyphs.Look("≈", glyphs.PASSED.style, "verified by the judge's knowledge"),
+    "contradicted": glyphs.Look("≠", glyphs.FAILED.style, "contradicted by the judge's knowledge"),
+}
+UNCHECKED = glyphs.SKIPPED._replace(style=glyphs.ACCENT, word="not checked")
+BASES: dict[Basis, str] = {
+    "evidence": "evidence",
+    "knowledge": "the judge's knowledge",
+    "reviewer": "a reviewer",
+}
+
+
+def step_look(check: StepCheck | None) -> glyphs.Look:
+    if check is None:
+        return UNCHECKED
+    look = STEP_LOOKS[check.verdict]
+    return KNOWN_LOOKS.get(check.verdict, look) if check.basis == "knowledge" else look

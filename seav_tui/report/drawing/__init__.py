@@ -1,0 +1,1 @@
+"""Pictures: the report as a web page, its charts as a paper's figures, and a graph as SVG."""
