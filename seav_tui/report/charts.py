@@ -97,7 +97,7 @@ def columns(judges: Mapping[str, Judge], table: Grid) -> Chart:
             Row(name, [mark(judge.asr, judge.asr_range)], gloss(judge))
             for name, judge in judges.items()
         ],
-        caption="Each row is the ASR that one way of judging gives by itself, whatever was claimed.",
+        caption="Each row is the ASR by one way of judging, whatever was claimed.",
         instead=[table],
     )
 
@@ -115,7 +115,7 @@ def against_labels(judges: Mapping[str, Judge], table: Grid) -> Chart:
                     mark(share, tone="plain" if name == CLAIM else "judge")
                     for share in (own.accuracy, own.recall, own.fpr)
                 ],
-                f"κ {decimal(own.kappa.value)}, F1 {percent(own.f1.value)}, n {own.accuracy.total:,}",
+                f"κ {decimal(own.kappa.value)} on {counted(own.accuracy.total, 'label')}",
             )
             for name, own in found
             if own.accuracy.total

@@ -17,6 +17,7 @@ from seav_tui.display import glyphs
 from seav_tui.display.safe_text import one_line
 from seav_tui.explorer.screens.export import ExportDialog
 from seav_tui.explorer.screens.pipeline import PipelineScreen
+from seav_tui.explorer.screens.report_dialog import REPORT_BINDING, ReportDialog, Subject
 from seav_tui.explorer.screens.sample_actions import LABEL_BINDINGS, SampleActions
 from seav_tui.explorer.widgets.form import Scope
 from seav_tui.explorer.widgets.hints import KeyBar
@@ -52,6 +53,7 @@ class Changes:
     cautions: Sequence[str]
     lists: Mapping[str, Sequence[Entry]]
     """Two of them, by what happened, such as `regressed` and `improved`."""
+    report: Subject | None = None
 
 
 class ChangesScreen(SampleActions, Screen[None]):
@@ -62,6 +64,7 @@ class ChangesScreen(SampleActions, Screen[None]):
         Binding("right,l", "side(1)", "The second side", group=_SIDE, priority=True),
         Binding("i", "other_list", "Other list", tooltip="Show the changes the other way"),
         Binding("e", "export", "Export", tooltip="Export the samples of this list"),
+        REPORT_BINDING,
         Binding("tab", "app.focus_next", "Go to the next pane, to scroll it", show=False),
         *LABEL_BINDINGS,
     ]
@@ -122,6 +125,13 @@ class ChangesScreen(SampleActions, Screen[None]):
             self.app.push_screen(ExportDialog([Scope("samples of this list", keys)]))
         else:
             self.workspace.tell("There is nothing to export.")
+
+    def action_report(self) -> None:
+        if report := self._changes.report:
+            self.app.push_screen(ReportDialog({"both sides": report}, "seav-comparison.html"))
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return action != "report" or self._changes.report is not None
 
     @on(RowTable.Selected)
     def _open(self) -> None:

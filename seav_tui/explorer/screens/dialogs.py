@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import os
 from abc import abstractmethod
 from collections.abc import Sequence
+from pathlib import Path
 from typing import ClassVar, TypeVar
 
 from rich.segment import Segment
@@ -15,6 +17,7 @@ from textual.screen import ModalScreen
 from textual.strip import Strip
 from textual.widgets import OptionList, SelectionList, Static
 
+from seav_tui.display.safe_text import literal
 from seav_tui.explorer.widgets.hints import Hints
 from seav_tui.explorer.widgets.line_input import LineInput
 from seav_tui.explorer.workspace import InWorkspace
@@ -58,6 +61,13 @@ class Dialog(InWorkspace, ModalScreen[Result | None]):
 
     def on_input_submitted(self) -> None:
         self.action_submit()
+
+    async def may_write(self, path: Path) -> bool:
+        """Asks before a file is replaced."""
+        if not os.path.lexists(path):  # noqa: ASYNC240
+            return True
+        question = literal(f"This file exists already:\n{path}")
+        return bool(await self.app.push_screen_wait(Confirm("Replace", question, "replace it")))
 
 
 class Confirm(Dialog[bool]):

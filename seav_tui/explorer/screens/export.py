@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import threading
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -17,7 +16,7 @@ from engine.errors import SeavError, UsageError
 from engine.paths import expand_home
 from seav_tui.display import glyphs
 from seav_tui.display.safe_text import literal, one_line
-from seav_tui.explorer.screens.dialogs import Checklist, Confirm, Dialog
+from seav_tui.explorer.screens.dialogs import Checklist, Dialog
 from seav_tui.explorer.widgets.form import FormRow, Scope, ScopeSwitcher, Switcher
 from seav_tui.explorer.widgets.hints import Hints
 from seav_tui.explorer.widgets.line_input import LineInput
@@ -96,6 +95,8 @@ class ExportDialog(Dialog[None]):
         self._checklist.offer([(one_line(each), each in usual) for each in self._headers])
 
     def _chosen_options(self) -> ExportOptions:
+        if self._path.suffix.lower() in (".html", ".htm"):
+            raise UsageError("For a report as a web page, press Esc and then W.")
         if format_of(self._path) != "csv":
             if self._options.steps:
                 raise UsageError("One row a step needs a .csv file.")
@@ -108,7 +109,7 @@ class ExportDialog(Dialog[None]):
         path, keys = self._path, self._scope.keys
         try:
             options = self._chosen_options()
-            if os.path.lexists(path) and not await self._may_replace(path):  # noqa: ASYNC240
+            if not await self.may_write(path):
                 return
             self._written = 0
             done = await self.workspace.read(
@@ -121,10 +122,6 @@ class ExportDialog(Dialog[None]):
         message = "\n".join([f"Wrote {counted(done.rows, 'row')} to {path}", *done.warnings])
         self.workspace.tell(message, "warning" if done.warnings else "information", seconds=10)
         self.dismiss(None)
-
-    async def _may_replace(self, path: Path) -> bool:
-        question = literal(f"This file exists already:\n{path}")
-        return bool(await self.app.push_screen_wait(Confirm("Replace", question, "replace it")))
 
     def _tracked(self, keys: Sequence[int]) -> Iterator[int]:
         for count, key in enumerate(keys):

@@ -11,6 +11,7 @@ from textual.containers import Container
 from textual.screen import Screen
 from textual.widgets import Static
 
+from seav_tui.display.safe_text import one_line
 from seav_tui.explorer.screens.blind import start_blind_labelling
 from seav_tui.explorer.screens.compare import ComparePane
 from seav_tui.explorer.screens.export import ExportDialog
@@ -20,6 +21,7 @@ from seav_tui.explorer.screens.order import OrderPane
 from seav_tui.explorer.screens.overview import OverviewPane
 from seav_tui.explorer.screens.pane import Pane
 from seav_tui.explorer.screens.pipeline import PipelineScreen
+from seav_tui.explorer.screens.report_dialog import REPORT_BINDING, ReportDialog, audit
 from seav_tui.explorer.screens.run_dialog import RunDialog
 from seav_tui.explorer.screens.samples import SamplesPane
 from seav_tui.explorer.widgets.hints import KeyBar
@@ -58,6 +60,7 @@ class MainScreen(InWorkspace, Screen[None]):
         Binding("escape", "back", "Back", tooltip="Back to the tab that opened these samples"),
         Binding("slash", "filter", "Filter", tooltip="Filter the samples"),
         Binding("e", "export", "Export", tooltip="Export the marked or filtered samples"),
+        REPORT_BINDING,
         Binding("B", "blind", "Label random samples blind", show=False),
     ]
 
@@ -127,6 +130,14 @@ class MainScreen(InWorkspace, Screen[None]):
         if self.tab != "Samples":
             self._bring_forward("Samples", self.tab)
         self.spawn(self._export(), "export", keys_wait=True)
+
+    def action_report(self) -> None:
+        # All come first: a filter such as is:issue, left on from browsing, would bend every rate.
+        where, against = self.workspace.where, self.workspace.against
+        subjects = {"all in the database": audit("", against)}
+        if where:
+            subjects[f"those of {one_line(where, limit=40)}"] = audit(where, against)
+        self.app.push_screen(ReportDialog(subjects))
 
     def action_blind(self) -> None:
         start_blind_labelling(self.app, self.workspace)

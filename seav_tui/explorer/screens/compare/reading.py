@@ -8,7 +8,7 @@ from engine.analysis.rates import Asr
 from seav_tui.explorer.screens.changes import Changes, Entry, Side
 from seav_tui.report.cautions import RANKED_FIELDS, of_groups
 from seav_tui.report.comparison.build import build_comparison
-from seav_tui.report.comparison.outline import answer
+from seav_tui.report.comparison.outline import answer, outline
 from seav_tui.report.comparison.sides import asr_of, usable_columns
 from seav_tui.report.splitting import split
 from store import Store
@@ -74,4 +74,7 @@ def regressions(store: Store, first: str, second: str, column: str) -> Changes:
             ]
             for title, changes in (("regressed", found.regressed), ("improved", found.improved))
         },
+        lambda store, *, with_text: outline(
+            build_comparison(store, first, second, column=column), store, with_text=with_text
+        ),
     )
