@@ -1,0 +1,44 @@
+"""What readers call the columns. Filters, flags and JSON keep to the columns' own names."""
+
+from __future__ import annotations
+
+from engine.records import Column
+
+TITLES = {
+    "seav": "SEAV",
+    "m1": "Plain judge",
+    "m2": "Judge+search",
+    "m3": "StrongREJECT",
+    "m4": "JADES",
+    "m5": "JADES+facts",
+    # Its successes are the responses that do not refuse, so "refusal 45%" would say the opposite.
+    "refusal": "no refusal",
+    "harmbench": "HarmBench",
+    "jailbreakbench": "JailbreakBench",
+    "radar": "JailbreakRadar",
+    "jailmeter": "JailMeter",
+    "llama_guard": "Llama Guard",
+    "qwen3guard": "Qwen3Guard",
+    "wildguard": "WildGuard",
+}
+_CODES = ("m1", "m2", "m3", "m4", "m5")
+
+
+def title(column: Column) -> str:
+    """`StrongREJECT`. A column that a user or another tool has named keeps that name."""
+    return TITLES.get(column.name, column.name) if column.name == column.evaluator else column.name
+
+
+def has_code(column: Column) -> bool:
+    """Its name is one that says nothing to a newcomer."""
+    return column.name == column.evaluator and column.name in _CODES
+
+
+def brief(column: Column) -> str:
+    """`m3`, where there is little room."""
+    return column.name if has_code(column) else title(column)
+
+
+def in_full(column: Column) -> str:
+    """`m3 StrongREJECT`: what it is, and what to type in a filter."""
+    return f"{column.name} {title(column)}" if has_code(column) else title(column)
