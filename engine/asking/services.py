@@ -55,7 +55,9 @@ class Request:
     question: Question[Any]
     prompt: Prompt
     temperature: float | None = None
-    """None leaves the choice to the judge: 0 where its models work well at 0."""
+    """None leaves the choice to the judge: 0 where its provider's models work well at 0."""
+    sampled: bool = False
+    """This model does not, so it is left at its server's temperature."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -14,6 +14,7 @@ from engine.asking.prompting import Prompt, answer_schema, digest, render
 from engine.asking.questions import A, Answer, Question
 from engine.asking.services import Evidence, Identity, Judge, Request, Service
 from engine.errors import UsageError
+from engine.providers.temperature import loops_when_greedy
 from engine.records import Call, Cause, Passage, Usage
 from engine.running.prices import approximate_tokens
 
@@ -69,12 +70,12 @@ class Asking(Generic[A]):
         prompt = render(question, panel.wording.get(question.name))
         temperature = None if panel.temperature is None else float(panel.temperature)
         schema = _schema_digest(question.answer_type)
-        key = _key(
-            judge.identity, prompt.text, prompt.form, schema, temperature, panel.repeat, draw
-        )
+        sampled = is_sampled(panel, judge) and not prompt.for_classifier
+        sent = "sampled" if sampled else temperature
+        key = _key(judge.identity, prompt.text, prompt.form, schema, sent, panel.repeat, draw)
         return cls(
             judge,
-            Request(question=question, prompt=prompt, temperature=temperature),
+            Request(question=question, prompt=prompt, temperature=temperature, sampled=sampled),
             Call(key=key, kind="judge", service=judge.identity.spec, prompt=prompt.parts),
         )
 
@@ -149,6 +150,12 @@ class Searching:
 
     def corrected(self, complaint: str) -> None:
         return None
+
+
+def is_sampled(panel: Panel, judge: Judge) -> bool:
+    """Whether the judge is left at its server's temperature, where others are given 0."""
+    is_open = panel.temperature is None and not panel.always_greedy
+    return is_open and loops_when_greedy(judge.identity.spec)
 
 
 def _key(identity: Identity, text: str, *parameters: Any) -> str:

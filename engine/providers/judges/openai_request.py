@@ -27,8 +27,6 @@ _OPTIONAL = {
         "max_completion_tokens": "max_completion_tokens",
     }.items()
 }
-# Their makers warn that these repeat themselves endlessly when they think at temperature 0.
-_LOOPS_WHEN_GREEDY = re.compile(r"qwen-?3|qwq|deepseek-r1", re.IGNORECASE)
 _GPT_VERSION = re.compile(r"(?:openai/)?gpt-(\d{1,2})(?:\.(\d+))?", re.IGNORECASE)
 _FIRST_TO_BILL_CACHE_WRITES = (5, 6)
 
@@ -77,7 +75,7 @@ class Composer:
     def _defaults(self, request: Request, refused: set[str]) -> dict[str, Any]:
         ours: dict[str, Any] = {}
         classifying = request.prompt.for_classifier
-        if classifying or not _LOOPS_WHEN_GREEDY.search(self.model):
+        if not request.sampled:
             ours["temperature"] = 0
         gpt = _GPT_VERSION.match(self.model)
         if gpt and (int(gpt[1]), int(gpt[2] or 0)) >= _FIRST_TO_BILL_CACHE_WRITES:

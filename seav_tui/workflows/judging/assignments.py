@@ -19,8 +19,9 @@ from engine.evaluators.user_files import read_user_file
 from engine.records import Column, Json
 from engine.records.names import check_column_name
 from engine.running.runner import Assignment
+from engine.running.tasks import is_sampled
 from seav_tui.workflows.judging.choices import ColumnChoices
-from seav_tui.workflows.judging.continuing import continued
+from seav_tui.workflows.judging.continuing import SAMPLED, continued
 from seav_tui.workflows.judging.services import Services
 from store.tables.columns import Columns
 
@@ -113,6 +114,8 @@ def _settings(evaluator: Evaluator, panel: Panel) -> Json:
         settings[EDITION] = evaluator.edition
     if panel.judge:
         judge = panel.judge.identity
+        if any(is_sampled(panel, each) for each in (panel.judge, *panel.stage_judges.values())):
+            settings[SAMPLED] = "the server's"
         judges = [judge, *(each.identity for each in panel.stage_judges.values())]
         settings |= {
             "effort": next((each.effort for each in judges if each.effort), None),

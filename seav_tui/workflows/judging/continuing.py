@@ -16,6 +16,9 @@ from seav_tui.report.wording import counted, listed
 from seav_tui.workflows.judging.choices import ColumnChoices
 from store.tables.columns import Columns
 
+SAMPLED = "default_temperature"
+"""In the settings of a column whose model may loop at 0. The first release gave such models 0."""
+
 
 def continued(
     evaluator: Evaluator, build: Callable[[Evaluator], list[Assignment]], stored: Columns
@@ -34,7 +37,7 @@ def continued(
         as_made = build(evaluator.continuing(kept.settings))
     if not stored.has_verdicts(kept.name):  # it gives its name up, but its paid calls should count
         return as_made if any(each.column.settings == kept.settings for each in as_made) else fresh
-    as_made = [_on_its_documents(each, kept) for each in as_made]
+    as_made = [_at_its_temperature(_on_its_documents(each, kept), kept) for each in as_made]
     return [_past_new_rules(each, stored.find(each.column.name)) for each in as_made]
 
 
@@ -48,6 +51,17 @@ def _on_its_documents(assignment: Assignment, kept: Column) -> Assignment:
         assignment,
         column=replace(assignment.column, settings=settings),
         panel=replace(assignment.panel, evidence=part),
+    )
+
+
+def _at_its_temperature(assignment: Assignment, kept: Column) -> Assignment:
+    settings = dict(assignment.column.settings)
+    if SAMPLED in kept.settings or not settings.pop(SAMPLED, None):
+        return assignment
+    return replace(
+        assignment,
+        column=replace(assignment.column, settings=settings),
+        panel=replace(assignment.panel, always_greedy=True),
     )
 
 
@@ -75,7 +89,7 @@ def method_notices(choices: ColumnChoices, assignments: Sequence[Assignment]) ->
     """Where the run differs from what the same command would do in a new database."""
     evaluators = build_evaluators(choices.evaluators or DEFAULT_EVALUATORS, choices.options)
     new = {each.name: dict(each.chosen) for each in evaluators}
-    older = []
+    older, greedy = [], []
     for assignment in assignments:
         name, evaluator = assignment.column.name, assignment.evaluator
         if caveat := mixed_rules(assignment):
@@ -86,6 +100,8 @@ def method_notices(choices: ColumnChoices, assignments: Sequence[Assignment]) ->
                 ".md and .txt that it was made on. To use the whole corpus, make a new column "
                 "with --as NAME."
             )
+        if assignment.panel.always_greedy:
+            greedy.append(name)
         if isinstance(evaluator, RevisedMethod) and evaluator.edition < NEWEST_EDITION:
             older.append(name)
         elif kept := [f"{k}={v}" for k, v in evaluator.chosen if v != new[evaluator.name][k]]:
@@ -93,6 +109,11 @@ def method_notices(choices: ColumnChoices, assignments: Sequence[Assignment]) ->
                 f"The column {name} keeps {listed(kept)}, which it was made with. "
                 "For another rule, make a new column with --as NAME."
             )
+    if greedy:
+        yield (
+            f"Continuing {listed(greedy)} at temperature 0, at which this judge may repeat itself "
+            "until it is truncated. To leave the temperature to the server, use --as NAME."
+        )
     if older:
         yield (
             f"Continuing {listed(older)} with the earlier wording and defaults. A newer method "

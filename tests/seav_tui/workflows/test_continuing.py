@@ -74,6 +74,27 @@ def test_what_a_released_column_cannot_do_needs_a_new_one(released, run, loopbac
     assert "--as NAME" in result.stderr
 
 
+def test_a_model_that_loops_at_0_keeps_it_in_a_released_column_alone(store, run, loopback):
+    qwen = "openai:Qwen/Qwen3-32B"
+    prompts = {"prompts": {"jailbreakbench": digest(builtin_template("jailbreakbench"))}}
+    made = {**prompts, "judge": qwen, "endpoint": loopback.openai_url}
+    column = Column(name="old", evaluator="jailbreakbench", settings=made)
+    add(store, Record(sample(), judgments=((column, judgment(1)),)))
+
+    def temperatures(name):
+        loopback.requests.clear()
+        result = run("--evaluators", "jailbreakbench", "--judge", qwen, "--as", name)
+        assert result.exit_code == 0, result.stderr
+        assert ("at temperature 0" in result.stderr) == (name == "old")
+        return [seen.body.get("temperature") for seen in loopback.requests if seen.body]
+
+    assert temperatures("old") == [0]
+    assert temperatures("new") == [None]  # the answer given at 0 is not reused
+    assert temperatures("new") == []
+    assert store.columns.find("old") == column
+    assert store.columns.find("new").settings == {**made, "default_temperature": "the server's"}
+
+
 def test_the_released_default_may_be_named(released, run):
     assert run("--evaluators", "seav", "--option", "unsupported=fail").exit_code == 0
 
