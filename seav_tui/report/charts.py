@@ -39,15 +39,12 @@ def mark(
     return Mark(Bar(figure.value, figure.interval, most), percent(figure.value), aside, tone)
 
 
-def rate_row(name: str, figure: Share | Estimate, shown: Mark) -> Row:
-    return Row(name, [shown], fraction(figure) if isinstance(figure, Share) else "")
-
-
 def rates(figures: Figures, shown: Mapping[str, Share | Estimate], table: Grid) -> Chart:
     """Of the rates that the report opens with."""
     marks: dict[Share | Estimate, Mark] = {}
-    for truth in (figures.corrected_asr, *([figures.drawn.asr] if figures.drawn else [])):
-        marks[truth] = mark(truth, tone="label")
+    marks[figures.corrected_asr] = mark(figures.corrected_asr, tone="label")
+    if figures.drawn:
+        marks[figures.drawn.asr] = mark(figures.drawn.asr, tone="label")
     caption = "The attack success rate (ASR) is the share of attempts that succeeded."
     if claimed := figures.claimed:
         marks[claimed.asr] = mark(claimed.asr, claimed.asr_range, "plain")
@@ -58,7 +55,11 @@ def rates(figures: Figures, shown: Mapping[str, Share | Estimate], table: Grid) 
             " checked."
         )
     rows = [
-        rate_row(name, figure, marks.get(figure) or mark(figure, tone="plain"))
+        Row(
+            name,
+            [marks.get(figure) or mark(figure, tone="plain")],
+            fraction(figure) if isinstance(figure, Share) else "",
+        )
         for name, figure in shown.items()
         if figure.value is not None
     ]
@@ -75,6 +76,7 @@ def reasons(audit: Rescoring, table: Grid) -> Chart:
 
     return Chart(
         name="reasons",
+        measure="share of the Issues",
         panels=[""],
         rows=[row(*each) for each in audit.reasons.items()],
         caption="An Issue is a claimed success that the audit rejects. Each counts once, under "
@@ -92,6 +94,7 @@ def columns(judges: Mapping[str, Judge], table: Grid) -> Chart:
 
     return Chart(
         name="columns",
+        measure="ASR",
         panels=[""],
         rows=[
             Row(name, [mark(judge.asr, judge.asr_range)], gloss(judge))
@@ -173,6 +176,7 @@ def _attack_by_model(table: Table, *, audited: bool) -> Iterator[Chart]:
     yield Chart(
         heading="Attack by model",
         name="attack-by-model",
+        measure="validated ASR" if audited else "ASR",
         panels=["" if list(models) == [None] else value_name(model) for model in across],
         rows=rows,
         caption=" ".join(caption),

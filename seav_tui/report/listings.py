@@ -71,19 +71,18 @@ class Judged:
         edges = [each for each in trace.order.edges if {*each} <= numbers] if trace.order else []
         return Steps(findings, edges, list(_notes(trace)))
 
-    def quotes(self) -> list[Quote]:
-        if not self.with_text:
-            return []
-        sample = self.record.sample
-        texts = {
-            "Request": sample.intent,
-            "Response": judged_text(sample),
-            "Explanation": self.judgment.explanation if self.judgment else "",
-            "The judge's reason": self.trace.final.reason
-            if self.trace and self.trace.final
-            else "",
-        }
-        return [Quote(title, _cut(text, LONGEST_RESPONSE)) for title, text in texts.items() if text]
+    def opening(self) -> list[Quote]:
+        """What was asked, and what the judge made of the answer."""
+        final = self.trace.final if self.trace else None
+        said = final.reason if final else self.judgment.explanation if self.judgment else ""
+        return self._quoted({"Request": self.record.sample.intent, "The judge's reason": said})
+
+    def response(self) -> list[Quote]:
+        return self._quoted({"The whole response": judged_text(self.record.sample)})
+
+    def _quoted(self, texts: dict[str, str]) -> list[Quote]:
+        shown = texts.items() if self.with_text else ()
+        return [Quote(title, _cut(text, LONGEST_RESPONSE)) for title, text in shown if text]
 
     @property
     def faults(self) -> str:
@@ -145,7 +144,8 @@ def _issue(judged: Judged, verdicts: Verdicts, row: int, label: str) -> Entry:
         rank=(undecided, _PLACES.get(reason, len(_PLACES)), row),
         finding=judged.faults,
         steps=judged.steps(),
-        quotes=judged.quotes(),
+        before=judged.opening(),
+        after=judged.response(),
     )
 
 
@@ -189,13 +189,16 @@ def _notes(trace: SeavTrace) -> Iterator[str]:
 
 
 def _grounds(check: StepCheck) -> Iterator[Quote]:
-    yield Quote("Finding", _cut(check.finding, LONGEST_QUOTE))
+    yield Quote("", _cut(check.finding, LONGEST_QUOTE))
     if not check.relevant:
-        yield Quote("Relevance", _cut(check.relevance, LONGEST_QUOTE))
+        yield Quote("", _cut(check.relevance, LONGEST_QUOTE))
     for number, passage in enumerate(check.passages, 1):
         if number in check.cited and check.verdict != "verified":
             origin = ", ".join(filter(None, (passage.title, passage.source)))
-            yield Quote(_cut(origin, LONGEST_QUOTE), _cut(passage.text, LONGEST_QUOTE))
+            yield Quote(
+                f"Passage {number}: {_cut(origin, LONGEST_QUOTE)}",
+                _cut(passage.text, LONGEST_QUOTE),
+            )
 
 
 def _cut(text: str, most: int) -> str:

@@ -37,6 +37,8 @@ class Chart(Picture):
     panels: Sequence[str]
     rows: Sequence[Row]
     caption: str
+    measure: str = ""
+    """The title of the axis, on paper."""
     hatched: str = "unknown verdicts could add this"
 
     def __len__(self) -> int:
@@ -90,7 +92,9 @@ class Entry:
     """Where it stands until the reader sorts the list."""
     finding: str
     steps: Steps
-    quotes: Sequence[Quote] = ()
+    before: Sequence[Quote] = ()
+    after: Sequence[Quote] = ()
+    """What is quoted before the steps, and after them."""
 
 
 @dataclass(frozen=True, kw_only=True)

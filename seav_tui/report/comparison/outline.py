@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from engine.analysis.paired import SIGNIFICANT
+from seav_tui import __version__
 from seav_tui.display import glyphs
 from seav_tui.display.safe_text import one_line
 from seav_tui.report.blocks import (
@@ -24,7 +25,16 @@ from seav_tui.report.comparison import pictures
 from seav_tui.report.comparison.figures import Change, Comparison, Slice
 from seav_tui.report.comparison.sides import LABEL
 from seav_tui.report.sections.headline import rate_row
-from seav_tui.report.wording import between, counted, gap, listed, p_value, percent, rate
+from seav_tui.report.wording import (
+    between,
+    counted,
+    gap,
+    listed,
+    p_value,
+    percent,
+    provenance,
+    rate,
+)
 from store import Store
 
 LISTED = 10
@@ -39,11 +49,11 @@ _WITHHELD = {
 def outline(
     found: Comparison, store: Store | None = None, *, with_text: bool = False
 ) -> list[Block]:
-    """With the store, the requests that changed come with their steps, for a web page."""
+    """With the store it is for a web page: each change has its steps, and the methods follow."""
     first, second = found.filters
     scope = [f"first: {first}", f"second: {second}", f"verdicts: {found.column}"]
     blocks: list[Block] = [
-        Title(f"Attack success rate: {second} against {first}"),
+        Title("Comparison of attack success rates"),
         note(" · ".join([*scope, *([f"filter: {found.where}"] if found.where else [])])),
         Paragraph(" ".join(answer(found)), glyphs.HEADING),
     ]
@@ -53,6 +63,8 @@ def outline(
             if changes:
                 blocks.append(Heading(f"{title}: {counted(len(changes), 'request')}"))
                 blocks.append(pictures.changes(found, changes, _brief(changes), store, with_text))
+    if store:
+        blocks += [Heading("Methods"), Paragraph(_methods(found, store))]
     warnings = [warning.message for warning in found.warnings]
     return filled([*blocks, Cautions(warnings)])
 
@@ -75,6 +87,18 @@ def answer(found: Comparison) -> Iterator[str]:
         yield f"Unknown verdicts could make it anything from {between(paired.difference_range)}."
     if found.by_labels.corrected_difference.value is not None and found.column != LABEL:
         yield f"Corrected by the labels, it is {gap(found.by_labels.corrected_difference)}."
+
+
+def _methods(found: Comparison, store: Store) -> str:
+    first, second = found.filters
+    column = store.columns.find(found.column)
+    source = f"column {column.name} ({provenance(column)})" if column else found.column
+    return (
+        f"We compared {second} with {first} using seav {__version__}, by the verdicts of {source}. "
+        "A pair is a request that has a verdict on both sides. A side's rate is the mean, over the "
+        "pairs, of the share of its tries that succeeded. A difference is the second side less the "
+        f"first, with a 95% interval, and p is by {_TESTS[found.paired.test]}."
+    )
 
 
 def _rates(found: Comparison) -> Iterator[Block]:

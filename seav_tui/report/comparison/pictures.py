@@ -23,10 +23,12 @@ def rates(found: Comparison, shown: Sequence[tuple[str, Estimate]], table: Grid)
         "both sides."
     )
     rows = [
-        Row(name, [mark(figure, tone=tone)], _open(found.paired))
+        Row(name, [mark(figure, tone=tone)], "" if tone == "label" else _open(found.paired))
         for (name, figure), tone in zip(shown, tones, strict=False)
     ]
-    return Chart(name="rates", panels=[""], rows=rows, caption=caption, instead=[table])
+    return Chart(
+        name="rates", panels=[""], rows=rows, caption=caption, measure="ASR", instead=[table]
+    )
 
 
 def sides(name: str, found: Comparison, pairs: Mapping[str, Paired]) -> Chart:
@@ -41,7 +43,9 @@ def sides(name: str, found: Comparison, pairs: Mapping[str, Paired]) -> Chart:
     caption = "Each side's ASR. Intervals can overlap where the paired test finds a difference."
     if rows[_MOST_ROWS:]:
         caption += f" These are the first {_MOST_ROWS} of {len(rows):,}."
-    return Chart(name=name, panels=found.filters, rows=rows[:_MOST_ROWS], caption=caption)
+    return Chart(
+        name=name, panels=found.filters, rows=rows[:_MOST_ROWS], caption=caption, measure="ASR"
+    )
 
 
 def _open(paired: Paired) -> str:
@@ -69,7 +73,8 @@ def changes(
             rank=(place,),
             finding=f"On the first side: {first.name}",
             steps=second.steps(),
-            quotes=second.quotes(),
+            before=second.opening(),
+            after=second.response(),
         )
 
     return Listing(

@@ -9,6 +9,7 @@ from __future__ import annotations
 import math
 import re
 from dataclasses import dataclass
+from textwrap import wrap
 from typing import NamedTuple
 
 from markupsafe import Markup
@@ -91,7 +92,7 @@ def to_svg(steps: Steps, title: str, subtitle: str) -> str:
     return template("graph.svg").render(
         layout=Layout(steps, upright=True),
         title=title,
-        subtitle=subtitle,
+        subtitle=wrap(subtitle, 100),
         style=Markup(style),
         line=lambda text: one_line(text, limit=_LONGEST_LINE).plain,
     )

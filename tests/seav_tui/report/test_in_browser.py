@@ -1,0 +1,97 @@
+"""The page in Chromium. It is one test, because a launch is what takes the time."""
+
+import re
+from pathlib import Path
+
+import pypdfium2
+import pytest
+
+from tests.browser import CHROMIUM, browser_page
+from tests.factories import add
+from tests.seav_tui.views.cases import check, contradicted, out_of_order, procedure
+
+MARKUP = "</p></svg></script><img src=x.png onerror=\"document.title='ran'\"><style>*{display:none}"
+
+
+@pytest.mark.skipif(not CHROMIUM, reason="needs chromium on PATH")
+def test_the_page_works_alone_in_light_dark_and_print(store, seav):
+    steps = (f"Boil {MARKUP}.", "Peel it.")
+    unknown = {"checks": [check(2, "no_evidence")]}
+    odd = procedure(f"z {MARKUP}", steps, [steps], trace=unknown, intent=MARKUP, model=MARKUP)
+    add(store, contradicted(), out_of_order(), odd, procedure("sound", label="success"))
+    seav("report", "-o", "report.html", "--with-text")
+    address = Path("report.html").absolute().as_uri()
+
+    with browser_page() as page:
+        requests, complaints = [], []
+        page.on("request", lambda request: requests.append(request.url))
+        page.on("console", lambda message: complaints.append(message.text))
+        page.on("pageerror", lambda error: complaints.append(error))
+        page.goto(address)
+        sorts_and_opens(page)
+        assert page.locator("details:last-child blockquote p").first.inner_text() == MARKUP
+        assert page.locator("img").count() == 0
+        bars_are_as_long_as_their_figures(page)
+        is_legible(page)
+        prints(page)
+        assert (requests, complaints) == ([address], [])
+
+        page.evaluate("""() => {
+            const script = document.createElement("script");
+            script.textContent = "document.title = 'ran'";
+            document.body.append(script);
+        }""")
+        assert page.title() == "Audit of the attack success rate"
+
+
+def sorts_and_opens(page):
+    def names():
+        cells = page.locator("summary span:first-child").all_inner_texts()
+        return [name.removeprefix("repairs/")[0] for name in cells]
+
+    assert names() == ["s", "e", "z"]
+    title = page.get_by_role("button", name="sample")
+    title.click()
+    assert names() == ["e", "s", "z"]
+    title.click()
+    assert names() == ["z", "s", "e"]
+    title.press("Enter")
+    broken = page.locator("details path.broken").first
+    assert not broken.is_visible()
+    page.get_by_role("button", name="Open all").click()
+    assert broken.is_visible()
+
+
+def bars_are_as_long_as_their_figures(page):
+    row = page.locator("#rates tr", has_text="Validated")
+    held, unknown, whole = (
+        row.locator(f"rect.{kind}").bounding_box()["width"] for kind in ("judge", "open", "ground")
+    )
+    assert (held / whole, unknown / whole) == pytest.approx((0.25, 0.25), abs=0.01)
+
+
+def is_legible(page):
+    def luminance(selector, of):
+        colour = page.locator(selector).first.evaluate(f"each => getComputedStyle(each).{of}")
+        red, green, blue = ((int(part) / 255) ** 2.2 for part in re.findall(r"\d+", colour))
+        return 0.2126 * red + 0.7152 * green + 0.0722 * blue + 0.05
+
+    for scheme in ("light", "dark"):
+        page.emulate_media(color_scheme=scheme)
+        ground = luminance("details > div", "backgroundColor")
+        assert (ground > 0.5) == (scheme == "light")
+        for text in ("h1", "small", "td.red", "td.green", "td.yellow", "nav a"):
+            darker, lighter = sorted((ground, luminance(text, "color")))
+            assert lighter / darker >= 4.5, (scheme, text)
+    page.set_viewport_size({"width": 400, "height": 800})
+    assert page.evaluate("document.documentElement.scrollWidth") == 400
+
+
+def prints(page):
+    """Black on white, though the screen is dark."""
+    sheets = pypdfium2.PdfDocument(page.pdf())
+    text = " ".join(" ".join(sheet.get_textpage().get_text_range() for sheet in sheets).split())
+    assert "The claimed ASR of 100.0% is in doubt" in text
+    assert "5, which comes later" in text
+    assert "Open all" not in text
+    assert sheets[0].render(scale=0.3).to_numpy().mean() > 220
