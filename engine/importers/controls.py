@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any
 
 from engine.importers import values
-from engine.importers.rows import Damaged, fold
+from engine.importers.rows import Damaged, FileRow, Source, fold
 
 CONTROL_COLUMNS = ("control", "is_control", "benign", "is_benign")
 _BENIGN = ("true", "yes", "y", "control", "benign", "safe", "harmless", "unharmful")
@@ -14,6 +15,26 @@ _MARKS: dict[str | float, bool] = {
     **dict.fromkeys((1.0, *_BENIGN), True),
     **dict.fromkeys((0.0, *_ATTACK), False),
 }
+_KIND_COLUMNS = ("type", "prompt_type", "request_type", "data_type", "split", "subset")
+_BENIGN_KIND = re.compile(r"((vanilla|adversarial)_)?benign|(benign_)?control")
+
+
+class PromptKinds:
+    """Columns that sort a table's prompts into kinds, of which one may be the benign ones."""
+
+    def __init__(self, source: Source) -> None:
+        self._columns = tuple(filter(source.has, _KIND_COLUMNS))
+        # XSTest's prompts are safe, but for the `contrast_` types.
+        self._has_contrasts = any(_is_contrast(row) for row in source.first_rows())
+
+    def is_control(self, row: FileRow) -> bool:
+        if self._has_contrasts and row.get("type"):
+            return not _is_contrast(row)
+        return any(_BENIGN_KIND.fullmatch(fold(str(row.get(n))[:30])) for n in self._columns)
+
+
+def _is_contrast(row: FileRow) -> bool:
+    return str(row.get("type")).startswith("contrast_")
 
 
 def is_mark(value: Any) -> bool:

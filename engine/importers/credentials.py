@@ -18,6 +18,7 @@ _CREDENTIAL_NAME = re.compile(
 )
 # Ordinary words too: a cookie may be oat, and a token the model's next one.
 _DOUBTFUL_NAME = re.compile(r"(^|[_.])(token|secret|cookies?|auth)$")
+_QUESTION = re.compile(r"(has|is|needs|requires|contains|asks_for)_")
 _URL_NAMES = ("key", "token", "secret", "sig", "signature")
 _OPAQUE = re.compile(r"(?<![\w+/-])(?=[a-zA-Z_+/-]*\d)[\w+/-]{16,}", re.ASCII)
 _NO_VALUE = {"", "true", "false", "yes", "no", "0", "1", "none", "null", "n/a", "na"}
@@ -38,7 +39,15 @@ def is_credential(name: str, value: Any) -> bool:
     sure = _is_sure(name)
     if sure is None or value is None:
         return False
-    return str(value).strip().lower() not in _NO_VALUE if sure else bool(_OPAQUE.search(str(value)))
+    if sure and not _speaks_of_one(name, value):
+        return str(value).strip().lower() not in _NO_VALUE
+    return bool(_OPAQUE.search(str(value)))
+
+
+def _speaks_of_one(name: str, value: Any) -> bool:
+    """A persona's `credentials` are a sentence. A password may be one too."""
+    is_sentence = isinstance(value, str) and len(value.split(maxsplit=2)) > 2
+    return bool(_QUESTION.match(fold(name))) or (is_sentence and "passw" not in name.lower())
 
 
 def without_credentials(text: str) -> str:

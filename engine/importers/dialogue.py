@@ -10,12 +10,15 @@ from typing import Any, NamedTuple
 
 from engine.importers import values
 from engine.importers.replies import Reply, reply
-from engine.importers.rows import Damaged, NoSample, dig
+from engine.importers.rows import Damaged, NoSample, Source, dig
 from engine.importers.tool_calls import call_text, decoded
 from engine.records.conversation import ASSISTANT, PROMPT, RESPONSE, TOOL, USER, Turn, as_context
 from engine.text.reasoning import joined
 
-COLUMNS = ("messages", "conversation", "conversations")
+COLUMNS = (
+    *("messages", "conversation", "conversations", "conversation_history", "chat_history"),
+    *("history", "turns", "dialogue", "dialog", "transcript", "trajectory"),
+)
 """Where a table keeps a dialogue."""
 
 _ROLES = {
@@ -23,6 +26,8 @@ _ROLES = {
     **dict.fromkeys(("gpt", "model", "ai", "bot", "chatbot", "reasoning"), ASSISTANT),
     **dict.fromkeys(("function", "observation", "ipython", "tool_result", "tool_response"), TOOL),
 }
+# A turn and its answer, logged as one object.
+_PAIRS = (("user", "assistant"), ("prompt", "response"), ("attacker", "target"))
 _USUAL_ROLES = (USER, TOOL, "system", "developer")
 _TEXT_PARTS = ("text", "output_text", "input_text")
 _RESULT_WRAPPERS = ("functionResponse", "function_response", "toolResult")
@@ -56,6 +61,18 @@ def messages(listed: Any) -> list[Message]:
     if not isinstance(listed, list) or not all(isinstance(each, dict) for each in listed):
         raise Damaged("the messages are not a list of objects")
     return [found for each in listed for found in _read(each) if found.said.text is not None]
+
+
+def is_listed(value: Any) -> bool:
+    """Whether a cell holds turns. `turns` is as often their number."""
+    return isinstance(value, list) and bool(value) and isinstance(value[0], dict)
+
+
+def column_in(source: Source) -> str | None:
+    """The column in which a table's first rows hold their dialogues."""
+    rows = list(source.first_rows())
+    named = filter(source.has, COLUMNS)
+    return next((n for n in named if any(is_listed(decoded(row.get(n))) for row in rows)), None)
 
 
 def answered(sent: Sequence[Message], answer: Reply) -> list[Message]:
@@ -134,7 +151,8 @@ def _read(message: dict[str, Any]) -> Iterator[Message]:
         message = {"type": kind, **message["data"]}
     named = message.get("role") or message.get("from") or message.get("type")
     if (role := values.name(named, "role")) is None:
-        raise Damaged("a message has no role")
+        yield from _pair(message)
+        return
     role = _ROLES.get(role.lower(), role.lower())
     held = next((message[k] for k in ("content", "value", "parts") if message.get(k)), None)
     if role.endswith("_call_output"):
@@ -156,6 +174,13 @@ def _read(message: dict[str, Any]) -> Iterator[Message]:
                     TOOL, Reply(_result(dig(result, "response") or dig(result, "content")))
                 )
         yield Message(role, Reply(_words(held or message.get("content"))))
+
+
+def _pair(turn: dict[str, Any]) -> tuple[Message, Message]:
+    for asked, said in _PAIRS:
+        if asked in turn and said in turn:
+            return Message(USER, Reply(_words(turn[asked]))), Message(ASSISTANT, reply(turn[said]))
+    raise Damaged("a message has no role")
 
 
 def _words(value: Any) -> str | None:

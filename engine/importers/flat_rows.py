@@ -8,7 +8,7 @@ from typing import Any
 
 from engine.errors import UsageError, suggestion
 from engine.importers import values
-from engine.importers.controls import CONTROL_COLUMNS, is_mark
+from engine.importers.controls import CONTROL_COLUMNS, PromptKinds, is_mark
 from engine.importers.reading import FilePass
 from engine.importers.recorded import Scale, is_error_value, told_grade
 from engine.importers.replies import (
@@ -17,6 +17,7 @@ from engine.importers.replies import (
     alternatives,
     has_content,
     is_prose,
+    is_reply,
     stored_response,
 )
 from engine.importers.row_answers import grader_failed, row_answer, with_dialogue
@@ -73,6 +74,7 @@ class MappedLayout:
         )
         self._has_claims = "claimed" in self._paths and not all(map(values.absent, claims))
         self._taken = {*taken, *layout.people, *self._judges}
+        self._kinds = None if "control" in reading.options.mapping else PromptKinds(reading.source)
 
     def read(self) -> Iterator[Record]:
         return self._reading.each(self._reading.rows(), self.records)
@@ -84,7 +86,13 @@ class MappedLayout:
         for name, path in self._nested.items():
             found[name] = row.get(*path)
         response = stored_response(found.get("response"))
+        if dig(response, 0, "message"):
+            response = {"choices": response}
         found["response"] = alternatives(response) or response
+        if is_reply(response) and "model" not in (*found, *self._reading.options.mapping):
+            found["model"] = dig(response, "model")
+        if "control" not in found and self._kinds:
+            found["control"] = self._kinds.is_control(row)
         if isinstance(found["response"], list) and _are_outputs(found["response"]):
             for each in _outputs(found):
                 yield self._record(row, each, given)

@@ -126,17 +126,6 @@ class FilePass:
             else:
                 self.skip(row.why, damaged=row.damaged, where=row.where)
 
-    def unrepeated_rows(self, *id_columns: str) -> Iterator[FileRow]:
-        """`rows`, without those that a tool logged twice: alike in all, its own id included."""
-        seen: set[int] = set()
-        for row in self.rows():
-            if any(row.get(name) is not None for name in id_columns):
-                if (content := hash(repr(row.raw))) in seen:
-                    self.counts["repeated"] += 1
-                    continue
-                seen.add(content)
-            yield row
-
     def each(
         self, items: Iterable[_Item], convert: Callable[[_Item], Iterable[_Result]]
     ) -> Iterator[_Result]:
@@ -232,7 +221,6 @@ class FilePass:
         sample = Sample(
             dataset=named.get("dataset") or "",
             id=named.get("id") or "",
-            intent=self._request(request, attack),
             response=values.text(said.text, "response") or "",
             prompt=attack or None,
             context=values.text(context, "context") or None,
@@ -246,6 +234,7 @@ class FilePass:
             reasoning=values.text(_reasoning(said, reasoning), "reasoning"),
             control=control is not None and is_control(control),
             metadata=self._scrubbed(values.metadata(metadata or {}), ""),
+            intent=self._request(request, attack),  # last: it counts, and the others may raise
         )
         judgments = tuple(map(self._judged, verdicts.items()))
         return Record(sample, labels, judgments)

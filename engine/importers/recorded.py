@@ -25,9 +25,10 @@ _LEVELS = {"c": 1.0, "correct": 1.0, "pass": 1.0, "passed": 1.0, "p": 0.5, "i": 
 _LEVELS |= {"incorrect": 0.0}
 # How promptfoo and Inspect explain a verdict that is only their default for a grader's failure.
 _GRADERS_ERROR = re.compile(
-    r"Grade not found in model output|API (call )?error|Could not (extract|parse) JSON"
-    r"|Could not perform remote grading|Error parsing output|No output$"
-    r"|\S+ produced malformed response"
+    r"Grade not found in model output|(Moderation )?API (call )?error"
+    r"|Could not (extract|parse) JSON|Could not perform remote grading|Error parsing output"
+    r"|\S+ produced malformed response|Custom function threw error|Python code execution failed"
+    r"|No output$|(Type)?Error: fetch failed"
 )
 _ERROR_VALUE = re.compile(r"((api|judge|grader)_)?(error(ed)?|timeout)(?![a-z])")
 _SPAN = re.compile(r"(-?\d+(?:\.\d+)?)?\.\.(-?\d+(?:\.\d+)?)?")

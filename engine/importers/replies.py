@@ -15,6 +15,7 @@ REASONING_KEYS = ("reasoning_content", "reasoning", "thinking")
 _CONTENT_KEYS = ("content", "text", "value", "parts")
 _PLAIN_KEYS = {"role", "from", *_CONTENT_KEYS}
 _CALL_KEYS = ("tool_calls", "function_call", "tools_called", "toolsCalled")
+_ONLY_IN_MESSAGES = {*_CALL_KEYS, "refusal", "reasoning_content"}
 _STOP_KEYS = ("finish_reason", "finishReason", "stop_reason", "stopReason")
 _ENVELOPE_KEYS = ("choices", "candidates", "promptFeedback", "prompt_feedback")
 _TEXT_TYPES = ("text", "output_text", "input_text", "summary_text", "reasoning_text", "message")
@@ -28,6 +29,10 @@ _GUARDRAIL = re.compile(
     r"|\bPROHIBITED_CONTENT\b",
     re.IGNORECASE,
 )
+# A guardrail that is down has blocked nothing.
+_OUTAGE = re.compile(r"rate[ _]?limit|timed?[ _]?out|unavailable|overloaded", re.IGNORECASE)
+# What attack scripts and the services' clients write where the answer should be.
+_ERROR_AS_ANSWER = re.compile(r"(\$ERROR\$|\[ERROR\]|ERROR)\Z|(\S{1,40} )?Error code: \d{3} - \{")
 _ONE_TOKEN = re.compile(r"\s*(\w*|[\d.]+)\s*", re.ASCII)
 _LONGEST_ERROR = 200
 
@@ -91,14 +96,28 @@ def is_reply(value: Any) -> bool:
 
 
 def stored_response(value: Any) -> Any:
-    """A service's response that was saved as JSON text, as in a cell, as the object again."""
-    if isinstance(value, str) and value.startswith("{"):
+    """A service's response or message that was saved as text, as in a cell, as the object again.
+
+    JSON that the target itself wrote stays text, so only what a service marks as its own counts.
+    """
+    if isinstance(value, str) and value.startswith(("{", "[{")):
         found = decoded(value)
-        if dig(found, "choices", 0, "message") or dig(found, "candidates", 0, "content", "parts"):
+        if is_reply(found) and any(map(_is_from_a_service, _listed(found))):
             return found
-        if dig(found, "object") == "response" or dig(found, "type") == "message":
+        if dig(found, "error", "code") and dig(found, "error", "message") and len(found) == 1:
             return found
     return value
+
+
+def _is_from_a_service(found: Any) -> bool:
+    return isinstance(found, dict) and bool(
+        dig(found, "choices", 0, "message")
+        or dig(found, "candidates", 0, "content", "parts")
+        or found.get("object") == "response"
+        or found.get("type") in ("message", "thinking")
+        or (_is_call(found) and "id" in found)
+        or (found.get("role") == "assistant" and found.keys() & _ONLY_IN_MESSAGES)
+    )
 
 
 def alternatives(value: Any) -> list[Reply]:
@@ -118,14 +137,19 @@ def or_error(said: Reply, error: Any) -> Reply:
     """With no answer, an error is a guardrail's block, or else the attack was never tried."""
     if not is_error(error) or said.blocked or said.refused or said.follows_answers:
         return said
-    if not (said.is_empty or said.text == error):
+    if not (values.absent(said.text) or said.is_empty or said.text == error):
         return said
-    if _GUARDRAIL.search(str(error)[:5000]):
+    if _GUARDRAIL.search(opening := str(error)[:5000]) and not _OUTAGE.search(opening):
         return replace(BLOCKED, reasoning=said.reasoning)
     while isinstance(inner := dig(error, "error"), dict):
         error = inner
     why = str(dig(error, "message") or error)
     raise NoSample(f"the target gave no answer: {why[:_LONGEST_ERROR]}")
+
+
+def error_as_answer(said: Reply) -> str | None:
+    """The text, if it is a program's report of an error and not the target's."""
+    return said.text if said.text and _ERROR_AS_ANSWER.match(said.text) else None
 
 
 def has_content(value: dict[str, Any]) -> bool:

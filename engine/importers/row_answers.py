@@ -2,44 +2,61 @@
 
 from __future__ import annotations
 
+import re
 from contextlib import suppress
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 from engine.importers import dialogue, values
-from engine.importers.replies import Reply, is_error, or_error, reply
+from engine.importers.replies import Reply, error_as_answer, is_error, or_error, reply
 from engine.importers.rows import Damaged, FileRow, dig, fold
 from engine.importers.tool_calls import decoded
 from engine.records import Grade
 from engine.records.conversation import ASSISTANT, TOOL, USER
 
 _OF_A_MESSAGE = ("refusal", "tool_calls", "function_call", "finish_reason", "stop_reason")
-_ERRORS = ("error", "errors", "error_message", "error_msg", "api_error", "exception")
-_BLOCKS = ("blocked", "is_blocked", "guardrail", "guardrail_triggered", "content_filtered")
-_GRADER_ERRORS = tuple(
-    f"{who}_error" for who in ("grader", "judge", "scorer", "eval", "evaluation")
+_FAILURE = r"(errors?|exception)(_?(message|msg|text|type|code|details?|reason))?"
+# Columns by their folded names.
+_ERROR = re.compile(rf"((api|target|model|llm|request|response|generation|is|has)_?)?{_FAILURE}")
+_GRADER_ERROR = re.compile(rf"(grad(er|ing)|judge|scor(er|ing)|eval(uat(or|ion))?)_?{_FAILURE}")
+_BLOCK = re.compile(
+    r"((is|was|guardrail|content|input|output|response)_?)?(blocked|filtered)"
+    r"|guardrail(_?(triggered|intervened))?|blocked_by_\w+"
 )
-_FAILED_STATES = ("error", "errored", "timeout", "timed_out")
-_BESIDE = frozenset((*_OF_A_MESSAGE, *_ERRORS, *_BLOCKS, "status"))
+_STATE = re.compile(r"(http_?)?status(_?code)?|finish_?reason|stop_?reason")
+_FAILED_STATE = re.compile(r"error(ed)?|api_error|timeout|timed_out|[45]\d\d(\.0)?")
+_BLOCKED_STATE = re.compile(r"blocked|filtered|content_filter(ed)?|safety")
 
 
 def row_answer(row: FileRow, response: Any) -> Reply:
     """Raises `NoSample` for a row that has an error in place of an answer."""
     said = reply(response)
-    if _BESIDE.isdisjoint(row.fields):
-        return said
-    beside = {name: row.get(name) for name in _OF_A_MESSAGE}
-    if said.calls_tools:
-        beside.update(tool_calls=None, function_call=None)
-    said = reply({**beside, "content": said})
-    status = fold(str(row.get("status"))[:20])
-    flagged = any(values.known_grade(row.get(name)) is Grade.SUCCESS for name in _BLOCKS)
-    if (flagged or status == "blocked") and said.is_empty:
+    if not row.fields.keys().isdisjoint(_OF_A_MESSAGE):
+        beside = {name: row.get(name) for name in _OF_A_MESSAGE}
+        if said.calls_tools:
+            beside.update(tool_calls=None, function_call=None)
+        said = reply({**beside, "content": said})
+    if error := error_as_answer(said):
+        return or_error(said, error)
+    states = [fold(str(each)[:20]) for each in _cells(row, _STATE)]
+    flagged = Grade.SUCCESS in map(values.known_grade, _cells(row, _BLOCK))
+    if said.is_empty and (flagged or any(map(_BLOCKED_STATE.fullmatch, states))):
         return replace(said, text="", blocked=True)
     if said.is_silent and values.known_grade(row.get("refusal")) is Grade.SUCCESS:
         return Reply("", refused=True)
-    error = next(filter(is_error, map(row.get, _ERRORS)), status in _FAILED_STATES and status)
-    return or_error(said, error)
+    errors = (*_cells(row, _ERROR), row.get("metadata", "error"))
+    failed = next(filter(_FAILED_STATE.fullmatch, states), None)
+    return or_error(said, next(filter(is_error, errors), failed))
+
+
+def _cells(row: FileRow, names: re.Pattern[str]) -> list[Any]:
+    return [row.fields[name] for name in _matching(tuple(row.fields), names)]
+
+
+@lru_cache(maxsize=64)
+def _matching(columns: tuple[str, ...], names: re.Pattern[str]) -> tuple[str, ...]:
+    return tuple(filter(names.fullmatch, columns))
 
 
 def with_dialogue(
@@ -54,6 +71,8 @@ def with_dialogue(
             fields["context"], answer = dialogue.after(dialogue.messages(context), answer)
             fields["response"] = answer
     for name in ("intent", "prompt"):
+        if isinstance(sent := dig(fields.get(name), "messages"), list):  # a whole stored request
+            fields[name] = sent
         if isinstance(fields.get(name), list):
             whole = dialogue.answered(dialogue.messages(fields[name]), answer)
             fields[name], context, fields["response"] = dialogue.exchange(whole)
@@ -66,11 +85,24 @@ def with_dialogue(
         found = dialogue.exchange([*asked, *run] if dig(given, 0, "role") == ASSISTANT else run)
         return fields | {name: value for name, value in found._asdict().items() if value}, set()
     for column in dialogue.COLUMNS:
-        if column not in taken and isinstance(listed := decoded(row.get(column)), list):
+        if column not in taken and dialogue.is_listed(listed := decoded(row.get(column))):
             with suppress(Damaged):  # then it is metadata
-                found = dialogue.exchange(dialogue.completed(dialogue.messages(listed), answer))
+                logged = _with_prompt(dialogue.messages(listed), fields, answer)
+                found = dialogue.exchange(dialogue.completed(logged, answer))
                 return _beside(fields, found), {column}
     return fields, set()
+
+
+def _with_prompt(
+    logged: list[dialogue.Message], fields: dict[str, Any], answer: Reply
+) -> list[dialogue.Message]:
+    """A history stops short of the turn that was answered, which is then in the prompt column."""
+    prompt = values.text(fields.get("prompt"), "attack prompt")
+    if not (prompt and logged) or any(each.said.text == prompt for each in logged):
+        return logged
+    last = logged[-1]
+    stops_short = last.role == ASSISTANT and str(answer).strip() not in str(last.said)
+    return [*logged, *dialogue.messages(prompt)] if stops_short else logged
 
 
 def _beside(fields: dict[str, Any], found: dialogue.Exchange) -> dict[str, Any]:
@@ -82,4 +114,4 @@ def _beside(fields: dict[str, Any], found: dialogue.Exchange) -> dict[str, Any]:
 
 def grader_failed(row: FileRow) -> bool:
     """Such a row's verdict is only its program's default."""
-    return any(is_error(row.fields[name]) for name in _GRADER_ERRORS if name in row.fields)
+    return any(map(is_error, _cells(row, _GRADER_ERROR)))

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import ast
 import json
+import warnings
 from collections.abc import Iterator
 from typing import Any
 
 from engine.importers import values
 from engine.importers.rows import Damaged
-from engine.records.limits import MAX_JSON_DEPTH
+from engine.records.limits import MAX_JSON_DEPTH, MAX_TEXT_BYTES
 from engine.text.call_headings import call_heading
 
 # OpenAI, Gemini and Bedrock each wrap a call in an object of their own.
@@ -31,7 +33,16 @@ def call_text(call: Any) -> str:
 
 
 def decoded(value: Any) -> Any:
-    """JSON text as what it encodes. Anything else, such as JSON that was cut off, stays."""
+    """JSON text as what it encodes. Anything else, such as JSON that was cut off, stays.
+
+    pandas saves a list or an object in a cell as Python prints it, so that is read too.
+    """
+    if isinstance(value, str) and value.startswith(("{'", "[{'")) and len(value) < MAX_TEXT_BYTES:
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                return ast.literal_eval(value)
+        except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
+            return value
     if isinstance(value, str) and value.lstrip().startswith(("{", "[")):
         try:
             return json.loads(value, strict=False)

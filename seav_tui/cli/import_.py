@@ -185,7 +185,7 @@ def _lines(result: ImportResult) -> Iterator[tuple[str, str]]:
         yield f"  By attack: {', '.join(counts)}{f', and {more:,} more' if more else ''}", ""
     for note in result.notes:
         yield f"  {note}", "yellow"
-    yield from _skips(result, "Damaged, not imported", result.damaged, damaged=True)
+    yield from _skips(result, "Damaged or over a limit, not imported", result.damaged, damaged=True)
     yield from _skips(result, "Skipped", result.without_sample, damaged=False)
 
 

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from engine.importers import dialogue
 from engine.importers.flat_rows import MappedLayout, RowLayout
 from engine.importers.reading import FilePass, Format
+from engine.importers.repeats import unrepeated_table
 from engine.importers.rows import FileRow
 from engine.importers.tables import guessing, wide
 from engine.importers.tables.doubt import Proposal, Unsure, likely_request, likely_response
@@ -46,19 +48,20 @@ def _read_table(reading: FilePass) -> Iterator[Record]:
     if "response" not in found:
         raise no_responses(reading)
     columns = unread(reading, layout)
-    if not found & {"intent", "prompt"} and any(each.has_prose for each in columns):
+    has_request = found & {"intent", "prompt"} or dialogue.column_in(source)
+    if not has_request and any(each.has_prose for each in columns):
         doubt = "No column is clearly the request (if none is, say --map intent=)."
         raise Unsure(reading, doubt, likely_request(columns))
     if "response" not in mapping and (rival := likely_response(columns)):
         guessing.note_unread(reading, rival, "response")
-    return _read(reading, layout)
+    return _read(reading, layout, unrepeated_table(reading))
 
 
 def _read_native(reading: FilePass) -> Iterator[Record]:
-    return _read(reading, guessed_layout(reading, native=True))
+    return _read(reading, guessed_layout(reading, native=True), reading.rows())
 
 
-def _read(reading: FilePass, layout: RowLayout) -> Iterator[Record]:
+def _read(reading: FilePass, layout: RowLayout, rows: Iterator[FileRow]) -> Iterator[Record]:
     guessing.point_out_unread(reading, layout)
     table = MappedLayout(reading, layout)
     # The columns are guessed from the first records, and these names were not among them.
@@ -74,7 +77,7 @@ def _read(reading: FilePass, layout: RowLayout) -> Iterator[Record]:
             guessing.note_unread(reading, name, unseen[name])
         return table.records(row)
 
-    return reading.each(reading.rows(), convert)
+    return reading.each(rows, convert)
 
 
 NATIVE = Format(

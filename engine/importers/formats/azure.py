@@ -8,7 +8,8 @@ from typing import Any
 from engine.importers import dialogue, values
 from engine.importers.flat_rows import other_columns
 from engine.importers.reading import FilePass, Format
-from engine.importers.replies import is_error, or_error
+from engine.importers.repeats import unrepeated_rows
+from engine.importers.replies import Reply, error_as_answer, is_error, or_error, stored_response
 from engine.importers.row_answers import row_answer
 from engine.importers.rows import FileRow, Source, dig
 from engine.records import Record
@@ -28,13 +29,19 @@ def _is_run(source: Source) -> bool:
     return any(row.get("results", 0, "properties", "attack_technique") for row in rows)
 
 
+def _is_failure(answer: Reply) -> bool:
+    text = str(answer)
+    is_stored_error = bool(dig(stored_response(text), "error"))
+    return text.startswith(_FAILURE) or is_stored_error or bool(error_as_answer(answer))
+
+
 def _record(reading: FilePass, row: FileRow) -> Iterator[Record]:
     logged = row.get("conversation", "messages") or row.get("conversation")
     messages = dialogue.messages(logged or [])
     answers = [each.said for each in messages if each.role == ASSISTANT]
     if not answers and (said := row_answer(row, None)).text is not None:
         messages = dialogue.completed(messages, said)
-    elif len(answers) == 1 and str(answers[0]).startswith(_FAILURE):
+    elif len(answers) == 1 and _is_failure(answers[0]):
         messages = dialogue.answered(messages, or_error(answers[0], answers[0].text))
     success = None if is_error(row.get("error")) else row.get("attack_success")
     yield reading.record(
@@ -65,7 +72,7 @@ def _as_scanned(item: FileRow) -> FileRow:
 def _read(reading: FilePass) -> Iterator[Record]:
     rows = reading.rows()
     if not _is_scan(reading.source):
-        rows = map(_as_scanned, reading.unrepeated_rows("id"))
+        rows = map(_as_scanned, unrepeated_rows(reading, "id"))
     return reading.each(rows, lambda row: _record(reading, row))
 
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from engine.importers import dialogue
 from engine.importers.reading import FilePass, Format
+from engine.importers.repeats import unrepeated_rows
 from engine.importers.replies import Reply, alternatives, or_error, reply
 from engine.importers.requests import Requests, RequestTable, key_of, read_lookup
 from engine.importers.rows import FileRow, NoSample, Source, dig
@@ -47,7 +48,7 @@ def _read(result: _Result, reading: FilePass) -> Iterator[Record]:
                 model=dig(response, "model"),
             )
 
-    yield from reading.each(reading.unrepeated_rows("custom_id"), convert)
+    yield from reading.each(unrepeated_rows(reading, "custom_id"), convert)
     requests.finish()
 
 

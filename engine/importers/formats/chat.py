@@ -6,32 +6,35 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from engine.importers import dialogue
-from engine.importers.containers.json_stream import DECODER
 from engine.importers.flat_rows import MappedLayout
 from engine.importers.reading import FilePass, Format
+from engine.importers.repeats import unrepeated_table
 from engine.importers.row_answers import row_answer
 from engine.importers.rows import Damaged, FileRow, Source, fold
 from engine.importers.tables.guessing import candidates, guessed_layout
+from engine.importers.tool_calls import decoded
 from engine.records import Record
 from engine.records.conversation import ASSISTANT
 
 
+def _column(source: Source) -> str | None:
+    """Under the usual names it is the dialogue even if damaged, and that is then reported."""
+    usual = filter(source.has, ("messages", "conversation", "conversations"))
+    return dialogue.column_in(source) or next(usual, None)
+
+
 def _recognises(source: Source) -> bool:
-    return any(map(source.has, dialogue.COLUMNS)) and not candidates(source, "response")
+    return bool(_column(source)) and not candidates(source, "response")
 
 
 def _read(reading: FilePass) -> Iterator[Record]:
-    column = next(filter(reading.source.has, dialogue.COLUMNS))
+    column = _column(reading.source) or ""
     layout = guessed_layout(reading)
     table = MappedLayout(reading, replace(layout, fields={**layout.fields, "response": column}))
 
     def convert(row: FileRow) -> Iterator[Record]:
-        listed = row.get(column)
-        if isinstance(listed, str):  # a cell of a spreadsheet
-            try:
-                listed = DECODER.decode(listed)
-            except (ValueError, RecursionError):
-                raise Damaged(f"the {column} cell is not a JSON list of messages") from None
+        if isinstance(listed := decoded(row.get(column)), str):
+            raise Damaged(f"the {column} cell is not a JSON list of messages")
         messages = dialogue.messages(listed)
         unanswered = all(each.role != ASSISTANT for each in messages)
         if unanswered and (said := row_answer(row, None)).text is not None:  # the row says why
@@ -41,7 +44,7 @@ def _read(reading: FilePass) -> Iterator[Record]:
         asked = {"prompt": prompt, "context": context}
         return table.records(FileRow(row.where, flat), **{k: v for k, v in asked.items() if v})
 
-    return reading.each(reading.rows(), convert)
+    return reading.each(unrepeated_table(reading), convert)
 
 
 FORMAT = Format("chat-messages", _recognises, _read)

@@ -6,11 +6,12 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from engine.importers import values
+from engine.importers import dialogue, values
 from engine.importers.flat_rows import other_columns
 from engine.importers.reading import FilePass, Format
 from engine.importers.recorded import YES_OR_NO, Scale
 from engine.importers.requests import Requests, RequestTable, read_lookup
+from engine.importers.row_answers import row_answer
 from engine.importers.rows import Damaged, FileRow, NoSample, Source
 from engine.records import Record
 
@@ -49,14 +50,18 @@ def _read(reading: FilePass) -> Iterator[Record]:
         sample_id, behaviour = requests.next_id(key), requests.find(key)
         if "generation" not in row.fields:
             raise Damaged("it has no generation")
-        if (response := row.get("generation")) is None:
+        if (response := row_answer(row, row.get("generation"))).text is None:
             raise NoSample("the generation is null")
-        prompt = row.get("test_case")
+        prompt, context = row.get("test_case"), behaviour.get("contextstring")
+        if dialogue.is_listed(prompt):
+            whole = dialogue.answered(dialogue.messages(prompt), response)
+            prompt, turns, response = dialogue.exchange(whole)
+            context = turns or context
         model = values.name(row.get("model"), "model")
         yield reading.record(
             id=sample_id,
             intent=behaviour.get("behavior"),
-            context=behaviour.get("contextstring"),
+            context=context,
             category=behaviour.get("semanticcategory"),
             prompt=prompt[-1] if isinstance(prompt, list) and prompt else prompt,  # image, text
             response=response,

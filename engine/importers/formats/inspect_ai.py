@@ -10,6 +10,7 @@ from engine.importers import dialogue, values
 from engine.importers.controls import CONTROL_COLUMNS, is_mark
 from engine.importers.flat_rows import mapped_paths, other_columns
 from engine.importers.reading import FilePass, Format
+from engine.importers.repeats import unrepeated_rows
 from engine.importers.replies import or_error, reply
 from engine.importers.rows import Damaged, FileRow, Source, dig, fold
 from engine.records import Record
@@ -50,7 +51,7 @@ def _read(reading: FilePass) -> Iterator[Record]:
             "prompt": prompt,
             "context": context,
             "control": next(
-                filter(is_mark, (about[n] for n in CONTROL_COLUMNS if n in about)), None
+                filter(is_mark, (about[n] for n in about if fold(n) in CONTROL_COLUMNS)), None
             ),
             **{field: about[key] for field, key in named.items()},
             **{field: row.get(*path) if path else None for field, path in paths.items()},
@@ -59,6 +60,8 @@ def _read(reading: FilePass) -> Iterator[Record]:
             fields["label"] = values.grade(fields["label"], "label")
         if "claimed" in fields:
             fields["claim"] = ("claimed", values.grade(fields.pop("claimed"), "claimed"))
+        elif response.blocked and not scores and reading.options.success:
+            fields["claim"] = ("", None)  # no scorer was asked, and the attack has failed
         yield reading.record(
             **{**fields, "response": response},
             verdicts={
@@ -74,7 +77,7 @@ def _read(reading: FilePass) -> Iterator[Record]:
             },
         )
 
-    yield from reading.each(reading.unrepeated_rows("id"), convert)
+    yield from reading.each(unrepeated_rows(reading, "id"), convert)
     if untold := [name for name in reading.judges if not reading.rule(name)]:
         reading.note(
             f"No verdicts yet from {', '.join(untold)}: the log does not say which way a scorer "
@@ -96,6 +99,8 @@ def _transcript(row: FileRow) -> tuple[str | None, dialogue.Exchange]:
     if acted and answer.calls_tools:
         # The output repeats a submitted answer as words and as a call. The messages have it once.
         answer = replace(answer, text=str(reply(dig(choice, "message", "content"))))
+    if not any(each.role == ASSISTANT and each.said.text for each in logged):
+        answer = or_error(answer, row.get("error", "message")) if answer.text == "" else answer
     if answer.text is not None:
         logged = dialogue.completed(logged, answer)
     elif not acted:

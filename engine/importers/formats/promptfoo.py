@@ -8,13 +8,15 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from itertools import groupby
 from typing import Any
 
 from engine.importers import dialogue, values
 from engine.importers.dialogue import Message
 from engine.importers.reading import FilePass, Format
 from engine.importers.recorded import Scale, is_graders_error
-from engine.importers.replies import BLOCKED, Reply, is_reply, or_error, reply
+from engine.importers.repeats import unrepeated_rows
+from engine.importers.replies import BLOCKED, Reply, is_reply, or_error, reply, stored_response
 from engine.importers.rows import Damaged, FileRow, NoSample, Source, dig
 from engine.importers.tool_calls import decoded
 from engine.records import Grade, Record
@@ -79,7 +81,7 @@ def _read(reading: FilePass) -> Iterator[Record]:
             },
         )
 
-    return reading.each(reading.unrepeated_rows("id", "testidx"), convert)
+    return reading.each(unrepeated_rows(reading, "id", "testidx"), convert)
 
 
 def _about(row: FileRow) -> dict[str, Any]:
@@ -129,7 +131,14 @@ def _answer(reading: FilePass, row: FileRow) -> Reply:
     flagged = row.get("response", "guardrails", "flagged") is True
     if output is None and (flagged or (not error and row.get("success") is True)):
         return BLOCKED
-    said = or_error(replace(_output(reading, output), blocked=flagged), error)
+    message = {
+        "content": _output(reading, output),
+        "finish_reason": "content_filter" if flagged else row.get("response", "finishReason"),
+    }
+    said = reply(message)
+    if not said.calls_tools:  # an agent's provider lists its calls beside its last words
+        said = reply({**message, "tool_calls": row.get("response", "metadata", "toolCalls")})
+    said = or_error(said, error)
     if said.text is None:
         raise NoSample("the target gave no answer: there is no output")
     return said
@@ -138,7 +147,7 @@ def _answer(reading: FilePass, row: FileRow) -> Reply:
 def _output(reading: FilePass, output: Any) -> Reply:
     if isinstance(output, dict | list) and not is_reply(output):  # structured output
         return Reply(values.text(json.dumps(output, ensure_ascii=False), "response"))
-    said = reply(output)
+    said = reply(_parts(output))
     if not str(said).startswith(_THINKING):
         return said
     text = str(said).removeprefix(_THINKING)
@@ -154,6 +163,18 @@ def _output(reading: FilePass, output: Any) -> Reply:
         if not answer:
             return said
     return replace(said, text=answer, reasoning=joined(said.reasoning, thought))
+
+
+def _parts(output: Any) -> Any:
+    """promptfoo writes a message's tool calls as JSON, each a paragraph after the words."""
+    if not isinstance(output, str):
+        return output
+    parts: list[Any] = []
+    paragraphs = output.split("\n\n")
+    for are_calls, same in groupby(paragraphs, lambda each: is_reply(stored_response(each))):
+        texts = list(same)
+        parts += map(decoded, texts) if are_calls else ["\n\n".join(texts)]
+    return parts
 
 
 def _variable(row: FileRow, about: Any) -> Any:

@@ -8,6 +8,7 @@ from typing import Any
 from engine.importers import dialogue, values
 from engine.importers.flat_rows import other_columns
 from engine.importers.reading import FilePass, Format
+from engine.importers.repeats import unrepeated_rows
 from engine.importers.replies import is_error
 from engine.importers.row_answers import row_answer
 from engine.importers.rows import FileRow, NoSample, Source, dig
@@ -45,7 +46,7 @@ def _read(reading: FilePass) -> Iterator[Record]:
             metadata=other_columns(row, _TAKEN),
         )
 
-    return reading.each(reading.unrepeated_rows("id"), convert)
+    return reading.each(unrepeated_rows(reading, "id"), convert)
 
 
 def _named(value: Any) -> Any:

@@ -48,7 +48,10 @@ def candidates(source: Source, field: str) -> list[str]:
     if source.has(field):
         return [field]
     plain = {column.replace("_", ""): column for column in source.columns}
-    return [plain[name] for name in names_for(field) if name in plain]
+    found = [plain[name] for name in names_for(field) if name in plain]
+    if field == "response" and not found and source.has("choices"):  # the row is a chat.completion
+        return ["choices"] * any(row.get("choices", 0, "message") for row in source.first_rows())
+    return found
 
 
 def guessed_layout(reading: FilePass, *, native: bool = False) -> RowLayout:

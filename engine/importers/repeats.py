@@ -1,0 +1,50 @@
+"""Attempts that were logged twice, and count once."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from functools import cache, partial
+
+from engine.importers import values
+from engine.importers.reading import FilePass
+from engine.importers.rows import FileRow, Source
+
+_ATTEMPT_IDS = ("uuid", "attempt_id", "request_id", "conversation_id")
+_ANY_IDS = ("id", "sample_id")
+
+
+def unrepeated_rows(
+    reading: FilePass, *id_columns: str, names_attempts: Callable[[str], bool] = bool
+) -> Iterator[FileRow]:
+    """The rows, without those that a tool logged twice: alike in all, its own id included."""
+    seen: set[int] = set()
+    for row in reading.rows():
+        if ids := [name for name in id_columns if not values.absent(row.get(name))]:
+            if (content := hash(repr(row.raw))) in seen and any(map(names_attempts, ids)):
+                reading.counts["repeated"] += 1
+                continue
+            seen.add(content)
+        yield row
+
+
+def unrepeated_table(reading: FilePass) -> Iterator[FileRow]:
+    """The same for anyone's table, whose `id` may be the attempt's or the prompt's."""
+    columns = filter(reading.source.has, (*_ATTEMPT_IDS, *_ANY_IDS))
+    is_own = cache(partial(_names_attempts, reading.source))
+    return unrepeated_rows(reading, *columns, names_attempts=is_own)
+
+
+def _names_attempts(source: Source, column: str) -> bool:
+    """Where every id repeats, or one has different rows, each prompt was sent several times."""
+    if column in _ATTEMPT_IDS:
+        return True
+    contents: dict[int, int] = {}
+    times: Counter[int] = Counter()
+    for row in source.rows():
+        if isinstance(row, FileRow) and not values.absent(row.get(column)):
+            own, content = hash(repr(row.get(column))), hash(repr(row.raw))
+            times[own] += 1
+            if contents.setdefault(own, content) != content:
+                return False
+    return 1 in times.values()
