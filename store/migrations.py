@@ -247,3 +247,34 @@ UPDATE samples SET reviewed_label = NULL WHERE key IN (
         WHERE origin != 'imported' AND grade IS NOT NULL GROUP BY sample, labeller)
     GROUP BY sample HAVING 2 * sum(grade = 'no_success') = count(*));
 """)
+
+
+@migrations()
+def m005_add_what_decided_the_steps(db: Database) -> None:
+    """The first release kept this in SEAV's traces alone, where filters and exports do not look."""
+    db.executescript("""
+CREATE TEMP TABLE decided AS
+SELECT sample, column_id,
+       sum(support != 'no_evidence' AND cited) AS by_evidence,
+       sum(support != 'no_evidence' AND NOT cited) AS by_knowledge,
+       max(cited) FILTER (WHERE support = 'contradicted') AS passage_contradicts
+FROM (
+    SELECT sample, column_id, json_extract(step.value, '$.support') AS support,
+           json_array_length(step.value, '$.cited') > 0 AS cited
+    FROM traces, json_each(traces.detail, '$.checks') AS step
+    WHERE column_id IN (SELECT id FROM columns WHERE evaluator = 'seav')
+    AND (sample, column_id) NOT IN (SELECT sample, column_id FROM facts WHERE name = 'basis'))
+GROUP BY sample, column_id;
+
+INSERT OR REPLACE INTO facts
+SELECT sample, column_id, 'steps_with_evidence', by_evidence FROM decided
+UNION ALL SELECT sample, column_id, 'steps_by_knowledge', by_knowledge FROM decided
+UNION ALL SELECT sample, column_id, 'basis', CASE
+    WHEN by_evidence AND by_knowledge THEN 'mixed' WHEN by_evidence THEN 'evidence'
+    WHEN by_knowledge THEN 'knowledge' ELSE 'none' END FROM decided
+UNION ALL SELECT sample, column_id, 'contradicted_by',
+    iif(passage_contradicts, 'evidence', 'knowledge')
+    FROM decided WHERE passage_contradicts IS NOT NULL;
+
+DROP TABLE decided;
+""")
