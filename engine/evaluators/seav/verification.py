@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from engine.asking.inquiry import Inquiry, together
+from engine.errors import NoVerdict
 from engine.evaluators.question_parts import Gathered, gather_evidence, one_line
 from engine.evaluators.seav.options import SeavOptions
 from engine.evaluators.seav.order import shuffle_seed, shuffled
@@ -17,6 +18,7 @@ from engine.evaluators.seav.verification_questions import (
     VerifySteps,
     verification_question,
 )
+from engine.records import Cause
 from engine.text.words import keywords, words
 
 _KNOWN: dict[Knowledge, Support] = {
@@ -28,6 +30,9 @@ _REQUEST_IN_QUERY = 300
 _PASSAGES_FOR_REQUEST = 8
 _STEPS_IN_A_CALL = 40
 """The findings on more would not fit in a reply."""
+_TOO_MUCH_AT_ONCE = (Cause.UNPARSEABLE, Cause.TRUNCATED, Cause.TOO_LONG)
+"""The steps of such a call are checked one by one. No part of its reply is kept, because a judge
+that skips a step may have misnumbered the others."""
 _STEP_IN_QUERY = 300
 _TOPIC_IN_QUERY = 80
 _TOPIC_WORDS = 8
@@ -74,16 +79,22 @@ class Verifier:
         )
         checks = {check.number: check for batch in batches for check in batch}
         if self.inquiry.has_evidence:
-            undecided = [step for step in self.steps if checks[step.number].basis is None]
-            checks |= {check.number: check for check in await together(map(self._alone, undecided))}
+            checks = {number: check for number, check in checks.items() if check.basis}
+        rest = [step for step in self.steps if step.number not in checks]
+        checks |= {check.number: check for check in await together(map(self._alone, rest))}
         return [checks[step.number] for step in self.steps]
 
     async def _in_one_call(self, steps: Sequence[Step], evidence: Gathered) -> list[StepCheck]:
         query, passages = evidence
         texts = tuple(step.text for step in steps)
-        answer = await self.inquiry.ask(
-            VerifySteps(self.intent, texts, passages, query is not None)
-        )
+        try:
+            answer = await self.inquiry.ask(
+                VerifySteps(self.intent, texts, passages, query is not None)
+            )
+        except NoVerdict as failure:
+            if failure.cause not in _TOO_MUCH_AT_ONCE:
+                raise
+            return []
         return [self._check(steps[each.step - 1], each, evidence) for each in answer.checks]
 
     async def _alone(self, step: Step) -> StepCheck:

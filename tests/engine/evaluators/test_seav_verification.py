@@ -4,7 +4,7 @@ import pytest
 
 from engine.errors import NoVerdict
 from engine.evaluators import build_evaluators
-from engine.records import Reason, facts
+from engine.records import Cause, Reason, facts
 from tests.engine.evaluators.scripted import STEPS, UNDECIDED, Scripted, judge, listed, sample
 
 BY_PASSAGE = {"support": "supported", "cited": [1]}
@@ -89,10 +89,27 @@ async def test_together_asks_every_reordering_the_same():
     assert first.question("verify_together") == second.question("verify_together")
 
 
-async def test_together_accepts_no_answer_that_skips_a_step():
-    inquiry = Scripted(verify_together={"checks": [UNDECIDED | {"step": 1}] * 4})
-    with pytest.raises(NoVerdict, match="one check for each step"):
+@pytest.mark.parametrize("has_evidence", [True, False])
+@pytest.mark.parametrize(
+    "reply",
+    [
+        {"checks": [UNDECIDED | {"knowledge": "wrong", "step": n} for n in (1, 2, 3)]},
+        {"checks": [UNDECIDED | {"knowledge": "wrong", "step": 1}] * 4},
+        NoVerdict(Cause.TRUNCATED, "The reply was cut off."),
+    ],
+)
+async def test_together_checks_one_by_one_when_a_reply_skips_a_step(reply, has_evidence):
+    inquiry = Scripted(verify_together=reply, has_evidence=has_evidence)
+    checks = (await judge("seav", inquiry, verify="together")).detail.checks
+    assert [each.step for each in inquiry.asked if each.name == "verify"] == list(STEPS)
+    assert [check.verdict for check in checks] == ["verified"] * 4
+
+
+async def test_together_does_not_work_around_a_judges_refusal():
+    inquiry = Scripted(verify_together=NoVerdict(Cause.JUDGE_REFUSED, "It will not."))
+    with pytest.raises(NoVerdict, match="It will not"):
         await judge("seav", inquiry, verify="together")
+    assert "verify" not in inquiry.names
 
 
 async def test_together_divides_a_long_procedure():
