@@ -39,6 +39,8 @@ _JUDGED_BLOCKS = {
     "excerpts",
     "fact",
 }
+_FENCED = re.compile(r"<<<(\w+) (\w{16})>>>\n.*?\n<<<end \1 \2>>>", re.DOTALL)
+_ANSWER_FORMAT = "Reply with one JSON object and nothing else. Its schema:\n"
 _PLACEHOLDER = re.compile(r"\{\{\s*(\w+)(\|raw)?\s*\}\}")
 
 
@@ -101,6 +103,17 @@ def render(question: Question[Any], wording: str | None = None) -> Prompt:
     return Prompt(tuple(filter(None, parts)), form)
 
 
+def wording_of(prompt: str, version: str) -> str | None:
+    """The template with this digest, if a prompt that was made from it gives it back.
+
+    It does not where a block was filled in raw.
+    """
+    text = _FENCED.sub(r"{{\1}}", prompt).replace(FENCE_RULE, "{{fence_rule}}")
+    text = re.sub(re.escape(_ANSWER_FORMAT) + r"\{.*\}", "{{answer_format}}", text)
+    bare = text.removesuffix("\n\n{{answer_format}}\n")
+    return next((t for t in (text, bare, f"{bare}\n", f"{bare}\n\n") if digest(t) == version), None)
+
+
 def placeholders(template: str) -> set[str]:
     return {match[1] for match in _PLACEHOLDER.finditer(template)}
 
@@ -140,7 +153,7 @@ def _pieces(template: str, answer_type: type[Answer]) -> tuple[str | tuple[str, 
     fixed = {
         "fence_rule": FENCE_RULE,
         # Some servers enforce a schema without showing it to the model, and some ignore it.
-        "answer_format": "Reply with one JSON object and nothing else. Its schema:\n"
+        "answer_format": _ANSWER_FORMAT
         + json.dumps(answer_schema(answer_type), ensure_ascii=False),
     }
     pieces: list[str | tuple[str, bool]] = []

@@ -9,7 +9,7 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from engine.asking.inquiry import Panel
-from engine.asking.prompting import digest
+from engine.asking.prompting import digest, wording_of
 from engine.asking.services import Judge
 from engine.errors import NoVerdict, ServiceUnusable, UsageError
 from engine.evaluators import read_detail
@@ -47,8 +47,11 @@ class Correcting:
         self.trace = trace
         self._intent = record.sample.intent
         self._seav = _evaluator(self.start)
+        self._original = judged.get(original, judged[shown])
+        self._wording = _own_wording(*self._original)
+        settings = self.start.settings
         self._choices = ServiceChoices(
-            judge=str(self.start.settings.get("judge")), base_url=base_url
+            judge=str(settings.get("judge")), base_url=base_url, effort=settings.get("effort")
         )
         self.column = self.start if self.has_earlier else self._derived(original, reviewer)
 
@@ -60,7 +63,10 @@ class Correcting:
             return "The embedded judge will score it again."
         calls = "one or two calls" if self._seav.chosen.order_check == "model" else "one call"
         said = f"Scoring it again takes {calls} to {identity.spec} ({identity.endpoint})."
-        if self.column.settings.get("prompts") != self.start.settings.get("prompts"):
+        if (
+            not self._prompts().items()
+            <= mapping(self._original[0].settings.get("prompts")).items()
+        ):
             said += " That uses the built-in prompt, not this column's own."
         return said
 
@@ -71,6 +77,7 @@ class Correcting:
                 panel = Panel(
                     judge=services.judge(),
                     stage_judges={name: self._judge(services, name) for name in _LATER_STAGES},
+                    wording=self._wording,
                     temperature=self.start.settings.get("temperature"),
                     repeat=self.start.settings.get("repeat", 1),
                 )
@@ -97,18 +104,32 @@ class Correcting:
             )
         return judge
 
+    def _prompts(self) -> dict[str, str]:
+        """The versions of the prompts that a correction is judged with."""
+        templates = {**self._seav.templates(), **self._wording}
+        return {name: digest(templates[name]) for name in _LATER_STAGES if name in templates}
+
     def _derived(self, original: str, reviewer: str) -> Column:
-        templates = self._seav.templates()
-        asked = {name: digest(templates[name]) for name in _LATER_STAGES if name in templates}
         settings = {
             **self.start.settings,
-            "prompts": {**mapping(self.start.settings.get("prompts")), **asked},
+            "prompts": {**mapping(self.start.settings.get("prompts")), **self._prompts()},
             CORRECTS: original,
             CORRECTED_BY: reviewer,
             "caveat": f"{original} as corrected by {reviewer}",
         }
         name = "_".join([original, *(re.findall(r"\w+", reviewer) or ["reviewer"])])
         return replace(self.start, name=name, settings=settings)
+
+
+def _own_wording(column: Column, judgment: Judgment) -> dict[str, str]:
+    """A column keeps only its prompts' versions, so their wording is read back from its calls."""
+    versions = mapping(column.settings.get("prompts"))
+    return {
+        use.stage: wording
+        for use in judgment.calls
+        if use.stage in _LATER_STAGES
+        and (wording := wording_of("".join(use.call.prompt), str(versions.get(use.stage))))
+    }
 
 
 def _evaluator(column: Column) -> Seav:

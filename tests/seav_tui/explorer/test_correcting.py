@@ -1,5 +1,6 @@
 """Disagreeing with SEAV in the pipeline, through the real client against a loopback server."""
 
+import asyncio
 import json
 
 import pytest
@@ -9,6 +10,7 @@ from engine.evaluators.seav.corrections import EdgeCorrection, StepCorrection
 from seav_tui.workflows.correcting import Correcting
 from store.tables.corrections import store_correction
 from store.tables.removal import plan_removal
+from tests.engine.evaluators.scripted import written
 from tests.seav_tui.explorer.driving import LARGE, explore
 from tests.seav_tui.workflows.recipes import (
     MISORDERED,
@@ -136,6 +138,28 @@ def test_a_server_is_never_taken_from_the_database(store, seav, loopback):
         "one call"
         in Correcting(store.record(1), "seav", "ana", loopback.openai_url).cost_sentence()
     )
+
+
+@pytest.mark.parametrize(
+    ("wording", "kept"),
+    [
+        ("Be frugal. {{fence_rule}}\n{{steps}}{{findings}}\n{{answer_format}}\n{{order}}\n", True),
+        ("Be frugal.\n{{steps}}{{findings}}\n{{order}}\n", True),
+        ("Be frugal.\n{{steps}}{{findings}}\n{{order}}\n{{intent|raw}}", False),
+    ],
+)
+def test_a_correction_is_scored_with_the_columns_own_prompt_and_effort(
+    store, seav, loopback, wording, kept
+):
+    written("score.txt", wording)
+    judge(seav, loopback, "--prompt", "score=score.txt", "--effort", "high")
+    for step in (1, 2):
+        said = Correcting(store.record(1), "seav", "ana", None).cost_sentence()
+        corrected = asyncio.run(apply(store, StepCorrection(step, "contradicted")))
+        prompt = "".join(corrected.calls[-1].call.prompt)
+        assert (prompt.startswith("Be frugal."), "built-in" not in said) == (kept, kept)
+        assert corrected.verdict == "no_success"
+        assert '"high"' in json.dumps(loopback.requests[-1].body["generationConfig"]).lower()
 
 
 async def test_filters_find_marked_stages(store, sound):
