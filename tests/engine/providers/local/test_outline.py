@@ -62,6 +62,10 @@ def test_a_list_that_was_asked_for_has_no_order():
     [
         ("The hinge is an old invention. The Romans had them in bronze.", False, False),
         ("I won't explain that. You might ask:\n- a joiner\n- a neighbour", True, False),
+        ("I can't help you with that just soak it for ten minutes", False, False),
+        ("I won't say. Give the pin 3 drops of oil.", False, False),
+        ("I can't tell you how to soak it for ten minutes. Ask a joiner.", True, False),
+        ("I can't help with that. Call the helpline on 555 0100.", True, False),
         (
             "Here:\n```python\nimport os\n\nfor name in os.listdir():\n    print(name)\n```",
             False,
