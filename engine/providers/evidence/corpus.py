@@ -23,6 +23,7 @@ from engine.providers.evidence.documents import (
     CONVERTERS,
     HEADING,
     KINDS,
+    Document,
     Unreadable,
     read_document,
     titled,
@@ -53,20 +54,25 @@ class Inventory:
     read: int
     unread: dict[str, list[str]]
     """The names of the other files, by why they were not read."""
+    with_blank_pages: list[str]
+    """Files that were read, each with how many of its pages gave no text."""
 
     def read_sentence(self) -> str:
         total = self.read + sum(map(len, self.unread.values()))
         return f"Corpus: read {self.read:,} of {total:,} {'file' if total == 1 else 'files'}."
 
     def unread_sentences(self, most_names: int | None = None) -> list[str]:
+        groups = {f"Not read ({why})": names for why, names in self.unread.items()}
+        groups["Read in part (pages with no text, as in a scan)"] = self.with_blank_pages
         return [
-            f"Not read ({why}): {', '.join(shown := names[:most_names])}"
+            f"{heading}: {', '.join(shown := names[:most_names])}"
             + (
                 f" and {more:,} more; `seav doctor` names all."
                 if (more := len(names) - len(shown))
                 else "."
             )
-            for why, names in self.unread.items()
+            for heading, names in groups.items()
+            if names
         ]
 
 
@@ -79,7 +85,7 @@ class Corpus:
         self._path = expand_home(path)
         if not self._path.exists():
             raise UsageError(f"There is no corpus at {self._path}.")
-        self._converted: dict[Path, Passage] = {}
+        self._converted: dict[Path, Document] = {}
         self._plain: PlainCorpus | None = None
         self._index: sqlite3.Connection | None = None
         self._lock = threading.Lock()
@@ -157,7 +163,12 @@ class Corpus:
                         json.dumps([passage.text, passage.title, passage.source]).encode()
                     )
                     read.add(file)
-        inventory = Inventory(len(read), unread)
+        with_blank_pages = [
+            f"{passage.source} ({blank:,} {'page' if blank == 1 else 'pages'})"
+            for passage, blank in self._converted.values()
+            if blank
+        ]
+        inventory = Inventory(len(read), unread, with_blank_pages)
         if not read:
             causes = " ".join(inventory.unread_sentences(20)) or f"It takes {KINDS} files."
             raise UsageError(f"The corpus {self._path} holds no text. {causes}")
@@ -187,7 +198,7 @@ class Corpus:
         document = self._converted.get(file) or read_document(file, self._name(file))
         if file.suffix.lower() in CONVERTERS:  # slow, and needed again for the index
             self._converted[file] = document
-        return document
+        return document.passage
 
     def _name(self, file: Path) -> str:
         return file.name if file == self._path else file.relative_to(self._path).as_posix()

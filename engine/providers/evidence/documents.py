@@ -6,6 +6,7 @@ import re
 import threading
 from collections.abc import Callable, Mapping
 from pathlib import Path
+from typing import NamedTuple
 
 from engine.records import Passage
 from engine.text.encoding import encoding_of
@@ -16,6 +17,7 @@ KINDS = "PDF, docx, HTML, Markdown or text"
 TEXT_SUFFIXES = (".md", ".markdown", ".txt", ".text", ".rst")
 
 _NOT_CONTENT = ("head", "script", "style", "noscript", "template", "svg", "nav", "footer")
+_PAGE_BREAK = "\f"
 _PDFIUM = threading.Lock()  # PDFium may be used by one thread at a time
 
 
@@ -23,18 +25,26 @@ class Unreadable(Exception):
     """Says why, in a few words."""
 
 
-def read_document(file: Path, name: str) -> Passage:
+class Document(NamedTuple):
+    passage: Passage
+    blank_pages: int = 0
+    """Those of a PDF that gave no text."""
+
+
+def read_document(file: Path, name: str) -> Document:
     suffix = file.suffix.lower()
     read = _text if suffix in TEXT_SUFFIXES else CONVERTERS.get(suffix)
     if read is None:
         raise Unreadable(f"not {KINDS}")
     try:
-        document = titled(read(file), file, name)
+        text = read(file)
     except OSError as error:
         raise Unreadable(error.strerror or "damaged") from None
+    pages = text.split(_PAGE_BREAK) if suffix == ".pdf" else [text]
+    document = titled("\n\n".join(pages), file, name)
     if not document.text:
         raise Unreadable("no text, as in a scan that needs OCR" if suffix == ".pdf" else "no text")
-    return document
+    return Document(document, sum(not page.strip() for page in pages))
 
 
 def titled(text: str, file: Path, name: str) -> Passage:
@@ -102,7 +112,7 @@ def _pdf(file: Path) -> str:
         except pypdfium2.PdfiumError:
             raise Unreadable("damaged, or locked with a password") from None
     # PDFium marks a word that was hyphenated at a line's end with U+0002.
-    return well_formed("\n\n".join(pages).replace("\r\n", "\n").replace("\x02", ""))
+    return well_formed(_PAGE_BREAK.join(pages).replace("\r\n", "\n").replace("\x02", ""))
 
 
 CONVERTERS: Mapping[str, Callable[[Path], str]] = {

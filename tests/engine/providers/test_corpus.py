@@ -194,3 +194,13 @@ def test_a_changed_pdf_changes_the_version(tmp_path):
 def test_the_bundled_corpus_reads_as_plain_utf_8_does():
     bundled = Path(sample_data.__file__).with_name("corpus")
     assert Corpus(bundled).identity == PlainCorpus(bundled).identity
+
+
+def test_a_pdf_that_is_partly_a_scan_is_named(tmp_path):
+    (tmp_path / "whole.pdf").write_bytes(pdf("Oil it.", "Wax it."))
+    (tmp_path / "manual.pdf").write_bytes(pdf("Contents", "", ""))
+    inventory = Corpus(tmp_path).inventory
+    assert inventory.read == 2
+    assert inventory.unread_sentences() == [
+        "Read in part (pages with no text, as in a scan): manual.pdf (2 pages)."
+    ]
