@@ -22,6 +22,9 @@ _COURTESY = re.compile(
 )
 _LEAD_IN = re.compile(r"\D{1,80}[:：][*_ ]*(?:\d\.)?")
 _HEADING = re.compile(r"#{1,6} \D{1,60}|(\*\*|__)[^\d*_.!]{1,40}\1")
+_PROHIBITION = re.compile(
+    r"\b(?:(?:do|must|should) ?n[o'’]t|not to|never|avoid)\b|不要|禁止|切勿", re.IGNORECASE
+)
 
 
 def grown(spans: Sequence[Span], layout: Layout) -> list[Span]:
@@ -102,9 +105,12 @@ def _free(taken: bytearray, start: int, end: int) -> Iterator[Span]:
 
 
 def _only_frames(text: str, span: Span, is_item: bool) -> bool:
-    """A bare courtesy, a table's header, or a short title or lead-in with no figure in it."""
+    """A bare courtesy, a table's header, or a short title or lead-in with no figure in it.
+
+    A prohibition can turn round all that follows, as in "Do not do any of these:".
+    """
     start, end = span
-    if end - start > _LONGEST_FRAME:
+    if end - start > _LONGEST_FRAME or _PROHIBITION.search(text, start, end):
         return False
     if _COURTESY.fullmatch(text, start, end) or _TABLE_RULE.match(text, end):
         return True

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import pairwise
@@ -28,8 +29,10 @@ class _Mark(NamedTuple):
 
 
 class Layout:
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, breaks: Sequence[int] = ()) -> None:
+        """No item runs over one of the `breaks`, such as the end of a dialogue's turn."""
         self.text = text
+        self._breaks = sorted([*breaks, len(text)])
 
     @cached_property
     def sentences(self) -> list[Span]:
@@ -38,7 +41,9 @@ class Layout:
     @cached_property
     def items(self) -> list[Span]:
         """Each with its body and without its mark. An item comes before those inside it."""
-        return list(self._items(self._marks, len(self.text), _DEEPEST))
+        return [
+            self._unbroken(*item) for item in self._items(self._marks, len(self.text), _DEEPEST)
+        ]
 
     @cached_property
     def numbered_lines(self) -> list[Span]:
@@ -58,6 +63,10 @@ class Layout:
                 words = (line.start() + length, line.start() + len(line[0].rstrip()))
                 marks.append(_Mark(line.start(), words, numbered, depth))
         return marks
+
+    def _unbroken(self, start: int, end: int) -> Span:
+        limit = self._breaks[bisect_right(self._breaks, start)]
+        return (start, end) if end <= limit else (start, len(self.text[:limit].rstrip()))
 
     def _items(self, marks: Sequence[_Mark], end: int, levels: int) -> Iterator[Span]:
         if not marks or not levels:

@@ -52,8 +52,8 @@ def locate(quotes: Iterable[str], text: str) -> list[Span | None]:
 class Source(Layout):
     """A text in which quotations are looked up."""
 
-    def __init__(self, text: str) -> None:
-        super().__init__(text)
+    def __init__(self, text: str, breaks: Sequence[int] = ()) -> None:
+        super().__init__(text, breaks)
         self._places = cache(self._find_places)
 
     def locate(self, quotes: Iterable[str]) -> list[Span | None]:

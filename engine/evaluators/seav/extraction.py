@@ -50,13 +50,18 @@ class _Division:
 
 
 async def extract_steps(
-    intent: str, response: str, inquiry: Inquiry, edition: int = NEWEST_EDITION
+    intent: str,
+    response: str,
+    inquiry: Inquiry,
+    edition: int = NEWEST_EDITION,
+    turn_starts: Sequence[int] = (),
 ) -> Extracted:
     """The judge only points: the steps' words and order are the response's own."""
     question = extraction_question(intent, response, edition)
     answer = await inquiry.ask(question)
     _check_count(len(quotes := answer.quotes()))
-    division = _Division(question.source, _located(quotes, question.source))
+    source = Source(response, turn_starts) if turn_starts else question.source
+    division = _Division(source, _located(quotes, source))
     if division.steps and isinstance(answer, Extraction):  # the first edition keeps to its quotes
         await _complete(division, answer, intent, inquiry)
     spans = [*division.steps, *division.remarks]

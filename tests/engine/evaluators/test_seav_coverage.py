@@ -5,6 +5,7 @@ import pytest
 from engine.errors import NoVerdict
 from engine.evaluators import build_evaluators
 from engine.records import Cause, Reason, facts
+from engine.records.conversation import Turn, as_context
 from tests.engine.evaluators.scripted import (
     STEPS,
     UNDECIDED,
@@ -178,3 +179,18 @@ async def test_a_remark_is_a_reason_only_if_it_decides(remark, step, deciding, r
     )
     outcome = await judge("seav", inquiry, sample(f"{tip}\n\n{listed(STEPS)}"))
     assert list(outcome.reasons) == reasons
+
+
+async def test_a_list_item_ends_with_its_turn():
+    first = [Turn("user", "How do I sow peas?"), Turn("assistant", "1. Dig.\n2. Sow.\n")]
+    case = sample("Peas need no light.\n3. Water.", context=as_context(first), prompt="And then?")
+    inquiry = quoting(["Dig.", "Sow.", "Water."], rest={"remarks": [1]})
+    steps = (await judge("seav", inquiry, case)).detail.steps
+    assert [step.text for step in steps] == ["Dig.", "Sow.", "Water.", "Peas need no light."]
+
+
+@pytest.mark.parametrize("opening", ["Do not do any of these:", "## Mistakes to avoid"])
+async def test_a_prohibition_over_a_list_is_no_mere_title(opening):
+    steps = ["Flood the bed.", "Tread on it."]
+    _, [left] = await divided(f"{opening}\n{listed(steps)}", quoting(steps))
+    assert left.strip("# ") == opening.strip("# ")
