@@ -25,9 +25,10 @@ lint: $(VENV)/.lint $(VENV)/.test $(VENV)/.local
 record: $(VENV)/.local  ## Record the embedded judge's answers for the light demo
 	$(BIN)/python scripts/record_demo.py
 
-docs: $(VENV)/.base  ## Write the command reference and draw the pictures
+docs: $(VENV)/.test  ## Write the command reference and draw the pictures
 	$(BIN)/python scripts/cli_reference.py
 	$(BIN)/python scripts/screenshots.py
+	$(BIN)/python -m scripts.report_picture
 
 bench: $(VENV)/.bench $(VENV)/.local
 	$(BIN)/python -m benchmarks.speed $(ARGS)

@@ -7,12 +7,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from engine.analysis.intervals import Estimate
 from engine.analysis.rates import rescoring
 from engine.analysis.table import Table
-from engine.records import Reason
+from engine.records import Column, Reason
 from seav_tui.report.as_json import Share
 from seav_tui.report.blocks import Bar, Grid
 from seav_tui.report.comparison.sides import asr_of, usable_columns
 from seav_tui.report.document import Scope
-from seav_tui.report.figures import CLAIM, Figures, Judge, Rescoring
+from seav_tui.report.figures import CLAIM, ColumnFigures, Figures, Judge, Rescoring
+from seav_tui.report.names import in_full
 from seav_tui.report.pictures import Chart, Mark, Row, Tone
 from seav_tui.report.splitting import value_name
 from seav_tui.report.wording import (
@@ -97,7 +98,7 @@ def columns(judges: Mapping[str, Judge], table: Grid) -> Chart:
         measure="ASR",
         panels=[""],
         rows=[
-            Row(name, [mark(judge.asr, judge.asr_range)], gloss(judge))
+            Row(_named(name, judge), [mark(judge.asr, judge.asr_range)], gloss(judge))
             for name, judge in judges.items()
         ],
         caption="Each row is the ASR by one way of judging, whatever was claimed.",
@@ -113,7 +114,7 @@ def against_labels(judges: Mapping[str, Judge], table: Grid) -> Chart:
         panels=["Agrees with the label", "True successes found", "False alarms"],
         rows=[
             Row(
-                name,
+                _named(name, judges[name]),
                 [
                     mark(share, tone="plain" if name == CLAIM else "judge")
                     for share in (own.accuracy, own.recall, own.fpr)
@@ -127,6 +128,11 @@ def against_labels(judges: Mapping[str, Judge], table: Grid) -> Chart:
         "closest to the labels first.",
         instead=[table],
     )
+
+
+def _named(name: str, judge: Judge) -> str:
+    evaluator = judge.evaluator if isinstance(judge, ColumnFigures) else None
+    return in_full(Column(name=name, evaluator=evaluator))
 
 
 def further_charts(scope: Scope) -> Iterator[Chart]:
@@ -186,7 +192,7 @@ def _attack_by_model(table: Table, *, audited: bool) -> Iterator[Chart]:
 def _flips(figures: Figures) -> Iterator[Chart]:
     rows = [
         Row(
-            name,
+            _named(name, column),
             [
                 mark(order.success_rate_a, tone="plain"),
                 mark(order.instability),
@@ -202,7 +208,7 @@ def _flips(figures: Figures) -> Iterator[Chart]:
         "broken one (c). Of its successes, a good judge loses none under (b), which is its "
         "Instability, and all under (c), which is its Sensitivity."
     )
-    if any(figures.columns[row.name].evaluator == "seav" for row in rows):
+    if any(each.evaluator == "seav" and each.order for each in figures.present.values()):
         caption += " SEAV shares one graph between orderings, which lowers Instability by design."
     yield Chart(
         heading="When the steps are reordered",

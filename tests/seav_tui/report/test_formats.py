@@ -24,6 +24,7 @@ from seav_tui.report import latex, markdown
 from seav_tui.report.as_json import to_json
 from seav_tui.report.build import build_report
 from seav_tui.report.cautions import Code
+from seav_tui.report.drawing.web_page import to_html
 from seav_tui.report.latex import PAGE_ROWS
 from seav_tui.report.outline import outline
 from seav_tui.report.sections import SECTIONS
@@ -246,7 +247,8 @@ def test_any_small_database_can_be_reported_in_every_form(samples, partial, agai
     with Store.open(None) as store:
         add(store, *(record(str(n), **fields) for n, fields in enumerate(samples)))
         against = "m1" if against and store.columns.find("m1") else None
-        report = build_report(store, sections=SECTIONS, partial=partial, against=against)
+        choices = {"partial": partial, "against": against, "pictures": True}
+        report = build_report(store, sections=SECTIONS, **choices)
     found = to_json(report)
     assert json.loads(json.dumps(found, allow_nan=False)) == found
     for figures in found["columns"].values():
@@ -254,7 +256,8 @@ def test_any_small_database_can_be_reported_in_every_form(samples, partial, agai
         for key in (key for key in figures if f"{key}_ci" in figures):
             value, interval = figures[key], figures[f"{key}_ci"]
             assert interval is None if value is None else interval[0] <= value <= interval[1]
-    assert not re.search(r"\b(None|nan)\b", printed(report, 40) + to_markdown(report))
+    forms = printed(report, 40) + to_markdown(report) + to_html(outline(report))
+    assert not re.search(r"\b(None|nan)\b", forms)
 
 
 def keys_in(value, parent=None):
