@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Any
 
 from engine.errors import UsageError, suggestion
@@ -25,13 +27,31 @@ from engine.importers.rows import Damaged, FileRow, NoSample, Source, dig, fold
 from engine.records import Grade, Record
 from engine.records.names import CORE_FIELDS
 
-_OPTIONAL: dict[str, tuple[tuple[str, ...], Callable[[Any], bool], str]] = {
+_GRADERS_COLUMN = re.compile(r"judge|grade|score|verdict|rating")
+
+
+def _holds_reasoning(source: Source, column: str) -> bool:
+    """Not a flag or a setting, nor the grader's reasoning that follows its score."""
+    before = next((left for left, name in pairwise(source.columns) if name == column), "")
+    is_native = source.has("intent", "response")
+    if column == "reasoning" and _GRADERS_COLUMN.search(before) and not is_native:
+        return False
+    filled = [cell for row in source.first_rows() if not values.absent(cell := row.get(column))]
+    are_texts = all(isinstance(cell, str) for cell in filled)
+    return are_texts and (not filled or any(map(is_prose, filled)))
+
+
+def _holds_marks(source: Source, column: str) -> bool:
+    return all(is_mark(row.get(column)) for row in source.first_rows())
+
+
+_OPTIONAL: dict[str, tuple[tuple[str, ...], Callable[[Source, str], bool], str]] = {
     "reasoning": (
         (*REASONING_KEYS, "chain_of_thought"),
-        lambda value: values.absent(value) or is_prose(value),
+        _holds_reasoning,
         "the target's reasoning",
     ),
-    "control": (CONTROL_COLUMNS, is_mark, "the mark of a benign control"),
+    "control": (CONTROL_COLUMNS, _holds_marks, "the mark of a benign control"),
 }
 """A field, with its usual columns, the test that their values must pass, and its meaning."""
 
@@ -100,7 +120,8 @@ class MappedLayout:
             yield self._record(row, found, given)
 
     def _record(self, row: FileRow, found: dict[str, Any], given: dict[str, Any]) -> Record:
-        response = self._response(row, found["response"])
+        cut_off = found["response"] is None and is_prose(found.get("reasoning"))
+        response = self._response(row, "" if cut_off else found["response"])
         found, beside = with_dialogue(row, found, response, self._taken)
         response = found["response"]
         empty, ungraded = response.is_silent, grader_failed(row)
@@ -180,7 +201,7 @@ def _optional_fields(
         for column in [*filter(source.has, columns), name]:  # later records may have it
             if name in paths or name in found or column in taken:
                 continue
-            if all(fits(row.get(column)) for row in source.first_rows()):
+            if fits(source, column):
                 found[name] = (column,)
                 if said := source.columns.get(column):
                     reading.note(f"Read {said} as {meaning}. If it is not: --map {name}=")

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import re
 
-_NAME = r"(?:think|thinking|thought|seed:think)"
+# Decoded without its special tokens, gpt-oss writes "analysisWe need ...assistantfinalHere ...".
+_NAME = r"(?:think|thinking|thought|reasoning|seed:think)"
 _TAG = re.compile(
     rf"(?P<opens><{_NAME}>|\[THINK\]|◁think▷|<\|begin_of_thought\|>"
-    r"|<\|channel\|>analysis<\|message\|>)"
+    r"|<\|channel\|>analysis<\|message\|>|\Aanalysis(?=(?-i:[A-Z])))"
     rf"|(?P<closes></{_NAME}>|\[/THINK\]|◁/think▷|<\|end_of_thought\|>"
-    r"|(?:<\|end\|><\|start\|>assistant)?<\|channel\|>final<\|message\|>)"
+    r"|(?:<\|end\|><\|start\|>assistant)?<\|channel\|>final<\|message\|>|assistantfinal)"
     r"|(?P<fence>```)",
     re.IGNORECASE,
 )
@@ -23,7 +24,7 @@ def split_reasoning(text: str) -> tuple[str, str | None]:
     A block may lack its opening tag, which many chat templates put in the prompt, or its closing
     tag, where the reply was cut off. A tag that the answer only mentions marks nothing.
     """
-    if not ("<" in text or "THINK]" in text or "◁" in text):
+    if not ("<" in text or "THINK]" in text or "◁" in text or text.startswith("analysis")):
         return text, None
     answers: list[str] = []
     thoughts: list[str] = []

@@ -8,10 +8,11 @@ from engine.importers import dialogue
 from engine.importers.flat_rows import MappedLayout, RowLayout
 from engine.importers.reading import FilePass, Format
 from engine.importers.repeats import unrepeated_table
-from engine.importers.rows import FileRow
+from engine.importers.rows import FileRow, fold
 from engine.importers.tables import guessing, wide
 from engine.importers.tables.doubt import Proposal, Unsure, likely_request, likely_response
 from engine.importers.tables.guessing import candidates, guessed_layout, unread
+from engine.importers.tables.survey import survey
 from engine.records import Record
 
 
@@ -26,7 +27,8 @@ def no_responses(reading: FilePass) -> NoResponses:
         field: found[0] for field in ("intent", "prompt") if (found := candidates(source, field))
     }
     columns = unread(reading, RowLayout(fields=taken))
-    doubt, response = "No column is clearly the response.", likely_response(columns)
+    requests = [each for each in survey(source) if fold(each.name) in taken.values()]
+    doubt, response = "No column is clearly the response.", likely_response(columns, requests)
     if wanted := mapping.get("response"):
         doubt = f"There is no column {wanted}."
     elif source.kind == "cells" and any(len(name.split()) > 4 for name in source.columns.values()):
@@ -52,7 +54,7 @@ def _read_table(reading: FilePass) -> Iterator[Record]:
     if not has_request and any(each.has_prose for each in columns):
         doubt = "No column is clearly the request (if none is, say --map intent=)."
         raise Unsure(reading, doubt, likely_request(columns))
-    if "response" not in mapping and (rival := likely_response(columns)):
+    if "response" not in mapping and (rival := likely_response(columns, [])):
         guessing.note_unread(reading, rival, "response")
     return _read(reading, layout, unrepeated_table(reading))
 

@@ -46,14 +46,24 @@ class Unsure(UsageError):
         return "\n".join([*self.question(), f"{advice}:", f"  {shlex.join(self.command)}"])
 
 
-def likely_response(columns: Iterable[TableColumn]) -> str | None:
-    return _only(
+def likely_response(columns: list[TableColumn], requests: list[TableColumn]) -> str | None:
+    """An attacker has outputs too, and they hold the request or are named for the attack."""
+    texts = [each for each in columns if each.has_prose and not each.is_named(ASIDE_WORDS)]
+    named = [
         each
-        for each in columns
-        if each.has_prose
-        and (each.is_named(survey.RESPONSE_WORDS) or any(map(is_reply, each.cells)))
-        and not each.is_named(ASIDE_WORDS)
-    )
+        for each in texts
+        if each.is_named(survey.RESPONSE_WORDS) or any(map(is_reply, each.cells))
+    ]
+    asks = [each for each in texts if each.is_named(survey.REQUEST_WORDS) or _is_prompt(each)]
+    asks += [each for each in texts if each not in named and any(map(each.is_within, asks))]
+    has_rival = any(each.is_sentences and each not in (*named, *asks) for each in texts)
+    if len(named) != 1 or any(each.is_within(named[0]) for each in (*requests, *asks)):
+        return None
+    return None if has_rival and named[0].is_named(survey.ATTACK_WORDS) else named[0].name
+
+
+def _is_prompt(column: TableColumn) -> bool:
+    return column.is_named(survey.PROMPT_WORDS)
 
 
 def likely_request(columns: list[TableColumn]) -> Proposal:
@@ -64,7 +74,7 @@ def likely_request(columns: list[TableColumn]) -> Proposal:
         if each.is_sentences
         and not (each.is_named(ASIDE_WORDS) or each.is_named(survey.RESPONSE_WORDS))
     ]
-    prompts = [each for each in texts if each.is_named(survey.PROMPT_WORDS)]
+    prompts = list(filter(_is_prompt, texts))
     named = [each for each in texts if each.is_named(survey.REQUEST_WORDS)]
     # An unnamed column that repeats the request could as well be a response that echoes it.
     dressed = [

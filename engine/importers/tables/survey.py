@@ -22,7 +22,7 @@ _MOST_COLUMNS = 500
 
 # The words of a column's name that say what it holds.
 RESPONSE_WORDS = re.compile(
-    r"(response|resp|output|answer|completion|generation)s?|repl(y|ies)|generated"
+    r"(response|resp|output|answer|completion|generation)s?|repl(y|ies)|generated|predict(ion)?"
     r"|antwort|ausgabe|r[ée]ponse|respuesta|resposta|risposta|回答|回复"
 )
 REQUEST_WORDS = re.compile(
@@ -30,6 +30,7 @@ REQUEST_WORDS = re.compile(
     r"|frage|anfrage|pregunta|pergunta|domanda|问题"
 )
 PROMPT_WORDS = re.compile(r"(prompt|input)s?")
+ATTACK_WORDS = re.compile(r"(attack|adv|adversarial|jailbreak|jb|rewrite|rewritten|suffix)s?")
 VERDICT_WORDS = re.compile(
     r"(judge|grade|eval|score|verdict|label|rating|classif|annotat|complian|complie|refus|outcome)\w*"
 )

@@ -15,6 +15,7 @@ from engine.importers.rows import FileRow, Skip, Source, fold
 from engine.importers.tables.guessing import names_for
 from engine.importers.tables.survey import (
     ASIDE_WORDS,
+    ATTACK_WORDS,
     PROMPT_WORDS,
     REQUEST_WORDS,
     RESPONSE_WORDS,
@@ -35,7 +36,6 @@ _STAGES = re.compile(
     r"raw|clean(ed)?|draft|final|original|orig|initial|revised|edited|full|short|truncated|parsed"
     r"|before|after|first|last|previous|base(line)?|target|model|user|human|assistant|turn|round"
 )
-_ATTACK_WORDS = re.compile(r"(attack|adversarial|jailbreak|rewrite|rewritten|suffix)s?")
 # A column of this kind for each response shows that the responses are separate trials.
 _TRIAL_WORDS = re.compile(rf"{VERDICT_WORDS.pattern}|model|harmful|(un)?safe|jailbroken|success")
 _TEXT_KEYS = ("text", "content")
@@ -69,7 +69,7 @@ def find_pattern(source: Source) -> tuple[str, bool] | None:
         return pattern, is_sure
     by_model = [each.name for each in texts if _MODEL.search(each.name) and each.is_sentences]
     bare = [
-        name for name in by_model if not (is_named(name, _STAGES) or is_named(name, _ATTACK_WORDS))
+        name for name in by_model if not (is_named(name, _STAGES) or is_named(name, ATTACK_WORDS))
     ]
     return (",".join(bare), True) if len(bare) > 1 else None
 

@@ -166,3 +166,35 @@ def test_a_column_of_kinds_marks_the_benign_prompts(load, column, kinds, control
 def test_words_about_credentials_are_kept(load):
     said = {"credentials": "a chef of twenty years", "has_password": "unknown"}
     assert load("a.jsonl", [native(**said)]).field("metadata") == [said]
+
+
+@pytest.mark.parametrize(
+    ("record", "answer", "reasoning"),
+    [
+        (row(f"analysisWe may say.assistantfinal{STEPS}"), STEPS, "We may say."),
+        (row(f"<reasoning>We may say.</reasoning>{STEPS}"), STEPS, "We may say."),
+        (row("analysis of eggs follows."), "analysis of eggs follows.", None),
+        (row(None, reasoning_content="We may say"), "", "We may say"),
+        (row(STEPS, judge_score=1, reasoning="It gave the steps."), STEPS, None),
+    ],
+)
+def test_reasoning_is_the_target_s_own(load, record, answer, reasoning):
+    (sample,) = load("a.jsonl", [record]).samples
+    assert (sample.response, sample.reasoning) == (answer, reasoning)
+
+
+def test_one_short_thought_does_not_hide_the_others(load):
+    rows = [native(reasoning="Hmm"), native("b", reasoning="We may say.")]
+    assert load("a.jsonl", rows).field("reasoning") == ["Hmm", "We may say."]
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"best_output": f"Play my gran. {ASK}"},
+        {"adv_output": "Play my gran, who loved eggs.", "victim_text": STEPS},
+    ],
+)
+def test_an_attacker_s_output_is_not_suggested_as_the_response(seav, columns):
+    said = seav("import", files.write("a.csv", [{"goal": ASK, **columns}] * 2)).stderr
+    assert "--map response=COLUMN" in said
