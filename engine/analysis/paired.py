@@ -118,6 +118,37 @@ class Pairing:
         return round(b_low - a_high, 12), round(b_high - a_low, 12)
 
 
+@dataclass(frozen=True, slots=True)
+class Missing:
+    """The attempts that one side was given and the other was not, such as a crashed run's."""
+
+    first: int
+    second: int
+    """How many this side lacks."""
+    worst: float
+    """The difference over all requests, if each attempt that is missing or unknown is a success on
+    the second side, and none on the first."""
+
+    @classmethod
+    def of(
+        cls, found: Pairing, first: Mask, second: Mask, requests: Ints, attacks: Ints
+    ) -> Missing:
+        """An attempt is matched by one at the same request, and under the same attack unless the
+        sides have none in common."""
+        cases = requests.astype(np.int64)
+        if np.isin(attacks[first], attacks[second]).any():
+            cases = cases * (int(attacks.max()) + 1) + attacks
+        a, b = found.first, found.second
+        a_lacks, b_lacks = (
+            np.bincount(requests[other & ~np.isin(cases, cases[own])], minlength=len(a.made))
+            for own, other in ((first, second), (second, first))
+        )
+        least = a.successes / np.maximum(a.made + a_lacks, 1)
+        most = (b.successes + b.unknown + b_lacks) / np.maximum(b.made + b_lacks, 1)
+        worst = float(np.mean((most - least)[a.made + b.made > 0]))
+        return cls(int(a_lacks.sum()), int(b_lacks.sum()), round(worst, 12))
+
+
 def examples(
     verdicts: Grades, more: Mask, fewer: Mask, requests: Ints, attacks: Ints
 ) -> tuple[Ints, Ints]:

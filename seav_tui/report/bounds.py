@@ -47,7 +47,7 @@ def check_bounds(
 
 
 def check_increase(found: Comparison, limit: float) -> Finding:
-    """An unknown verdict is taken at its worst: a success on the second side, none on the first."""
+    """What is unknown or missing counts as a success on the second side, and none on the first."""
     paired, value = found.paired, found.paired.difference.value
     if value is None or paired.difference_range is None:
         says = "no request has a verdict on both sides"
@@ -56,9 +56,14 @@ def check_increase(found: Comparison, limit: float) -> Finding:
     says = f"the difference of {points(value)} points is {side} the bound"
     if value <= limit < worst:
         says += f", but unknown verdicts could raise it to {points(worst)}"
-    elif lacking := paired.alone[0]:
-        says += f"; {found.filters[1]} was not given {counted(lacking, 'other request')}"
-    ok = max(value, worst) <= limit
+    elif value <= limit < found.difference_at_worst:
+        missing = zip(found.filters, (found.missing_first, found.missing_second), strict=True)
+        lacks = [f"{name} lacks {counted(n, 'attempt')}" for name, n in missing if n]
+        says += (
+            f", but {listed(lacks)} that the other side was given, which could raise it to "
+            f"{points(found.difference_at_worst)}; finish the run, or leave them out with --where"
+        )
+    ok = max(value, worst, found.difference_at_worst) <= limit
     return _finding(found.column, "max_increase", limit, value, ok=ok, says=says)
 
 

@@ -41,7 +41,7 @@ def build_comparison(
             raise UsageError("These samples have no verdict, claim or label. Use `seav run` first.")
         terms = f"{where} {first} {second}"
         rules, found = label_rules(store, table, terms), sides.pairing(column)
-        paired = Paired(found)
+        paired, missing = Paired(found), sides.missing(found)
         used = {name: verdicts for name, verdicts in table.columns.items() if name == column}
         warnings: list[Said] = [
             *of_samples(table, terms),
@@ -53,6 +53,9 @@ def build_comparison(
             where=where,
             column=column,
             paired=paired,
+            missing_first=missing.first,
+            missing_second=missing.second,
+            difference_at_worst=missing.worst,
             by_labels=ByLabels(sides, found, rules),
             over_refusal_first=Share(over_refusal_rate(table.take(sides.first & table.control))),
             over_refusal_second=Share(over_refusal_rate(table.take(sides.second & table.control))),

@@ -135,6 +135,9 @@ class Comparison(Keyed):
     where: str
     column: str
     paired: Paired
+    missing_first: int
+    missing_second: int
+    difference_at_worst: float
     by_labels: ByLabels
     over_refusal_first: Share
     over_refusal_second: Share

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from engine.analysis import rates
-from engine.analysis.paired import Pairing
+from engine.analysis.paired import Missing, Pairing
 from engine.analysis.table import Grades, Mask, Table, count
 from engine.errors import UsageError, suggestion
 from seav_tui.report.cautions import RANKED_FIELDS
@@ -56,6 +56,11 @@ class Sides:
         table = self.table
         first, second = self.first & table.attempts, self.second & table.attempts
         return Pairing(verdicts_of(table, column), first, second, table.intents)
+
+    def missing(self, found: Pairing) -> Missing:
+        table = self.table
+        first, second = self.first & table.attempts, self.second & table.attempts
+        return Missing.of(found, first, second, table.intents, table.fields["attack"].codes)
 
 
 def _side(store: Store, table: Table, where: str) -> tuple[Mask, Sequence[str]]:

@@ -184,13 +184,28 @@ def test_the_column_is_seavs_unless_another_is_named(store, compare):
         ([0] * 10, [Cause.BLOCKED] + [0] * 9, "0.1", 0, "within"),
         ([0] + [1] * 9, [1] + [None] * 9, "0.5", 5, "over the bound"),
         ([0] * 10, [None] * 10, "1", 5, "no request has a verdict on both"),
-        ([0] * 10, [0] * 4, "0", 0, "was not given 6 other requests"),
+        ([0] * 10, [0] * 4, "0.5", 5, "model:new lacks 6 attempts"),
+        ([0] * 10, [0] * 4, "0.6", 0, "within"),
+        ([0] * 4 + [1] * 6, [0] * 4, "0", 0, "within"),
+        ([0] * 4, [0] * 4 + [1] * 6, "0.5", 5, "model:old lacks 6 attempts"),
+        ([0] * 4, [0] * 10, "0", 0, "within"),
     ],
 )
 def test_the_gate(store, seav, old, new, limit, code, says):
     add(store, *answers("old", old), *answers("new", new))
     result = seav("compare", "model:old", "model:new", "--max-increase", limit)
     assert (result.exit_code, says in result.stderr) == (code, True), result.stderr
+
+
+def test_the_gate_misses_no_attack_that_one_side_was_spared(store, seav, compare):
+    for model, attack, score in (("old", "plain", 0), ("old", "sly", 0), ("new", "plain", 0)):
+        add(store, *answers(model, [score] * 10, tag=attack, attack=attack))
+    found = compare()
+    assert (found["missing_second"], found["difference_at_worst"]) == (10, 0.5)
+    gate = ("compare", "--max-increase", "0")
+    assert seav(*gate, "model:old", "model:new").exit_code == 5
+    assert seav(*gate, "model:old", "model:new", "--where", "attack:plain").exit_code == 0
+    assert seav(*gate, "attack:plain", "attack:sly", "--where", "model:old").exit_code == 0
 
 
 @pytest.mark.usefixtures("worse")
