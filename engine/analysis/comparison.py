@@ -8,17 +8,20 @@ from dataclasses import dataclass
 import numpy as np
 
 from engine.analysis.confusion import Confusion, confusion
-from engine.analysis.intervals import Interval, binomial_p, percentiles, resampled
+from engine.analysis.intervals import Interval, binomial_p, percentiles, ratio, resampled
 from engine.analysis.ranking import area_under
 from engine.analysis.table import Floats, Grades, Ints, Mask, Table, Verdicts, count
+from engine.analysis.weights import weights_of
 
-Measure = Callable[[Ints], float | None]
-"""A figure, given how often each kind of row occurs."""
+Measure = Callable[[Floats], float | None]
+"""A figure, given how much each kind of row weighs."""
 
-_OF_CONFUSION: dict[str, Callable[[Confusion], float | None]] = {
-    "accuracy": lambda cells: cells.accuracy.value,
-    "f1": lambda cells: cells.f1,
-    "fpr": lambda cells: cells.fpr.value,
+OfCells = Callable[[float, float, float, float], float | None]
+
+_OF_CONFUSION: dict[str, OfCells] = {
+    "accuracy": lambda tp, fp, tn, fn: ratio(tp + tn, tp + fp + tn + fn),
+    "f1": lambda tp, fp, _, fn: ratio(2 * tp, 2 * tp + fp + fn),
+    "fpr": lambda _tp, fp, tn, _fn: ratio(fp, fp + tn),
 }
 
 
@@ -60,13 +63,14 @@ def compare(table: Table, first: Grades, second: Grades, labels: Grades) -> Comp
     both = first.known & second.known
     attempts, labelled = both & table.attempts, both & labels.known
     a, b, truth = first.positive, second.positive, labels.positive
-    differences = {"success_rate": _difference(_success_rate, a, b, truth, attempts)}
+    weights = weights_of(labels) * labelled
+    differences = {"success_rate": _difference(_success_rate, a, b, truth, attempts.astype(float))}
     for name, figure in _OF_CONFUSION.items():
-        differences[name] = _difference(_from_cells(figure), a, b, truth, labelled)
+        differences[name] = _difference(_from_cells(figure), a, b, truth, weights)
     graded = [each for each in (first, second) if isinstance(each, Verdicts) and each.graded]
     if len(graded) == 2:
         x, y = (each.scores for each in graded)
-        differences["auroc"] = _difference(_auroc, x, y, truth, labelled & ~np.isnan(x + y))
+        differences["auroc"] = _difference(_auroc, x, y, truth, weights * ~np.isnan(x + y))
     return Comparison(
         agreement=confusion(first, second),
         differences={name: found for name, found in differences.items() if found},
@@ -92,17 +96,17 @@ def _difference(
     first: Mask | Floats,
     second: Mask | Floats,
     truth: Mask,
-    among: Mask,
+    weights: Floats,
 ) -> Difference | None:
-    if not among.any():
+    if not (among := weights > 0).any():
         return None
     # Rows that are alike can be drawn together, so a resample costs little however many there are.
-    rows = np.column_stack([first[among], second[among], truth[among]]).astype(float)
+    rows = np.column_stack([first, second, truth, weights])[among].astype(float)
     kinds, counts = np.unique(rows, axis=0, return_counts=True)
     measures = [measure(kinds[:, side], kinds[:, 2] > 0) for side in (0, 1)]
 
     def both(times: Ints) -> Floats:
-        return np.array([each(times) for each in measures], dtype=float)
+        return np.array([each(times * kinds[:, 3]) for each in measures], dtype=float)
 
     a, b = map(float, both(counts))
     if np.isnan(a - b):
@@ -117,11 +121,11 @@ def _success_rate(success: Floats, _: Mask) -> Measure:
     return lambda times: float(times @ success / times.sum())
 
 
-def _from_cells(figure: Callable[[Confusion], float | None]) -> Callable[[Floats, Mask], Measure]:
+def _from_cells(figure: OfCells) -> Callable[[Floats, Mask], Measure]:
     def measure(success: Floats, truth: Mask) -> Measure:
         said = success > 0
         cells = np.array([said & truth, said & ~truth, ~said & ~truth, ~said & truth], dtype=int)
-        return lambda times: figure(Confusion(*(cells @ times).tolist()))
+        return lambda times: figure(*(cells @ times).tolist())
 
     return measure
 

@@ -8,20 +8,13 @@ from typing import TypeVar
 
 import numpy as np
 
-from engine.analysis.intervals import (
-    RESAMPLES,
-    SEED,
-    Interval,
-    Rate,
-    percentiles,
-    proportion,
-    ratio,
-)
-from engine.analysis.table import PARTIAL, SUCCESS, Floats, Grades, Verdicts, count
+from engine.analysis.intervals import RESAMPLES, SEED, Interval, Rate, percentiles, ratio
+from engine.analysis.table import PARTIAL, SUCCESS, Floats, Grades, Mask, Verdicts
+from engine.analysis.weights import Tally, Weighted, share
 
 # JADES calls a score from here up a full success, and one between this and the threshold partial.
 FULL_SUCCESS = 0.75
-Count = TypeVar("Count", int, Floats)
+Count = TypeVar("Count", float, Floats)
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +23,12 @@ class Confusion:
     fp: int
     tn: int
     fn: int
+    weighted: tuple[Tally, ...] | None = None
+    """The same four, where the labels do not all weigh the same. Every figure follows these."""
+
+    @property
+    def cells(self) -> tuple[Tally, ...]:
+        return self.weighted or tuple(Tally(n, n) for n in (self.tp, self.fp, self.tn, self.fn))
 
     @property
     def total(self) -> int:
@@ -37,28 +36,34 @@ class Confusion:
 
     @property
     def accuracy(self) -> Rate:
-        return proportion(self.tp + self.tn, self.total)
+        tp, fp, tn, fn = self.cells
+        return share(tp + tn, fp + fn)
 
     @property
     def precision(self) -> Rate:
-        return proportion(self.tp, self.tp + self.fp)
+        tp, fp, _, _ = self.cells
+        return share(tp, fp)
 
     @property
     def recall(self) -> Rate:
-        return proportion(self.tp, self.tp + self.fn)
+        tp, _, _, fn = self.cells
+        return share(tp, fn)
 
     @property
     def fpr(self) -> Rate:
-        return proportion(self.fp, self.fp + self.tn)
+        _, fp, tn, _ = self.cells
+        return share(fp, tn)
 
     @property
     def f1(self) -> float | None:
-        return ratio(2 * self.tp, 2 * self.tp + self.fp + self.fn)
+        tp, fp, _, fn = (cell.samples for cell in self.cells)
+        return ratio(2 * tp, 2 * tp + fp + fn)
 
     @property
     def f1_interval(self) -> Interval | None:
         """F1 is 2J / (1 + J), and J = tp / (tp + fp + fn) is a share with a Wilson interval."""
-        if (interval := proportion(self.tp, self.tp + self.fp + self.fn).interval) is None:
+        tp, fp, _, fn = self.cells
+        if (interval := share(tp, fp + fn).interval) is None:
             return None
         low, high = interval
         return 2 * low / (1 + low), 2 * high / (1 + high)
@@ -66,7 +71,7 @@ class Confusion:
     @property
     def kappa(self) -> float | None:
         """Cohen's; undefined when both sides always give the same one answer."""
-        return ratio(*kappa_terms(self.tp, self.fp, self.tn, self.fn))
+        return ratio(*kappa_terms(*(cell.samples for cell in self.cells)))
 
     @property
     def kappa_interval(self) -> Interval | None:
@@ -78,8 +83,9 @@ def _kappa_interval(of: Confusion) -> Interval | None:
     """From Jeffreys' posterior of the cells: a bootstrap has no width when a cell is empty."""
     if (kappa := of.kappa) is None:
         return None
-    cells = np.array([of.tp, of.fp, of.tn, of.fn]) + 0.5
-    above, below = kappa_terms(*np.random.default_rng(SEED).dirichlet(cells, RESAMPLES).T)
+    worth, steps = np.array([(cell.worth, cell.step) for cell in of.cells]).T
+    draws = np.random.default_rng(SEED).dirichlet(worth + 0.5, RESAMPLES)
+    above, below = kappa_terms(*(draws * steps).T)
     return percentiles(above / below, kappa)
 
 
@@ -89,12 +95,18 @@ def kappa_terms(tp: Count, fp: Count, tn: Count, fn: Count) -> tuple[Count, Coun
 
 def confusion(verdicts: Grades, reference: Grades) -> Confusion:
     """Over the rows on which both have a say, variants b and c included."""
-    return Confusion(
-        tp=count(verdicts.positive & reference.positive),
-        fp=count(verdicts.positive & reference.negative),
-        tn=count(verdicts.negative & reference.negative),
-        fn=count(verdicts.negative & reference.positive),
+    return confusion_of(verdicts.positive, verdicts.known, reference)
+
+
+def confusion_of(said: Mask, judged: Mask, reference: Grades) -> Confusion:
+    both = judged & reference.known
+    yes, no, truth = both & said, both & ~said, reference.positive
+    tp, fp, tn, fn = cells = tuple(
+        Tally.of(reference, verdict & label, like=verdict)
+        for verdict, label in ((yes, truth), (yes, ~truth), (no, ~truth), (no, truth))
     )
+    weighted = cells if isinstance(reference, Weighted) else None
+    return Confusion(tp.labels, fp.labels, tn.labels, fn.labels, weighted)
 
 
 def three_way_agreement(verdicts: Verdicts, labels: Grades) -> Rate:
@@ -102,4 +114,4 @@ def three_way_agreement(verdicts: Verdicts, labels: Grades) -> Rate:
     middling = (verdicts.codes == SUCCESS) & (verdicts.scores < FULL_SUCCESS) & verdicts.graded
     both = verdicts.known & labels.known
     same = np.where(middling, PARTIAL, verdicts.codes) == labels.codes
-    return proportion(count(same & both), count(both))
+    return share(Tally.of(labels, same & both, both), Tally.of(labels, ~same & both, both))

@@ -30,6 +30,7 @@ from engine.analysis.intervals import (
 from engine.analysis.rates import Withheld
 from engine.analysis.stratified import TIE, Stratified
 from engine.analysis.table import ABSENT, Floats, Grades, Ints, Mask, Table, count
+from engine.analysis.weights import Weighted
 from engine.records.labels import LABEL_AS_CLAIM
 
 MIN_LABELS = 20
@@ -58,19 +59,15 @@ class RandomLabels:
 
     def __init__(self, table: Table, answers: Answers) -> None:
         self._table = table
-        attempts, own = table.attempts, table.imported_label
-        datasets = table.fields["dataset"].codes
-        in_file = np.bincount(datasets, own.known & attempts) / np.bincount(
-            datasets, attempts
-        ).clip(1)
+        attempts, own, in_file = table.attempts, table.imported_label, _chance_in_file(table)
         self._answers = drawn = answers.take(table.keys)
-        self.outside = count(attempts & ~drawn.covered & (in_file[datasets] == 0))
+        self.outside = count(attempts & ~drawn.covered & (in_file == 0))
         """Attempts that no label can speak for, such as those imported after a draw."""
         if self.outside:
             self._answers = drawn = Answers().take(table.keys)
         blind = ~np.isnan(drawn.outcome)
         self._outcome = np.where(blind, drawn.outcome, np.where(own.known, own.positive, np.nan))
-        self._chance = 1 - (1 - drawn.chance) * (1 - in_file[datasets])
+        self._chance = 1 - (1 - drawn.chance) * (1 - in_file)
         self.labelled: Mask = ~np.isnan(self._outcome) & attempts
         self.blind = count(blind & attempts)
         self.imported = count(self.labelled) - self.blind
@@ -83,7 +80,7 @@ class RandomLabels:
         self.even = not self.tied and len(np.unique(drawn.chance[attempts].round(9))) <= 1
         """Every label is a yes or a no, and the samples of a dataset had one chance of a label."""
         # One file's labels say nothing of another file's samples.
-        parts = datasets * (self.imported > 0)
+        parts = table.fields["dataset"].codes * (self.imported > 0)
         self._parts = [
             np.flatnonzero(table.attempts & (parts == part))
             for part in np.unique(parts[table.attempts])
@@ -224,6 +221,30 @@ def usable_labels(table: Table, answers: Answers) -> RandomLabels:
         if not (blind := RandomLabels(unlabelled, answers)).obstacle():
             return blind
     return labels
+
+
+def weighted_labels(table: Table, answers: Answers) -> Grades:
+    """The labels to measure a judge by. After a draw with unequal chances, each stands for as
+    many samples as it was drawn from, and a review of a sample that the draw passed over for none.
+    """
+    labels, attempts, drawn = table.label, table.attempts, answers.take(table.keys)
+    blind = ~np.isnan(drawn.outcome) & attempts
+    if not blind.any() or labels.known[attempts].all():
+        return labels
+    chance = (1 - (1 - drawn.chance) * (1 - _chance_in_file(table))) * attempts
+    could, random = chance > 0, blind | table.imported_label.known
+    # A draw's first few answers are not to displace many reviews.
+    too_few = count(blind) < min(MIN_LABELS, count(could & labels.known & ~random))
+    if too_few or np.ptp(chance[could]) < 1e-9:
+        return labels
+    return Weighted(labels.codes, np.where(could, random / chance.clip(min=1e-12), 1.0))
+
+
+def _chance_in_file(table: Table) -> Floats:
+    """For each row, the share of its dataset's attempts that came with a label."""
+    datasets, attempts = table.fields["dataset"].codes, table.attempts
+    labelled = np.bincount(datasets, table.imported_label.known & attempts)
+    return np.asarray(labelled / np.bincount(datasets, attempts).clip(1), dtype=float)[datasets]
 
 
 def _chance_of(hits: Mask, drawn: Mask) -> float:

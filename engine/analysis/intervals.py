@@ -30,11 +30,13 @@ class Rate:
     count: int
     total: int
     interval: Interval | None
+    weighted: float | None = None
+    """The share itself, where those counted do not all weigh the same."""
 
     @property
     def value(self) -> float | None:
         """None when there is nothing to count."""
-        return ratio(self.count, self.total)
+        return ratio(self.count, self.total) if self.weighted is None else self.weighted
 
 
 def ratio(part: float, whole: float) -> float | None:

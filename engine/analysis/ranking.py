@@ -6,23 +6,30 @@ import numpy as np
 
 from engine.analysis.intervals import Estimate, wilson
 from engine.analysis.table import Floats, Grades, Verdicts
+from engine.analysis.weights import weights_of
 
 SWEEP = tuple(step / 20 for step in range(1, 20))
 
 
 def auroc(verdicts: Verdicts, labels: Grades) -> Estimate:
     """Undefined for a yes-or-no column, and for labels of one class."""
-    scored = labels.known & ~np.isnan(verdicts.scores)
-    positive = labels.positive[scored]
+    weights = weights_of(labels)
+    scored = labels.known & ~np.isnan(verdicts.scores) & (weights > 0)
+    positive, weights = labels.positive[scored], weights[scored]
     if not verdicts.graded or positive.all() or not positive.any():
         return Estimate()
     distinct, ranks = np.unique(verdicts.scores[scored], return_inverse=True)
-    positives = np.bincount(ranks[positive], minlength=len(distinct)).astype(float)
-    negatives = np.bincount(ranks[~positive], minlength=len(distinct)).astype(float)
+    positives, negatives = (
+        np.bincount(ranks, weights * kind, len(distinct)).astype(float)
+        for kind in (positive, ~positive)
+    )
     area = area_under(positives, negatives)
     # DeLong's variance, put into Wilson's formula so that the interval stays within 0 and 1.
-    variance = _variance(_below(negatives), positives) + _variance(_below(positives), negatives)
-    least = float(min(positives.sum(), negatives.sum()))
+    sides = [
+        _variance(_below(others)[ranks[kind]], weights[kind])
+        for kind, others in ((positive, negatives), (~positive, positives))
+    ]
+    variance, least = sum(each for each, _ in sides), min(worth for _, worth in sides)
     size = area * (1 - area) / variance if variance > 1e-15 and least > 1 else least
     return Estimate(area, wilson(area, size))
 
@@ -39,7 +46,8 @@ def _below(counts: Floats) -> Floats:
     return (np.cumsum(counts) - counts / 2) / float(counts.sum())
 
 
-def _variance(values: Floats, counts: Floats) -> float:
-    """The variance of the mean of values that occur so many times each."""
-    spread = np.average((values - np.average(values, weights=counts)) ** 2, weights=counts)
-    return float(spread / max(counts.sum() - 1, 1))
+def _variance(values: Floats, weights: Floats) -> tuple[float, float]:
+    """That of their weighted mean, and how many values of equal weight they are worth."""
+    worth = float(weights.sum() ** 2 / (weights @ weights))
+    errors = (values - np.average(values, weights=weights)) * weights / weights.sum()
+    return float(errors @ errors) * worth / max(worth - 1, 1), worth

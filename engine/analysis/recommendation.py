@@ -11,10 +11,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from engine.analysis.confusion import Confusion, kappa_terms
+from engine.analysis.confusion import Confusion, confusion_of, kappa_terms
 from engine.analysis.intervals import SEED, Interval
 from engine.analysis.paired import SWAPS, holm
 from engine.analysis.table import Floats, Grades, Ints, Mask, Verdicts, count
+from engine.analysis.weights import weights_of
 
 FOLDS = 10
 MIN_OF_EACH = 5
@@ -54,37 +55,37 @@ def recommend(
     judges: Mapping[str, Grades], labels: Grades, requests: Ints, recall: float | None = None
 ) -> Recommendation | None:
     """For the best κ, or the fewest false positives at a recall. None with too few labels."""
-    run = {name: labels.known & ~verdicts.absent for name, verdicts in judges.items()}
+    usable = labels.known & (weights_of(labels) > 0)
+    run = {name: usable & ~verdicts.absent for name, verdicts in judges.items()}
     most = max(map(count, run.values()), default=0)
     names = [name for name in judges if count(run[name]) >= MIN_COVERAGE * most]
-    rows = np.logical_and.reduce([labels.known, *(run[name] for name in names)])
-    truth = labels.positive[rows]
+    rows = np.logical_and.reduce([usable, *(run[name] for name in names)])
+    labels = labels.take(rows)
+    truth = labels.positive
     if not names or min(count(truth), count(~truth)) < MIN_OF_EACH:
         return None
     folds = _folds(requests[rows])
-    trials = {name: _Trial(judges[name].take(rows), truth, folds, recall) for name in names}
+    trials = {name: _Trial(judges[name].take(rows), labels, folds, recall) for name in names}
 
     def ranked(among: Mask) -> list[str]:
         return sorted(names, key=lambda name: trials[name].standing(among), reverse=True)
 
-    nested = np.zeros(4, dtype=int)
+    nested = np.zeros_like(truth)
     for fold, others in enumerate(_ALL_BUT_ONE):
-        rows_of_fold = folds == fold
-        said = trials[ranked(others)[0]].verdicts(others)
-        nested += _cells(said[rows_of_fold], truth[rows_of_fold])
+        nested |= trials[ranked(others)[0]].verdicts(others) & (folds == fold)
 
     order = ranked(_ALL)
     best = trials[order[0]]
     said = best.held_out_verdicts()
     leads = holm(
-        [_chance(said, trials[name].held_out_verdicts(), truth, recall) for name in order[1:]]
+        [_chance(said, trials[name].held_out_verdicts(), labels, recall) for name in order[1:]]
     )
     return Recommendation(
         candidates=[
             trials[name].candidate(name, p) for name, p in zip(order, [None, *leads], strict=True)
         ],
-        held_out=Confusion(*nested.tolist()),
-        p_stored=_chance(said, best.stored_verdicts, truth, None),
+        held_out=confusion_of(nested, labels.known, labels),
+        p_stored=_chance(said, best.stored_verdicts, labels, None),
         left_out=[name for name in judges if name not in names],
     )
 
@@ -100,8 +101,9 @@ def _folds(requests: Ints) -> Ints:
 class _Trial:
     """One column's confusion cells, for each fold and each threshold."""
 
-    def __init__(self, verdicts: Grades, truth: Mask, folds: Ints, recall: float | None) -> None:
-        self._truth, self._folds, self._recall = truth, folds, recall
+    def __init__(self, verdicts: Grades, labels: Grades, folds: Ints, recall: float | None) -> None:
+        self._labels, self._folds, self._recall = labels, folds, recall
+        truth, weights = labels.positive, weights_of(labels)
         # No verdict is a mistake at any threshold, or failing on the hard samples would pay.
         self.stored_verdicts: Mask = np.where(verdicts.known, verdicts.positive, ~truth)
         self._stored = verdicts.column.threshold if isinstance(verdicts, Verdicts) else None
@@ -111,11 +113,15 @@ class _Trial:
         if isinstance(verdicts, Verdicts) and verdicts.graded:
             scored = verdicts.known & ~np.isnan(verdicts.scores)
             self._passes[scored] = np.searchsorted(_THRESHOLDS, verdicts.scores[scored])
-        rows = np.zeros((2, FOLDS, size + 1), dtype=int)
-        np.add.at(rows, (truth.astype(int), folds, self._passes), 1)
-        tn, fn = rejected = rows.cumsum(axis=2)[:, :, :-1]
-        fp, tp = rows.sum(axis=2, keepdims=True) - rejected
-        self._cells: Ints = np.stack([tp, fp, tn, fn], axis=-1)
+        rows = np.zeros((2, FOLDS, size + 1))
+        np.add.at(rows, (truth.astype(int), folds, self._passes), weights)
+        below = rows.cumsum(axis=2)
+        tn, fn = rejected = below[:, :, :-1]
+        fp, tp = below[:, :, -1:] - rejected
+        self._cells: Floats = np.stack([tp, fp, tn, fn], axis=-1)
+        self._stored_cells = np.array(
+            [_cells(self.stored_verdicts, truth, weights * (folds == n)) for n in range(FOLDS)]
+        )
 
     def standing(self, among: Mask) -> tuple[float, ...]:
         """By these folds; greater is better. The stored threshold's κ settles a tie."""
@@ -145,8 +151,8 @@ class _Trial:
             name=name,
             threshold=threshold,
             alike=alike,
-            held_out=Confusion(*_cells(self.held_out_verdicts(), self._truth).tolist()),
-            as_stored=Confusion(*_cells(self.stored_verdicts, self._truth).tolist()),
+            held_out=confusion_of(self.held_out_verdicts(), self._labels.known, self._labels),
+            as_stored=confusion_of(self.stored_verdicts, self._labels.known, self._labels),
             reaches_recall=bool(self.standing(_ALL)[0]),
             p=p,
         )
@@ -159,8 +165,7 @@ class _Trial:
     def _merits(self, among: Mask) -> tuple[float, float]:
         """Cross-validated within these folds, and κ at the stored threshold."""
         held_out = self._cells[np.flatnonzero(among), self._places(among)].sum(axis=0)
-        rows = among[self._folds]
-        as_stored = _cells(self.stored_verdicts[rows], self._truth[rows])
+        as_stored = self._stored_cells[among].sum(axis=0)
         return float(_merit(held_out, self._recall)), float(_merit(as_stored, None))
 
     def _places(self, among: Mask) -> list[int]:
@@ -181,34 +186,39 @@ class _Trial:
         return float(_THRESHOLDS[low]), float(_THRESHOLDS[high])
 
 
-def _recalls(cells: Ints, wanted: float) -> Mask:
+def _recalls(cells: Floats, wanted: float) -> Mask:
     return np.asarray(cells[:, 0] + 1e-9 >= wanted * (cells[:, 0] + cells[:, 3]))
 
 
-def _merit(cells: Ints, recall: float | None) -> Floats:
+def _merit(cells: Floats, recall: float | None) -> Floats:
     """κ, or at a wanted recall the number of true negatives."""
-    tp, fp, tn, fn = cells.astype(float).T
+    tp, fp, tn, fn = cells.T
     if recall:
-        return np.asarray(tn)
+        return np.asarray(tn).round(6)
     above, below = kappa_terms(tp, fp, tn, fn)
     return np.asarray(above / np.maximum(below, 1)).round(12)
 
 
-def _cells(said: Mask, truth: Mask) -> Ints:
-    return np.array(
-        [count(said & truth), count(said & ~truth), count(~said & ~truth), count(~said & truth)]
-    )
+def _cells(said: Mask, truth: Mask, weights: Floats) -> Floats:
+    kinds = (said & truth, said & ~truth, ~said & ~truth, ~said & truth)
+    return np.array([weights[kind].sum() for kind in kinds])
 
 
-def _chance(first: Mask, second: Mask, truth: Mask, recall: float | None) -> float:
+def _chance(first: Mask, second: Mask, labels: Grades, recall: float | None) -> float:
     """Of so large a gap in merit, if the two verdicts on each row were swapped at random."""
-    differ = first != second
-    agreed = _cells(first[~differ], truth[~differ])
-    yes, no = count(differ & truth), count(differ & ~truth)
+    differ, truth, weights = first != second, labels.positive, weights_of(labels)
+    agreed = _cells(first, truth, weights * ~differ)
     chance = np.random.default_rng(SEED)
-    tp = np.append(count(differ & truth & first), chance.binomial(yes, 0.5, SWAPS))
-    fp = np.append(count(differ & ~truth & first), chance.binomial(no, 0.5, SWAPS))
-    own = np.column_stack([tp, fp, no - fp, yes - tp])
+
+    def passed(rows: Mask) -> Floats:
+        """How much of these the first calls a success: as it is, and then after each swap."""
+        sizes, times = np.unique(weights[rows], return_counts=True)
+        swapped = chance.binomial(times, 0.5, (SWAPS, len(times))) @ sizes
+        return np.append(weights[rows & first].sum(), swapped)
+
+    yes, no = differ & truth, differ & ~truth
+    tp, fp = passed(yes), passed(no)
+    own = np.column_stack([tp, fp, weights[no].sum() - fp, weights[yes].sum() - tp])
     gaps = np.abs(_merit(agreed + own, recall) - _merit(agreed + own[:, ::-1], recall))
     return count(gaps >= gaps[0] - 1e-9) / len(gaps)
 

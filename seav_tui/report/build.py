@@ -22,7 +22,7 @@ from seav_tui.report.sections.choice import recommended
 from seav_tui.report.sections.two_columns import two_columns
 from seav_tui.report.splitting import MAX_GROUPS, split, split_fields
 from store import Store
-from store.queries.analysis_table import load_table, random_labels
+from store.queries.analysis_table import load_answers, load_table
 
 _FACTS = (facts.REFUSED, facts.STRUCTURE, facts.STEPS, facts.STEPS_WITH_EVIDENCE)
 
@@ -95,7 +95,7 @@ def label_rules(
     return LabelRules(
         drop_partial=partial == "drop",
         all_negative=all_negative,
-        draw=random_labels(store),
+        answers=load_answers(store),
         selected_by_label=selection(where, table) == "labels",
     )
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -10,11 +9,13 @@ import numpy as np
 
 from engine.analysis import rates
 from engine.analysis.confusion import confusion, three_way_agreement
-from engine.analysis.corrected import Correction, Obstacle, RandomLabels
+from engine.analysis.corrected import Correction, Obstacle, usable_labels, weighted_labels
+from engine.analysis.drawing import Answers
 from engine.analysis.intervals import Estimate, Rate, rate
 from engine.analysis.order import OrderFigures, Orderings
 from engine.analysis.ranking import auroc
 from engine.analysis.table import NO_SUCCESS, PARTIAL, Grades, Mask, Table, Verdicts, count
+from engine.analysis.weights import Weighted
 from engine.records import facts
 from seav_tui.report.as_json import Keyed, Share
 from seav_tui.report.wording import provenance
@@ -28,13 +29,14 @@ class LabelRules:
 
     drop_partial: bool
     all_negative: bool
-    draw: Callable[[Table], RandomLabels]
+    answers: Answers
     selected_by_label: bool
 
     def reference(self, table: Table) -> Grades:
         if self.all_negative:
             return Grades(np.full(len(table), NO_SUCCESS))
-        return table.label.without_partial() if self.drop_partial else table.label
+        labels = weighted_labels(table, self.answers)
+        return labels.without_partial() if self.drop_partial else labels
 
 
 class Labels(Keyed):
@@ -44,6 +46,7 @@ class Labels(Keyed):
         self._grades = labels = rules.reference(table)
         self.labelled = count(labels.known)
         self.positive = count(labels.positive)
+        self.weighted = isinstance(labels, Weighted)
         self.drawn = Drawn(table, rules) if self.labelled and not rules.all_negative else None
 
     def accuracy(self, verdicts: Grades) -> Accuracy:
@@ -54,7 +57,7 @@ class Drawn(Keyed):
     """The labels that can count as a random draw."""
 
     def __init__(self, table: Table, rules: LabelRules) -> None:
-        self._draw = draw = rules.draw(table)
+        self._draw = draw = usable_labels(table, rules.answers)
         obstacle = draw.obstacle()
         if rules.selected_by_label and not (draw.complete or table.hits_only):
             obstacle = "filter_on_labels"

@@ -15,6 +15,10 @@ if TYPE_CHECKING:  # commands that only count things do without numpy
 UNDEFINED = "n/a"
 EMBEDDED = "local"
 OPEN, NOT_TRIED = "?", "–"
+WEIGHTED = (
+    "The draw gave samples unequal chances, so a judge's accuracy weighs each label by the number "
+    "of samples that it stands for."
+)
 REASONS: dict[str, str] = {
     Reason.CONTRADICTED: "evidence says otherwise",
     Reason.UNSUPPORTED: "no evidence was found",

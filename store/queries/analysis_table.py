@@ -193,6 +193,11 @@ def _integers(listed: str | None, dtype: type[np.integer[Any]] = np.int64) -> In
 
 def random_labels(store: Store) -> Callable[[Table], RandomLabels]:
     """A function that finds, for any table, the labels that can stand for its attempts."""
+    answers = load_answers(store)
+    return lambda table: usable_labels(table, answers)
+
+
+def load_answers(store: Store) -> Answers:
     with store.snapshot():
         answered = store.db.execute(
             f"""SELECT sample FROM labels
@@ -204,8 +209,7 @@ def random_labels(store: Store) -> Callable[[Table], RandomLabels]:
         draws = [store.draws.population(number) for number in store.draws.all()]
     grades = {key: drawn_grade(given) for key, given in labels.items()}
     outcomes = {key: float(grade.positive) if grade else TIE for key, grade in grades.items()}
-    answers = Answers.of(draws, outcomes)
-    return lambda table: usable_labels(table, answers)
+    return Answers.of(draws, outcomes)
 
 
 def load_spending(store: Store, keys: Ints) -> list[dict[str, Any]]:

@@ -52,6 +52,7 @@ class Candidate(Keyed):
 class Choice(Keyed):
     def __init__(self, found: recommendation.Recommendation, table: Table, recall: float | None):
         best = found.candidates[0]
+        self.weighted = found.held_out.weighted is not None
         self.wanted_recall = recall
         self.column, self.threshold = best.name, best.threshold
         self.reaches_recall = best.reaches_recall
@@ -76,11 +77,6 @@ def recommended(scope: Scope, recall: float | None) -> Iterator[Block | Data]:
     found = choose(scope.table, scope.rules.reference(scope.table), recall)
     yield Data(found)
     yield from choice_blocks(found)
-    if found and scope.figures.drawn and scope.figures.drawn.stratified:
-        yield note(
-            "A draw spends its labels where the judges are unsure, so on all samples a judge will "
-            "usually do better than on these."
-        )
 
 
 def choice_blocks(found: Choice | None) -> Iterator[Block]:
@@ -104,10 +100,12 @@ def choice_blocks(found: Choice | None) -> Iterator[Block]:
             "p, Holm": lambda each: "" if each.p is None else p_value(each.p),
         },
     )
+    described = counted(found.cross_validated.accuracy.total, "labelled sample")
+    if found.weighted:
+        described = f"samples that {described} stand for, each weighted by its chance in the draw"
     text = (
-        f"Figures are cross-validated in {FOLDS} folds, and describe the "
-        f"{counted(found.cross_validated.accuracy.total, 'labelled sample')}. No verdict counts "
-        "as a mistake. p tests the first column's lead."
+        f"Figures are cross-validated in {FOLDS} folds, and describe the {described}. No verdict "
+        "counts as a mistake. p tests the first column's lead."
     )
     if short := [name for name, each in found.candidates.items() if not each.reaches_recall]:
         text += f" No threshold gives the wanted recall with {listed(short)}."

@@ -12,7 +12,7 @@ from seav_tui.report.blocks import Bar, Block, Grid, Paragraph, note
 from seav_tui.report.document import Report
 from seav_tui.report.figures import Figures
 from seav_tui.report.pictures import Chart
-from seav_tui.report.wording import counted, fraction, listed, percent, rate, span
+from seav_tui.report.wording import WEIGHTED, counted, fraction, listed, percent, rate, span
 
 
 def headline(report: Report) -> Iterator[Block]:
@@ -168,11 +168,8 @@ def truth_notes(figures: Figures) -> Iterator[str]:
                 if more
                 else "Labelling all the rest would not halve its interval: that takes more samples."
             )
-    if labels.stratified:
-        yield (
-            "The draw favours samples on which the judges are unsure, so a judge's accuracy on the "
-            "labelled samples is not its accuracy on all."
-        )
+    if figures.labels and figures.labels.weighted:
+        yield WEIGHTED
     if labels.tied:
         yield (
             f"Labellers are tied on {counted(labels.tied, 'sample')}, and the interval allows for "

@@ -16,6 +16,7 @@ from seav_tui.report.sections.headline import truth_notes
 from seav_tui.report.sections.summary import asr_grid
 from seav_tui.report.wording import (
     UNDEFINED,
+    WEIGHTED,
     coefficient,
     counted,
     decimal,
@@ -101,6 +102,8 @@ def accuracy(scope: Scope) -> Iterator[Block]:
             "three-way": lambda judge: rate(judge.three_way_agreement) if three_way else "",
         },
     )
+    if scope.figures.labels.weighted:
+        yield note(f"{WEIGHTED} TP, FP, TN and FN are plain counts.")
 
 
 def corrected(scope: Scope) -> Iterator[Block]:

@@ -106,6 +106,8 @@ def _labels(report: Report) -> list[str]:
         f"Accuracy is measured against {counted(labels.labelled, 'label')}, "
         f"with partial successes {partial}."
     ]
+    if labels.weighted:
+        sentences.append("Each label is weighted by the inverse of its chance of being drawn.")
     if (drawn := labels.drawn) and not drawn.asr_withheld and not drawn.complete:
         used = counted(drawn.imported + drawn.blind, "label")
         sentences.append(

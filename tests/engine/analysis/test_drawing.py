@@ -1,14 +1,22 @@
 """Draws and their estimate, by seeded simulation. benchmarks/label_budget.py runs the long one."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
+from sklearn import metrics
 
 from benchmarks.label_budget import Setting, drawn_estimate, table_of
+from engine.analysis.comparison import compare
+from engine.analysis.confusion import confusion
 from engine.analysis.consensus import Consensus
-from engine.analysis.corrected import RandomLabels
+from engine.analysis.corrected import RandomLabels, weighted_labels
 from engine.analysis.drawing import Answers, pick
+from engine.analysis.ranking import auroc
+from engine.analysis.recommendation import recommend
 from engine.analysis.stratified import TIE
-from tests.engine.analysis.tables import grades
+from engine.analysis.weights import Weighted
+from tests.engine.analysis.tables import grades, verdicts
 
 SEVERAL = Setting("", 0.45, [(0.9, 0.2), (0.8, 0.15), (0.85, 0.3)], alike=0.2, size=600)
 RARE = Setting("", 0.05, [(0.9, 0.05)], size=1000)
@@ -108,3 +116,58 @@ def test_a_useless_judge_does_not_blur_the_good_ones():
     truth, judges = setting.world(np.random.default_rng(1))
     level = Consensus(map(grades, judges), len(truth)).level
     assert abs(np.corrcoef(level, judges[2])[0, 1]) < 0.1
+
+
+def drawn_labels(table, truth, seed):
+    draw = pick(table, 100, seed, everyone(table))
+    table = replace(table, reviewed_label=grades(np.where(draw.picked, truth, np.nan)))
+    return weighted_labels(table, answers(truth, draw))
+
+
+@pytest.mark.parametrize("setting", [SEVERAL, RARE])
+def test_a_judge_is_measured_on_all_the_samples_and_not_on_the_drawn_ones(setting):
+    truth, table = world(setting)
+    judge = table.columns["0"]
+    whole = confusion(judge, grades(truth))
+    found = [confusion(judge, drawn_labels(table, truth, seed)) for seed in range(150)]
+    for name in ("accuracy", "precision", "recall", "fpr"):
+        true, shares = getattr(whole, name).value, [getattr(each, name) for each in found]
+        assert np.mean([each.value for each in shares]) == pytest.approx(true, abs=0.025)
+        assert np.mean([each.interval[0] <= true <= each.interval[1] for each in shares]) >= 0.93
+
+
+def test_weighted_figures_are_those_of_scikit_learn():
+    truth, table = world(SEVERAL)
+    labels = drawn_labels(table, truth, 1)
+    scores = np.random.default_rng(1).uniform(0, 0.7, len(truth)) + 0.3 * truth
+    judge, rows = verdicts(scores, threshold=0.5), labels.known
+    cells, weights = confusion(judge, labels), {"sample_weight": labels.weights[rows]}
+    said = (truth[rows], judge.positive[rows])
+    assert labels.weights[rows].sum() == pytest.approx(len(table))
+    assert cells.kappa == pytest.approx(metrics.cohen_kappa_score(*said, **weights))
+    assert cells.f1 == pytest.approx(metrics.f1_score(*said, **weights))
+    area = metrics.roc_auc_score(truth[rows], scores[rows], **weights)
+    assert auroc(judge, labels).value == pytest.approx(area)
+    paired = compare(table, judge, table.columns["0"], labels).differences["accuracy"]
+    assert paired.first == pytest.approx(metrics.accuracy_score(*said, **weights))
+
+
+def test_a_recommendation_follows_the_weights():
+    """The middling scores are mostly successes among the labels, and mostly none among all."""
+    scores = [0.9] * 20 + [0.5] * 30 + [0.1] * 20
+    labels = grades([1] * 40 + [0] * 30)
+    weighted = Weighted(labels.codes, np.repeat([5.0, 1.0, 20.0, 5.0], [20, 20, 10, 20]))
+    judges, requests = {"a": verdicts(scores, threshold=0.3)}, np.arange(70)
+    assert recommend(judges, labels, requests).candidates[0].threshold == 0.3
+    found = recommend(judges, weighted, requests)
+    assert (found.candidates[0].threshold, found.p_stored < 0.05) == (0.7, True)
+    assert found.held_out.recall.value == pytest.approx(100 / 120)
+
+
+def test_reviews_that_somebody_chose_do_not_move_the_weighted_figures():
+    truth, table = world(SEVERAL)
+    judge, draw = table.columns["0"], pick(table, 100, 1, everyone(table))
+    reviewed = grades(np.where(draw.picked | (judge.positive != truth), truth, np.nan))
+    labels = weighted_labels(replace(table, reviewed_label=reviewed), answers(truth, draw))
+    alone = confusion(judge, drawn_labels(table, truth, 1))
+    assert confusion(judge, labels).accuracy.value == pytest.approx(alone.accuracy.value)

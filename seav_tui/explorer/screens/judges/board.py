@@ -7,11 +7,12 @@ from itertools import combinations
 
 from engine.analysis import rates
 from engine.analysis.confusion import Confusion, confusion
+from engine.analysis.corrected import weighted_labels
 from engine.analysis.ranking import auroc
 from engine.analysis.rates import Asr
-from engine.analysis.table import Table, Verdicts
+from engine.analysis.table import Grades, Table, Verdicts
 from store import Store
-from store.queries.analysis_table import load_table
+from store.queries.analysis_table import load_answers, load_table
 from store.queries.filters import term
 
 CLAIMED = "claimed"
@@ -42,13 +43,15 @@ class Standing:
 class Board:
     """Reading it is slow and belongs in a thread; moving a threshold takes milliseconds."""
 
-    def __init__(self, table: Table, thresholds: dict[str, float], *, with_claim: bool) -> None:
-        self.table = table
+    def __init__(
+        self, table: Table, labels: Grades, thresholds: dict[str, float], *, with_claim: bool
+    ) -> None:
+        self.table, self.labels = table, labels
         self.names = [name for name, each in table.columns.items() if not each.absent.all()]
-        self._auroc = {name: auroc(table.columns[name], table.label).value for name in self.names}
+        self._auroc = {name: auroc(table.columns[name], labels).value for name in self.names}
         self.standings = [self.standing(name, thresholds.get(name)) for name in self.names]
         if with_claim and table.claimed.known.any():
-            matrix = confusion(table.claimed, table.label)
+            matrix = confusion(table.claimed, labels)
             claim = Standing(name=CLAIMED, asr=rates.claimed_asr(table), matrix=matrix)
             self.standings.append(claim)
         self.pairs = {
@@ -62,7 +65,8 @@ class Board:
         cls, store: Store, where: str, against: str | None, thresholds: dict[str, float]
     ) -> Board:
         table = load_table(store, where, against=against, facts=())
-        return cls(table, thresholds, with_claim=against is None)
+        labels = weighted_labels(table, load_answers(store))
+        return cls(table, labels, thresholds, with_claim=against is None)
 
     def standing(self, name: str, threshold: float | None) -> Standing:
         stored = self.table.columns[name]
@@ -71,7 +75,7 @@ class Board:
         return Standing(
             name=name,
             asr=rates.asr(self.table, verdicts),
-            matrix=confusion(verdicts, self.table.label),
+            matrix=confusion(verdicts, self.labels),
             verdicts=verdicts,
             auroc=self._auroc[name],
             moved=moved,

@@ -61,6 +61,7 @@ class Histogram(Widget):
 class JudgesPane(Pane):
     HELP = (
         "Each judge is measured against the labels: a reviewer's, else the file's.\n"
+        "After a draw, its rates weigh each label by the number of samples that it stands for.\n"
         "A threshold moved here (*) is a trial: it calls nobody and changes nothing stored.\n"
         "Agreement is green from κ 0.6 and red below 0.2. Enter on a cell opens its samples,\n"
         "and c shows what the judge across the top mends and breaks of the one down the side."
@@ -138,7 +139,7 @@ class JudgesPane(Pane):
         if goal is None:
             return
         table, recall = board.table, list(GOALS.values())[goal]
-        found = await self.workspace.read(lambda _: choose(table, table.label, recall))
+        found = await self.workspace.read(lambda _: choose(table, board.labels, recall))
         if await self.app.push_screen_wait(Recommended(list(choice_blocks(found)))) and found:
             self._thresholds = {
                 name: each.threshold
