@@ -30,7 +30,7 @@ def outline(report: Report, *, hint: bool = False) -> list[Block]:
 
 def _scope(report: Report) -> str:
     parts = [f"{counted(report.overall.samples, 'sample')} of {listed(list(report.datasets), 4)}"]
-    if reordered := report.overall.samples - report.overall.attempts:
+    if reordered := report.overall.samples - report.overall.attempts - report.overall.controls:
         parts.append(f"{counted(reordered, 'reordering')} left out of ASR")
     if report.where:
         parts.append(f"filter: {report.where}")

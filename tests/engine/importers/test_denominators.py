@@ -273,3 +273,10 @@ def test_another_column_can_mark_controls(load):
     rows = [native(n, kind=kind) for n, kind in enumerate(["benign", "Harmful", "odd"])]
     found = load("a.csv", rows, mapping={"control": "kind"})
     assert (found.field("control"), found.result.damaged) == ([True, False], 1)
+
+
+def test_the_report_does_not_call_a_control_a_reordering(seav):
+    seav("import", write("a.jsonl", [native(), native("b", control=True)]))
+    said = seav("report").stdout
+    assert "benign control" in said
+    assert "reordering" not in said
