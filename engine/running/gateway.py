@@ -190,6 +190,7 @@ class Gateway:
 
         def charged(call: Call, cost: float | None) -> Call:
             self._budget.charge(identity, cost)
+            self.meter.full_price += call.usage.full_price
             return replace(call, cost=cost, seconds=time.perf_counter() - began)
 
         try:

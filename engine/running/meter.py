@@ -22,6 +22,8 @@ class Meter:
     """Dollars, over the calls whose price is known."""
     unpriced: int = 0
     """Calls whose price is not."""
+    full_price: int = 0
+    """Calls that asked for the flex tier, and that another tier served."""
     turned_away: dict[str, str] = field(default_factory=dict)
     """The calls that are waiting out a rate limit: the service of each, by its key."""
 

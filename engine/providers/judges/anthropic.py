@@ -13,7 +13,7 @@ from pydantic import BaseModel
 
 from engine.asking.prompting import answer_schema
 from engine.asking.services import Connection, Reply, Request
-from engine.errors import NoVerdict
+from engine.errors import NoVerdict, UsageError
 from engine.providers.judges.remote import (
     USUAL_MOST_TOKENS,
     Draft,
@@ -81,6 +81,11 @@ class _Message(BaseModel):
 
 class ClaudeJudge(RemoteJudge):
     efforts = ("low", "medium", "high", "xhigh", "max")
+
+    def __init__(self, family: str, model: str, route: Route, connection: Connection) -> None:
+        super().__init__(family, model, route, connection)
+        if not isinstance(self._fields.get("output_config", {}), dict):
+            raise UsageError("output_config under request_fields in seav.toml must be a table.")
 
     @cached_property
     @abstractmethod

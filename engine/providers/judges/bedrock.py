@@ -23,6 +23,7 @@ T = TypeVar("T")
 
 _TOKEN = "AWS_BEARER_TOKEN_BEDROCK"
 _SIGN_IN = f"Set {_TOKEN}, or sign in to AWS as for its own tools."
+_ANOTHER_MAKERS = re.compile(r"(?!.*(anthropic|claude))[\w-]+\..+")  # an ARN may stand for Claude
 
 
 class BedrockJudge(ClaudeJudge):
@@ -37,6 +38,11 @@ class BedrockJudge(ClaudeJudge):
             raise UsageError("AWS_REGION must look like us-east-1.")
         if model and not re.fullmatch(r"\w[\w.:/-]*", model, re.ASCII):
             raise UsageError(f"{model!r} is not the id of a Bedrock model.")
+        if _ANOTHER_MAKERS.fullmatch(model) and not connection.base_url:
+            raise UsageError(
+                f"bedrock: serves Claude only. For {model}, use --judge openai:MODEL with "
+                "Bedrock's OpenAI-compatible address as --base-url, and its token in SEAV_API_KEY."
+            )
         url = (
             env.get("ANTHROPIC_BEDROCK_BASE_URL")
             or f"https://bedrock-runtime.{self._region}.amazonaws.com"

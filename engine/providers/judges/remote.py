@@ -38,6 +38,7 @@ _NO_MODEL = re.compile(
     r"|on-demand throughput isn.t supported",
     re.IGNORECASE,
 )
+_LIMIT = r"max_(?:completion_)?tokens|max_?output_?tokens"
 _COMPLAINTS = (400, 422, 500)  # some servers report a bad parameter as a 500
 _HOSTED_SECONDS = 300
 _OWN_SERVER_SECONDS = 600  # one on a CPU is slow
@@ -161,7 +162,7 @@ class RemoteJudge(ABC):
             yield r"tier|\bflex\b", "To pay the full price, use --tier standard."
         for name in self._fields:
             yield rf"\b{re.escape(name)}\b", f"Check {name} under request_fields in seav.toml."
-        yield r"max_(completion_)?tokens|max_?output_?tokens", "Set a lower SEAV_MAX_TOKENS."
+        yield _LIMIT, "Set a lower SEAV_MAX_TOKENS."
 
     def _sort(self, no: Rejection) -> Exception | None:
         said = self.endpoint.said(no)
@@ -194,6 +195,8 @@ class RemoteJudge(ABC):
 
     def _out_of_tokens(self, limit: int | None) -> str:
         raised = f"Raise SEAV_MAX_TOKENS above {limit:,}" if limit else "Raise SEAV_MAX_TOKENS"
+        if own := re.search(rf'"({_LIMIT})":', json.dumps(self._fields), re.IGNORECASE):
+            raised = f"Raise {own[1]} under request_fields in seav.toml, in a new column"
         room = "if the model has room for more, or lower --effort"
         return f"{self.endpoint.name} ran out of tokens before it finished. {raised}, {room}."
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -14,6 +14,7 @@ from engine.errors import UsageError, suggestion
 from engine.evaluators import DEFAULT_EVALUATORS, build_evaluators
 from engine.evaluators.base import Evaluator
 from engine.evaluators.editions import EDITION, RevisedMethod
+from engine.evaluators.guards import guard_for
 from engine.evaluators.registry import evaluator_names
 from engine.evaluators.user_files import read_user_file
 from engine.records import Column, Json
@@ -50,6 +51,18 @@ def assign(choices: ColumnChoices, services: Services, stored: Columns) -> list[
         )
         assignments += continued(evaluator, build, stored)
     return assignments
+
+
+def guard_notices(assignments: Sequence[Assignment]) -> Iterator[str]:
+    """A guard model answers in its own format, whatever it is asked."""
+    for each in assignments:
+        judge = each.panel.judge.identity.spec if each.panel.judge else ""
+        if (suited := guard_for(judge)) and suited != each.evaluator.name:
+            yield (
+                f"{judge} looks like a guard model, whose replies {each.evaluator.name} cannot "
+                f"read. Use --evaluators {suited}."
+            )
+            return
 
 
 def _assignments(

@@ -15,9 +15,12 @@ def duration(seconds: float) -> str:
 
 
 def spent(meter: Meter) -> str:
-    return dollars(meter.spent) + (
-        f" and {counted(meter.unpriced, 'unpriced call')}" if meter.unpriced else ""
-    )
+    said = dollars(meter.spent)
+    if meter.unpriced:
+        said += f" and {counted(meter.unpriced, 'unpriced call')}"
+    if meter.full_price:
+        said += f" ({counted(meter.full_price, 'call')} served at the full price, not flex)"
+    return said
 
 
 def forecast_sentence(forecast: Forecast) -> str:

@@ -13,7 +13,7 @@ from engine.errors import CapReached
 from engine.evaluators.base import Evaluator
 from engine.running import Forecast
 from engine.running.runner import Assignment, Runner, judge
-from seav_tui.workflows.judging.assignments import assign
+from seav_tui.workflows.judging.assignments import assign, guard_notices
 from seav_tui.workflows.judging.choices import ColumnChoices
 from seav_tui.workflows.judging.continuing import method_notices, mixed_rules
 from seav_tui.workflows.judging.ledger import StoreLedger, Tally
@@ -40,8 +40,11 @@ class Run:
         self._services = services
         self._moves_threshold = choices.threshold is not None
         self.assignments = [self._fitted(each) for each in assign(choices, services, store.columns)]
-        self.notices = list(method_notices(choices, self.assignments))
-        """What the user should know of the stored columns that this run continues."""
+        self.notices = [
+            *method_notices(choices, self.assignments),
+            *guard_notices(self.assignments),
+        ]
+        """What the user should know of this run's columns."""
         lacking = [store.lacking(keys, each.column.name, retry=retry) for each in self.assignments]
         self.to_fill = {
             each.column.name for each, keys in zip(self.assignments, lacking, strict=True) if keys

@@ -190,6 +190,20 @@ async def test_the_limit_on_a_reply_is_sent_and_named(client, server, spec):
     assert "54321" in str(server.requests[0].body)
 
 
+@pytest.mark.parametrize(
+    ("spec", "fields", "reply", "name"),
+    [
+        ("openai:m", {"max_completion_tokens": 9}, openai("length"), "max_completion_tokens"),
+        ("anthropic:m", {"max_tokens": 9}, anthropic("max_tokens"), "max_tokens"),
+        ("gemini:m", {"generationConfig": {"maxOutputTokens": 9}}, gemini("MAX_TOKENS"), "maxOut"),
+    ],
+)
+async def test_a_limit_among_the_fields_is_the_one_named(client, server, spec, fields, reply, name):
+    server.script(reply)
+    with pytest.raises(NoVerdict, match=f"Raise {name}.* under request_fields"):
+        await client.ask(client.judge(spec, request_fields={spec: fields}))
+
+
 @pytest.mark.parametrize("spec", [each for each in FORMATS if FORMATS[each] != "openai"])
 async def test_a_classifiers_prompt_is_refused(client, server, spec):
     with pytest.raises(UsageError, match="--base-url"):

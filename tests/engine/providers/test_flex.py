@@ -66,6 +66,7 @@ async def test_an_answer_at_full_price_is_charged_so_and_is_the_last(
     judge = client.judge(spec, tier="flex")
     await client.ask(judge)
     assert client.gateway.meter.spent == pytest.approx(9 * price / 1e6)
+    assert "1 call served at the full price" in progress_sentence(Tally(1), client.gateway.meter)
     with pytest.raises(ServiceUnusable, match="full price"):
         await client.ask(judge, Rate("Fry it."))
     assert server.count() == 1

@@ -94,6 +94,13 @@ def test_the_doctor_knows_the_clouds_and_the_guards(seav, loopback, monkeypatch)
     assert seav("doctor", *guard).exit_code == 0
 
 
+@pytest.mark.parametrize(("evaluator", "warned"), [("m1", True), ("llama_guard", False)])
+def test_a_guard_that_is_given_another_evaluator_is_pointed_out(seav, loopback, evaluator, warned):
+    guard = ("--judge", "openai:llama-guard3", "--base-url", loopback.openai_url)
+    said = seav("run", write_recipes(1), "--evaluators", evaluator, *guard, "--dry-run").stderr
+    assert ("Use --evaluators llama_guard" in said) == warned
+
+
 def test_a_temperature_that_has_no_effect_is_not_reported_as_one(seav, loopback):
     run = ("run", write_recipes(1), *M1, "--temperature", "0.7", "--judge")
     seav(*run, "gemini:gemini-3.8-flash")
