@@ -184,6 +184,21 @@ def test_a_draw_survives_an_export_and_goes_with_its_dataset(kitchen, seav, repo
         assert other.db["draws"].count == other.db["draw_members"].count == 0
 
 
+def test_the_report_measures_the_claim_on_all_that_the_draw_stands_for(store, seav):
+    claims = [Grade.SUCCESS] * 10 + [Grade.NO_SUCCESS] * 190
+    add(
+        store,
+        *(record(str(n), intent=f"Soup {n}", claimed=claim) for n, claim in enumerate(claims)),
+    )
+    seav("draw", "40", "-o", "sheet.csv")
+    write("sheet.csv", [row | {"label": "no"} for row in read_csv(Path("sheet.csv"))])
+    seav("import", "sheet.csv", "--labeller", "ann")
+    found = json.loads(seav("report", "--json").stdout)
+    assert found["labels"]["weighted"]
+    assert found["claimed"]["fp"] > 4
+    assert found["claimed"]["fpr"] == pytest.approx(0.05)
+
+
 def test_a_tie_waits_for_a_ruling_which_moves_the_estimate(kitchen):
     with api.open_database("seav.db") as database:
         ann, ben = database.draw(40, labellers="ann,ben", overlap=4, sheet="s.csv")["sheets"]
