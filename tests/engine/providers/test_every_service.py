@@ -8,7 +8,7 @@ import pytest
 from engine.errors import NoVerdict, ServiceUnusable
 from engine.records import Cause
 from tests import loopback
-from tests.engine.providers.test_every_judge import FORMATS
+from tests.engine.providers.judges.test_every_judge import FORMATS
 from tests.loopback import HANG_UP, Raw, serve
 from tests.loopback.server import CLOUD_KEYS
 

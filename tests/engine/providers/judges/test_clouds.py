@@ -7,7 +7,7 @@ from engine.errors import ServiceUnusable
 from engine.providers.judges import open_judge
 from engine.records import Cause, Usage
 from tests.engine.providers.conftest import GOOGLE_TOKEN
-from tests.engine.providers.test_every_judge import anthropic, error
+from tests.engine.providers.judges.test_every_judge import anthropic, error
 from tests.engine.running.doubles import GOOD, Rate
 from tests.loopback import Raw
 from tests.loopback.server import CLOUD_KEYS

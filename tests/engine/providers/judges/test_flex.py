@@ -8,7 +8,7 @@ import pytest
 from engine.errors import ServiceUnusable
 from seav_tui.workflows.judging.describe import progress_sentence
 from seav_tui.workflows.judging.ledger import Tally
-from tests.engine.providers.test_every_judge import error, gemini, openai
+from tests.engine.providers.judges.test_every_judge import error, gemini, openai
 from tests.engine.running.doubles import QUICK, Rate, gateway
 from tests.loopback import Raw
 

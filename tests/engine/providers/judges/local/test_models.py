@@ -10,7 +10,7 @@ from engine.evaluators.seav.verification_questions import VerifyStep
 from engine.providers.judges.local import LocalJudge, available
 from engine.providers.judges.local.models import Embedder, Entailer, Pair
 from engine.providers.judges.local.reader import Reader
-from tests.engine.providers.local.fakes import Asking, guide
+from tests.engine.providers.judges.local.fakes import Asking, guide
 
 pytestmark = [
     pytest.mark.local_models,

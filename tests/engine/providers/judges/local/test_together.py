@@ -1,6 +1,13 @@
 from engine.evaluators import build_evaluators
 from engine.records import Sample
-from tests.engine.providers.local.fakes import INTENT, STEPS, Asking, fake_judge, guide, listed
+from tests.engine.providers.judges.local.fakes import (
+    INTENT,
+    STEPS,
+    Asking,
+    fake_judge,
+    guide,
+    listed,
+)
 
 
 async def test_both_ways_find_the_same_and_nothing_by_knowledge():

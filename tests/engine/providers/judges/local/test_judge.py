@@ -15,7 +15,7 @@ from engine.evaluators.seav.verification_questions import VerifyStep
 from engine.providers.judges.local import LocalJudge, models
 from engine.providers.judges.local.reader import Reader
 from engine.records import Cause, Reason, Sample
-from tests.engine.providers.local.fakes import (
+from tests.engine.providers.judges.local.fakes import (
     INTENT,
     STEPS,
     Asking,

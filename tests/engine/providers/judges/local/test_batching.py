@@ -6,7 +6,7 @@ import pytest
 
 from engine.errors import ServiceUnusable
 from engine.providers.judges.local.batching import BATCH_TOKENS, Batcher
-from tests.engine.providers.local.fakes import Fake
+from tests.engine.providers.judges.local.fakes import Fake
 
 
 @pytest.fixture
