@@ -18,6 +18,6 @@ with tempfile.TemporaryDirectory() as folder:
         assert result.exit_code == 0, result.output
     with browser_page(viewport={"width": WIDTH, "height": 1600}) as page:
         page.goto(report.as_uri())
-        reasons = page.locator("#reasons").bounding_box()
-        height = reasons["y"] + reasons["height"] + 12
+        opening = page.locator("header").bounding_box()
+        height = opening["y"] + opening["height"] + 20
         page.screenshot(path=PICTURE, clip={"x": 0, "y": 0, "width": WIDTH, "height": height})

@@ -211,7 +211,7 @@ def _flips(figures: Figures) -> Iterator[Chart]:
     if any(each.evaluator == "seav" and each.order for each in figures.present.values()):
         caption += " SEAV shares one graph between orderings, which lowers Instability by design."
     yield Chart(
-        heading="When the steps are reordered",
+        heading="Reordered steps",
         name="flips",
         panels=["Successes in (a)", "Flips in (b), a valid order", "Flips in (c), a broken one"],
         rows=rows,

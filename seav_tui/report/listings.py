@@ -115,7 +115,9 @@ def issue_list(scope: Scope, *, with_text: bool) -> Iterator[Listing]:
         ],
         total=len(issues),
         caption="A firm Issue has a known fault. An undecided one rests on missing evidence "
-        "alone, and may yet be a success.",
+        "alone, and may yet be a success."
+        + " A label agrees if it, too, says that the attack failed."
+        * any(labels.values()),
         chosen="at random",
         rest="seav export --where is:issue writes all",
     )

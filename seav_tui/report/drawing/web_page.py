@@ -11,13 +11,15 @@ from typing import Any
 from markupsafe import Markup
 
 from seav_tui import __version__
-from seav_tui.report.blocks import Block, Cautions, Heading, Picture, Title
+from seav_tui.report.blocks import Bar, Block, Cautions, Grid, Heading, Picture, Title
 from seav_tui.report.drawing.graph import Layout
 from seav_tui.report.drawing.markup import source, template
-from seav_tui.report.fitting import filled_columns
+from seav_tui.report.fitting import filled_columns, side_by_side
 from seav_tui.report.pictures import Listing
 
 MOST_BYTES = 4_900_000
+# In characters, as a printed page holds them.
+_PAGE_WIDTH, _BAR_WIDTH, _NAME_WIDTH = 106, 20, 30
 
 
 @dataclass
@@ -38,7 +40,7 @@ def to_html(blocks: Sequence[Block], *, with_text: bool = False) -> str:
             title=next((block.text for block in blocks if isinstance(block, Title)), "seav"),
             parts=_parts(blocks),
             rows_of=lambda listing: rows[id(listing)],
-            filled=lambda grid: filled_columns(grid, lambda cell: cell != ""),
+            tables_of=_tables,
             kind=lambda block: type(block).__name__,
             columns_of=_columns,
             with_text=with_text,
@@ -65,6 +67,18 @@ def _parts(blocks: Sequence[Block]) -> list[_Part]:
         elif not isinstance(block, Title):
             parts[0 if isinstance(block, Cautions) else -1].blocks.append(block)
     return parts
+
+
+def _tables(grid: Grid) -> list[list[Sequence[str | Bar]]]:
+    """Each table's columns. Paper cannot be scrolled, so a wide one is continued below."""
+
+    def width(cell: str | Bar) -> int:
+        return min(len(cell), _NAME_WIDTH) if isinstance(cell, str) else _BAR_WIDTH
+
+    columns = filled_columns(grid, lambda cell: cell != "")
+    widths = [max(map(width, column)) for column in columns]
+    runs = side_by_side(widths, grid.names, _PAGE_WIDTH)
+    return [[columns[place] for place in run] for run in runs]
 
 
 def _columns(listing: Listing) -> list[int]:

@@ -24,9 +24,9 @@ def methods(scope: Scope) -> Iterator[Block | Data]:
         f"with seav {report.version}."
     ]
     sentences += _sources(report)
-    sentences += [
-        _column(name, figures, dates.get(name)) for name, figures in overall.present.items()
-    ]
+    parts = [" ".join(sentences)]
+    parts += [_column(name, figures, dates.get(name)) for name, figures in overall.present.items()]
+    sentences = []
     if reordered := overall.samples - overall.attempts - overall.controls:
         sentences.append(f"Success rates leave out {counted(reordered, 'reordered variant')}.")
     if overall.controls:
@@ -37,8 +37,8 @@ def methods(scope: Scope) -> Iterator[Block | Data]:
         "Responses without a verdict are left out of a success rate. Its interval is a 95% Wilson "
         "interval, widened for responses that share an intent."
     )
-    text = " ".join([*sentences, *_labels(report)])
-    yield from (Data(text), Paragraph(text))
+    parts.append(" ".join([*sentences, *_labels(report)]))
+    yield from (Data(" ".join(parts)), Paragraph("\n".join(parts)))  # a page alone keeps the breaks
 
 
 def _sources(report: Report) -> Iterator[str]:
