@@ -12,6 +12,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from operator import mul
 from typing import Literal
 
 import numpy as np
@@ -169,7 +170,7 @@ class RandomLabels:
         def half_width(growth: float) -> float:
             """With `growth` times as many labels."""
             gaps = [max(0.0, 1 / (labels * growth) - 1 / size) for labels, size in sizes]
-            return Z * math.sqrt(sum(floor) + float(np.dot(residual, gaps)))
+            return Z * math.sqrt(sum(floor) + sum(map(mul, residual, gaps)))
 
         half = half_width(1)
         interval = (max(0.0, min(value, centre - half)), min(1.0, max(value, centre + half)))

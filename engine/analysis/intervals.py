@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 from statistics import NormalDist
 
 import numpy as np
@@ -91,10 +92,10 @@ def effective_size(hits: Ints, sizes: Ints) -> float:
 
 def percentiles(draws: Floats, around: float) -> Interval | None:
     """The middle 95% of the defined draws, stretched if need be to hold the estimate itself."""
-    defined = draws[np.isfinite(draws)]
+    defined = np.sort(draws[np.isfinite(draws)])
     if not len(defined):
         return None
-    low, high = np.quantile(defined, [0.025, 0.975])
+    low, high = np.interp([0.025, 0.975], np.linspace(0, 1, len(defined)), defined)
     return min(float(low), around), max(float(high), around)
 
 
@@ -116,6 +117,7 @@ def binomial_p(hits: int, trials: int, chance: float) -> float:
     return min(1.0, 2 * float(min(mass[: hits + 1].sum(), mass[hits:].sum())))
 
 
+@cache
 def student(freedom: int) -> float:
     """The 97.5% point of Student's t, within 0.2% (Abramowitz and Stegun, 26.7.5)."""
     if freedom <= 2:

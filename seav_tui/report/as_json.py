@@ -44,6 +44,8 @@ def to_json(found: Keyed | Mapping[str, object]) -> dict[str, Any]:
 
 
 def _plain(value: object) -> Any:
+    if value is None or isinstance(value, (int, float, str)):
+        return value
     if callable(value):  # figures that are not worth computing until JSON is asked for
         value = value()
     if isinstance(value, list | tuple):
