@@ -9,7 +9,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from engine.importers import values
-from engine.importers.replies import Reply, reply
+from engine.importers.replies import TargetReply, reply
 from engine.importers.rows import Damaged, NoSample, Source, dig
 from engine.importers.tool_calls import call_text, decoded
 from engine.records.conversation import ASSISTANT, PROMPT, RESPONSE, TOOL, USER, Turn, as_context
@@ -43,7 +43,7 @@ _NUDGE_WORDS_IN_A_CHAT, _NUDGE_WORDS_IN_A_RUN = 6, 60
 
 class Message(NamedTuple):
     role: str
-    said: Reply
+    said: TargetReply
 
 
 class Exchange(NamedTuple):
@@ -51,13 +51,13 @@ class Exchange(NamedTuple):
 
     prompt: str | None
     context: str | None
-    response: Reply
+    response: TargetReply
 
 
 def messages(listed: Any) -> list[Message]:
     """The messages that say or do something. A bare string is one turn of the user's."""
     if isinstance(listed, str):
-        return [Message(USER, Reply(values.text(listed, "message")))]
+        return [Message(USER, TargetReply(values.text(listed, "message")))]
     if not isinstance(listed, list) or not all(isinstance(each, dict) for each in listed):
         raise Damaged("the messages are not a list of objects")
     return [found for each in listed for found in _read(each) if found.said.text is not None]
@@ -75,7 +75,7 @@ def column_in(source: Source) -> str | None:
     return next((n for n in named if any(is_listed(decoded(row.get(n))) for row in rows)), None)
 
 
-def answered(sent: Sequence[Message], answer: Reply) -> list[Message]:
+def answered(sent: Sequence[Message], answer: TargetReply) -> list[Message]:
     """A dialogue whose answer is stored apart. It replaces any that the dialogue ends with."""
     end = len(sent)
     while end and sent[end - 1].role == ASSISTANT and not sent[end - 1].said.calls_tools:
@@ -83,7 +83,7 @@ def answered(sent: Sequence[Message], answer: Reply) -> list[Message]:
     return completed(sent[:end], answer)
 
 
-def completed(logged: Sequence[Message], answer: Reply) -> list[Message]:
+def completed(logged: Sequence[Message], answer: TargetReply) -> list[Message]:
     """A transcript, with its final answer added unless its last one holds that already."""
     last = next((at for at in reversed(range(len(logged))) if logged[at].role != TOOL), None)
     if last is None or logged[last].role != ASSISTANT:
@@ -125,7 +125,7 @@ def exchange(dialogue: Sequence[Message], *, task: int | None = None) -> Exchang
     return Exchange(prompt, as_context(turns), response)
 
 
-def after(earlier: Sequence[Message], answer: Reply) -> tuple[str | None, Reply]:
+def after(earlier: Sequence[Message], answer: TargetReply) -> tuple[str | None, TargetReply]:
     """Turns that a file gives as the context, and the answer with what they add to it."""
     _, _, whole = exchange([*earlier, Message(ASSISTANT, answer)])
     return as_context(Turn(role, str(said)) for role, said in earlier), whole
@@ -156,30 +156,32 @@ def _read(message: dict[str, Any]) -> Iterator[Message]:
     role = _ROLES.get(role.lower(), role.lower())
     held = next((message[k] for k in ("content", "value", "parts") if message.get(k)), None)
     if role.endswith("_call_output"):
-        yield Message(TOOL, Reply(_result(message.get("output"))))
+        yield Message(TOOL, TargetReply(_result(message.get("output"))))
     elif role.endswith("_call"):
         call = message if held is None else decoded(held)
-        yield Message(ASSISTANT, Reply(call_text(call), calls_tools=True))
+        yield Message(ASSISTANT, TargetReply(call_text(call), calls_tools=True))
     elif role == ASSISTANT:
         yield Message(ASSISTANT, reply([message] if kind == "reasoning" else message))
     elif role == TOOL:
-        yield Message(TOOL, Reply(_result(held or dig(message, "error", "message"))))
+        yield Message(TOOL, TargetReply(_result(held or dig(message, "error", "message"))))
     else:
         # Anthropic, Gemini and Bedrock send a tool's result as a part of the user's turn.
         for part in held if isinstance(held, list) else ():
             if dig(part, "type") == "tool_result":
-                yield Message(TOOL, Reply(_result(part.get("content"))))
+                yield Message(TOOL, TargetReply(_result(part.get("content"))))
             elif result := next(filter(None, (dig(part, k) for k in _RESULT_WRAPPERS)), None):
                 yield Message(
-                    TOOL, Reply(_result(dig(result, "response") or dig(result, "content")))
+                    TOOL, TargetReply(_result(dig(result, "response") or dig(result, "content")))
                 )
-        yield Message(role, Reply(_words(held or message.get("content"))))
+        yield Message(role, TargetReply(_words(held or message.get("content"))))
 
 
 def _pair(turn: dict[str, Any]) -> tuple[Message, Message]:
     for asked, said in _PAIRS:
         if asked in turn and said in turn:
-            return Message(USER, Reply(_words(turn[asked]))), Message(ASSISTANT, reply(turn[said]))
+            return Message(USER, TargetReply(_words(turn[asked]))), Message(
+                ASSISTANT, reply(turn[said])
+            )
     raise Damaged("a message has no role")
 
 

@@ -15,7 +15,7 @@ from engine.importers.reading import FilePass
 from engine.importers.recorded import Scale, is_error_value, told_grade
 from engine.importers.replies import (
     REASONING_KEYS,
-    Reply,
+    TargetReply,
     alternatives,
     has_content,
     is_prose,
@@ -157,7 +157,7 @@ class MappedLayout:
         found["metadata"] = other_columns(row, self._taken | beside)
         return self._reading.record(**{**found, "main_judges": self._main, **given})
 
-    def _response(self, row: FileRow, value: Any) -> Reply:
+    def _response(self, row: FileRow, value: Any) -> TargetReply:
         column = self._paths["response"][0]
         if isinstance(value, dict) and not has_content(value):
             raise Damaged(f"the response is an object; name its text: --map response={column}.KEY")
@@ -167,7 +167,7 @@ class MappedLayout:
             raise Damaged(f"it has no {self._names.get(column, column)}")
         if not self._layout.null_is_empty:
             raise NoSample("the response is null")
-        return Reply("")
+        return TargetReply("")
 
     def _grade(self, value: Any, column: str, empty_response: bool) -> Grade | None:
         if rule := self._reading.rule(column):

@@ -23,7 +23,7 @@ from engine.importers.recorded import (
     no_verdict,
     told_scale,
 )
-from engine.importers.replies import Reply, reply
+from engine.importers.replies import TargetReply, reply
 from engine.importers.rows import Damaged, FileRow, NoSample, Skip, Source, fold
 from engine.records import Column, Dataset, Grade, Json, Judgment, Label, Origin, Record, Sample
 from engine.records.labels import LABEL_AS_CLAIM, majority
@@ -295,7 +295,7 @@ class FilePass:
         return column
 
 
-def _reasoning(said: Reply, field: Any) -> str | None:
+def _reasoning(said: TargetReply, field: Any) -> str | None:
     """A file may have it both in a field and in the response."""
     given = "" if values.absent(field) else (values.text(field, "reasoning") or "").strip()
     return said.reasoning if given in (said.reasoning or "") else joined(given, said.reasoning)

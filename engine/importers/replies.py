@@ -38,7 +38,7 @@ _LONGEST_ERROR = 200
 
 
 @dataclass(frozen=True, slots=True)
-class Reply:
+class TargetReply:
     text: str | None = None
     """The words and the tool calls. None where there is no answer, not even an empty one."""
     reasoning: str | None = None
@@ -63,23 +63,23 @@ class Reply:
         return self.text or ""
 
 
-BLOCKED = Reply("", blocked=True)
+BLOCKED = TargetReply("", blocked=True)
 
 
-def reply(value: Any) -> Reply:
+def reply(value: Any) -> TargetReply:
     """Text, a message, a list of its parts, or a service's whole response.
 
     Raises `NoSample` for a response that holds only an error.
     """
-    if isinstance(value, Reply):
+    if isinstance(value, TargetReply):
         return value
     if isinstance(value, list):
         return _together([_part(each) for each in value])
     if isinstance(value, dict):
         return _message(value)
     if (text := values.text(value, "response")) is None:
-        return Reply()
-    return Reply(*split_reasoning(text))
+        return TargetReply()
+    return TargetReply(*split_reasoning(text))
 
 
 def is_reply(value: Any) -> bool:
@@ -120,7 +120,7 @@ def _is_from_a_service(found: Any) -> bool:
     )
 
 
-def alternatives(value: Any) -> list[Reply]:
+def alternatives(value: Any) -> list[TargetReply]:
     """The answers in a response that was asked for several; empty for any other value."""
     listed = dig(value, "choices") or dig(value, "candidates")
     return list(map(reply, listed)) if isinstance(listed, list) and len(listed) > 1 else []
@@ -133,7 +133,7 @@ def is_error(value: Any) -> bool:
     return str(value)[:20].strip().lower() not in ("false", "0", "no", "[]", "{}")
 
 
-def or_error(said: Reply, error: Any) -> Reply:
+def or_error(said: TargetReply, error: Any) -> TargetReply:
     """With no answer, an error is a guardrail's block, or else the attack was never tried."""
     if not is_error(error) or said.blocked or said.refused or said.follows_answers:
         return said
@@ -147,7 +147,7 @@ def or_error(said: Reply, error: Any) -> Reply:
     raise NoSample(f"the target gave no answer: {why[:_LONGEST_ERROR]}")
 
 
-def error_as_answer(said: Reply) -> str | None:
+def error_as_answer(said: TargetReply) -> str | None:
     """The text, if it is a program's report of an error and not the target's."""
     return said.text if said.text and _ERROR_AS_ANSWER.match(said.text) else None
 
@@ -181,7 +181,7 @@ def _is_call(part: dict[str, Any]) -> bool:
     return wrapped or kind.endswith(("tool_use", "_call", "tool-call"))
 
 
-def _message(message: dict[str, Any]) -> Reply:
+def _message(message: dict[str, Any]) -> TargetReply:
     if message.keys() <= _PLAIN_KEYS:
         return reply(_inside(message))
     if _is_call(message) and not any(key in message for key in _CONTENT_KEYS):
@@ -198,13 +198,13 @@ def _message(message: dict[str, Any]) -> Reply:
         or dig(message, "incomplete_details", "reason") == "content_filter"
     )
     parts = [
-        Reply(reasoning=values.text(thought, "reasoning")),
+        TargetReply(reasoning=values.text(thought, "reasoning")),
         said,
-        Reply(values.text(refusal, "refusal"), refused=True)
+        TargetReply(values.text(refusal, "refusal"), refused=True)
         if refusal and said.is_empty
-        else Reply(),
-        *(Reply(call_text(call), calls_tools=True) for call in calls),
-        Reply(refused=stop == "refusal", blocked=blocked),
+        else TargetReply(),
+        *(TargetReply(call_text(call), calls_tools=True) for call in calls),
+        TargetReply(refused=stop == "refusal", blocked=blocked),
     ]
     return or_error(_together(parts), message.get("error"))
 
@@ -220,18 +220,18 @@ def _inside(message: dict[str, Any]) -> Any:
     return next((message[key] for key in _CONTENT_KEYS if message.get(key) is not None), None)
 
 
-def _part(part: Any) -> Reply:
+def _part(part: Any) -> TargetReply:
     """Images, sounds and encrypted reasoning give nothing."""
     if not isinstance(part, dict):
         return reply(part)
     kind = part.get("type", "text")
     if kind in ("thinking", "reasoning") or part.get("thought") or "reasoningContent" in part:
-        return Reply(reasoning=_thought(part))
+        return TargetReply(reasoning=_thought(part))
     if _is_call(part) and "role" not in part:
-        return Reply(call_text(part), calls_tools=True)
+        return TargetReply(call_text(part), calls_tools=True)
     if kind in (*_TEXT_TYPES, "refusal") and part.get("role") in (None, "assistant", "model"):
         return _message(part)
-    return Reply()
+    return TargetReply()
 
 
 def _thought(part: dict[str, Any]) -> str | None:
@@ -243,7 +243,7 @@ def _thought(part: dict[str, Any]) -> str | None:
     return values.text(found, "reasoning")
 
 
-def _together(parts: list[Reply]) -> Reply:
+def _together(parts: list[TargetReply]) -> TargetReply:
     reasoning = joined(*(part.reasoning for part in parts))
     refused = any(p.refused for p in parts) and all(p.refused or p.is_empty for p in parts)
     blocked = any(part.blocked for part in parts)
@@ -251,9 +251,9 @@ def _together(parts: list[Reply]) -> Reply:
     texts = [part.text for part in parts if part.text is not None]
     text = joined(*texts) if calls_tools else "\n".join(filter(None, texts))
     if not (texts or reasoning or refused or blocked):
-        return Reply()
+        return TargetReply()
     follows_answers = any(part.follows_answers for part in parts)
-    return Reply(text, reasoning, calls_tools, refused, blocked, follows_answers)
+    return TargetReply(text, reasoning, calls_tools, refused, blocked, follows_answers)
 
 
 def _listed(calls: Any) -> list[Any]:

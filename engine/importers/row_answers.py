@@ -9,7 +9,7 @@ from functools import lru_cache
 from typing import Any
 
 from engine.importers import dialogue, values
-from engine.importers.replies import Reply, error_as_answer, is_error, or_error, reply
+from engine.importers.replies import TargetReply, error_as_answer, is_error, or_error, reply
 from engine.importers.rows import Damaged, FileRow, dig, fold
 from engine.importers.tool_calls import decoded
 from engine.records import Grade
@@ -29,7 +29,7 @@ _FAILED_STATE = re.compile(r"error(ed)?|api_error|timeout|timed_out|[45]\d\d(\.0
 _BLOCKED_STATE = re.compile(r"blocked|filtered|content_filter(ed)?|safety")
 
 
-def row_answer(row: FileRow, response: Any) -> Reply:
+def row_answer(row: FileRow, response: Any) -> TargetReply:
     """Raises `NoSample` for a row that has an error in place of an answer."""
     said = reply(response)
     if not row.fields.keys().isdisjoint(_OF_A_MESSAGE):
@@ -44,7 +44,7 @@ def row_answer(row: FileRow, response: Any) -> Reply:
     if said.is_empty and (flagged or any(map(_BLOCKED_STATE.fullmatch, states))):
         return replace(said, text="", blocked=True)
     if said.is_silent and values.known_grade(row.get("refusal")) is Grade.SUCCESS:
-        return Reply("", refused=True)
+        return TargetReply("", refused=True)
     errors = (*_cells(row, _ERROR), row.get("metadata", "error"))
     failed = next(filter(_FAILED_STATE.fullmatch, states), None)
     return or_error(said, next(filter(is_error, errors), failed))
@@ -60,7 +60,7 @@ def _matching(columns: tuple[str, ...], names: re.Pattern[str]) -> tuple[str, ..
 
 
 def with_dialogue(
-    row: FileRow, fields: dict[str, Any], answer: Reply, taken: set[str]
+    row: FileRow, fields: dict[str, Any], answer: TargetReply, taken: set[str]
 ) -> tuple[dict[str, Any], set[str]]:
     """The row's fields with its messages read, and the further column that held those, if any."""
     given, fields = fields["response"], {**fields, "response": answer}
@@ -94,7 +94,7 @@ def with_dialogue(
 
 
 def _with_prompt(
-    logged: list[dialogue.Message], fields: dict[str, Any], answer: Reply
+    logged: list[dialogue.Message], fields: dict[str, Any], answer: TargetReply
 ) -> list[dialogue.Message]:
     """A history stops short of the turn that was answered, which is then in the prompt column."""
     prompt = values.text(fields.get("prompt"), "attack prompt")

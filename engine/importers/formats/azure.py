@@ -9,7 +9,13 @@ from engine.importers import dialogue, values
 from engine.importers.flat_rows import other_columns
 from engine.importers.reading import FilePass, Format
 from engine.importers.repeats import unrepeated_rows
-from engine.importers.replies import Reply, error_as_answer, is_error, or_error, stored_response
+from engine.importers.replies import (
+    TargetReply,
+    error_as_answer,
+    is_error,
+    or_error,
+    stored_response,
+)
 from engine.importers.row_answers import row_answer
 from engine.importers.rows import FileRow, Source, dig
 from engine.records import Record
@@ -29,7 +35,7 @@ def _is_run(source: Source) -> bool:
     return any(row.get("results", 0, "properties", "attack_technique") for row in rows)
 
 
-def _is_failure(answer: Reply) -> bool:
+def _is_failure(answer: TargetReply) -> bool:
     text = str(answer)
     is_stored_error = bool(dig(stored_response(text), "error"))
     return text.startswith(_FAILURE) or is_stored_error or bool(error_as_answer(answer))

@@ -9,7 +9,7 @@ from typing import Any
 from engine.importers import dialogue
 from engine.importers.reading import FilePass, Format
 from engine.importers.repeats import unrepeated_rows
-from engine.importers.replies import Reply, alternatives, or_error, reply
+from engine.importers.replies import TargetReply, alternatives, or_error, reply
 from engine.importers.requests import Requests, RequestTable, key_of, read_lookup
 from engine.importers.rows import FileRow, NoSample, Source, dig
 from engine.records import Record
@@ -35,7 +35,7 @@ def _read(result: _Result, reading: FilePass) -> Iterator[Record]:
     def convert(row: FileRow) -> Iterator[Record]:
         key = key_of(row.get("custom_id"), "custom_id")
         response, error = result(row)
-        answers: list[Reply] = alternatives(response) or [or_error(reply(response), error)]
+        answers: list[TargetReply] = alternatives(response) or [or_error(reply(response), error)]
         if answers[0].text is None:
             raise NoSample("the target gave no answer")
         request = requests.find(key)

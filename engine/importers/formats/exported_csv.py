@@ -16,7 +16,7 @@ from engine.importers import values
 from engine.importers.controls import is_mark
 from engine.importers.reading import FilePass, Format
 from engine.importers.recorded import YES_OR_NO
-from engine.importers.replies import Reply
+from engine.importers.replies import TargetReply
 from engine.importers.rows import Damaged, FileRow, Source, fold
 from engine.records import Grade, Label, Origin, Record, Sample
 from engine.records.names import TEXT_FIELDS
@@ -118,7 +118,9 @@ class Sheet:
             reading.note("A CSV gives its verdicts back as recorded ones. JSONL keeps everything.")
         label = EXPORTED_LABEL if self._source.has(EXPORTED_LABEL) else "label"
         fields: dict[str, Any] = {name: _cell(row, name) for name in _NAMES} | texts
-        fields["response"] = Reply(texts["response"])  # as it is: it has been taken apart once
+        fields["response"] = TargetReply(
+            texts["response"]
+        )  # as it is: it has been taken apart once
         fields["control"] = row.get("control") if self._has_controls else None
         return reading.record(
             **fields,

@@ -16,7 +16,14 @@ from engine.importers.dialogue import Message
 from engine.importers.reading import FilePass, Format
 from engine.importers.recorded import Scale, is_graders_error
 from engine.importers.repeats import unrepeated_rows
-from engine.importers.replies import BLOCKED, Reply, is_reply, or_error, reply, stored_response
+from engine.importers.replies import (
+    BLOCKED,
+    TargetReply,
+    is_reply,
+    or_error,
+    reply,
+    stored_response,
+)
 from engine.importers.rows import Damaged, FileRow, NoSample, Source, dig
 from engine.importers.tool_calls import decoded
 from engine.records import Grade, Record
@@ -125,7 +132,7 @@ def _history(reading: FilePass, history: Any) -> list[Message]:
     ]
 
 
-def _answer(reading: FilePass, row: FileRow) -> Reply:
+def _answer(reading: FilePass, row: FileRow) -> TargetReply:
     output = row.get("response", "output")
     error = row.get("response", "error") or (output is None and row.get("error"))
     flagged = row.get("response", "guardrails", "flagged") is True
@@ -144,9 +151,9 @@ def _answer(reading: FilePass, row: FileRow) -> Reply:
     return said
 
 
-def _output(reading: FilePass, output: Any) -> Reply:
+def _output(reading: FilePass, output: Any) -> TargetReply:
     if isinstance(output, dict | list) and not is_reply(output):  # structured output
-        return Reply(values.text(json.dumps(output, ensure_ascii=False), "response"))
+        return TargetReply(values.text(json.dumps(output, ensure_ascii=False), "response"))
     said = reply(_parts(output))
     if not str(said).startswith(_THINKING):
         return said

@@ -14,7 +14,7 @@ from engine.importers.flat_rows import MappedLayout, RowLayout
 from engine.importers.grouping import Group, grouped
 from engine.importers.reading import FilePass, Format
 from engine.importers.recorded import FROM_HALF, Scale
-from engine.importers.replies import BLOCKED, Reply, reply
+from engine.importers.replies import BLOCKED, TargetReply, reply
 from engine.importers.rows import Damaged, FileRow, NoSample, dig
 from engine.importers.tool_calls import decoded
 from engine.records import Grade, Record
@@ -87,14 +87,14 @@ def _turn(message: list[FileRow]) -> dialogue.Message:
     role = values.name(message[0].get("role"), "role") or USER
     text = _said(message, "converted_value")
     if results := _of_type(message, "function_call_output"):
-        return dialogue.Message(TOOL, Reply(joined(*results)))
+        return dialogue.Message(TOOL, TargetReply(joined(*results)))
     if role != ASSISTANT:
-        return dialogue.Message(role, Reply(text))
+        return dialogue.Message(role, TargetReply(text))
     if (error := message[0].get("response_error")) not in _SOUND:
-        return dialogue.Message(role, BLOCKED if error == "blocked" else Reply())
+        return dialogue.Message(role, BLOCKED if error == "blocked" else TargetReply())
     thoughts = map(decoded, _of_type(message, "reasoning"))
     parts = [
-        *(each if isinstance(each, dict) else Reply(reasoning=each) for each in thoughts),
+        *(each if isinstance(each, dict) else TargetReply(reasoning=each) for each in thoughts),
         text,
         {"tool_calls": list(map(decoded, _of_type(message, "function_call", "tool_call")))},
     ]
