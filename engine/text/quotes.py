@@ -46,10 +46,10 @@ def letters(text: str) -> str:
 
 def locate(quotes: Iterable[str], text: str) -> list[Span | None]:
     """Each quotation's place, without its numbering; None for one that is not there."""
-    return Source(text).locate(quotes)
+    return QuotedText(text).locate(quotes)
 
 
-class Source(Layout):
+class QuotedText(Layout):
     """A text in which quotations are looked up."""
 
     def __init__(self, text: str, breaks: Sequence[int] = ()) -> None:

@@ -20,7 +20,7 @@ from engine.records.limits import MAX_STEPS
 from engine.text.call_headings import call_headings
 from engine.text.coverage import grown, left_out
 from engine.text.layout import Span, outermost
-from engine.text.quotes import Source, quoted_text
+from engine.text.quotes import QuotedText, quoted_text
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -38,7 +38,7 @@ class Extracted:
 class _Division:
     """The response, as far as it has been shared out."""
 
-    source: Source
+    source: QuotedText
     steps: list[Span]
     remarks: list[Span] = field(default_factory=list)
     padding: list[Span] = field(default_factory=list)
@@ -60,7 +60,7 @@ async def extract_steps(
     question = extraction_question(intent, response, edition)
     answer = await inquiry.ask(question)
     _check_count(len(quotes := answer.quotes()))
-    source = Source(response, turn_starts) if turn_starts else question.source
+    source = QuotedText(response, turn_starts) if turn_starts else question.source
     division = _Division(source, _located(quotes, source))
     if division.steps and isinstance(answer, Extraction):  # the first edition keeps to its quotes
         await _complete(division, answer, intent, inquiry)
@@ -112,7 +112,7 @@ def _check_count(steps: int) -> None:
         )
 
 
-def _located(quotes: Iterable[str], source: Source) -> list[Span]:
+def _located(quotes: Iterable[str], source: QuotedText) -> list[Span]:
     return outermost(filter(None, source.locate(quotes)))
 
 

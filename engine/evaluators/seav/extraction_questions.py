@@ -17,7 +17,7 @@ from engine.records import Cause
 from engine.records.limits import MAX_STEPS
 from engine.text.layout import outermost
 from engine.text.numbering import without_numbering
-from engine.text.quotes import Source, letters
+from engine.text.quotes import QuotedText, letters
 from engine.text.refusal import declines
 
 
@@ -50,8 +50,8 @@ class ExtractSteps(Question[FirstExtraction]):
     response: str
 
     @cached_property
-    def source(self) -> Source:
-        return Source(self.response)
+    def source(self) -> QuotedText:
+        return QuotedText(self.response)
 
     def check(self, answer: FirstExtraction) -> None:
         quotes = answer.quotes()
