@@ -14,7 +14,7 @@ from seav_tui import __version__
 from seav_tui.report.blocks import Heading
 from seav_tui.report.cautions import RANKED_FIELDS, cautions, selection
 from seav_tui.report.charts import further_charts
-from seav_tui.report.document import Data, Group, Report, Scope, Section, Source
+from seav_tui.report.document import Data, DatasetFigures, Group, Report, Scope, Section
 from seav_tui.report.figures import Figures, LabelRules
 from seav_tui.report.listings import issue_list
 from seav_tui.report.sections import SECTIONS
@@ -64,7 +64,7 @@ def build_report(
             sections=[name for name in chosen if name in SECTIONS],
             auditor=table.auditor,
             datasets={
-                name: Source(
+                name: DatasetFigures(
                     sizes[name],
                     d.format,
                     d.claim_source,

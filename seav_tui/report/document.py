@@ -17,7 +17,7 @@ from store import Store
 
 
 @dataclass
-class Source(Keyed):
+class DatasetFigures(Keyed):
     """A dataset, as far as the report is about it."""
 
     samples: int
@@ -55,7 +55,7 @@ class Report(Keyed):
     all_negative: bool
     sections: list[str]
     auditor: str | None
-    datasets: dict[str, Source]
+    datasets: dict[str, DatasetFigures]
     overall: Figures
     by: str | None
     groups: list[Group]
