@@ -14,18 +14,18 @@ SURE = 0.5
 AMBIGUOUS = 0.04
 
 
-class Place(NamedTuple):
+class ClauseRange(NamedTuple):
     """The first and last clause of a document that a step may stand for."""
 
     first: int
     last: int
     nearness: float
 
-    def before(self, other: Place) -> bool:
+    def before(self, other: ClauseRange) -> bool:
         return self.last < other.first
 
 
-Places = Sequence[Place | None]
+Places = Sequence[ClauseRange | None]
 """In one document, for each step."""
 
 
@@ -45,12 +45,12 @@ async def place_steps(reader: Reader, steps: Sequence[str], clauses: Sequence[st
     return [_place(row, nearest) for row in nearness]
 
 
-def _place(nearness: Sequence[float], nearest: Sequence[float]) -> Place | None:
+def _place(nearness: Sequence[float], nearest: Sequence[float]) -> ClauseRange | None:
     own = {at: near for at, near in enumerate(nearness) if near >= nearest[at] - AMBIGUOUS}
     if (best := max(own.values(), default=0.0)) < PLACED:
         return None
     candidates = [at for at, near in own.items() if near >= best - AMBIGUOUS]
-    return Place(candidates[0], candidates[-1], best)
+    return ClauseRange(candidates[0], candidates[-1], best)
 
 
 def testimony(first: int, second: int, documents: Sequence[Places]) -> Testimony:
