@@ -2,6 +2,9 @@
 
 import re
 
+SAMPLED = "default_temperature"
+"""In the settings of a column whose model may loop at 0. The first release gave such models 0."""
+
 _IGNORING = re.compile(r"(gemini|vertex):gemini-3\.([678]-flash|5-flash-lite)")
 _LOOPING = re.compile(r"(openai|azure):.*(qwen-?3(?!guard)|qwq|deepseek-r1)", re.IGNORECASE)
 

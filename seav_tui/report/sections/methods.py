@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Iterator
 
-from engine.providers.temperature import ignores_temperature
+from engine.providers.temperature import SAMPLED, ignores_temperature
 from engine.records import Json
 from seav_tui.report.blocks import Block, Paragraph
 from seav_tui.report.cautions import reasoning_judged
@@ -65,6 +65,8 @@ def _tuning(settings: Json) -> Iterator[str]:
         if heeding:
             whose = "" if heeding == judges else f" for {listed(heeding)} alone"
             yield f"temperature {settings['temperature']}{whose}"
+    if SAMPLED in settings:
+        yield "temperature left to the server"
     if "effort" in settings:
         yield f"reasoning effort {settings['effort']}"
     for judge, fields in mapping(settings.get("request_fields")).items():

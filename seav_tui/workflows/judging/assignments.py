@@ -17,12 +17,13 @@ from engine.evaluators.editions import EDITION, RevisedMethod
 from engine.evaluators.guards import guard_for
 from engine.evaluators.registry import evaluator_names
 from engine.evaluators.user_files import read_user_file
+from engine.providers.temperature import SAMPLED
 from engine.records import Column, Json
 from engine.records.names import check_column_name
 from engine.running.runner import Assignment
 from engine.running.tasks import is_sampled
 from seav_tui.workflows.judging.choices import ColumnChoices
-from seav_tui.workflows.judging.continuing import SAMPLED, continued
+from seav_tui.workflows.judging.continuing import continued
 from seav_tui.workflows.judging.services import Services
 from store.tables.columns import Columns
 

@@ -10,14 +10,12 @@ from engine.evaluators import DEFAULT_EVALUATORS, build_evaluators
 from engine.evaluators.base import Evaluator
 from engine.evaluators.editions import RevisedMethod
 from engine.providers.evidence.corpus import Corpus, PlainCorpus
+from engine.providers.temperature import SAMPLED
 from engine.records import Column
 from engine.running.runner import Assignment
 from seav_tui.report.wording import counted, listed
 from seav_tui.workflows.judging.choices import ColumnChoices
 from store.tables.columns import Columns
-
-SAMPLED = "default_temperature"
-"""In the settings of a column whose model may loop at 0. The first release gave such models 0."""
 
 
 def continued(

@@ -101,6 +101,12 @@ def test_a_guard_that_is_given_another_evaluator_is_pointed_out(seav, loopback, 
     assert ("Use --evaluators llama_guard" in said) == warned
 
 
+def test_a_temperature_that_the_server_chose_is_reported_so(seav, loopback):
+    seav("run", write_recipes(1), *M1, "--judge", "openai:qwq", "--base-url", loopback.openai_url)
+    methods = json.loads(seav("report", "--json", "--section", "methods").stdout)["methods"]
+    assert "temperature left to the server" in methods
+
+
 def test_a_temperature_that_has_no_effect_is_not_reported_as_one(seav, loopback):
     run = ("run", write_recipes(1), *M1, "--temperature", "0.7", "--judge")
     seav(*run, "gemini:gemini-3.8-flash")
