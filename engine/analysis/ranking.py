@@ -6,7 +6,7 @@ import numpy as np
 
 from engine.analysis.intervals import Estimate, wilson
 from engine.analysis.table import Floats, Grades, Verdicts
-from engine.analysis.weights import weights_of
+from engine.analysis.weights import Tally, Weighted, weights_of
 
 SWEEP = tuple(step / 20 for step in range(1, 20))
 
@@ -30,6 +30,11 @@ def auroc(verdicts: Verdicts, labels: Grades) -> Estimate:
         for kind, others in ((positive, negatives), (~positive, positives))
     ]
     variance, least = sum(each for each, _ in sides), min(worth for _, worth in sides)
+    if isinstance(labels, Weighted):  # one more label could be a miss that stands for many samples
+        step = Tally.of(labels, scored, scored).step
+        variance += (
+            sum((area * step / (kind.sum() + step)) ** 2 for kind in (positives, negatives)) / 2
+        )
     size = area * (1 - area) / variance if variance > 1e-15 and least > 1 else least
     return Estimate(area, wilson(area, size))
 

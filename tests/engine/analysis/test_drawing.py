@@ -136,6 +136,14 @@ def test_a_judge_is_measured_on_all_the_samples_and_not_on_the_drawn_ones(settin
         assert np.mean([each.interval[0] <= true <= each.interval[1] for each in shares]) >= 0.93
 
 
+def test_the_interval_of_a_weighted_auroc_allows_for_a_miss_that_no_label_met():
+    truth, table = world(RARE)
+    judge = verdicts(1.0 * table.columns["0"].positive)
+    true = auroc(judge, grades(truth)).value
+    found = [auroc(judge, drawn_labels(table, truth, seed)).interval for seed in range(150)]
+    assert np.mean([low <= true <= high for low, high in found]) >= 0.93
+
+
 def test_weighted_figures_are_those_of_scikit_learn():
     truth, table = world(SEVERAL)
     labels = drawn_labels(table, truth, 1)
