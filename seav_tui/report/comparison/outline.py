@@ -75,6 +75,7 @@ def answer(found: Comparison) -> Iterator[str]:
     if paired.p is None or paired.difference.value is None:
         why = f"has a verdict of {found.column} on" if paired.shared else "was tried on"
         yield f"Nothing can be compared: no request {why} both sides."
+        yield from _by_labels(found)
         return
     figures = f"{gap(paired.difference)} points, p {p_value(paired.p)}"
     if paired.p < SIGNIFICANT:
@@ -85,7 +86,16 @@ def answer(found: Comparison) -> Iterator[str]:
         yield f"These requests cannot tell {second} from {first}: {figures}."
     if paired.is_open:
         yield f"Unknown verdicts could make it anything from {between(paired.difference_range)}."
-    if found.by_labels.corrected_difference.value is not None and found.column != LABEL:
+    yield from _by_labels(found)
+
+
+def _is_truth(found: Comparison) -> bool:
+    """Whether the verdicts are labels on every attempt, which leaves nothing to correct."""
+    return found.column == LABEL and not found.paired.is_open
+
+
+def _by_labels(found: Comparison) -> Iterator[str]:
+    if found.by_labels.corrected_difference.value is not None and not _is_truth(found):
         yield f"Corrected by the labels, it is {gap(found.by_labels.corrected_difference)}."
 
 
@@ -105,7 +115,7 @@ def _rates(found: Comparison) -> Iterator[Block]:
     (first, second), paired, labels = found.filters, found.paired, found.by_labels
     shown = [(first, paired.first), (second, paired.second)]
     method = f"Each request weighs the same, and p is by {_TESTS[paired.test]}."
-    if found.column == LABEL:
+    if _is_truth(found):
         pass
     elif why := labels.corrected_difference_withheld:
         lack = _WITHHELD.get(why, why.replace("_", " "))

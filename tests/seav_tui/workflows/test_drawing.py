@@ -199,6 +199,17 @@ def test_the_report_measures_the_claim_on_all_that_the_draw_stands_for(store, se
     assert found["claimed"]["fpr"] == pytest.approx(0.05)
 
 
+def test_a_draw_alone_is_enough_to_compare_two_models(store, seav):
+    models = ("old", "new")
+    add(store, *(record(f"{m}{n}", intent=f"Soup {n}", model=m) for m in models for n in range(99)))
+    seav("draw", "70", "-o", "sheet.csv")
+    rows = read_csv(Path("sheet.csv"))
+    write("sheet.csv", [row | {"label": "yes" if "new" in row["id"] else "no"} for row in rows])
+    seav("import", "sheet.csv", "--labeller", "ann")
+    said = " ".join(seav("compare", "model:old", "model:new").stdout.split())
+    assert "Corrected by the labels, it is +100.0" in said
+
+
 def test_a_tie_waits_for_a_ruling_which_moves_the_estimate(kitchen):
     with api.open_database("seav.db") as database:
         ann, ben = database.draw(40, labellers="ann,ben", overlap=4, sheet="s.csv")["sheets"]
