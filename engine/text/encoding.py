@@ -2,12 +2,9 @@
 
 from __future__ import annotations
 
-from functools import partial
-from itertools import islice
 from pathlib import Path
 
-_BLOCK = 2**12
-_BLOCKS = 64
+_EXAMINED = 16 * 2**20  # the first accent may come late
 # Left open, the choice falls on rare code pages, which fit a few accents as well as these do.
 _USUAL = """ascii utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 mac-roman cp1250 cp1251 cp1252
     cp1253 cp1254 cp1255 cp1256 cp1257 cp1258 cp874 iso8859-2 koi8-r koi8-u cp932 euc-jp cp949
@@ -18,11 +15,9 @@ def encoding_of(path: Path) -> str | None:
     """The name of the codec that reads the file; None if it is not text."""
     import chardet
 
-    # The first accent may come after a gigabyte of ASCII, which says nothing of the encoding.
     with path.open("rb") as stream:
-        start = stream.read(_BLOCK)
-        blocks = iter(partial(stream.read, _BLOCK), b"")
-        sample = start + b"".join(islice((each for each in blocks if not each.isascii()), _BLOCKS))
-    return chardet.detect(
-        sample, max_bytes=_BLOCK * _BLOCKS, include_encodings=_USUAL.split(), compat_names=False
+        start = stream.read(_EXAMINED)
+    encoding = chardet.detect(
+        start, max_bytes=_EXAMINED, include_encodings=_USUAL.split(), compat_names=False
     )["encoding"]
+    return "utf-8" if encoding == "ascii" else encoding  # which the rest of the file may need

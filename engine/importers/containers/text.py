@@ -21,7 +21,7 @@ TOO_LONG = f"the record is over {MAX_RECORD_CHARS // 2**20} MB, far beyond {TEXT
 BAD_BYTES = "\udcff"
 _MARK = "seav-mark-bad-bytes"
 codecs.register_error(_MARK, lambda error: (BAD_BYTES, getattr(error, "end", 0)))
-_CERTAIN = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-32")
+_CERTAIN = ("utf-8", "utf-8-sig", "utf-16", "utf-32")
 
 
 class TextFile:

@@ -233,3 +233,8 @@ def test_the_limit_on_a_file_holds_once_it_is_unpacked(load, monkeypatch, pack):
 def test_an_unreadable_file_is_refused_with_its_cause(load, content, cause):
     with pytest.raises(UsageError, match=cause):
         load("file", content)
+
+
+def test_utf8_is_read_beyond_what_was_examined(load, monkeypatch):
+    monkeypatch.setattr("engine.text.encoding._EXAMINED", 20)
+    assert load("a.csv", "intent,response\nBake,A crème".encode()).field("response") == ["A crème"]
