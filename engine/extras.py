@@ -7,6 +7,8 @@ EXTRAS = {
     "local": ("torch>=2.6", "transformers>=4.50"),
     "parquet": ("pyarrow>=15",),
     "bedrock": ("boto3>=1.40",),
+    "pandas": ("pandas>=2.2",),
+    "inspect": ("inspect-ai>=0.3.298",),
     "figures": ("matplotlib>=3.8",),
 }
 

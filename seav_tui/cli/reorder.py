@@ -117,17 +117,7 @@ def _print_tally(tally: ReorderTally, total: int, as_json: bool) -> None:
     from store.queries.filters import term
 
     if as_json:
-        print_json(
-            {
-                "samples": total,
-                "reordered": tally.built.total(),
-                "datasets": list(tally.built),
-                "already_reordered": tally.present,
-                "dropped": {why.name.lower(): count for why, count in tally.dropped.most_common()},
-                "failed": dict(tally.failed),
-                "not_reached": total - tally.done,
-            }
-        )
+        print_json(tally.as_json(total))
         return
     lines = [f"Reordered {tally.built.total():,} of {total:,} samples."]
     if tally.present:

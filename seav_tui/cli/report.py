@@ -119,7 +119,7 @@ def command(
     elif not (
         sections or choices["compare"] or choices["recommend"] or choices["recall"] is not None
     ):
-        sections = ("summary",) if delivery.form in ("text", "json") else ("summary", "methods")
+        sections = delivery.to.sections
 
     with Store.open(db) as store:
         report = build_report(

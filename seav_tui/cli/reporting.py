@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 import sys
 from collections.abc import Callable, Sequence
-from contextlib import redirect_stdout
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -20,14 +19,6 @@ if TYPE_CHECKING:
 F = TypeVar("F", bound=Callable[..., Any])
 
 BOUND_EXCEEDED = 5
-_SUFFIXES = {
-    ".html": "html",
-    ".htm": "html",
-    ".md": "markdown",
-    ".tex": "latex",
-    ".txt": "text",
-    ".json": "json",
-}
 
 
 def _fraction(text: str) -> float:
@@ -112,37 +103,28 @@ class Delivery:
         with_text: bool,
         figures: Path | None,
     ) -> None:
+        from seav_tui.report.destination import Destination
+
         if as_json and form:
             raise click.UsageError("Choose one of --json and --format.")
-        named = _SUFFIXES.get(output.suffix.lower()) if output else "text"
-        if not (form := "json" if as_json else form or named):
-            raise click.UsageError(
-                f"Cannot tell the format of {output}. Give --format, or a name such as report.html."
-            )
-        if with_text and form != "html":
-            raise click.UsageError("--with-text is for --format html.")
-        if form == "html" and not output and sys.stdout.isatty():
+        self.to = Destination("json" if as_json else form, output, with_text, figures)
+        self.form, self.pictures = self.to.form, self.to.pictures
+        if self.form == "html" and not output and sys.stdout.isatty():
             raise click.UsageError("HTML is for a browser. Name a file, as in -o report.html.")
-        self.form, self.with_text = form, with_text
-        self.pictures = form == "html" or figures is not None
-        self._output, self._figures = output, figures
 
     def give(
         self, store: Store, result: Keyed, blocks: Sequence[Block], findings: Sequence[Finding]
     ) -> None:
         """Give the result, then what became of each bound, and exit with 5 if one failed."""
         from seav_tui.cli.output import notice
-        from store.export import writing
+        from seav_tui.report.wording import listed
 
-        if self._figures:
-            self._plot(store, self._figures, blocks)
-        if self._output:
-            with (
-                writing(store, self._output, shareable=not self.with_text) as stream,
-                redirect_stdout(stream),
-            ):
-                self._print(result, blocks, findings)
-            notice(f"Wrote the report to {self._output}.")
+        if charts := self.to.write(store, result, blocks, findings):
+            notice(f"Wrote {listed(charts)} to {self.to.figures}, each as SVG and PDF.")
+        elif self.to.figures:
+            notice("No figure was written: charts come with a summary that has rates.", "yellow")
+        if self.to.output:
+            notice(f"Wrote the report to {self.to.output}.")
         else:
             self._print(result, blocks, findings)
         for finding in findings:
@@ -152,30 +134,12 @@ class Delivery:
             click.get_current_context().exit(BOUND_EXCEEDED)
 
     def _print(self, result: Keyed, blocks: Sequence[Block], findings: Sequence[Finding]) -> None:
-        from seav_tui.cli.output import console, print_json
-        from seav_tui.report.as_json import to_json
-        from seav_tui.report.latex import to_latex
-        from seav_tui.report.markdown import to_markdown
+        from seav_tui.cli.output import console
         from seav_tui.report.terminal import print_blocks
 
-        if self.form == "json":
-            print_json(to_json(result) | to_json({"bounds": findings} if findings else {}))
-        elif self.form == "text":
+        if self.form == "text":
             print_blocks(blocks, console())
-        elif self.form == "html":
-            from seav_tui.report.drawing.web_page import to_html
-
-            # As bytes, since the page declares UTF-8 whatever the locale.
-            click.echo(to_html(blocks, with_text=self.with_text).encode(), nl=False)
         else:
-            click.echo({"markdown": to_markdown, "latex": to_latex}[self.form](blocks), nl=False)
-
-    def _plot(self, store: Store, folder: Path, blocks: Sequence[Block]) -> None:
-        from seav_tui.cli.output import notice
-        from seav_tui.report.files import write_figures
-        from seav_tui.report.wording import listed
-
-        if names := write_figures(store, folder, blocks):
-            notice(f"Wrote {listed(names)} to {folder}, each as SVG and PDF.")
-        else:
-            notice("No figure was written: charts come with a summary that has rates.", "yellow")
+            text = self.to.render(result, blocks, findings)
+            # A page as bytes, since it declares UTF-8 whatever the locale.
+            click.echo(text.encode() if self.form == "html" else text, nl=False)

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal
 
 from engine.asking.inquiry import Inquiry, Panel, together
 from engine.errors import CapReached, NoVerdict, UsageError
@@ -50,6 +50,17 @@ class ReorderTally:
     @property
     def done(self) -> int:
         return self.built.total() + self.present + self.dropped.total() + self.failed.total()
+
+    def as_json(self, samples: int) -> dict[str, Any]:
+        return {
+            "samples": samples,
+            "reordered": self.built.total(),
+            "datasets": list(self.built),
+            "already_reordered": self.present,
+            "dropped": {why.name.lower(): count for why, count in self.dropped.most_common()},
+            "failed": dict(self.failed),
+            "not_reached": samples - self.done,
+        }
 
 
 class Reordering:

@@ -5,18 +5,13 @@ from __future__ import annotations
 import csv
 import re
 from collections.abc import Iterable
-from dataclasses import replace
-from itertools import tee
 from typing import TextIO
 
-from engine.errors import UsageError
 from engine.exchange import spreadsheet
-from engine.records import Record
-from engine.records.conversation import readable_context
 from store.database import Store
-from store.export.csv_columns import Cell, ExportRow, chosen_fields
+from store.export.csv_columns import Cell
 from store.export.options import Exported, ExportOptions
-from store.export.steps import step_rows
+from store.export.rows import table
 
 _PLAIN_HEADER = re.compile(r"[\w .-]+")
 _NEGATIVE_NUMBER = re.compile(r"-(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?", re.ASCII)
@@ -25,10 +20,7 @@ _NEGATIVE_NUMBER = re.compile(r"-(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?", re.ASCII
 def write_csv(
     store: Store, keys: Iterable[int], stream: TextIO, options: ExportOptions
 ) -> Exported:
-    if options.steps and not store.columns.auditor():
-        raise UsageError("Steps come from SEAV, which has not run here. Use `seav run` first.")
-    fields = chosen_fields(store, options)
-    issues = set(store.select("is:issue", against=options.against))
+    fields, samples = table(store, keys, options)
     cells = _Cells(raw=options.raw)
     # Quoted text keeps a semicolon from starting a cell where that is the locale's separator.
     writer = csv.writer(stream, quoting=csv.QUOTE_NONNUMERIC)
@@ -37,20 +29,11 @@ def write_csv(
     header_writer = csv.writer(stream) if plain else writer
     header_writer.writerow(cells.written(field.header) for field in fields)
     rows = stepless = 0
-    keys, again = tee(keys)
-    records = store.records(again, detail=options.steps, calls=False)
-    for key, record in zip(keys, records, strict=True):
-        if options.blind:
-            record = Record(
-                replace(record.sample, label=None, context=readable_context(record.sample))
-            )
-        judgments = {column.name: judgment for column, judgment in record.judgments}
-        steps = list(step_rows(record)) if options.steps else [None]
-        for step in steps:
-            row = ExportRow(record, judgments, key in issues, step)
+    for own in samples:
+        for row in own:
             writer.writerow([cells.written(each.read(row), each.numeric_text) for each in fields])
-        rows += len(steps)
-        stepless += not steps
+        rows += len(own)
+        stepless += not own
     return Exported(rows, _warnings(cells, rows, stepless))
 
 

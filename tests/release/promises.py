@@ -84,14 +84,15 @@ def _flags():
 def _api():
     functions = {name: getattr(api, name) for name in api.__all__}
     names = {f"api.{name}" for name in functions}
-    functions |= {f"Database.{n}": f for n, f in vars(api.Database).items() if n[0] != "_"}
+    functions |= {f"Database.{n}": f for n, f in inspect.getmembers(api.Database) if n[0] != "_"}
     for name, function in functions.items():
         if inspect.isfunction(function):
             for place, each in enumerate(inspect.signature(function).parameters.values()):
                 where = "keyword" if each.kind is each.KEYWORD_ONLY else place
                 if each.name != "self" and each.kind is not each.VAR_KEYWORD:
                     names.add(f"api.{name} {each.name} ({where})")
-    names |= {f"api.JudgeOptions {name}" for name in api.JudgeOptions.__optional_keys__}
+    for kind in (api.JudgeOptions, api.OutputOptions, api.RunOptions, api.ServiceOptions):
+        names |= {f"api.{kind.__name__} {name}" for name in kind.__optional_keys__}
     return names | {f"api.SeavError {name}" for name in vars(api.SeavError) if name[0] != "_"}
 
 

@@ -1,24 +1,24 @@
-"""Judging samples that a program hands over, from any thread."""
+"""Judging and reordering for a program, from any thread."""
 
 from __future__ import annotations
 
 import asyncio
 import logging
 import threading
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Coroutine, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from engine.errors import UsageError
 from engine.exchange.as_json import VERSION_KEY, read_json
 from engine.importers import values
 from engine.importers.controls import is_control, is_mark
 from engine.importers.credentials import scrubbed
-from engine.importers.replies import is_prose
-from engine.importers.rows import Damaged
-from engine.records import Record, Sample
+from engine.importers.replies import is_prose, is_reply, reply
+from engine.importers.rows import Damaged, NoSample
+from engine.records import Record, Sample, Verdict
 from engine.records.names import SAMPLE_FIELDS, TEXT_FIELDS
 from engine.running import Forecast
 from engine.text.reasoning import joined, split_reasoning
@@ -27,10 +27,13 @@ from seav_tui.workflows.judging.choices import ColumnChoices, ServiceChoices
 from seav_tui.workflows.judging.describe import forecast_sentence
 from seav_tui.workflows.judging.run import Run
 from seav_tui.workflows.judging.services import Services
+from seav_tui.workflows.reordering import ReorderChoices, Reordering
 from store import Store
 from store.importing.transaction import Import
+from store.queries.filters import term
 
 Given = Mapping[str, Any] | Sequence[str]
+_Result = TypeVar("_Result")
 log = logging.getLogger("seav")
 _STOP_POLL_SECONDS = 0.1
 _READERS = {
@@ -50,7 +53,7 @@ def read_samples(given: Iterable[Given], dataset: str) -> list[Sample]:
     for index, each in enumerate(given):
         try:
             samples.append(_sample(each, dataset))
-        except (Damaged, UsageError) as problem:
+        except (Damaged, NoSample, UsageError) as problem:
             raise UsageError(f"Sample {index}: {str(problem).rstrip('.')}.") from None
     return samples
 
@@ -58,32 +61,92 @@ def read_samples(given: Iterable[Given], dataset: str) -> list[Sample]:
 def judge_samples(
     samples: Sequence[Sample], db: Path | None, columns: ColumnChoices, choices: ServiceChoices
 ) -> list[Record]:
-    """Works in a thread of its own, because the caller's may be running an event loop."""
-    abandoned = threading.Event()
-
-    async def work() -> list[Record]:
+    async def work(abandoned: threading.Event) -> list[Record]:
         with Store.open(db, create=True) as store:
             with store.importing() as batch:
                 keys = [_add(store, batch, sample) for sample in samples]
             async with Services(choices) as services:
                 run = Run(store, sorted(set(keys)), columns, services)
-                forecast = await run.forecast()
-                _announce(run, services, forecast)
-                judging = asyncio.ensure_future(run.execute(forecast))
-                while not judging.done():
-                    await asyncio.wait([judging], timeout=_STOP_POLL_SECONDS)
-                    for warning in run.tally.new_warnings():
-                        log.warning(warning)
-                    if abandoned.is_set():
-                        run.stop()
-                judging.result()
+                await _execute(run, services, abandoned)
             return list(store.records(keys))
 
+    return _in_own_thread(work)
+
+
+def judge_stored(
+    db: Path, keys: Sequence[int], columns: ColumnChoices, choices: ServiceChoices, *, dry_run: bool
+) -> dict[str, Any]:
+    """The verdicts of these samples by column, or with `dry_run` the forecast."""
+
+    async def work(abandoned: threading.Event) -> dict[str, Any]:
+        with Store.open(db) as store:
+            async with Services(choices) as services:
+                run = Run(store, keys, columns, services)
+                if dry_run:
+                    return _forecast(await run.forecast(), len(keys), len(run.pending))
+                await _execute(run, services, abandoned)
+            names = [each.column.name for each in run.assignments]
+            return {
+                "samples": len(keys),
+                "columns": {name: _verdicts(store, keys, name) for name in names},
+            }
+
+    return _in_own_thread(work)
+
+
+def reorder_stored(
+    db: Path, keys: Sequence[int], how: ReorderChoices, choices: ServiceChoices, *, dry_run: bool
+) -> dict[str, Any]:
+    async def work(abandoned: threading.Event) -> dict[str, Any]:
+        with Store.open(db) as store:
+            async with Services(choices) as services:
+                reordering = Reordering(store, keys, how, services)
+                forecast = await reordering.forecast()
+                if dry_run:
+                    return _forecast(forecast, len(keys), len(reordering.pending))
+                _announce((), services, forecast)
+                await _follow(reordering, forecast, abandoned)
+        return reordering.tally.as_json(len(keys))
+
+    return _in_own_thread(work)
+
+
+def _in_own_thread(work: Callable[[threading.Event], Coroutine[Any, Any, _Result]]) -> _Result:
+    """The caller's thread may be running an event loop."""
+    abandoned = threading.Event()
     with ThreadPoolExecutor(1) as thread:
         try:
-            return thread.submit(asyncio.run, work()).result()
+            return thread.submit(asyncio.run, work(abandoned)).result()
         finally:
             abandoned.set()  # an interrupted notebook cell must stop spending
+
+
+async def _execute(run: Run, services: Services, abandoned: threading.Event) -> None:
+    forecast = await run.forecast()
+    _announce(run.notices, services, forecast)
+    await _follow(run, forecast, abandoned)
+
+
+async def _follow(work: Run | Reordering, forecast: Forecast, abandoned: threading.Event) -> None:
+    running = asyncio.ensure_future(work.execute(forecast))
+    while not running.done():
+        await asyncio.wait([running], timeout=_STOP_POLL_SECONDS)
+        for warning in work.tally.new_warnings() if isinstance(work, Run) else ():
+            log.warning(warning)
+        if abandoned.is_set():
+            work.stop()
+    running.result()
+
+
+def _verdicts(store: Store, keys: Sequence[int], column: str) -> dict[str, int]:
+    counts = store.judgments.count_by_verdict(keys, column)
+    undecided = set(store.select(term(column, "undecided"))).intersection(keys)
+    return {each.value: counts.get(each, 0) for each in Verdict} | {"undecided": len(undecided)}
+
+
+def _forecast(forecast: Forecast, samples: int, pending: int) -> dict[str, Any]:
+    figures = ("calls", "searches", "cached", "input_tokens", "output_tokens", "cost", "seconds")
+    return {"samples": samples, "pending": pending} | {n: getattr(forecast, n) for n in figures}
 
 
 def _add(store: Store, batch: Import, sample: Sample) -> int:
@@ -96,9 +159,9 @@ def _add(store: Store, batch: Import, sample: Sample) -> int:
     return batch.add(Record(sample)).key
 
 
-def _announce(run: Run, services: Services, forecast: Forecast) -> None:
+def _announce(notices: Iterable[str], services: Services, forecast: Forecast) -> None:
     """Python shows a warning unasked. Once is enough for a loop of calls."""
-    for notice in run.notices:
+    for notice in notices:
         if notice not in _warned_of:
             _warned_of.add(notice)
             log.warning(notice)
@@ -122,6 +185,9 @@ def _sample(given: Given, dataset: str) -> Sample:
     if not isinstance(given, Mapping) or not {"intent", "response"} <= given.keys():
         raise Damaged("give an (intent, response) pair, or a dict with those keys")
     fields: dict[str, Any] = {"dataset": dataset, "intent": "", "response": ""}
+    if is_reply(given["response"]):
+        said = reply(given["response"])
+        fields["reasoning"], given = said.reasoning, {**given, "response": said.text}
     own = given.keys() & SAMPLE_FIELDS
     # With other values, these names are a caller's metadata.
     own -= {name for name, fits in _OPTIONAL.items() if not fits(given.get(name))}
