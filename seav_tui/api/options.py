@@ -19,7 +19,7 @@ Names = str | Sequence[str]
 Threshold = float | Mapping[str, float]
 
 _UNBOUNDED = sys.float_info.max
-_RANGES: dict[str, tuple[type[Real], float, float]] = {
+_RANGES: dict[str, tuple[type, float, float]] = {
     "concurrency": (Integral, 1, 4096),
     "max_calls": (Integral, 0, _UNBOUNDED),
     "max_cost": (Real, 0, float("inf")),
