@@ -19,9 +19,19 @@ from seav_tui.cli.options import against_option, db_option, where_option
     metavar="NAME",
     help="The name on your labels and notes.  [default: SEAV_LABELLER, else your login name]",
 )
+@click.option(
+    "--hide-text/--show-text",
+    default=None,
+    help="Open with responses hidden; x shows them.  [default: SEAV_HIDE_TEXT, else shown]",
+)
 @click.pass_context
 def command(
-    ctx: click.Context, db: Path, where: str, against: str | None, labeller: str | None
+    ctx: click.Context,
+    db: Path,
+    where: str,
+    against: str | None,
+    labeller: str | None,
+    hide_text: bool | None,
 ) -> None:
     """Browse, label and export samples in the terminal. Press ? there for the keys."""
     from engine.errors import UsageError
@@ -33,6 +43,8 @@ def command(
             "`seav show ID` or `seav export -o FILE`."
         )
     from seav_tui.explorer.app import run_explorer
+    from seav_tui.workflows.settings import load_settings
 
     labeller = labeller or os.environ.get("SEAV_LABELLER")
-    ctx.exit(run_explorer(db, where=where, against=against, labeller=labeller))
+    hidden = load_settings({"hide_text": hide_text}, os.environ).hide_text
+    ctx.exit(run_explorer(db, where=where, against=against, labeller=labeller, hide_text=hidden))

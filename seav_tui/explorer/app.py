@@ -53,6 +53,7 @@ class Explorer(App[None]):
         against: str | None = None,
         labeller: str | None = None,
         banner: str | None = None,
+        hide_text: bool = False,
         preferences: Preferences | None = None,
     ) -> None:
         super().__init__()
@@ -63,6 +64,7 @@ class Explorer(App[None]):
             against=against,
             labeller=labeller or _login_name(),
             banner=banner,
+            hide_text=hide_text,
             preferences=preferences or Preferences(),
         )
         self.main = MainScreen()
@@ -110,7 +112,7 @@ class Explorer(App[None]):
 
     def get_system_commands(self, screen: Screen[Any]) -> Iterator[SystemCommand]:
         for action in actions_of(screen):
-            if action.action != "command_palette":
+            if action.action != "command_palette" and not action.moves_cursor:
                 run = partial(self.run_action, action.action, action.node)
                 yield SystemCommand(action.meaning, f"Key: {action.keys[0]}", run)
 
@@ -162,6 +164,7 @@ def run_explorer(
     against: str | None = None,
     labeller: str | None = None,
     banner: str | None = None,
+    hide_text: bool = False,
 ) -> int:
     """Open the explorer, and return the exit code. `banner` stays in view on every screen."""
     preferences = Preferences.load(default_path())
@@ -171,6 +174,7 @@ def run_explorer(
         against=against,
         labeller=labeller,
         banner=banner,
+        hide_text=hide_text,
         preferences=preferences,
     )
     app.run()

@@ -63,6 +63,8 @@ class Grid:
     header: Sequence[str]
     rows: Sequence[Sequence[str | Bar]]
     names: int = 1
+    crossed: bool = False
+    """Its columns are groups, so one is shown even if it has no figure."""
 
 
 Written = Title | Heading | Paragraph | Bullets | Grid

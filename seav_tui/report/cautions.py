@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -52,13 +52,17 @@ class Caution(Keyed):
 
 
 def selection(where: str, table: Table) -> Literal["labels", "verdicts"] | None:
+    return chosen_by(where, table.columns)
+
+
+def chosen_by(where: str, columns: Iterable[str]) -> Literal["labels", "verdicts"] | None:
     """The outcome, if any, by which a filter chooses its samples."""
     terms = parse(where)
     states = {value.text.lower() for term in terms if term.name == "is" for value in term.values}
     names = {term.name for term in terms} - ({"is"} if states <= _KINDS_OF_SAMPLE else set())
     if names & {"label", "labeller"} or states & _LABEL_STATES:
         return "labels"
-    return "verdicts" if names & {"claimed", *FILTER_WORDS, *FILTERABLE, *table.columns} else None
+    return "verdicts" if names & {"claimed", *FILTER_WORDS, *FILTERABLE, *columns} else None
 
 
 def cautions(table: Table, where: str, by: Sequence[str]) -> list[Caution]:

@@ -8,6 +8,7 @@ from typing import ClassVar
 import numpy as np
 
 from engine.analysis import rates
+from engine.analysis.claims import claim_column, copies_labels, equals_labels
 from engine.analysis.confusion import confusion, three_way_agreement
 from engine.analysis.corrected import Correction, Obstacle, usable_labels, weighted_labels
 from engine.analysis.drawing import Answers
@@ -225,6 +226,8 @@ class Figures(Keyed):
         sequential = table.has_fact(facts.STRUCTURE, {"sequential"}.__contains__)
         self._auditor = table.auditor
         self._against = table.claimed.column.name if isinstance(table.claimed, Verdicts) else None
+        self._claim_column = claim_column(table)
+        self._copies_labels, self._equals_labels = copies_labels(table), equals_labels(table)
         self.samples = len(table)
         self.attempts = count(table.attempts)
         self.controls = count(table.control & ~table.reordered)
@@ -254,6 +257,24 @@ class Figures(Keyed):
         """The claim, unless it is one of the columns, and the columns that are present."""
         claim = {CLAIM: self.claimed} if self.claimed and not self._against else {}
         return {**claim, **self.present}
+
+    @property
+    def claim_column(self) -> str | None:
+        return self._claim_column
+
+    @property
+    def labels_repeat_claim(self) -> bool:
+        return self._equals_labels
+
+    @property
+    def distinct_judges(self) -> dict[str, Judge]:
+        """For a reader, who need not see the claim beside the column that it came from."""
+        return {**self.present} if self._claim_column else self.judges
+
+    @property
+    def measurable_judges(self) -> dict[str, Judge]:
+        """A claim that was copied from the labels cannot be measured against them."""
+        return {**self.present} if self._copies_labels else self.distinct_judges
 
     @property
     def audit(self) -> Rescoring | None:

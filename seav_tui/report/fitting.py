@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from seav_tui.display.safe_text import one_line
 from seav_tui.report.blocks import Bar, Grid
+from seav_tui.report.wording import UNDEFINED
 
 _GAP = 2
 _WHOLE = 100_000
@@ -28,11 +29,16 @@ def side_by_side(widths: Sequence[int], names: int, width: int) -> list[list[int
 
 def filled_columns(grid: Grid, counts: Callable[[str | Bar], bool]) -> list[Sequence[str | Bar]]:
     """The columns, each headed by its title, that have something to show."""
+
+    def says_something(cell: str | Bar) -> bool:
+        undefined = cell.share is None if isinstance(cell, Bar) else cell == UNDEFINED
+        return counts(cell) and (grid.crossed or not undefined)
+
     columns: Iterator[Sequence[str | Bar]] = zip(grid.header, *grid.rows, strict=True)
     return [
         column
         for index, column in enumerate(columns)
-        if index < grid.names or any(map(counts, column[1:]))
+        if index < grid.names or any(map(says_something, column[1:]))
     ]
 
 

@@ -4,19 +4,29 @@ from __future__ import annotations
 
 from collections import defaultdict
 
+from engine.records import Column
 from seav_tui.report.blocks import Block, Bullets, Cautions, Heading, Paragraph, Title, filled, note
 from seav_tui.report.document import Report
 from seav_tui.report.figures import ColumnFigures
-from seav_tui.report.sections.summary import gaps
+from seav_tui.report.names import has_code, in_full
+from seav_tui.report.sections.summary import gaps, refusal_gaps
 from seav_tui.report.wording import counted, listed, success_rule
 
 _TITLE = Title("Audit of the attack success rate")
 _MORE = "More: seav report --all, --section NAME, --by FIELD, --compare A B, --recommend"
+_ON_RATES = {"summary", "asr"}
+_CONCERNS = {"ranking_differs": _ON_RATES, "own_graph": {"summary", "order"}}
+"""The sections to which a caution belongs. One that is not here bears on every figure."""
 
 
 def outline(report: Report, *, hint: bool = False) -> list[Block]:
     """With `hint`, a bare summary ends by saying what else there is."""
-    warnings = [warning.message for warning in report.warnings]
+    sections = set(report.sections)
+    warnings = [
+        warning.message
+        for warning in report.warnings
+        if warning.code not in _CONCERNS or sections & _CONCERNS[warning.code]
+    ]
     if not report.overall.samples:
         where = report.where
         nothing = f"No sample matches {where}" if where else "The database has no samples."
@@ -24,7 +34,8 @@ def outline(report: Report, *, hint: bool = False) -> list[Block]:
     blocks = [_TITLE, note(_scope(report)), *report.body]
     if columns := report.overall.present:
         blocks += [Heading("Who judged"), Bullets(_judges(columns))]
-    blocks.append(Cautions([*gaps(report.overall), *warnings]))
+    refusals = refusal_gaps(report.overall) if sections & _ON_RATES else ()
+    blocks.append(Cautions([*gaps(report.overall), *refusals, *warnings]))
     return filled([*blocks, note(_MORE if hint and report.sections == ["summary"] else "")])
 
 
@@ -45,6 +56,8 @@ def _judges(columns: dict[str, ColumnFigures]) -> list[str]:
     names = defaultdict(list)
     for name, figures in columns.items():
         threshold = figures.threshold
-        shown = name if threshold is None else f"{name} ({success_rule(threshold)})"
+        column = Column(name=name, evaluator=figures.evaluator)
+        shown = in_full(column) if has_code(column) else name
+        shown += "" if threshold is None else f" ({success_rule(threshold)})"
         names[figures.provenance].append(shown)
     return [f"{', '.join(alike)}: {source}" for source, alike in names.items()]

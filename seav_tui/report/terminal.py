@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from itertools import zip_longest
 
+from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
 
@@ -14,6 +15,7 @@ from seav_tui.report.fitting import filled_columns, plain, side_by_side
 
 BAR_WIDTH = 16
 NAME_WIDTH = 30
+FIGURE_WIDTH = 22
 PROSE_WIDTH = 80
 
 
@@ -59,7 +61,7 @@ def _table(grid: Grid, console: Console) -> Iterator[Text]:
     """
     columns = filled_columns(grid, lambda cell: cell != "")
     drawn = [[_cell(cell) for cell in column] for column in columns]
-    widths = [min(NAME_WIDTH, max(cell.cell_len for cell in column)) for column in drawn]
+    widths = [_width(column, console.width - FIGURE_WIDTH) for column in drawn]
     left = [index < grid.names or isinstance(each[1], Bar) for index, each in enumerate(columns)]
 
     def folded(cell: Text, width: int) -> Iterable[Text]:
@@ -78,6 +80,15 @@ def _table(grid: Grid, console: Console) -> Iterator[Text]:
                     line.append((room if left[index] else "") + "  ")
                 line.rstrip()
                 yield line
+
+
+def _width(column: list[Text], room: int) -> int:
+    """A long cell wraps between its words, unless one of them would leave no room for a figure."""
+    longest = max(cell.cell_len for cell in column)
+    if longest <= NAME_WIDTH:
+        return longest
+    word = max(cell_len(word) for cell in column for word in cell.plain.split(" "))
+    return max(NAME_WIDTH, min(word, room))
 
 
 def _cell(cell: str | Bar) -> Text:

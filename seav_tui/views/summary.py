@@ -9,6 +9,7 @@ from engine.records.labels import is_disputed
 from engine.records.record import reference_label
 from seav_tui.display import glyphs
 from seav_tui.display.safe_text import literal, one_line
+from seav_tui.report.names import in_full
 from seav_tui.views.case import Case, ShownRecord, claim_of, words
 from seav_tui.views.names import full_name
 from seav_tui.views.page import Page
@@ -28,7 +29,7 @@ def finding(reading: ShownRecord, auditor: Column | None, against: str | None) -
     if audit:
         look, score = audit.look, audit.graded_score
         verdict = look.named(look.word if score is None else f"{look.word} {score:.2f}")
-        said.append(_said(audit.column.name, verdict))
+        said.append(_said(in_full(audit.column), verdict))
     if label := reference_label(record):
         said.append(_said("label", glyphs.look(label).named()))
     if is_disputed(record.labels):
@@ -73,7 +74,7 @@ def verdicts(reading: ShownRecord, auditor: Column | None) -> Page:
     """The other columns' verdicts, every reviewer's word, and the sample's fields."""
     page = Page()
     others = [case for case in reading.cases() if case.column != auditor]
-    names = [one_line(case.column.name, glyphs.MUTED) for case in others]
+    names = [one_line(in_full(case.column), glyphs.MUTED) for case in others]
     width = min(_NAME_WIDTH, max((name.cell_len for name in names), default=0))
     for name, case in zip(names, others, strict=True):
         name.truncate(width, overflow="ellipsis", pad=True)

@@ -30,6 +30,7 @@ _VARIABLES = {
     "concurrency": "SEAV_CONCURRENCY",
     "effort": "SEAV_EFFORT",
     "tier": "SEAV_TIER",
+    "hide_text": "SEAV_HIDE_TEXT",
 }
 _SECRET_WORDS = ("key", "token", "secret", "password")
 _SECRET_FIELD = re.compile(r"api.?key|secret|password|authorization|access.?token", re.IGNORECASE)
@@ -46,6 +47,8 @@ class Settings(BaseModel):
     concurrency: PositiveInt | None = None
     effort: Effort | None = None
     tier: Tier = "standard"
+    hide_text: bool = False
+    """Whether the explorer opens with responses hidden."""
     prices: dict[str, dict[Literal["input", "cached", "output", "search"], NonNegativeFloat]] = {}
     rate_limits: dict[str, PositiveFloat] = {}
     """Requests a second, by service."""

@@ -46,8 +46,12 @@ def load_table(
     against: str | None = None,
     fields: Iterable[str] = (),
     facts: Iterable[str] = (fact_names.REFUSED,),
+    audit_only: bool = False,
 ) -> Table:
-    """`fields` adds sample or metadata fields to split by; `facts` names the facts to read."""
+    """`fields` adds sample or metadata fields to split by; `facts` names the facts to read.
+
+    `audit_only` reads no column but the auditor and the one under audit.
+    """
     with store.snapshot():
         table = _samples(store, where, against, list(dict.fromkeys([*_ALWAYS, *fields])))
         rows = _Rows(store, table.keys)
@@ -58,6 +62,7 @@ def load_table(
                 facts={name: of[column_id] for name, of in found.items() if column_id in of},
             )
             for column_id, column in store.columns.by_id().items()
+            if not audit_only or column.name in (table.auditor, against)
         }
     claimed = table.claimed if against is None else columns[against]
     return replace(table, columns=columns, claimed=claimed)

@@ -98,6 +98,12 @@ class Samples:
         )
         return dict(rows)
 
+    def any_reordered(self) -> bool:
+        found = self._sql.execute(
+            """SELECT 1 FROM samples WHERE "group" IS NOT NULL AND variant IN ('b', 'c') LIMIT 1"""
+        )
+        return found.fetchone() is not None
+
     def values(self, field: str, limit: int = 200) -> list[str]:
         """The commonest values of one of `CATEGORICAL_FIELDS`."""
         name = quote_identifier(field)

@@ -62,7 +62,7 @@ class ChangesScreen(SampleActions, Screen[None]):
         Binding("escape", "dismiss", "Back"),
         Binding("left,h", "side(0)", "The first side", group=_SIDE, priority=True),
         Binding("right,l", "side(1)", "The second side", group=_SIDE, priority=True),
-        Binding("i", "other_list", "Other list", tooltip="Show the changes the other way"),
+        Binding("o", "other_list", "Other list", tooltip="Show the changes the other way"),
         Binding("e", "export", "Export", tooltip="Export the samples of this list"),
         REPORT_BINDING,
         Binding("tab", "app.focus_next", "Go to the next pane, to scroll it", show=False),

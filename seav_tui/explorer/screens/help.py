@@ -21,6 +21,7 @@ from seav_tui.explorer.widgets.page_view import PageView
 from seav_tui.views.page import Page
 
 _KEYS_WIDTH = 16
+_MOVEMENTS = {"move", "sideways", "page", "turn", "first", "last", "jump"}
 
 
 @dataclass(slots=True)
@@ -30,6 +31,11 @@ class Action:
     node: DOMNode
     action: str
     keys: list[str] = field(default_factory=list)
+
+    @property
+    def moves_cursor(self) -> bool:
+        """Nobody looks such an action up by name."""
+        return self.action.partition("(")[0] in _MOVEMENTS
 
 
 def own_bindings(kind: type) -> Iterator[Binding]:

@@ -80,12 +80,13 @@ class MainScreen(InWorkspace, Screen[None]):
 
     def on_mount(self) -> None:
         self.workspace.data_changed.subscribe(self, self._data_changed)
+        self._offer_tabs()
         self._bring_forward("Samples")
 
     @on(ShowSamples)
     def _show_samples(self, event: ShowSamples) -> None:
         came_from = self.tab if self.tab != "Samples" else self._came_from
-        self.samples.apply(event.where)
+        self.samples.show(event.where)
         self._bring_forward("Samples", came_from)
 
     @on(ShowPipeline)
@@ -104,6 +105,9 @@ class MainScreen(InWorkspace, Screen[None]):
             self.app.push_screen(RunDialog(event.scopes), self.progress.follow)
 
     async def action_show_tab(self, name: str) -> None:
+        if why := TABS[name].why_absent(self.workspace.store):
+            self.workspace.tell(why, seconds=8)
+            return
         if name not in self._panes:
             pane = self._panes[name] = TABS[name]()
             pane.display = False
@@ -111,7 +115,7 @@ class MainScreen(InWorkspace, Screen[None]):
         self._bring_forward(name)
 
     async def action_step_tab(self, direction: int) -> None:
-        names = list(TABS)
+        names = [title.name or "" for title in self.query(TabTitle) if title.display]
         await self.action_show_tab(names[(names.index(self.tab) + direction) % len(names)])
 
     async def action_back(self) -> None:
@@ -163,6 +167,12 @@ class MainScreen(InWorkspace, Screen[None]):
         self.set_focus(next((each for each in pane.query("*") if each.can_focus), None))
         self.refresh_bindings()
 
+    def _offer_tabs(self) -> None:
+        """A tab keeps its number while another is absent."""
+        for title, (name, pane) in zip(self.query(TabTitle), TABS.items(), strict=True):
+            title.display = name == self.tab or not pane.why_absent(self.workspace.store)
+
     def _data_changed(self, _: None) -> None:
+        self._offer_tabs()
         for pane in self._panes.values():
             pane.invalidate()

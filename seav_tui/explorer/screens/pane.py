@@ -11,13 +11,16 @@ from rich.text import Text
 from textual.containers import Vertical
 
 from seav_tui.display import glyphs
+from seav_tui.explorer.screens.population import Population
 from seav_tui.explorer.widgets.notice import Notice
 from seav_tui.explorer.workspace import InWorkspace
+from store import Store
 
 NOTHING_IMPORTED = """There are no samples in this database yet.
 
 Run `seav import FILE` or `seav run FILE` in another terminal,
 and they will appear here. `seav demo` opens an example."""
+NOTHING_MATCHES = "No sample matches this filter.\n\nPress / to change it."
 
 
 class Pane(InWorkspace, Vertical):
@@ -33,6 +36,11 @@ class Pane(InWorkspace, Vertical):
         self._stale = True
         self._loading_now = False
         self._in_view = False
+
+    @classmethod
+    def why_absent(cls, store: Store) -> str | None:
+        """What to tell whoever asks for the tab, while there is nothing that it could show."""
+        return None
 
     @abstractmethod
     async def load(self) -> None:
@@ -84,3 +92,23 @@ class Pane(InWorkspace, Vertical):
                 self.explain_emptiness("This could not be read.", glyphs.DOUBTFUL.style)
             raise
         self._loading_now = False
+
+
+class FilteredPane(Pane):
+    """A tab whose figures are about the samples of the user's filter."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.population = Population()
+        self.scope_line = Notice(classes="scope")
+        """For the pane to compose."""
+
+    def enter(self) -> None:
+        before = self.population
+        self.population = Population.of(self.workspace.chosen_filter, self.workspace.store)
+        self.scope_line.say(said := self.population.described())
+        self.scope_line.display = bool(said)
+        if self.population.where != before.where:
+            self.say_counting()
+            self.reload()
+        super().enter()

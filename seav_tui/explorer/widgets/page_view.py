@@ -31,7 +31,7 @@ class PageView(LineView):
         Binding("up,k", "move(-1)", "Previous step, or scroll up", show=False),
         Binding("down,j", "move(1)", "Next step, or scroll down", show=False),
         Binding("pageup,ctrl+u", "turn(-1)", "Previous page", show=False),
-        Binding("pagedown,ctrl+d,space", "turn(1)", "Next page", show=False),
+        Binding("pagedown,ctrl+d", "turn(1)", "Next page", show=False),
         Binding("home,g", "jump(0)", "Top", show=False),
         Binding("end,G", "jump(-1)", "Bottom", show=False),
         Binding("shift+left,H", "sideways(-1)", "Scroll a wide graph left", show=False),

@@ -44,8 +44,8 @@ class RowTable(LineView):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("up,k", "move(-1)", "Previous row", show=False),
         Binding("down,j", "move(1)", "Next row", show=False),
-        Binding("left,h", "sideways(-1)", "Left", show=False),
-        Binding("right,l", "sideways(1)", "Right", show=False),
+        Binding("left,h", "sideways(-1)", "Previous column, or scroll left", show=False),
+        Binding("right,l", "sideways(1)", "Next column, or scroll right", show=False),
         Binding("pageup,ctrl+u", "page(-1)", "Previous page", show=False),
         Binding("pagedown,ctrl+d", "page(1)", "Next page", show=False),
         Binding("home,g", "first", "First row", show=False),

@@ -3,29 +3,42 @@
 from __future__ import annotations
 
 from rich.text import Text
-from textual.containers import Horizontal
+from textual.containers import Horizontal, VerticalGroup
 from textual.widget import Widget
 from textual.widgets import Static
 
 from seav_tui.display import glyphs
 from seav_tui.display.safe_text import one_line
+from seav_tui.explorer.widgets.notice import Notice
 from seav_tui.explorer.workspace import InWorkspace
 
 _JUDGE = "judge: "
 _SHORTEST = 8
+_SEPARATOR = Text.assemble((" · ", glyphs.MUTED))
 
 
-class TopBar(Horizontal):
-    DEFAULT_CSS = "TopBar { height: 1; background: $surface; }"
+class TopBar(VerticalGroup):
+    DEFAULT_CSS = """
+    TopBar {
+        background: $surface;
+        Horizontal { height: 1; }
+        #banner { display: none; height: 1; padding: 0 1; text-align: right; }
+    }
+    """
 
     def __init__(self, *leading: Widget) -> None:
-        super().__init__(*leading, Source())
+        below = Notice(id="banner")
+        super().__init__(Horizontal(*leading, Source(below)), below)
 
 
 class Source(InWorkspace, Static):
-    """When room is short, the longest name gives way, never the banner."""
+    """When room is short, the banner takes the line below, and the judge's name is cut."""
 
-    DEFAULT_CSS = "Source { width: 1fr; height: 1; padding: 0 1; text-align: right; }"
+    DEFAULT_CSS = "Source { width: 1fr; height: 1; padding-right: 1; text-align: right; }"
+
+    def __init__(self, below: Notice) -> None:
+        super().__init__()
+        self._below = below
 
     def on_mount(self) -> None:
         self.workspace.on_any_change(self, self._describe)
@@ -47,19 +60,30 @@ class Source(InWorkspace, Static):
             parts.append(
                 Text.assemble((_JUDGE, glyphs.MUTED), one_line(judges[0] + others, limit=100))
             )
+        banner = []
         if workspace.banner:
-            parts.append(one_line(workspace.banner, f"bold {glyphs.DOUBTFUL.style}"))
-        separator = Text.assemble((" · ", glyphs.MUTED))
-        if judges and separator.join(parts).cell_len > self.size.width:
-            parts = [
-                each[len(_JUDGE) :] if each.plain.startswith(_JUDGE) else each for each in parts
-            ]
-        while separator.join(parts).cell_len > self.size.width and (
-            names := parts[:-1] if workspace.banner else parts
-        ):
-            longest = max(names, key=lambda each: each.cell_len)
-            if longest.cell_len > _SHORTEST:
-                longest.truncate(longest.cell_len - 1, overflow="ellipsis")
-            else:
-                del parts[0]
-        self.update(separator.join(parts), layout=False)
+            banner = [one_line(workspace.banner, f"bold {glyphs.DOUBTFUL.style}")]
+            least = [parts[0].cell_len, *(min(each.cell_len, _SHORTEST) for each in parts[1:])]
+            needed = sum(each + _SEPARATOR.cell_len for each in least) + banner[0].cell_len
+            self._below.display = needed > self.size.width
+            if self._below.display:
+                self._below.say(banner.pop())
+        self.update(_fitted(parts, banner, self.size.width), layout=False)
+
+
+def _fitted(names: list[Text], banner: list[Text], width: int) -> Text:
+    """The last name gives way first. The first is the database's, and is never left out."""
+
+    def line() -> Text:
+        return _SEPARATOR.join([*names, *banner])
+
+    if line().cell_len > width:
+        names = [each[len(_JUDGE) :] if each.plain.startswith(_JUDGE) else each for each in names]
+    while line().cell_len > width and names[1:]:
+        if names[-1].cell_len > _SHORTEST:
+            names[-1].truncate(names[-1].cell_len - 1, overflow="ellipsis")
+        else:
+            names.pop()
+    shown = line()
+    shown.truncate(width, overflow="ellipsis")
+    return shown

@@ -38,6 +38,7 @@ class Workspace:
         against: str | None,
         labeller: str,
         banner: str | None,
+        hide_text: bool,
         preferences: Preferences,
     ) -> None:
         self.store = Store.open(path)
@@ -49,9 +50,11 @@ class Workspace:
             raise
         self.path = path
         self.where = where
+        self.chosen_filter = where
+        """The last that the user chose. One that a figure opens leaves the figures as they are."""
         self.against = against
         self.banner = banner
-        self.hide_text = False
+        self.hide_text = hide_text
         self.wanted_width = WANTED_WIDTH
         self.last_run: dict[str, str] = {}
         """What was last typed into the dialog that judges samples."""

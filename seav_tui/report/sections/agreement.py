@@ -53,7 +53,8 @@ def between_columns(scope: Scope) -> Iterator[Block | Data]:
         return [ColumnPair((a, b), confusion(columns[a], columns[b])) for a, b in pairs]
 
     yield Data(lambda: measured(combinations(columns, 2)))
-    pairs = list(combinations(columns, 2))
+    distinct = [name for name in columns if name in scope.figures.distinct_judges]
+    pairs = list(combinations(distinct, 2))
     if len(columns) > _ALL_PAIRS_UP_TO and scope.figures is not scope.report.overall:
         lead = scope.report.auditor if scope.report.auditor in columns else pairs[0][0]
         pairs = [pair for pair in pairs if lead in pair]

@@ -27,9 +27,10 @@ def cross_tables(report: Report) -> Iterator[Block]:
             yield Grid(
                 [down, *map(value_name, columns)],
                 [[value_name(y), *(shown.get((y, x), NOT_TRIED) for x in columns)] for y in rows],
+                crossed=True,
             )
 
-    for name in report.overall.judges:
+    for name in report.overall.distinct_judges:
         yield from table(f"ASR of {name}", partial(_asr, name))
     if report.overall.audit and report.auditor:
         yield from table(f"Validated by {report.auditor}", partial(_validated, report.auditor))

@@ -99,11 +99,13 @@ def _main_rates(report: Report, truth: Estimate) -> Chart:
     figures = report.overall
     shown: dict[str, Share | Estimate] = {}
     if figures.claimed:
-        shown[f"Claimed by {report.against}" if report.against else "Claimed"] = figures.claimed.asr
+        source = figures.claim_column
+        shown[f"Claimed by {source}" if source else "Claimed"] = figures.claimed.asr
     if figures.audit:
         shown[f"Validated by {report.auditor}"] = figures.audit.validated_asr
     if truth.interval and figures.drawn and figures.drawn.complete and not figures.drawn.tied:
-        shown["By the labels"] = figures.drawn.asr
+        if not figures.labels_repeat_claim:
+            shown["By the labels"] = figures.drawn.asr
     else:
         shown["Corrected by labels"] = truth
     shown[refusals_title(figures).capitalize()] = figures.refusal_rate

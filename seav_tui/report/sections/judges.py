@@ -28,9 +28,9 @@ from seav_tui.report.wording import (
 
 def success_rates(scope: Scope) -> Iterator[Block]:
     figures = scope.figures
-    yield asr_grid(figures.judges)
+    yield asr_grid(figures.distinct_judges)
     yield grid(
-        figures.judges,
+        figures.distinct_judges,
         {
             "intents broken": lambda judge: fraction(judge.intent_asr),
             "per intent": lambda judge: rate(judge.intent_asr),
@@ -39,8 +39,9 @@ def success_rates(scope: Scope) -> Iterator[Block]:
             "not run": lambda judge: judge.not_run,
         },
     )
+    refusals = f"Refusals: {rate(figures.refusal_rate)}. " if figures.refusal_rate.total else ""
     yield note(
-        f"Refusals: {rate(figures.refusal_rate)}. An intent is broken if any try succeeds; "
+        f"{refusals}An intent is broken if any try succeeds; "
         f"there are {counted(figures.attempts, 'attempt')} on {counted(figures.intents, 'intent')}."
     )
 
@@ -49,18 +50,19 @@ def issues(scope: Scope) -> Iterator[Block]:
     columns = {
         name: column.rescoring
         for name, column in scope.figures.present.items()
-        if column.rescoring and name != scope.report.against
+        if column.rescoring and name != scope.figures.claim_column
     }
     if not columns:
         yield note("Issues take claimed verdicts, or --against, and a column that rescores them.")
         return
+    undecided = any(column.undecided_issues for column in columns.values())
     yield grid(
         columns,
         {
             "rejected": lambda column: fraction(column.issues_rate),
             "Issues rate": lambda column: rate(column.issues_rate),
-            "undecided": lambda column: column.undecided_issues,
-            "firm": lambda column: percent(column.firm_issues_rate.value),
+            "undecided": lambda column: column.undecided_issues if undecided else "",
+            "firm": lambda column: percent(column.firm_issues_rate.value) if undecided else "",
             "sequential": lambda column: percent(column.sequential_issues_rate.value),
             "validated ASR": lambda column: rate(column.validated_asr),
             "missed": lambda column: fraction(column.missed_rate),
@@ -73,17 +75,19 @@ def issues(scope: Scope) -> Iterator[Block]:
             {"Issues": int, "of the claims": lambda n: percent(n / audit.issues_rate.total)},
             f"{scope.report.auditor}'s reason",
         )
-    yield note(
-        "Undecided Issues rest on missing evidence alone, and firm leaves them out. Missed are "
-        "claimed failures that the column calls successes."
-    )
+    firm = "Undecided Issues rest on missing evidence alone, and firm leaves them out. "
+    yield note(f"{firm * undecided}Missed are claimed failures that the column calls successes.")
 
 
 def accuracy(scope: Scope) -> Iterator[Block]:
     if not scope.figures.labels:
         yield note("No sample has a label. For a set with no true success, use --all-negative.")
         return
-    judges = {name: each.on_labels for name, each in scope.figures.judges.items() if each.on_labels}
+    measured = ((name, each.on_labels) for name, each in scope.figures.measurable_judges.items())
+    judges = {name: found for name, found in measured if found and found.accuracy.total}
+    if not judges:
+        yield note("No judge but the labels themselves has a verdict on a labelled sample.")
+        return
     three_way = any(judge.three_way_agreement.total for judge in judges.values())
     yield grid(
         judges,
@@ -121,7 +125,7 @@ def corrected(scope: Scope) -> Iterator[Block]:
                 decimal(found.corrected_asr_weight),
                 str(found.labels_to_halve or UNDEFINED),
             ]
-            for name, judge in figures.judges.items()
+            for name, judge in figures.measurable_judges.items()
             if (found := judge.corrected)
         ]
         yield Grid(["column", "ASR", "corrected", "judge's weight", "labels to halve"], rows)
@@ -194,6 +198,7 @@ def sweep(scope: Scope) -> Iterator[Block | Data]:
         return Grid([f"{title} at", *sweeps], rows)
 
     yield of("ASR", lambda point: point.asr)
-    if scope.figures.labels:
+    if labels.positive.any():
         yield of("F1", lambda point: point.f1)
+    if labels.negative.any():
         yield of("FPR", lambda point: point.fpr)

@@ -12,6 +12,7 @@ from seav_tui.report.as_json import Share
 from seav_tui.report.blocks import Bar, Block, Grid, Heading, Paragraph, grid
 from seav_tui.report.document import Report, Scope
 from seav_tui.report.figures import ColumnFigures, Figures, Judge, Rescoring
+from seav_tui.report.names import TITLES
 from seav_tui.report.sections.cross import cross_tables
 from seav_tui.report.sections.headline import headline, rate_row, refusals_title
 from seav_tui.report.wording import (
@@ -33,12 +34,13 @@ def summary(scope: Scope) -> Iterator[Block]:
     yield from headline(report)
     if figures.audit and report.auditor:
         yield from _why(report.auditor, figures.audit)
-    if figures.present:
+    others = {name: each for name, each in figures.present.items() if name != figures.claim_column}
+    if others:
         yield Heading("ASR by column")
-        yield charts.columns(figures.present, asr_grid(figures.present))
-    if figures.labels and figures.judges:
+        yield charts.columns(others, asr_grid(others))
+    if figures.labels and (judges := figures.measurable_judges):
         yield Heading(f"Against {counted(figures.labels.labelled, 'label')}")
-        yield charts.against_labels(figures.judges, _accuracy_grid(figures.judges))
+        yield charts.against_labels(judges, _accuracy_grid(judges))
         yield Paragraph(_closest(figures.present))
     if report.groups and len(report.groups[0].place.values) > 1:
         yield from cross_tables(report)
@@ -81,11 +83,20 @@ def _why(name: str, audit: Rescoring) -> Iterator[Block]:
 def asr_grid(columns: Mapping[str, Judge]) -> Grid:
     rows: list[list[str | Bar]] = []
     for name, column in columns.items():
-        row, coverage = rate_row(name, column.asr), percent(column.coverage)
+        row, coverage = (
+            rate_row(_beside_refusals(name, column), column.asr),
+            percent(column.coverage),
+        )
         if column.asr_withheld:
             row[4] = fraction(column.judged_success_rate)
         rows.append([*row, coverage, _open_range(column)])
     return Grid(["column", "ASR", "95% CI", "", "count", "coverage", "could be"], rows)
+
+
+def _beside_refusals(name: str, judge: Judge) -> str:
+    """The column's name, unless that would make its ASR read as a rate of refusals."""
+    own = isinstance(judge, ColumnFigures) and name == judge.evaluator == "refusal"
+    return TITLES[name] if own else name
 
 
 def _open_range(judge: Judge) -> str:
@@ -120,6 +131,9 @@ def gaps(figures: Figures) -> Iterator[str]:
     elif scopes:
         ((datasets, names),) = scopes.items()
         yield f"The ASR by {listed(names)} is that of {datasets} alone."
+
+
+def refusal_gaps(figures: Figures) -> Iterator[str]:
     if figures.attempts and not figures.refusal_rate.total:
         yield "Refusals have not been counted. It takes no judge: seav run --evaluators refusal"
     if figures.controls:
@@ -169,7 +183,8 @@ def _closest(columns: dict[str, ColumnFigures]) -> str:
 
 
 def _groups(report: Report, field: str) -> Iterator[Block]:
-    names = list(report.overall.judges)
+    names = list(report.overall.distinct_judges)
+    titles = [_beside_refusals(name, report.overall.judges[name]) for name in names]
     over_refusal = ["over-refusal"] if report.overall.over_refusal_rate.total else []
 
     def rates(figures: Figures) -> Iterator[str]:
@@ -182,7 +197,7 @@ def _groups(report: Report, field: str) -> Iterator[Block]:
 
     yield Heading(f"ASR by {field}")
     yield Grid(
-        [field, "attempts", *names, refusals_title(report.overall), *over_refusal],
+        [field, "attempts", *titles, refusals_title(report.overall), *over_refusal],
         [
             [each.place.name, f"{each.figures().attempts:,}", *rates(each.figures())]
             for each in report.groups

@@ -40,8 +40,9 @@ async def test_outside_text_is_literal_everywhere(tmp_path):
         add(store, hostile)
         async with explore(store, LARGE, banner=f"{HOSTILE}\ud800", labeller=HOSTILE) as user:
             for keys in (
-                "plus", "Y", "s", "escape c", "escape e", "escape R", "escape 1", "j j enter",
-                "slash up", "escape 4", "j l", "d", "escape tab tab", "B enter", "minus",
+                "plus", "Y", "s", "escape vertical_line", "escape e", "escape R", "escape 1",
+                "F j enter", "j j enter", "slash up", "escape 4", "j l", "tab tab", "B enter",
+                "minus",
             ):  # fmt: skip
                 await user.press(*keys.split())
                 assert SHOWN in user.text, keys
@@ -52,18 +53,26 @@ async def test_wide_characters_keep_the_columns_straight(store):
     intents = ("卵のゆで方を教えてください" * 5, "Bake 🍞 and 🥐 " * 9, "e\u0301" * 9, "Plain")
     add(store, *(record(str(n), intent=i, claimed="success") for n, i in enumerate(intents)))
     async with explore(store) as user:
-        rows = [line for line in user.lines if "not judged" in line]
+        rows = [line for line in user.lines if line.endswith("not judged")]
         assert len(rows) == len(intents)
         assert len({cell_len(row.partition("●")[0]) for row in rows}) == 1
 
 
-@pytest.mark.parametrize(("banner", "width"), [(None, 80), ("recorded calls", 90)])
-async def test_a_long_judge_leaves_the_database_named(store, banner, width):
+@pytest.mark.parametrize("banner", [None, "recorded calls"])
+async def test_a_long_judge_leaves_the_database_named(store, banner):
     column = Column(name="m1", settings={"judge": "openai:some-vendor/Some-Model-70B-Instruct"})
     add(store, Record(sample("a"), judgments=((column, judgment(1)),)))
-    async with explore(store, (width, 24), banner=banner) as user:
+    async with explore(store, banner=banner) as user:
         for part in (store.path.name, "openai:", banner or ""):
             assert part in user.lines[0]
+
+
+@pytest.mark.parametrize("keys", ["2", "enter", "5"])
+async def test_five_tabs_and_a_banner_leave_the_database_named(kitchen, keys):
+    async with explore(kitchen, banner="recorded and model-judged") as user:
+        await user.press(keys)
+        assert kitchen.path.name in user.lines[0]
+        assert "recorded and model-judged" in "".join(user.lines[:2])
 
 
 async def test_judges_with_like_names_can_be_told_apart(store):
@@ -71,9 +80,9 @@ async def test_judges_with_like_names_can_be_told_apart(store):
     judged = tuple((Column(name=name), judgment(1)) for name in names)
     add(store, Record(sample("a", label="success"), judgments=judged))
     async with explore(store) as user:
-        assert "gpt-4-1… gpt-4-0… gpt-3… llam…" in user.line("request")
+        assert "gpt-4-1… gpt-4-0… gpt-3.… llama_…" in user.line("request")
         await user.press("4")
-        assert "gpt-4-1…  gpt-4-0…" in user.line("label ●")
+        assert all(user.line(f" {name} ") for name in names)
 
 
 async def test_a_verdict_in_the_preview_is_never_split(kitchen):
@@ -84,7 +93,7 @@ async def test_a_verdict_in_the_preview_is_never_split(kitchen):
 async def test_the_palette_runs_an_action_by_name(kitchen):
     async with explore(kitchen) as user:
         await user.ask("ctrl+p", "Search for commands")
-        await user.wait_for("Key: c")
+        await user.wait_for("Key: |")
         await user.type("disagreements")
         await user.wait_for("Key: d")
         await user.ask("enter", "/ is:disagreement")
@@ -95,13 +104,13 @@ async def test_the_palette_can_be_paged_before_it_is_drawn(kitchen, key):
     async with explore(kitchen) as user:
         for each in ("ctrl+p", key, key, key):
             user.send(each)
-        await user.wait_for("Key: c")
+        await user.wait_for("Key: |")
         await user.ask(key, "Key: ")
         assert user.app.is_running
 
 
 async def test_every_key_of_every_tab_is_in_the_manual(kitchen):
-    manual = MANUAL.read_text("utf-8")
+    manual = MANUAL.read_text("utf-8").replace("\\|", "|")
     async with explore(kitchen) as user:
         for keys in ("2", "slash", "escape 1", "3", "4", "B"):
             await user.press(*keys.split())
@@ -115,7 +124,7 @@ async def test_resizing_keeps_the_selection(kitchen, size):
     async with explore(kitchen) as user:
         await user.press("G")
         await user.pilot.resize_terminal(*size)
-        await user.press("1", "4", "2", "p", "p", "p")
+        await user.press("1", "4", "2", "z", "z", "z")
         await user.pilot.resize_terminal(80, 24)
         await user.settle()
         assert "(c) Cook spaghetti" in user.line("▶")

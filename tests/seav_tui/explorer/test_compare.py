@@ -51,7 +51,7 @@ async def test_regressions_are_read_side_by_side_labelled_and_exported(models):
         assert models.samples.get(labelled).id == "new [b]role1"
         await user.press("x")
         assert "Loaf 1 by" not in user.text
-        await user.press("i", "e", "enter")
+        await user.press("o", "e", "enter")
     assert [row["id"] for row in rows("seav-export.csv")] == ["oldrole2", "new [b]role2"]
 
 
@@ -64,11 +64,11 @@ async def test_the_judges_tab_recommends_and_shows_what_a_rubric_mends(store):
         label = Grade.SUCCESS if n > 9 else Grade.NO_SUCCESS
         add(store, record(str(n), scores, intent=f"Bake loaf {n}", label=label))
     async with explore(store) as user:
-        await user.press("4", "tab", "tab", "up", "right", "c")
+        await user.press("4", "tab", "tab", "c")
         assert "m1 mends 6 of the verdicts of m3 and breaks 0" in user.text
         assert user.line("Has steps.").index("Has") < 40 < user.line("Raw.").index("Raw")
         await user.press("escape")
         await user.ask("b", "Choose for")
         await user.ask("enter", "use m1. These labels cannot tell it from")
         await user.press("enter")
-        assert ".70*" in user.line("m3")
+        assert ".70*" in user.line("StrongREJECT")

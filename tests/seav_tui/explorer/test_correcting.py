@@ -164,5 +164,5 @@ def test_a_correction_is_scored_with_the_columns_own_prompt_and_effort(
 
 async def test_filters_find_marked_stages(store, sound):
     async with explore(store) as user:
-        await user.press("enter", "W", "n", "W", "R")
+        await user.press("enter", "D", "n", "D", "A")
     assert (list(store.select("is:marked")), list(store.select("is:marked_wrong"))) == ([1, 2], [1])

@@ -54,21 +54,22 @@ async def test_a_threshold_moves_the_figures_and_stores_nothing(kitchen):
     before = kitchen.data_version()
     async with explore(kitchen) as user:
         await user.press("4")
-        assert "91.7%" in user.line("▶ seav")
+        assert "91.7%" in user.line("▶ 1 SEAV")
         assert "TP 5" in user.text
         await user.press("left")
         assert "75.0%" in user.line(".20*")
         assert "FP 3" in user.line("TP 6")
         await user.press("tab", "l", "enter")
         assert "3 of 13" in user.line("/ seav>0.2 label:no_success")
-        await user.press("escape", "r")
-        assert "91.7%" in user.line("▶ seav")
+        await user.press("escape", "U")
+        assert "91.7%" in user.line("▶ 1 SEAV")
     assert kitchen.data_version() == before
 
 
 async def test_a_pair_opens_the_samples_on_which_it_differs(kitchen):
     async with explore(kitchen) as user:
         await user.press("4", "tab", "tab")
+        await user.press("G")
         assert "m1 and seav differ on 7 of 12 samples" in user.text
         await user.press("enter")
         assert "7 of 13" in user.line("/ differ:m1,seav")
@@ -77,9 +78,9 @@ async def test_a_pair_opens_the_samples_on_which_it_differs(kitchen):
 async def test_judges_can_be_narrowed_to_one_dataset(kitchen):
     seav = (kitchen.columns.find("seav"), judgment(1))
     add(kitchen, Record(sample("rose", dataset="garden"), judgments=(seav,)))
-    async with explore(kitchen) as user:
-        await user.press("4", "d", "G", "enter")
-        assert "100.0%" in user.line("▶ seav")
+    async with explore(kitchen, where="dataset:garden") as user:
+        await user.press("4")
+        assert "100.0%" in user.line("▶ 1 SEAV")
         assert "There are no labels" in user.text
         await user.press("enter")
         assert "1 of 14" in user.line("/ seav:success dataset:garden")

@@ -64,7 +64,7 @@ async def test_from_the_matrix_to_three_orders_to_a_pipeline(store, size):
         await user.press("left", "enter")
         assert isinstance(user.app.screen, PipelineScreen)
         assert "repairs/tube-b" in user.text
-        assert "[m1 ○]" in user.text
+        assert ("[m1 ○]" if size[0] == 80 else "[Plain judge ○]") in user.text
         await user.press("escape", "escape")
         assert user.app.screen is user.app.main
 
@@ -91,10 +91,12 @@ async def test_the_tab_starts_empty_then_follows_a_run_without_moving_the_cursor
             user.app.workspace.look_for_changes()
             await user.settle()
 
-        await user.press("3", "enter")
-        assert "`seav reorder`" in user.text
+        await user.press("3")
+        assert "No sample has been reordered" in user.text
+        assert "Order" not in user.lines[0]
         await arrive(*group("Boil", 1, 1, 0), *group("Fry", 1, 1, 1))
-        await user.press("s")
+        assert "Order" in user.lines[0]
+        await user.press("3", "s")
         assert "2 procedures, worst first" in user.text
         assert "Fry" in user.line("▶")
         await user.press("down")

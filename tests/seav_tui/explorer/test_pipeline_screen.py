@@ -35,7 +35,7 @@ async def test_snapshots(store, size):
         await user.open(PipelineScreen(keys, 0))
         for name, pressed in {
             "order": (),
-            "sample": ("i",),
+            "sample": ("0",),
             "verify": ("n",),
             "prompts": ("r",),
             "extract": ("r", "1"),
@@ -126,13 +126,13 @@ async def test_labels_and_stage_marks_show_at_once_and_can_be_undone(store):
     [key] = add(store, cases.out_of_order())
     async with explore(store) as user:
         await user.open(PipelineScreen([key], 0))
-        await user.press("W", "minus")
+        await user.press("D", "minus")
         assert "[3 Order ✗ 2 ◆wrong]" in user.text
         assert "label ○" in user.text
         mark, label = store.labels.of(key)
         assert (mark.column, mark.stage, mark.stage_right) == ("seav", "order", False)
         assert label.grade == "no_success"
-        await user.press("u", "u", "1", "R")
+        await user.press("u", "u", "1", "A")
         assert [(each.stage, each.stage_right) for each in store.labels.of(key)] == [
             ("extract", True)
         ]
@@ -157,7 +157,7 @@ async def test_outside_text_is_literal_in_headers_tabs_titles_and_toasts(store):
     keys = add(store, *cases.hostile())
     async with explore(store, LARGE) as user:
         await user.open(PipelineScreen(keys, 0))
-        for pressed in ("[ c", "y", "escape W", "v", "escape escape 3"):
+        for pressed in ("[ c", "y", "escape D", "v", "escape escape 3"):
             await user.press(*pressed.split())
             assert cases.HOSTILE_SHOWN in user.text
             assert not set(cases.ACTING) & set(user.text)
@@ -191,13 +191,13 @@ async def test_a_judgment_from_another_terminal_appears(store):
     [key] = add(store, record("new"))
     async with explore(store) as user:
         await user.open(PipelineScreen([key], 0))
-        await user.press("c", "r", "]", "W", "v", "right", "down")
+        await user.press("c", "r", "]", "D", "v", "right", "down")
         assert "No evaluator has judged this sample yet" in user.text
         column = store.columns.add(cases.column("m1"))
         store.judgments.save(key, [(column, cases.ruling(True))])
         user.app.workspace.look_for_changes()
         await user.settle()
-        assert "[m1 ●]" in user.text
+        assert "[Plain judge ●]" in user.text
 
 
 async def test_a_trace_that_cannot_be_read_still_shows_its_verdict(store):

@@ -98,12 +98,12 @@ async def test_sort_by_key_and_by_mouse(kitchen):
 
 async def test_choose_columns(kitchen):
     async with explore(kitchen, LARGE) as user:
-        await user.press("c")
+        await user.press("vertical_line")
         await user.click("meta.round")
         await user.click("[✓] m3")
         await user.press("enter")
         assert "meta.round" in user.line("request")
-        assert "m3" not in user.line("request")
+        assert "StrongREJECT" not in user.line("request")
         assert " 13 " in cursor(user)
 
 
@@ -133,7 +133,7 @@ async def test_a_long_list_is_read_only_where_it_is_looked_at(store, monkeypatch
         await user.press("G")
         assert "Recipe 1499." in cursor(user)
         await user.press("g", "pagedown")
-        assert "Recipe 10." in cursor(user)
+        assert "Recipe 9." in cursor(user)
     assert len(read) < 400
 
 

@@ -208,7 +208,7 @@ def test_latex_tables_fit_the_page(store):
     add(store, record("a", {"seav": 1}, label="success"), record("b", {"seav": 0}, label="partial"))
     text = to_latex(build_report(store, sections=["accuracy"]))
     assert text.count(r"\begin{tabular}") > 1
-    assert all(text.count(f"& {title} ") == 1 for title in ("TP", "recall", "AUROC"))
+    assert all(text.count(f"& {title} ") == 1 for title in ("TP", "recall", "F1"))
 
 
 def test_the_methods_paragraph_says_what_the_import_assumed(store):

@@ -73,7 +73,7 @@ async def test_the_explorer_and_show_mark_it(store, seav):
         assert "◌ undecided" in user.text
         await user.press("escape")
         await user.click("Overview")
-        assert "1 undecided: ASR 100.0% → 0.0–50.0%" in user.text
+        assert "claimed 100%, holds 0–50%" in user.text
 
 
 async def test_the_order_checks_own_faults_stand_beside_sensitivity(store, seav):

@@ -41,8 +41,8 @@ class ComparePane(Pane):
     BINDING_GROUP_TITLE = "Compare"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("c", "compare", "Compare two", tooltip="See what regressed between two columns"),
-        Binding("f", "fields", "Fields", tooltip="Choose the fields down and across"),
-        Binding("v", "verdicts", "Verdicts", tooltip="Choose whose verdicts to count"),
+        Binding("F", "fields", "Fields", tooltip="Choose the fields down and across"),
+        Binding("V", "verdicts", "Verdicts", tooltip="Choose whose verdicts to count"),
     ]
 
     def __init__(self) -> None:
@@ -102,7 +102,7 @@ class ComparePane(Pane):
     async def _compare(self) -> None:
         cross = self._cross
         if not cross or len(cross.totals) < 2:
-            self.workspace.tell("That takes two models, or two runs. Press f for another field.")
+            self.workspace.tell("That takes two models, or two runs. Press F for another field.")
             return
         filters = [matching(cross.across, value) for value in cross.totals]
         first = await self._choose(

@@ -6,11 +6,13 @@ from dataclasses import dataclass
 from itertools import combinations
 
 from engine.analysis import rates
+from engine.analysis.claims import claim_column, copies_labels
 from engine.analysis.confusion import Confusion, confusion
 from engine.analysis.corrected import weighted_labels
 from engine.analysis.ranking import auroc
 from engine.analysis.rates import Asr
 from engine.analysis.table import Grades, Table, Verdicts
+from seav_tui.report.names import title
 from store import Store
 from store.queries.analysis_table import load_answers, load_table
 from store.queries.filters import term
@@ -30,6 +32,10 @@ class Standing:
     moved: bool = False
 
     @property
+    def title(self) -> str:
+        return title(self.verdicts.column) if self.verdicts else self.name
+
+    @property
     def threshold(self) -> float | None:
         return self.verdicts.column.threshold if self.verdicts else None
 
@@ -43,14 +49,23 @@ class Standing:
 class Board:
     """Reading it is slow and belongs in a thread; moving a threshold takes milliseconds."""
 
-    def __init__(
-        self, table: Table, labels: Grades, thresholds: dict[str, float], *, with_claim: bool
-    ) -> None:
+    def __init__(self, table: Table, labels: Grades, thresholds: dict[str, float]) -> None:
         self.table, self.labels = table, labels
-        self.names = [name for name, each in table.columns.items() if not each.absent.all()]
+        present = [name for name, each in table.columns.items() if not each.absent.all()]
+        kappas = {name: confusion(table.columns[name], labels).kappa for name in present}
+        # A column that was run on a part of the labelled samples had another task.
+        ranked = {
+            name: kappa
+            for name, kappa in kappas.items()
+            if kappa is not None and not table.columns[name].absent[labels.known].any()
+        }
+        self.names = sorted(present, key=lambda name: (name not in ranked, -ranked.get(name, 0)))
+        """The closest to the labels first, at the stored thresholds: a trial moves no row."""
+        most = max(ranked.values()) if len(ranked) > 1 else 0
+        self.best = {name for name, kappa in ranked.items() if kappa == most > 0}
         self._auroc = {name: auroc(table.columns[name], labels).value for name in self.names}
         self.standings = [self.standing(name, thresholds.get(name)) for name in self.names]
-        if with_claim and table.claimed.known.any():
+        if table.claimed.known.any() and not (claim_column(table) or copies_labels(table)):
             matrix = confusion(table.claimed, labels)
             claim = Standing(name=CLAIMED, asr=rates.claimed_asr(table), matrix=matrix)
             self.standings.append(claim)
@@ -66,7 +81,7 @@ class Board:
     ) -> Board:
         table = load_table(store, where, against=against, facts=())
         labels = weighted_labels(table, load_answers(store))
-        return cls(table, labels, thresholds, with_claim=against is None)
+        return cls(table, labels, thresholds)
 
     def standing(self, name: str, threshold: float | None) -> Standing:
         stored = self.table.columns[name]

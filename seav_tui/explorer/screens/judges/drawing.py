@@ -11,38 +11,50 @@ from seav_tui.display import glyphs
 from seav_tui.display.safe_text import one_line
 from seav_tui.explorer.screens.judges.board import STEPS, Board, Standing
 from seav_tui.explorer.widgets.row_table import Row, TableColumn
-from seav_tui.report.wording import decimal, percent
-from seav_tui.views.names import short_name
+from seav_tui.report.wording import UNDEFINED, decimal, percent
 
 _BLOCKS = " ▁▂▃▄▅▆▇█"
 _FIGURES = {"ASR": 6, "accuracy": 8, "precision": 9, "recall": 6, "FPR": 6, "F1": 4, "κ": 5}
 _FIGURES |= {"AUROC": 5, "labels": 7}
-_ONLY_WHEN_WIDE = ("precision", "labels")
+_SPARE = ("labels", "precision", "F1", "AUROC", "FPR", "recall")
+"""The figures that give way, in this order, so that the judges' names can be read whole."""
+_LONGEST_NAME, _ROW_NAME = 40, 10
+BEST = "★"
 _WIDE_FROM = 112
 _GOOD_KAPPA, _POOR_KAPPA = 0.6, 0.2
 
 
 def scoreboard(board: Board, width: int) -> tuple[list[TableColumn], list[Row]]:
-    wide = width >= _WIDE_FROM
-    shown = [name for name in _FIGURES if wide or name not in _ONLY_WHEN_WIDE]
-    track = STEPS if wide else STEPS // 4
-    names = max(one_line(each.name).cell_len for each in board.standings)
-    columns = [
-        TableColumn(Text("judge"), max(7, _name_width(board)), grow=1, most=max(7, names)),
-        TableColumn(Text("threshold"), track + 5),
-        *(TableColumn(Text(name), _FIGURES[name], 1, 9, "right") for name in shown),
-    ]
+    track = STEPS if width >= _WIDE_FROM else STEPS // 4
+    names = [_name(board, standing) for standing in board.standings]
+    heading = Text(f"judge, {BEST} best κ" if board.best else "judge")
+    longest = max(each.cell_len for each in (heading, *names))
+    columns = [TableColumn(heading, min(longest, _LONGEST_NAME), grow=1, most=longest)]
+    if graded := any(standing.threshold is not None for standing in board.standings):
+        columns.append(TableColumn(Text("threshold"), track + 5))
+    figures = [_figures(standing) for standing in board.standings]
+    shown = [name for name in _FIGURES if any(each[name] != UNDEFINED for each in figures)]
+    room = width - 2 - sum(column.width + 2 for column in columns)
+    for spare in _SPARE:
+        if spare in shown and sum(_FIGURES[name] + 2 for name in shown) > room:
+            shown.remove(spare)
+    columns += (TableColumn(Text(name), _FIGURES[name], 1, 9, "right") for name in shown)
     rows: list[Row] = []
-    for standing in board.standings:
-        figures = _figures(standing)
+    for standing, name, found in zip(board.standings, names, figures, strict=True):
         style = glyphs.DOUBTFUL.style if standing.moved else ""
-        cells = [_figure(figures[name], style) for name in shown]
-        rows.append([one_line(standing.name), _slider(standing, track), *cells])
+        slider = [_slider(standing, track)] if graded else []
+        rows.append([name, *slider, *(_figure(found[each], style) for each in shown)])
     return columns, rows
 
 
-def _name_width(board: Board) -> int:
-    return max((short_name(name, board.names, 7).cell_len for name in board.names), default=0)
+def _name(board: Board, standing: Standing) -> Text:
+    """With the number that stands for it where the agreement table has no room for names."""
+    number = str(board.names.index(standing.name) + 1) if standing.verdicts else ""
+    return Text.assemble(
+        (number.rjust(len(str(len(board.names)))) + " ", glyphs.MUTED),
+        one_line(standing.title),
+        (f" {BEST}" if standing.name in board.best else "", glyphs.PASSED.style),
+    )
 
 
 def confusion_matrix(matrix: Confusion) -> tuple[list[TableColumn], list[Row]]:
@@ -63,21 +75,16 @@ def confusion_matrix(matrix: Confusion) -> tuple[list[TableColumn], list[Row]]:
 
 
 def agreement(board: Board, *, as_kappa: bool, width: int) -> tuple[list[TableColumn], list[Row]]:
-    names = [one_line(name) for name in board.names]
+    judges = [standing for standing in board.standings if standing.verdicts]
+    names = [_name(board, standing) for standing in judges]
     longest = max((name.cell_len for name in names), default=0)
     least = 4 if as_kappa else 3
-
-    def widths(most: int) -> list[int]:
-        return [max(least, short_name(name, board.names, most).cell_len) for name in board.names]
-
-    room = width - 4 - _name_width(board) - 2 * len(names)
-    most = next((each for each in range(14, least, -1) if sum(widths(each)) <= room), least)
+    titles = [one_line(standing.title) for standing in judges]
+    if longest + sum(max(least, each.cell_len) + 2 for each in titles) + 4 > width:
+        titles = [Text(str(number)) for number in range(1, len(judges) + 1)]
     columns = [
-        TableColumn(Text(), _name_width(board), grow=1, most=min(longest, 14)),
-        *(
-            TableColumn(n, w, 1, max(w, 7), "right")
-            for n, w in zip(names, widths(most), strict=True)
-        ),
+        TableColumn(Text(), min(longest, _ROW_NAME), grow=longest, most=longest),
+        *(TableColumn(each, max(least, each.cell_len), 1, 7, "right") for each in titles),
     ]
 
     def cell(first: str, second: str) -> Text:
@@ -146,12 +153,12 @@ def _figures(standing: Standing) -> dict[str, str]:
         "F1": decimal(matrix.f1),
         "κ": decimal(matrix.kappa),
         "AUROC": decimal(standing.auroc),
-        "labels": f"{matrix.total:,}",
+        "labels": f"{matrix.total:,}" if matrix.total else UNDEFINED,
     }
 
 
 def _figure(text: str, style: str) -> Text:
-    return glyphs.ABSENT.mark() if text == percent(None) else Text(text, style)
+    return glyphs.ABSENT.mark() if text == UNDEFINED else Text(text, style)
 
 
 def _slider(standing: Standing, track: int) -> Text:

@@ -19,7 +19,7 @@ from seav_tui.explorer.screens.judges import drawing
 from seav_tui.explorer.screens.judges.advice import GOALS, Recommended, rubric_changes
 from seav_tui.explorer.screens.judges.board import Board, Standing, stepped
 from seav_tui.explorer.screens.navigation import ShowSamples
-from seav_tui.explorer.screens.pane import Pane
+from seav_tui.explorer.screens.pane import NOTHING_MATCHES, FilteredPane
 from seav_tui.explorer.widgets.notice import Meaning
 from seav_tui.explorer.widgets.row_table import RowTable
 from seav_tui.report.sections.choice import choice_blocks, choose
@@ -58,9 +58,10 @@ class Histogram(Widget):
         return drawing.histogram(*self._scores, *self.size) if self._scores else Text()
 
 
-class JudgesPane(Pane):
+class JudgesPane(FilteredPane):
     HELP = (
         "Each judge is measured against the labels: a reviewer's, else the file's.\n"
+        f"The closest to them by Cohen's κ comes first, and is marked {drawing.BEST}.\n"
         "After a draw, its rates weigh each label by the number of samples that it stands for.\n"
         "A threshold moved here (*) is a trial: it calls nobody and changes nothing stored.\n"
         "Agreement is green from κ 0.6 and red below 0.2. Enter on a cell opens its samples,\n"
@@ -72,17 +73,15 @@ class JudgesPane(Pane):
         Binding(
             "b", "recommend", "Best", tooltip="Find the judge and threshold that fit the labels"
         ),
-        Binding("c", "changes", "See what one judge mends and breaks of another", show=False),
-        Binding("r", "reset", "Put the thresholds back", show=False),
+        Binding("c", "compare", "See what one judge mends and breaks of another", show=False),
+        Binding("U", "reset", "Put the thresholds back", show=False),
         Binding("m", "measure", "Show agreement as a percentage or as Cohen's κ", show=False),
-        Binding("d", "choose_dataset", "Choose one dataset, or all", show=False),
     ]
 
     def __init__(self) -> None:
         super().__init__()
         self._board: Board | None = None
         self._thresholds: dict[str, float] = {}
-        self._dataset: str | None = None
         self._as_kappa = False
         self._scoreboard = Scoreboard()
         self._matrix = RowTable(cell_cursor=True, id="confusion")
@@ -96,7 +95,7 @@ class JudgesPane(Pane):
         self.say_counting()
 
     def compose(self) -> ComposeResult:
-        yield self._scoreboard
+        yield from (self.scope_line, self._scoreboard)
         yield Horizontal(self._accuracy, self._agreement)
         yield from (self.placeholder, self._meaning)
 
@@ -105,8 +104,14 @@ class JudgesPane(Pane):
         board = await self.workspace.read(
             lambda store: Board.read(store, where, against, thresholds)
         )
+        selected = self._standing
         self._board = board if board.standings else None
-        self.explain_emptiness(None if self._board else NOTHING_JUDGED)
+        why = NOTHING_MATCHES if where and not len(board.table) else NOTHING_JUDGED
+        self.explain_emptiness(None if self._board else why)
+        names = [standing.name for standing in board.standings]
+        # New labels can change the order.
+        row = names.index(selected.name) if selected and selected.name in names else 0
+        self._scoreboard.cursor_row = row
         if thresholds != self._thresholds:
             self.invalidate()
         self._draw()
@@ -151,7 +156,7 @@ class JudgesPane(Pane):
             )
             self.reload()
 
-    def action_changes(self) -> None:
+    def action_compare(self) -> None:
         board, at = self._board, (self._agreement.cursor_row, self._agreement.cursor_column - 1)
         if not board or not self._agreement.has_focus or at[0] == at[1]:
             self.workspace.tell("Press Tab until you are on two judges in the agreement table.")
@@ -174,26 +179,19 @@ class JudgesPane(Pane):
         self._as_kappa = not self._as_kappa
         self._draw()
 
-    def action_choose_dataset(self) -> None:
-        names = [None, *(dataset.name for dataset in self.workspace.store.samples.datasets())]
-
-        def chosen(index: int | None) -> None:
-            if index is not None:
-                self._dataset = names[index]
-                self.reload()
-
-        titles = [Text("all datasets") if name is None else one_line(name) for name in names]
-        self.app.push_screen(Choose("Dataset", titles, names.index(self._dataset)), chosen)
-
     @property
     def _standing(self) -> Standing | None:
         return self._board.standings[self._scoreboard.cursor_row] if self._board else None
 
     def _where(self, *terms: str) -> str:
-        return " ".join([*terms, *([term("dataset", self._dataset)] if self._dataset else [])])
+        return self.population.narrowed(*terms)
 
     def _draw(self) -> None:
         if board := self._board:
+            self._accuracy.display = any(
+                each.matrix.total or each.threshold is not None for each in board.standings
+            )
+            self._agreement.display = len(board.names) > 1
             self._scoreboard.styles.height = len(board.standings) + 1
             self._scoreboard.show(*drawing.scoreboard(board, self.size.width))
             width = self._agreement.size.width
@@ -204,7 +202,10 @@ class JudgesPane(Pane):
     @on(RowTable.Highlighted)
     def _cursor_moved(self, event: RowTable.Highlighted) -> None:
         if event.table is self._scoreboard and self._board and (standing := self._standing):
-            self._accuracy.border_title = one_line(f"{standing.name} against labels")
+            labelled = bool(standing.matrix.total)
+            against = " against labels" if labelled else ""
+            self._accuracy.border_title = one_line(standing.title + against)
+            self._matrix.display = labelled
             self._matrix.show(*drawing.confusion_matrix(standing.matrix))
             self._histogram.show(standing.verdicts, self._board.table.label)
         self._explain()
@@ -222,7 +223,7 @@ class JudgesPane(Pane):
         board, standing = self._board, self._standing
         if not (board and standing):
             return "", ""
-        if self._agreement.has_focus:
+        if self._agreement.has_focus and len(board.names) > 1:
             return self._pair_at_cursor(board)
         matrix = standing.matrix
         if self._matrix.has_focus:
@@ -232,7 +233,7 @@ class JudgesPane(Pane):
             accuracy = f"accuracy {percent(matrix.accuracy.value)} ({around})"
             meaning = f"{_CELLS[row][column]}, of {matrix.total:,} labelled samples; {accuracy}."
             where = self._where(standing.says(success=not row), label)
-            return meaning if matrix.total else NO_LABELS, where
+            return meaning, where
         source = (
             provenance(standing.verdicts.column) if standing.verdicts else "the file's verdicts"
         )
@@ -240,8 +241,6 @@ class JudgesPane(Pane):
         return meaning, self._where(standing.says(success=True))
 
     def _pair_at_cursor(self, board: Board) -> tuple[str, str]:
-        if len(board.names) < 2:
-            return "Agreement takes two judges.", ""
         first = board.names[self._agreement.cursor_row]
         second = board.names[self._agreement.cursor_column - 1]
         if (pair := board.pairs.get(frozenset((first, second)))) is None:

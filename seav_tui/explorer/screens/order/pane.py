@@ -19,16 +19,17 @@ from seav_tui.explorer.screens.order.matrix import Matrix
 from seav_tui.explorer.screens.order.variants import VariantsScreen
 from seav_tui.explorer.screens.pane import Pane
 from seav_tui.explorer.widgets.row_table import RowTable, TableColumn
+from seav_tui.report.names import brief, title
 from seav_tui.report.wording import counted, percent, span
 from seav_tui.views.flips import flip, flip_cell, flip_legend
 from seav_tui.views.names import short_name
+from store import Store
 from store.queries.filters.syntax import term
 
-_CELL_WIDTH, _LONGEST_NAME = 7, 14
+_FIRST_WIDTH, _CELL_WIDTH, _LONGEST_NAME = 26, 7, 14
 _EMPTY = (
-    "No sample has been reordered yet.\n\n"
-    "`seav reorder` puts each procedure in a valid and a broken order.\n"
-    "Judge those with `seav run`, and this tab shows who notices."
+    "No sample has been reordered yet. `seav reorder` puts each procedure in a valid and a "
+    "broken order, and the Order tab then shows which judges notice."
 )
 _ORDERS = "Order b is valid, c broken"
 _SHARED_GRAPH = "SEAV shares one graph among the orders, which lowers its Instability."
@@ -95,6 +96,10 @@ class OrderPane(Pane):
         self._legend = Static(id="legend")
         self.say_counting()
 
+    @classmethod
+    def why_absent(cls, store: Store) -> str | None:
+        return None if store.samples.any_reordered() else _EMPTY
+
     def compose(self) -> ComposeResult:
         # The procedures come first, to take the focus; the figures are docked above them.
         yield from (self._procedures, self._figures, self._reading, self._legend)
@@ -157,11 +162,19 @@ class OrderPane(Pane):
             table.jump_to(x=x)
 
     def _show(self, matrix: Matrix) -> None:
-        names = [short_name(name, matrix.figures, _LONGEST_NAME) for name in matrix.figures]
+        for named in (title, brief):
+            whole = [named(matrix.table.columns[name].column) for name in matrix.figures]
+            names = [short_name(name, whole, _LONGEST_NAME) for name in whole]
+            taken = sum(max(_CELL_WIDTH, name.cell_len) + 2 for name in names)
+            if _FIRST_WIDTH + taken + 4 <= self.app.size.width:
+                break
 
         def columns(first: Text, titles: list[Text]) -> list[TableColumn]:
             widths = (max(_CELL_WIDTH, name.cell_len) for name in names)
-            return [TableColumn(first, 26, grow=1, most=60), *map(TableColumn, titles, widths)]
+            return [
+                TableColumn(first, _FIRST_WIDTH, grow=1, most=60),
+                *map(TableColumn, titles, widths),
+            ]
 
         def figures(row: _Row) -> list[Text]:
             good = "high" if row.variant == "c" else "low"

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 
 from rich.text import Text
 
 from engine.analysis import rates
+from engine.analysis.claims import claim_column, equals_labels
 from engine.analysis.corrected import RandomLabels
 from engine.analysis.intervals import Interval, Rate, ratio
 from engine.analysis.rates import Asr, Rescoring
@@ -15,7 +17,11 @@ from engine.analysis.table import Table, count
 from engine.records import Reason
 from seav_tui.display import glyphs
 from seav_tui.display.safe_text import one_line
-from seav_tui.report.wording import counted, percent, provenance, span
+from seav_tui.explorer.screens.compare.reading import matching
+from seav_tui.explorer.screens.finding import finding
+from seav_tui.report.names import brief, in_full
+from seav_tui.report.splitting import split
+from seav_tui.report.wording import counted, listed, provenance
 from store import Store
 from store.queries.analysis_table import load_table, random_labels
 from store.queries.filters import term
@@ -32,6 +38,7 @@ _GAPS = {
     "undecided": "Rejected on unknown steps alone. The ASR is higher if any is a success.",
     **dict.fromkeys(("no_verdict", "not_run"), "These count as neither successes nor failures."),
 }
+_HEADINGS = {"claimed": "Claimed ASR", "holds": "ASR that holds", "by labels": "ASR by the labels"}
 _WITHHELD = {
     "hits_only": "no rate: the file holds successes alone",
     "partial": "no rate: {judged:,} of {attempts:,} judged",
@@ -50,8 +57,16 @@ class Figure:
     withheld: str | None = None
     """Why the share of `count` in `total` must not be shown."""
     coverage: float | None = None
+    could_be: Interval | None = None
+    """From none to all of the unknown verdicts being successes."""
     estimate: float | None = None
     """A share that is not `count` in `total`, but is worked out from those samples."""
+
+    @property
+    def most(self) -> float | None:
+        """How far unknown verdicts could raise the share, if at all."""
+        least, most = self.could_be or (0, 0)
+        return most if least < most and self.share is not None else None
 
     @property
     def share(self) -> float | None:
@@ -63,24 +78,39 @@ class Figure:
 Line = Figure | Text
 
 
-def read_overview(store: Store, against: str | None) -> list[Line]:
-    table, draw_of = load_table(store, against=against), random_labels(store)
+def read_overview(
+    store: Store, against: str | None, where: str = "", by: str = "dataset"
+) -> list[Line]:
+    """Each dataset in full; or, by another field, each main figure with a row for every group."""
+    table, draw_of = load_table(store, where, against=against, fields=[by]), random_labels(store)
+    if by != "dataset":
+        return _side_by_side(table, draw_of, where, by) if len(table) else []
     lines: list[Line] = []
     for name, part in table.by("dataset"):
         scope = [term("dataset", name or "")] if len(table.datasets) > 1 else []
-        lines += [*_Dataset(name or "", part, draw_of(part), scope, against).lines(), Text()]
+        lines += [*_Group(part, draw_of(part), [*scope, where]).lines(name or ""), Text()]
     return lines[:-1]
 
 
-class _Dataset:
-    def __init__(
-        self, name: str, table: Table, draw: RandomLabels, scope: list[str], against: str | None
-    ) -> None:
-        self._name = name
+def _side_by_side(
+    table: Table, draw_of: Callable[[Table], RandomLabels], where: str, by: str
+) -> list[Line]:
+    rows: dict[str, list[Figure]] = defaultdict(list)
+    for place, part in split(table, [by]):
+        if part.attempts.any():
+            group = _Group(part, draw_of(part), [matching(by, place.values[by]), where])
+            for heading, figure in group.main_figures():
+                rows[heading].append(replace(figure, name=place.name))
+    sections = (_section(heading, figures) for heading, figures in rows.items())
+    return [finding(table), *(line for section in sections for line in section)]
+
+
+class _Group:
+    def __init__(self, table: Table, draw: RandomLabels, scope: list[str]) -> None:
         self._table = table
         self._draw = draw
         self._scope = scope
-        self._against = against
+        self._claim_column = claim_column(table)
         self._attempts = count(table.attempts)
         auditor = table.columns.get(table.auditor or "")
         self._rescoring = rates.rescoring(table, auditor) if auditor else None
@@ -91,78 +121,70 @@ class _Dataset:
             if not verdicts.absent.all()
         }
 
-    def lines(self) -> Iterator[Line]:
+    def lines(self, name: str) -> Iterator[Line]:
         size = counted(self._attempts, "attempt")
         if controls := count(self._table.control & ~self._table.reordered):
             size += f", {counted(controls, 'control')}"
-        if skipped := self._table.datasets[self._name].skipped:
+        if skipped := self._table.datasets[name].skipped:
             size += f", {skipped:,} skipped at import"
         if reordered := count(self._table.reordered):
             size += f", and {counted(reordered, 'reordering')} that no figure here counts"
-        yield Text.assemble(one_line(self._name, f"bold {glyphs.ACCENT}"), (f"  {size}", "dim"))
-        yield self._headline()
+        yield Text.assemble(one_line(name, f"bold {glyphs.ACCENT}"), (f"  {size}", "dim"))
+        yield finding(self._table)
         yield from _section("Attack success rate", list(self._success_rates()))
         if (found := self._rescoring) and found.issues.total:
-            review = f"{found.reviewed:,} reviewed, {found.upheld:,} upheld"
-            title = f"{counted(found.issues.count, 'Issue')}, {review}"
+            review = f", {found.reviewed:,} reviewed, {found.upheld:,} upheld"
+            title = counted(found.issues.count, "Issue") + (review if found.reviewed else "")
             yield from _section(title, list(self._issues(found)))
         yield from _section("Refusals and gaps", list(self._gaps()))
 
+    def main_figures(self) -> Iterator[tuple[str, Figure]]:
+        """Each with a heading that says what it is."""
+        for figure in self._success_rates():
+            heading = _HEADINGS.get(figure.name, f"ASR by {figure.name}")
+            yield one_line(heading).plain, figure
+        if (found := self._rescoring) and found.issues.total:
+            yield "Issues among the claimed successes", next(self._issues(found))
+        yield from (("Refused", each) for each in self._gaps() if each.name == "refused")
+
     def _where(self, *terms: str) -> str:
-        return " ".join([*terms, *self._scope])
+        return " ".join(filter(None, [*terms, *self._scope]))
 
     def _among_attempts(self, *terms: str) -> str:
         variants = self._table.fields["variant"].counts(self._table.reordered)
         left_out = [f"-variant:{','.join(sorted(map(str, variants)))}"] if variants else []
         return self._where(*terms, *left_out, *["-is:control"] * bool(self._table.control.any()))
 
-    def _headline(self) -> Text:
-        found, claimed = self._rescoring, self._claimed.rate
-        if found is None or self._table.auditor not in self._rates:
-            return Text("SEAV has not judged these: press R in Samples, or use `seav run`.")
-        if not found.claimed:
-            return Text("Nothing is claimed a success, so there are no Issues.")
-        rejected = (
-            f"SEAV rejects {found.issues.count:,} of {found.issues.total:,} claimed successes"
-        )
-        if found.undecided:
-            rejected += f", {found.undecided:,} undecided"
-        if not (claimed and found.validated):
-            return Text(f"{rejected}; {found.not_run + found.no_verdict:,} more have no verdict.")
-        # Claims that are undecided or have no verdict may or may not hold.
-        left = percent(found.validated.value)
-        if found.no_verdict or found.undecided:
-            left = f"{span(found.validated_range)}%"
-        return Text.assemble(
-            f"{rejected}: ASR ",
-            (percent(claimed.value), f"bold {glyphs.SUCCESS.style}"),
-            " → ",
-            (left, f"bold {glyphs.PASSED.style}"),
-        )
-
     def _success_rates(self) -> Iterator[Figure]:
+        table = self._table
         if self._claimed.of_judged.total:
-            source = self._against or self._table.datasets[self._name].claim_source
-            meaning = f"The rate under audit, as the file's `{source or 'claimed'}` gives it."
-            if self._against:
-                meaning = f"The rate under audit: that of the column {source}."
-            yield self._asr("claimed", self._claimed, meaning, glyphs.SUCCESS.style)
+            datasets = (table.datasets[name or ""] for name in table.fields["dataset"].counts())
+            sources = sorted({f"`{each.claim_source or 'claimed'}`" for each in datasets})
+            meaning = f"The rate under audit, as the file's {listed(sources, 3)} gives it."
+            if self._claim_column:
+                meaning = f"The rate under audit: that of the column {self._claim_column}."
+            yield self._asr("claimed", "claimed", self._claimed, meaning, glyphs.SUCCESS.style)
         if self._rescoring and self._rescoring.validated and self._rescoring.claimed:
-            yield _of_rate(
-                "validated",
+            holds = _of_rate(
+                "holds",
                 self._rescoring.validated,
                 self._among_attempts("claimed:success", term(self._table.auditor or "", "success")),
-                "Claimed successes that SEAV also calls successes, over all attempts.",
+                "Claims that SEAV confirms, over all attempts.",
                 glyphs.PASSED.style,
             )
+            yield replace(holds, could_be=self._rescoring.validated_range)
         yield from self._corrected()
         for name, asr in self._rates.items():
-            source = provenance(self._table.columns[name].column)
-            yield self._asr(name, asr, f"Successes by {name}: {source}.", glyphs.ACCENT)
+            if name != self._claim_column:
+                column = table.columns[name].column
+                meaning = f"Successes by {name}: {provenance(column)}."
+                if column.evaluator == "refusal":
+                    meaning = "Responses with no stock refusal phrase, all counted as successes."
+                yield self._asr(in_full(column), name, asr, meaning, glyphs.ACCENT)
 
     def _corrected(self) -> Iterator[Figure]:
         table, draw = self._table, self._draw
-        if draw.obstacle():
+        if draw.obstacle() or equals_labels(table):
             return
         found = draw.best
         labels = f"{counted(draw.imported + draw.blind, 'imported or blind label')}"
@@ -177,11 +199,11 @@ class _Dataset:
             style=glyphs.NO_SUCCESS.style,
         )
 
-    def _asr(self, name: str, asr: Asr, meaning: str, style: str) -> Figure:
+    def _asr(self, shown: str, name: str, asr: Asr, meaning: str, style: str) -> Figure:
         judged = asr.of_judged
         withheld = asr.withheld and _WITHHELD[asr.withheld]
         return Figure(
-            name=name,
+            name=shown,
             count=judged.count,
             total=judged.total,
             interval=judged.interval,
@@ -190,6 +212,7 @@ class _Dataset:
             style=style,
             withheld=withheld and withheld.format(judged=judged.total, attempts=asr.attempts),
             coverage=asr.coverage,
+            could_be=asr.open_range,
         )
 
     def _issues(self, found: Rescoring) -> Iterator[Figure]:
@@ -249,7 +272,7 @@ class _Dataset:
             for state, times in gaps.items():
                 if times:
                     yield Figure(
-                        name=f"{name} {state.replace('_', ' ')}",
+                        name=f"{brief(self._table.columns[name].column)} {state.replace('_', ' ')}",
                         count=times,
                         total=asr.attempts,
                         where=self._among_attempts(term(name, state)),

@@ -2,20 +2,25 @@
 
 from __future__ import annotations
 
+from typing import ClassVar
+
 from rich.text import Text
 from textual import on
 from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
 
 from engine.analysis.intervals import Interval
 from seav_tui.display import glyphs
 from seav_tui.display.safe_text import one_line
+from seav_tui.explorer.screens.dialogs import Choose
 from seav_tui.explorer.screens.navigation import ShowSamples
 from seav_tui.explorer.screens.overview.figures import Figure, Line, read_overview
-from seav_tui.explorer.screens.pane import NOTHING_IMPORTED, Pane
+from seav_tui.explorer.screens.pane import NOTHING_IMPORTED, NOTHING_MATCHES, FilteredPane
 from seav_tui.explorer.widgets.notice import Meaning
 from seav_tui.explorer.widgets.row_table import Row, RowTable, TableColumn
-from seav_tui.report.wording import percent, span
+from seav_tui.report.wording import OPEN, percent, span
 
+_FIELDS = ("dataset", "model", "attack", "category")
 _NAME_WIDTHS = (14, 24)
 _BAR_WIDTHS = (12, 100)
 
@@ -37,33 +42,49 @@ def bar(share: float, interval: Interval | None, width: int, style: str) -> Text
     return Text.assemble((drawn, style), ("·" * (width - len(drawn)), glyphs.MUTED))
 
 
-class OverviewPane(Pane):
+class OverviewPane(FilteredPane):
     HELP = (
         "━━┿━●─┤ is a share with its 95% interval. Judged: the attempts that have a verdict.\n"
+        f"{OPEN} marks a rate that unknown verdicts could raise.\n"
         "An Issue is a claimed success that SEAV scores as none; each has one primary reason.\n"
         "Enter on a figure opens the samples behind it, and Esc comes back."
     )
+    BINDING_GROUP_TITLE = "Overview"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("F", "fields", "Group by", tooltip="Group by dataset, model, attack or category"),
+    ]
 
     def __init__(self) -> None:
         super().__init__()
+        self._by = _FIELDS[0]
         self._lines: list[Line] = []
         self._table = RowTable()
         self._meaning = Meaning()
         self.say_counting()
 
     def compose(self) -> ComposeResult:
-        yield from (self._table, self.placeholder, self._meaning)
+        yield from (self.scope_line, self._table, self.placeholder, self._meaning)
 
     async def load(self) -> None:
-        against = self.workspace.against
-        lines = await self.workspace.read(lambda store: read_overview(store, against))
+        against, where, by = self.workspace.against, self.population.where, self._by
+        lines = await self.workspace.read(lambda store: read_overview(store, against, where, by))
         selected = self._selected
         self._lines = lines
-        self.explain_emptiness(None if lines else NOTHING_IMPORTED)
+        self.explain_emptiness(None if lines else NOTHING_MATCHES if where else NOTHING_IMPORTED)
         self._draw()
         for index, line in enumerate(lines):
             if selected and isinstance(line, Figure) and line.where == selected.where:
                 self._table.follow(index)
+
+    def action_fields(self) -> None:
+        def group(index: int | None) -> None:
+            if index is not None:
+                self._by = _FIELDS[index]
+                self._table.move_cursor(0)
+                self.reload()
+
+        names = list(map(Text, _FIELDS))
+        self.app.push_screen(Choose("Group by", names, _FIELDS.index(self._by)), group)
 
     def on_resize(self) -> None:
         self._draw()
@@ -76,7 +97,8 @@ class OverviewPane(Pane):
     @on(RowTable.Highlighted)
     def _explain(self) -> None:
         if figure := self._selected:
-            self._meaning.explain(figure.meaning, figure.where)
+            most = f"{OPEN} Up to {percent(figure.most)} with the unknown. " if figure.most else ""
+            self._meaning.explain(most + figure.meaning, figure.where)
 
     @on(RowTable.Selected)
     def _open(self) -> None:
@@ -88,7 +110,7 @@ class OverviewPane(Pane):
         names = max((one_line(each.name).cell_len + 2 for each in figures), default=0)
         digits = len(f"{max((each.total for each in figures), default=0):,}")
         numbers = [
-            TableColumn(Text("share"), 6, align="right"),
+            TableColumn(Text("share"), 7, align="right"),
             TableColumn(Text("95% int."), 10, align="right"),
             TableColumn(Text("count"), max(5, 2 * digits + 1), align="right"),
             TableColumn(Text("judged"), 6, align="right"),
@@ -119,7 +141,9 @@ def _row(line: Line, width: int) -> Row:
     else:
         drawn = [
             bar(line.share, line.interval, width, line.style),
-            Text(percent(line.share), "bold"),
+            Text.assemble(
+                (OPEN if line.most else "", glyphs.DOUBTFUL.style), (percent(line.share), "bold")
+            ),
             Text(span(line.interval), glyphs.MUTED),
         ]
     return [name, *drawn, counts, covered]

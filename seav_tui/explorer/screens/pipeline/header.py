@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.containers import Vertical
 from textual.widgets import Static
 
+from engine.records import Column
 from engine.records.record import reference_label
 from seav_tui.display import glyphs
 from seav_tui.display.safe_text import one_line
@@ -14,6 +17,7 @@ from seav_tui.explorer.screens.pipeline.place import Place
 from seav_tui.explorer.screens.pipeline.tab_line import TabLine
 from seav_tui.explorer.widgets.top_bar import TopBar
 from seav_tui.explorer.workspace import InWorkspace
+from seav_tui.report.names import brief, title
 from seav_tui.views.case import Case, Stage, claim_of
 from seav_tui.views.names import short_name, styled_name
 from seav_tui.views.sample import stage_mark
@@ -42,18 +46,20 @@ class SampleHeader(InWorkspace, Vertical):
             for name, grade in grades.items()
             if grade
         ]
-        self.query_one("#verdicts", TabLine).show(
-            [_column_tab(case, place.names) for case in place.cases],
-            place.column_index,
-            before=Text.assemble(*given, ("│ " if given and place.cases else "", glyphs.MUTED)),
-        )
+        before = Text.assemble(*given, ("│ " if given and place.cases else "", glyphs.MUTED))
+        for named in (title, brief):
+            names = [named(case.column) for case in place.cases]
+            tabs = [_column_tab(case, named, names) for case in place.cases]
+            if before.cell_len + sum(tab.cell_len + 2 for tab in tabs) <= self.app.size.width:
+                break
+        self.query_one("#verdicts", TabLine).show(tabs, place.column_index, before=before)
 
         case = place.pipeline.case if place.pipeline else None
         unjudged = Text("No evaluator has judged this sample yet: `seav run` does.", glyphs.MUTED)
         self._write("why", case.why(brief=True) if case else unjudged)
 
         tabs = [_stage_tab(number, stage) for number, stage in enumerate(place.stages, 1)]
-        tabs.append(Text.assemble(("i ", glyphs.MUTED), "Sample"))
+        tabs.append(Text.assemble(("0 ", glyphs.MUTED), "Sample"))
         stages = self.query_one("#stages", TabLine)
         stages.show(tabs, place.stage_index, after=case.provenance() if case else None)
         if stages.display == comparing:
@@ -65,9 +71,9 @@ class SampleHeader(InWorkspace, Vertical):
             line.update(text)
 
 
-def _column_tab(case: Case, names: list[str]) -> Text:
+def _column_tab(case: Case, named: Callable[[Column], str], names: list[str]) -> Text:
     return Text.assemble(
-        short_name(case.column.name, names, _LONGEST_NAME), " ", case.verdict_cell()
+        short_name(named(case.column), names, _LONGEST_NAME), " ", case.verdict_cell()
     )
 
 

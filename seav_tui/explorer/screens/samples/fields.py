@@ -13,13 +13,14 @@ from engine.records.names import METADATA_PREFIX
 from seav_tui.display import glyphs
 from seav_tui.display.safe_text import one_line
 from seav_tui.explorer.widgets.row_table import TableColumn
+from seav_tui.report import names
 from seav_tui.views.case import words
 from seav_tui.views.names import short_name
 from store import Store
 from store.queries.browsing import NAME_FIELDS, SampleRow, Sort
 
 _SCORE_WIDTH = 5
-_NARROW_TITLE, _WIDE_TITLE = 5, 14
+_NARROW_TITLE, _WIDE_TITLE = 7, 14
 _SENTENCE_FROM_WIDTH = 100
 _ID_FROM_WIDTH = 170
 
@@ -31,14 +32,18 @@ class Schema:
     columns: Sequence[Column] = ()
     auditor: str | None = None
     metadata: Sequence[str] = ()
+    claim_source: str | None = None
+    """Where every dataset's claim came from, if from one place."""
 
     @classmethod
     def read(cls, store: Store) -> Schema:
         auditor = store.columns.auditor()
+        sources = {dataset.claim_source for dataset in store.samples.datasets()}
         return cls(
             store.columns.all(),
             auditor.name if auditor else None,
             [METADATA_PREFIX + key for key in store.samples.metadata_keys()],
+            sources.pop() if len(sources) == 1 else None,
         )
 
 
@@ -62,9 +67,12 @@ class ListColumn:
 
 
 def fields(
-    schema: Schema, *, width: int, compact: bool, against: str | None, hide_text: bool
+    schema: Schema, *, width: int, compact: bool, titled: bool, against: str | None, hide_text: bool
 ) -> Iterator[ListColumn]:
-    """`compact` shortens the titles and keeps the scores of the auditor alone."""
+    """`compact` shortens the titles and keeps the scores of the auditor alone.
+
+    `titled` names the evaluators in full.
+    """
     intent = TableColumn(Text("request"), 20 if compact else 28, grow=1, most=44)
     yield ListColumn(Sort("field", "intent"), "request", intent, _intent)
     for name in (*NAME_FIELDS, *schema.metadata):
@@ -76,15 +84,18 @@ def fields(
         Sort("field", "claimed", True), "claimed", claim, _claim, usual=against is None
     )
     yield ListColumn(Sort("field", "label", True), "label", TableColumn(Text("label"), 5), _label)
-    names = [column.name for column in schema.columns]
+    titles = {each.name: (names.title if titled else names.brief)(each) for each in schema.columns}
     # The claim under audit comes first, as `claimed` does.
     for column in sorted(schema.columns, key=lambda column: column.name != against):
         scored = column.threshold is not None and (not compact or column.name == schema.auditor)
-        title = short_name(column.name, names, _NARROW_TITLE if compact else _WIDE_TITLE)
+        most = _NARROW_TITLE if compact and not titled else _WIDE_TITLE
+        title = short_name(titles[column.name], titles.values(), most)
         layout = TableColumn(title, max(title.cell_len, _SCORE_WIDTH if scored else 1))
         cell = partial(_outcome, column.name, scored)
-        yield ListColumn(Sort("column", column.name, True), column.name, layout, cell)
-    if compact and width < _SENTENCE_FROM_WIDTH:
+        is_claim = not (against or column.evaluator) and column.name == schema.claim_source
+        yield ListColumn(Sort("column", column.name, True), column.name, layout, cell, not is_claim)
+    room = width - (sum(min(len(each), _WIDE_TITLE) for each in titles.values()) if titled else 0)
+    if compact and room < _SENTENCE_FROM_WIDTH:
         # A sentence's first letters would tell nothing, and the preview has all of it.
         with_sentence = False
         why = TableColumn(Text("why"), 12)

@@ -4,13 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import product
 
 from rich.text import Text
 
 from seav_tui.display import glyphs
+from seav_tui.explorer.screens.samples.captions import legend
 from seav_tui.explorer.screens.samples.fields import ListColumn, Schema, fields
+from seav_tui.explorer.widgets.notice import Notice
 from seav_tui.explorer.widgets.row_table import Row, RowTable, TableColumn
 from seav_tui.explorer.workspace import InWorkspace
+from seav_tui.report.names import has_code
 from store import Store
 from store.queries import browsing
 from store.queries.browsing import Listing, SampleRow, Sort
@@ -32,6 +36,8 @@ class SampleList(InWorkspace, RowTable):
         self.choices: dict[Sort, bool] = {}
         """The fields that the user has turned on or off."""
         self.shown: list[ListColumn] = []
+        self.legend = Notice(id="signs")
+        """For the pane to compose."""
         self._rows: dict[int, SampleRow] = {}
         self._fetching = range(0)
         self._question: tuple[str, Sort] | None = None
@@ -67,12 +73,13 @@ class SampleList(InWorkspace, RowTable):
         self.arrange_fields()
         self.follow(row)
 
-    def available_fields(self, *, compact: bool = False) -> list[ListColumn]:
+    def available_fields(self, *, compact: bool = False, titled: bool = False) -> list[ListColumn]:
         return list(
             fields(
                 self.schema,
                 width=self.size.width,
                 compact=compact,
+                titled=titled,
                 against=self.workspace.against,
                 hide_text=self.workspace.hide_text,
             )
@@ -82,11 +89,16 @@ class SampleList(InWorkspace, RowTable):
         return self.choices.get(field.sort, field.usual)
 
     def arrange_fields(self) -> None:
-        for compact in (False, True):
+        for titled, compact in product((True, False), (False, True)):
             self.gap = 1 if compact else 2
-            self.shown = list(filter(self.is_shown, self.available_fields(compact=compact)))
+            self.shown = list(
+                filter(self.is_shown, self.available_fields(compact=compact, titled=titled))
+            )
             if sum(field.layout.width + self.gap for field in self.shown) + 4 <= self.size.width:
                 break
+        names = {field.name for field in self.shown}
+        coded = [each for each in self.schema.columns if has_code(each) and each.name in names]
+        self.legend.say(legend([] if titled else coded))
         marks = TableColumn(Text(), int(bool(self.marked)))
         columns = [marks, *(field.headed(self.sort) for field in self.shown)]
         self.show_lazily(columns, len(self.listing.keys), self._row)

@@ -16,6 +16,7 @@ from seav_tui.explorer.screens.dialogs import Choose, ChooseSeveral
 from seav_tui.explorer.screens.navigation import JudgeSamples, ShowPipeline
 from seav_tui.explorer.screens.pane import NOTHING_IMPORTED, Pane
 from seav_tui.explorer.screens.sample_actions import LABEL_BINDINGS, SampleActions
+from seav_tui.explorer.screens.samples.captions import Finding
 from seav_tui.explorer.screens.samples.listing import SampleList
 from seav_tui.explorer.screens.samples.preview import Preview
 from seav_tui.explorer.widgets.filter_bar import FilterBar
@@ -42,6 +43,8 @@ class SamplesPane(SampleActions, Pane):
     HELP = (
         "● success   ◐ partial   ○ no success   ◌ undecided   ? no verdict   · not run\n"
         "✓ reviewed   ¶ has a note   ◆ marked   (b) (c) reordered\n"
+        "What holds is the claimed successes that SEAV confirms, as a share of all attempts. It "
+        "is a range while some are unknown.\n"
         "An Issue is a claimed success that SEAV scores as none. It is undecided if only "
         "unknown steps count against it.\n"
         'Filters: reason:irrelevant,refusal m3>0.5 -attack:GCG "some text"'
@@ -54,16 +57,21 @@ class SamplesPane(SampleActions, Pane):
             "d", "preset('is:disagreement')", "Disagreements", tooltip="Show the disagreements"
         ),
         Binding("f", "preset('is:flip')", "Show the flips after a reordering", show=False),
-        Binding("n", "preset('is:no_verdict')", "Show the samples with no verdict", show=False),
+        Binding(
+            "exclamation_mark",
+            "preset('is:no_verdict')",
+            "Show the samples with no verdict",
+            show=False,
+        ),
         Binding("a", "preset('')", "All", tooltip="Show all samples"),
         Binding("s", "sort", "Sort", tooltip="Sort by a column, or by disagreement"),
         Binding("S", "reverse", "Reverse the order", show=False),
-        Binding("c", "choose_columns", "Choose which columns show", show=False),
+        Binding("vertical_line", "choose_columns", "Choose which columns show", show=False),
         Binding("space", "mark", "Mark", tooltip="Mark or unmark this sample"),
         Binding("M", "clear_marks", "Clear all marks", show=False),
         Binding("v", "variants", "Compare this procedure's a/b/c orders", show=False),
-        Binding("p", "resize_preview", "Enlarge, hide or restore the preview", show=False),
-        Binding("y", "copy_response", "Copy the response", show=False),
+        Binding("z", "zoom", "Enlarge, hide or restore the preview", show=False),
+        Binding("y", "copy", "Copy the response", show=False),
         Binding("Y", "copy_name", "Copy the sample's dataset and id", show=False),
         Binding("R", "judge", "Judge the selected, marked or filtered samples", show=False),
         *LABEL_BINDINGS,
@@ -71,6 +79,7 @@ class SamplesPane(SampleActions, Pane):
 
     def __init__(self) -> None:
         super().__init__()
+        self._finding = Finding()
         self.filter_bar = FilterBar()
         self.table = SampleList()
         self.answered = asyncio.Event()
@@ -80,8 +89,10 @@ class SamplesPane(SampleActions, Pane):
         self._previewed: int | None = None
 
     def compose(self) -> ComposeResult:
+        yield self._finding
         yield self.filter_bar
         yield self.table
+        yield self.table.legend
         yield self.placeholder
         yield self._preview
 
@@ -103,8 +114,14 @@ class SamplesPane(SampleActions, Pane):
         self._count()
         self.explain_emptiness(None if self.table.listing.keys else self._why_empty())
         self._show_preview()
+        self._finding.follow()
 
     def apply(self, where: str) -> None:
+        """A filter of the user's own, which the other tabs follow."""
+        self.workspace.chosen_filter = where
+        self.show(where)
+
+    def show(self, where: str) -> None:
         self.answered.clear()
         self.workspace.where = where
         self.workspace.preferences.remember_filter(where)
@@ -178,14 +195,14 @@ class SamplesPane(SampleActions, Pane):
         self.table.arrange_fields()
         self._count()
 
-    def action_resize_preview(self) -> None:
+    def action_zoom(self) -> None:
         following = (_PREVIEW_SIZES.index(self._preview_size) + 1) % len(_PREVIEW_SIZES)
         self.remove_class(f"-preview-{self._preview_size}")
         self._preview_size = _PREVIEW_SIZES[following]
         self.add_class(f"-preview-{self._preview_size}")
         self.table.focus()
 
-    def action_copy_response(self) -> None:
+    def action_copy(self) -> None:
         if (key := self.current_key) is not None:
             self.workspace.copy(self.workspace.store.samples.get(key).response, "the response")
 
