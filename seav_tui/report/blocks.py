@@ -44,6 +44,8 @@ class Bullets:
 class Cautions(Bullets):
     glyph: str = "!"
     style: str = glyphs.DOUBTFUL.style
+    heading: str = ""
+    """In the written forms, so that they do not read as a part of the section above."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -91,6 +93,8 @@ def written(blocks: Iterable[Block]) -> list[Written]:
     """For the forms that draw no pictures."""
     found: list[Written] = []
     for block in blocks:
+        if isinstance(block, Cautions) and block.heading:
+            found.append(Heading(block.heading))
         found += filled(block.instead) if isinstance(block, Picture) else [block]
     return found
 

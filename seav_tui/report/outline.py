@@ -35,7 +35,7 @@ def outline(report: Report, *, hint: bool = False) -> list[Block]:
     if columns := report.overall.present:
         blocks += [Heading("Who judged"), Bullets(_judges(columns))]
     refusals = refusal_gaps(report.overall) if sections & _ON_RATES else ()
-    blocks.append(Cautions([*gaps(report.overall), *refusals, *warnings]))
+    blocks.append(Cautions([*gaps(report.overall), *refusals, *warnings], heading="Cautions"))
     return filled([*blocks, note(_MORE if hint and report.sections == ["summary"] else "")])
 
 

@@ -38,7 +38,7 @@ def test_a_claim_that_is_a_column_is_shown_once(seav, store):
 
 def test_a_note_stays_with_the_sections_that_it_concerns(seav, store):
     add(store, record("a", {"m1": 1}, claimed="success"))
-    assert "Refusals have not been counted" in seav("report").stdout
+    assert "Cautions\n! Refusals have not been counted" in seav("report").stdout
     assert "Refusals" not in seav("report", "--section", "cost").stdout
     assert "Undecided" not in seav("report", "--section", "issues").stdout
 
