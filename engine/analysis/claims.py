@@ -13,7 +13,7 @@ def claim_column(table: Table) -> str | None:
     claimed = table.claimed
     if isinstance(claimed, Verdicts):
         return claimed.column.name
-    for name in (dataset.claim_source for dataset in table.datasets.values()):
+    for name in filter(None, (dataset.claim_source for dataset in table.datasets.values())):
         if (
             name in table.columns
             and claimed.known.any()
