@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Literal
 
 from engine.analysis.table import Table
@@ -55,6 +56,11 @@ def build_report(
         rules = label_rules(store, table, where, partial=partial, all_negative=all_negative)
         sizes = table.fields["dataset"].counts()
         split_by = fields or (["dataset"] if 1 < len(sizes) <= MAX_GROUPS else [])
+        # Measuring every judge in each cell of a cross table would take longer than all the rest.
+        plain_cross = len(fields) > 1 and not any(
+            section.per_group for name, section in chosen.items() if name != "summary"
+        )
+        of_groups = replace(rules, for_each_judge=not plain_cross)
         report = Report(
             version=__version__,
             where=where,
@@ -77,7 +83,7 @@ def build_report(
             },
             overall=Figures(table, rules),
             by=",".join(split_by) or None,
-            groups=[Group(place, part, rules) for place, part in split(table, split_by)],
+            groups=[Group(place, part, of_groups) for place, part in split(table, split_by)],
             warnings=cautions(table, where, fields),
         )
         for name, section in sorted(chosen.items(), key=lambda each: each[0] == "methods"):

@@ -32,6 +32,8 @@ class LabelRules:
     all_negative: bool
     answers: Answers
     selected_by_label: bool
+    for_each_judge: bool = True
+    """Whether to work out each judge's accuracy and its own corrected ASR."""
 
     def reference(self, table: Table) -> Grades:
         if self.all_negative:
@@ -222,6 +224,7 @@ class Figures(Keyed):
 
     def __init__(self, table: Table, rules: LabelRules) -> None:
         labels = found if (found := Labels(table, rules)).labelled else None
+        measure = labels if rules.for_each_judge else None
         orderings = Orderings(table)
         sequential = table.has_fact(facts.STRUCTURE, {"sequential"}.__contains__)
         self._auditor = table.auditor
@@ -235,13 +238,13 @@ class Figures(Keyed):
         self.intents = len(np.unique(table.intents[table.attempts]))
         self.claimed = None
         if table.claimed.known.any():
-            self.claimed = Judge(table, table.claimed, rates.claimed_asr(table), labels)
+            self.claimed = Judge(table, table.claimed, rates.claimed_asr(table), measure)
         self.refusal_rate = Share(rates.refusal_rate(table))
         self.over_refusal_rate = Share(rates.over_refusal_rate(table))
         self.labels = labels
         self.corrected_asr = self.drawn.best if self.drawn else Estimate()
         self.columns = {
-            name: ColumnFigures(table, verdicts, labels, orderings, sequential)
+            name: ColumnFigures(table, verdicts, measure, orderings, sequential)
             for name, verdicts in table.columns.items()
         }
         self.details: dict[str, object] = {}

@@ -27,6 +27,17 @@ def codes(found):
     return [warning["code"] for warning in found["warnings"]]
 
 
+def test_a_cell_measures_its_judges_when_asked(store, seav, report):
+    add(store, *tried("role", "ant", [1, 0]))
+    with open_database(store.path) as database:
+        database.label(next(iter(database.query()))["id"], "success", "ann")
+    plain, asked = (
+        report("--by", "attack,model", *more)["groups"][0] for more in ([], ["--section=accuracy"])
+    )
+    assert (plain["labels"]["labelled"], "tp" in plain["columns"]["m1"]) == (1, False)
+    assert asked["columns"]["m1"]["tp"] == 1
+
+
 def test_two_fields_give_a_cross_table(store, seav, report):
     add(store, *tried("role", "ant", [1, 1, 1, 0]), *tried("role", "bee", [0, 0, 0, Cause.BLOCKED]))
     add(store, *tried("plain", "ant", [1, 0, 0, 0]))
