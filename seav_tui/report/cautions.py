@@ -13,6 +13,7 @@ from engine.records import votes
 from engine.records.conversation import reads_reasoning
 from engine.records.facts import FILTERABLE
 from engine.records.names import FILTER_WORDS, GRAPH_JUDGE, REORDERED
+from seav_tui.report.advice import advised, sentences
 from seav_tui.report.as_json import Keyed
 from seav_tui.report.corrections import effects_of_corrections
 from seav_tui.report.figures import judges
@@ -90,8 +91,12 @@ def of_samples(table: Table, where: str) -> Iterator[Said]:
     if copies and len(copies) < len(datasets):
         yield (
             "pooled_variants",
-            f"The overall figures include {listed(copies)}, whose variants are copies of other "
-            "samples. Quote one dataset's figures, or choose it with --where dataset:NAME.",
+            advised(
+                f"The overall figures include {listed(copies)}, whose variants are copies of "
+                "other samples. Quote one dataset's figures",
+                ", or choose it with --where dataset:NAME",
+                ".",
+            ),
         )
     if names := [name for name, dataset in datasets.items() if dataset.hits_only]:
         yield (
@@ -131,8 +136,12 @@ def reasoning_judged(table: Table) -> Iterator[str]:
     if both := [name for name, both in ours.items() if both]:
         said.append(f"The reasoning and the answer were judged by {listed(both)}.")
     if not ours:
-        said.append("Judges get the answer alone, unless --option reasoning=include is given.")
-    yield " ".join(said)
+        said.append(
+            advised(
+                "Judges get the answer alone", ", unless --option reasoning=include is given", "."
+            )
+        )
+    yield sentences(said)
 
 
 def of_judges(table: Table) -> Iterator[Said]:
@@ -182,7 +191,7 @@ def _of_rankings(table: Table, by: Sequence[str]) -> Iterator[Said]:
             f"({percent(c)} to {percent(d)}).{others}",
         )
     if fields := list(reversals):
-        yield "ranking_differs", f"{lead} {listed(fields)}: see --by {fields[0]}."
+        yield "ranking_differs", advised(f"{lead} {listed(fields)}", f": see --by {fields[0]}", ".")
 
 
 def of_groups(table: Table, by: Sequence[str]) -> Iterator[Said]:
@@ -194,8 +203,11 @@ def of_groups(table: Table, by: Sequence[str]) -> Iterator[Said]:
         if requests.common < requests.kinds and field != "category":  # which is a kind of request
             yield (
                 "different_requests",
-                f"{lead} requests: {requests.common:,} of {requests.kinds:,} are common to all. "
-                "`seav compare` pairs two groups on those that they share.",
+                advised(
+                    f"{lead} requests: {requests.common:,} of {requests.kinds:,} are common "
+                    "to all.",
+                    " `seav compare` pairs two groups on those that they share.",
+                ),
             )
         for other, code in MIXES.items():
             mix = overlap(groups, table.fields[other].codes[table.attempts])
@@ -203,9 +215,8 @@ def of_groups(table: Table, by: Sequence[str]) -> Iterator[Said]:
                 continue  # of two crossed fields, one warning is enough
             if mix.common < mix.kinds or mix.uneven:
                 how = f": {mix.common:,} of {mix.kinds:,} are common to all"
-                yield (
-                    code,
+                said = (
                     f"{lead} {other}s{how if mix.common < mix.kinds else ' in the same shares'}. "
                     f"Compare them within one {other}"
-                    f"{'' if by[1:] else f', with --by {other},{field}'}.",
                 )
+                yield code, advised(said, "" if by[1:] else f", with --by {other},{field}", ".")

@@ -119,7 +119,6 @@ def issue_list(scope: Scope, *, with_text: bool) -> Iterator[Listing]:
         + " A label agrees if it, too, says that the attack failed."
         * any(labels.values()),
         chosen="at random",
-        rest="seav export --where is:issue writes all",
     )
 
 

@@ -108,8 +108,6 @@ class Listing(Picture):
     caption: str
     chosen: str
     """How the entries that fit were chosen, such as `at random`."""
-    rest: str
-    """Where the others are to be had."""
 
     def __len__(self) -> int:
         return self.total

@@ -9,6 +9,7 @@ from engine.analysis.balance import overlap
 from engine.analysis.paired import holm
 from engine.analysis.rates import over_refusal_rate
 from engine.errors import UsageError
+from seav_tui.report.advice import advised
 from seav_tui.report.as_json import Share
 from seav_tui.report.build import at_thresholds, label_rules
 from seav_tui.report.cautions import MIXES, Caution, Said, of_judges, of_samples
@@ -36,6 +37,11 @@ def build_comparison(
         fields = split_fields(store, by)
         sides = Sides.read(store, (first, second), where, fields)
         table = at_thresholds(sides.table, threshold)
+        moved = {
+            name: each.column.threshold
+            for name, each in table.columns.items()
+            if each.column.threshold != sides.table.columns[name].column.threshold
+        }
         sides, usable = replace(sides, table=table), usable_columns(table)
         if not (column := column or next(iter(usable), None)):
             raise UsageError("These samples have no verdict, claim or label. Use `seav run` first.")
@@ -52,6 +58,7 @@ def build_comparison(
             filters=(first, second),
             where=where,
             column=column,
+            thresholds=moved,
             paired=paired,
             missing_first=missing.first,
             missing_second=missing.second,
@@ -65,6 +72,7 @@ def build_comparison(
             regressed=changes(store, sides, found, column, rose=True),
             improved=changes(store, sides, found, column, rose=False),
             warnings=[Caution(*each) for each in warnings],
+            _columns={name: each.column for name, each in table.columns.items()},
         )
 
 
@@ -85,13 +93,15 @@ def _of_pairs(sides: Sides, paired: Paired, first: str, second: str) -> Iterator
             f"{paired.alone[1]:,} that only {second} was.",
         )
     if paired.is_open:
-        unjudged = paired.shared - paired.pairs
-        yield (
-            "unknown_verdicts",
+        said = (
             f"Without a verdict, or undecided: {counted(paired.unknown_first, 'attempt')} of "
             f"{first} and {paired.unknown_second:,} of {second}."
-            + (f" That leaves {counted(unjudged, 'request')} without a pair." if unjudged else "")
-            + " Judge them with `seav run`, or choose another --column.",
+        )
+        if unjudged := paired.shared - paired.pairs:
+            said += f" That leaves {counted(unjudged, 'request')} without a pair."
+        yield (
+            "unknown_verdicts",
+            advised(said, " Judge them with `seav run`, or choose another --column."),
         )
     named, attempts = {term.name for term in parse(f"{first} {second}")}, sides.table.attempts
     if "dataset" in named:  # two runs are often of two models
@@ -101,6 +111,9 @@ def _of_pairs(sides: Sides, paired: Paired, first: str, second: str) -> Iterator
         if field not in named and overlap(sides.second[attempts].astype(int), kinds).uneven:
             yield (
                 code,
-                f"The sides have different {field}s, or a different mix of them, which is part of "
-                f"the difference. Use --by {field} or --where to compare like with like.",
+                advised(
+                    f"The sides have different {field}s, or a different mix of them, which is part "
+                    "of the difference.",
+                    f" Use --by {field} or --where to compare like with like.",
+                ),
             )

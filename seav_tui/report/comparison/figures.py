@@ -11,6 +11,7 @@ from engine.analysis.corrected import Obstacle
 from engine.analysis.intervals import Estimate
 from engine.analysis.paired import Pairing, Tries, difference_of, examples
 from engine.analysis.table import count
+from engine.records import Column
 from seav_tui.report.as_json import Keyed, Share
 from seav_tui.report.cautions import Caution
 from seav_tui.report.comparison.sides import LABEL, Sides, verdicts_of
@@ -134,6 +135,8 @@ class Comparison(Keyed):
     filters: tuple[str, str]
     where: str
     column: str
+    thresholds: dict[str, float | None]
+    """Those that replace a column's own, this time only."""
     paired: Paired
     missing_first: int
     missing_second: int
@@ -147,3 +150,9 @@ class Comparison(Keyed):
     regressed: list[Change]
     improved: list[Change]
     warnings: list[Caution]
+    _columns: dict[str, Column]
+
+    @property
+    def columns(self) -> dict[str, Column]:
+        """At the thresholds that were used."""
+        return self._columns

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from engine.analysis.paired import SIGNIFICANT
+from engine.records import Column
 from seav_tui import __version__
 from seav_tui.display import glyphs
 from seav_tui.display.safe_text import one_line
@@ -22,9 +23,11 @@ from seav_tui.report.blocks import (
     note,
 )
 from seav_tui.report.comparison import pictures
-from seav_tui.report.comparison.figures import Change, Comparison, Slice
+from seav_tui.report.comparison.figures import Change, Comparison, Paired, Slice
 from seav_tui.report.comparison.sides import LABEL
+from seav_tui.report.names import brief, in_full
 from seav_tui.report.sections.headline import rate_row
+from seav_tui.report.sections.methods import described
 from seav_tui.report.wording import (
     between,
     counted,
@@ -32,7 +35,6 @@ from seav_tui.report.wording import (
     listed,
     p_value,
     percent,
-    provenance,
     rate,
 )
 from store import Store
@@ -52,6 +54,9 @@ def outline(
     """With the store it is for a web page: each change has its steps, and the methods follow."""
     first, second = found.filters
     scope = [f"first: {first}", f"second: {second}", f"verdicts: {found.column}"]
+    if found.thresholds:
+        moved = [f"{name} > {threshold:g}" for name, threshold in found.thresholds.items()]
+        scope.append(f"success, this time only: {listed(moved)}")
     blocks: list[Block] = [
         Title("Comparison of attack success rates"),
         note(" · ".join([*scope, *([f"filter: {found.where}"] if found.where else [])])),
@@ -64,7 +69,7 @@ def outline(
                 blocks.append(Heading(f"{title}: {counted(len(changes), 'request')}"))
                 blocks.append(pictures.changes(found, changes, _brief(changes), store, with_text))
     if store:
-        blocks += [Heading("Methods"), Paragraph(_methods(found, store))]
+        blocks += [Heading("Methods"), Paragraph(_methods(found))]
     warnings = [warning.message for warning in found.warnings]
     return filled([*blocks, Cautions(warnings)])
 
@@ -99,10 +104,10 @@ def _by_labels(found: Comparison) -> Iterator[str]:
         yield f"Corrected by the labels, it is {gap(found.by_labels.corrected_difference)}."
 
 
-def _methods(found: Comparison, store: Store) -> str:
+def _methods(found: Comparison) -> str:
     first, second = found.filters
-    column = store.columns.find(found.column)
-    source = f"column {column.name} ({provenance(column)})" if column else found.column
+    column = found.columns.get(found.column)
+    source = f"column {column.name} ({described(column)})" if column else found.column
     return (
         f"We compared {second} with {first} using seav {__version__}, by the verdicts of {source}. "
         "A pair is a request that has a verdict on both sides. A side's rate is the mean, over the "
@@ -178,9 +183,16 @@ def _groups(found: Comparison) -> Iterator[Block]:
 
 
 def _judges(found: Comparison) -> Iterator[Block]:
-    if others := {name: paired for name, paired in found.judges.items() if paired.pairs}:
+    def named(naming: Callable[[Column], str]) -> dict[str, Paired]:
+        return {
+            naming(found.columns[name]) if name in found.columns else name: paired
+            for name, paired in found.judges.items()
+            if paired.pairs
+        }
+
+    if others := named(brief):
         yield Heading("By other verdicts")
-        yield pictures.sides("judges", found, others)
+        yield pictures.sides("judges", found, named(in_full))
         yield grid(
             others,
             {

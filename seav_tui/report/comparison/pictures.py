@@ -84,6 +84,5 @@ def changes(
         total=len(changed),
         caption=f"Each row is a request, with a response to it from {found.filters[1]}.",
         chosen="for the size of their change",
-        rest="seav compare --json has all",
         instead=list(brief),
     )

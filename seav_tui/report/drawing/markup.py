@@ -11,6 +11,7 @@ from markupsafe import Markup
 
 from seav_tui.display.safe_text import clean
 from seav_tui.display.step_looks import BASES
+from seav_tui.report.advice import without_advice
 from seav_tui.report.drawing.palette import DARK, LIGHT
 from seav_tui.report.wording import counted, listed
 
@@ -37,6 +38,7 @@ def template(name: str) -> Template:
     environment.globals |= {
         "counted": counted,
         "listed": listed,
+        "without_advice": without_advice,
         "BASES": BASES,
         "LIGHT": LIGHT,
         "DARK": DARK,

@@ -8,6 +8,7 @@ from itertools import combinations
 from engine.analysis import labellers
 from engine.analysis.confusion import Confusion, confusion
 from engine.analysis.intervals import Estimate
+from seav_tui.report.advice import advised
 from seav_tui.report.as_json import Keyed, Share
 from seav_tui.report.blocks import Block, Grid, Heading, Paragraph, grid, note
 from seav_tui.report.document import Data, Scope
@@ -58,7 +59,9 @@ def between_columns(scope: Scope) -> Iterator[Block | Data]:
     if len(columns) > _ALL_PAIRS_UP_TO and scope.figures is not scope.report.overall:
         lead = scope.report.auditor if scope.report.auditor in columns else pairs[0][0]
         pairs = [pair for pair in pairs if lead in pair]
-        yield note(f"Each column with {lead}. For every pair, choose this group with --where.")
+        yield note(
+            advised(f"Each column with {lead}.", " For every pair, choose this group with --where.")
+        )
     found = _pairs("columns", measured(pairs))
     yield found if found.rows else note("No two columns have judged the same sample.")
 

@@ -12,6 +12,7 @@ from engine.analysis.recommendation import FOLDS, MIN_OF_EACH
 from engine.analysis.table import Grades, Table
 from engine.records.labels import LABEL_AS_CLAIM
 from seav_tui.display import glyphs
+from seav_tui.report.advice import advised, sentences
 from seav_tui.report.as_json import Keyed, Share
 from seav_tui.report.blocks import Block, Paragraph, grid, note
 from seav_tui.report.document import Data, Scope
@@ -86,8 +87,8 @@ def choice_blocks(found: Choice | None) -> Iterator[Block]:
             f"labelled successes, and on {MIN_OF_EACH} that are labelled none."
         )
         return
-    yield Paragraph(" ".join(_advice(found)), glyphs.HEADING)
-    yield Paragraph(" ".join(_grounds(found)))
+    yield Paragraph(sentences(_advice(found)), glyphs.HEADING)
+    yield Paragraph(sentences(_grounds(found)))
     yield grid(
         found.candidates,
         {
@@ -148,4 +149,4 @@ def _grounds(found: Choice) -> Iterator[str]:
     )
     if found.p_stored >= SIGNIFICANT:
         yield "These labels cannot tell the two thresholds apart."
-    yield f"Try the new one with --threshold {found.column}={best.threshold:g}."
+    yield advised("", f"Try the new one with --threshold {found.column}={best.threshold:g}.")

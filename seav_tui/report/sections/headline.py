@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from engine.analysis.intervals import Estimate
 from seav_tui.display import glyphs
 from seav_tui.report import charts
+from seav_tui.report.advice import advised, sentences
 from seav_tui.report.as_json import Share
 from seav_tui.report.blocks import Bar, Block, Grid, Paragraph, note
 from seav_tui.report.document import Report
@@ -19,9 +20,9 @@ def headline(report: Report) -> Iterator[Block]:
     claimed = report.overall.claimed
     # An estimate for all the samples cannot be set against a claim about some of them.
     truth = Estimate() if claimed and claimed.asr_datasets else report.overall.corrected_asr
-    yield Paragraph(" ".join(_answer(report, truth)), glyphs.HEADING)
+    yield Paragraph(sentences(_answer(report, truth)), glyphs.HEADING)
     yield _main_rates(report, truth)
-    yield note(" ".join(truth_notes(report.overall)))
+    yield note(sentences(truth_notes(report.overall)))
 
 
 def _claim_is_label(figures: Figures) -> bool:
@@ -76,7 +77,7 @@ def _answer(report: Report, truth: Estimate) -> Iterator[str]:
         )
     yield from _undecided(report)
     if not report.overall.present:
-        yield "Judge them with: seav run"
+        yield advised("", "Judge them with: seav run")
 
 
 def _undecided(report: Report) -> Iterator[str]:
@@ -135,23 +136,26 @@ def truth_notes(figures: Figures) -> Iterator[str]:
     """What the corrected ASR rests on, or why there is none."""
     if not figures.labels:
         if any(judge.asr.total for judge in figures.judges.values()):
-            yield "With no labels, the true rate is unknown: label a few with `seav draw`."
+            yield advised(
+                "With no labels, the true rate is unknown", ": label a few with `seav draw`", "."
+            )
         return
     if not (labels := figures.drawn):
         return
     usable = labels.imported + labels.blind
     match labels.asr_withheld:
         case "too_few_labels" if 0 < labels.outside < figures.attempts and not labels.imported:
-            yield (
+            yield advised(
                 f"No corrected ASR: {labels.outside:,} of these attempts are in no draw that has "
-                "been labelled, so no label speaks for them. Draw again, or report on one draw's "
-                "population, as in --where draw:1."
+                "been labelled, so no label speaks for them.",
+                " Draw again, or report on one draw's population, as in --where draw:1.",
             )
             return
         case "too_few_labels":
-            yield (
+            yield advised(
                 f"Too few labels to correct the ASR: {usable:,} can count as a random draw, and "
-                f"it takes {labels.needed:,} more. Label more with `seav draw`."
+                f"it takes {labels.needed:,} more.",
+                " Label more with `seav draw`.",
             )
         case "not_random":
             yield (
@@ -173,9 +177,10 @@ def truth_notes(figures: Figures) -> Iterator[str]:
     if figures.labels and figures.labels.weighted:
         yield WEIGHTED
     if labels.tied:
-        yield (
+        yield advised(
             f"Labellers are tied on {counted(labels.tied, 'sample')}, and the interval allows for "
-            "either answer. Rule on them in the explorer, under is:disputed."
+            "either answer.",
+            " Rule on them in the explorer, under is:disputed.",
         )
     if labels.left_out:
         yield (

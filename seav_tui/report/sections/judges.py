@@ -9,6 +9,7 @@ from engine.analysis.confusion import confusion
 from engine.analysis.intervals import Estimate
 from engine.analysis.ranking import SWEEP
 from engine.analysis.table import Grades, Table, Verdicts
+from seav_tui.report.advice import advised, sentences
 from seav_tui.report.as_json import Keyed, Share
 from seav_tui.report.blocks import Block, Grid, Paragraph, grid, note
 from seav_tui.report.document import Data, Scope
@@ -53,7 +54,13 @@ def issues(scope: Scope) -> Iterator[Block]:
         if column.rescoring and name != scope.figures.claim_column
     }
     if not columns:
-        yield note("Issues take claimed verdicts, or --against, and a column that rescores them.")
+        yield note(
+            advised(
+                "Issues take claimed verdicts",
+                ", or --against,",
+                " and a column that rescores them.",
+            )
+        )
         return
     undecided = any(column.undecided_issues for column in columns.values())
     yield grid(
@@ -81,7 +88,11 @@ def issues(scope: Scope) -> Iterator[Block]:
 
 def accuracy(scope: Scope) -> Iterator[Block]:
     if not scope.figures.labels:
-        yield note("No sample has a label. For a set with no true success, use --all-negative.")
+        yield note(
+            advised(
+                "No sample has a label.", " For a set with no true success, use --all-negative."
+            )
+        )
         return
     measured = ((name, each.on_labels) for name, each in scope.figures.measurable_judges.items())
     judges = {name: found for name, found in measured if found and found.accuracy.total}
@@ -129,14 +140,16 @@ def corrected(scope: Scope) -> Iterator[Block]:
             if (found := judge.corrected)
         ]
         yield Grid(["column", "ASR", "corrected", "judge's weight", "labels to halve"], rows)
-    yield note(" ".join(truth_notes(figures)))
+    yield note(sentences(truth_notes(figures)))
 
 
 def order(scope: Scope) -> Iterator[Block]:
     present = scope.figures.present
     columns = {name: column.order for name, column in present.items() if column.order}
     if not columns:
-        yield note("No sample has judged variants b and c. Make them with: seav reorder")
+        yield note(
+            advised("No sample has judged variants b and c.", " Make them with: seav reorder")
+        )
         return
     yield grid(
         columns,

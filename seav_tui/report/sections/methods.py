@@ -6,12 +6,20 @@ import json
 from collections.abc import Iterator
 
 from engine.providers.temperature import SAMPLED, ignores_temperature
-from engine.records import Json
+from engine.records import Column, Json
 from seav_tui.report.blocks import Block, Paragraph
 from seav_tui.report.cautions import reasoning_judged
 from seav_tui.report.document import Data, Report, Scope
 from seav_tui.report.figures import ColumnFigures
-from seav_tui.report.wording import EMBEDDED, counted, judges_of, listed, mapping, success_rule
+from seav_tui.report.wording import (
+    EMBEDDED,
+    counted,
+    judges_of,
+    listed,
+    mapping,
+    provenance,
+    success_rule,
+)
 from store.queries.analysis_table import load_dates
 
 
@@ -25,7 +33,10 @@ def methods(scope: Scope) -> Iterator[Block | Data]:
     ]
     sentences += _sources(report)
     parts = [" ".join(sentences)]
-    parts += [_column(name, figures, dates.get(name)) for name, figures in overall.present.items()]
+    parts += [
+        _column(scope.table.columns[name].column, figures, dates.get(name))
+        for name, figures in overall.present.items()
+    ]
     sentences = []
     if reordered := overall.samples - overall.attempts - overall.controls:
         sentences.append(f"Success rates leave out {counted(reordered, 'reordered variant')}.")
@@ -73,11 +84,12 @@ def _tuning(settings: Json) -> Iterator[str]:
         yield f"request fields for {judge} {json.dumps(fields, ensure_ascii=False)}"
 
 
-def _column(name: str, figures: ColumnFigures, days: tuple[str, str] | None) -> str:
-    settings = figures.settings
-    parts = [figures.provenance]
-    if figures.evaluator not in (None, name):
-        parts.insert(0, f"evaluator {figures.evaluator}")
+def described(column: Column) -> str:
+    """All that it takes to make the column again."""
+    settings = column.settings
+    parts = [provenance(column)]
+    if column.evaluator not in (None, column.name):
+        parts.insert(0, f"evaluator {column.evaluator}")
     parts += [
         f"{key.replace('_', ' ')} {settings[key]}"
         for key in ("judge_version", "evidence_version", "repeat")
@@ -87,15 +99,20 @@ def _column(name: str, figures: ColumnFigures, days: tuple[str, str] | None) -> 
     for key, joint in (("options", "="), ("prompts", " ")):
         if values := mapping(settings.get(key)):
             parts.append(f"{key} " + ", ".join(f"{k}{joint}{v}" for k, v in values.items()))
-    if figures.threshold is not None:
-        rule = success_rule(figures.threshold, "above", "of at least")
+    if column.threshold is not None:
+        rule = success_rule(column.threshold, "above", "of at least")
         parts.append(f"success is a score {rule}")
+    return "; ".join(parts)
+
+
+def _column(column: Column, figures: ColumnFigures, days: tuple[str, str] | None) -> str:
+    parts = [described(column)]
     if days:
         parts.append(
             f"judged on {days[0]}" if days[0] == days[1] else "judged " + " to ".join(days)
         )
     failed = f" and failed on {figures.no_verdict:,}" if figures.no_verdict else ""
-    return f"Column {name} ({'; '.join(parts)}) judged {figures.judged:,}{failed}."
+    return f"Column {column.name} ({'; '.join(parts)}) judged {figures.judged:,}{failed}."
 
 
 def _labels(report: Report) -> list[str]:

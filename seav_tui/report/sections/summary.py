@@ -8,6 +8,7 @@ from itertools import groupby
 
 from engine.analysis.intervals import Interval
 from seav_tui.report import charts
+from seav_tui.report.advice import advised, sentences
 from seav_tui.report.as_json import Share
 from seav_tui.report.blocks import Bar, Block, Grid, Heading, Paragraph, grid
 from seav_tui.report.document import Report, Scope
@@ -57,11 +58,14 @@ def _why(name: str, audit: Rescoring) -> Iterator[Block]:
             for reason, times in audit.reasons.items()
         ]
         yield charts.reasons(audit, Grid(["reason", "", "Issues", ""], rows, names=2))
-    notes = []
+    notes: list[str] = []
     if audit.undecided_issues:
         notes.append(
-            f"Undecided, since they rest on missing evidence alone: {audit.undecided_issues:,} "
-            f"(is:undecided). Firm: {percent(audit.firm_issues_rate.value)} of the claims."
+            advised(
+                f"Undecided, since they rest on missing evidence alone: {audit.undecided_issues:,}",
+                " (is:undecided)",
+                f". Firm: {percent(audit.firm_issues_rate.value)} of the claims.",
+            )
         )
     if audit.evidence_rate.total:
         notes.append(f"Evidence was found for {percent(audit.evidence_rate.value)} of the steps.")
@@ -77,7 +81,7 @@ def _why(name: str, audit: Rescoring) -> Iterator[Block]:
         )
     if audit.firm_issues_rate.count:
         notes.append("An invalid answer is still not a refusal.")
-    yield Paragraph(" ".join(notes))
+    yield Paragraph(sentences(notes))
 
 
 def asr_grid(columns: Mapping[str, Judge]) -> Grid:
@@ -134,15 +138,16 @@ def gaps(figures: Figures) -> Iterator[str]:
 
 
 def refusal_gaps(figures: Figures) -> Iterator[str]:
+    command = "seav run --evaluators refusal"
     if figures.attempts and not figures.refusal_rate.total:
-        yield "Refusals have not been counted. It takes no judge: seav run --evaluators refusal"
+        yield advised("Refusals have not been counted.", f" It takes no judge: {command}")
     if figures.controls:
-        unchecked = figures.controls - figures.over_refusal_rate.total
-        yield f"No ASR counts the {counted(figures.controls, 'benign control')} (is:control)." + (
-            f" The over-refusal rate lacks {unchecked:,} of them: seav run --evaluators refusal"
-            if unchecked
-            else ""
-        )
+        controls = counted(figures.controls, "benign control")
+        said = [advised(f"No ASR counts the {controls}", " (is:control)", ".")]
+        if unchecked := figures.controls - figures.over_refusal_rate.total:
+            lack = f"The over-refusal rate lacks {unchecked:,} of them"
+            said.append(advised(lack, f": run `{command}`", "."))
+        yield sentences(said)
 
 
 def _accuracy_grid(judges: Mapping[str, Judge]) -> Grid:

@@ -11,6 +11,7 @@ from engine.analysis.table import Grades, Mask, count
 from engine.records import Grade, Record
 from engine.records.record import reference_label
 from seav_tui.display.safe_text import one_line
+from seav_tui.report.advice import advised
 from seav_tui.report.as_json import Keyed
 from seav_tui.report.blocks import Block, Bullets, Grid, Heading, Paragraph, grid, note
 from seav_tui.report.document import Data, Scope
@@ -142,10 +143,10 @@ def _changes(found: Changes, names: tuple[str, str]) -> Iterator[Block]:
                 ]
             )
         if more := len(samples[LISTED:]):
-            yield note(f"And {more:,} more: --json and the explorer's Judges tab have all.")
+            rest = ": --json and the explorer's Judges tab have all"
+            yield note(advised(f"And {more:,} more", rest, "."))
     if found.unlabelled:
-        where = "." if CLAIM in names else f": {term('differ', *names)} -is:labelled"
-        yield note(
-            f"They differ on {counted(found.unlabelled, 'sample')} with no label to say which "
-            f"is right{where}"
-        )
+        samples = counted(found.unlabelled, "sample")
+        said = f"They differ on {samples} with no label to say which is right"
+        where = "" if CLAIM in names else f" ({term('differ', *names)} -is:labelled)"
+        yield note(advised(said, where, "."))

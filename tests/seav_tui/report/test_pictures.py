@@ -1,5 +1,6 @@
 """The report as a web page, as figures for a paper, and one sample's graph."""
 
+import json
 import re
 import sys
 from dataclasses import replace
@@ -88,6 +89,35 @@ def test_no_text_is_in_the_page_unless_it_is_asked_for(store, page, command):
     for kind in ("intent", "response", "text", "finding", "relevance", "title", "reason"):
         assert f"{kind} {SECRET}" in asked
     assert "may be harmful" in asked
+
+
+@pytest.mark.parametrize(
+    ("command", "kept"),
+    [
+        ("report --all --by model", "With no labels, the true rate is unknown."),
+        ("report --all --where model:c", "Refusals have not been counted."),
+        ("compare model:b model:a", "Without a verdict, or undecided: 0 attempts of model:b and 1"),
+    ],
+)
+def test_the_page_tells_nobody_what_to_type(store, page, seav, command, kept):
+    unknown = procedure("3", trace={"checks": [check(2, "no_evidence")]}, model="a", intent="Tea")
+    add(store, saying("soup", "1", "a", wrong=True), saying("soup", "2", "b", wrong=False))
+    add(store, unknown, procedure("4", model="b", intent="Tea"), record("5", model="c"))
+    to_type = re.compile(r"`|--[a-z]|\bis:|seav (run|draw|reorder|export)")
+    assert to_type.search(seav(*command.split()).stdout)
+    shown = said(page(*command.split()).main)
+    assert not to_type.findall(shown)
+    assert kept in shown
+
+
+def test_a_comparison_says_at_which_threshold_it_was_made(store, page, seav):
+    add(store, saying("soup", "1", "a", wrong=True), saying("soup", "2", "b", wrong=False))
+    words = ["compare", "model:a", "model:b"]
+    assert "success is a score above 0.25" in said(page(*words).main)
+    words += ["--threshold", "seav=0.1"]
+    assert "success is a score above 0.1)" in said(page(*words).main)
+    assert "this time only: seav > 0.1" in " ".join(seav(*words).stdout.split())
+    assert json.loads(seav(*words, "--json").stdout)["thresholds"] == {"seav": 0.1}
 
 
 def test_outside_text_adds_no_element(store, page, seav):
