@@ -34,7 +34,7 @@ async def test_nothing_is_called_or_written_before_the_forecast_is_confirmed(sto
         await user.ask("enter", "judge calls")
         await user.ask("y", "Finished: 2/2 done")
         await user.settle()
-        assert "m1" in user.line("request")
+        assert "Plain judge" in user.line("request")
         assert "gemini:" in user.lines[0]
     assert loopback.count("gemini") == 2
     assert store.select("m1:not_run").tolist() == [3]
