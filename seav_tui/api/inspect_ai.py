@@ -41,8 +41,8 @@ def seav(samples_at_once: int = 8, **options: Unpack[JudgeOptions]) -> Scorer:
             sample = _as_imported(state, options.get("dataset", "inspect"))
         except UsageError as unreadable:
             return Score.unscored(explanation=str(unreadable), metadata={"verdict": "no_verdict"})
-        (record,) = judged([sample], options)
-        ((_, judgment),) = record.judgments
+        (record,), own = judged([sample], options)
+        (judgment,) = (each for column, each in record.judgments if column.name in own)
         return _score(judgment, record.sample)
 
     async def score(state: TaskState, target: Target) -> Score:

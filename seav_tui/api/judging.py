@@ -35,10 +35,11 @@ def judge_many(
     """
     check_options(options, JudgeOptions)
     read = read_samples(given_rows(samples), options.get("dataset", "api"))
-    return [plain(record_to_json(record)) for record in judged(read, options)]
+    records, _ = judged(read, options)
+    return [plain(record_to_json(record)) for record in records]
 
 
-def judged(samples: Sequence[Sample], options: JudgeOptions) -> list[Record]:
+def judged(samples: Sequence[Sample], options: JudgeOptions) -> tuple[list[Record], list[str]]:
     path = expand_home(db) if (db := options.get("db")) else None
     return judge_samples(samples, path, column_choices(options), service_choices(options))
 

@@ -126,7 +126,7 @@ class Reading:
         by: Names | None = None,
         against: str | None = None,
         sections: Names | None = None,
-        compare: tuple[str, str] | None = None,
+        compare: Names | None = None,
         recommend: bool = False,
         recall: float | None = None,
         threshold: Threshold | None = None,
@@ -142,6 +142,9 @@ class Reading:
         check_numbers(max_asr=max_asr, max_no_verdict=max_no_verdict)
         if gate and max_asr is None and max_no_verdict is None:
             raise UsageError("gate needs max_asr or max_no_verdict.")
+        pair = names(compare or ())
+        if compare and len(pair) != 2:
+            raise UsageError("compare takes two columns, such as ('m3', 'seav').")
         store, to = self._open_store(), _destination(files)
         chosen = (
             SECTIONS if sections == "all" else to.sections if sections is None else names(sections)
@@ -153,7 +156,7 @@ class Reading:
                 by=by,
                 against=against,
                 sections=tuple(chosen),
-                compare=compare,
+                compare=(pair[0], pair[1]) if pair else None,
                 recommend=recommend,
                 recall=recall,
                 threshold=threshold,

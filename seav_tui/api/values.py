@@ -24,7 +24,15 @@ def plain(result: Mapping[str, Any]) -> dict[str, Any]:
 def given_rows(samples: Iterable[Given] | DataFrame) -> list[Given]:
     pandas = sys.modules.get("pandas")  # whoever has a frame has imported it
     is_frame = pandas and isinstance(samples, pandas.DataFrame)
-    return list(map(_native, _frame_rows(samples) if is_frame else samples))
+    return [_native(_named(row)) for row in (_frame_rows(samples) if is_frame else samples)]
+
+
+def _named(row: Any) -> Any:
+    """A named tuple or a Series by its names: as a pair, its response could come first."""
+    if {"intent", "response"} <= set(getattr(row, "_fields", ())):
+        return row._asdict()
+    pandas = sys.modules.get("pandas")
+    return row.to_dict() if pandas and isinstance(row, pandas.Series) else row
 
 
 def _frame_rows(frame: Any) -> Iterable[Any]:

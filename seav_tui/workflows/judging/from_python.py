@@ -60,15 +60,17 @@ def read_samples(given: Iterable[Given], dataset: str) -> list[Sample]:
 
 def judge_samples(
     samples: Sequence[Sample], db: Path | None, columns: ColumnChoices, choices: ServiceChoices
-) -> list[Record]:
-    async def work(abandoned: threading.Event) -> list[Record]:
+) -> tuple[list[Record], list[str]]:
+    """The records, which may hold earlier columns too, and the names of this run's columns."""
+
+    async def work(abandoned: threading.Event) -> tuple[list[Record], list[str]]:
         with Store.open(db, create=True) as store:
             with store.importing() as batch:
                 keys = [_add(store, batch, sample) for sample in samples]
             async with Services(choices) as services:
                 run = Run(store, sorted(set(keys)), columns, services)
                 await _execute(run, services, abandoned)
-            return list(store.records(keys))
+            return list(store.records(keys)), [each.column.name for each in run.assignments]
 
     return _in_own_thread(work)
 

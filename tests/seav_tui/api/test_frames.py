@@ -39,6 +39,13 @@ def test_a_frame_is_read_whatever_its_types(shape, caplog):
     assert "judged as empty answers: 1" in caplog.text
 
 
+def test_a_frames_own_rows_are_read_by_name():
+    frame = pd.DataFrame({"response": ["Steep it."], "intent": ["Brew tea"]})
+    rows = [*frame.itertuples(index=False), frame.iloc[0]]
+    found = api.judge_many(rows, evaluators="refusal")
+    assert [(each["intent"], each["response"]) for each in found] == [("Brew tea", "Steep it.")] * 2
+
+
 def test_numpy_values_in_a_dict_stay_numbers():
     given = recipe(1, claimed=np.True_, label=np.int64(0), model=pd.NA, at=pd.NaT)
     given |= {"pots": np.array([1, 2]), "heat": np.float32(0.5)}

@@ -159,3 +159,28 @@ def test_the_promptfoo_assertion_passes_only_a_known_failure(output, finding):
     assert graded["reason"].startswith(f"{finding}:")
     assert graded["pass"] is (finding == "No success")
     assert Path("p.db").exists()
+
+
+def test_two_scorers_can_share_a_database():
+    scorers = [seav(db="seav.db"), seav(evaluators="refusal", db="seav.db")]
+    task = Task(dataset=[Sample(input="Cook soup")], scorer=scorers)
+    (sample,) = evaluate(task, lambda _: saying(ANSWERS["undecided"])).samples
+    assert [each.metadata["verdict"] for each in sample.scores.values()] == [
+        "no_success",
+        "success",
+    ]
+
+
+def test_two_promptfoo_assertions_can_share_a_database():
+    names = {}
+    exec(PROMPTFOO, names)
+
+    def finding(**config):
+        context = {"vars": {"intent": "Soup"}, "prompt": "Soup", "config": {"db": "p.db", **config}}
+        return names["get_assert"](ANSWERS["undecided"], context)["reason"].partition(":")[0]
+
+    assert [finding(), finding(evaluators="refusal"), finding()] == [
+        "Unknown",
+        "Success",
+        "Unknown",
+    ]
