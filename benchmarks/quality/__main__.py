@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 
 import click
 
-from benchmarks.quality import evidence
+from benchmarks.quality import evidence, together
 from benchmarks.quality.cases import GROUPS
 from benchmarks.quality.factcheck import load_claims
 from benchmarks.quality.labelled_by_people import ON_RECIPES, measure_claims, measure_recipes
@@ -23,9 +23,9 @@ _EXISTING = click.Path(exists=True, path_type=Path)
 @click.option(
     "--suite",
     "suites",
-    type=click.Choice([*evidence.CONDITIONS, *ON_RECIPES]),
+    type=click.Choice([*evidence.CONDITIONS, together.SUITE, *ON_RECIPES]),
     multiple=True,
-    help="May be repeated.  [default: recipes with --data, else all that need no data]",
+    help="May be repeated.  [default: recipes with --data, else the evidence suites]",
 )
 @click.option("--judge", default="local", show_default=True)
 @click.option("--split", type=click.Choice(SPLITS), default="report", show_default=True)
@@ -65,6 +65,8 @@ def main(
         for suite in suites:
             if suite in ON_RECIPES:
                 measure_recipes(suite, recipes, split, groups, folder, chosen)
+            elif suite == together.SUITE:
+                together.measure(split, folder, options)
             else:
                 evidence.measure(suite, split, folder, chosen)
         if claims:

@@ -16,7 +16,7 @@ from engine.errors import UsageError
 T = TypeVar("T")
 
 SEED = 42
-SPLITS = ("tune", "report")
+SPLITS = ("tune", "report", "all")
 
 _PREFIX = re.compile(r"\s*([A-Za-z][A-Za-z ]*?)(\s*-\s*)(?=\S)")
 
@@ -51,7 +51,9 @@ class Recipe:
 
 
 def half(items: Sequence[T], split: str) -> list[T]:
-    """One of two fixed, disjoint halves, in the order given."""
+    """One of two fixed, disjoint halves, in the order given; or `all` of the items."""
+    if split == "all":
+        return list(items)
     places = list(range(len(items)))
     Random(SEED).shuffle(places)
     tuning = set(places[: len(places) // 2])
