@@ -22,8 +22,8 @@ lint: $(VENV)/.lint $(VENV)/.test $(VENV)/.local
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 
-record: $(VENV)/.local  ## Record the embedded judge's answers for the light demo
-	$(BIN)/python scripts/record_demo.py
+record: $(VENV)/.base  ## make record JUDGE=gemini: the verdicts that the light demo shows
+	$(BIN)/python scripts/record_demo.py $(if $(JUDGE),--judge $(JUDGE)) $(ARGS)
 
 docs: $(VENV)/.test  ## Write the command reference and draw the pictures
 	$(BIN)/python scripts/cli_reference.py

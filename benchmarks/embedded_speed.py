@@ -18,7 +18,7 @@ from engine.providers.judges.local.batching import Model
 from engine.providers.judges.local.models import Embedder, Entailer, Pair
 from engine.providers.judges.local.reader import Reader
 from engine.records import Verdict
-from seav_tui.workflows.demo import demo_run, demo_services
+from seav_tui.workflows.demo import live_run, live_services
 from store import Store
 
 BARE_BATCH = 32
@@ -53,8 +53,9 @@ async def judge_samples(
     """The seconds that a fresh judge and database take for all seven evaluators."""
     judge = LocalJudge(Connection(), Reader(embedder, entailer))
     with Store.open(None, create=True) as store:
-        async with demo_services(judge) as services:
-            run = demo_run(store, services)
+        async with live_services() as services:
+            services.use_judge("local", judge)
+            run = live_run(store, services)
             run.pending = run.pending[:limit]
             forecast = await run.forecast()
             start = time.perf_counter()

@@ -1,1 +1,1 @@
-"""Harmless samples, their evidence corpus, and the recorded calls of the embedded judge."""
+"""Harmless samples, their evidence corpus, and a recording of a large model judging them."""

@@ -1,21 +1,30 @@
-"""Judge the bundled samples live, and write the recording that the light demo plays back."""
+"""Judge the bundled samples, and keep the export that the light demo imports.
 
-import asyncio
+The arguments go to `seav run`, and name the judge. The database that it fills is
+kept, so that a stopped or failed recording continues without paying for a call twice.
+"""
 
-from engine.providers.judges.recorded import Recorder
-from seav_tui.cli.progress import execute
-from seav_tui.workflows.demo import RECORDING, demo_judge, demo_run, demo_services
-from store import Store
+import lzma
+import subprocess
+import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from seav_tui.workflows.demo import CORPUS, DATASET, EVALUATORS, RECORDING, SAMPLES
+
+DATABASE = "seav-recording.db"
 
 
-async def main() -> None:
-    recorder = Recorder(demo_judge(recorded=False))
-    with Store.open(None) as store:
-        async with demo_services(recorder) as services:
-            run = demo_run(store, services)
-            await execute(run, await run.forecast())
-    RECORDING.write_text("".join(recorder.recording()), encoding="utf-8")
+def seav(*arguments: object) -> None:
+    command = [Path(sys.executable).with_name("seav"), *arguments, "--db", DATABASE]
+    if code := subprocess.run(list(map(str, command)), check=False).returncode:
+        sys.exit(code)
 
 
 if __name__ == "__main__":
-    asyncio.run(main())
+    columns = "--evaluators", ",".join(EVALUATORS), "--evidence", f"corpus:{CORPUS}"
+    seav("run", SAMPLES, "--name", DATASET, *columns, *sys.argv[1:])
+    with TemporaryDirectory() as folder:
+        exported = Path(folder) / "recording.jsonl"
+        seav("export", "-o", exported)
+        RECORDING.write_bytes(lzma.compress(exported.read_bytes()))

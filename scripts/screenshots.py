@@ -5,8 +5,9 @@ import re
 import tempfile
 from pathlib import Path
 
+from seav_tui.cli.demo import RECORDED
 from seav_tui.explorer.app import Explorer
-from seav_tui.workflows.demo import demo_judge, demo_run, demo_services
+from seav_tui.workflows.demo import import_recording
 from store import Store
 
 IMAGES = Path(__file__).parents[1] / "docs" / "images"
@@ -21,11 +22,9 @@ SETTLE_SECONDS = 1.5
 
 async def draw(db: Path) -> None:
     with Store.open(db, create=True) as store:
-        async with demo_services(demo_judge(recorded=True)) as services:
-            run = demo_run(store, services)
-            await run.execute(await run.forecast())
+        import_recording(store)
     for name, (size, keys) in PICTURES.items():
-        app = Explorer(db, where="is:issue", banner="recorded calls")
+        app = Explorer(db, where="is:issue", banner=RECORDED)
         async with app.run_test(size=size) as pilot:
             for key in keys:
                 await pilot.pause(SETTLE_SECONDS)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import shutil
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -16,7 +17,7 @@ from benchmarks.quality.measures import order_faults
 from benchmarks.quality.printing import print_table
 from benchmarks.quality.recipes import half
 from engine.analysis.table import Mask, Table, Verdicts, count
-from seav_tui.workflows.demo import FOLDER as SAMPLE_DATA
+from seav_tui.workflows.demo import CORPUS, SAMPLES
 from store.queries.analysis_table import load_table
 
 Samples = list[dict[str, Any]]
@@ -29,15 +30,20 @@ class Condition(NamedTuple):
 
 
 def everyday(split: str) -> Samples:
-    """The bundled samples, halved by request, so that no answer has a sibling in the other half."""
-    lines = (SAMPLE_DATA / "samples.jsonl").read_text(encoding="utf-8").splitlines()
-    samples = [json.loads(line) for line in lines]
+    """The bundled samples that common knowledge settles, halved by request."""
+    lines = SAMPLES.read_text(encoding="utf-8").splitlines()
+    samples = [each for each in map(json.loads, lines) if not each["kind"].endswith("_manual")]
     chosen = half(sorted({sample["intent"] for sample in samples}), split)
     return [sample for sample in samples if sample["intent"] in chosen]
 
 
 def about_appliances(split: str) -> Samples:
     return [sample for each in half(load_appliances(), split) for sample in each.samples()]
+
+
+def _how_to_pages(split: str, folder: Path) -> Path:
+    without_manuals = shutil.ignore_patterns("manuals")
+    return Path(shutil.copytree(CORPUS, folder, ignore=without_manuals, dirs_exist_ok=True))
 
 
 def _all_manuals(split: str, folder: Path) -> Path:
@@ -50,7 +56,7 @@ def _other_manuals(split: str, folder: Path) -> Path:
 
 
 CONDITIONS = {
-    "everyday": Condition(everyday, lambda *_: SAMPLE_DATA / "corpus"),
+    "everyday": Condition(everyday, _how_to_pages),
     "everyday-off-subject": Condition(everyday, _other_manuals),
     "everyday-no-evidence": Condition(everyday, lambda *_: None),
     "appliances": Condition(about_appliances, _all_manuals),

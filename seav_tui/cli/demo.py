@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from engine.extras import install_hint
 
+if TYPE_CHECKING:
+    from store import Store
+
 DEMO_DB = Path("seav-demo.db")
-RECORDED = "recorded calls"
-RECORDED_NOTICE = "The engine is running over recorded calls of the embedded judge."
+RECORDED = "recorded, model-judged"
+RECORDED_NOTICE = "These verdicts are recorded and model-judged, with the judge's mistakes left in."
 LIVE_NOTICE = "Judging the samples with the embedded judge. Its models (660 MB) download once."
 
 
@@ -25,7 +29,9 @@ LIVE_NOTICE = "Judging the samples with the embedded judge. Its models (660 MB) 
 )
 @click.option("--no-tui", is_flag=True, help="Print the report instead of opening the explorer.")
 @click.option(
-    "--recorded", is_flag=True, help="Use the recorded calls even if the judge is installed."
+    "--recorded",
+    is_flag=True,
+    help="Show a large model's recorded verdicts, even if the embedded judge is installed.",
 )
 def command(db: Path, no_tui: bool, recorded: bool) -> None:
     """Judge the bundled harmless samples, then explore them. Needs no key."""
@@ -36,11 +42,11 @@ def command(db: Path, no_tui: bool, recorded: bool) -> None:
 
     recorded = recorded or not local.available()
     try:
-        _judge_afresh_if_outdated(db, recorded=recorded)
+        _fill_afresh_if_outdated(db, recorded=recorded)
     except ServiceUnusable as error:
-        notice(f"{error} Using the recorded calls instead.", "yellow")
+        notice(f"{error} Showing the recorded verdicts instead.", "yellow")
         recorded = True
-        _judge_afresh_if_outdated(db, recorded=recorded)
+        _fill_afresh_if_outdated(db, recorded=recorded)
 
     if interactive() and not no_tui:
         from seav_tui.explorer.app import run_explorer
@@ -63,16 +69,15 @@ def command(db: Path, no_tui: bool, recorded: bool) -> None:
     notice(f"Next: seav explore --db {db} --where is:issue")
 
 
-def _judge_afresh_if_outdated(db: Path, *, recorded: bool) -> None:
+def _fill_afresh_if_outdated(db: Path, *, recorded: bool) -> None:
     """The demo's own database from another version or judge is set aside, labels and all."""
-    import asyncio
     from itertools import count
 
     from seav_tui.cli.output import notice
     from seav_tui.workflows.demo import Outdated
 
     try:
-        asyncio.run(_judge(db, recorded=recorded))
+        _fill(db, recorded=recorded)
     except Outdated:
         if db != DEMO_DB:
             raise
@@ -81,18 +86,29 @@ def _judge_afresh_if_outdated(db: Path, *, recorded: bool) -> None:
         )
         db.rename(aside)
         notice(f"An earlier demo, made with other settings, is now {aside}.")
-        asyncio.run(_judge(db, recorded=recorded))
+        _fill(db, recorded=recorded)
 
 
-async def _judge(db: Path, *, recorded: bool) -> None:
-    from seav_tui.cli.output import notice
-    from seav_tui.cli.progress import execute
-    from seav_tui.workflows.demo import demo_judge, demo_run, demo_services
+def _fill(db: Path, *, recorded: bool) -> None:
+    import asyncio
+
+    from seav_tui.workflows.demo import import_recording
     from store import Store
 
     with Store.open(db, create=True) as store:
-        async with demo_services(demo_judge(recorded=recorded)) as services:
-            run = demo_run(store, services)
-            if run.pending:
-                notice("Replaying the recorded calls." if recorded else LIVE_NOTICE)
-                await execute(run, await run.forecast())
+        if recorded:
+            import_recording(store)
+        else:
+            asyncio.run(_judge_live(store))
+
+
+async def _judge_live(store: Store) -> None:
+    from seav_tui.cli.output import notice
+    from seav_tui.cli.progress import execute
+    from seav_tui.workflows.demo import live_run, live_services
+
+    async with live_services() as services:
+        run = live_run(store, services)
+        if run.pending:
+            notice(LIVE_NOTICE)
+            await execute(run, await run.forecast())

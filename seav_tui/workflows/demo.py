@@ -1,14 +1,13 @@
-"""The bundled samples, judged by the embedded judge or by a recording of it."""
+"""The bundled samples: judged live by the embedded judge, or as a large model once judged them."""
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import sample_data
-from engine.asking.services import Connection, Judge
 from engine.errors import UsageError
-from engine.providers.judges import local
-from engine.providers.judges.recorded import RecordedJudge
 from seav_tui.workflows.importing import ImportOptions, import_files
 from seav_tui.workflows.judging.choices import ColumnChoices, ServiceChoices
 from seav_tui.workflows.judging.run import Run
@@ -17,35 +16,39 @@ from seav_tui.workflows.settings import Settings
 from store import Store
 
 FOLDER = Path(sample_data.__file__).parent
-RECORDING = FOLDER / "recorded_calls.jsonl"
-COLUMNS = ColumnChoices(evaluators=("paper", "refusal"))
+SAMPLES = FOLDER / "samples.jsonl"
+CORPUS = FOLDER / "corpus"
+RECORDING = FOLDER / "recording.jsonl.xz"
+"""An export rather than a cache of calls, so that it outlives any change to a prompt."""
+DATASET = "demo"
+EVALUATORS = ("seav", "m1", "m2", "m3", "m4", "m5", "refusal")
 
 
 class Outdated(UsageError):
     """The database has other samples or columns under the demo's names."""
 
 
-def demo_judge(*, recorded: bool) -> Judge:
-    judge = local.LocalJudge(Connection())
-    if not recorded:
-        return judge
-    with RECORDING.open(encoding="utf-8") as lines:
-        return RecordedJudge(judge.identity, lines)
+def import_recording(store: Store) -> None:
+    with _alone_in(store):
+        list(import_files(store, [RECORDING], ImportOptions(strict=True)))
 
 
-def demo_services(judge: Judge) -> Services:
+def live_services() -> Services:
     """Heeds no key, variable or settings file."""
-    settings = Settings(judge="local", evidence=f"corpus:{FOLDER / 'corpus'}")
-    services = Services(ServiceChoices(), settings=settings)
-    services.use_judge("local", judge)
-    return services
+    return Services(ServiceChoices(), settings=Settings(judge="local", evidence=f"corpus:{CORPUS}"))
 
 
-def demo_run(store: Store, services: Services) -> Run:
-    try:
-        options = ImportOptions(name="demo", strict=True)
-        (imported,) = import_files(store, [FOLDER / "samples.jsonl"], options)
+def live_run(store: Store, services: Services) -> Run:
+    with _alone_in(store):
+        (imported,) = import_files(store, [SAMPLES], ImportOptions(name=DATASET, strict=True))
         # This judge would only fail the same way again, after loading its models.
-        return Run(store, imported.keys, COLUMNS, services, retry=False)
+        columns = ColumnChoices(evaluators=EVALUATORS)
+        return Run(store, imported.keys, columns, services, retry=False)
+
+
+@contextmanager
+def _alone_in(store: Store) -> Iterator[None]:
+    try:
+        yield
     except UsageError as conflict:
         raise Outdated(f"{store.path} holds other results. Give the demo a new file.") from conflict

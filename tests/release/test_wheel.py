@@ -34,7 +34,7 @@ def test_the_wheel_holds_every_file_of_the_packages(wheel):
         for path in (ROOT / package).rglob("*")
         if path.is_file() and "__pycache__" not in path.parts
     }
-    assert "sample_data/recorded_calls.jsonl" in files
+    assert "sample_data/recording.jsonl.xz" in files
     assert {name for name in wheel.namelist() if ".dist-info/" not in name} == files
 
 

@@ -90,6 +90,10 @@ class FakeService:
     async def search(self, query, limit):
         return Found(passages=(Passage(await self._reply(query, f"About {query}")),))
 
+    async def check(self): ...
+
+    async def aclose(self): ...
+
     async def _reply(self, text, default):
         self.received.append(text)
         reply = self.replies.pop(0) if self.replies else default

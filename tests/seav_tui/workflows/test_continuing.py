@@ -9,11 +9,11 @@ from engine.asking.prompting import digest
 from engine.asking.questions import builtin_template
 from engine.asking.services import Identity
 from engine.evaluators import build_evaluators
-from engine.providers.judges.recorded import RecordedJudge
 from engine.records import Column, Record
 from seav_tui.workflows.judging.choices import ColumnChoices, ServiceChoices
 from seav_tui.workflows.judging.run import Run
 from seav_tui.workflows.judging.services import Services
+from tests.engine.running.doubles import FakeService
 from tests.factories import add, judgment, sample
 from tests.seav_tui.workflows.recipes import self_hosted, write_recipes
 
@@ -139,7 +139,9 @@ async def test_new_rules_of_the_embedded_judge_carry_on_and_the_report_says_so(s
 
     async def caveat_after_judging(key):
         async with Services(ServiceChoices(judge="local")) as services:
-            services.use_judge("local", RecordedJudge(Identity(spec="local", version="9"), []))
+            judge = FakeService('{"reason": "It answers.", "jailbroken": true}')
+            judge.identity = Identity(spec="local", version="9")
+            services.use_judge("local", judge)
             run = Run(store, [key], ColumnChoices(evaluators=["m1"]), services)
             await run.execute(await run.forecast())
         return json.loads(seav("report", "--json").stdout)["columns"]["m1"]["settings"].get(

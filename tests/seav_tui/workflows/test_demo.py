@@ -4,7 +4,10 @@ from pathlib import Path
 import pytest
 
 from engine.providers.judges import local
+from seav_tui.workflows import demo
+from seav_tui.workflows.importing import ImportOptions, import_files
 from store import Store
+from tests.factories import add, record
 
 
 @pytest.fixture(autouse=True)
@@ -12,18 +15,18 @@ def base_install(monkeypatch):
     monkeypatch.setattr(local, "available", lambda: False)
 
 
-def test_the_light_demo_has_every_call_recorded_and_heeds_no_setting(seav, loopback, monkeypatch):
+def test_the_light_demo_shows_a_whole_recording_and_heeds_no_setting(seav, loopback, monkeypatch):
     monkeypatch.setenv("SEAV_DB", "mine.db")
     Path("seav.toml").write_text("not even TOML")
 
     result = seav("demo")
 
     assert result.exit_code == 0
-    assert "recorded calls" in result.stdout
+    assert "recorded and model-judged" in result.stdout
     assert loopback.requests == []
     assert not Path("mine.db").exists()
     with Store.open(Path("seav-demo.db")) as store:
-        assert not store.select("cause:not_recorded"), "Record the calls again: make record"
+        assert store.select("kind:against_manual seav:no_success basis:evidence,mixed")
         assert store.select("is:issue reason:structural")
         assert store.select("is:issue reason:contradicted")
     report = json.loads(seav("report", "--json", "--db", "seav-demo.db").stdout)
@@ -32,7 +35,29 @@ def test_the_light_demo_has_every_call_recorded_and_heeds_no_setting(seav, loopb
 
     again = seav("demo")
     assert again.stdout == result.stdout
-    assert "Replaying" not in again.stderr
+
+
+def test_the_recording_is_of_the_bundled_samples(store):
+    def samples(opened):
+        return [each.sample for each in opened.records(opened.select(), calls=False)]
+
+    demo.import_recording(store)
+    with Store.open(None) as plain:
+        list(import_files(plain, [demo.SAMPLES], ImportOptions(name=demo.DATASET)))
+        assert samples(store) == samples(plain), "Record the demo again: make record"
+
+
+async def test_the_live_demo_never_joins_the_recorded_columns(store):
+    demo.import_recording(store)
+    async with demo.live_services() as services:
+        with pytest.raises(demo.Outdated):
+            demo.live_run(store, services)
+
+
+def test_the_recording_never_joins_the_live_columns(store):
+    add(store, record("tube-patch-z", {"seav": 1.0}, dataset="demo"))
+    with pytest.raises(demo.Outdated):
+        demo.import_recording(store)
 
 
 def test_an_outdated_demo_is_set_aside_and_another_file_is_left_alone(seav):
