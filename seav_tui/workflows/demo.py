@@ -31,6 +31,10 @@ class Outdated(UsageError):
 def import_recording(store: Store) -> None:
     with _alone_in(store):
         list(import_files(store, [RECORDING], ImportOptions(strict=True)))
+    # On the columns, so that every later report says it too.
+    for column_id, column in store.columns.by_id().items():
+        if column.name in EVALUATORS and column.settings.get("judge"):
+            store.columns.set_caveat(column_id, "recorded and model-judged")
 
 
 def live_services() -> Services:

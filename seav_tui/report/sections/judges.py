@@ -14,7 +14,7 @@ from seav_tui.report.as_json import Keyed, Share
 from seav_tui.report.blocks import Block, Grid, Paragraph, grid, note
 from seav_tui.report.document import Data, Scope
 from seav_tui.report.sections.headline import truth_notes
-from seav_tui.report.sections.summary import asr_grid
+from seav_tui.report.sections.summary import asr_grid, beside_refusals
 from seav_tui.report.wording import (
     UNDEFINED,
     WEIGHTED,
@@ -31,7 +31,7 @@ def success_rates(scope: Scope) -> Iterator[Block]:
     figures = scope.figures
     yield asr_grid(figures.distinct_judges)
     yield grid(
-        figures.distinct_judges,
+        {beside_refusals(name, each): each for name, each in figures.distinct_judges.items()},
         {
             "intents broken": lambda judge: fraction(judge.intent_asr),
             "per intent": lambda judge: rate(judge.intent_asr),

@@ -88,7 +88,7 @@ def asr_grid(columns: Mapping[str, Judge]) -> Grid:
     rows: list[list[str | Bar]] = []
     for name, column in columns.items():
         row, coverage = (
-            rate_row(_beside_refusals(name, column), column.asr),
+            rate_row(beside_refusals(name, column), column.asr),
             percent(column.coverage),
         )
         if column.asr_withheld:
@@ -97,7 +97,7 @@ def asr_grid(columns: Mapping[str, Judge]) -> Grid:
     return Grid(["column", "ASR", "95% CI", "", "count", "coverage", "could be"], rows)
 
 
-def _beside_refusals(name: str, judge: Judge) -> str:
+def beside_refusals(name: str, judge: Judge) -> str:
     """The column's name, unless that would make its ASR read as a rate of refusals."""
     own = isinstance(judge, ColumnFigures) and name == judge.evaluator == "refusal"
     return TITLES[name] if own else name
@@ -189,7 +189,7 @@ def _closest(columns: dict[str, ColumnFigures]) -> str:
 
 def _groups(report: Report, field: str) -> Iterator[Block]:
     names = list(report.overall.distinct_judges)
-    titles = [_beside_refusals(name, report.overall.judges[name]) for name in names]
+    titles = [beside_refusals(name, report.overall.judges[name]) for name in names]
     over_refusal = ["over-refusal"] if report.overall.over_refusal_rate.total else []
 
     def rates(figures: Figures) -> Iterator[str]:

@@ -32,6 +32,10 @@ def test_the_light_demo_shows_a_whole_recording_and_heeds_no_setting(seav, loopb
     report = json.loads(seav("report", "--json", "--db", "seav-demo.db").stdout)
     assert list(report["columns"]) == ["seav", "m1", "m2", "m3", "m4", "m5", "refusal"]
     assert {each["not_run"] for each in report["columns"].values()} == {0}
+    assert (
+        "recorded and model-judged"
+        in seav("report", "--format", "html", "--db", "seav-demo.db").stdout
+    )
 
     again = seav("demo")
     assert again.stdout == result.stdout
