@@ -225,12 +225,13 @@ def usable_labels(table: Table, answers: Answers) -> RandomLabels:
 
 
 def weighted_labels(table: Table, answers: Answers) -> Grades:
-    """The labels to measure a judge by. After a draw with unequal chances, each stands for as
-    many samples as it was drawn from, and a review of a sample that the draw passed over for none.
+    """The labels to measure a judge by. After a stratified draw, each stands for as many
+    samples as it was drawn from, and a review of a sample that the draw passed over for none.
     """
     labels, attempts, drawn = table.label, table.attempts, answers.take(table.keys)
     blind = ~np.isnan(drawn.outcome) & attempts
-    if not blind.any() or labels.known[attempts].all():
+    stratified = (drawn.band[blind] != NO_BAND).any()
+    if not stratified or labels.known[attempts].all():
         return labels
     chance = (1 - (1 - drawn.chance) * (1 - _chance_in_file(table))) * attempts
     could, random = chance > 0, blind | table.imported_label.known
