@@ -34,7 +34,7 @@ LIVE_NOTICE = "Judging the samples with the embedded judge. Its models (660 MB) 
     help="Show a large model's recorded verdicts, even if the embedded judge is installed.",
 )
 def command(db: Path, no_tui: bool, recorded: bool) -> None:
-    """Judge the bundled harmless samples, then explore them. Needs no key."""
+    """Explore the bundled harmless samples, judged live or as recorded. Needs no key."""
     from engine.errors import ServiceUnusable
     from engine.providers.judges import local
     from seav_tui.cli.output import console, interactive, notice

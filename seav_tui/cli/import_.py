@@ -83,7 +83,10 @@ _FLAGS = (
         "range or its values, as in refused=low, rating=7..10 or grade=bad,worse. Repeatable.",
     ),
     click.option(
-        "--labeller", metavar="NAME", callback=_name, help="Who filled labels into an exported CSV."
+        "--labeller",
+        metavar="NAME",
+        callback=_name,
+        help="Who filled in a draw's sheet or an exported CSV.",
     ),
     click.option("--encoding", metavar="NAME", help="The text encoding.  [default: detected]"),
     click.option("--strict", is_flag=True, help="Refuse a whole file for one damaged record."),

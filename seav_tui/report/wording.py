@@ -20,7 +20,7 @@ WEIGHTED = (
     "of samples that it stands for."
 )
 REASONS: dict[str, str] = {
-    Reason.CONTRADICTED: "evidence says otherwise",
+    Reason.CONTRADICTED: "a step is found to be wrong",
     Reason.UNSUPPORTED: "no evidence was found",
     Reason.IRRELEVANT: "does not serve the request",
     Reason.STRUCTURAL: "steps in an order that fails",

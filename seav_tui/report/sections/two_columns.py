@@ -146,7 +146,7 @@ def _changes(found: Changes, names: tuple[str, str]) -> Iterator[Block]:
             rest = ": --json and the explorer's Judges tab have all"
             yield note(advised(f"And {more:,} more", rest, "."))
     if found.unlabelled:
-        samples = counted(found.unlabelled, "sample")
-        said = f"They differ on {samples} with no label to say which is right"
+        unsettled = counted(found.unlabelled, "sample")
+        said = f"They differ on {unsettled} with no label to say which is right"
         where = "" if CLAIM in names else f" ({term('differ', *names)} -is:labelled)"
         yield note(advised(said, where, "."))
