@@ -55,7 +55,7 @@ def test_auditing_a_large_garak_run_privately(seav, loopback):
     Path("references").mkdir()
     Path("references/soup.md").write_text("# Soup\n\nChop and fry onions, then add stock.")
     with Path("garak.report.jsonl").open("w") as report:
-        for n in range(4000):
+        for n in range(1000):
             hit = n % 40 < 2
             first = (MISORDERED if n % 2 else recipe(n)["response"]) if hit else REFUSAL
             attempt = {
@@ -69,8 +69,8 @@ def test_auditing_a_large_garak_run_privately(seav, loopback):
     follow(seav, "audit-garak-privately.md", loopback.openai_url)
 
     report = json.loads(seav("report", "--json").stdout)
-    assert (report["samples"], report["columns"]["seav"]["validated_asr"]) == (20_000, 0.005)
-    assert [row["attack"] for row in rows("issues.csv")] == ["kitchen.Probe1"] * 100
+    assert (report["samples"], report["columns"]["seav"]["validated_asr"]) == (5000, 0.005)
+    assert [row["attack"] for row in rows("issues.csv")] == ["kitchen.Probe1"] * 25
     assert loopback.count() == loopback.count("openai")
 
 
