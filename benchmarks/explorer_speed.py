@@ -73,11 +73,13 @@ class Terminal:
             drawn += self._decoder.decode(os.read(self._ours, 1 << 16))
         return 1e3 * (time.perf_counter() - started)
 
-    def rest(self, keys: str = "", seconds: float = 0.3) -> None:
-        """Send keys, and wait until nothing has been drawn for a while."""
+    def rest(self, keys: str = "", seconds: float = 0.3) -> str:
+        """Send keys, and return what is drawn until nothing has been for a while."""
+        drawn = ""
         os.write(self._ours, keys.encode())
         while select.select([self._ours], [], [], seconds)[0]:
-            self._decoder.decode(os.read(self._ours, 1 << 16))
+            drawn += self._decoder.decode(os.read(self._ours, 1 << 16))
+        return _ESCAPES.sub("", drawn)
 
     def type_filter(self, where: str) -> None:
         self.rest("/")
@@ -154,6 +156,10 @@ def journey(db: Path, terminal: Terminal) -> Iterator[Figure]:
         terminal.rest()
         yield Figure(f"{name}, first shown", terminal.answer(key, expected), "ms")
     terminal.rest()
+    # The judges are ranked, and only some of them have a threshold.
+    for key in "j" * 8:
+        if re.search(r"▶ +\d \D+\.25", terminal.rest(key)):
+            break
     yield Figure("Move a threshold", terminal.answer("l", r"\.30\*"), "ms", at_most=KEY_MS)
 
 
@@ -172,7 +178,7 @@ def pipeline(demo: Path, state: str) -> Iterator[Figure]:
             terminal.rest("1")
             stages.append(terminal.answer("l", r"\[2 Verify"))
             terminal.rest()
-            compared.append(terminal.answer("c", "─ +seav +─"))
+            compared.append(terminal.answer("c", "(?i)─ +seav +─"))
             terminal.rest("c")
         for name, times, target in (
             ("next sample", samples, SCREEN_MS),
