@@ -61,6 +61,7 @@ def _logged_twice(sample: Entry, scores: Entry, **fields: Any) -> Iterator[Entry
         yield {
             "entry_type": "attempt",
             "uuid": str(sample["seed"]),
+            "seq": sample["seed"],
             "status": status,
             "probe_classname": sample["attack"],
             **fields,
