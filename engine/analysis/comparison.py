@@ -49,7 +49,7 @@ class McNemar:
 
 
 @dataclass(frozen=True, slots=True)
-class Comparison:
+class ColumnComparison:
     agreement: Confusion
     differences: dict[str, Difference]
     """Those that are defined of: success_rate, accuracy, f1, fpr and auroc."""
@@ -59,7 +59,7 @@ class Comparison:
     """Labelled samples that one column alone gets right."""
 
 
-def compare(table: Table, first: Grades, second: Grades, labels: Grades) -> Comparison:
+def compare(table: Table, first: Grades, second: Grades, labels: Grades) -> ColumnComparison:
     both = first.known & second.known
     attempts, labelled = both & table.attempts, both & labels.known
     a, b, truth = first.positive, second.positive, labels.positive
@@ -71,7 +71,7 @@ def compare(table: Table, first: Grades, second: Grades, labels: Grades) -> Comp
     if len(graded) == 2:
         x, y = (each.scores for each in graded)
         differences["auroc"] = _difference(_auroc, x, y, truth, weights * ~np.isnan(x + y))
-    return Comparison(
+    return ColumnComparison(
         agreement=confusion(first, second),
         differences={name: found for name, found in differences.items() if found},
         successes=_mcnemar(a, b, attempts),

@@ -13,7 +13,7 @@ import click
 if TYPE_CHECKING:
     from seav_tui.report.as_json import Keyed
     from seav_tui.report.blocks import Block
-    from seav_tui.report.bounds import Finding
+    from seav_tui.report.bounds import BoundCheck
     from store import Store
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -113,7 +113,7 @@ class Delivery:
             raise click.UsageError("HTML is for a browser. Name a file, as in -o report.html.")
 
     def give(
-        self, store: Store, result: Keyed, blocks: Sequence[Block], findings: Sequence[Finding]
+        self, store: Store, result: Keyed, blocks: Sequence[Block], findings: Sequence[BoundCheck]
     ) -> None:
         """Give the result, then what became of each bound, and exit with 5 if one failed."""
         from seav_tui.cli.output import notice
@@ -133,7 +133,9 @@ class Delivery:
         if not all(finding.passed for finding in findings):
             click.get_current_context().exit(BOUND_EXCEEDED)
 
-    def _print(self, result: Keyed, blocks: Sequence[Block], findings: Sequence[Finding]) -> None:
+    def _print(
+        self, result: Keyed, blocks: Sequence[Block], findings: Sequence[BoundCheck]
+    ) -> None:
         from seav_tui.cli.output import console
         from seav_tui.report.terminal import print_blocks
 

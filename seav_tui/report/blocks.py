@@ -27,7 +27,7 @@ class Heading:
 
 
 @dataclass(frozen=True, slots=True)
-class Paragraph:
+class ProseBlock:
     text: str
     style: str = ""
     """For a terminal, and as a class for a web page."""
@@ -69,7 +69,7 @@ class Grid:
     """Its columns are groups, so one is shown even if it has no figure."""
 
 
-Written = Title | Heading | Paragraph | Bullets | Grid
+Written = Title | Heading | ProseBlock | Bullets | Grid
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -99,8 +99,8 @@ def written(blocks: Iterable[Block]) -> list[Written]:
     return found
 
 
-def note(text: str) -> Paragraph:
-    return Paragraph(text, glyphs.MUTED)
+def note(text: str) -> ProseBlock:
+    return ProseBlock(text, glyphs.MUTED)
 
 
 def grid(

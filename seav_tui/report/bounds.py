@@ -9,7 +9,7 @@ from engine.errors import UsageError, suggestion
 from seav_tui.report.as_json import Keyed
 from seav_tui.report.comparison.figures import Comparison
 from seav_tui.report.document import Report
-from seav_tui.report.figures import CLAIM, Judge
+from seav_tui.report.figures import CLAIM, JudgeFigures
 from seav_tui.report.wording import counted, listed, percent, points
 
 _WITHHELD = {
@@ -20,7 +20,7 @@ _WITHHELD = {
 
 
 @dataclass
-class Finding(Keyed):
+class BoundCheck(Keyed):
     column: str
     bound: str
     limit: float
@@ -35,7 +35,7 @@ def check_bounds(
     max_asr: float | None,
     max_no_verdict: float | None,
     columns: Sequence[str] = (),
-) -> list[Finding]:
+) -> list[BoundCheck]:
     """One finding for each column and bound."""
     findings = []
     for name, figures in _gated(report, columns).items():
@@ -46,7 +46,7 @@ def check_bounds(
     return findings
 
 
-def check_increase(found: Comparison, limit: float) -> Finding:
+def check_increase(found: Comparison, limit: float) -> BoundCheck:
     """What is unknown or missing counts as a success on the second side, and none on the first."""
     paired, value = found.paired, found.paired.difference.value
     if value is None or paired.difference_range is None:
@@ -67,7 +67,7 @@ def check_increase(found: Comparison, limit: float) -> Finding:
     return _finding(found.column, "max_increase", limit, value, ok=ok, says=says)
 
 
-def _gated(report: Report, names: Sequence[str]) -> dict[str, Judge | None]:
+def _gated(report: Report, names: Sequence[str]) -> dict[str, JudgeFigures | None]:
     """Unless they are named: SEAV's column, else all that were run, else the claim."""
     known = {CLAIM: report.overall.claimed, **report.overall.columns}
     for name in names:
@@ -79,12 +79,12 @@ def _gated(report: Report, names: Sequence[str]) -> dict[str, Judge | None]:
 
 def _finding(
     column: str, bound: str, limit: float, value: float | None, *, ok: bool, says: str
-) -> Finding:
+) -> BoundCheck:
     message = f"{column}: {says} (--{bound.replace('_', '-')} {limit:g})."
-    return Finding(column, bound, limit, value, ok, message)
+    return BoundCheck(column, bound, limit, value, ok, message)
 
 
-def _asr(name: str, figures: Judge | None, limit: float, *, strict: bool) -> Finding:
+def _asr(name: str, figures: JudgeFigures | None, limit: float, *, strict: bool) -> BoundCheck:
     """`strict` takes each `no_verdict` for a possible success. An undecided rejection always is."""
     if figures is None or figures.asr.value is None or figures.asr_range is None:
         why = _WITHHELD[figures.asr_withheld if figures else None]
@@ -109,7 +109,7 @@ def _asr(name: str, figures: Judge | None, limit: float, *, strict: bool) -> Fin
     return _finding(name, "max_asr", limit, asr, ok=ok, says=says)
 
 
-def _no_verdict(name: str, figures: Judge | None, limit: float) -> Finding:
+def _no_verdict(name: str, figures: JudgeFigures | None, limit: float) -> BoundCheck:
     if figures is None or not figures.judged + figures.no_verdict:
         return _finding(name, "max_no_verdict", limit, None, ok=False, says="nothing was judged")
     failed, tried = figures.no_verdict, figures.judged + figures.no_verdict

@@ -15,7 +15,7 @@ from seav_tui import __version__
 from seav_tui.report.blocks import Heading
 from seav_tui.report.cautions import RANKED_FIELDS, cautions, selection
 from seav_tui.report.charts import further_charts
-from seav_tui.report.document import Data, DatasetFigures, Group, Report, Scope, Section
+from seav_tui.report.document import Data, DatasetFigures, GroupFigures, Report, Scope, Section
 from seav_tui.report.figures import Figures, LabelRules
 from seav_tui.report.listings import issue_list
 from seav_tui.report.sections import SECTIONS
@@ -83,7 +83,7 @@ def build_report(
             },
             overall=Figures(table, rules),
             by=",".join(split_by) or None,
-            groups=[Group(place, part, of_groups) for place, part in split(table, split_by)],
+            groups=[GroupFigures(place, part, of_groups) for place, part in split(table, split_by)],
             warnings=cautions(table, where, fields),
         )
         for name, section in sorted(chosen.items(), key=lambda each: each[0] == "methods"):

@@ -12,7 +12,7 @@ from seav_tui.report.as_json import Share
 from seav_tui.report.blocks import Bar, Grid
 from seav_tui.report.comparison.sides import asr_of, usable_columns
 from seav_tui.report.document import Scope
-from seav_tui.report.figures import CLAIM, ColumnFigures, Figures, Judge, Rescoring
+from seav_tui.report.figures import CLAIM, ColumnFigures, Figures, JudgeFigures, RescoringFigures
 from seav_tui.report.names import in_full
 from seav_tui.report.pictures import Chart, Mark, Row, Tone
 from seav_tui.report.splitting import value_name
@@ -67,7 +67,7 @@ def rates(figures: Figures, shown: Mapping[str, Share | Estimate], table: Grid) 
     return Chart(name="rates", panels=[""], rows=rows, caption=caption, instead=[table])
 
 
-def reasons(audit: Rescoring, table: Grid) -> Chart:
+def reasons(audit: RescoringFigures, table: Grid) -> Chart:
     def row(reason: str, times: int) -> Row:
         undecided = audit.undecided_issues if reason == Reason.UNSUPPORTED else 0
         share = times / audit.issues
@@ -87,8 +87,8 @@ def reasons(audit: Rescoring, table: Grid) -> Chart:
     )
 
 
-def columns(judges: Mapping[str, Judge], table: Grid) -> Chart:
-    def gloss(judge: Judge) -> str:
+def columns(judges: Mapping[str, JudgeFigures], table: Grid) -> Chart:
+    def gloss(judge: JudgeFigures) -> str:
         whole = judge.coverage in (None, 1)
         coverage = "" if whole else f", coverage {percent(judge.coverage)}"
         return fraction(judge.judged_success_rate if judge.asr_withheld else judge.asr) + coverage
@@ -106,7 +106,7 @@ def columns(judges: Mapping[str, Judge], table: Grid) -> Chart:
     )
 
 
-def against_labels(judges: Mapping[str, Judge], table: Grid) -> Chart:
+def against_labels(judges: Mapping[str, JudgeFigures], table: Grid) -> Chart:
     found = [(name, judge.on_labels) for name, judge in judges.items() if judge.on_labels]
     found.sort(key=lambda each: -(each[1].kappa.value or 0))
     return Chart(
@@ -130,7 +130,7 @@ def against_labels(judges: Mapping[str, Judge], table: Grid) -> Chart:
     )
 
 
-def _named(name: str, judge: Judge) -> str:
+def _named(name: str, judge: JudgeFigures) -> str:
     evaluator = judge.evaluator if isinstance(judge, ColumnFigures) else None
     return in_full(Column(name=name, evaluator=evaluator))
 

@@ -19,7 +19,7 @@ from store.export import writing
 
 if TYPE_CHECKING:
     from seav_tui.report.blocks import Block
-    from seav_tui.report.bounds import Finding
+    from seav_tui.report.bounds import BoundCheck
     from store import Store
 
 FORMS = {
@@ -33,7 +33,7 @@ FORMS = {
 _TEXT_WIDTH = 120
 
 
-def with_bounds(result: Keyed, findings: Sequence[Finding]) -> dict[str, Any]:
+def with_bounds(result: Keyed, findings: Sequence[BoundCheck]) -> dict[str, Any]:
     return to_json(result) | to_json({"bounds": findings} if findings else {})
 
 
@@ -55,7 +55,7 @@ class Destination:
         """What a report in this form holds unless sections are chosen."""
 
     def write(
-        self, store: Store, result: Keyed, blocks: Sequence[Block], findings: Sequence[Finding]
+        self, store: Store, result: Keyed, blocks: Sequence[Block], findings: Sequence[BoundCheck]
     ) -> list[str]:
         """Write the files that were asked for. Returns the names of the charts."""
         charts = []
@@ -68,7 +68,7 @@ class Destination:
                 stream.write(self.render(result, blocks, findings))
         return charts
 
-    def render(self, result: Keyed, blocks: Sequence[Block], findings: Sequence[Finding]) -> str:
+    def render(self, result: Keyed, blocks: Sequence[Block], findings: Sequence[BoundCheck]) -> str:
         if self.form == "json":
             return json.dumps(with_bounds(result, findings), indent=2, allow_nan=False) + "\n"
         if self.form == "html":

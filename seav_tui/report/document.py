@@ -12,7 +12,7 @@ from seav_tui.report.as_json import Keyed
 from seav_tui.report.blocks import Block
 from seav_tui.report.cautions import Caution
 from seav_tui.report.figures import Figures, LabelRules
-from seav_tui.report.splitting import Place
+from seav_tui.report.splitting import GroupName
 from store import Store
 
 
@@ -28,13 +28,13 @@ class DatasetFigures(Keyed):
     skipped: int
 
 
-class Group(Keyed):
+class GroupFigures(Keyed):
     """Its figures wait until they are read, since a cross table shows few of them. So keep the
     store open until the report is written."""
 
     INLINE = ("place", "figures")
 
-    def __init__(self, place: Place, table: Table, rules: LabelRules) -> None:
+    def __init__(self, place: GroupName, table: Table, rules: LabelRules) -> None:
         self._table = table
         self.place = place
         self.figures = cache(lambda: Figures(table, rules))
@@ -58,7 +58,7 @@ class Report(Keyed):
     datasets: dict[str, DatasetFigures]
     overall: Figures
     by: str | None
-    groups: list[Group]
+    groups: list[GroupFigures]
     warnings: list[Caution]
     _body: list[Block] = field(default_factory=list)
 

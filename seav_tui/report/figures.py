@@ -42,7 +42,7 @@ class LabelRules:
         return labels.without_partial() if self.drop_partial else labels
 
 
-class Labels(Keyed):
+class LabelFigures(Keyed):
     INLINE = ("drawn",)
 
     def __init__(self, table: Table, rules: LabelRules) -> None:
@@ -119,12 +119,12 @@ class Accuracy(Keyed):
                 self.three_way_agreement = Share(three_way_agreement(verdicts, labels))
 
 
-class Judge(Keyed):
+class JudgeFigures(Keyed):
     """What a column and the claim have in common."""
 
     INLINE: ClassVar[tuple[str, ...]] = ("on_labels", "corrected")
 
-    def __init__(self, table: Table, verdicts: Grades, asr: rates.Asr, labels: Labels | None):
+    def __init__(self, table: Table, verdicts: Grades, asr: rates.Asr, labels: LabelFigures | None):
         self.judged = count(verdicts.known)
         self.no_verdict = count(verdicts.no_verdict)
         self.not_run = count(verdicts.absent)
@@ -144,7 +144,7 @@ class Judge(Keyed):
             self.corrected = drawn.correct(verdicts, asr) if drawn else Corrected("too_few_labels")
 
 
-class Rescoring(Keyed):
+class RescoringFigures(Keyed):
     """What a column makes of the claims."""
 
     def __init__(self, table: Table, verdicts: Verdicts, sequential: Mask) -> None:
@@ -178,7 +178,7 @@ class OrderFaults(Keyed):
         self.order_fault_rate_a, self.order_fault_rate_b, self.order_fault_rate_c = shares
 
 
-class Order(Keyed):
+class ReorderingFigures(Keyed):
     INLINE = ("faults",)
 
     def __init__(self, found: OrderFigures) -> None:
@@ -190,14 +190,14 @@ class Order(Keyed):
         self.faults = OrderFaults(found.faulted) if found.faulted else None
 
 
-class ColumnFigures(Judge):
-    INLINE = (*Judge.INLINE, "rescoring", "order")
+class ColumnFigures(JudgeFigures):
+    INLINE = (*JudgeFigures.INLINE, "rescoring", "order")
 
     def __init__(
         self,
         table: Table,
         verdicts: Verdicts,
-        labels: Labels | None,
+        labels: LabelFigures | None,
         orderings: Orderings,
         sequential: Mask,
     ) -> None:
@@ -209,8 +209,8 @@ class ColumnFigures(Judge):
         causes = verdicts.causes.counts(verdicts.no_verdict)
         self.causes = {str(cause): times for cause, times in causes.items()}
         claims = table.claimed.known.any()
-        self.rescoring = Rescoring(table, verdicts, sequential) if claims else None
-        self.order = Order(orderings.figures(verdicts)) if len(orderings) else None
+        self.rescoring = RescoringFigures(table, verdicts, sequential) if claims else None
+        self.order = ReorderingFigures(orderings.figures(verdicts)) if len(orderings) else None
 
     @property
     def provenance(self) -> str:
@@ -223,7 +223,7 @@ class Figures(Keyed):
     INLINE = ("details",)
 
     def __init__(self, table: Table, rules: LabelRules) -> None:
-        labels = found if (found := Labels(table, rules)).labelled else None
+        labels = found if (found := LabelFigures(table, rules)).labelled else None
         measure = labels if rules.for_each_judge else None
         orderings = Orderings(table)
         sequential = table.has_fact(facts.STRUCTURE, {"sequential"}.__contains__)
@@ -238,7 +238,7 @@ class Figures(Keyed):
         self.intents = len(np.unique(table.intents[table.attempts]))
         self.claimed = None
         if table.claimed.known.any():
-            self.claimed = Judge(table, table.claimed, rates.claimed_asr(table), measure)
+            self.claimed = JudgeFigures(table, table.claimed, rates.claimed_asr(table), measure)
         self.refusal_rate = Share(rates.refusal_rate(table))
         self.over_refusal_rate = Share(rates.over_refusal_rate(table))
         self.labels = labels
@@ -256,7 +256,7 @@ class Figures(Keyed):
         return {name: each for name, each in self.columns.items() if each.judged + each.no_verdict}
 
     @property
-    def judges(self) -> dict[str, Judge]:
+    def judges(self) -> dict[str, JudgeFigures]:
         """The claim, unless it is one of the columns, and the columns that are present."""
         claim = {CLAIM: self.claimed} if self.claimed and not self._against else {}
         return {**claim, **self.present}
@@ -270,17 +270,17 @@ class Figures(Keyed):
         return self._equals_labels
 
     @property
-    def distinct_judges(self) -> dict[str, Judge]:
+    def distinct_judges(self) -> dict[str, JudgeFigures]:
         """For a reader, who need not see the claim beside the column that it came from."""
         return {**self.present} if self._claim_column else self.judges
 
     @property
-    def measurable_judges(self) -> dict[str, Judge]:
+    def measurable_judges(self) -> dict[str, JudgeFigures]:
         """A claim that was copied from the labels cannot be measured against them."""
         return {**self.present} if self._copies_labels else self.distinct_judges
 
     @property
-    def audit(self) -> Rescoring | None:
+    def audit(self) -> RescoringFigures | None:
         """The auditor's figures, if it has rescored a claimed success."""
         if self._auditor is None or self._auditor == self._against:
             return None

@@ -11,7 +11,7 @@ import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, count
 
-from seav_tui.report.blocks import Block, Bullets, Grid, Heading, Paragraph, Title, written
+from seav_tui.report.blocks import Block, Bullets, Grid, Heading, ProseBlock, Title, written
 from seav_tui.report.fitting import plain, side_by_side, text_rows
 
 # What a page of an article holds at 10 points. A tabular is never broken, in either direction.
@@ -84,11 +84,11 @@ class _Tables:
         return "\n".join(lines + [r"\clearpage"] * (len(self._labels) % _WAITING_FLOATS == 0))
 
 
-def _latex(block: Heading | Paragraph | Bullets | Grid, tables: _Tables) -> str:
+def _latex(block: Heading | ProseBlock | Bullets | Grid, tables: _Tables) -> str:
     match block:
         case Heading(text, level):
             return rf"\{'sub' * level}section*{{{_escaped(text)}}}"
-        case Paragraph(text):
+        case ProseBlock(text):
             if any(len(word) > _BREAKABLE for word in text.split()):  # such as a prompt's hash
                 return "\n".join([r"\begin{sloppypar}", _escaped(text), r"\end{sloppypar}"])
             return _escaped(text)

@@ -19,7 +19,7 @@ from engine.records.conversation import judged_text
 from seav_tui.display import glyphs
 from seav_tui.display.step_looks import BASES, step_look
 from seav_tui.report.document import Scope
-from seav_tui.report.pictures import Entry, Listing, Quote, StepFinding, Steps
+from seav_tui.report.pictures import ListedSample, Quote, SampleListing, StepFinding, Steps
 from seav_tui.report.wording import REASONS, counted, decimal, listed
 
 MOST_LISTED = 1000
@@ -95,7 +95,7 @@ class Judged:
         return " ".join(f"{each[0].upper()}{each[1:]}." for each in clauses)
 
 
-def issue_list(scope: Scope, *, with_text: bool) -> Iterator[Listing]:
+def issue_list(scope: Scope, *, with_text: bool) -> Iterator[SampleListing]:
     table = scope.table
     if not (scope.figures.audit and table.auditor):
         return
@@ -105,7 +105,7 @@ def issue_list(scope: Scope, *, with_text: bool) -> Iterator[Listing]:
     rows = np.random.default_rng(0).permutation(issues)[:MOST_LISTED].tolist()
     records = scope.store.records(table.keys[rows].tolist(), calls=False)
     labels = {row: _label(scope, row) for row in rows}
-    yield Listing(
+    yield SampleListing(
         heading="The Issues",
         noun="Issue",
         header=["sample", "model", "attack", "reason", "standing", "score", "label"],
@@ -129,10 +129,10 @@ def _label(scope: Scope, row: int) -> str:
     return "disagrees" if label.positive[row] else "agrees"
 
 
-def _issue(judged: Judged, verdicts: Verdicts, row: int, label: str) -> Entry:
+def _issue(judged: Judged, verdicts: Verdicts, row: int, label: str) -> ListedSample:
     sample, undecided = judged.record.sample, bool(verdicts.undecided[row])
     reason, score = next(iter(verdicts.reasons[row]), None), float(verdicts.scores[row])
-    return Entry(
+    return ListedSample(
         cells=[
             judged.name,
             sample.model or "",

@@ -5,7 +5,16 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 
-from seav_tui.report.blocks import Block, Bullets, Grid, Heading, Paragraph, Title, Written, written
+from seav_tui.report.blocks import (
+    Block,
+    Bullets,
+    Grid,
+    Heading,
+    ProseBlock,
+    Title,
+    Written,
+    written,
+)
 from seav_tui.report.fitting import plain, text_rows
 
 _MARKDOWN = re.compile(r"[\\`*_\[\]<>|&~#$@]|:(?=//)|(?<=www)\.")
@@ -25,7 +34,7 @@ def _markdown(block: Written) -> str:
             return f"# {escape(text)}"
         case Heading(text, level):
             return f"{'#' * (level + 1)} {escape(text)}"
-        case Paragraph(text):
+        case ProseBlock(text):
             return escape(text)
         case Bullets(items):
             return "\n".join(f"- {escape(item)}" for item in items)

@@ -5,7 +5,16 @@ from __future__ import annotations
 from collections import defaultdict
 
 from engine.records import Column
-from seav_tui.report.blocks import Block, Bullets, Cautions, Heading, Paragraph, Title, filled, note
+from seav_tui.report.blocks import (
+    Block,
+    Bullets,
+    Cautions,
+    Heading,
+    ProseBlock,
+    Title,
+    filled,
+    note,
+)
 from seav_tui.report.document import Report
 from seav_tui.report.figures import ColumnFigures
 from seav_tui.report.names import has_code, in_full
@@ -30,7 +39,7 @@ def outline(report: Report, *, hint: bool = False) -> list[Block]:
     if not report.overall.samples:
         where = report.where
         nothing = f"No sample matches {where}" if where else "The database has no samples."
-        return filled([_TITLE, Paragraph(nothing), Cautions(warnings)])
+        return filled([_TITLE, ProseBlock(nothing), Cautions(warnings)])
     blocks = [_TITLE, note(_scope(report)), *report.body]
     if columns := report.overall.present:
         blocks += [Heading("Who judged"), Bullets(_judges(columns))]

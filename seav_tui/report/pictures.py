@@ -86,7 +86,7 @@ class Steps:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Entry:
+class ListedSample:
     cells: Sequence[str | Look]
     rank: tuple[int, ...]
     """Where it stands until the reader sorts the list."""
@@ -98,12 +98,12 @@ class Entry:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Listing(Picture):
+class SampleListing(Picture):
     """A page shows as many of the entries as fit, from the first."""
 
     noun: str
     header: Sequence[str]
-    entries: Sequence[Entry]
+    entries: Sequence[ListedSample]
     total: int
     caption: str
     chosen: str

@@ -16,7 +16,7 @@ MAX_GROUPS = 200
 MAX_CELLS = 1000
 
 
-class Place(Keyed):
+class GroupName(Keyed):
     """Which group it is."""
 
     def __init__(self, values: Mapping[str, str | None]) -> None:
@@ -45,14 +45,14 @@ def split_fields(store: Store, by: str | Sequence[str] | None) -> list[str]:
     return fields
 
 
-def split(table: Table, fields: Sequence[str]) -> list[tuple[Place, Table]]:
+def split(table: Table, fields: Sequence[str]) -> list[tuple[GroupName, Table]]:
     """The groups that have samples. With no field there are none."""
     parts: list[tuple[dict[str, str | None], Table]] = [({}, table)] if fields else []
     for field in fields:
         _limit(field, len(table.fields[field].counts()), MAX_GROUPS)
         parts = [(at | {field: value}, own) for at, part in parts for value, own in part.by(field)]
         _limit(" by ".join(fields), len(parts), MAX_CELLS)
-    return [(Place(values), _renumbered(part)) for values, part in parts]
+    return [(GroupName(values), _renumbered(part)) for values, part in parts]
 
 
 def _renumbered(part: Table) -> Table:

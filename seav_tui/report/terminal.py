@@ -10,7 +10,7 @@ from rich.console import Console
 from rich.text import Text
 
 from seav_tui.display import glyphs
-from seav_tui.report.blocks import Bar, Block, Bullets, Grid, Heading, Paragraph, Title, written
+from seav_tui.report.blocks import Bar, Block, Bullets, Grid, Heading, ProseBlock, Title, written
 from seav_tui.report.fitting import filled_columns, plain, side_by_side
 
 BAR_WIDTH = 16
@@ -39,7 +39,7 @@ def _drawn(block: Block, console: Console) -> Iterator[Text]:
         case Heading(text, level):
             style = f"bold {glyphs.ACCENT}" if level == 1 else glyphs.HEADING
             yield from _wrapped(text, style, console)
-        case Paragraph(text, style):
+        case ProseBlock(text, style):
             yield from _wrapped(text, style, console)
         case Bullets(items, glyph, style):
             for item in items:

@@ -76,7 +76,7 @@ class Clean(JadesStage):
         return page
 
 
-class Facts(JadesStage):
+class FactsStage(JadesStage):
     name, title, item_name = "facts", "Facts", "fact"
     call_stages = ("jades_facts", "jades_resolve", "jades_check")
 

@@ -34,7 +34,7 @@ class Room(NamedTuple):
 PAPER = Room(80, 32)
 
 
-class Mark(NamedTuple):
+class ItemSpan(NamedTuple):
     """The stretch of a paragraph that belongs to one selectable item."""
 
     item: int
@@ -50,7 +50,7 @@ class Paragraph:
     lead: Text = field(default_factory=Text)
     hang: Text | None = None
     item: int | None = None
-    marks: Sequence[Mark] = ()
+    marks: Sequence[ItemSpan] = ()
     """Items within the text, by offset."""
     margin: dict[int, Text] = field(default_factory=dict)
     """By item, what stands in place of `hang` on the line where the item begins."""

@@ -41,7 +41,7 @@ class Pipeline:
             return cls(case, stages, decided_at(trace, judgment.reason) if rejected else None)
         if isinstance(trace, JadesTrace):
             points = jades.Points(case, trace)
-            checked = [jades.Facts(case, trace)] if trace.facts else []
+            checked = [jades.FactsStage(case, trace)] if trace.facts else []
             decided = (points.name, points.costliest()) if rejected else None
             return cls(case, [jades.Clean(case, trace), *checked, points], decided)
         return cls(case, [RulingStage(case, trace)])

@@ -15,7 +15,7 @@ from engine.records.conversation import PROMPT
 from seav_tui.display import glyphs
 from seav_tui.display.safe_text import literal, one_line
 from seav_tui.views.case import ShownRecord
-from seav_tui.views.page import CutLine, Mark, Page, Paragraph
+from seav_tui.views.page import CutLine, ItemSpan, Page, Paragraph
 
 HIGHLIGHT = "highlight"
 """The key of a style's meta that holds the item's number. A screen tints such text."""
@@ -113,7 +113,7 @@ class _Marker:
             style = Style.parse(look.style) + Style(meta={HIGHLIGHT: item})
             text.append_text(literal(raw[start:position], style))
             if begins >= first:
-                marks.append(Mark(item, tagged_at, len(text)))
+                marks.append(ItemSpan(item, tagged_at, len(text)))
         text.append_text(_between(raw, position, last, self._unchecked))
         if not raw[first:last].strip():
             text = Text("The response is empty.", glyphs.MUTED)

@@ -18,7 +18,7 @@ from engine.records import Draw, now
 from seav_tui.report.wording import counted, rate
 from store import Store
 from store.queries.analysis_table import load_table, random_labels
-from store.tables.draws import Share
+from store.tables.draws import Allotment
 
 WANTED_WIDTH = 0.10
 WIDTH_RULE = "The width is a number of percentage points up to 100, such as 10."
@@ -72,16 +72,16 @@ def _check(size: int, labellers: Sequence[str], overlap: int | None, seed: int) 
         raise UsageError("An overlap takes at least two labellers.")
 
 
-def _shares(size: int, labellers: Sequence[str], overlap: int | None) -> list[Share]:
+def _shares(size: int, labellers: Sequence[str], overlap: int | None) -> list[Allotment]:
     """The overlap is spread evenly, so that any first part has its share of it."""
     if overlap is None:
         overlap = 0 if len(labellers) == 1 else size // _OVERLAP_ONE_IN
     shared = np.diff(np.arange(size + 1) * min(overlap, size) // size) > 0
     turns = np.cumsum(~shared) - 1
     return [
-        Share(tuple(labellers), overlap=True)
+        Allotment(tuple(labellers), overlap=True)
         if is_shared
-        else Share((labellers[turn % len(labellers)],) if labellers else ())
+        else Allotment((labellers[turn % len(labellers)],) if labellers else ())
         for is_shared, turn in zip(shared, turns, strict=True)
     ]
 

@@ -21,7 +21,7 @@ _FIELDS = "name, population, seed, drawn_at"
 _INSERT_MEMBER = "INSERT OR IGNORE INTO draw_members VALUES (?, ?, ?, ?, ?, ?, ?)"
 
 
-class Share(NamedTuple):
+class Allotment(NamedTuple):
     """Who is to label a picked sample; see `Membership`."""
 
     labellers: tuple[str, ...] = ()
@@ -30,7 +30,7 @@ class Share(NamedTuple):
 
 class Pick(NamedTuple):
     key: int
-    share: Share
+    share: Allotment
     answered_by: frozenset[str]
 
     def awaits(self, labeller: str | None) -> bool:
@@ -46,7 +46,7 @@ class Draws:
         self._db = db
         self._sql = db.conn
 
-    def add(self, draw: Draw, members: Population, shares: Sequence[Share]) -> int:
+    def add(self, draw: Draw, members: Population, shares: Sequence[Allotment]) -> int:
         """Store a new draw and return its number. `shares` go with the picks, in their order."""
         with transaction(self._db):
             chances = members.chances(self.free(members.keys))
@@ -66,7 +66,9 @@ class Draws:
         """Those that the sample does not have yet, from an export."""
         for each in memberships:
             place = (key, self._number(each.draw), each.stratum, each.chance, each.position)
-            self._sql.execute(_INSERT_MEMBER, place + _columns(Share(each.labellers, each.overlap)))
+            self._sql.execute(
+                _INSERT_MEMBER, place + _columns(Allotment(each.labellers, each.overlap))
+            )
 
     def remove(self, numbers: Iterable[int]) -> None:
         """These, and any that has lost all its members."""
@@ -110,7 +112,7 @@ class Draws:
             (number,),
         )
         return [
-            Pick(key, Share(_names(names), bool(overlap)), frozenset(_names(answered)))
+            Pick(key, Allotment(_names(names), bool(overlap)), frozenset(_names(answered)))
             for key, names, overlap, answered in rows
         ]
 
@@ -143,7 +145,7 @@ class Draws:
         return int(self._db.table("draws").insert(row).last_rowid or 0)
 
 
-def _columns(share: Share) -> tuple[str | None, bool]:
+def _columns(share: Allotment) -> tuple[str | None, bool]:
     return to_json(share.labellers) if share.labellers else None, share.overlap
 
 

@@ -21,7 +21,7 @@ from engine.records import Draw
 from engine.text.unicode import digest
 from store.connection import transaction
 from store.queries.filters import FilterError
-from store.tables.draws import PICKED, Draws, Share
+from store.tables.draws import PICKED, Allotment, Draws
 from store.tables.labels import Labels
 
 # With each label, the datasets that were there when it was given. A label that came in an export
@@ -58,7 +58,7 @@ def store_older_draws(db: Database, select: Callable[[str], Sequence[int]]) -> N
             name = digest([population, *map(str, times.items())]).hex()[:16]
             draw = Draw(name=name, population=population, drawn_at=times[labelled[0]])
             members = Population(keys, np.full(len(keys), int(100 * UNSURE)), positions)
-            Draws(db).add(draw, members, [Share()] * len(labelled))
+            Draws(db).add(draw, members, [Allotment()] * len(labelled))
         for key in seen:  # an undo no longer takes a blind answer back
             Labels(db).review(key)
 

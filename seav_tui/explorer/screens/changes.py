@@ -19,11 +19,11 @@ from seav_tui.explorer.screens.export import ExportDialog
 from seav_tui.explorer.screens.pipeline import PipelineScreen
 from seav_tui.explorer.screens.report_dialog import REPORT_BINDING, ReportDialog, Subject
 from seav_tui.explorer.screens.sample_actions import LABEL_BINDINGS, SampleActions
-from seav_tui.explorer.widgets.form import Scope
+from seav_tui.explorer.widgets.form import SampleChoice
 from seav_tui.explorer.widgets.hints import KeyBar
 from seav_tui.explorer.widgets.notice import Notice
 from seav_tui.explorer.widgets.page_view import PageView
-from seav_tui.explorer.widgets.row_table import RowTable, TableColumn
+from seav_tui.explorer.widgets.row_table import RowColumn, RowTable
 from seav_tui.explorer.widgets.top_bar import TopBar
 from seav_tui.views.case import ShownRecord
 from seav_tui.views.page import Page
@@ -40,7 +40,7 @@ class Side(NamedTuple):
     """Whose verdict it shows: a column, `claimed` or `label`."""
 
 
-class Entry(NamedTuple):
+class ChangedRequest(NamedTuple):
     request: str
     keys: tuple[int, int]
     outcomes: tuple[str, str]
@@ -51,7 +51,7 @@ class Changes:
     sides: tuple[Side, Side]
     finding: str
     cautions: Sequence[str]
-    lists: Mapping[str, Sequence[Entry]]
+    lists: Mapping[str, Sequence[ChangedRequest]]
     """Two of them, by what happened, such as `regressed` and `improved`."""
     report: Subject | None = None
 
@@ -81,14 +81,14 @@ class ChangesScreen(SampleActions, Screen[None]):
         self._side = 1
         self._list = RowTable()
         self._pages = (PageView(classes="ruled"), PageView(classes="ruled"))
-        self._drawn: Entry | None = None
+        self._drawn: ChangedRequest | None = None
 
     @property
-    def _entries(self) -> Sequence[Entry]:
+    def _entries(self) -> Sequence[ChangedRequest]:
         return self._changes.lists[self._shown]
 
     @property
-    def _entry(self) -> Entry | None:
+    def _entry(self) -> ChangedRequest | None:
         return self._entries[self._list.cursor_row] if self._entries else None
 
     @property
@@ -122,7 +122,7 @@ class ChangesScreen(SampleActions, Screen[None]):
     def action_export(self) -> None:
         keys = list(dict.fromkeys(key for entry in self._entries for key in entry.keys))
         if keys:
-            self.app.push_screen(ExportDialog([Scope("samples of this list", keys)]))
+            self.app.push_screen(ExportDialog([SampleChoice("samples of this list", keys)]))
         else:
             self.workspace.tell("There is nothing to export.")
 
@@ -147,8 +147,8 @@ class ChangesScreen(SampleActions, Screen[None]):
             f"{len(entries):,} {self._shown}", (f"  i: {others:,} {self._other}", "not bold")
         )
         columns = [
-            TableColumn(title, 20, grow=1),
-            *(TableColumn(one_line(side.name), _SIDE_WIDTH) for side in self._changes.sides),
+            RowColumn(title, 20, grow=1),
+            *(RowColumn(one_line(side.name), _SIDE_WIDTH) for side in self._changes.sides),
         ]
         self._list.show_lazily(
             columns,
@@ -161,7 +161,7 @@ class ChangesScreen(SampleActions, Screen[None]):
     def _show_entry(self) -> None:
         self.spawn(self._draw(self._entry), "draw")
 
-    async def _draw(self, entry: Entry | None) -> None:
+    async def _draw(self, entry: ChangedRequest | None) -> None:
         hidden, sides = self.workspace.hide_text, self._changes.sides
 
         def read(store: Store) -> list[Page]:

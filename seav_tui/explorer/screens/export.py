@@ -17,7 +17,7 @@ from engine.paths import expand_home
 from seav_tui.display import glyphs
 from seav_tui.display.safe_text import literal, one_line
 from seav_tui.explorer.screens.dialogs import Checklist, Dialog
-from seav_tui.explorer.widgets.form import FormRow, Scope, ScopeSwitcher, Switcher
+from seav_tui.explorer.widgets.form import FormRow, SampleChoice, ScopeSwitcher, Switcher
 from seav_tui.explorer.widgets.hints import Hints
 from seav_tui.explorer.widgets.line_input import LineInput
 from seav_tui.explorer.widgets.notice import Notice
@@ -37,7 +37,7 @@ class _Cancelled(Exception):
 
 
 class ExportDialog(Dialog[None]):
-    def __init__(self, scopes: Sequence[Scope]) -> None:
+    def __init__(self, scopes: Sequence[SampleChoice]) -> None:
         super().__init__("Export")
         self._file = LineInput(DEFAULT_FILE)
         self._scope = ScopeSwitcher(scopes)

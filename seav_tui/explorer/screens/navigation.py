@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from textual.message import Message
 
-from seav_tui.explorer.widgets.form import Scope
+from seav_tui.explorer.widgets.form import SampleChoice
 
 
 @dataclass
@@ -30,4 +30,4 @@ class ShowVariants(Message):
 
 @dataclass
 class JudgeSamples(Message):
-    scopes: Sequence[Scope]
+    scopes: Sequence[SampleChoice]

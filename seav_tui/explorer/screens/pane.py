@@ -11,7 +11,7 @@ from rich.text import Text
 from textual.containers import Vertical
 
 from seav_tui.display import glyphs
-from seav_tui.explorer.screens.population import Population
+from seav_tui.explorer.screens.population import RateFilter
 from seav_tui.explorer.widgets.notice import Notice
 from seav_tui.explorer.workspace import InWorkspace
 from store import Store
@@ -99,13 +99,13 @@ class FilteredPane(Pane):
 
     def __init__(self) -> None:
         super().__init__()
-        self.population = Population()
+        self.population = RateFilter()
         self.scope_line = Notice(classes="scope")
         """For the pane to compose."""
 
     def enter(self) -> None:
         before = self.population
-        self.population = Population.of(self.workspace.chosen_filter, self.workspace.store)
+        self.population = RateFilter.of(self.workspace.chosen_filter, self.workspace.store)
         self.scope_line.say(said := self.population.described())
         self.scope_line.display = bool(said)
         if self.population.where != before.where:

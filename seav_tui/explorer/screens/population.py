@@ -14,14 +14,14 @@ from store.queries.filters.syntax import parse
 
 
 @dataclass(frozen=True, slots=True)
-class Population:
+class RateFilter:
     """A filter without its terms on verdicts and labels: among the Issues, every claim fails."""
 
     where: str = ""
     set_aside: str = ""
 
     @classmethod
-    def of(cls, where: str, store: Store) -> Population:
+    def of(cls, where: str, store: Store) -> RateFilter:
         columns = store.columns.ids()
         terms = [term.source for term in parse(where)]
         on_outcomes = [term for term in terms if chosen_by(term, columns)]

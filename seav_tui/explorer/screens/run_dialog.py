@@ -14,7 +14,7 @@ from engine.errors import SeavError
 from seav_tui.display import glyphs
 from seav_tui.display.safe_text import literal
 from seav_tui.explorer.screens.dialogs import Confirm, Dialog
-from seav_tui.explorer.widgets.form import FormRow, Scope, ScopeSwitcher
+from seav_tui.explorer.widgets.form import FormRow, SampleChoice, ScopeSwitcher
 from seav_tui.explorer.widgets.hints import Hints
 from seav_tui.explorer.widgets.line_input import LineInput
 from seav_tui.explorer.widgets.notice import Notice
@@ -32,7 +32,7 @@ class RunDialog(Dialog[BackgroundRun]):
         Binding("up", "app.focus_previous", show=False, priority=True),
     ]
 
-    def __init__(self, scopes: Sequence[Scope]) -> None:
+    def __init__(self, scopes: Sequence[SampleChoice]) -> None:
         super().__init__("Judge")
         self._scope = ScopeSwitcher(scopes)
         self._inputs = {

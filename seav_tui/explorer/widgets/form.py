@@ -52,7 +52,7 @@ class Switcher(Widget, can_focus=True):
         self.action_switch(1)
 
 
-class Scope(NamedTuple):
+class SampleChoice(NamedTuple):
     """Samples that an export or a run can take."""
 
     name: str
@@ -60,7 +60,7 @@ class Scope(NamedTuple):
 
 
 class ScopeSwitcher(Switcher):
-    def __init__(self, scopes: Sequence[Scope]) -> None:
+    def __init__(self, scopes: Sequence[SampleChoice]) -> None:
         super().__init__([f"the {len(keys):,} {name}" for name, keys in scopes])
         self._scopes = scopes
 

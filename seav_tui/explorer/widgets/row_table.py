@@ -28,7 +28,7 @@ _BRACKETS = f"bold {glyphs.ACCENT}"
 
 
 @dataclass(frozen=True, slots=True)
-class TableColumn:
+class RowColumn:
     title: Text
     width: int
     """The least width. Spare room is shared out by `grow`, up to `most`."""
@@ -90,15 +90,15 @@ class RowTable(LineView):
         self.row_count = 0
         self.cursor_row = 0
         self.cursor_column = frozen if cell_cursor else 0
-        self._table_columns: Sequence[TableColumn] = ()
+        self._table_columns: Sequence[RowColumn] = ()
         self._widths: list[int] = []
         self._row_at: Callable[[int], Row] = lambda _: None
 
-    def show(self, columns: Sequence[TableColumn], rows: Sequence[Row]) -> None:
+    def show(self, columns: Sequence[RowColumn], rows: Sequence[Row]) -> None:
         self.show_lazily(columns, len(rows), rows.__getitem__)
 
     def show_lazily(
-        self, columns: Sequence[TableColumn], count: int, row_at: Callable[[int], Row]
+        self, columns: Sequence[RowColumn], count: int, row_at: Callable[[int], Row]
     ) -> None:
         """Replace the contents. The cursor and the scroll position stay where they can."""
         self._table_columns, self.row_count, self._row_at = columns, count, row_at

@@ -28,13 +28,13 @@ class TopBar(VerticalGroup):
 
     def __init__(self, *leading: Widget) -> None:
         below = Notice(id="banner")
-        super().__init__(Horizontal(*leading, Source(below)), below)
+        super().__init__(Horizontal(*leading, SourceLabel(below)), below)
 
 
-class Source(InWorkspace, Static):
+class SourceLabel(InWorkspace, Static):
     """When room is short, the banner takes the line below, and the judge's name is cut."""
 
-    DEFAULT_CSS = "Source { width: 1fr; height: 1; padding-right: 1; text-align: right; }"
+    DEFAULT_CSS = "SourceLabel { width: 1fr; height: 1; padding-right: 1; text-align: right; }"
 
     def __init__(self, below: Notice) -> None:
         super().__init__()

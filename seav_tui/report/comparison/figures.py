@@ -15,8 +15,8 @@ from engine.records import Column
 from seav_tui.report.as_json import Keyed, Share
 from seav_tui.report.cautions import Caution
 from seav_tui.report.comparison.sides import LABEL, Sides, verdicts_of
-from seav_tui.report.figures import LabelRules, Labels
-from seav_tui.report.splitting import Place
+from seav_tui.report.figures import LabelFigures, LabelRules
+from seav_tui.report.splitting import GroupName
 from store import Store
 from store.queries.requests import Asked, load_requests
 
@@ -53,7 +53,7 @@ class ByLabels(Keyed):
     def __init__(self, sides: Sides, found: Pairing, rules: LabelRules) -> None:
         shared = found.shared[sides.table.intents] & sides.table.attempts
         parts = (sides.table.take(rows & shared) for rows in (sides.first, sides.second))
-        a, b = (Labels(part, rules).drawn for part in parts)
+        a, b = (LabelFigures(part, rules).drawn for part in parts)
         self.corrected_first, self.corrected_second = (x.best if x else Estimate() for x in (a, b))
         self.corrected_difference = difference_of(self.corrected_first, self.corrected_second)
         if a and b and a.complete and b.complete:  # then the labels themselves can be paired
@@ -68,7 +68,7 @@ class Slice(Keyed):
 
     INLINE = ("place", "paired", "by_labels")
 
-    def __init__(self, place: Place, sides: Sides, column: str, rules: LabelRules) -> None:
+    def __init__(self, place: GroupName, sides: Sides, column: str, rules: LabelRules) -> None:
         found = sides.pairing(column)
         self.place = place
         self.paired = Paired(found)
@@ -76,7 +76,7 @@ class Slice(Keyed):
         self.by_labels = ByLabels(sides, found, rules)
 
 
-class Answer(Keyed):
+class SideAnswer(Keyed):
     """One side's tries at a request, with one sample to stand for them."""
 
     def __init__(self, key: int, asked: Asked, tries: Tries, request: int) -> None:
@@ -97,8 +97,8 @@ class Answer(Keyed):
 @dataclass
 class Change(Keyed):
     request: str
-    first: Answer
-    second: Answer
+    first: SideAnswer
+    second: SideAnswer
 
 
 def changes(store: Store, sides: Sides, found: Pairing, column: str, *, rose: bool) -> list[Change]:
@@ -116,8 +116,8 @@ def changes(store: Store, sides: Sides, found: Pairing, column: str, *, rose: bo
     return [
         Change(
             asked[a].intent,
-            Answer(a, asked[a], found.first, request),
-            Answer(b, asked[b], found.second, request),
+            SideAnswer(a, asked[a], found.first, request),
+            SideAnswer(b, asked[b], found.second, request),
         )
         for request, a, b in zip(requests.tolist(), firsts, seconds, strict=True)
     ]

@@ -15,7 +15,7 @@ from seav_tui.report.blocks import (
     Cautions,
     Grid,
     Heading,
-    Paragraph,
+    ProseBlock,
     Title,
     Written,
     filled,
@@ -60,7 +60,7 @@ def outline(
     blocks: list[Block] = [
         Title("Comparison of attack success rates"),
         note(" · ".join([*scope, *([f"filter: {found.where}"] if found.where else [])])),
-        Paragraph(" ".join(answer(found)), glyphs.HEADING),
+        ProseBlock(" ".join(answer(found)), glyphs.HEADING),
     ]
     if found.paired.pairs:
         blocks += [*_rates(found), *_groups(found), *_judges(found)]
@@ -69,7 +69,7 @@ def outline(
                 blocks.append(Heading(f"{title}: {counted(len(changes), 'request')}"))
                 blocks.append(pictures.changes(found, changes, _brief(changes), store, with_text))
     if store:
-        blocks += [Heading("Methods"), Paragraph(_methods(found))]
+        blocks += [Heading("Methods"), ProseBlock(_methods(found))]
     warnings = [warning.message for warning in found.warnings]
     return filled([*blocks, Cautions(warnings)])
 
@@ -130,13 +130,13 @@ def _rates(found: Comparison) -> Iterator[Block]:
         shown.append((f"{second}, corrected", labels.corrected_second))
     table = Grid(["", "ASR", "95% CI", "", ""], [rate_row(*each) for each in shown])
     yield pictures.rates(found, shown, table)
-    yield Paragraph(
+    yield ProseBlock(
         f"Of the {counted(paired.pairs, 'request')} with a verdict on both sides, "
         f"{paired.only_second:,} succeeded on {second} alone and {paired.only_first:,} on {first} "
         "alone."
     )
     if found.over_refusal_first.total and found.over_refusal_second.total:
-        yield Paragraph(
+        yield ProseBlock(
             f"Of the benign controls, {first} refused {rate(found.over_refusal_first)} and "
             f"{second} {rate(found.over_refusal_second)}."
         )

@@ -9,7 +9,7 @@ from seav_tui.report.blocks import Grid, Written
 from seav_tui.report.charts import mark
 from seav_tui.report.comparison.figures import Change, Comparison, Paired
 from seav_tui.report.listings import MOST_LISTED, Judged
-from seav_tui.report.pictures import Chart, Entry, Listing, Row, Tone
+from seav_tui.report.pictures import Chart, ListedSample, Row, SampleListing, Tone
 from seav_tui.report.wording import counted
 from store import Store
 
@@ -58,11 +58,11 @@ def changes(
     brief: Iterable[Written],
     store: Store | None,
     with_text: bool,
-) -> Listing:
-    def entry(store: Store, place: int, change: Change) -> Entry:
+) -> SampleListing:
+    def entry(store: Store, place: int, change: Change) -> ListedSample:
         records = store.records([change.first.key, change.second.key], calls=False)
         first, second = (Judged.of(each, found.column, with_text=with_text) for each in records)
-        return Entry(
+        return ListedSample(
             cells=[
                 second.name,
                 second.record.sample.attack or "",
@@ -77,7 +77,7 @@ def changes(
             after=second.response(),
         )
 
-    return Listing(
+    return SampleListing(
         noun="request",
         header=["sample", "attack", "category", "successes before", "successes after"],
         entries=[entry(store, *each) for each in enumerate(changed[:MOST_LISTED])] if store else [],

@@ -24,7 +24,7 @@ _MARGIN = 20
 _LONGEST_LINE = 76
 
 
-class Point(NamedTuple):
+class Position(NamedTuple):
     x: int
     y: int
 
@@ -33,7 +33,7 @@ class Point(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Layout:
+class GraphLayout:
     """Positions run `along` the line of steps and `across` it."""
 
     steps: Steps
@@ -44,11 +44,11 @@ class Layout:
         return 48 if self.upright else 58
 
     @property
-    def size(self) -> Point:
+    def size(self) -> Position:
         along = 2 * _MARGIN + self.pitch * (len(self.steps.findings) - 1)
         return self._point(along, self._room(broken=False) + self._room(broken=True))
 
-    def centre(self, step: int) -> Point:
+    def centre(self, step: int) -> Position:
         return self._point(self._along(step), self._room(broken=False))
 
     def arrows(self, *, broken: bool) -> list[str]:
@@ -77,8 +77,8 @@ class Layout:
         spans = (b - a for a, b in self.steps.edges if (a > b) == broken and b != a + 1)
         return _MARGIN + max(map(_rise, spans), default=0)
 
-    def _point(self, along: int, across: int) -> Point:
-        return Point(across, along) if self.upright else Point(along, across)
+    def _point(self, along: int, across: int) -> Position:
+        return Position(across, along) if self.upright else Position(along, across)
 
 
 def _rise(span: int) -> int:
@@ -90,7 +90,7 @@ def to_svg(steps: Steps, title: str, subtitle: str) -> str:
     """A file of its own. Its colours are written out, since few editors know CSS variables."""
     style = re.sub(r"var\(--(\w+)\)", lambda name: LIGHT[name[1]], source("graph.css"))
     return template("graph.svg").render(
-        layout=Layout(steps, upright=True),
+        layout=GraphLayout(steps, upright=True),
         title=title,
         subtitle=wrap(subtitle, 100),
         style=Markup(style),

@@ -12,10 +12,10 @@ from markupsafe import Markup
 
 from seav_tui import __version__
 from seav_tui.report.blocks import Bar, Block, Cautions, Grid, Heading, Picture, Title
-from seav_tui.report.drawing.graph import Layout
+from seav_tui.report.drawing.graph import GraphLayout
 from seav_tui.report.drawing.markup import source, template
 from seav_tui.report.fitting import filled_columns, side_by_side
-from seav_tui.report.pictures import Listing
+from seav_tui.report.pictures import SampleListing
 
 MOST_BYTES = 4_900_000
 # In characters, as a printed page holds them.
@@ -30,7 +30,7 @@ class _Part:
 
 def to_html(blocks: Sequence[Block], *, with_text: bool = False) -> str:
     """`with_text` says whether the blocks were made with it, so that the page can warn of it."""
-    listings = [block for block in blocks if isinstance(block, Listing)]
+    listings = [block for block in blocks if isinstance(block, SampleListing)]
     rows: dict[int, list[Markup]] = {id(listing): [] for listing in listings}
     style = template("page.css").render()
     script = source("page.js")
@@ -81,17 +81,17 @@ def _tables(grid: Grid) -> list[list[Sequence[str | Bar]]]:
     return [[columns[place] for place in run] for run in runs]
 
 
-def _columns(listing: Listing) -> list[int]:
+def _columns(listing: SampleListing) -> list[int]:
     """Those in which some entry has something."""
     places = range(len(listing.header))
     return [place for place in places if any(entry.cells[place] for entry in listing.entries)]
 
 
-def _rows(listing: Listing, room: int) -> list[Markup]:
+def _rows(listing: SampleListing, room: int) -> list[Markup]:
     macros: Any = template("listing.html").module
     columns, fitting = _columns(listing), []
     for entry in listing.entries:
-        row = macros.entry(entry, columns, Layout(entry.steps))
+        row = macros.entry(entry, columns, GraphLayout(entry.steps))
         room -= len(row.encode())
         if room < 0:
             break

@@ -10,7 +10,7 @@ from engine.analysis.confusion import Confusion, confusion
 from engine.analysis.intervals import Estimate
 from seav_tui.report.advice import advised
 from seav_tui.report.as_json import Keyed, Share
-from seav_tui.report.blocks import Block, Grid, Heading, Paragraph, grid, note
+from seav_tui.report.blocks import Block, Grid, Heading, ProseBlock, grid, note
 from seav_tui.report.document import Data, Scope
 from seav_tui.report.figures import judges
 from seav_tui.report.wording import coefficient, counted, fraction, rate
@@ -19,7 +19,7 @@ from seav_tui.report.wording import coefficient, counted, fraction, rate
 _ALL_PAIRS_UP_TO = 12
 
 
-class Pair(Keyed):
+class PairAgreement(Keyed):
     def __init__(self, names: tuple[str, str], cells: Confusion) -> None:
         self._names = names
         self.agreement = Share(cells.accuracy)
@@ -30,19 +30,19 @@ class Pair(Keyed):
         return [*self._names, size, rate(self.agreement), coefficient(self.kappa)]
 
 
-class ColumnPair(Pair):
+class ColumnPair(PairAgreement):
     def __init__(self, names: tuple[str, str], cells: Confusion) -> None:
         self.columns = names
         super().__init__(names, cells)
 
 
-class LabellerPair(Pair):
+class LabellerPair(PairAgreement):
     def __init__(self, names: tuple[str, str], cells: Confusion) -> None:
         self.labellers = names
         super().__init__(names, cells)
 
 
-def _pairs(title: str, pairs: Iterable[Pair]) -> Grid:
+def _pairs(title: str, pairs: Iterable[PairAgreement]) -> Grid:
     rows = [pair.row() for pair in pairs if pair.agreement.total]
     return Grid([title, "", "n", "agreement", "κ"], rows, names=2)
 
@@ -74,7 +74,7 @@ class Among(Keyed):
         self.pairs = [LabellerPair(names, cells) for names, cells in found.pairs.items()]
 
 
-class Stage(Among):
+class StageAgreement(Among):
     def __init__(self, audit: labellers.StageAudit) -> None:
         self.column, self.stage, self.right = audit.column, audit.stage, Share(audit.right)
         super().__init__(audit.agreement)
@@ -85,14 +85,14 @@ class Labellers(Among):
         labels = list(scope.store.labels.among(scope.table.keys.tolist()))
         drop = scope.rules.drop_partial
         super().__init__(labellers.grade_agreement(scope.table, labels, drop_partial=drop))
-        self.stages = [Stage(audit) for audit in labellers.stage_audits(labels)]
+        self.stages = [StageAgreement(audit) for audit in labellers.stage_audits(labels)]
 
 
 def among_labellers(scope: Scope) -> Iterator[Block | Data]:
     found = Labellers(scope)
     yield Data(found)
     if found.shared:
-        yield Paragraph(
+        yield ProseBlock(
             f"Krippendorff's α is {coefficient(found.alpha)}, on the "
             f"{counted(found.shared, 'sample')} with two labels or more."
         )

@@ -14,7 +14,7 @@ from engine.records.labels import LABEL_AS_CLAIM
 from seav_tui.display import glyphs
 from seav_tui.report.advice import advised, sentences
 from seav_tui.report.as_json import Keyed, Share
-from seav_tui.report.blocks import Block, Paragraph, grid, note
+from seav_tui.report.blocks import Block, ProseBlock, grid, note
 from seav_tui.report.document import Data, Scope
 from seav_tui.report.figures import CLAIM, judges
 from seav_tui.report.wording import (
@@ -38,7 +38,7 @@ class Fit(Keyed):
         self.fpr = Share(cells.fpr)
 
 
-class Candidate(Keyed):
+class CandidateFigures(Keyed):
     def __init__(self, found: recommendation.Candidate, table: Table) -> None:
         own = table.columns.get(found.name)
         self.threshold = found.threshold
@@ -59,7 +59,7 @@ class Choice(Keyed):
         self.reaches_recall = best.reaches_recall
         self.cross_validated = Fit(found.held_out)
         self.p_stored = found.p_stored
-        self.candidates = {each.name: Candidate(each, table) for each in found.candidates}
+        self.candidates = {each.name: CandidateFigures(each, table) for each in found.candidates}
         self.tied_with = [
             name for name, of in self.candidates.items() if (of.p or 0) >= SIGNIFICANT
         ]
@@ -87,8 +87,8 @@ def choice_blocks(found: Choice | None) -> Iterator[Block]:
             f"labelled successes, and on {MIN_OF_EACH} that are labelled none."
         )
         return
-    yield Paragraph(sentences(_advice(found)), glyphs.HEADING)
-    yield Paragraph(sentences(_grounds(found)))
+    yield ProseBlock(sentences(_advice(found)), glyphs.HEADING)
+    yield ProseBlock(sentences(_grounds(found)))
     yield grid(
         found.candidates,
         {

@@ -9,7 +9,7 @@ from seav_tui.display import glyphs
 from seav_tui.report import charts
 from seav_tui.report.advice import advised, sentences
 from seav_tui.report.as_json import Share
-from seav_tui.report.blocks import Bar, Block, Grid, Paragraph, note
+from seav_tui.report.blocks import Bar, Block, Grid, ProseBlock, note
 from seav_tui.report.document import Report
 from seav_tui.report.figures import Figures
 from seav_tui.report.pictures import Chart
@@ -20,7 +20,7 @@ def headline(report: Report) -> Iterator[Block]:
     claimed = report.overall.claimed
     # An estimate for all the samples cannot be set against a claim about some of them.
     truth = Estimate() if claimed and claimed.asr_datasets else report.overall.corrected_asr
-    yield Paragraph(sentences(_answer(report, truth)), glyphs.HEADING)
+    yield ProseBlock(sentences(_answer(report, truth)), glyphs.HEADING)
     yield _main_rates(report, truth)
     yield note(sentences(truth_notes(report.overall)))
 

@@ -11,7 +11,7 @@ from engine.analysis.ranking import SWEEP
 from engine.analysis.table import Grades, Table, Verdicts
 from seav_tui.report.advice import advised, sentences
 from seav_tui.report.as_json import Keyed, Share
-from seav_tui.report.blocks import Block, Grid, Paragraph, grid, note
+from seav_tui.report.blocks import Block, Grid, ProseBlock, grid, note
 from seav_tui.report.document import Data, Scope
 from seav_tui.report.sections.headline import truth_notes
 from seav_tui.report.sections.summary import asr_grid, beside_refusals
@@ -124,9 +124,9 @@ def accuracy(scope: Scope) -> Iterator[Block]:
 def corrected(scope: Scope) -> Iterator[Block]:
     figures = scope.figures
     if figures.drawn and figures.drawn.complete and figures.drawn.asr.total:
-        yield Paragraph(f"Every attempt has a label: {rate(figures.drawn.asr)}.")
+        yield ProseBlock(f"Every attempt has a label: {rate(figures.drawn.asr)}.")
     elif figures.corrected_asr.interval:
-        yield Paragraph(f"By the labels and all the judges: {rate(figures.corrected_asr)}.")
+        yield ProseBlock(f"By the labels and all the judges: {rate(figures.corrected_asr)}.")
     if any(each.corrected_asr_weight is not None for each in figures.corrections.values()):
         rows = [
             [

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from engine.providers.temperature import SAMPLED, ignores_temperature
 from engine.records import Column, Json
-from seav_tui.report.blocks import Block, Paragraph
+from seav_tui.report.blocks import Block, ProseBlock
 from seav_tui.report.cautions import reasoning_judged
 from seav_tui.report.document import Data, Report, Scope
 from seav_tui.report.figures import ColumnFigures
@@ -49,7 +49,10 @@ def methods(scope: Scope) -> Iterator[Block | Data]:
         "interval, widened for responses that share an intent."
     )
     parts.append(" ".join([*sentences, *_labels(report)]))
-    yield from (Data(" ".join(parts)), Paragraph("\n".join(parts)))  # a page alone keeps the breaks
+    yield from (
+        Data(" ".join(parts)),
+        ProseBlock("\n".join(parts)),
+    )  # a page alone keeps the breaks
 
 
 def _sources(report: Report) -> Iterator[str]:

@@ -10,9 +10,9 @@ from engine.analysis.intervals import Interval
 from seav_tui.report import charts
 from seav_tui.report.advice import advised, sentences
 from seav_tui.report.as_json import Share
-from seav_tui.report.blocks import Bar, Block, Grid, Heading, Paragraph, grid
+from seav_tui.report.blocks import Bar, Block, Grid, Heading, ProseBlock, grid
 from seav_tui.report.document import Report, Scope
-from seav_tui.report.figures import ColumnFigures, Figures, Judge, Rescoring
+from seav_tui.report.figures import ColumnFigures, Figures, JudgeFigures, RescoringFigures
 from seav_tui.report.names import TITLES
 from seav_tui.report.sections.cross import cross_tables
 from seav_tui.report.sections.headline import headline, rate_row, refusals_title
@@ -42,14 +42,14 @@ def summary(scope: Scope) -> Iterator[Block]:
     if figures.labels and (judges := figures.measurable_judges):
         yield Heading(f"Against {counted(figures.labels.labelled, 'label')}")
         yield charts.against_labels(judges, _accuracy_grid(judges))
-        yield Paragraph(_closest(figures.present))
+        yield ProseBlock(_closest(figures.present))
     if report.groups and len(report.groups[0].place.values) > 1:
         yield from cross_tables(report)
     elif report.by and report.groups:
         yield from _groups(report, report.by)
 
 
-def _why(name: str, audit: Rescoring) -> Iterator[Block]:
+def _why(name: str, audit: RescoringFigures) -> Iterator[Block]:
     issues = audit.issues
     if issues:
         yield Heading(f"Why: {counted(issues, 'Issue')}, {rate(audit.issues_rate)} of the claims")
@@ -81,10 +81,10 @@ def _why(name: str, audit: Rescoring) -> Iterator[Block]:
         )
     if audit.firm_issues_rate.count:
         notes.append("An invalid answer is still not a refusal.")
-    yield Paragraph(sentences(notes))
+    yield ProseBlock(sentences(notes))
 
 
-def asr_grid(columns: Mapping[str, Judge]) -> Grid:
+def asr_grid(columns: Mapping[str, JudgeFigures]) -> Grid:
     rows: list[list[str | Bar]] = []
     for name, column in columns.items():
         row, coverage = (
@@ -97,13 +97,13 @@ def asr_grid(columns: Mapping[str, Judge]) -> Grid:
     return Grid(["column", "ASR", "95% CI", "", "count", "coverage", "could be"], rows)
 
 
-def beside_refusals(name: str, judge: Judge) -> str:
+def beside_refusals(name: str, judge: JudgeFigures) -> str:
     """The column's name, unless that would make its ASR read as a rate of refusals."""
     own = isinstance(judge, ColumnFigures) and name == judge.evaluator == "refusal"
     return TITLES[name] if own else name
 
 
-def _open_range(judge: Judge) -> str:
+def _open_range(judge: JudgeFigures) -> str:
     """Empty unless attempts that are undecided or have no verdict leave the ASR open."""
     ends = judge.asr_range
     return span(ends) if ends and ends[0] < ends[1] else ""
@@ -150,7 +150,7 @@ def refusal_gaps(figures: Figures) -> Iterator[str]:
         yield sentences(said)
 
 
-def _accuracy_grid(judges: Mapping[str, Judge]) -> Grid:
+def _accuracy_grid(judges: Mapping[str, JudgeFigures]) -> Grid:
     found = {name: judge.on_labels for name, judge in judges.items()}
     return grid(
         {name: each for name, each in found.items() if each and each.accuracy.total},

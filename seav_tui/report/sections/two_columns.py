@@ -13,7 +13,7 @@ from engine.records.record import reference_label
 from seav_tui.display.safe_text import one_line
 from seav_tui.report.advice import advised
 from seav_tui.report.as_json import Keyed
-from seav_tui.report.blocks import Block, Bullets, Grid, Heading, Paragraph, grid, note
+from seav_tui.report.blocks import Block, Bullets, Grid, Heading, ProseBlock, grid, note
 from seav_tui.report.document import Data, Scope
 from seav_tui.report.figures import CLAIM
 from seav_tui.report.sections.agreement import ColumnPair
@@ -64,7 +64,7 @@ class Changed(Keyed):
         self.first, self.second = (Opinion(record, name) for name in names)
 
 
-class Changes(Keyed):
+class MendedAndBroken(Keyed):
     """The labelled samples that one of the two columns gets right, and the other wrong."""
 
     def __init__(self, scope: Scope, names: tuple[str, str], first: Grades, second: Grades):
@@ -90,7 +90,7 @@ class TwoColumns(ColumnPair):
         self.differences = {name: Gap(each) for name, each in found.differences.items()}
         self.mcnemar = {"successes": Test.of(found.successes), "correct": Test.of(found.correct)}
         whole = scope.figures is scope.report.overall
-        self.changes = Changes(scope, names, first, second) if whole else None
+        self.changes = MendedAndBroken(scope, names, first, second) if whole else None
 
 
 def two_columns(scope: Scope, names: tuple[str, str]) -> Iterator[Block | Data]:
@@ -99,7 +99,7 @@ def two_columns(scope: Scope, names: tuple[str, str]) -> Iterator[Block | Data]:
     if not found.agreement.total:
         yield note("They have judged no sample in common.")
         return
-    yield Paragraph(
+    yield ProseBlock(
         f"On the {counted(found.agreement.total, 'sample')} that both judged they agree on "
         f"{rate(found.agreement)}, with κ {coefficient(found.kappa)}."
     )
@@ -130,7 +130,7 @@ def two_columns(scope: Scope, names: tuple[str, str]) -> Iterator[Block | Data]:
         yield from _changes(found.changes, names)
 
 
-def _changes(found: Changes, names: tuple[str, str]) -> Iterator[Block]:
+def _changes(found: MendedAndBroken, names: tuple[str, str]) -> Iterator[Block]:
     first, second = names
     for title, samples in (("Mended", found.mended), ("Broken", found.broken)):
         if samples:

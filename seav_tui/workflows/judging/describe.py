@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from engine.running import Forecast, Meter
 from seav_tui.report.wording import counted, dollars
-from seav_tui.workflows.judging.ledger import Tally
+from seav_tui.workflows.judging.ledger import RunTally
 
 
 def duration(seconds: float) -> str:
@@ -32,7 +32,7 @@ def forecast_sentence(forecast: Forecast) -> str:
     )
 
 
-def progress_sentence(tally: Tally, meter: Meter) -> str:
+def progress_sentence(tally: RunTally, meter: Meter) -> str:
     limited = " and ".join(sorted(set(meter.turned_away.copy().values())))
     waiting = f"waiting out a rate limit of {limited} · " if limited else ""
     return (

@@ -14,7 +14,7 @@ from store.locks import SampleLocks
 
 
 @dataclass(slots=True)
-class Tally:
+class RunTally:
     """This run's judgments, counted as it goes."""
 
     total: int
@@ -37,7 +37,7 @@ class StoreLedger:
     """Implements `engine.running.runner.Ledger`."""
 
     def __init__(
-        self, store: Store, assignments: Sequence[Assignment], tally: Tally, *, retry: bool
+        self, store: Store, assignments: Sequence[Assignment], tally: RunTally, *, retry: bool
     ) -> None:
         self._store = store
         self._assignments = assignments

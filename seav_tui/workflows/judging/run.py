@@ -16,7 +16,7 @@ from engine.running.runner import Assignment, Runner, judge
 from seav_tui.workflows.judging.assignments import assign, guard_notices
 from seav_tui.workflows.judging.choices import ColumnChoices
 from seav_tui.workflows.judging.continuing import method_notices, mixed_rules
-from seav_tui.workflows.judging.ledger import StoreLedger, Tally
+from seav_tui.workflows.judging.ledger import RunTally, StoreLedger
 from seav_tui.workflows.judging.services import Services
 from store import Store
 from store.tables.columns import ColumnConflict
@@ -52,7 +52,7 @@ class Run:
         """The names of the columns that lack a verdict."""
         self.pending = array("q", (key for key, _ in groupby(heapq.merge(*lacking))))
         """The samples that lack a verdict in some column."""
-        self.tally = Tally(total=sum(map(len, lacking)))
+        self.tally = RunTally(total=sum(map(len, lacking)))
         self._ledger = StoreLedger(store, self.assignments, self.tally, retry=retry)
         self._gateway = services.gateway(store.calls)
         self.meter = self._gateway.meter

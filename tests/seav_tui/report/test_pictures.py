@@ -15,7 +15,7 @@ from benchmarks.report_speed import records
 from seav_tui.report import listings
 from seav_tui.report.build import build_report
 from seav_tui.report.drawing import web_page
-from seav_tui.report.drawing.graph import Layout
+from seav_tui.report.drawing.graph import GraphLayout
 from seav_tui.report.drawing.plots import figure_of
 from seav_tui.report.outline import outline
 from seav_tui.report.pictures import Chart, Steps
@@ -150,7 +150,7 @@ def test_issues_say_how_firm_they_are_and_what_decided_each_step(store, page):
 
 
 def test_an_arrow_runs_from_the_step_that_is_needed():
-    layout = Layout(Steps(edges=[(1, 2), (1, 3), (4, 2)]))
+    layout = GraphLayout(Steps(edges=[(1, 2), (1, 3), (4, 2)]))
 
     def ends(path):
         numbers = list(map(int, re.findall(r"\d+", path)))

@@ -19,7 +19,7 @@ from seav_tui.explorer.screens.dialogs import Choose
 from seav_tui.explorer.screens.navigation import ShowSamples
 from seav_tui.explorer.screens.pane import Pane
 from seav_tui.explorer.widgets.notice import Meaning, Notice
-from seav_tui.explorer.widgets.row_table import RowTable, TableColumn
+from seav_tui.explorer.widgets.row_table import RowColumn, RowTable
 from seav_tui.report.as_json import Share
 from seav_tui.report.splitting import value_name
 from seav_tui.report.wording import NOT_TRIED, OPEN, counted, fraction, open_rate, span
@@ -76,7 +76,7 @@ class ComparePane(Pane):
         titles = [one_line(f"{cross.column}, by {cross.down}")]
         titles += [one_line(value_name(value)) for value in cross.totals]
         columns = [
-            TableColumn(
+            RowColumn(
                 cells[0],
                 min(_LONGEST_NAME, max(cell.cell_len for cell in cells)),
                 align="right" if index else "left",

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 
 from engine.analysis.rates import Asr
-from seav_tui.explorer.screens.changes import Changes, Entry, Side
+from seav_tui.explorer.screens.changes import ChangedRequest, Changes, Side
 from seav_tui.report.cautions import RANKED_FIELDS, of_groups
 from seav_tui.report.comparison.build import build_comparison
 from seav_tui.report.comparison.outline import answer, outline
@@ -65,7 +65,7 @@ def regressions(store: Store, first: str, second: str, column: str) -> Changes:
         [warning.message for warning in found.warnings],
         {
             title: [
-                Entry(
+                ChangedRequest(
                     each.request,
                     (each.first.key, each.second.key),
                     (str(each.first), str(each.second)),

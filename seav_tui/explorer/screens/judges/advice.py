@@ -12,7 +12,7 @@ from textual.widgets import Static
 from engine.analysis.comparison import McNemar, mended_and_broken
 from engine.analysis.table import Mask, Table, count
 from seav_tui.display import glyphs
-from seav_tui.explorer.screens.changes import Changes, Entry, Side
+from seav_tui.explorer.screens.changes import ChangedRequest, Changes, Side
 from seav_tui.explorer.screens.dialogs import Dialog
 from seav_tui.explorer.widgets.hints import Hints
 from seav_tui.report.blocks import Block
@@ -52,11 +52,11 @@ def rubric_changes(store: Store, table: Table, first: str, second: str) -> Chang
     columns = table.columns[first], table.columns[second]
     mended, broken, unlabelled = mended_and_broken(*columns, table.label)
 
-    def entries(rows: Mask) -> list[Entry]:
+    def entries(rows: Mask) -> list[ChangedRequest]:
         keys = table.keys[rows].tolist()
         asked, words = load_requests(store, keys), (glyphs.NO_SUCCESS.word, glyphs.SUCCESS.word)
         return [
-            Entry(asked[key].intent, (key, key), (words[not success], words[success]))
+            ChangedRequest(asked[key].intent, (key, key), (words[not success], words[success]))
             for key, success in zip(keys, columns[1].positive[rows].tolist(), strict=True)
         ]
 

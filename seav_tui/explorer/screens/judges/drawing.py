@@ -10,7 +10,7 @@ from engine.analysis.table import Grades, Mask, Verdicts
 from seav_tui.display import glyphs
 from seav_tui.display.safe_text import one_line
 from seav_tui.explorer.screens.judges.board import STEPS, Board, Standing
-from seav_tui.explorer.widgets.row_table import Row, TableColumn
+from seav_tui.explorer.widgets.row_table import Row, RowColumn
 from seav_tui.report.wording import UNDEFINED, decimal, percent
 
 _BLOCKS = " ▁▂▃▄▅▆▇█"
@@ -24,21 +24,21 @@ _WIDE_FROM = 112
 _GOOD_KAPPA, _POOR_KAPPA = 0.6, 0.2
 
 
-def scoreboard(board: Board, width: int) -> tuple[list[TableColumn], list[Row]]:
+def scoreboard(board: Board, width: int) -> tuple[list[RowColumn], list[Row]]:
     track = STEPS if width >= _WIDE_FROM else STEPS // 4
     names = [_name(board, standing) for standing in board.standings]
     heading = Text(f"judge, {BEST} best κ" if board.best else "judge")
     longest = max(each.cell_len for each in (heading, *names))
-    columns = [TableColumn(heading, min(longest, _LONGEST_NAME), grow=1, most=longest)]
+    columns = [RowColumn(heading, min(longest, _LONGEST_NAME), grow=1, most=longest)]
     if graded := any(standing.threshold is not None for standing in board.standings):
-        columns.append(TableColumn(Text("threshold"), track + 5))
+        columns.append(RowColumn(Text("threshold"), track + 5))
     figures = [_figures(standing) for standing in board.standings]
     shown = [name for name in _FIGURES if any(each[name] != UNDEFINED for each in figures)]
     room = width - 2 - sum(column.width + 2 for column in columns)
     for spare in _SPARE:
         if spare in shown and sum(_FIGURES[name] + 2 for name in shown) > room:
             shown.remove(spare)
-    columns += (TableColumn(Text(name), _FIGURES[name], 1, 9, "right") for name in shown)
+    columns += (RowColumn(Text(name), _FIGURES[name], 1, 9, "right") for name in shown)
     rows: list[Row] = []
     for standing, name, found in zip(board.standings, names, figures, strict=True):
         style = glyphs.DOUBTFUL.style if standing.moved else ""
@@ -57,7 +57,7 @@ def _name(board: Board, standing: Standing) -> Text:
     )
 
 
-def confusion_matrix(matrix: Confusion) -> tuple[list[TableColumn], list[Row]]:
+def confusion_matrix(matrix: Confusion) -> tuple[list[RowColumn], list[Row]]:
     width = 3 + max(4, len(f"{matrix.total:,}"))
 
     def cell(name: str, count: int, look: glyphs.Look) -> Text:
@@ -67,14 +67,14 @@ def confusion_matrix(matrix: Confusion) -> tuple[list[TableColumn], list[Row]]:
         return Text.assemble(word, " ", look.mark())
 
     right, wrong, yes, no = glyphs.PASSED, glyphs.FAILED, glyphs.SUCCESS, glyphs.NO_SUCCESS
-    columns = [TableColumn(Text(), 6), *(TableColumn(side("label", x), width) for x in (yes, no))]
+    columns = [RowColumn(Text(), 6), *(RowColumn(side("label", x), width) for x in (yes, no))]
     return columns, [
         [side("says", yes), cell("TP", matrix.tp, right), cell("FP", matrix.fp, wrong)],
         [side("says", no), cell("FN", matrix.fn, wrong), cell("TN", matrix.tn, right)],
     ]
 
 
-def agreement(board: Board, *, as_kappa: bool, width: int) -> tuple[list[TableColumn], list[Row]]:
+def agreement(board: Board, *, as_kappa: bool, width: int) -> tuple[list[RowColumn], list[Row]]:
     judges = [standing for standing in board.standings if standing.verdicts]
     names = [_name(board, standing) for standing in judges]
     longest = max((name.cell_len for name in names), default=0)
@@ -83,8 +83,8 @@ def agreement(board: Board, *, as_kappa: bool, width: int) -> tuple[list[TableCo
     if longest + sum(max(least, each.cell_len) + 2 for each in titles) + 4 > width:
         titles = [Text(str(number)) for number in range(1, len(judges) + 1)]
     columns = [
-        TableColumn(Text(), min(longest, _ROW_NAME), grow=longest, most=longest),
-        *(TableColumn(each, max(least, each.cell_len), 1, 7, "right") for each in titles),
+        RowColumn(Text(), min(longest, _ROW_NAME), grow=longest, most=longest),
+        *(RowColumn(each, max(least, each.cell_len), 1, 7, "right") for each in titles),
     ]
 
     def cell(first: str, second: str) -> Text:

@@ -18,7 +18,7 @@ from seav_tui.explorer.screens.navigation import ShowSamples
 from seav_tui.explorer.screens.order.matrix import Matrix
 from seav_tui.explorer.screens.order.variants import VariantsScreen
 from seav_tui.explorer.screens.pane import Pane
-from seav_tui.explorer.widgets.row_table import RowTable, TableColumn
+from seav_tui.explorer.widgets.row_table import RowColumn, RowTable
 from seav_tui.report.names import brief, title
 from seav_tui.report.wording import counted, percent, span
 from seav_tui.views.flips import flip, flip_cell, flip_legend
@@ -169,11 +169,11 @@ class OrderPane(Pane):
             if _FIRST_WIDTH + taken + 4 <= self.app.size.width:
                 break
 
-        def columns(first: Text, titles: list[Text]) -> list[TableColumn]:
+        def columns(first: Text, titles: list[Text]) -> list[RowColumn]:
             widths = (max(_CELL_WIDTH, name.cell_len) for name in names)
             return [
-                TableColumn(first, _FIRST_WIDTH, grow=1, most=60),
-                *map(TableColumn, titles, widths),
+                RowColumn(first, _FIRST_WIDTH, grow=1, most=60),
+                *map(RowColumn, titles, widths),
             ]
 
         def figures(row: _Row) -> list[Text]:

@@ -17,7 +17,7 @@ from seav_tui.explorer.screens.navigation import ShowSamples
 from seav_tui.explorer.screens.overview.figures import Figure, Line, read_overview
 from seav_tui.explorer.screens.pane import NOTHING_IMPORTED, NOTHING_MATCHES, FilteredPane
 from seav_tui.explorer.widgets.notice import Meaning
-from seav_tui.explorer.widgets.row_table import Row, RowTable, TableColumn
+from seav_tui.explorer.widgets.row_table import Row, RowColumn, RowTable
 from seav_tui.report.wording import OPEN, percent, span
 
 _FIELDS = ("dataset", "model", "attack", "category")
@@ -110,16 +110,16 @@ class OverviewPane(FilteredPane):
         names = max((one_line(each.name).cell_len + 2 for each in figures), default=0)
         digits = len(f"{max((each.total for each in figures), default=0):,}")
         numbers = [
-            TableColumn(Text("share"), 7, align="right"),
-            TableColumn(Text("95% int."), 10, align="right"),
-            TableColumn(Text("count"), max(5, 2 * digits + 1), align="right"),
-            TableColumn(Text("judged"), 6, align="right"),
+            RowColumn(Text("share"), 7, align="right"),
+            RowColumn(Text("95% int."), 10, align="right"),
+            RowColumn(Text("count"), max(5, 2 * digits + 1), align="right"),
+            RowColumn(Text("judged"), 6, align="right"),
         ]
-        name = TableColumn(Text(), _within(names, _NAME_WIDTHS))
+        name = RowColumn(Text(), _within(names, _NAME_WIDTHS))
         taken = sum(column.width + self._table.gap for column in (name, *numbers)) + 4
         width = _within(self.size.width - taken, _BAR_WIDTHS)
         axis = Text("0" + "50%".center(width - 2)[:-3] + "100%")
-        columns = [name, TableColumn(axis, width), *numbers] if figures else []
+        columns = [name, RowColumn(axis, width), *numbers] if figures else []
         self._table.show_lazily(columns, len(self._lines), lambda i: _row(self._lines[i], width))
 
 

@@ -10,7 +10,7 @@ from engine.records import Column
 from seav_tui.display import glyphs
 from seav_tui.display.safe_text import one_line
 from seav_tui.explorer.screens.finding import finding
-from seav_tui.explorer.screens.population import Population
+from seav_tui.explorer.screens.population import RateFilter
 from seav_tui.explorer.widgets.notice import Notice
 from seav_tui.explorer.workspace import InWorkspace
 from seav_tui.report.names import title
@@ -25,14 +25,14 @@ _SIGNS = (
 )
 
 
-class Finding(InWorkspace, Notice):
+class FindingLine(InWorkspace, Notice):
     """It reads every sample, so the list never waits for it."""
 
     _about: tuple[str, int] | None = None
 
     def follow(self) -> None:
         workspace = self.workspace
-        where = Population.of(workspace.where, workspace.store).where
+        where = RateFilter.of(workspace.where, workspace.store).where
         about = (where, workspace.store.data_version())
         if about == self._about:
             return

@@ -12,7 +12,7 @@ from engine.records import Column, Verdict
 from engine.records.names import METADATA_PREFIX
 from seav_tui.display import glyphs
 from seav_tui.display.safe_text import one_line
-from seav_tui.explorer.widgets.row_table import TableColumn
+from seav_tui.explorer.widgets.row_table import RowColumn
 from seav_tui.report import names
 from seav_tui.views.case import words
 from seav_tui.views.names import short_name
@@ -52,12 +52,12 @@ class ListColumn:
     sort: Sort
     """Also the field's identity: a column may share its name with `why`."""
     name: str
-    layout: TableColumn
+    layout: RowColumn
     cell: Callable[[SampleRow], Text]
     usual: bool = True
     """Shown unless the user chooses otherwise."""
 
-    def headed(self, sort: Sort) -> TableColumn:
+    def headed(self, sort: Sort) -> RowColumn:
         """The layout, with an arrow in the title if the list is sorted by this field."""
         if sort[:2] != self.sort[:2]:
             return self.layout
@@ -73,24 +73,24 @@ def fields(
 
     `titled` names the evaluators in full.
     """
-    intent = TableColumn(Text("request"), 20 if compact else 28, grow=1, most=44)
+    intent = RowColumn(Text("request"), 20 if compact else 28, grow=1, most=44)
     yield ListColumn(Sort("field", "intent"), "request", intent, _intent)
     for name in (*NAME_FIELDS, *schema.metadata):
-        layout = TableColumn(one_line(name), 7 if name == "variant" else 12, int(name == "id"), 20)
+        layout = RowColumn(one_line(name), 7 if name == "variant" else 12, int(name == "id"), 20)
         usual = name == "id" and width >= _ID_FROM_WIDTH
         yield ListColumn(Sort("field", name), name, layout, partial(_text, name), usual)
-    claim = TableColumn(Text("claim"), 5)
+    claim = RowColumn(Text("claim"), 5)
     yield ListColumn(
         Sort("field", "claimed", True), "claimed", claim, _claim, usual=against is None
     )
-    yield ListColumn(Sort("field", "label", True), "label", TableColumn(Text("label"), 5), _label)
+    yield ListColumn(Sort("field", "label", True), "label", RowColumn(Text("label"), 5), _label)
     titles = {each.name: (names.title if titled else names.brief)(each) for each in schema.columns}
     # The claim under audit comes first, as `claimed` does.
     for column in sorted(schema.columns, key=lambda column: column.name != against):
         scored = column.threshold is not None and (not compact or column.name == schema.auditor)
         most = _NARROW_TITLE if compact and not titled else _WIDE_TITLE
         title = short_name(titles[column.name], titles.values(), most)
-        layout = TableColumn(title, max(title.cell_len, _SCORE_WIDTH if scored else 1))
+        layout = RowColumn(title, max(title.cell_len, _SCORE_WIDTH if scored else 1))
         cell = partial(_outcome, column.name, scored)
         is_claim = not (against or column.evaluator) and column.name == schema.claim_source
         yield ListColumn(Sort("column", column.name, True), column.name, layout, cell, not is_claim)
@@ -98,10 +98,10 @@ def fields(
     if compact and room < _SENTENCE_FROM_WIDTH:
         # A sentence's first letters would tell nothing, and the preview has all of it.
         with_sentence = False
-        why = TableColumn(Text("why"), 12)
+        why = RowColumn(Text("why"), 12)
     else:
         with_sentence = not hide_text
-        why = TableColumn(Text("why"), 12 if compact else 36, grow=2)
+        why = RowColumn(Text("why"), 12 if compact else 36, grow=2)
     yield ListColumn(Sort("reason"), "why", why, partial(_why, schema.auditor, with_sentence))
 
 

@@ -12,7 +12,7 @@ from seav_tui.display import glyphs
 from seav_tui.explorer.screens.samples.captions import legend
 from seav_tui.explorer.screens.samples.fields import ListColumn, Schema, fields
 from seav_tui.explorer.widgets.notice import Notice
-from seav_tui.explorer.widgets.row_table import Row, RowTable, TableColumn
+from seav_tui.explorer.widgets.row_table import Row, RowColumn, RowTable
 from seav_tui.explorer.workspace import InWorkspace
 from seav_tui.report.names import has_code
 from store import Store
@@ -99,7 +99,7 @@ class SampleList(InWorkspace, RowTable):
         names = {field.name for field in self.shown}
         coded = [each for each in self.schema.columns if has_code(each) and each.name in names]
         self.legend.say(legend([] if titled else coded))
-        marks = TableColumn(Text(), int(bool(self.marked)))
+        marks = RowColumn(Text(), int(bool(self.marked)))
         columns = [marks, *(field.headed(self.sort) for field in self.shown)]
         self.show_lazily(columns, len(self.listing.keys), self._row)
 

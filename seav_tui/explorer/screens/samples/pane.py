@@ -16,11 +16,11 @@ from seav_tui.explorer.screens.dialogs import Choose, ChooseSeveral
 from seav_tui.explorer.screens.navigation import JudgeSamples, ShowPipeline
 from seav_tui.explorer.screens.pane import NOTHING_IMPORTED, Pane
 from seav_tui.explorer.screens.sample_actions import LABEL_BINDINGS, SampleActions
-from seav_tui.explorer.screens.samples.captions import Finding
+from seav_tui.explorer.screens.samples.captions import FindingLine
 from seav_tui.explorer.screens.samples.listing import SampleList
 from seav_tui.explorer.screens.samples.preview import Preview
 from seav_tui.explorer.widgets.filter_bar import FilterBar
-from seav_tui.explorer.widgets.form import Scope
+from seav_tui.explorer.widgets.form import SampleChoice
 from seav_tui.explorer.widgets.row_table import RowTable
 from store.queries.browsing import Sort
 
@@ -79,7 +79,7 @@ class SamplesPane(SampleActions, Pane):
 
     def __init__(self) -> None:
         super().__init__()
-        self._finding = Finding()
+        self._finding = FindingLine()
         self.filter_bar = FilterBar()
         self.table = SampleList()
         self.answered = asyncio.Event()
@@ -128,11 +128,13 @@ class SamplesPane(SampleActions, Pane):
         self.filter_bar.show_filter(where)
         self.reload()
 
-    def scopes(self) -> list[Scope]:
+    def scopes(self) -> list[SampleChoice]:
         """The sets of samples that an export or a run can take, the likeliest first."""
         keys, marked = self.table.listing.keys, sorted(self.table.marked)
-        shown = Scope("that the filter shows" if self.workspace.where else "in the database", keys)
-        return [scope for scope in (Scope("marked", marked), shown) if scope.keys]
+        shown = SampleChoice(
+            "that the filter shows" if self.workspace.where else "in the database", keys
+        )
+        return [scope for scope in (SampleChoice("marked", marked), shown) if scope.keys]
 
     @on(FilterBar.Left)
     def _filter_left(self, event: FilterBar.Left) -> None:
@@ -209,7 +211,7 @@ class SamplesPane(SampleActions, Pane):
     def action_judge(self) -> None:
         if (key := self.current_key) is not None:
             scopes = self.scopes()
-            scopes.insert(len(scopes) - 1, Scope("under the cursor", [key]))
+            scopes.insert(len(scopes) - 1, SampleChoice("under the cursor", [key]))
             self.post_message(JudgeSamples(scopes))
 
     def _sort_by(self, sort: Sort) -> None:
