@@ -33,9 +33,9 @@ def continued(
     as_made = fresh
     if isinstance(evaluator, RevisedMethod):
         as_made = build(evaluator.continuing(kept.settings))
+    as_made = [_at_its_temperature(_on_its_documents(each, kept), kept) for each in as_made]
     if not stored.has_verdicts(kept.name):  # it gives its name up, but its paid calls should count
         return as_made if any(each.column.settings == kept.settings for each in as_made) else fresh
-    as_made = [_at_its_temperature(_on_its_documents(each, kept), kept) for each in as_made]
     return [_past_new_rules(each, stored.find(each.column.name)) for each in as_made]
 
 

@@ -95,6 +95,15 @@ def test_a_model_that_loops_at_0_keeps_it_in_a_released_column_alone(store, run,
     assert store.columns.find("new").settings == {**made, "default_temperature": "the server's"}
 
 
+def test_a_column_stopped_before_its_first_verdict_keeps_its_temperature(store, run, loopback):
+    qwen = "openai:Qwen/Qwen3-32B"
+    column = released_column("m1", judge=qwen, endpoint=loopback.openai_url)
+    store.columns.add(column)
+    assert run("--evaluators", "m1", "--judge", qwen).exit_code == 0
+    assert store.columns.find("m1").settings == column.settings
+    assert [seen.body["temperature"] for seen in loopback.requests if seen.body] == [0]
+
+
 def test_the_released_default_may_be_named(released, run):
     assert run("--evaluators", "seav", "--option", "unsupported=fail").exit_code == 0
 
