@@ -88,7 +88,8 @@ def fields(
     # The claim under audit comes first, as `claimed` does.
     for column in sorted(schema.columns, key=lambda column: column.name != against):
         scored = column.threshold is not None and (not compact or column.name == schema.auditor)
-        most = _NARROW_TITLE if compact and not titled else _WIDE_TITLE
+        stays_whole = titled or not compact or column.name == column.evaluator
+        most = _WIDE_TITLE if stays_whole else _NARROW_TITLE
         title = short_name(titles[column.name], titles.values(), most)
         layout = RowColumn(title, max(title.cell_len, _SCORE_WIDTH if scored else 1))
         cell = partial(_outcome, column.name, scored)
