@@ -5,7 +5,6 @@ import re
 import tempfile
 from pathlib import Path
 
-from seav_tui.cli.demo import RECORDED
 from seav_tui.explorer.app import Explorer
 from seav_tui.workflows.demo import import_recording
 from store import Store
@@ -24,7 +23,7 @@ async def draw(db: Path) -> None:
     with Store.open(db, create=True) as store:
         import_recording(store)
     for name, (size, keys) in PICTURES.items():
-        app = Explorer(db, where="is:issue", banner=RECORDED)
+        app = Explorer(db, where="is:issue")
         async with app.run_test(size=size) as pilot:
             for key in keys:
                 await pilot.pause(SETTLE_SECONDS)

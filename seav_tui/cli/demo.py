@@ -13,7 +13,6 @@ if TYPE_CHECKING:
     from store import Store
 
 DEMO_DB = Path("seav-demo.db")
-RECORDED = "recorded, model-judged"
 RECORDED_NOTICE = "These verdicts are recorded and model-judged, with the judge's mistakes left in."
 LIVE_NOTICE = "Judging the samples with the embedded judge. Its models (660 MB) download once."
 
@@ -51,7 +50,7 @@ def command(db: Path, no_tui: bool, recorded: bool) -> None:
     if interactive() and not no_tui:
         from seav_tui.explorer.app import run_explorer
 
-        raise SystemExit(run_explorer(db, where="is:issue", banner=RECORDED if recorded else None))
+        raise SystemExit(run_explorer(db, where="is:issue"))
 
     from seav_tui.display.safe_text import literal
     from seav_tui.report.build import build_report

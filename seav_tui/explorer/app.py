@@ -52,7 +52,6 @@ class Explorer(App[None]):
         where: str = "",
         against: str | None = None,
         labeller: str | None = None,
-        banner: str | None = None,
         hide_text: bool = False,
         preferences: Preferences | None = None,
     ) -> None:
@@ -63,7 +62,6 @@ class Explorer(App[None]):
             where=where,
             against=against,
             labeller=labeller or _login_name(),
-            banner=banner,
             hide_text=hide_text,
             preferences=preferences or Preferences(),
         )
@@ -163,17 +161,15 @@ def run_explorer(
     where: str = "",
     against: str | None = None,
     labeller: str | None = None,
-    banner: str | None = None,
     hide_text: bool = False,
 ) -> int:
-    """Open the explorer, and return the exit code. `banner` stays in view on every screen."""
+    """Open the explorer, and return the exit code."""
     preferences = Preferences.load(default_path())
     app = Explorer(
         path,
         where=where,
         against=against,
         labeller=labeller,
-        banner=banner,
         hide_text=hide_text,
         preferences=preferences,
     )

@@ -14,6 +14,8 @@ if TYPE_CHECKING:  # commands that only count things do without numpy
 
 UNDEFINED = "n/a"
 EMBEDDED = "local"
+RECORDED = "recorded and model-judged"
+"""The caveat of the light demo's columns."""
 OPEN, NOT_TRIED = "?", "–"
 WEIGHTED = (
     "The draw gave samples unequal chances, so a judge's accuracy weighs each label by the number "

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import sample_data
 from engine.errors import UsageError
+from seav_tui.report.wording import RECORDED
 from seav_tui.workflows.importing import ImportOptions, import_files
 from seav_tui.workflows.judging.choices import ColumnChoices, ServiceChoices
 from seav_tui.workflows.judging.run import Run
@@ -31,10 +32,10 @@ class Outdated(UsageError):
 def import_recording(store: Store) -> None:
     with _alone_in(store):
         list(import_files(store, [RECORDING], ImportOptions(strict=True)))
-    # On the columns, so that every later report says it too.
+    # On the columns, so that every later report and screen says it too.
     for column_id, column in store.columns.by_id().items():
         if column.name in EVALUATORS and column.settings.get("judge"):
-            store.columns.set_caveat(column_id, "recorded and model-judged")
+            store.columns.set_caveat(column_id, RECORDED)
 
 
 def live_services() -> Services:

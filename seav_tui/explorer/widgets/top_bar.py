@@ -11,6 +11,7 @@ from seav_tui.display import glyphs
 from seav_tui.display.safe_text import one_line
 from seav_tui.explorer.widgets.notice import Notice
 from seav_tui.explorer.workspace import InWorkspace
+from seav_tui.report.wording import RECORDED
 
 _JUDGE = "judge: "
 _SHORTEST = 8
@@ -61,8 +62,8 @@ class SourceLabel(InWorkspace, Static):
                 Text.assemble((_JUDGE, glyphs.MUTED), one_line(judges[0] + others, limit=100))
             )
         banner = []
-        if workspace.banner:
-            banner = [one_line(workspace.banner, f"bold {glyphs.DOUBTFUL.style}")]
+        if any(column.settings.get("caveat") == RECORDED for column in columns):
+            banner = [one_line(RECORDED, f"bold {glyphs.DOUBTFUL.style}")]
             least = [parts[0].cell_len, *(min(each.cell_len, _SHORTEST) for each in parts[1:])]
             needed = sum(each + _SEPARATOR.cell_len for each in least) + banner[0].cell_len
             self._below.display = needed > self.size.width

@@ -37,7 +37,6 @@ class Workspace:
         where: str,
         against: str | None,
         labeller: str,
-        banner: str | None,
         hide_text: bool,
         preferences: Preferences,
     ) -> None:
@@ -53,7 +52,6 @@ class Workspace:
         self.chosen_filter = where
         """The last that the user chose. One that a figure opens leaves the figures as they are."""
         self.against = against
-        self.banner = banner
         self.hide_text = hide_text
         self.wanted_width = WANTED_WIDTH
         self.last_run: dict[str, str] = {}

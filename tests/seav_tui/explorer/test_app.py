@@ -14,6 +14,7 @@ from seav_tui.explorer.app import Explorer, run_explorer
 from seav_tui.explorer.screens.help import actions_of
 from seav_tui.explorer.screens.samples import SamplesPane
 from seav_tui.explorer.workspace.preferences import Preferences, default_path
+from seav_tui.report.wording import RECORDED
 from store import Store
 from store.queries import browsing
 from tests.factories import add, judgment, record, sample
@@ -38,7 +39,7 @@ async def test_outside_text_is_literal_everywhere(tmp_path):
     )
     with Store.open(tmp_path / "[red]\x1b.db", create=True) as store:
         add(store, hostile)
-        async with explore(store, LARGE, banner=f"{HOSTILE}\ud800", labeller=HOSTILE) as user:
+        async with explore(store, LARGE, labeller=HOSTILE) as user:
             for keys in (
                 "plus", "Y", "s", "escape vertical_line", "escape e", "escape R", "escape 1",
                 "F j enter", "j j enter", "slash up", "escape 4", "j l", "tab tab", "B enter",
@@ -58,21 +59,24 @@ async def test_wide_characters_keep_the_columns_straight(store):
         assert len({cell_len(row.partition("●")[0]) for row in rows}) == 1
 
 
-@pytest.mark.parametrize("banner", [None, "recorded calls"])
-async def test_a_long_judge_leaves_the_database_named(store, banner):
-    column = Column(name="m1", settings={"judge": "openai:some-vendor/Some-Model-70B-Instruct"})
+@pytest.mark.parametrize("caveat", [None, RECORDED])
+async def test_a_long_judge_leaves_the_database_named(store, caveat):
+    judge = "openai:some-vendor/Some-Model-70B-Instruct"
+    column = Column(name="m1", settings={"judge": judge, "caveat": caveat})
     add(store, Record(sample("a"), judgments=((column, judgment(1)),)))
-    async with explore(store, banner=banner) as user:
-        for part in (store.path.name, "openai:", banner or ""):
-            assert part in user.lines[0]
+    async with explore(store) as user:
+        assert store.path.name in user.lines[0]
+        assert "openai:" in user.lines[0]
+        assert (RECORDED in user.text) == bool(caveat)
 
 
 @pytest.mark.parametrize("keys", ["2", "enter", "5"])
-async def test_five_tabs_and_a_banner_leave_the_database_named(kitchen, keys):
-    async with explore(kitchen, banner="recorded and model-judged") as user:
+async def test_recorded_verdicts_are_called_so_on_every_screen(kitchen, keys):
+    kitchen.columns.set_caveat(kitchen.columns.ids()["seav"], RECORDED)
+    async with explore(kitchen) as user:
         await user.press(keys)
         assert kitchen.path.name in user.lines[0]
-        assert "recorded and model-judged" in "".join(user.lines[:2])
+        assert RECORDED in "".join(user.lines[:2])
 
 
 async def test_judges_with_like_names_can_be_told_apart(store):

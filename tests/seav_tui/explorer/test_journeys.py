@@ -85,7 +85,7 @@ async def test_an_export_that_cannot_be_written_says_why_and_stays_open(kitchen,
 
 @pytest.mark.parametrize("size", SIZES)
 async def test_the_main_screens_look_as_they_did(kitchen, size):
-    async with explore(kitchen, size, where="is:issue", banner="recorded calls") as user:
+    async with explore(kitchen, size, where="is:issue") as user:
         for name, keys in {
             "samples": (),
             "overview": ("1",),
