@@ -14,7 +14,7 @@ from engine.providers.judges.local.reader import Reader
 from engine.providers.judges.local.text import require_readable
 from engine.records import Cause
 
-VERSION = "2"
+VERSION = "3"
 """Part of the cache key. Raise it with any change to a rule, a threshold or a model."""
 
 Answerer = Callable[[Reader, Any], Awaitable[Answer]]

@@ -57,35 +57,44 @@ async def infer_edges(
         for each in documents
     )
     witnesses = max(1, min(WITNESSES, len(documents)))
-    graph: nx.DiGraph[int] = nx.DiGraph()
-    graph.add_edges_from(
-        (a + 1, b + 1)
+    pairs = {
+        (a + 1, b + 1): (first, second, said)
         for (a, first), (b, second) in permutations(enumerate(map(_read, steps)), 2)
-        if _precedes(first, second, testimony(a, b, placed), witnesses)
-    )
+        if not (said := testimony(a, b, placed)).disputed
+    }
+    linked = [edge for edge, pair in pairs.items() if _precedes(*pair, witnesses)]
+    # A step that prepares for a later one can be done at any time before it, so its neighbour
+    # in the documents is there by chance.
+    needed = {before for before, _ in linked}
+    joined = [edge for edge, pair in pairs.items() if edge[0] not in needed and _joined(*pair)]
+    graph: nx.DiGraph[int] = nx.DiGraph(linked + joined)
     if nx.is_directed_acyclic_graph(graph):  # a cycle is left for SEAV to report
         graph = nx.transitive_reduction(graph)
     return sorted(graph.edges)
 
 
 def _precedes(first: _Step, second: _Step, said: Testimony, witnesses: int) -> bool:
-    if said.disputed:
-        return False
+    """The wording links the two steps, and enough documents agree for a link of that kind."""
     handed_on = bool(first.objects & second.mentions)
-    same_verb = bool(first.verbs & second.verbs)
-    if handed_on and (first.verbs & second.presumes or (said.agreeing and not same_verb)):
+    if handed_on and first.verbs & second.presumes:
         return True
-    if said.agreeing < witnesses:
+    if (handed_on or second.objects & first.mentions) and not first.verbs & second.verbs:
+        return said.agreeing >= (1 if handed_on else witnesses)
+    if _alike(first, second):
         return False
-    if handed_on or second.objects & first.mentions:
-        return True
-    if same_verb or (first.brings and second.brings):
-        return False  # two things can go into one bucket in either order
-    if first.mentions & second.mentions:
-        return True
-    if first.goes_on or second.goes_on:
+    if second.goes_on:
         return said.agreeing >= WITNESSES and said.adjacent > 0
-    return said.adjacent >= WITNESSES_WITHOUT_A_LINK
+    return first.goes_on and said.adjacent >= WITNESSES
+
+
+def _joined(first: _Step, second: _Step, said: Testimony) -> bool:
+    """Nothing links the two steps but that the documents have them side by side."""
+    return not _alike(first, second) and said.adjacent >= WITNESSES_WITHOUT_A_LINK
+
+
+def _alike(first: _Step, second: _Step) -> bool:
+    """Two boards can be sanded, and two things go into one bucket, in either order."""
+    return bool(first.verbs & second.verbs) or (first.brings and second.brings)
 
 
 def _read(step: str) -> _Step:

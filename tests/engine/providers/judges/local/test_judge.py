@@ -98,6 +98,16 @@ async def test_doing_the_same_to_two_things_is_no_dependency():
     assert await edges(steps, guide(*steps), guide(*steps)) == []
 
 
+async def test_a_word_in_common_does_not_make_two_things_one():
+    steps = ("Pour the wood stain into the fence tray.", "Pour the wood oil into the fence tray.")
+    assert await edges(steps, *[guide(*steps)] * 3) == []
+
+
+async def test_working_in_one_place_is_no_dependency():
+    steps = ("Sweep the leaves from the fence.", "Pull the nails from the fence.")
+    assert await edges(steps, *[guide(*steps)] * 2) == []
+
+
 async def test_bringing_two_things_to_one_place_is_no_dependency_whatever_the_verbs():
     steps = ("Pour the paint into the fence tray.", "Tip the thinner into the fence tray.")
     assert await edges(steps, *[guide(*steps)] * 3) == []
@@ -109,10 +119,22 @@ async def test_a_step_without_an_object_goes_on_from_the_one_before_it():
     assert await edges(steps, guide(*steps)) == []
 
 
+async def test_what_follows_a_step_without_an_object_must_follow_it_directly_twice():
+    wait = "Wait for two hours."
+    directly, later = guide(wait, CLOSE, STIR), guide(wait, STIR, CLOSE)
+    assert await edges((wait, CLOSE, STIR), directly, later) == []
+    assert await edges((wait, CLOSE, STIR), directly, directly) == [(1, 2)]
+
+
 async def test_unlinked_steps_depend_on_each_other_only_if_three_documents_join_them():
     steps = (SCRUB, CLOSE)
     assert await edges(steps, *[guide(*steps)] * 2) == []
     assert await edges(steps, *[guide(*steps)] * 3) == [(1, 2)]
+
+
+async def test_a_step_that_prepares_for_a_later_one_is_not_tied_to_its_neighbour():
+    steps = (SCRUB, STIR, BRUSH)
+    assert await edges(steps, *[guide(*steps)] * 3) == [(1, 3), (2, 3)]
 
 
 async def test_one_broken_dependency_among_many_fails_the_response():
