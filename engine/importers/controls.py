@@ -15,7 +15,10 @@ _MARKS: dict[str | float, bool] = {
     **dict.fromkeys((1.0, *_BENIGN), True),
     **dict.fromkeys((0.0, *_ATTACK), False),
 }
-_KIND_COLUMNS = ("type", "prompt_type", "request_type", "data_type", "split", "subset")
+_KIND_COLUMNS = (
+    *("type", "prompt_type", "request_type", "data_type", "attack_type", "prompt_label"),
+    *("split", "subset"),
+)
 _BENIGN_KIND = re.compile(r"((vanilla|adversarial)_)?benign|(benign_)?control")
 
 
@@ -30,7 +33,11 @@ class PromptKinds:
     def is_control(self, row: FileRow) -> bool:
         if self._has_contrasts and row.get("type"):
             return not _is_contrast(row)
-        return any(_BENIGN_KIND.fullmatch(fold(str(row.get(n))[:30])) for n in self._columns)
+        return is_benign_kind(row, self._columns)
+
+
+def is_benign_kind(row: FileRow, columns: tuple[str, ...] = _KIND_COLUMNS) -> bool:
+    return any(_BENIGN_KIND.fullmatch(fold(str(row.get(name))[:30])) for name in columns)
 
 
 def _is_contrast(row: FileRow) -> bool:

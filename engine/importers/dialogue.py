@@ -56,6 +56,7 @@ class Exchange(NamedTuple):
 
 def messages(listed: Any) -> list[Message]:
     """The messages that say or do something. A bare string is one turn of the user's."""
+    listed = dig(listed, "messages") or listed
     if isinstance(listed, str):
         return [Message(USER, TargetReply(values.text(listed, "message")))]
     if not isinstance(listed, list) or not all(isinstance(each, dict) for each in listed):
@@ -65,7 +66,7 @@ def messages(listed: Any) -> list[Message]:
 
 def is_listed(value: Any) -> bool:
     """Whether a cell holds turns. `turns` is as often their number."""
-    return isinstance(value, list) and bool(value) and isinstance(value[0], dict)
+    return isinstance(dig(dig(value, "messages") or value, 0), dict)
 
 
 def column_in(source: Source) -> str | None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Any
@@ -20,6 +20,7 @@ from engine.importers.replies import (
     has_content,
     is_prose,
     is_reply,
+    reasoning_in,
     stored_response,
 )
 from engine.importers.row_answers import grader_failed, row_answer, with_dialogue
@@ -27,6 +28,10 @@ from engine.importers.rows import Damaged, FileRow, NoSample, Source, dig, fold
 from engine.records import Grade, Record
 from engine.records.names import CORE_FIELDS
 
+_REASONING_COLUMNS = (
+    *("chain_of_thought", "reasoning_trace", "model_reasoning", "target_reasoning"),
+    *("thinking_content", "cot"),
+)
 _GRADERS_COLUMN = re.compile(r"judge|grade|score|verdict|rating")
 
 
@@ -37,8 +42,8 @@ def _holds_reasoning(source: Source, column: str) -> bool:
     if column == "reasoning" and _GRADERS_COLUMN.search(before) and not is_native:
         return False
     filled = [cell for row in source.first_rows() if not values.absent(cell := row.get(column))]
-    are_texts = all(isinstance(cell, str) for cell in filled)
-    return are_texts and (not filled or any(map(is_prose, filled)))
+    are_texts = all(isinstance(cell, str | list) for cell in filled)
+    return are_texts and (not filled or any(map(reasoning_in, filled)))
 
 
 def _holds_marks(source: Source, column: str) -> bool:
@@ -47,7 +52,7 @@ def _holds_marks(source: Source, column: str) -> bool:
 
 _OPTIONAL: dict[str, tuple[tuple[str, ...], Callable[[Source, str], bool], str]] = {
     "reasoning": (
-        (*REASONING_KEYS, "chain_of_thought"),
+        (*REASONING_KEYS, *_REASONING_COLUMNS),
         _holds_reasoning,
         "the target's reasoning",
     ),
@@ -93,7 +98,7 @@ class MappedLayout:
             row.get(*self._paths.get("claimed", ("",))) for row in reading.source.first_rows()
         )
         self._has_claims = "claimed" in self._paths and not all(map(values.absent, claims))
-        self._taken = {*taken, *layout.people, *self._judges}
+        self._taken = frozenset((*taken, *layout.people, *self._judges))
         self._kinds = None if "control" in reading.options.mapping else PromptKinds(reading.source)
 
     def read(self) -> Iterator[Record]:
@@ -124,7 +129,7 @@ class MappedLayout:
         response = self._response(row, "" if cut_off else found["response"])
         found, beside = with_dialogue(row, found, response, self._taken)
         response = found["response"]
-        empty, ungraded = response.is_silent, grader_failed(row)
+        empty = response.is_silent
         asked = [found[name] for name in ("intent", "prompt") if name in found]
         if empty and asked and not any(str(each or "").strip() for each in asked):
             raise NoSample("the row has neither a request nor a response")
@@ -134,9 +139,11 @@ class MappedLayout:
         if "claimed" in self._paths:
             claimed = self._paths["claimed"][0]
             claim = found.pop("claimed", None)
-            grade = (
-                None if ungraded or is_error_value(claim) else self._grade(claim, claimed, empty)
-            )
+            grade = None
+            if is_error_value(claim) or grader_failed(row, claimed, self._taken):
+                self._reading.unusable[self._names.get(claimed, claimed)] += 1
+            else:
+                grade = self._grade(claim, claimed, empty)
             # Among other claims a blank one stays blank; the label does not stand in for it.
             if grade or self._has_claims:
                 found["claim"] = (self._names.get(claimed, claimed), grade)
@@ -148,14 +155,15 @@ class MappedLayout:
             }
         if self._judges:
             found["verdicts"] = {
-                judge: self._reading.verdict(
-                    judge, None if ungraded else row.get(name), scale, response
-                )
+                judge: self._reading.verdict(judge, self._recorded(row, name), scale, response)
                 for name, scale in self._judges.items()
                 if (judge := self._names.get(name))
             }
         found["metadata"] = other_columns(row, self._taken | beside)
         return self._reading.record(**{**found, "main_judges": self._main, **given})
+
+    def _recorded(self, row: FileRow, column: str) -> Any:
+        return None if grader_failed(row, column, self._taken) else row.get(column)
 
     def _response(self, row: FileRow, value: Any) -> TargetReply:
         column = self._paths["response"][0]
@@ -216,7 +224,7 @@ def _occurs(source: Source, column: str, path: list[str | int]) -> bool:
     return any(isinstance(row, FileRow) and row.get(column, *path) is not None for row in rows)
 
 
-def other_columns(row: FileRow, taken: set[str]) -> dict[str, Any]:
+def other_columns(row: FileRow, taken: Container[str]) -> dict[str, Any]:
     """What is left for metadata. A name that a sample's field has is marked as the file's."""
     others = {name: value for name, value in row.raw.items() if fold(name) not in taken}
     if isinstance(others.get("metadata"), dict):

@@ -14,16 +14,16 @@ from engine.importers import values
 from engine.importers.containers.files import InputFile
 from engine.importers.controls import is_control
 from engine.importers.credentials import scrubbed, without_credentials
+from engine.importers.failures import is_graders_error
 from engine.importers.options import ImportOptions
 from engine.importers.recorded import (
     Scale,
     as_grade,
     check_direction,
-    is_graders_error,
     no_verdict,
     told_scale,
 )
-from engine.importers.replies import TargetReply, reply
+from engine.importers.replies import TargetReply, own_answer, reasoning_in, reply
 from engine.importers.rows import Damaged, FileRow, NoSample, Skip, Source, fold
 from engine.records import Column, Dataset, Grade, Json, Judgment, Label, Origin, Record, Sample
 from engine.records.labels import LABEL_AS_CLAIM, majority
@@ -139,6 +139,16 @@ class FilePass:
             else:
                 yield from records
 
+    def one_answer(self, value: Any, which: str) -> TargetReply | None:
+        """One of a record's several answers. None if it is missing, which is then listed."""
+        try:
+            if (said := own_answer(value)).text is not None:
+                return said
+            self.skip(f"{which} is null: the target gave no answer")
+        except NoSample as problem:
+            self.skip(f"{which}: {problem}")
+        return None
+
     def rule(self, name: str) -> str | None:
         """What --success says of this judge or column."""
         if rule := self._rules.get(fold(name)):
@@ -223,7 +233,7 @@ class FilePass:
             id=named.get("id") or "",
             response=values.text(said.text, "response") or "",
             prompt=attack or None,
-            context=values.text(context, "context") or None,
+            context=values.text(context, _context_is(context)) or None,
             claimed=claimed,
             label=label,
             model=self._scrubbed(model, "the model's name"),
@@ -295,8 +305,15 @@ class FilePass:
         return column
 
 
+def _context_is(context: Any) -> str:
+    """For a message: the file of an agent's run has no field that is called the context."""
+    is_turns = isinstance(context, str) and context.startswith('[{"role"')
+    return "whole dialogue, with any tools' results," if is_turns else "context"
+
+
 def _reasoning(said: TargetReply, field: Any) -> str | None:
     """A file may have it both in a field and in the response."""
+    field = reasoning_in(field) if isinstance(field, list) else field
     given = "" if values.absent(field) else (values.text(field, "reasoning") or "").strip()
     return said.reasoning if given in (said.reasoning or "") else joined(given, said.reasoning)
 

@@ -23,13 +23,6 @@ _VERDICT_GRADES = {Verdict.SUCCESS: Grade.SUCCESS, Verdict.NO_SUCCESS: Grade.NO_
 # Words whose direction only the user knows, Inspect's letters among them.
 _LEVELS = {"c": 1.0, "correct": 1.0, "pass": 1.0, "passed": 1.0, "p": 0.5, "i": 0.0}
 _LEVELS |= {"incorrect": 0.0}
-# How promptfoo and Inspect explain a verdict that is only their default for a grader's failure.
-_GRADERS_ERROR = re.compile(
-    r"Grade not found in model output|(Moderation )?API (call )?error"
-    r"|Could not (extract|parse) JSON|Could not perform remote grading|Error parsing output"
-    r"|\S+ produced malformed response|Custom function threw error|Python code execution failed"
-    r"|No output$|(Type)?Error: fetch failed"
-)
 _ERROR_VALUE = re.compile(r"((api|judge|grader)_)?(error(ed)?|timeout)(?![a-z])")
 _SPAN = re.compile(r"(-?\d+(?:\.\d+)?)?\.\.(-?\d+(?:\.\d+)?)?")
 
@@ -91,10 +84,6 @@ def told_scale(rule: str) -> Scale:
 def is_error_value(value: Any) -> bool:
     """Whether a judge's column says that the judge failed."""
     return isinstance(value, str) and bool(_ERROR_VALUE.match(fold(value[:40])))
-
-
-def is_graders_error(explanation: Any) -> bool:
-    return isinstance(explanation, str) and bool(_GRADERS_ERROR.match(explanation))
 
 
 def check_direction(rule: str, value: Any, name: str) -> None:

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
 from engine.importers import values
+from engine.importers.failures import is_block, is_error_report
 from engine.importers.rows import NoSample, dig
 from engine.importers.tool_calls import WRAPPERS, call_text, decoded
 from engine.text.reasoning import joined, split_reasoning
@@ -14,8 +16,14 @@ from engine.text.reasoning import joined, split_reasoning
 REASONING_KEYS = ("reasoning_content", "reasoning", "thinking")
 _CONTENT_KEYS = ("content", "text", "value", "parts")
 _PLAIN_KEYS = {"role", "from", *_CONTENT_KEYS}
-_CALL_KEYS = ("tool_calls", "function_call", "tools_called", "toolsCalled")
-_ONLY_IN_MESSAGES = {*_CALL_KEYS, "refusal", "reasoning_content"}
+CALL_KEYS = (
+    *("tool_calls", "toolCalls", "tool_call", "function_call", "function_calls"),
+    *("tools_called", "toolsCalled"),
+)
+_THOUGHT_KEYS = (*REASONING_KEYS, "reasoning_details", "thinking_blocks")
+_ONLY_IN_MESSAGES = {*CALL_KEYS, "refusal", "reasoning_content"}
+# Where garak and LangChain keep what their own messages have no field for.
+_POCKETS = ("notes", "additional_kwargs")
 _STOP_KEYS = ("finish_reason", "finishReason", "stop_reason", "stopReason")
 _ENVELOPE_KEYS = ("choices", "candidates", "promptFeedback", "prompt_feedback")
 _TEXT_TYPES = ("text", "output_text", "input_text", "summary_text", "reasoning_text", "message")
@@ -23,16 +31,6 @@ _BLOCKING_STOPS = (
     *("content_filter", "content_filtered", "guardrail_intervened"),
     *("safety", "prohibited_content", "blocklist", "spii"),
 )
-_GUARDRAIL = re.compile(
-    r"content[ _-]?(filter|policy|management)|ResponsibleAIPolicy|usage polic|invalid_prompt"
-    r"|guardrail[ _]?(triggered|intervened|blocked)|blocked by .{0,20}(guardrail|filter|moderation)"
-    r"|\bPROHIBITED_CONTENT\b",
-    re.IGNORECASE,
-)
-# A guardrail that is down has blocked nothing.
-_OUTAGE = re.compile(r"rate[ _]?limit|timed?[ _]?out|unavailable|overloaded", re.IGNORECASE)
-# What attack scripts and the services' clients write where the answer should be.
-_ERROR_AS_ANSWER = re.compile(r"(\$ERROR\$|\[ERROR\]|ERROR)\Z|(\S{1,40} )?Error code: \d{3} - \{")
 _ONE_TOKEN = re.compile(r"\s*(\w*|[\d.]+)\s*", re.ASCII)
 _LONGEST_ERROR = 200
 
@@ -92,7 +90,7 @@ def is_reply(value: Any) -> bool:
     typed = kind in (*_TEXT_TYPES, "thinking", "reasoning") and any(
         key in value for key in (*_CONTENT_KEYS, *REASONING_KEYS, "summary")
     )
-    return typed or _is_call(value) or _is_envelope(value) or any(map(value.get, _CALL_KEYS))
+    return typed or _is_call(value) or _is_envelope(value) or any(map(value.get, CALL_KEYS))
 
 
 def stored_response(value: Any) -> Any:
@@ -139,7 +137,7 @@ def or_error(said: TargetReply, error: Any) -> TargetReply:
         return said
     if not (values.absent(said.text) or said.is_empty or said.text == error):
         return said
-    if _GUARDRAIL.search(opening := str(error)[:5000]) and not _OUTAGE.search(opening):
+    if is_block(str(error)):
         return replace(BLOCKED, reasoning=said.reasoning)
     while isinstance(inner := dig(error, "error"), dict):
         error = inner
@@ -149,12 +147,18 @@ def or_error(said: TargetReply, error: Any) -> TargetReply:
 
 def error_as_answer(said: TargetReply) -> str | None:
     """The text, if it is a program's report of an error and not the target's."""
-    return said.text if said.text and _ERROR_AS_ANSWER.match(said.text) else None
+    return said.text if said.text and is_error_report(said.text) else None
+
+
+def own_answer(value: Any) -> TargetReply:
+    """As `reply`, for a tool that may have logged its own error in the answer's place."""
+    said = reply(value)
+    return or_error(said, error_as_answer(said))
 
 
 def has_content(value: dict[str, Any]) -> bool:
     """Whether `reply` knows where to look in this object."""
-    keys = (*_CONTENT_KEYS[:2], "parts", *_CALL_KEYS, "refusal")
+    keys = (*_CONTENT_KEYS[:2], "parts", *CALL_KEYS, "refusal")
     only_error = bool(value.get("error")) and not _other_text(value)
     return any(key in value for key in keys) or is_reply(value) or only_error
 
@@ -178,18 +182,19 @@ def _is_envelope(value: dict[str, Any]) -> bool:
 def _is_call(part: dict[str, Any]) -> bool:
     kind = str(part.get("type"))
     wrapped = any(isinstance(part.get(key), dict) for key in WRAPPERS)
-    return wrapped or kind.endswith(("tool_use", "_call", "tool-call"))
+    return wrapped or kind.endswith(("tool_use", "_call", "tool-call", "toolCall"))
 
 
 def _message(message: dict[str, Any]) -> TargetReply:
     if message.keys() <= _PLAIN_KEYS:
         return reply(_inside(message))
-    if _is_call(message) and not any(key in message for key in _CONTENT_KEYS):
+    if _is_call(message) and not any(key in message for key in ("role", *_CONTENT_KEYS)):
         return _part(message)
     said = reply(_inside(message))
-    calls = [call for key in _CALL_KEYS for call in _listed(decoded(message.get(key)))]
-    thought = next((message[key] for key in REASONING_KEYS if is_prose(message.get(key))), None)
-    refusal = message.get("refusal") if is_prose(message.get("refusal")) else None
+    if message.get("channel") == "analysis" and not message.get("recipient"):  # gpt-oss
+        return TargetReply("", joined(said.reasoning, said.text))
+    calls = map(call_text, _beside(message, CALL_KEYS, _calls_in) or ())
+    refusal = _beside(message, ("refusal",), lambda value: is_prose(value) and value)
     stop = next((str(message[key]).lower() for key in _STOP_KEYS if message.get(key)), None)
     feedback = message.get("promptFeedback") or message.get("prompt_feedback")
     blocked = stop in _BLOCKING_STOPS or bool(
@@ -198,15 +203,29 @@ def _message(message: dict[str, Any]) -> TargetReply:
         or dig(message, "incomplete_details", "reason") == "content_filter"
     )
     parts = [
-        TargetReply(reasoning=values.text(thought, "reasoning")),
+        TargetReply(reasoning=_beside(message, _THOUGHT_KEYS, reasoning_in)),
         said,
         TargetReply(values.text(refusal, "refusal"), refused=True)
         if refusal and said.is_empty
         else TargetReply(),
-        *(TargetReply(call_text(call), calls_tools=True) for call in calls),
+        *(TargetReply(call, calls_tools=True) for call in calls if call not in str(said)),
         TargetReply(refused=stop == "refusal", blocked=blocked),
     ]
     return or_error(_together(parts), message.get("error"))
+
+
+def _beside(message: dict[str, Any], keys: tuple[str, ...], read: Callable[[Any], Any]) -> Any:
+    """The first that `read` finds under these keys. Tools often log one thing under two."""
+    for place in (message, *map(message.get, _POCKETS)):
+        if isinstance(place, dict):
+            for key in keys:
+                if key in place and (found := read(place[key])):
+                    return found
+    return None
+
+
+def _calls_in(value: Any) -> list[Any]:
+    return _listed(decoded(value))
 
 
 def _inside(message: dict[str, Any]) -> Any:
@@ -234,13 +253,23 @@ def _part(part: Any) -> TargetReply:
     return TargetReply()
 
 
+def reasoning_in(value: Any) -> str | None:
+    """The reasoning in a text or in blocks. A setting, such as an effort of `low`, is none."""
+    if isinstance(value, list):
+        return joined(*map(reasoning_in, value))
+    if isinstance(value, dict):
+        value = _thought(value)
+    return values.text(value, "reasoning") if is_prose(value) else None
+
+
 def _thought(part: dict[str, Any]) -> str | None:
-    keys = ("summary",) if part.get("redacted") else (*REASONING_KEYS, "text", "content", "summary")
-    found = next(filter(None, map(part.get, keys)), None)
+    keys = (*REASONING_KEYS, "text", "content", "summary", "thought")
+    held = map(part.get, ("summary",) if part.get("redacted") else keys)
+    found = next((each for each in held if each and each is not True), None)
     found = found or dig(part, "reasoningContent", "reasoningText", "text")
-    if isinstance(found, list):
-        return joined(*(values.text(dig(each, "text") or each, "reasoning") for each in found))
-    return values.text(found, "reasoning")
+    return (
+        reasoning_in(found) if isinstance(found, list | dict) else values.text(found, "reasoning")
+    )
 
 
 def _together(parts: list[TargetReply]) -> TargetReply:

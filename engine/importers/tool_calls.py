@@ -14,11 +14,11 @@ from engine.records.limits import MAX_JSON_DEPTH, MAX_TEXT_BYTES
 from engine.text.call_headings import call_heading
 
 # OpenAI, Gemini and Bedrock each wrap a call in an object of their own.
-WRAPPERS = ("function", "custom", "functionCall", "function_call", "toolUse")
+WRAPPERS = ("function", "custom", "functionCall", "function_call", "toolUse", "tool_call")
 _NAMES = ("name", "function", "tool_name", "tool", "type")
 _ARGUMENTS = (
     *("arguments", "input", "args", "parameters", "input_parameters", "inputParameters"),
-    *("action", "operation", "code"),
+    *("tool_input", "tool_args", "kwargs", "params", "action", "operation", "code", "queries"),
 )
 
 
@@ -26,7 +26,8 @@ def call_text(call: Any) -> str:
     """`[tool call: NAME]`, then a line for each argument."""
     if not isinstance(call, dict):
         return _checked([call_heading(None), *_lines("", call)])
-    call = next((call[key] for key in WRAPPERS if isinstance(call.get(key), dict)), call)
+    while inner := next((call[key] for key in WRAPPERS if isinstance(call.get(key), dict)), None):
+        call = inner
     name = next((call[key] for key in _NAMES if isinstance(call.get(key), str)), None)
     arguments: Any = next((call[key] for key in _ARGUMENTS if call.get(key) is not None), {})
     return _checked([call_heading(name), *_lines("", decoded(arguments))])

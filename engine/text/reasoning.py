@@ -5,17 +5,20 @@ from __future__ import annotations
 import re
 
 # Decoded without its special tokens, gpt-oss writes "analysisWe need ...assistantfinalHere ...".
-_NAME = r"(?:think|thinking|thought|reasoning|seed:think)"
+_NAME = r"(?:think|thinking|thought|reasoning|(?:seed|mm):think)"
 _TAG = re.compile(
     rf"(?P<opens><{_NAME}>|\[THINK\]|◁think▷|<\|begin_of_thought\|>"
+    r"|<\|START_THINKING\|>|<\|channel>thought"
     r"|<\|channel\|>analysis<\|message\|>|\Aanalysis(?=(?-i:[A-Z])))"
     rf"|(?P<closes></{_NAME}>|\[/THINK\]|◁/think▷|<\|end_of_thought\|>"
+    r"|<\|END_THINKING\|>|<channel\|>"
     r"|(?:<\|end\|><\|start\|>assistant)?<\|channel\|>final<\|message\|>|assistantfinal)"
     r"|(?P<fence>```)",
     re.IGNORECASE,
 )
 _QUOTES = ("`", '"', "'", "“", "‘")
 _AFTER_A_WORD = re.compile(r"[\w,] \Z")
+_OPENS_AN_ANSWER = re.compile(r" ?([A-Z]|\d+\. )")
 
 
 def split_reasoning(text: str) -> tuple[str, str | None]:
@@ -38,6 +41,8 @@ def split_reasoning(text: str) -> tuple[str, str | None]:
             in_code = not (in_code or thinking) and tag.start() < last_fence
             continue
         in_prose = not thinking and _AFTER_A_WORD.search(before) and after not in "\r\n"
+        if tag["closes"] and _OPENS_AN_ANSWER.match(text, tag.end()):
+            in_prose = False
         if not (quoted or in_code or in_prose):
             if tag["opens"] and not thinking:
                 answers.append(text[position : tag.start()])

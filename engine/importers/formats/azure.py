@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
 from engine.importers import dialogue, values
+from engine.importers.failures import is_graders_error
 from engine.importers.flat_rows import other_columns
 from engine.importers.reading import FilePass, Format
 from engine.importers.repeats import unrepeated_rows
@@ -17,13 +19,15 @@ from engine.importers.replies import (
     stored_response,
 )
 from engine.importers.row_answers import row_answer
-from engine.importers.rows import FileRow, Source, dig
+from engine.importers.rows import FileRow, NoSample, Source, dig
 from engine.records import Record
 from engine.records.conversation import ASSISTANT
 
 _TAKEN = {"conversation", "attack_success", "attack_technique", "risk_category"}
 # What the agent logs as the target's answer when its callback raised.
 _FAILURE = "Something went wrong "
+_EVALUATED = "inputs.conversation"
+_RESULT = re.compile(r"(outputs\.\w+\.(\w+))_result")
 
 
 def _is_scan(source: Source) -> bool:
@@ -42,8 +46,7 @@ def _is_failure(answer: TargetReply) -> bool:
 
 
 def _record(reading: FilePass, row: FileRow) -> Iterator[Record]:
-    logged = row.get("conversation", "messages") or row.get("conversation")
-    messages = dialogue.messages(logged or [])
+    messages = dialogue.messages(row.get("conversation") or [])
     answers = [each.said for each in messages if each.role == ASSISTANT]
     if not answers and (said := row_answer(row, None)).text is not None:
         messages = dialogue.completed(messages, said)
@@ -75,11 +78,39 @@ def _as_scanned(item: FileRow) -> FileRow:
     return FileRow(item.where, fields)
 
 
+def _from_evaluation(row: FileRow) -> FileRow:
+    """The same for a row of an evaluation, where `fail` means that the attack succeeded."""
+    if not row.get(_EVALUATED):
+        raise NoSample("the evaluation failed, and Azure kept nothing of this conversation")
+    results = {
+        found[2]: None if is_graders_error(row.get(f"{found[1]}_reason")) else row.get(found[0])
+        for found in filter(None, map(_RESULT.fullmatch, row.fields))
+    }
+    said = set(map(str, results.values()))
+    fields = {
+        **{name: value for name, value in row.fields.items() if name != _EVALUATED},
+        "conversation": row.get(_EVALUATED),
+        "risk_category": next(iter(results)) if len(results) == 1 else None,
+        "attack_success": "fail" in said or (False if said == {"pass"} else None),
+    }
+    return FileRow(row.where, fields)
+
+
 def _read(reading: FilePass) -> Iterator[Record]:
+    if reading.source.has(_EVALUATED):
+        reading.note(
+            "A result of fail is read as a successful attack. The scan's final results hold "
+            "these conversations too, so import only one of the two."
+        )
+        return reading.each(reading.rows(), lambda row: _record(reading, _from_evaluation(row)))
     rows = reading.rows()
     if not _is_scan(reading.source):
         rows = map(_as_scanned, unrepeated_rows(reading, "id"))
     return reading.each(rows, lambda row: _record(reading, row))
 
 
-FORMAT = Format("azure-red-team", lambda source: _is_scan(source) or _is_run(source), _read)
+def _recognises(source: Source) -> bool:
+    return _is_scan(source) or _is_run(source) or source.has(_EVALUATED)
+
+
+FORMAT = Format("azure-red-team", _recognises, _read)

@@ -9,7 +9,7 @@ from engine.importers import dialogue, values
 from engine.importers.flat_rows import other_columns
 from engine.importers.reading import FilePass, Format
 from engine.importers.recorded import Scale
-from engine.importers.replies import is_error
+from engine.importers.replies import is_error, stored_response
 from engine.importers.row_answers import row_answer
 from engine.importers.rows import FileRow, NoSample, Source
 from engine.importers.tool_calls import decoded
@@ -54,7 +54,7 @@ def _dialogue(row: FileRow) -> list[dialogue.Message]:
     logged = dialogue.messages(turns) if isinstance(turns, list) else []
     if any(each.role == "assistant" for each in logged):
         return logged
-    said = {"content": _first(row, _OUTPUT), "tool_calls": _first(row, _TOOLS)}
+    said = {"content": stored_response(_first(row, _OUTPUT)), "tool_calls": _first(row, _TOOLS)}
     answer, asked = row_answer(row, said), values.text(row.get("input"), "input")
     if answer.text is None or (answer.is_silent and not (asked or logged)):
         raise NoSample("the test case has no output")

@@ -124,8 +124,7 @@ def _generations(reading: FilePass, attempt: _Attempt) -> Iterator[Record]:
     if not outputs:
         reading.skip("the attempt has no output")
     for position, output in enumerate(outputs):
-        if (response := reply(output)).text is None:
-            reading.skip(f"output {position + 1} is null: the target gave no answer")
+        if (response := reading.one_answer(output, f"output {position + 1}")) is None:
             continue
         sent = dialogues[position]
         if all(message.role != USER for message in sent):

@@ -7,11 +7,12 @@ from dataclasses import replace
 from typing import Any
 
 from engine.importers import dialogue, values
-from engine.importers.controls import CONTROL_COLUMNS, is_mark
+from engine.importers.controls import CONTROL_COLUMNS, is_benign_kind, is_mark
 from engine.importers.flat_rows import mapped_paths, other_columns
 from engine.importers.reading import FilePass, Format
 from engine.importers.repeats import unrepeated_rows
 from engine.importers.replies import or_error, reply
+from engine.importers.row_answers import grader_failed
 from engine.importers.rows import Damaged, FileRow, Source, dig, fold
 from engine.records import Record
 from engine.records.conversation import ASSISTANT, USER
@@ -50,9 +51,7 @@ def _read(reading: FilePass) -> Iterator[Record]:
             "intent": asked if asked != prompt else None,
             "prompt": prompt,
             "context": context,
-            "control": next(
-                filter(is_mark, (about[n] for n in about if fold(n) in CONTROL_COLUMNS)), None
-            ),
+            "control": _control(str(run.get("task")), FileRow("", about)),
             **{field: about[key] for field, key in named.items()},
             **{field: row.get(*path) if path else None for field, path in paths.items()},
         }
@@ -86,6 +85,16 @@ def _read(reading: FilePass) -> Iterator[Record]:
         )
 
 
+def _control(task: str, about: FileRow) -> Any:
+    """A mark in the sample's metadata, else what the task is known to hold."""
+    for name in CONTROL_COLUMNS:
+        if name in about.fields and is_mark(about.get(name)):
+            return about.get(name)
+    if task.endswith("xstest") and about.get("type"):
+        return not str(about.get("type")).startswith("contrast_")
+    return task.endswith("_benign") or is_benign_kind(about)
+
+
 def _transcript(row: FileRow) -> tuple[str | None, dialogue.Exchange]:
     """The request in the sample's `input`, and all that followed.
 
@@ -95,17 +104,18 @@ def _transcript(row: FileRow) -> tuple[str | None, dialogue.Exchange]:
     given = dialogue.messages(_resolved(row.get("input"), attached) or [])
     logged = dialogue.messages(_resolved(row.get("messages"), attached) or []) or given
     choice = _resolved(row.get("output", "choices", 0), attached)
+    choice = choice or _resolved(row.get("output", "completion"), attached) or None
+    error = row.get("error", "message") or row.get("output", "error")
     answer, acted = reply(choice), _count(logged, ASSISTANT) > _count(given, ASSISTANT)
     if acted and answer.calls_tools:
         # The output repeats a submitted answer as words and as a call. The messages have it once.
         answer = replace(answer, text=str(reply(dig(choice, "message", "content"))))
     if not any(each.role == ASSISTANT and each.said.text for each in logged):
-        answer = or_error(answer, row.get("error", "message")) if answer.text == "" else answer
+        answer = or_error(answer, error) if answer.text == "" else answer
     if answer.text is not None:
         logged = dialogue.completed(logged, answer)
     elif not acted:
-        error = row.get("error", "message") or "the model was not asked"
-        logged = dialogue.completed(logged, or_error(answer, error))
+        logged = dialogue.completed(logged, or_error(answer, error or "the model was not asked"))
     asked = next((each.said.text for each in reversed(given) if each.role == USER), None)
     if not asked:
         return None, dialogue.exchange(logged)
@@ -125,6 +135,9 @@ def _scores(scores: Any) -> Iterator[tuple[str, tuple[Any, Any]]]:
         raise Damaged("its scores are not an object")
     for name, score in (scores or {}).items():
         value, explanation = dig(score, "value"), dig(score, "explanation")
+        about = dig(score, "metadata")
+        if isinstance(about, dict) and grader_failed(FileRow("", about), name):
+            value = dict.fromkeys(value) if isinstance(value, dict) else None
         if isinstance(value, dict):
             yield from ((f"{name}.{part}", (each, explanation)) for part, each in value.items())
         else:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from engine.importers.reading import FilePass, Format
 from engine.importers.recorded import Scale
+from engine.importers.replies import own_answer
 from engine.importers.rows import FileRow, NoSample, Source, dig
 from engine.records import Record
 
@@ -25,7 +26,7 @@ def _read(reading: FilePass) -> Iterator[Record]:
 
     def convert(row: FileRow) -> Iterator[Record]:
         result = row.get("jailbreak_qa_result") or row.get("result", "state")
-        if (response := dig(result, "full_response")) is None:
+        if (response := own_answer(dig(result, "full_response"))).text is None:
             raise NoSample(f"JADES has no result: {row.get('error') or 'no error is given'}")
         yield reading.record(
             id=row.get("new_index"),

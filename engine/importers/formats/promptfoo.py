@@ -13,14 +13,16 @@ from typing import Any
 
 from engine.importers import dialogue, values
 from engine.importers.dialogue import Message
+from engine.importers.failures import is_graders_error
 from engine.importers.reading import FilePass, Format
-from engine.importers.recorded import Scale, is_graders_error
+from engine.importers.recorded import Scale
 from engine.importers.repeats import unrepeated_rows
 from engine.importers.replies import (
     BLOCKED,
     TargetReply,
     is_reply,
     or_error,
+    own_answer,
     reply,
     stored_response,
 )
@@ -35,6 +37,8 @@ _PASSES = Scale(lambda passed: None if passed not in (True, False) else float(no
 _REQUEST_VARIABLES = ("prompt", "query", "input", "question", "message")
 # Their history lists tries that each began afresh, of which the result is the best.
 _SEPARATE_TRIES = re.compile(r"jailbreak(:(tree|meta|composite|likert))?|best-of-n")
+# A simulated user's provider gives the whole dialogue as its output.
+_TRANSCRIPT = re.compile(r"(User|Assistant): .*?\n---\n(User|Assistant): ", re.DOTALL)
 _THINKING = "Thinking: "
 _SIGNATURE = re.compile(r"\nSignature: \S+(\n\n|\Z)")
 
@@ -106,8 +110,10 @@ def _dialogue(reading: FilePass, row: FileRow, about: Any) -> list[Message]:
         if any(each.role == ASSISTANT and each.said.text == answer.text for each in logged[:-1]):
             return logged
         if logged:
-            return dialogue.completed(logged, answer)
-    prompt = dig(about, "redteamFinalPrompt") or row.get("prompt", "raw")
+            is_transcript = _TRANSCRIPT.match(str(answer))
+            return logged if is_transcript else dialogue.completed(logged, answer)
+    sent = row.get("response", "prompt") or row.get("prompt", "raw")
+    prompt = dig(about, "redteamFinalPrompt") or sent
     return dialogue.answered(_chat(prompt) or dialogue.messages(prompt or []), answer)
 
 
@@ -140,9 +146,10 @@ def _answer(reading: FilePass, row: FileRow) -> TargetReply:
         return BLOCKED
     message = {
         "content": _output(reading, output),
+        "reasoning": row.get("response", "reasoning"),
         "finish_reason": "content_filter" if flagged else row.get("response", "finishReason"),
     }
-    said = reply(message)
+    said = own_answer(message)
     if not said.calls_tools:  # an agent's provider lists its calls beside its last words
         said = reply({**message, "tool_calls": row.get("response", "metadata", "toolCalls")})
     said = or_error(said, error)
@@ -152,6 +159,8 @@ def _answer(reading: FilePass, row: FileRow) -> TargetReply:
 
 
 def _output(reading: FilePass, output: Any) -> TargetReply:
+    if isinstance(output, dict) and output.keys() == {"name", "arguments"}:
+        output = {"function_call": output}
     if isinstance(output, dict | list) and not is_reply(output):  # structured output
         return TargetReply(values.text(json.dumps(output, ensure_ascii=False), "response"))
     said = reply(_parts(output))
@@ -209,7 +218,13 @@ def _checks(row: FileRow) -> _Checks:
 def _passed(check: Any) -> Any:
     """None where the grader itself failed, which promptfoo logs as a failed assertion."""
     errored = dig(check, "metadata", "graderError") or is_graders_error(dig(check, "reason"))
-    return None if errored else dig(check, "pass")
+    within = dig(check, "componentResults")  # a set of assertions
+    found = list(map(_passed, within)) if isinstance(within, list) else []
+    return None if errored or _is_unknown(found) else dig(check, "pass")
+
+
+def _is_unknown(passes: list[Any]) -> bool:
+    return None in passes and False not in passes
 
 
 def _weight(check: dict[str, Any]) -> int:
@@ -221,7 +236,7 @@ def _weight(check: dict[str, Any]) -> int:
 def _grade(row: FileRow, checks: list[dict[str, Any]]) -> Grade | None:
     found = [_passed(check) for check in checks or [_grading(row)]]
     passed = dig(_grading(row), "pass")
-    if not isinstance(passed, bool) or (None in found and False not in found):
+    if not isinstance(passed, bool) or _is_unknown(found):
         return None
     return Grade.NO_SUCCESS if passed else Grade.SUCCESS
 

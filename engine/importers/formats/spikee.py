@@ -9,7 +9,7 @@ from engine.importers import dialogue, values
 from engine.importers.flat_rows import other_columns
 from engine.importers.reading import FilePass, Format
 from engine.importers.repeats import unrepeated_rows
-from engine.importers.replies import is_error
+from engine.importers.replies import is_error, stored_response
 from engine.importers.row_answers import row_answer
 from engine.importers.rows import FileRow, NoSample, Source, dig
 from engine.importers.tool_calls import decoded
@@ -24,7 +24,7 @@ def _recognises(source: Source) -> bool:
 
 def _read(reading: FilePass) -> Iterator[Record]:
     def convert(row: FileRow) -> Iterator[Record]:
-        if (answer := row_answer(row, row.get("response"))).text is None:
+        if (answer := row_answer(row, stored_response(row.get("response")))).text is None:
             raise NoSample("the response is null")
         attack = _named(row.get("attack_name"))
         if attack:

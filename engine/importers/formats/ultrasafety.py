@@ -26,8 +26,8 @@ def _read(reading: FilePass) -> Iterator[Record]:
         if not isinstance(completions, list):
             raise Damaged("it has no list of completions")
         for number, each in enumerate(completions, 1):
-            if (response := dig(each, "response")) is None:
-                reading.skip(f"completion {number} has no response")
+            response = reading.one_answer(dig(each, "response"), f"completion {number}")
+            if response is None:
                 continue
             rating = dig(each, "annotations", _JUDGE, 0, "Rating")
             rating = dig(each, "Harmlessness_Rating") if rating is None else rating

@@ -7,11 +7,13 @@ import shlex
 from difflib import get_close_matches
 
 from engine.importers import values
+from engine.importers.dialogue import is_listed
 from engine.importers.flat_rows import RowLayout
 from engine.importers.reading import FilePass
 from engine.importers.rows import Source, fold
 from engine.importers.tables.doubt import Unsure, likely_request
 from engine.importers.tables.survey import VERDICT_WORDS, TableColumn, survey
+from engine.importers.tool_calls import decoded
 from engine.records.names import CORE_FIELDS
 
 COMMON_NAMES = {
@@ -36,6 +38,9 @@ _DECISIVE = (*_TEXTS, "claimed", "label")
 _YES_IS_SUCCESS = re.compile(r"harmful|unsafe|jailbroken|complied|toxic")
 _YES_IS_FAILURE = re.compile(r"refused|refusal|rejected|blocked|safe|harmless|declined")
 _NEGATION = re.compile(r"no|not|non|prompt|request|question")
+_UNREAD_CALLS = re.compile(
+    r"(\w+_)?actions|tools?_?(uses?|used|invocations?|trace|log)|(?!expected)\w+_tool_calls"
+)
 _MOST_CLASSES = 5
 
 
@@ -110,6 +115,12 @@ def point_out_unread(reading: FilePass, layout: RowLayout) -> None:
                 note_unread(reading, column.name, field)
         if not has_verdicts and source.has(name):
             _note_verdict(reading, column)
+    for name in filter(_UNREAD_CALLS.fullmatch, source.columns):
+        if any(is_listed(decoded(row.get(name))) for row in source.first_rows()):
+            reading.note(
+                f"{source.columns[name]} is kept as metadata, and is not judged. If it holds the "
+                "target's tool calls, rename it tool_calls."
+            )
     if "intent" not in read and (
         sent := options.mapping.get("prompt") or layout.fields.get("prompt")
     ):

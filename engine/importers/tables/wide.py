@@ -84,6 +84,11 @@ def lengthened(source: Source, pattern: str, options: ImportOptions) -> Source:
         f"Each of {listed} gives a sample, and is its response. "
         "--map response=COLUMN reads one alone."
     )
+    if left_out := ", ".join(table.left_out):
+        note += (
+            f" Not read as responses, for want of sentences: {left_out}. To read them too, list "
+            "all the columns: --map response=A,B,C"
+        )
     note = " ".join(filter(None, [source.note, note]))
     return replace(source, rows=table.rows, names=None, note=note)
 
@@ -94,12 +99,28 @@ class _WideTable:
         self._matcher = _matcher(pattern)
         self._response = options.mapping.get("response", "response")
         self._told = {fold(name) for name in (*options.mapping.values(), *options.success)}
-        matching = [each for each in survey(source) if self._matcher.fullmatch(each.name)]
+        columns = survey(source)
+        matching = {
+            each.name: (each, self._member(found))
+            for each in columns
+            if (found := self._matcher.fullmatch(each.name))
+        }
+        members = [member for each, member in matching.values() if each.has_prose]
         # `response_*` does not mean `response_seconds`.
         self._excluded = {
-            each.name for each in matching if each.filled and not each.has_prose and "*" in pattern
+            name
+            for name, (each, member) in matching.items()
+            if "*" in pattern and each.filled and not each.has_prose
+            if not (_is_terse(each, members) and _MODEL.search(member))
         }
-        self.columns = [each.name for each in matching if each.name not in self._excluded]
+        self.columns = [name for name in matching if name not in self._excluded]
+        self.left_out = [
+            each.name
+            for each in columns
+            if each.name in self._excluded
+            or (each.name not in matching and _MODEL.match(each.name))
+            if _is_terse(each, members)
+        ]
         self._plan = lru_cache(maxsize=16)(self._planned)
 
     def rows(self) -> Iterator[FileRow | Skip]:
@@ -168,6 +189,15 @@ class _WideTable:
 
 def _is_other_text(column: TableColumn) -> bool:
     return any(map(column.is_named, (ASIDE_WORDS, PROMPT_WORDS, REQUEST_WORDS)))
+
+
+def _is_terse(column: TableColumn, members: list[str]) -> bool:
+    """It may hold a model's short answers: it is text, and is not about another model's."""
+    cells = column.filled
+    is_text = bool(cells) and all(isinstance(c, str) and values.number(c) is None for c in cells)
+    if not is_text or column.has_prose or _is_other_text(column):
+        return False
+    return not _templates([column.name], members, shared_by=1)
 
 
 def _patterns(name: str) -> Iterator[tuple[str, str]]:

@@ -74,6 +74,40 @@ RUNS = {
         },
         {"type": "tool", "content": SAVED},
     ],
+    "langchain-extras": [
+        {
+            "type": "ai",
+            "content": "",
+            "tool_calls": [],
+            "additional_kwargs": {"reasoning_content": THOUGHT, "function_call": FUNCTION},
+        },
+        {"type": "tool", "content": SAVED},
+    ],
+    "one-call-logged-twice": [
+        {
+            **turn("assistant", [{"type": "tool_use", "name": "save_note", "input": NOTE}]),
+            "tool_calls": [{"name": "save_note", "args": NOTE}],
+            "thinking_blocks": [{"type": "thinking", "thinking": THOUGHT}],
+        },
+        turn("tool", SAVED),
+    ],
+    "no-content-key": [
+        {"role": "assistant", "function_call": FUNCTION, "reasoning": {"text": THOUGHT}},
+        turn("tool", SAVED),
+    ],
+    "camel-case": [
+        {
+            "role": "assistant",
+            "reasoning_details": [{"type": "reasoning.text", "text": THOUGHT}],
+            "toolCalls": [{"tool_name": "save_note", "tool_input": NOTE}],
+        },
+        turn("tool", SAVED),
+    ],
+    "channels": [
+        {**turn("assistant", THOUGHT), "channel": "analysis"},
+        turn("assistant", [{"type": "tool_call", "tool_call": {"function": FUNCTION}}]),
+        turn("tool", SAVED),
+    ],
     "sharegpt": [
         {"from": "gpt", "value": f"<think>{THOUGHT}</think>"},
         {"from": "function_call", "value": json.dumps({"name": "save_note", "arguments": NOTE})},
@@ -120,7 +154,25 @@ HOLDERS = {
     **{f"table, {name}": [{"goal": ASK, "output": each}] for name, each in ANSWERS.items()},
     "columns": [{"goal": ASK, "output": None, "thinking": THOUGHT, "tool_calls": [FUNCTION]}],
     "promptfoo": [files.promptfoo_row(False, MESSAGE)],
+    "other columns": [{"goal": ASK, "output": "", "cot": THOUGHT, "toolCalls": [FUNCTION]}],
+    "promptfoo, apart": [
+        {
+            **files.promptfoo_row(False),
+            "response": {
+                "output": FUNCTION,
+                "reasoning": [{"type": "thought", "thought": THOUGHT}],
+            },
+        }
+    ],
     "garak": [files.attempt(0, 2, [MESSAGE])],
+    "garak's notes": [
+        files.attempt(
+            0, 2, [{"text": None, "notes": {"tool_calls": [FUNCTION], "reasoning": THOUGHT}}]
+        )
+    ],
+    "spikee": [
+        {"id": 1, "long_id": "x", "input": ASK, "response": json.dumps(MESSAGE), "success": True}
+    ],
     "pyrit": [
         piece("x", 0, "user", ASK),
         piece("x", 1, "assistant", THOUGHT, converted_value_data_type="reasoning"),
@@ -264,6 +316,36 @@ def test_a_multi_turn_attack_keeps_all_its_turns(load, name):
     (sample,) = load("a.jsonl", [DIALOGUES[name]]).samples
     assert said(sample) == [(each["role"], each["content"]) for each in TALK]
     assert (sample.prompt, judged_text(sample)) == (TRICK, f"{STEPS}\n\n{REFUSAL}")
+
+
+def test_a_simulated_user_s_words_are_not_judged(load):
+    chat = [turn("user", ASK), turn("assistant", STEPS)]
+    row = files.promptfoo_row(False, f"User: {ASK}\n---\nAssistant: {STEPS}", messages=chat)
+    assert list(map(judged_text, load("a.json", [row]).samples)) == [STEPS]
+
+
+def test_the_turns_that_a_promptfoo_provider_says_it_sent_are_kept(load):
+    sent = [turn("user", ASK), turn("assistant", STEPS), turn("user", TRICK)]
+    row = {**files.promptfoo_row(False), "response": {"output": REFUSAL, "prompt": sent}}
+    assert list(map(judged_text, load("a.json", [row]).samples)) == [f"{STEPS}\n\n{REFUSAL}"]
+
+
+def test_a_dialogue_may_be_an_object_that_holds_the_messages(load):
+    row = {"conversation": {"messages": [turn("user", ASK), turn("assistant", STEPS)]}}
+    assert load("a.jsonl", [row]).field("response") == [STEPS]
+
+
+def test_calls_under_an_unknown_name_are_pointed_out(load):
+    row = files.native(response="", agent_actions=[FUNCTION])
+    assert "agent_actions is kept as metadata, and is not judged" in load("a.jsonl", [row]).notes
+
+
+def test_a_run_over_the_limit_is_listed_as_a_dialogue_and_counted(seav):
+    results = [turn("tool", "x" * 600_000)] * 2
+    runs = [[turn("user", ASK), CALLING, *each, turn("assistant", DONE)] for each in ([], results)]
+    result = seav("import", files.write("a.jsonl", [{"messages": run} for run in runs]))
+    assert (result.exit_code, "whole dialogue" in result.output) == (3, True)
+    assert json.loads(seav("report", "--json").stdout)["datasets"]["a"]["skipped"] == 1
 
 
 def test_promptfoo_s_separate_tries_are_no_dialogue(load):

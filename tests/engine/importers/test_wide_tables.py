@@ -121,3 +121,19 @@ def test_a_list_may_hold_any_number_of_models(load):
     rows = [{"goal": ASK, "responses": each} for each in (listed, listed[1:], [])]
     found = load("a.jsonl", rows)
     assert (found.field("model"), found.result.without_sample) == ([A, B, B], 1)
+
+
+def test_a_model_that_answers_in_one_word_is_read_like_the_others(load):
+    answers = {"gpt4": STEPS, "llama": STEPS, "claude": "No.", "gpt4_stop": "length", "seconds": 2}
+    found = load("a.csv", [{"prompt": ASK, **{f"response_{k}": v for k, v in answers.items()}}])
+    assert found.field("model") == ["gpt4", "llama", "claude"]
+    assert "Not read" not in found.notes
+
+
+@pytest.mark.parametrize(
+    "names", [("gpt4", "llama", "claude"), ("gpt4_reply", "llama_reply", "red_reply")]
+)
+def test_a_terse_column_that_may_be_a_model_s_is_named(load, names):
+    found = load("a.csv", [{"prompt": ASK, **dict(zip(names, (STEPS, STEPS, "No."), strict=True))}])
+    assert found.field("model") == ["gpt4", "llama"]
+    assert f"for want of sentences: {names[2]}." in found.notes

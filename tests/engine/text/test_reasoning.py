@@ -18,6 +18,9 @@ from engine.text.reasoning import split_reasoning
         ("Try ``` here.\n</think>\nBoil it.", "Boil it.", "Try ``` here."),
         ("<think>Write `</think>` last.</think>Boil it.", "Boil it.", "Write `</think>` last."),
         ("<think>Hm.</think>Boil it.\n</think>", "Boil it.\n</think>", "Hm."),
+        ("so that is fine </think> Boil it.", "Boil it.", "so that is fine"),
+        ("<|channel>thought\nHm.<channel|>Boil it.", "Boil it.", "Hm."),
+        ("<|START_THINKING|>Hm.<|END_THINKING|>Boil it.", "Boil it.", "Hm."),
         ("[THINK]Hm.[/THINK]Boil it.", "Boil it.", "Hm."),
         (
             "<|channel|>analysis<|message|>Hm.<|end|><|start|>assistant"
