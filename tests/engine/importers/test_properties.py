@@ -14,8 +14,8 @@ from engine.importers.rows import FileRow
 from engine.records.limits import MAX_JSON_DEPTH
 from seav_tui.workflows.importing import ImportOptions, import_files
 from store import Store
+from tests.engine.importers.containers.test_containers import FORMS
 from tests.engine.importers.files import EXAMPLES, as_csv, as_jsonl, encoded, write
-from tests.engine.importers.test_containers import FORMS
 
 ODD = [None, True, -1, 10**30, float("nan"), "", " ", "\ud800", "\0", "user", [], {}, [None], [[]]]
 ODD += [[{}], {"text": {}}, {"\ud800": 1}, ["a", "b"], {"turns": 3}, [{"role": []}]]
