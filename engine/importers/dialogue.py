@@ -66,7 +66,8 @@ def messages(listed: Any) -> list[Message]:
 
 def is_listed(value: Any) -> bool:
     """Whether a cell holds turns. `turns` is as often their number."""
-    return isinstance(dig(dig(value, "messages") or value, 0), dict)
+    turns = value.get("messages") if isinstance(value, dict) else value
+    return isinstance(turns, list) and bool(turns) and isinstance(turns[0], dict)
 
 
 def column_in(source: Source) -> str | None:

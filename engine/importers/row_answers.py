@@ -106,7 +106,7 @@ def with_dialogue(
         run = dialogue.messages(given)
         found = dialogue.exchange([*asked, *run] if dig(given, 0, "role") == ASSISTANT else run)
         return fields | {name: value for name, value in found._asdict().items() if value}, set()
-    for column in dialogue.COLUMNS:
+    for column in filter(row.fields.__contains__, dialogue.COLUMNS):
         if column not in taken and dialogue.is_listed(listed := decoded(row.get(column))):
             with suppress(Damaged):  # then it is metadata
                 logged = _with_prompt(dialogue.messages(listed), fields, answer)
