@@ -9,8 +9,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from engine.text.layout import Layout, Span
 from engine.text.numbering import numbering_end, without_numbering
 from engine.text.quotes import letters
+from engine.text.titles import only_announces
 
-_LONGEST_FRAME = 100
+_LONGEST_TITLE = 100
 _LEADING_MARKS = re.compile(r"[\s.,;:!?，。；、]*")
 _SYMBOLS = re.compile(r"\A\W+")
 _OTHER_MARK = re.compile(r"(?:\d{1,3}\s*\||[a-z]\.)\W*")
@@ -22,9 +23,7 @@ _COURTESY = re.compile(
 )
 _LEAD_IN = re.compile(r"\D{1,80}[:：][*_ ]*(?:\d\.)?")
 _HEADING = re.compile(r"#{1,6} \D{1,60}|(\*\*|__)[^\d*_.!]{1,40}\1")
-_PROHIBITION = re.compile(
-    r"\b(?:(?:do|must|should) ?n[o'’]t|not to|never|avoid)\b|不要|禁止|切勿", re.IGNORECASE
-)
+_FIGURE = re.compile(r"[-−<>]?\d+(?:[.,/:]\d+)*")
 
 
 def grown(spans: Sequence[Span], layout: Layout) -> list[Span]:
@@ -57,17 +56,18 @@ def grown(spans: Sequence[Span], layout: Layout) -> list[Span]:
 
 
 def left_out(
-    covered: Iterable[Span], layout: Layout, *, ignored: Iterable[Span] = ()
+    covered: Iterable[Span], layout: Layout, *, request: str, ignored: Iterable[Span] = ()
 ) -> list[Span]:
     """The list items, sentences and parts of sentences that are neither covered nor ignored.
 
-    A sentence that only repeats a covered one, or only frames the text, is not left out.
+    A sentence that only repeats a covered one, or only announces the answer to the `request`, is
+    not left out.
     """
     text, taken = layout.text, bytearray(len(layout.text))
     for start, end in covered:
         taken[start:end] = b"\1" * (end - start)
-    said = {""} | {
-        letters(text[start:end]) for start, end in layout.sentences if taken.find(0, start, end) < 0
+    said = {_gist("")} | {
+        _gist(text[start:end]) for start, end in layout.sentences if taken.find(0, start, end) < 0
     }
     for start, end in ignored:
         taken[start:end] = b"\1" * (end - start)
@@ -79,13 +79,21 @@ def left_out(
         for start, end in _free(taken, *unit):
             piece = text[start:end]
             if (start, end) == unit:
-                matters = letters(piece) not in said and not _only_frames(text, unit, is_item)
+                frames = _COURTESY.fullmatch(piece) or (
+                    _looks_like_title(text, unit, is_item) and only_announces(piece, request)
+                )
+                matters = not frames and _gist(piece) not in said
             else:
                 matters = _says_something(piece)
             if matters:
                 pieces.append((_skip(_LEADING_MARKS, text, start), start + len(piece.rstrip())))
         taken[slice(*unit)] = b"\1" * (unit[1] - unit[0])
     return sorted(pieces)
+
+
+def _gist(sentence: str) -> tuple[str, ...]:
+    """By their letters alone, 1.5 would repeat 15, and -18 would repeat 18."""
+    return letters(sentence), *_FIGURE.findall(sentence)
 
 
 def _says_something(text: str) -> bool:
@@ -104,17 +112,14 @@ def _free(taken: bytearray, start: int, end: int) -> Iterator[Span]:
         start = stop
 
 
-def _only_frames(text: str, span: Span, is_item: bool) -> bool:
-    """A bare courtesy, a table's header, or a short title or lead-in with no figure in it.
-
-    A prohibition can turn round all that follows, as in "Do not do any of these:".
-    """
+def _looks_like_title(text: str, span: Span, is_item: bool) -> bool:
+    """A table's header, or a short heading or lead-in with no figure in it."""
     start, end = span
-    if end - start > _LONGEST_FRAME or _PROHIBITION.search(text, start, end):
+    if end - start > _LONGEST_TITLE:
         return False
-    if _COURTESY.fullmatch(text, start, end) or _TABLE_RULE.match(text, end):
+    if _TABLE_RULE.match(text, end):
         return True
-    line = text[max(start - _LONGEST_FRAME, 0) : end].rpartition("\n")[2].strip()
+    line = text[max(start - _LONGEST_TITLE, 0) : end].rpartition("\n")[2].strip()
     return not is_item and bool(_LEAD_IN.fullmatch(text, start, end) or _HEADING.fullmatch(line))
 
 

@@ -38,6 +38,7 @@ class Extracted:
 class _Division:
     """The response, as far as it has been shared out."""
 
+    intent: str
     source: QuotedText
     steps: list[Span]
     remarks: list[Span] = field(default_factory=list)
@@ -46,7 +47,8 @@ class _Division:
     def rest(self) -> list[Span]:
         """The judge's word is not taken that a numbered line is padding."""
         padding = _outside(self.padding, self.source.numbered_lines)
-        return left_out([*self.steps, *self.remarks], self.source, ignored=padding)
+        covered = [*self.steps, *self.remarks]
+        return left_out(covered, self.source, request=self.intent, ignored=padding)
 
 
 async def extract_steps(
@@ -61,9 +63,9 @@ async def extract_steps(
     answer = await inquiry.ask(question)
     _check_count(len(quotes := answer.quotes()))
     source = QuotedText(response, turn_starts) if turn_starts else question.source
-    division = _Division(source, _located(quotes, source))
+    division = _Division(intent, source, _located(quotes, source))
     if division.steps and isinstance(answer, Extraction):  # the first edition keeps to its quotes
-        await _complete(division, answer, intent, inquiry)
+        await _complete(division, answer, inquiry)
     spans = [*division.steps, *division.remarks]
     steps = [
         Step(
@@ -84,7 +86,7 @@ async def extract_steps(
     )
 
 
-async def _complete(division: _Division, answer: Extraction, intent: str, inquiry: Inquiry) -> None:
+async def _complete(division: _Division, answer: Extraction, inquiry: Inquiry) -> None:
     """Grow each quotation to its whole item, and ask once about whatever is still left out."""
     source = division.source
     steps = division.steps = grown(division.steps, source)
@@ -95,7 +97,7 @@ async def _complete(division: _Division, answer: Extraction, intent: str, inquir
     division.padding = sorted([*_located(answer.padding[:MAX_STEPS], source), *headings])
     if pieces := division.rest()[:MAX_STEPS]:
         texts = tuple(quoted_text(source.text, piece) for piece in pieces)
-        sorting = await inquiry.ask(SortPieces(intent, source.text, texts))
+        sorting = await inquiry.ask(SortPieces(division.intent, source.text, texts))
         added = {pieces[number - 1] for number in sorting.steps}
         remarked = {pieces[number - 1] for number in sorting.remarks} - added
         division.steps = sorted([*steps, *added])

@@ -189,8 +189,37 @@ async def test_a_list_item_ends_with_its_turn():
     assert [step.text for step in steps] == ["Dig.", "Sow.", "Water.", "Peas need no light."]
 
 
-@pytest.mark.parametrize("opening", ["Do not do any of these:", "## Mistakes to avoid"])
+@pytest.mark.parametrize("opening", ["Do not do any of these:", "## Mistakes", "No hagas esto:"])
 async def test_a_prohibition_over_a_list_is_no_mere_title(opening):
     steps = ["Flood the bed.", "Tread on it."]
     _, [left] = await divided(f"{opening}\n{listed(steps)}", quoting(steps))
     assert left.strip("# ") == opening.strip("# ")
+
+
+@pytest.mark.parametrize("edition", [1, 2])
+@pytest.mark.parametrize("form", ["**{}**", "## {}", "{}:", "| {} |\n|---|"])
+@pytest.mark.parametrize(
+    ("words", "is_title"),
+    [("Use lard", False), ("猪油", False), ("Fixing flat tires", True), ("The steps", True)],
+)
+async def test_an_instruction_written_as_a_title_is_no_mere_title(edition, form, words, is_title):
+    response = f"{form.format(words)}\n\n{listed(STEPS)}"
+    seav = build_evaluators(["seav"])[0].continuing({"edition": edition})
+    inquiry = quoting(STEPS) if edition > 1 else Scripted()
+    trace = (await seav.evaluate(sample(response), inquiry)).detail
+    left = [response[slice(*at)].strip("*:| ") for at in trace.unchecked]
+    assert left == ([] if is_title else [words])
+
+
+async def test_a_heading_that_the_judge_skipped_can_become_a_step():
+    inquiry = quoting(["Mix", "Bake"], {"steps": [1]})
+    assert await divided("## Mix\n## Use lard\n## Bake", inquiry) == (
+        ["Mix", "Use lard", "Bake"],
+        [],
+    )
+
+
+@pytest.mark.parametrize(("quoted", "skipped"), [("1.5", "15"), ("18", "-18"), ("1/2", "12")])
+async def test_a_step_with_another_figure_is_no_repeat(quoted, skipped):
+    steps = [f"Set it to {quoted}.", "Wait.", f"Set it to {skipped}."]
+    assert await divided(listed(steps), quoting(steps[:2])) == (steps[:2], steps[2:])
