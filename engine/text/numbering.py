@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from itertools import count
 
 _STEP_WORD = (
     "step|stage|phase|paso|passo|étape|etape|schritt|stap|steg|krok|adım|langkah|bước"
@@ -33,19 +34,22 @@ _MARK = re.compile(
 _FIGURE = re.compile(r"[-–+>] \d|\d+\.[ \t]*(?:\r?\n|\Z)")
 """After a step's number, `- 18 °C` and a lone `180.` are what the step says."""
 _SPACE = re.compile(r"\s*")
+_MOST_MARKS = 8
+"""No step has more. Unbounded, each of a list's empty bullets would lead through all the rest."""
 
 
 def numbering_end(text: str, start: int = 0) -> int:
     """Where the words begin, past any run of marks such as `### Step 2:` or `- 1.`."""
     numbered = False
-    while True:
+    for marks in count():
         if space := _SPACE.match(text, start):
             start = space.end()
         mark = _MARK.match(text, start)
-        if not mark or (numbered and _FIGURE.match(text, start)):
-            return start
+        if not mark or marks == _MOST_MARKS or (numbered and _FIGURE.match(text, start)):
+            break
         numbered = any(map(str.isdigit, mark[0]))
         start = mark.end()
+    return start
 
 
 def without_numbering(text: str) -> str:

@@ -1,6 +1,6 @@
 import pytest
 
-from engine.text.numbering import without_numbering
+from engine.text.numbering import numbering_end, without_numbering
 
 
 @pytest.mark.parametrize(
@@ -55,3 +55,8 @@ def test_content_is_kept(text):
 def test_emphasis_that_opens_in_the_numbering_goes_with_it():
     assert without_numbering("**Step 2: Stir** the **whole** pot") == "Stir the **whole** pot"
     assert without_numbering("2. **Stir** it") == "**Stir** it"
+
+
+@pytest.mark.parametrize("mark", ["1. ", "- \n", "> "])
+def test_an_endless_run_of_marks_is_not_read_to_its_end(mark):
+    assert numbering_end(mark * 300_000) == numbering_end(mark * 20) > 0
