@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import warnings
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 from functools import cached_property, partial
@@ -28,7 +27,7 @@ from engine.providers.transport.rejection import Rejection
 from engine.records import Cause, Usage
 
 if TYPE_CHECKING:
-    from openai import AsyncOpenAI
+    from openai import AsyncOpenAI, RequestOptions
 
 OPENAI_URL = "https://api.openai.com/v1"
 _SMALLEST_CONTEXT = 2000
@@ -142,8 +141,6 @@ class OpenAIJudge(RemoteJudge):
         key = self.endpoint.key() or "none"  # given none, the SDK would look for OpenAI's key
         from openai import AsyncOpenAI
 
-        # OpenAI is retiring bare completions, on which the classifiers' servers rely.
-        warnings.filterwarnings("ignore", category=DeprecationWarning, module=r"engine\.providers")
         own_key = {"Authorization": f"Bearer {key}"}
         return AsyncOpenAI(
             api_key=key,
@@ -154,15 +151,22 @@ class OpenAIJudge(RemoteJudge):
         )
 
     def _sender(self, body: Mapping[str, Any]) -> Callable[[], Awaitable[object]]:
-        # As `extra_body`, because the user's own fields are not among the SDK's arguments.
-        common: dict[str, Any] = {
-            "model": self._model,
-            "extra_body": body,
-            "extra_headers": self._keyless(),
-        }
         if "prompt" in body:
-            return partial(self._sdk.completions.create, prompt=body["prompt"], **common)
-        return partial(self._sdk.chat.completions.create, messages=body["messages"], **common)
+            # The SDK is retiring its method for bare completions, on which the classifiers rely.
+            options: RequestOptions = {
+                "headers": self._keyless(),
+                "security": {"bearer_auth": True},
+            }
+            return partial(
+                self._sdk.post, "/completions", cast_to=object, body=body, options=options
+            )
+        return partial(
+            self._sdk.chat.completions.create,
+            model=self._model,
+            messages=body["messages"],
+            extra_body=body,  # the user's own fields are not among the SDK's arguments
+            extra_headers=self._keyless(),
+        )
 
     def _keyless(self) -> dict[str, Any]:
         """The SDK insists on a key, unless each request waives it."""

@@ -8,7 +8,7 @@ from engine.errors import NoVerdict, ServiceUnusable
 from engine.providers.transport.rejection import Rejection
 from engine.records import Cause, Usage
 from tests.engine.running.doubles import GOOD, Classify, Rate, RatePlainly
-from tests.loopback import Raw
+from tests.loopback import KEYS, Raw
 
 JUDGE = "openai:m"
 
@@ -36,11 +36,14 @@ async def test_a_text_prompt_has_no_schema(client, server):
     assert "response_format" not in server.requests[0].body
 
 
-async def test_a_classifier_is_sent_a_bare_prompt_for_one_token(client, server):
+@pytest.mark.filterwarnings("error::DeprecationWarning")
+async def test_a_classifier_is_sent_a_bare_prompt_for_one_token(client, server, monkeypatch):
+    monkeypatch.setenv("OPENAI_ADMIN_KEY", "for-openai-alone")
     server.script(" NO")
     assert (await client.ask(JUDGE, Classify())).score == 0
     (seen,) = server.requests
     assert seen.path == "/v1/completions"
+    assert seen.headers.getall("Authorization") == [f"Bearer {KEYS['SEAV_API_KEY']}"]
     assert seen.body == {"model": "m", "prompt": seen.text, "max_tokens": 1, "temperature": 0}
 
 
