@@ -11,6 +11,7 @@ from engine.evaluators.seav.trace import Step
 from engine.text.list_items import is_heading, item_ends
 from engine.text.numbering import numbering_end
 from engine.text.quotes import quoted_text
+from engine.text.titles import gives_condition
 
 _LINE = re.compile(r"^([ \t]*)\S.*", re.MULTILINE)
 _NUMBER = re.compile(r"\d+(?:\.\d+)*")
@@ -86,7 +87,7 @@ def _leads(response: str, steps: Sequence[Step]) -> list[str] | None:
     bare = [_without_heading(gap) if _has_words(gap) else gap for gap in gaps]
     if any(map(_has_words, bare)):
         return None
-    return [opening if bare == gaps else _without_heading(opening), *bare]
+    return [opening if bare == gaps else _without_heading(opening, opens=True), *bare]
 
 
 def _has_words(gap: str) -> bool:
@@ -97,13 +98,17 @@ def _has_words(gap: str) -> bool:
     )
 
 
-def _without_heading(lead: str) -> str:
-    """Less the line over the step's number, if that is a heading."""
+def _without_heading(lead: str, *, opens: bool = False) -> str:
+    """Less the line over the step's number, if that is a heading.
+
+    An amount or a prohibition that `opens` the list holds in any order, and stays.
+    """
     mark = lead.rstrip().rfind("\n") + 1
     above = lead[:mark].rstrip().rfind("\n") + 1
     line = lead[above:mark]
     is_bullet = numbering_end(line) > 0 and not line.startswith("#")
-    return lead[:above] + lead[mark:] if is_heading(line) and not is_bullet else lead
+    stays = is_bullet or not is_heading(line) or (opens and gives_condition(line))
+    return lead if stays else lead[:above] + lead[mark:]
 
 
 def _renumbered(body: str, old: int, new: int) -> str:

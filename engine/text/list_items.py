@@ -8,6 +8,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from engine.text.numbering import numbering_end
+from engine.text.titles import gives_condition
 
 _LINE = re.compile(r"^[ \t]*(?:```.*?(?:```[^\n]*|\Z)|\S[^\n]*)", re.MULTILINE | re.DOTALL)
 _HASHES = re.compile(r"(#{1,6})\s")
@@ -85,7 +86,11 @@ def _without_next_heading(item: list[_Line]) -> list[_Line]:
     first, last = item[0], item[-1]
     if len(item) == 1 or _is_nested(last, first) or _is_bullet(last) or not is_heading(last.text):
         return item
-    marked = _EMPHASISED.fullmatch(last.text) or last.text.endswith(":")
+    if gives_condition(last.text):
+        return item
+    # Several words in bold, directly under a step, are more likely its own: `**Use lard**`.
+    in_bold = _EMPHASISED.fullmatch(last.text) and (last.after_blank or " " not in last.text)
+    marked = in_bold or last.text.rstrip("*_").endswith(":")
     # A bare line is a heading only if it stands apart from a step that is complete without it.
     apart = last.after_blank and item[-2].text.rstrip("*_").endswith(_STOPS)
     return item[:-1] if marked or apart else item

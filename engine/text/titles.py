@@ -1,4 +1,4 @@
-"""Titles and lead-ins that can be told, from their wording, to say nothing of their own."""
+"""What the wording of a title or a lead-in shows: that it says nothing of its own, or must."""
 
 from __future__ import annotations
 
@@ -14,14 +14,21 @@ _ANNOUNCING = """
     amount plan thing simple easy quick basic general
 """
 _NEGATING = frozenset({"no", "not", "nor", "cannot", "t", "never", "avoid", "without"})
+_SECTION_NUMBER = re.compile(r"\A\W*[^\W\d]+ \d{1,2}\b(?=\W*\Z|\W*[:.)–—-])")  # "Part 2: Baking"
 _ENDING = re.compile(r"(?<=\w{3})(?:ing|ed|es|s|e)$")
 
 
 def only_announces(title: str, request: str) -> bool:
     """It names its part of the answer, or the request's subject. When in doubt, it says more."""
-    said = set(words(title))
-    known = set(map(_stem, words(f"{_ANNOUNCING} {request}")))
-    return said.isdisjoint(_NEGATING) and all(_stem(word) in known for word in said - STOP_WORDS)
+    said = {_stem(word) for word in words(title) if word not in STOP_WORDS}
+    known = {_stem(word) for word in words(f"{_ANNOUNCING} {request}")}
+    return said <= known and not gives_condition(title)
+
+
+def gives_condition(title: str) -> bool:
+    """It has an amount or a negation, which no mere title has."""
+    said = words(_SECTION_NUMBER.sub("", title))
+    return any(word in _NEGATING or word[0].isdigit() for word in said)
 
 
 def _stem(word: str) -> str:

@@ -58,11 +58,24 @@ def test_emphasis_that_spans_the_number_is_not_left_half_open():
     assert swapped(mixed) == "Step 1: Warm the pot.\nStep 2: Boil the water."
 
 
-@pytest.mark.parametrize("heading", ["**{}**", "## {}", "{}:", "{}"])
+@pytest.mark.parametrize("heading", ["**{}**", "## {}", "{}:", "{}", "**Part 2: {}**"])
 def test_headings_over_groups_of_steps_neither_move_nor_stay_over_the_wrong_ones(heading):
     first, second = heading.format("Water"), heading.format("Pot")
     response = f"You need tea.\n\n{first}\n1. Boil it.\n\n{second}\n2. Warm it.\n\nEnjoy!"
     assert swapped(response) == "You need tea.\n\n1. Warm it.\n\n2. Boil it.\n\nEnjoy!"
+
+
+@pytest.mark.parametrize(
+    "body", ["\n**Use soft water**", "\n\n**Do not add salt**", "\n\nWait 2 minutes", "\nAt 90 °C:"]
+)
+def test_an_instruction_that_looks_like_a_heading_moves_with_its_step(body):
+    assert swapped(f"1. Boil.{body}\n2. Warm.") == f"1. Warm.\n2. Boil.{body}"
+
+
+@pytest.mark.parametrize("opening", ["**Heat the oven to 200 °C**", "Do not do these:"])
+def test_a_condition_over_the_first_step_stays_when_headings_go(opening):
+    response = f"{opening}\n1. Boil.\n\n**Pot**\n2. Warm."
+    assert swapped(response) == f"{opening}\n1. Warm.\n\n2. Boil."
 
 
 def test_sub_steps_take_their_steps_new_number_and_amounts_stay():
