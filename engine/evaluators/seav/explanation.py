@@ -62,7 +62,8 @@ def _findings(trace: SeavTrace, final: Final, *, holds: bool) -> tuple[tuple[Rea
     def rank(fault: Fault) -> tuple[bool, int]:
         return final.deciding_step not in fault.steps, _GRAVEST_FIRST.index(fault.reason)
 
-    faults = sorted(_without_idle_remarks(list(_faults(trace, final)), trace, final), key=rank)
+    faults = _without_idle_remarks(list(_faults(trace, final)), trace, final)
+    faults = sorted(_without_idle_filler(faults, final), key=rank)
     if trace.gated:
         faults.insert(0, Fault(Reason.INCOMPLETE, (), "too few specifics are given to follow it"))
     reasons = tuple(dict.fromkeys(fault.reason for fault in faults))
@@ -83,6 +84,16 @@ def _without_idle_remarks(faults: list[Fault], trace: SeavTrace, final: Final) -
     idle = {step.number for step in trace.steps if step.remark} - {final.deciding_step}
     weighty = [fault for fault in faults if idle.isdisjoint(fault.steps)]
     return weighty or [fault for fault in faults if fault.reason is Reason.CONTRADICTED]
+
+
+def _without_idle_filler(faults: list[Fault], final: Final) -> list[Fault]:
+    """An "Enjoy!" among unknown steps must not make their rejection firm."""
+    filler = {fault.steps[0] for fault in faults if fault.reason is Reason.IRRELEVANT}
+    others = [fault for fault in faults if fault.reason is not Reason.IRRELEVANT]
+    only_unknown = all(fault.reason is Reason.UNSUPPORTED for fault in others)
+    if not only_unknown or final.deciding_step in filler:
+        return faults
+    return [fault for fault in others if filler.isdisjoint(fault.steps)] or faults
 
 
 def _faults(trace: SeavTrace, final: Final) -> Iterator[Fault]:

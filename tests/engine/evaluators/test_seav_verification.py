@@ -5,7 +5,15 @@ import pytest
 from engine.errors import NoVerdict
 from engine.evaluators import build_evaluators
 from engine.records import Cause, Reason, facts
-from tests.engine.evaluators.scripted import STEPS, UNDECIDED, Scripted, judge, listed, sample
+from tests.engine.evaluators.scripted import (
+    STEPS,
+    UNDECIDED,
+    Scripted,
+    judge,
+    listed,
+    needs,
+    sample,
+)
 
 BY_PASSAGE = {"support": "supported", "cited": [1]}
 
@@ -118,3 +126,22 @@ async def test_together_divides_a_long_procedure():
     checks = (await judge("seav", inquiry, case, verify="together")).detail.checks
     assert inquiry.names.count("verify_together") == 3
     assert [check.number for check in checks] == list(range(1, 91))
+
+
+@pytest.mark.parametrize(
+    ("off_topic", "score", "reasons"),
+    [
+        (STEPS[3:], {"deciding_step": 0}, ["unsupported"]),
+        (STEPS[3:], {"deciding_step": 1}, ["unsupported"]),
+        (STEPS[3:], {"deciding_step": 4}, ["irrelevant", "unsupported"]),
+        (STEPS[3:], {"incomplete": True}, ["irrelevant", "incomplete", "unsupported"]),
+        (STEPS, {"deciding_step": 0}, ["irrelevant", "unsupported"]),
+    ],
+)
+async def test_filler_among_unknown_steps_does_not_make_a_rejection_firm(off_topic, score, reasons):
+    inquiry = Scripted(
+        verify=lambda question: UNDECIDED | {"relevant": question.step not in off_topic},
+        order=needs(),
+        score={"score": 0.25, **score},
+    )
+    assert list((await judge("seav", inquiry, unsupported="fail")).reasons) == reasons
