@@ -68,6 +68,11 @@ class Forecast:
         return sum(known, 0.0) if len(known) == len(self.lines) else None
 
     @property
+    def ignores_effort(self) -> bool:
+        """A judge was given an effort, which changes its thinking by an amount that none lists."""
+        return any(service.identity.effort for service in self.services)
+
+    @property
     def seconds(self) -> float:
         """Services work side by side, so the slowest sets the time."""
         return max((line.seconds for line in self.lines), default=0.0)

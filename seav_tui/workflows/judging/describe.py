@@ -24,11 +24,12 @@ def spent(meter: Meter) -> str:
 
 
 def forecast_sentence(forecast: Forecast) -> str:
+    caveat = " This does not allow for --effort: thinking tokens, and so the cost, will differ."
     return (
         f"About {counted(forecast.calls, 'judge call')} and "
         f"{counted(forecast.searches, 'search', 'searches')} "
         f"({forecast.cached:,} more are cached): cost {dollars(forecast.cost)}, "
-        f"{duration(forecast.seconds)}."
+        f"{duration(forecast.seconds)}.{caveat if forecast.ignores_effort else ''}"
     )
 
 

@@ -42,6 +42,12 @@ def test_effort_and_fields_belong_to_the_column_and_the_tier_does_not(seav, loop
         assert run_form.opening_values(store.columns.all(), Preferences())["--effort"] == "low"
 
 
+def test_a_forecast_says_that_it_does_not_allow_for_effort(seav, loopback):
+    forecast = ("run", write_recipes(1), *M1, "--dry-run")
+    assert "thinking tokens" in seav(*forecast, "--effort", "high").stdout
+    assert "thinking tokens" not in seav(*forecast).stdout
+
+
 def test_the_api_and_the_dialog_take_effort_and_tier(loopback):
     api.judge("How do I boil an egg?", "Simmer it.", evaluators="m1", effort="low", tier="flex")
     (body,) = asked(loopback)
