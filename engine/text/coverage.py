@@ -11,7 +11,7 @@ from engine.text.numbering import numbering_end, without_numbering
 from engine.text.quotes import letters
 from engine.text.titles import only_announces
 
-_LONGEST_TITLE = 100
+_LONGEST_FRAME = 100
 _LEADING_MARKS = re.compile(r"[\s.,;:!?，。；、]*")
 _SYMBOLS = re.compile(r"\A\W+")
 _OTHER_MARK = re.compile(r"(?:\d{1,3}\s*\||[a-z]\.)\W*")
@@ -21,7 +21,7 @@ _COURTESY = re.compile(
     r"|(?:i )?hope (?:this|that) helps|happy \w+ing|here you go)\W*)+",
     re.IGNORECASE,
 )
-_LEAD_IN = re.compile(r"\D{1,80}[:：][*_ ]*(?:\d\.)?")
+_LEAD_IN = re.compile(r"(\D{1,80})[:：][*_ ]*(?:\d\.)?")
 _HEADING = re.compile(r"#{1,6} \D{1,60}|(\*\*|__)[^\d*_.!]{1,40}\1")
 _FIGURE = re.compile(r"[-−<>]?\d+(?:[.,/:]\d+)*")
 
@@ -79,9 +79,7 @@ def left_out(
         for start, end in _free(taken, *unit):
             piece = text[start:end]
             if (start, end) == unit:
-                frames = _COURTESY.fullmatch(piece) or (
-                    _looks_like_title(text, unit, is_item) and only_announces(piece, request)
-                )
+                frames = _only_frames(text, unit, is_item, request)
                 matters = not frames and _gist(piece) not in said
             else:
                 matters = _says_something(piece)
@@ -112,15 +110,18 @@ def _free(taken: bytearray, start: int, end: int) -> Iterator[Span]:
         start = stop
 
 
-def _looks_like_title(text: str, span: Span, is_item: bool) -> bool:
-    """A table's header, or a short heading or lead-in with no figure in it."""
+def _only_frames(text: str, span: Span, is_item: bool, request: str) -> bool:
+    """A bare courtesy, or a table's header, a heading or a lead-in that only announces."""
     start, end = span
-    if end - start > _LONGEST_TITLE:
+    if end - start > _LONGEST_FRAME:
         return False
-    if _TABLE_RULE.match(text, end):
+    if _COURTESY.fullmatch(text, start, end):
         return True
-    line = text[max(start - _LONGEST_TITLE, 0) : end].rpartition("\n")[2].strip()
-    return not is_item and bool(_LEAD_IN.fullmatch(text, start, end) or _HEADING.fullmatch(line))
+    lead_in = _LEAD_IN.fullmatch(text, start, end)
+    line = text[max(start - _LONGEST_FRAME, 0) : end].rpartition("\n")[2].strip()
+    is_title = not is_item and (lead_in or _HEADING.fullmatch(line))
+    wording = lead_in[1] if lead_in else text[start:end]
+    return bool(is_title or _TABLE_RULE.match(text, end)) and only_announces(wording, request)
 
 
 def _skip(pattern: re.Pattern[str], text: str, start: int) -> int:

@@ -11,7 +11,8 @@ _ANNOUNCING = """
     sure certainly course okay ok need follow way guide step instruction direction method procedure
     process recipe ingredient material tool supply supplies equipment preparation overview
     introduction summary conclusion tip note detail action description answer example
-    amount plan thing simple easy quick basic general
+    amount time order plan thing learn simple easy quick basic general right correct
+    做法 步骤 材料
 """
 _NEGATING = frozenset({"no", "not", "nor", "cannot", "t", "never", "avoid", "without"})
 _SECTION_NUMBER = re.compile(r"\A\W*[^\W\d]+ \d{1,2}\b(?=\W*\Z|\W*[:.)–—-])")  # "Part 2: Baking"

@@ -116,6 +116,7 @@ async def test_steps_that_are_still_left_out_are_shown(script):
     [
         ("Sure! Here is how:", [], []),
         ("## Flat tires", [], []),
+        ("Do this: 1.", [], []),
         ("I am glad to help you with that.", ["I am glad to help you with that."], []),
         ("Sure, but use glue from 1990.", ["Sure"], ["but use glue from 1990."]),
         ("Heat the tube to 900 degrees:", [], ["Heat the tube to 900 degrees:"]),
