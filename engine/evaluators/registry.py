@@ -55,7 +55,7 @@ PAPER_RULES = {"unsupported": "fail"}
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Entry:
+class EvaluatorEntry:
     """What `seav evaluators` says of one evaluator."""
 
     name: str
@@ -121,10 +121,10 @@ def _are_given(chosen: Options, defaults: Options) -> bool:
     return chosen != defaults or chosen.model_fields_set != defaults.model_fields_set
 
 
-def catalogue(evaluators: Sequence[Evaluator] | None = None) -> list[Entry]:
+def catalogue(evaluators: Sequence[Evaluator] | None = None) -> list[EvaluatorEntry]:
     """A description of each evaluator; by default, of all that are registered."""
     return [
-        Entry(
+        EvaluatorEntry(
             name=each.name,
             aliases=each.aliases,
             summary=each.summary,

@@ -17,7 +17,7 @@ _LINE = re.compile(r"^([ \t]*)\S.*", re.MULTILINE)
 _NUMBER = re.compile(r"\d+(?:\.\d+)*")
 
 
-class _Mark(NamedTuple):
+class _NumberedLine(NamedTuple):
     start: int
     indent: int
     number: int
@@ -116,11 +116,11 @@ def _renumbered(body: str, old: int, new: int) -> str:
     return re.sub(rf"(?<=\n)([ \t]*){old}(?=\.\d{{1,2}}[.)]\s)", rf"\g<1>{new}", body)
 
 
-def _count_from_one(marks: Sequence[_Mark]) -> bool:
+def _count_from_one(marks: Sequence[_NumberedLine]) -> bool:
     return len(marks) > 1 and [mark.number for mark in marks] == list(range(1, len(marks) + 1))
 
 
-def _numbered_lines(response: str) -> Iterator[_Mark]:
+def _numbered_lines(response: str) -> Iterator[_NumberedLine]:
     """Each line that opens with a whole number, outside code."""
     in_code = False
     for line in _LINE.finditer(response):
@@ -129,4 +129,4 @@ def _numbered_lines(response: str) -> Iterator[_Mark]:
         number = _NUMBER.search(mark)
         if number and number[0].isdecimal() and not in_code:
             style = "".join(_NUMBER.sub("", mark).split())
-            yield _Mark(line.start(), len(line[1].expandtabs(4)), int(number[0]), style)
+            yield _NumberedLine(line.start(), len(line[1].expandtabs(4)), int(number[0]), style)

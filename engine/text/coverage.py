@@ -6,7 +6,7 @@ import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 
-from engine.text.layout import Layout, Span
+from engine.text.layout import Span, TextLayout
 from engine.text.numbering import numbering_end, without_numbering
 from engine.text.quotes import letters
 from engine.text.titles import only_announces
@@ -26,7 +26,7 @@ _HEADING = re.compile(r"#{1,6} \D{1,60}|(\*\*|__)[^\d*_.!]{1,40}\1")
 _FIGURE = re.compile(r"[-−<>]?\d+(?:[.,/:]\d+)*")
 
 
-def grown(spans: Sequence[Span], layout: Layout) -> list[Span]:
+def grown(spans: Sequence[Span], layout: TextLayout) -> list[Span]:
     """Each span, of several in order, with as much of its sentences and items as is free.
 
     Words between two spans of one sentence go to the second, as "do not" would.
@@ -56,7 +56,7 @@ def grown(spans: Sequence[Span], layout: Layout) -> list[Span]:
 
 
 def left_out(
-    covered: Iterable[Span], layout: Layout, *, request: str, ignored: Iterable[Span] = ()
+    covered: Iterable[Span], layout: TextLayout, *, request: str, ignored: Iterable[Span] = ()
 ) -> list[Span]:
     """The list items, sentences and parts of sentences that are neither covered nor ignored.
 

@@ -19,7 +19,7 @@ _LINE = re.compile(r"^([ \t]*)\S.*", re.MULTILINE)
 _DEEPEST = 4
 
 
-class _Mark(NamedTuple):
+class _ListMark(NamedTuple):
     start: int
     words: Span
     """The rest of its line."""
@@ -28,7 +28,7 @@ class _Mark(NamedTuple):
     """By indent, and then `### Step 1` is outside `1.`, which is outside a bullet."""
 
 
-class Layout:
+class TextLayout:
     def __init__(self, text: str, breaks: Sequence[int] = ()) -> None:
         """No item runs over one of the `breaks`, such as the end of a dialogue's turn."""
         self.text = text
@@ -50,7 +50,7 @@ class Layout:
         return [mark.words for mark in self._marks if mark.numbered]
 
     @cached_property
-    def _marks(self) -> list[_Mark]:
+    def _marks(self) -> list[_ListMark]:
         marks, in_code = [], False
         for line in _LINE.finditer(self.text):
             in_code ^= line[0].count("```") % 2 == 1
@@ -61,14 +61,14 @@ class Layout:
                 titled = "#" in mark or sum(map(str.isalpha, mark)) > 1
                 depth = (len(line[1].expandtabs(4)) // 2, not titled, not numbered)
                 words = (line.start() + length, line.start() + len(line[0].rstrip()))
-                marks.append(_Mark(line.start(), words, numbered, depth))
+                marks.append(_ListMark(line.start(), words, numbered, depth))
         return marks
 
     def _unbroken(self, start: int, end: int) -> Span:
         limit = self._breaks[bisect_right(self._breaks, start)]
         return (start, end) if end <= limit else (start, len(self.text[:limit].rstrip()))
 
-    def _items(self, marks: Sequence[_Mark], end: int, levels: int) -> Iterator[Span]:
+    def _items(self, marks: Sequence[_ListMark], end: int, levels: int) -> Iterator[Span]:
         if not marks or not levels:
             return
         outermost = min(mark.depth for mark in marks)

@@ -25,7 +25,7 @@ _STOPS = tuple(".!?;,。！？")
 _LONGEST_HEADING = 80
 
 
-class _Line(NamedTuple):
+class _ItemLine(NamedTuple):
     """A line with text in it. A block of code counts as one."""
 
     text: str
@@ -48,29 +48,29 @@ def is_heading(line: str) -> bool:
     return len(words) <= _LONGEST_HEADING and not words.endswith(_STOPS) and "```" not in words
 
 
-def _lines(text: str, start: int, end: int) -> Iterator[_Line]:
+def _lines(text: str, start: int, end: int) -> Iterator[_ItemLine]:
     previous = start
     for found in _LINE.finditer(text, start, end):
         line = found[0].rstrip()
         indent = len(line.expandtabs(4)) - len(line.expandtabs(4).lstrip())
         after_blank = text.count("\n", previous, found.start()) > 1
         previous = found.start() + len(line)
-        yield _Line(line.lstrip(), found.start(), previous, indent, after_blank)
+        yield _ItemLine(line.lstrip(), found.start(), previous, indent, after_blank)
 
 
-def _level(line: _Line) -> int:
+def _level(line: _ItemLine) -> int:
     return len(hashes[1]) if (hashes := _HASHES.match(line.text)) else 0
 
 
-def _is_nested(line: _Line, first: _Line) -> bool:
+def _is_nested(line: _ItemLine, first: _ItemLine) -> bool:
     return line.indent > first.indent + 1 or line.text.startswith("```")
 
 
-def _is_bullet(line: _Line) -> bool:
+def _is_bullet(line: _ItemLine) -> bool:
     return not _level(line) and numbering_end(line.text) > 0
 
 
-def _up_to_section(item: list[_Line]) -> list[_Line]:
+def _up_to_section(item: list[_ItemLine]) -> list[_ItemLine]:
     """A rule ends an item, and so does a Markdown heading that is not under the item's own."""
     own = _level(item[0]) or 6
     for at, line in enumerate(item[1:], 1):
@@ -81,7 +81,7 @@ def _up_to_section(item: list[_Line]) -> list[_Line]:
     return item
 
 
-def _without_next_heading(item: list[_Line]) -> list[_Line]:
+def _without_next_heading(item: list[_ItemLine]) -> list[_ItemLine]:
     """Less a last line such as `**Baking**` or `For the sauce:`, which is about what follows."""
     first, last = item[0], item[-1]
     if len(item) == 1 or _is_nested(last, first) or _is_bullet(last) or not is_heading(last.text):
@@ -96,7 +96,7 @@ def _without_next_heading(item: list[_Line]) -> list[_Line]:
     return item[:-1] if marked or apart else item
 
 
-def _without_closing(item: list[_Line], others: Sequence[list[_Line]]) -> list[_Line]:
+def _without_closing(item: list[_ItemLine], others: Sequence[list[_ItemLine]]) -> list[_ItemLine]:
     """The last item has no next one to end it, so the shape of the others is the guide."""
     loose = [at for at in range(1, len(item)) if not _belongs(item, at)]
     farewell = next((at for at in loose if _is_farewell(item[at])), len(item))
@@ -112,12 +112,12 @@ def _without_closing(item: list[_Line], others: Sequence[list[_Line]]) -> list[_
     return item[: paragraphs[allowed] if allowed < len(paragraphs) else farewell]
 
 
-def _belongs(item: Sequence[_Line], at: int) -> bool:
+def _belongs(item: Sequence[_ItemLine], at: int) -> bool:
     """Indented text, code, a sub-list and what a colon announces go on with the line before."""
     line = item[at]
     announced = item[at - 1].text.rstrip("*_").endswith(":")
     return _is_nested(line, item[0]) or _is_bullet(line) or announced
 
 
-def _is_farewell(line: _Line) -> bool:
+def _is_farewell(line: _ItemLine) -> bool:
     return bool(_FAREWELL.match(line.text))

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from rapidfuzz import process
 from rapidfuzz.distance import OSA, LCSseq
 
-from engine.text.layout import Layout, Span
+from engine.text.layout import Span, TextLayout
 from engine.text.numbering import numbering_end
 from engine.text.words import UNSPACED
 
@@ -37,7 +37,7 @@ class NearQuotes:
     """A quotation's words must stand in order within one list item or sentence, or with nothing
     left out across a sentence's end. So a step cannot be pieced together from two others."""
 
-    def __init__(self, layout: Layout) -> None:
+    def __init__(self, layout: TextLayout) -> None:
         self._text = text = _LINE.sub(_without_mark, layout.text)
         prose = (*layout.sentences, *(each.span() for each in _PARAGRAPH.finditer(layout.text)))
         units = [_Unit(span, True) for span in layout.items] + [_Unit(s, False) for s in prose]

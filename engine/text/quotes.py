@@ -14,7 +14,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
-from engine.text.layout import Layout, Span
+from engine.text.layout import Span, TextLayout
 from engine.text.numbering import numbering_end, without_numbering
 
 if TYPE_CHECKING:
@@ -49,7 +49,7 @@ def locate(quotes: Iterable[str], text: str) -> list[Span | None]:
     return QuotedText(text).locate(quotes)
 
 
-class QuotedText(Layout):
+class QuotedText(TextLayout):
     """A text in which quotations are looked up."""
 
     def __init__(self, text: str, breaks: Sequence[int] = ()) -> None:
@@ -82,16 +82,16 @@ class QuotedText(Layout):
 
         return NearQuotes(self)
 
-    def _find_places(self, quote: str) -> list[_Place]:
+    def _find_places(self, quote: str) -> list[_Occurrence]:
         text, needle = self.text, letters(quote)
         spans = list(_exact_places(needle, *self._letters, text))
         if needle and not spans:
             spans = self._near.places(quote)
         spans = [(_grow_left(text, start), _grow_right(text, start, end)) for start, end in spans]
-        return [_Place(_loose_ends(text, span), span) for span in spans]
+        return [_Occurrence(_loose_ends(text, span), span) for span in spans]
 
 
-class _Place(NamedTuple):
+class _Occurrence(NamedTuple):
     loose_ends: int
     span: Span
 
@@ -102,7 +102,7 @@ _Run = tuple[int, int, int, _Trail]
 """A trail after its costs, the gravest first: steps back, loose ends, and characters skipped."""
 
 
-def _best_run(choices: Sequence[Sequence[_Place]]) -> list[Span]:
+def _best_run(choices: Sequence[Sequence[_Occurrence]]) -> list[Span]:
     """One place for each quotation: in the order given where that can be, then whole lines before
     mentions in passing, then close together, so that no step is taken from a recap."""
     if not choices:
@@ -122,7 +122,7 @@ def _cost(run: _Run) -> tuple[int, int, int]:
     return run[:3]
 
 
-def _extended(runs: Sequence[_Run], places: Sequence[_Place]) -> Iterator[_Run]:
+def _extended(runs: Sequence[_Run], places: Sequence[_Occurrence]) -> Iterator[_Run]:
     """The cheapest way to reach each place. Both sequences are in order of position."""
     back, loose, skipped, trail = min(runs, key=_cost)
     stepping_back = (back + 1, loose, skipped, trail)

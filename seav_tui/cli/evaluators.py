@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from rich.table import Table
 
     from engine.evaluators.options import OptionEntry
-    from engine.evaluators.registry import Entry
+    from engine.evaluators.registry import EvaluatorEntry
 
 
 @click.command("evaluators")
@@ -78,7 +78,7 @@ def _table(*headings: str) -> Table:
     return Table(*columns, box=None, padding=(0, 2, 1, 0), pad_edge=False, header_style="dim")
 
 
-def _evaluator_table(entries: list[Entry]) -> Table:
+def _evaluator_table(entries: list[EvaluatorEntry]) -> Table:
     from rich.text import Text
 
     table = _table("evaluator", "needs", "success", "method, fidelity and prompts")
@@ -97,7 +97,7 @@ def _evaluator_table(entries: list[Entry]) -> Table:
     return table
 
 
-def _option_table(entries: list[Entry]) -> Table:
+def _option_table(entries: list[EvaluatorEntry]) -> Table:
     from rich.text import Text
 
     options = {option.name: option for entry in entries for option in entry.options}

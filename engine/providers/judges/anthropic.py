@@ -40,7 +40,7 @@ class _OutputDetails(BaseModel):
     thinking_tokens: TokenCount | None = None
 
 
-class _Usage(BaseModel):
+class _ClaudeUsage(BaseModel):
     input_tokens: TokenCount | None = None
     cache_read_input_tokens: TokenCount | None = None
     cache_creation_input_tokens: TokenCount | None = None
@@ -71,12 +71,12 @@ class _StopDetails(BaseModel):
     category: str | None = None
 
 
-class _Message(BaseModel):
+class _ClaudeMessage(BaseModel):
     content: list[_Block]
     model: str | None = None
     stop_reason: str | None = None
     stop_details: _StopDetails | None = None
-    usage: _Usage | None = None
+    usage: _ClaudeUsage | None = None
 
 
 class ClaudeJudge(RemoteJudge):
@@ -97,7 +97,7 @@ class ClaudeJudge(RemoteJudge):
     async def answer(self, request: Request) -> Reply:
         self._require_general(request)
         reply = await self._negotiate(partial(self._draft, request), request.temperature)
-        return self._read(self.endpoint.read(_Message, reply))
+        return self._read(self.endpoint.read(_ClaudeMessage, reply))
 
     def _client_options(self, url: str, headers: Mapping[str, Any] | None) -> dict[str, Any]:
         """`headers` replace those of `ANTHROPIC_CUSTOM_HEADERS`; None lets them through."""
@@ -137,10 +137,10 @@ class ClaudeJudge(RemoteJudge):
         )
         return Draft(send, _SCHEMA if structured else {})
 
-    def _read(self, message: _Message) -> Reply:
+    def _read(self, message: _ClaudeMessage) -> Reply:
         name, clean, reason = self.endpoint.name, self.endpoint.clean, message.stop_reason
         text = clean("".join(each.text or "" for each in message.content if each.type == "text"))
-        usage = (message.usage or _Usage()).counted()
+        usage = (message.usage or _ClaudeUsage()).counted()
         failed = partial(NoVerdict, reply=text, usage=usage)
         if reason == "refusal":
             category = message.stop_details and message.stop_details.category

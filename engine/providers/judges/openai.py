@@ -40,7 +40,7 @@ class _Details(BaseModel):
     reasoning_tokens: TokenCount | None = None
 
 
-class _Usage(BaseModel):
+class _CompletionUsage(BaseModel):
     prompt_tokens: TokenCount | None = None
     completion_tokens: TokenCount | None = None
     prompt_tokens_details: _Details | None = None
@@ -58,18 +58,18 @@ class _Usage(BaseModel):
         )
 
 
-class _Part(BaseModel):
+class _ContentPart(BaseModel):
     text: str = ""
 
 
-class _Message(BaseModel):
-    content: str | list[_Part] | None = None
+class _ChatMessage(BaseModel):
+    content: str | list[_ContentPart] | None = None
     refusal: str | None = None
 
 
-class _Choice(BaseModel):
+class _CompletionChoice(BaseModel):
     finish_reason: str | None = None
-    message: _Message | None = None
+    message: _ChatMessage | None = None
     text: str | None = None
 
     def said(self) -> str:
@@ -78,10 +78,10 @@ class _Choice(BaseModel):
 
 
 class _Completion(BaseModel):
-    choices: list[_Choice] = Field(min_length=1)
+    choices: list[_CompletionChoice] = Field(min_length=1)
     model: str | None = None
     service_tier: str | None = None
-    usage: _Usage | None = None
+    usage: _CompletionUsage | None = None
 
 
 class _Model(BaseModel):
@@ -183,7 +183,9 @@ class OpenAIJudge(RemoteJudge):
     def _read(self, completion: _Completion, request: Request, limit: int | None) -> Reply:
         choice, name, clean = completion.choices[0], self.endpoint.name, self.endpoint.clean
         text, refusal = clean(choice.said()), choice.message and choice.message.refusal
-        usage = self._billed((completion.usage or _Usage()).counted(), completion.service_tier)
+        usage = self._billed(
+            (completion.usage or _CompletionUsage()).counted(), completion.service_tier
+        )
         failed = partial(NoVerdict, reply=clean(refusal or text), usage=usage)
         if refusal:
             raise failed(Cause.JUDGE_REFUSED, f"{name} refused to assess this text.")

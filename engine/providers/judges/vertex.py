@@ -37,7 +37,7 @@ def open_vertex(model: str, connection: Connection) -> Judge:
 
 
 @dataclass(frozen=True, slots=True)
-class _Place:
+class _CloudAccess:
     """With a project, calls go under the application default credentials; otherwise under a key."""
 
     project: str
@@ -45,7 +45,7 @@ class _Place:
     route: Route
 
     @classmethod
-    def read(cls, connection: Connection) -> _Place:
+    def read(cls, connection: Connection) -> _CloudAccess:
         env = connection.env
         project = env.get("GOOGLE_CLOUD_PROJECT", "").strip()
         location = env.get("GOOGLE_CLOUD_LOCATION", "").strip() or "global"
@@ -72,22 +72,22 @@ class VertexGemini(GeminiJudge):
     family = "vertex"
 
     def _choose_route(self, connection: Connection) -> Route:
-        self._place = _Place.read(connection)
-        return self._place.route
+        self._access = _CloudAccess.read(connection)
+        return self._access.route
 
     @cached_property
     def _sdk(self) -> Client:
-        place, key = self._place, self.endpoint.key() or "none"
+        access, key = self._access, self.endpoint.key() or "none"
         from google.genai import Client
 
         options = self._http_options("v1beta1")
         options.headers = dict(_FLEX_HEADERS) if self._flex else None
-        if not place.signs_in:
+        if not access.signs_in:
             return Client(vertexai=True, api_key=key, http_options=options)
         return Client(
             vertexai=True,
-            project=place.project,
-            location=place.location,
+            project=access.project,
+            location=access.location,
             credentials=_credentials(),
             http_options=options,
         )
@@ -106,20 +106,20 @@ class VertexClaude(ClaudeJudge):
     def __init__(self, model: str, connection: Connection) -> None:
         if not re.fullmatch(r"[\w.@-]+", model, re.ASCII):
             raise UsageError(f"{model!r} is not the name of a Claude model.")
-        self._place = _Place.read(connection)
-        super().__init__("vertex", model, self._place.route, connection)
+        self._access = _CloudAccess.read(connection)
+        super().__init__("vertex", model, self._access.route, connection)
 
     @cached_property
     def _sdk(self) -> AsyncAnthropicVertex:
-        if not (place := self._place).project:
+        if not (access := self._access).project:
             raise ServiceUnusable("Claude on Vertex needs a project. Set GOOGLE_CLOUD_PROJECT.")
         from anthropic import AsyncAnthropicVertex
 
         return AsyncAnthropicVertex(
-            project_id=place.project,
-            region=place.location,
-            credentials=_credentials() if place.signs_in else None,
-            access_token=None if place.signs_in else self.endpoint.key() or "none",
+            project_id=access.project,
+            region=access.location,
+            credentials=_credentials() if access.signs_in else None,
+            access_token=None if access.signs_in else self.endpoint.key() or "none",
             **self._client_options(f"{self.endpoint.url}/v1", {}),
         )
 
