@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -102,7 +103,8 @@ def _difference(
         return None
     # Rows that are alike can be drawn together, so a resample costs little however many there are.
     rows = np.column_stack([first, second, truth, weights])[among].astype(float)
-    kinds, counts = np.unique(rows, axis=0, return_counts=True)
+    alike = Counter(zip(*rows.T.tolist(), strict=True))
+    kinds, counts = map(np.array, zip(*sorted(alike.items()), strict=True))
     measures = [measure(kinds[:, side], kinds[:, 2] > 0) for side in (0, 1)]
 
     def both(times: Ints) -> Floats:

@@ -17,7 +17,6 @@ from seav_tui.report.cautions import RANKED_FIELDS, cautions, selection
 from seav_tui.report.charts import further_charts
 from seav_tui.report.document import Data, DatasetFigures, GroupFigures, Report, Scope, Section
 from seav_tui.report.figures import Figures, LabelRules
-from seav_tui.report.listings import issue_list
 from seav_tui.report.sections import SECTIONS
 from seav_tui.report.sections.choice import recommended
 from seav_tui.report.sections.two_columns import two_columns
@@ -48,6 +47,8 @@ def build_report(
     their own to the summary: the further charts, and the list of Issues."""
     chosen = _chosen(sections, compare, recommend, recall)
     if pictures and "summary" in chosen:
+        from seav_tui.report.listings import issue_list  # it loads every evaluator
+
         chosen["charts"] = Section("", further_charts, per_group=False)
         chosen["list"] = Section("", lambda of: issue_list(of, with_text=with_text), False)
     with store.snapshot():

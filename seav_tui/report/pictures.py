@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from engine.evaluators.seav.trace import Basis, Edge
 from seav_tui.display.glyphs import Look
 from seav_tui.report.blocks import Bar, Picture
+
+if TYPE_CHECKING:
+    from engine.evaluators.seav.trace import Basis, Edge
 
 Tone = Literal["judge", "label", "plain"]
 """Whose figure it is: a judge's, the labels', or one that is there for comparison."""

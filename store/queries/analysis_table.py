@@ -10,7 +10,6 @@ import json
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
-from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -19,7 +18,7 @@ from sqlite_utils.db import quote_identifier
 from engine.analysis.corrected import RandomLabels, usable_labels
 from engine.analysis.drawing import Answers
 from engine.analysis.stratified import TIE
-from engine.analysis.table import ABSENT, CODES, Coded, Floats, Grades, Ints, Table, Verdicts
+from engine.analysis.table import ABSENT, CODES, Coded, Grades, Ints, Table, Verdicts
 from engine.errors import UsageError, suggestion
 from engine.records import Cause, Column, Fact, Label
 from engine.records import facts as fact_names
@@ -144,32 +143,23 @@ class _Rows:
 
 
 def _verdicts(store: Store, column_id: int, column: Column, rows: _Rows) -> Verdicts:
+    # Grouped in the order of the index, so that nothing has to be sorted.
     found = store.db.execute(
-        """SELECT verdict, reasons, cause, count(*), group_concat(sample) FROM judgments
-        WHERE column_id = ? GROUP BY verdict, reasons, cause""",
+        """SELECT verdict, score, reasons, cause, count(*), group_concat(sample) FROM judgments
+        WHERE column_id = ? GROUP BY verdict, score, reasons, cause""",
         (column_id,),
     )
-    not_run = (None, None, None, 0, "")
-    verdicts, reasons, causes, sizes, samples = zip(*found, not_run, strict=True)
+    not_run = (None, None, None, None, 0, "")
+    verdicts, scores, reasons, causes, sizes, samples = zip(*found, not_run, strict=True)
     groups = rows.groups(_integers(",".join(samples[:-1])), np.repeat(np.arange(len(sizes)), sizes))
     graded = column.threshold is not None
     return Verdicts(
         np.array([CODES[verdict] for verdict in verdicts], dtype=np.int8)[groups],
         column,
-        _scores(store, column_id, rows) if graded else np.full(len(groups), np.nan),
+        np.array(scores, dtype=float)[groups] if graded else np.full(len(groups), np.nan),
         Coded.of([each and Cause(each) for each in causes]).take(groups),
         Coded.of([read_reasons(each) for each in reasons]).take(groups),
     )
-
-
-def _scores(store: Store, column_id: int, rows: _Rows) -> Floats:
-    # Row by row, since SQLite rounds a number that it turns into text.
-    found = store.db.execute(
-        "SELECT sample, score FROM judgments WHERE column_id = ? AND score IS NOT NULL",
-        (column_id,),
-    )
-    samples, scores = np.fromiter(chain.from_iterable(found), float).reshape(-1, 2).T
-    return np.append(scores, np.nan)[rows.groups(samples.astype(int), np.arange(len(scores)))]
 
 
 def _facts(store: Store, name: str, rows: _Rows) -> Mapping[int, Coded[Fact | None]]:
