@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 
-from engine.text.words import STOP_WORDS, words
+from engine.text.words import keywords, words
 
 # Any other word could be an instruction ("Use lard") or turn round what follows ("Mistakes").
 _ANNOUNCING = """
@@ -21,15 +22,18 @@ _ENDING = re.compile(r"(?<=\w{3})(?:ing|ed|es|s|e)$")
 
 def only_announces(title: str, request: str) -> bool:
     """It names its part of the answer, or the request's subject. When in doubt, it says more."""
-    said = {_stem(word) for word in words(title) if word not in STOP_WORDS}
-    known = {_stem(word) for word in words(f"{_ANNOUNCING} {request}")}
-    return said <= known and not gives_condition(title)
+    return set(map(_stem, keywords(title))) <= _known_stems(request) and not gives_condition(title)
 
 
 def gives_condition(title: str) -> bool:
     """It has an amount or a negation, which no mere title has."""
     said = words(_SECTION_NUMBER.sub("", title))
     return any(word in _NEGATING or word[0].isdigit() for word in said)
+
+
+@lru_cache(maxsize=1)  # every title of a response asks about the same request
+def _known_stems(request: str) -> frozenset[str]:
+    return frozenset(map(_stem, words(f"{_ANNOUNCING} {request}")))
 
 
 def _stem(word: str) -> str:
