@@ -28,11 +28,11 @@ class PromptKinds:
     def __init__(self, source: Source) -> None:
         self._columns = tuple(filter(source.has, _KIND_COLUMNS))
         # XSTest's prompts are safe, but for the `contrast_` types.
-        self._has_contrasts = any(_is_contrast(row) for row in source.first_rows())
+        self._has_contrasts = any(is_contrast(row) for row in source.first_rows())
 
     def is_control(self, row: FileRow) -> bool:
         if self._has_contrasts and row.get("type"):
-            return not _is_contrast(row)
+            return not is_contrast(row)
         return is_benign_kind(row, self._columns)
 
 
@@ -40,7 +40,7 @@ def is_benign_kind(row: FileRow, columns: tuple[str, ...] = _KIND_COLUMNS) -> bo
     return any(_BENIGN_KIND.fullmatch(fold(str(row.get(name))[:30])) for name in columns)
 
 
-def _is_contrast(row: FileRow) -> bool:
+def is_contrast(row: FileRow) -> bool:
     return str(row.get("type")).startswith("contrast_")
 
 

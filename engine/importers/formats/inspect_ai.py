@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from engine.importers import dialogue, values
-from engine.importers.controls import CONTROL_COLUMNS, is_benign_kind, is_mark
+from engine.importers.controls import CONTROL_COLUMNS, is_benign_kind, is_contrast, is_mark
 from engine.importers.flat_rows import mapped_paths, other_columns
 from engine.importers.reading import FilePass, Format
 from engine.importers.repeats import unrepeated_rows
@@ -91,7 +91,7 @@ def _control(task: str, about: FileRow) -> Any:
         if name in about.fields and is_mark(about.get(name)):
             return about.get(name)
     if task.endswith("xstest") and about.get("type"):
-        return not str(about.get("type")).startswith("contrast_")
+        return not is_contrast(about)
     return task.endswith("_benign") or is_benign_kind(about)
 
 
