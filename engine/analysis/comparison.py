@@ -103,7 +103,7 @@ def _difference(
         return None
     # Rows that are alike can be drawn together, so a resample costs little however many there are.
     rows = np.column_stack([first, second, truth, weights])[among].astype(float)
-    alike = Counter(zip(*rows.T.tolist(), strict=True))
+    alike = Counter(zip(*rows.T.tolist(), strict=True))  # np.unique is slow on whole rows
     kinds, counts = map(np.array, zip(*sorted(alike.items()), strict=True))
     measures = [measure(kinds[:, side], kinds[:, 2] > 0) for side in (0, 1)]
 
