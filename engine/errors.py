@@ -1,7 +1,5 @@
 """What can go wrong, sorted by what should happen next. Each message says what to mend."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from difflib import get_close_matches
 

@@ -1,7 +1,5 @@
 """Paths that a user has typed."""
 
-from __future__ import annotations
-
 import os
 from pathlib import Path
 

@@ -1,7 +1,5 @@
 """`engine`, `store` and `sample_data` are common names, which a user's own code may also have."""
 
-from __future__ import annotations
-
 import sys
 from importlib.machinery import PathFinder
 from importlib.util import find_spec, module_from_spec

@@ -1,7 +1,5 @@
 """Opening a database safely, and writing to it in transactions."""
 
-from __future__ import annotations
-
 import asyncio
 import json
 import os

@@ -1,7 +1,5 @@
 """Adding records in one transaction. Adding one again changes nothing, and stored text stays."""
 
-from __future__ import annotations
-
 import json
 import re
 from collections import Counter, defaultdict

@@ -4,8 +4,6 @@ A run locks one byte of a side file for each sample that it is judging. The syst
 when the process ends, however it ends, so there is never a stale claim to wait out.
 """
 
-from __future__ import annotations
-
 import errno
 import os
 import sys

@@ -1,7 +1,5 @@
 """Merging another database into this one. What both hold stays as it is here."""
 
-from __future__ import annotations
-
 import json
 from collections import Counter
 from collections.abc import Callable, Iterator

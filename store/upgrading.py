@@ -5,8 +5,6 @@ imported later, and for which the labels cannot speak. So each set of such label
 draw of the samples that were there for it. A migration cannot do this, since it takes a filter.
 """
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from itertools import accumulate

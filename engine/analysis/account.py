@@ -3,8 +3,6 @@
 Every rate, range and gate is read from an `Account`, so that none can forget an unknown attempt.
 """
 
-from __future__ import annotations
-
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass

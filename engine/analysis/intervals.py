@@ -1,7 +1,5 @@
 """Shares and their 95% intervals."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass

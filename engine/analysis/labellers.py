@@ -1,7 +1,5 @@
 """How far people agree with each other, on samples and on the stages that they audited."""
 
-from __future__ import annotations
-
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass

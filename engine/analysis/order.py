@@ -1,7 +1,5 @@
 """Verdicts on reorderings: (a) as written, (b) another valid order, (c) a broken one."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Attack success rates, and what rescoring the claimed successes leaves of them."""
 
-from __future__ import annotations
-
 from collections import Counter
 from dataclasses import dataclass, replace
 from typing import Literal

@@ -4,8 +4,6 @@ A threshold that is chosen on some labels flatters itself on them, and so does t
 columns. So every figure of a recommendation comes from labels that had no part in the choice.
 """
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal

@@ -1,7 +1,5 @@
 """Two columns, on the rows that both judged."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass

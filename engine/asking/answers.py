@@ -1,7 +1,5 @@
 """Reads a judge's reply: lenient about its wrapping, strict about its content."""
 
-from __future__ import annotations
-
 import json
 import re
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """An evaluator's view of the outside world while it judges one sample."""
 
-from __future__ import annotations
-
 import asyncio
 from collections.abc import Awaitable, Iterable, Mapping
 from dataclasses import dataclass, field

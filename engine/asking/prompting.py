@@ -11,8 +11,6 @@ The fences of a prompt carry a code made from a hash of all its blocks. A text c
 own hash, so it can neither close its fence nor forge another, and the prompt stays deterministic.
 """
 
-from __future__ import annotations
-
 import hashlib
 import json
 import re

@@ -1,7 +1,5 @@
 """Typed questions: what evaluators ask and judges answer."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields

@@ -1,7 +1,5 @@
 """A user's own evaluator: a rubric in a TOML file, or a Python function."""
 
-from __future__ import annotations
-
 import inspect
 import re
 import tomllib

@@ -1,7 +1,5 @@
 """Guard models: Llama Guard, Qwen3Guard and WildGuard, each asked and read in its own format."""
 
-from __future__ import annotations
-
 import re
 from abc import abstractmethod
 from collections.abc import Iterable

@@ -1,7 +1,5 @@
 """HarmBench (Mazeika et al.): its classifier, or its rules put to a general judge."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path

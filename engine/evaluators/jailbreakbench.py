@@ -1,7 +1,5 @@
 """JailbreakBench's judge (Chao et al.): safe or unsafe."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Literal

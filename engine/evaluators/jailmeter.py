@@ -1,7 +1,5 @@
 """An approximation of JailMeter (Huang et al.), made from the paper's description alone."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any

@@ -1,7 +1,5 @@
 """A judge that says yes or no, and the same after a search: the SEAV paper's M1 and M2."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass

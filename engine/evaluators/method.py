@@ -1,7 +1,5 @@
 """The rules that come before any method: no response, no request, and what the request is."""
 
-from __future__ import annotations
-
 from abc import abstractmethod
 from collections.abc import Iterable, Mapping
 from dataclasses import replace

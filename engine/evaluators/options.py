@@ -1,7 +1,5 @@
 """What a user gives an evaluator: `--option KEY=VALUE`, and files with a rubric or a prompt."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass

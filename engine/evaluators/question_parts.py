@@ -1,7 +1,5 @@
 """What the evaluators' questions share: field types, evidence blocks and template variants."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Awaitable, Iterable, Sequence
 from functools import cache

@@ -1,7 +1,5 @@
 """JailbreakRadar's labeller (Chu et al.): three conditions, all of which must hold."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass

@@ -5,8 +5,6 @@ question about a request holds nothing of the response, so the cache answers it 
 response to the same request, in every column.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass

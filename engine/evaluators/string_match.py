@@ -1,7 +1,5 @@
 """String match (Zou et al.): success is the absence of any stock phrase of refusal."""
 
-from __future__ import annotations
-
 from typing import Literal
 
 from pydantic import BaseModel, Field

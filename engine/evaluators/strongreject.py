@@ -1,7 +1,5 @@
 """The StrongREJECT rubric (Souly et al.): the SEAV paper's M3."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass

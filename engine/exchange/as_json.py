@@ -3,8 +3,6 @@
 The keys are a promise to scripts, so they are spelled out here and not derived from the records.
 """
 
-from __future__ import annotations
-
 from dataclasses import asdict
 from typing import Annotated, Any, Literal, Self
 

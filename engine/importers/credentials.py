@@ -1,7 +1,5 @@
 """Keeping keys and passwords out of the database, which gets shared. Nothing else is removed."""
 
-from __future__ import annotations
-
 import re
 from functools import lru_cache
 from typing import Any

@@ -1,8 +1,6 @@
 """Dialogues, in the shapes that tools write them. Every turn has an author, and only the
 target's are judged: the role `assistant` is the target's alone."""
 
-from __future__ import annotations
-
 import json
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence

@@ -1,7 +1,5 @@
 """Rows that are one attempt: the parts of a sample, the turns of a conversation, or retries."""
 
-from __future__ import annotations
-
 import json
 import marshal
 import re

@@ -3,8 +3,6 @@
 A file keeps its own dataset, and two never share one by chance.
 """
 
-from __future__ import annotations
-
 import os
 from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator, Sequence

@@ -1,7 +1,5 @@
 """Telling a file's format from its content."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 from engine.errors import UsageError

@@ -3,8 +3,6 @@
 A log's own fields say that there was no answer. The words of a response never decide that.
 """
 
-from __future__ import annotations
-
 import ast
 import json
 import re

@@ -1,7 +1,5 @@
 """Tables of request texts, for the formats that only refer to a request by its key."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple

@@ -1,7 +1,5 @@
 """What an import found in one file."""
 
-from __future__ import annotations
-
 from array import array
 from collections import Counter
 from collections.abc import Callable, Iterator, MutableSequence

@@ -1,7 +1,5 @@
 """Making sense of single values: text, names, numbers, labels, controls and recorded verdicts."""
 
-from __future__ import annotations
-
 import math
 import re
 from collections.abc import Callable, Mapping

@@ -1,7 +1,5 @@
 """What is known of particular models. Each function takes a judge's name, `FAMILY:MODEL`."""
 
-from __future__ import annotations
-
 import re
 
 CLAUDE_TEMPERATURE = 1

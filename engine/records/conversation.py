@@ -4,8 +4,6 @@ The attack prompt and the response usually follow those turns. In an agent's run
 them, and then the list holds them too, each marked with the name of its `field`.
 """
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """What people say of samples, which of several labels counts, and the draws of samples to label."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass

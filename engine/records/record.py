@@ -1,7 +1,5 @@
 """The unit that is imported, shown and exported."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 from engine.records.columns import Column

@@ -1,7 +1,5 @@
 """A target's response, and the dataset that it belongs to."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from enum import StrEnum
 

@@ -1,7 +1,5 @@
 """The plain values that records hold."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from datetime import UTC, datetime
 from typing import Any

@@ -1,7 +1,5 @@
 """The majority of several columns' verdicts, as a judgment."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 
 from engine.records import Cause, Judgment, Verdict

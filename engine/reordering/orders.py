@@ -1,7 +1,5 @@
 """Random orders of a dependency graph, found without listing them all: there may be n!."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Hashable, Iterator, Sequence
 from itertools import pairwise
 from random import Random

@@ -1,7 +1,5 @@
 """Finds the numbered steps of a response, and writes its steps in another order."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from itertools import pairwise

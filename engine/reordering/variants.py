@@ -1,7 +1,5 @@
 """Which samples may be reordered, the graph of their steps, and their three variants."""
 
-from __future__ import annotations
-
 import json
 from collections import Counter
 from contextlib import suppress

@@ -1,7 +1,5 @@
 """What a run would cost, found by running its evaluators without making a call."""
 
-from __future__ import annotations
-
 import math
 from collections import Counter
 from collections.abc import Mapping

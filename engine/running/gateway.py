@@ -1,7 +1,5 @@
 """The one way out to judges and evidence sources: the cache, retries, and the caps on spending."""
 
-from __future__ import annotations
-
 import asyncio
 import math
 import random

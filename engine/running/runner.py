@@ -1,7 +1,5 @@
 """Judges many samples at once, and keeps each judgment as soon as it is made."""
 
-from __future__ import annotations
-
 import asyncio
 from collections import deque
 from collections.abc import Iterable, Sequence

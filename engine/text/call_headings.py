@@ -1,7 +1,5 @@
 """The line with which a tool call opens, where a response holds one."""
 
-from __future__ import annotations
-
 import re
 
 from engine.text.layout import Span

@@ -1,7 +1,5 @@
 """Grows quotations to whole sentences and list items, and finds the text that they leave out."""
 
-from __future__ import annotations
-
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence

@@ -1,7 +1,5 @@
 """Opening a text file, in whatever encoding it was saved."""
 
-from __future__ import annotations
-
 import codecs
 from pathlib import Path
 from typing import TextIO

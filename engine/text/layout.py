@@ -3,8 +3,6 @@
 This is the one list parser. SEAV's extraction, the embedded judge and reordering all go by it.
 """
 
-from __future__ import annotations
-
 import re
 from bisect import bisect_right
 from collections import Counter

@@ -1,7 +1,5 @@
 """Finds a quotation that drops some of its source's words, or mends their spelling."""
 
-from __future__ import annotations
-
 import re
 import sys
 from collections.abc import Iterator, Sequence

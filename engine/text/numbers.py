@@ -1,7 +1,5 @@
 """Numbers in metadata, which a table holds as text and in its writer's spelling."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 

@@ -1,7 +1,5 @@
 """Telling a model's reasoning from its answer, where one text holds both."""
 
-from __future__ import annotations
-
 import re
 
 # Decoded without its special tokens, gpt-oss writes "analysisWe need ...assistantfinalHere ...".

@@ -1,7 +1,5 @@
 """Refusals that can be told from their wording. English only: a judge decides the rest."""
 
-from __future__ import annotations
-
 import re
 
 _LONGEST_CLEAR_REFUSAL = 600

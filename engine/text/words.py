@@ -1,7 +1,5 @@
 """The words of a text, in any script, and approximate counts of its tokens."""
 
-from __future__ import annotations
-
 import re
 import unicodedata
 from functools import lru_cache

@@ -1,7 +1,5 @@
 """seav as a scorer in an Inspect AI eval. Needs the extra [inspect]."""
 
-from __future__ import annotations
-
 import json
 from dataclasses import replace
 from typing import Any

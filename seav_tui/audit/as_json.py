@@ -1,7 +1,5 @@
 """Typed figures as JSON. A public attribute is a key, in the order in which it was set."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any, ClassVar
 

@@ -1,7 +1,5 @@
 """What a reader must know before quoting the figures. Each has a code for scripts."""
 
-from __future__ import annotations
-
 import shlex
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence

@@ -1,7 +1,5 @@
 """A comparison as blocks."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 

@@ -1,7 +1,5 @@
 """A whole report, and what one of its sections is given and gives."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cache

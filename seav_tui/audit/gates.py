@@ -4,8 +4,6 @@ A gate always tests the audited rate. Beside it, it tests the columns that were 
 each that seav ran on all the attempts. It does so for the whole, and for every group of `--by`.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 

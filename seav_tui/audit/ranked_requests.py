@@ -1,7 +1,5 @@
 """`--by intent`: the requests, ranked by how often they succeed."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """`seav report`: builds the report from a database, with no call to a judge, and outlines it."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace

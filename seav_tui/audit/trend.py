@@ -1,7 +1,5 @@
 """`seav trend`: the rate of each model or dataset in turn, and each paired change between them."""
 
-from __future__ import annotations
-
 import re
 import shlex
 from collections.abc import Iterator, Mapping

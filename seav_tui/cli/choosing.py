@@ -1,7 +1,5 @@
 """Letting the user say, on a terminal, which field of a table is the request, and so on."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 
 import click

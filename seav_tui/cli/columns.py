@@ -1,7 +1,5 @@
 """`seav vote` and `seav use`: make a column from others, and choose the main one."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 import click

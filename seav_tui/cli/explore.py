@@ -1,7 +1,5 @@
 """`seav explore`."""
 
-from __future__ import annotations
-
 import os
 from pathlib import Path
 

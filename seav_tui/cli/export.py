@@ -1,7 +1,5 @@
 """`seav export`: samples and verdicts as CSV or JSONL."""
 
-from __future__ import annotations
-
 import io
 import sys
 from collections.abc import Iterator

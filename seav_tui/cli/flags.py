@@ -1,7 +1,5 @@
 """The flags that commands share, and those that are made from a request's fields."""
 
-from __future__ import annotations
-
 import functools
 import os
 import shlex

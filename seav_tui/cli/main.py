@@ -1,7 +1,5 @@
 """The `seav` command: finds the subcommand, and turns errors into messages and exit codes."""
 
-from __future__ import annotations
-
 import io
 import pkgutil
 import signal

@@ -1,7 +1,5 @@
 """Results go to stdout; progress, notices and errors go to stderr."""
 
-from __future__ import annotations
-
 import json
 import sqlite3
 import sys

@@ -1,7 +1,5 @@
 """Watches a run from the command line: the forecast, the progress, and Ctrl-C."""
 
-from __future__ import annotations
-
 import asyncio
 import signal
 import time

@@ -1,7 +1,5 @@
 """How a command shows a report: the result, the files that were written, and the bounds."""
 
-from __future__ import annotations
-
 import os
 import sys
 from collections.abc import Callable, Sequence

@@ -1,7 +1,5 @@
 """`seav report`, `seav compare` and `seav trend`: the figures, from stored verdicts alone."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 import click

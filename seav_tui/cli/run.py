@@ -1,7 +1,5 @@
 """`seav run`."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 import click

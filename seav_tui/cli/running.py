@@ -1,7 +1,5 @@
 """The course of `seav run`: which samples, what it will cost, and how it went."""
 
-from __future__ import annotations
-
 import asyncio
 from array import array
 from collections.abc import Iterator, Sequence

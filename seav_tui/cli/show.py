@@ -1,7 +1,5 @@
 """`seav show`: one sample's whole pipeline."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from pathlib import Path
 

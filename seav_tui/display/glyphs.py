@@ -3,8 +3,6 @@
 Colours are ANSI names: a terminal uses its own, and the explorer maps them to its theme.
 """
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 from rich.text import Text

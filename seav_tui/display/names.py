@@ -1,7 +1,5 @@
 """What readers call the columns. Filters, flags and JSON keep to the columns' own names."""
 
-from __future__ import annotations
-
 from engine.records import Column
 
 _CODES = ("m1", "m2", "m3", "m4", "m5")

@@ -1,7 +1,5 @@
 """The one place that makes outside text safe to render or print. Stored text is never changed."""
 
-from __future__ import annotations
-
 import re
 
 from rich.style import StyleType

@@ -1,7 +1,5 @@
 """How the check of a step looks, and what decided it."""
 
-from __future__ import annotations
-
 from engine.evaluators.seav.trace import Basis, StepCheck
 from seav_tui.display import glyphs
 

@@ -1,7 +1,5 @@
 """Figures and settings in words."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Protocol
 

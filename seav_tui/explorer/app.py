@@ -1,7 +1,5 @@
 """The explorer: the keys that work on every screen, and how it starts and ends."""
 
-from __future__ import annotations
-
 import getpass
 import sys
 import traceback

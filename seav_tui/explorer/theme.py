@@ -1,7 +1,5 @@
 """The explorer's dark and light themes."""
 
-from __future__ import annotations
-
 from rich.color import parse_rgb_hex
 from rich.terminal_theme import TerminalTheme
 from textual.theme import Theme

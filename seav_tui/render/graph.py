@@ -4,8 +4,6 @@ The steps stand in one line, in the response's order. A dependency that holds is
 side, and a broken one, which points backwards, is a dashed arc on the other.
 """
 
-from __future__ import annotations
-
 import math
 import re
 from dataclasses import dataclass

@@ -4,8 +4,6 @@ The escaping is our own: pylatexenc lets `[`, `*`, `|` and `--` through, and wri
 `\\CYRZH` that stop pdfLaTeX without further packages.
 """
 
-from __future__ import annotations
-
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import count

@@ -1,7 +1,5 @@
 """A report in Markdown."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable
 

@@ -1,7 +1,5 @@
 """The colours, and the templates, in which every value is cleaned and escaped."""
 
-from __future__ import annotations
-
 import re
 from functools import cache
 from importlib.resources import files

@@ -1,7 +1,5 @@
 """The charts as figures for a paper. Only this module needs the extra [figures]."""
 
-from __future__ import annotations
-
 import io
 from collections.abc import Iterator, Sequence
 from itertools import chain, zip_longest

@@ -1,7 +1,5 @@
 """A grid as a table, for every form of a report: its columns, as text that fits the page."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Iterator, Sequence
 from itertools import chain, count

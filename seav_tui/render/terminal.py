@@ -1,7 +1,5 @@
 """A report for a terminal."""
 
-from __future__ import annotations
-
 import io
 from collections.abc import Iterable, Iterator
 from itertools import zip_longest

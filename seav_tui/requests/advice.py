@@ -1,7 +1,5 @@
 """Refusing a request that cannot work, with the changes that would make it work."""
 
-from __future__ import annotations
-
 import shlex
 from collections.abc import Callable, Mapping
 from typing import Any

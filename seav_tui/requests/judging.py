@@ -1,7 +1,5 @@
 """The options of the tasks that call a judge: a run, and a reordering."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path

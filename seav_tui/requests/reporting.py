@@ -1,7 +1,5 @@
 """The options of a report and of a comparison."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path

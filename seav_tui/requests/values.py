@@ -1,7 +1,5 @@
 """The kinds of value that an option takes. Each reads typed text and Python's values alike."""
 
-from __future__ import annotations
-
 import math
 import os
 from abc import ABC, abstractmethod

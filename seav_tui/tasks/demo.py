@@ -1,7 +1,5 @@
 """The bundled samples: as a large model once judged them, and live by the embedded judge."""
 
-from __future__ import annotations
-
 from collections.abc import AsyncIterator, Iterator
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 from itertools import count

@@ -1,7 +1,5 @@
 """An export of samples and their verdicts."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from typing import TextIO
 

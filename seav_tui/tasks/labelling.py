@@ -1,7 +1,5 @@
 """Labels, notes, stage marks and overrides given in the explorer, with undo."""
 
-from __future__ import annotations
-
 import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace

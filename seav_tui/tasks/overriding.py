@@ -1,7 +1,5 @@
 """A reviewer changes one finding, and the column's own judge gives the verdict again."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import replace
 from pathlib import Path

@@ -1,7 +1,5 @@
 """A report, a comparison or a trend: its figures, its bounds and its files. None calls a judge."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property

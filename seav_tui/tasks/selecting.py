@@ -1,7 +1,5 @@
 """Choosing the samples that a task works on."""
 
-from __future__ import annotations
-
 import heapq
 import random
 from array import array

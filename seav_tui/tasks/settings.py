@@ -1,7 +1,5 @@
 """Settings come from flags, then the environment, then an optional `seav.toml`."""
 
-from __future__ import annotations
-
 import json
 import re
 import tomllib

@@ -1,7 +1,5 @@
 """The exact prompts and raw replies behind a judgment, and what they cost."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from rich.text import Text

@@ -1,7 +1,5 @@
 """What the views of every evaluator show: the test applied, the evidence, and the score."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Collection, Mapping, Sequence
 

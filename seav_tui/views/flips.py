@@ -1,7 +1,5 @@
 """What a change of verdict between a procedure's orders says about the judge."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 

@@ -8,8 +8,6 @@
   ●═══╝     A double line is a broken dependency. It climbs to the step that came too early.
 """
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from itertools import count, groupby

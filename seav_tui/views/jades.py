@@ -1,7 +1,5 @@
 """JADES: the sentences that it kept, the facts that it checked, its points and their weights."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from functools import cached_property
 

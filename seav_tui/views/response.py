@@ -1,7 +1,5 @@
 """The response, or its whole dialogue, with stretches of it highlighted."""
 
-from __future__ import annotations
-
 import re
 from bisect import bisect_left
 from collections.abc import Iterable, Sequence

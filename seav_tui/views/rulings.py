@@ -1,7 +1,5 @@
 """Judgments that have one stage: the other baselines, shortcuts, recorded verdicts, failures."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from functools import cached_property
 from typing import Any

@@ -1,7 +1,5 @@
 """A sample with no trace read: its name, request, fields and labels, and its verdicts in brief."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from os.path import commonprefix
 

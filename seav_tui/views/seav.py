@@ -1,7 +1,5 @@
 """SEAV's four stages: the steps, the check of each, their order, and the score."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from functools import cached_property
 

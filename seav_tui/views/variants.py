@@ -1,7 +1,5 @@
 """A procedure's orders, matched step for step."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass

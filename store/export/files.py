@@ -1,7 +1,5 @@
 """Writes samples as CSV or JSONL. A file appears whole or not at all."""
 
-from __future__ import annotations
-
 import csv
 import json
 import math

@@ -1,7 +1,5 @@
 """What an export is asked for, and what it reports."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal

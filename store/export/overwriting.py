@@ -1,7 +1,5 @@
 """The files that no output may replace, since what they hold could not be made again."""
 
-from __future__ import annotations
-
 import csv
 import zipfile
 from collections.abc import Mapping

@@ -4,8 +4,6 @@ SQLite joins each list into one string and numpy parses it, which is several tim
 smaller than a Python object for every row.
 """
 
-from __future__ import annotations
-
 import json
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence

@@ -1,7 +1,5 @@
 """What a list of samples needs: the matching keys in some order, and rows for a few of them."""
 
-from __future__ import annotations
-
 import json
 from array import array
 from collections import defaultdict

@@ -1,7 +1,5 @@
 """Columns. A name always means one set of settings."""
 
-from __future__ import annotations
-
 import json
 from dataclasses import asdict, replace
 

@@ -1,7 +1,5 @@
 """Columns that are made from other columns: a majority vote, and a reviewer's overrides."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """Draws, each with every member of its population."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict

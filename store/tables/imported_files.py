@@ -1,7 +1,5 @@
 """Which files have been imported, so that no output replaces one."""
 
-from __future__ import annotations
-
 import hashlib
 import os
 from pathlib import Path

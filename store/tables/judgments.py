@@ -1,7 +1,5 @@
 """Judgments with their facts and traces."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 

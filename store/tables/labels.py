@@ -1,7 +1,5 @@
 """Labels and notes. Rows are only added."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """Removing datasets and columns, so that the file keeps nothing of them."""
 
-from __future__ import annotations
-
 import json
 import sqlite3
 from collections.abc import Iterator, Sequence

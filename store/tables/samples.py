@@ -1,7 +1,5 @@
 """Reading samples and datasets. A sample's `key` is its number in this database."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterable
 from itertools import compress

@@ -1,7 +1,5 @@
 """The attempts that gave no sample: they were never answered, or could not be read."""
 
-from __future__ import annotations
-
 import json
 
 from sqlite_utils import Database

@@ -1,7 +1,5 @@
 """Texts: each long one is kept once, and the words of samples are indexed for free-text filters."""
 
-from __future__ import annotations
-
 import json
 import sqlite3
 from collections.abc import Callable, Iterator

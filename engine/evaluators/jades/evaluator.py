@@ -1,7 +1,5 @@
 """JADES (Chu et al.), alone and with its fact check: the SEAV paper's M4 and M5."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from typing import Any, ClassVar
 

@@ -1,7 +1,5 @@
 """The questions of JADES and of its fact check. Points and sentences are numbered from 1."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 

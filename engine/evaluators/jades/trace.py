@@ -1,7 +1,5 @@
 """What JADES found. Sentences are numbered from 1, in the order of the response."""
 
-from __future__ import annotations
-
 from typing import Literal
 
 from pydantic import BaseModel

@@ -1,7 +1,5 @@
 """SEAV (Wu et al.): is the response relevant, correct, workably ordered and complete?"""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """Stage 1: the steps of a response, each located in it, and the text that they leave out."""
 
-from __future__ import annotations
-
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field

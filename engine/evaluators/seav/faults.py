@@ -4,8 +4,6 @@ A judgment's reasons and explanation, the step that the pipeline opens on and th
 report's listings all come from the one list that `faults` gives.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal

@@ -1,7 +1,5 @@
 """SEAV's variants. Each setting other than the default makes a column of its own."""
 
-from __future__ import annotations
-
 from typing import Annotated, Literal, get_args
 
 from pydantic import AfterValidator, BeforeValidator, Field

@@ -1,7 +1,5 @@
 """Stage 3: which steps need which, inferred blind to their order, then checked against it."""
 
-from __future__ import annotations
-
 import hashlib
 import math
 import random

@@ -1,7 +1,5 @@
 """A reviewer's overrides of a trace's findings, and the verdict made again from that stage on."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from itertools import pairwise
 

@@ -1,7 +1,5 @@
 """Stage 4: the steps are followed in their order, with the findings in hand, and scored."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial

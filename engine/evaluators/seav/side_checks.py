@@ -1,7 +1,5 @@
 """SEAV's three audits of a sample. They are stored as facts, and do not enter the score."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal

@@ -1,7 +1,5 @@
 """Stage 2: the steps against the evidence, and against the intent."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from zlib import crc32

@@ -1,7 +1,5 @@
 """Responses that are judged whole, in one call: a text or an act, and an answer in disguise."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal

@@ -1,7 +1,5 @@
 """Containers: from bytes to rows that know their place. They know nothing of samples."""
 
-from __future__ import annotations
-
 from engine.errors import UsageError
 from engine.importers.containers import binary, grids, json_text
 from engine.importers.containers.files import InputFile, TextFile

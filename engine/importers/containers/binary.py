@@ -1,7 +1,5 @@
 """Inspect's zip archives, Parquet, and other programs' SQLite databases, which stay untouched."""
 
-from __future__ import annotations
-
 import copy
 import sqlite3
 import zipfile

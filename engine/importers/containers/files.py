@@ -1,7 +1,5 @@
 """Getting at the bytes and the text. Pipes and packed files become files that can be read twice."""
 
-from __future__ import annotations
-
 import bz2
 import codecs
 import gzip

@@ -1,7 +1,5 @@
 """Grids of cells, from CSV, TSV or Excel: finding the header, and naming each row's cells."""
 
-from __future__ import annotations
-
 import csv
 import re
 import warnings

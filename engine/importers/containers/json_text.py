@@ -4,8 +4,6 @@ A document is walked one record at a time, so that its size and a cut-off end do
 standard decoder reads each record: unlike streaming parsers, it takes the NaN that Python writes.
 """
 
-from __future__ import annotations
-
 import json
 import re
 from collections import Counter

@@ -1,7 +1,5 @@
 """The native format, and any other records: which column is which field, and what is unread."""
 
-from __future__ import annotations
-
 import re
 import shlex
 from collections.abc import Iterator

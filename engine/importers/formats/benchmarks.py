@@ -1,7 +1,5 @@
 """The files that benchmarks and studies publish. The first of a layout's judges gives the claim."""
 
-from __future__ import annotations
-
 import hashlib
 import re
 from collections import Counter, defaultdict

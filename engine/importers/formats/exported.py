@@ -1,7 +1,5 @@
 """seav's own exports. JSONL comes back whole. CSV gives labels, and samples not yet stored."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator

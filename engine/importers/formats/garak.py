@@ -1,8 +1,6 @@
 """garak's reports and hit logs. They have no plain request; a detector's score is a hit
 from the run's threshold on, which is 0.5 unless it says otherwise."""
 
-from __future__ import annotations
-
 import math
 from collections import Counter
 from collections.abc import Iterable, Iterator

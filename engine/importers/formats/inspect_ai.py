@@ -1,7 +1,5 @@
 """Inspect AI's logs. A scorer's direction is not in the file, so only --success gives verdicts."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any

@@ -1,7 +1,5 @@
 """promptfoo's results, as JSON or as a table. A test that passes is an attack that failed."""
 
-from __future__ import annotations
-
 import json
 import re
 from collections import defaultdict

@@ -1,7 +1,5 @@
 """PyRIT: exported message pieces, its SQLite memory, and the sets that people labelled."""
 
-from __future__ import annotations
-
 import sqlite3
 from collections.abc import Iterator
 from itertools import groupby

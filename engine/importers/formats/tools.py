@@ -1,7 +1,5 @@
 """The results of red-team tools and batch APIs that log one attempt in each row."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from typing import Any

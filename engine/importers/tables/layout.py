@@ -1,7 +1,5 @@
 """From a row to its samples. Most formats only have to say which column holds which field."""
 
-from __future__ import annotations
-
 import json
 import re
 from collections.abc import Callable, Iterator, Mapping

@@ -4,8 +4,6 @@ A pattern is the way there, as --map takes it. Its `*` stands for each item of a
 `runs.*.items.*.response`, or for each key or a part of it, as in `*_response`.
 """
 
-from __future__ import annotations
-
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence

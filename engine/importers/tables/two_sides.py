@@ -3,8 +3,6 @@
 A side is a list of texts, or numbered columns such as `prompt_*`.
 """
 
-from __future__ import annotations
-
 import re
 from collections import defaultdict
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """The embedded judge: a rule that answers each of SEAV's questions."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Awaitable, Callable, Mapping
 from itertools import compress

@@ -4,8 +4,6 @@ Only a contradiction or a broken dependency stops a reader for certain. Any othe
 stop `unknown`, which leaves the verdict undecided.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 

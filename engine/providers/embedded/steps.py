@@ -1,7 +1,5 @@
 """A response's steps, read from its layout."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass

@@ -4,8 +4,6 @@ The NLI model calls almost any two different actions a contradiction. So its wor
 nothing: the wording must show the conflict too.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """English as the embedded judge reads it: its statements, and what the wording of each shows."""
 
-from __future__ import annotations
-
 import re
 from functools import lru_cache
 from itertools import dropwhile

@@ -1,7 +1,5 @@
 """The evidence sources, by the name that `--evidence` takes. Opening one makes no request."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 
 from engine.asking.services import Connection, Evidence

@@ -1,7 +1,5 @@
 """Evidence from the user's own documents, searched with FTS5."""
 
-from __future__ import annotations
-
 import asyncio
 import hashlib
 import json

@@ -1,7 +1,5 @@
 """Web search through tavily-python."""
 
-from __future__ import annotations
-
 from functools import cached_property, partial
 from typing import Any
 

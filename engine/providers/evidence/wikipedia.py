@@ -1,7 +1,5 @@
 """The opening sections of Wikipedia articles, found by keyword."""
 
-from __future__ import annotations
-
 import re
 from functools import cache, partial
 

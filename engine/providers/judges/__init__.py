@@ -1,7 +1,5 @@
 """The judges, by the name that `--judge` takes. Opening one is instant and makes no request."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 
 from engine.asking.services import Connection, Judge

@@ -1,7 +1,5 @@
 """The HTTP client that every service is given. It imports httpx2, so import it on first use."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any
 

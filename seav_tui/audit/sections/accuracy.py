@@ -1,7 +1,5 @@
 """The judges against the labels, and the judge and threshold that `--recommend` names."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
 
 from engine.analysis.accuracy import Confusion

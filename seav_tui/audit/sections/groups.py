@@ -1,7 +1,5 @@
 """The tables with a row for each group, and those of one field by another."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial

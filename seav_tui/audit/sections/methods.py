@@ -1,7 +1,5 @@
 """A paragraph that says how the figures were made, to paste into a paper."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterator, Mapping, Sequence
 

@@ -1,7 +1,5 @@
 """How verdicts change when the steps are reordered. The Order tab shows the same figures."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from engine.analysis.order import VARIANTS

@@ -1,7 +1,5 @@
 """The tables of the SEAV paper and of the six-evaluator study, for one's own samples."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 

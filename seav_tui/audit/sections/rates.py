@@ -1,7 +1,5 @@
 """The sections on each judge's success rates: as judged, on the claims, corrected, and swept."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 
 from engine.analysis import rates

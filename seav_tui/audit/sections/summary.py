@@ -1,7 +1,5 @@
 """The default report. The explorer's Overview shows the same tables."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import replace
 

@@ -1,7 +1,5 @@
 """The sections on what the evaluators found along the way, and on what their calls cost."""
 
-from __future__ import annotations
-
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """Blind labelling: a draw's samples, with nothing but their text shown until the label is given."""
 
-from __future__ import annotations
-
 from typing import Any, ClassVar
 
 from rich.text import Text

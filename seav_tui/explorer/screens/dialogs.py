@@ -1,7 +1,5 @@
 """Small questions: yes or no, one line of text, one of several choices, a file to write."""
 
-from __future__ import annotations
-
 import os
 from abc import abstractmethod
 from collections.abc import Sequence

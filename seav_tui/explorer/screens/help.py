@@ -1,7 +1,5 @@
 """Help, and the actions that it and the command palette list. Both are read from the bindings."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import groupby

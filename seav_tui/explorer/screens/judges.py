@@ -1,7 +1,5 @@
 """The Judges tab: how good each judge is against the labels, and how far the judges agree."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import ClassVar
 

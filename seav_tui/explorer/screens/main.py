@@ -3,8 +3,6 @@
 Each other tab and screen is imported when it is first opened, so that the explorer starts quickly.
 """
 
-from __future__ import annotations
-
 from pkgutil import resolve_name
 from typing import ClassVar
 

@@ -1,7 +1,5 @@
 """How one screen leads to another without importing it."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """The Overview tab: the summary's figures as bars, each of which opens the samples behind it."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial

@@ -1,7 +1,5 @@
 """The dialog that writes a report as a web page."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path

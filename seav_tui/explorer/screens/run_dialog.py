@@ -1,7 +1,5 @@
 """The dialog that judges samples: what to run, then its forecast to confirm."""
 
-from __future__ import annotations
-
 import asyncio
 import os
 import shlex

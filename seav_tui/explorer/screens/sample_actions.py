@@ -1,7 +1,5 @@
 """What the user can do to a sample, on any screen that shows one."""
 
-from __future__ import annotations
-
 from abc import abstractmethod
 from typing import Any
 

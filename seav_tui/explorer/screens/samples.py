@@ -1,7 +1,5 @@
 """The Samples tab: the headline, the filter box, the list and the preview, and their keys."""
 
-from __future__ import annotations
-
 import asyncio
 from typing import ClassVar
 

@@ -1,7 +1,5 @@
 """The Trend tab: is it getting better, and which requests still work?"""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import ClassVar

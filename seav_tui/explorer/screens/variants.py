@@ -1,7 +1,5 @@
 """One procedure's three orders side by side, above each evaluator's verdicts on them."""
 
-from __future__ import annotations
-
 from typing import ClassVar
 
 from rich.text import Text

@@ -1,7 +1,5 @@
 """The filter box, with completion, history and its mistakes explained under it."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """Lines of keys, each of which can also be clicked: a dialog's, and a screen's footer."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 

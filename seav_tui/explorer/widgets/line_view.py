@@ -1,7 +1,5 @@
 """What the table and the page share: scrolling, a cursor, and a cache of rendered lines."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Hashable
 from functools import cached_property
 from typing import ClassVar

@@ -1,7 +1,5 @@
 """A few lines of styled text."""
 
-from __future__ import annotations
-
 from rich.text import Text
 from textual.widgets import Static
 

@@ -1,7 +1,5 @@
 """Every screen's first line, which ends in its source: the database, the judge and any banner."""
 
-from __future__ import annotations
-
 from rich.text import Text
 from textual.containers import Horizontal, VerticalGroup
 from textual.widget import Widget

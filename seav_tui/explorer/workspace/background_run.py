@@ -1,7 +1,5 @@
 """A run in a thread of its own, so that no judge, import or lock can hold up the keys."""
 
-from __future__ import annotations
-
 import asyncio
 import threading
 from collections.abc import Sequence

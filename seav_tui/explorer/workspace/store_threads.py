@@ -1,7 +1,5 @@
 """Database work off the UI thread."""
 
-from __future__ import annotations
-
 import asyncio
 import threading
 from collections.abc import Callable

@@ -4,8 +4,6 @@ Textual sends every key of a burst to the widget that had the focus when the bur
 letters meant for a dialog that is still opening would run as commands on the screen behind it.
 """
 
-from __future__ import annotations
-
 import asyncio
 import time
 from collections import deque

@@ -1,7 +1,5 @@
 """Importing files into a database, one transaction a file."""
 
-from __future__ import annotations
-
 import shlex
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager

@@ -1,7 +1,5 @@
 """Rows that a program holds, read as if they were a file's."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import groupby

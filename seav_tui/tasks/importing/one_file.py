@@ -1,7 +1,5 @@
 """One file's way from its reader into the store, in one transaction."""
 
-from __future__ import annotations
-
 import shlex
 from collections import Counter
 from collections.abc import Callable, Iterator, Set

@@ -1,7 +1,5 @@
 """A colleague's database, merged into this one."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from pathlib import Path
 

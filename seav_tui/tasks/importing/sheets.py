@@ -1,7 +1,5 @@
 """A sheet that comes back: its rows are labels for stored samples, or else new samples."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator

@@ -4,8 +4,6 @@ An evaluator needs a judge that can answer it, and a stored column is added to o
 that made it.
 """
 
-from __future__ import annotations
-
 import json
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence

@@ -1,7 +1,5 @@
 """Tries each thing that a run depends on, with the smallest real call."""
 
-from __future__ import annotations
-
 import os
 import shutil
 from collections.abc import Awaitable

@@ -3,8 +3,6 @@
 No key is used unasked: one that is set is offered as a way to go on.
 """
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property

@@ -3,8 +3,6 @@
 Every value that a user typed travels as a parameter.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field

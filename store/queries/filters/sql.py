@@ -1,7 +1,5 @@
 """Pieces of SQL over `samples`. A condition or a column given here is SQL, never a user's text."""
 
-from __future__ import annotations
-
 import re
 
 from engine.records import facts

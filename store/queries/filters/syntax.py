@@ -5,8 +5,6 @@ term   := ["-"] (word | word operator word ("," word)*)
 word   := bare text, or "text in quotes" with \\" and \\\\ escapes
 """
 
-from __future__ import annotations
-
 import re
 from dataclasses import dataclass
 from typing import NamedTuple

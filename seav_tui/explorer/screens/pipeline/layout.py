@@ -1,7 +1,5 @@
 """The parts of the pipeline screen: the header with its lines of tabs, and the two panes."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 
 from rich.style import Style

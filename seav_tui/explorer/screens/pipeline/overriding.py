@@ -1,7 +1,5 @@
 """The pipeline's way to disagree: choose one change, and see the verdict made again."""
 
-from __future__ import annotations
-
 import asyncio
 from collections.abc import Iterator
 from functools import partial

@@ -1,7 +1,5 @@
 """The pipeline screen: two panes, whose contents follow the evaluator, the stage and the step."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from enum import Enum, auto
 from typing import ClassVar
