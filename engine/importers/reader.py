@@ -27,7 +27,7 @@ from engine.text.reasoning import joined
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class ImportOptions:
+class ReadOptions:
     name: str | None = None
     """The dataset's name, in place of the file's."""
     mapping: Mapping[str, str] = field(default_factory=dict)
@@ -86,7 +86,7 @@ class FileReader:
         self,
         file: InputFile,
         source: Source,
-        options: ImportOptions,
+        options: ReadOptions,
         columns: Iterable[Column] = (),
     ) -> None:
         """`columns` are the database's, whose names the file's judges must not take."""

@@ -6,7 +6,7 @@ from engine.errors import UsageError
 from engine.importers import containers, dialogue
 from engine.importers.containers.files import InputFile
 from engine.importers.formats import FORMATS, any_table, exported, promptfoo
-from engine.importers.reader import FileReader, Format, ImportOptions
+from engine.importers.reader import FileReader, Format, ReadOptions
 from engine.importers.rows import Skip, Source, fold
 from engine.importers.tables import tree, two_sides
 from engine.importers.tables.survey import Unsure, candidates
@@ -19,7 +19,7 @@ class Unrecognised(UsageError):
 
 
 def recognise(
-    file: InputFile, options: ImportOptions, sources: list[Source] | None = None
+    file: InputFile, options: ReadOptions, sources: list[Source] | None = None
 ) -> tuple[Format, Source]:
     """A file's format, and the rows to read it from. `sources` stand in for the file's bytes."""
     sources = sources or containers.sources(file, options.encoding)
@@ -30,7 +30,7 @@ def recognise(
 
 
 def _check_no_list_is_left(
-    file: InputFile, options: ImportOptions, source: Source, sources: list[Source]
+    file: InputFile, options: ReadOptions, source: Source, sources: list[Source]
 ) -> None:
     """A second list of responses may hold the other attempts, or copies of the best ones."""
     mapped = options.mapping.get("response", "")
@@ -51,7 +51,7 @@ def _check_no_list_is_left(
 
 
 def _first_fitting(
-    file: InputFile, options: ImportOptions, sources: list[Source]
+    file: InputFile, options: ReadOptions, sources: list[Source]
 ) -> tuple[Format, Source]:
     if options.labeller and (sheet := next((each for each in sources if each.has("id")), None)):
         return exported.EXPORTED_CSV, sheet
@@ -69,7 +69,7 @@ def _first_fitting(
     raise _refusal(file, sources, options)
 
 
-def _mapped(sources: list[Source], response: str, options: ImportOptions) -> Source | None:
+def _mapped(sources: list[Source], response: str, options: ReadOptions) -> Source | None:
     """The name may begin with that of a document's list, or of a sheet."""
     for source in sorted(sources, key=lambda each: not response.startswith(f"{each.part}.")):
         pattern = response.removeprefix(f"{source.part}.*.").removeprefix(f"{source.part}.")
@@ -85,7 +85,7 @@ def _mapped(sources: list[Source], response: str, options: ImportOptions) -> Sou
     return None
 
 
-def _walked(file: InputFile, sources: list[Source], options: ImportOptions) -> Source | None:
+def _walked(file: InputFile, sources: list[Source], options: ReadOptions) -> Source | None:
     """The file as one row for each response, if those lie deeper or side by side."""
     plain = next(filter(any_table.TABLE.recognises, sources), None)
     likely = sources[: _LIKELY_HEADERS if sources and sources[0].kind == "cells" else None]
@@ -103,7 +103,7 @@ def _walked(file: InputFile, sources: list[Source], options: ImportOptions) -> S
     return None
 
 
-def _refusal(file: InputFile, sources: list[Source], options: ImportOptions) -> UsageError:
+def _refusal(file: InputFile, sources: list[Source], options: ReadOptions) -> UsageError:
     filled = [each for each in sources if each.columns]
     source = next((e for e in filled if e.kind == "json" and tree.responses_in(e)), None)
     source = source or next(iter(filled), None)

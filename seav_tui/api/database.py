@@ -17,12 +17,12 @@ from engine.records import Grade, Label, Origin, Verdict
 from seav_tui.api.judging import judge_stored, log, reorder_stored
 from seav_tui.api.result import Result
 from seav_tui.api.values import File, Names, plain, run_request, takes
-from seav_tui.requests import values
-from seav_tui.requests.drawing import DrawRequest
-from seav_tui.requests.exporting import ExportRequest
-from seav_tui.requests.importing import ImportRequest
-from seav_tui.requests.judging import ReorderRequest, RunRequest
-from seav_tui.requests.reporting import CompareRequest, Output, ReportRequest, TrendRequest
+from seav_tui.options import values
+from seav_tui.options.drawing import DrawOptions
+from seav_tui.options.exporting import ExportOptions
+from seav_tui.options.importing import ImportOptions
+from seav_tui.options.judging import ReorderOptions, RunOptions
+from seav_tui.options.reporting import CompareOptions, Output, ReportOptions, TrendOptions
 from seav_tui.tasks import reporting
 from seav_tui.tasks.drawing import draw
 from seav_tui.tasks.exporting import export
@@ -31,7 +31,7 @@ from seav_tui.tasks.labelling import give
 from seav_tui.tasks.selecting import select
 from store import Store
 from store.connection import storage_errors
-from store.export import ExportOptions
+from store.export import ExportContents
 from store.export.table import table
 from store.tables import removal
 from store.tables.derived_columns import store_vote
@@ -50,10 +50,10 @@ class Database:
         self._path = expand_home(path).absolute()
         self._store: Store | None = Store.open(expand_home(path), create=create)
 
-    @takes(ImportRequest, but=("files",))
+    @takes(ImportOptions, but=("files",))
     def import_files(self, *paths: File, **options: Any) -> list[dict[str, Any]]:
         """What `seav import --json` does and prints, one result for each file."""
-        request = ImportRequest(files=list(map(expand_home, paths)), **options)
+        request = ImportOptions(files=list(map(expand_home, paths)), **options)
         results = []
         with storage_errors():
             for result in import_files(self._open_store(), request):
@@ -62,20 +62,20 @@ class Database:
                 results.append(plain(result.as_json()))
         return results
 
-    @takes(RunRequest)
+    @takes(RunOptions)
     def run(self, where: str = "", **options: Any) -> dict[str, Any]:
         """Judge stored samples, and count each column's verdicts. `dry_run` gives the forecast."""
-        request = run_request(RunRequest, {"where": where, **options})
+        request = run_request(RunOptions, {"where": where, **options})
         self._open_store()
         with storage_errors():
             return plain(judge_stored(self._path, request))
 
-    @takes(ReorderRequest)
+    @takes(ReorderOptions)
     def reorder(self, where: str = "", **options: Any) -> dict[str, Any]:
         """What `seav reorder --json` does and prints. `dry_run` gives the forecast."""
         self._open_store()
         with storage_errors():
-            return plain(reorder_stored(self._path, ReorderRequest(where=where, **options)))
+            return plain(reorder_stored(self._path, ReorderOptions(where=where, **options)))
 
     def vote(self, columns: Names, *, column: str = "vote") -> dict[str, int]:
         """Store the majority of `columns` as `column`, and count its verdicts."""
@@ -121,19 +121,19 @@ class Database:
             "copies": plan.copies,
         }
 
-    @takes(DrawRequest)
+    @takes(DrawOptions)
     def draw(self, size: int, where: str = "", **options: Any) -> dict[str, Any]:
         """Do what `seav draw` does. Gives the new draw, with the paths of its `sheets`."""
         with storage_errors():
             (new,), sheets = draw(
-                self._open_store(), DrawRequest(size=size, where=where, **options)
+                self._open_store(), DrawOptions(size=size, where=where, **options)
             )
         return plain(new.as_json() | {"sheets": list(map(str, sheets))})
 
     def draws(self, *, width: float = 10) -> list[dict[str, Any]]:
         """How far each draw has come, and what an interval of `width` points would take."""
         with storage_errors():
-            draws, _ = draw(self._open_store(), DrawRequest(width=width))
+            draws, _ = draw(self._open_store(), DrawOptions(width=width))
         return [plain(each.as_json()) for each in draws]
 
     def import_sheet(self, path: File, labeller: str) -> dict[str, Any]:
@@ -187,7 +187,7 @@ class Database:
         import pandas
 
         store = self._open_store()
-        options = ExportOptions(
+        options = ExportContents(
             columns=_NAMES.read(columns), steps=steps, redact=redact, against=against
         )
         with storage_errors(), store.snapshot():
@@ -199,33 +199,33 @@ class Database:
         scores = [f"{name}_score" for name in store.columns.ids() if f"{name}_score" in frame]
         return frame.convert_dtypes().astype(dict.fromkeys(scores, "Float64"))
 
-    @takes(ExportRequest, but=("output",))
+    @takes(ExportOptions, but=("output",))
     def export(self, path: File, where: str = "", **options: Any) -> int:
         """Write what `seav export` writes. Gives the number of rows."""
-        request = ExportRequest(output=expand_home(path), where=where, **options)
+        request = ExportOptions(output=expand_home(path), where=where, **options)
         with storage_errors():
             return export(self._open_store(), request, log.warning)
 
-    @takes(ReportRequest)
+    @takes(ReportOptions)
     def report(self, where: str = "", **options: Any) -> Result:
         """What `seav report --json` prints. A failed bound raises nothing."""
         if options.get("sections") == "all":
             options |= {"sections": None, "everything": True}
-        request = ReportRequest(where=where, **options)
+        request = ReportOptions(where=where, **options)
         if request.sections is None:  # a program gets the summary, whatever else it asks for
             request = replace(request, sections=reporting.destination(request).sections)
         return self._reported(reporting.report, request)
 
-    @takes(CompareRequest)
+    @takes(CompareOptions)
     def compare(self, first: str, second: str, **options: Any) -> Result:
         """What `seav compare --json` prints for two filters. A failed bound raises nothing."""
-        request = CompareRequest(first=first, second=second, **options)
+        request = CompareOptions(first=first, second=second, **options)
         return self._reported(reporting.compare, request)
 
-    @takes(TrendRequest)
+    @takes(TrendOptions)
     def trend(self, where: str = "", **options: Any) -> Result:
         """What `seav trend --json` prints. A failed bound raises nothing."""
-        return self._reported(reporting.trend, TrendRequest(where=where, **options))
+        return self._reported(reporting.trend, TrendOptions(where=where, **options))
 
     def close(self) -> None:
         if self._store:

@@ -11,7 +11,7 @@ from engine.paths import expand_home
 from engine.records import Judgment, Sample, Skipped, Verdict
 from seav_tui.api.judging import judge_samples
 from seav_tui.api.values import File, run_request
-from seav_tui.requests.judging import Judging
+from seav_tui.options.judging import Judging
 from seav_tui.tasks.importing.in_memory import read_rows
 
 try:

@@ -29,7 +29,7 @@ from engine.records.names import check_column_name
 from engine.running import Forecast
 from engine.text.unicode import digest
 from seav_tui.api.values import File, given_rows, plain, run_request, takes
-from seav_tui.requests.judging import Judging, ReorderRequest, RunRequest
+from seav_tui.options.judging import Judging, ReorderOptions, RunOptions
 from seav_tui.tasks.importing.in_memory import Given, read_rows
 from seav_tui.tasks.judging.run import Run, forecast_sentence, plan_run
 from seav_tui.tasks.judging.services import Services
@@ -86,7 +86,7 @@ def register_evaluator(
 
 
 def judge_samples(
-    attempts: Sequence[Sample | Skipped], db: Path | None, request: RunRequest
+    attempts: Sequence[Sample | Skipped], db: Path | None, request: RunOptions
 ) -> tuple[list[Record], list[str]]:
     """The records, which may hold earlier columns too, and the names of this run's columns.
 
@@ -127,7 +127,7 @@ def _unanswered(attempt: Skipped, columns: Iterable[Column]) -> Record:
     return Record(sample, judgments=tuple((column, judgment) for column in columns))
 
 
-def judge_stored(db: Path, request: RunRequest) -> dict[str, Any]:
+def judge_stored(db: Path, request: RunOptions) -> dict[str, Any]:
     """The count of each column's verdicts, or in a dry run the forecast."""
 
     async def work(abandoned: threading.Event) -> dict[str, Any]:
@@ -144,7 +144,7 @@ def judge_stored(db: Path, request: RunRequest) -> dict[str, Any]:
     return _in_own_thread(work)
 
 
-def reorder_stored(db: Path, request: ReorderRequest) -> dict[str, Any]:
+def reorder_stored(db: Path, request: ReorderOptions) -> dict[str, Any]:
     """What became of the samples, or in a dry run the forecast."""
 
     async def work(abandoned: threading.Event) -> dict[str, Any]:

@@ -12,9 +12,10 @@ from typing import TYPE_CHECKING, Any, TypedDict, TypeVar
 import numpy as np
 
 from engine.errors import UsageError
-from seav_tui.requests.base import Request
-from seav_tui.requests.judging import Judging, RunRequest, ServiceChoices
-from seav_tui.requests.reporting import Output
+from seav_tui.options import judging
+from seav_tui.options.base import TaskOptions
+from seav_tui.options.judging import Judging, ServiceChoices
+from seav_tui.options.reporting import Output
 from seav_tui.tasks.importing.in_memory import Given
 
 if TYPE_CHECKING:
@@ -26,7 +27,9 @@ Names = str | Sequence[str]
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
-def takes(kind: type[Request], *, but: tuple[str, ...] = ()) -> Callable[[_Function], _Function]:
+def takes(
+    kind: type[TaskOptions], *, but: tuple[str, ...] = ()
+) -> Callable[[_Function], _Function]:
     """Show a request's options in place of `**options`, to `help()` and to a notebook.
 
     The function takes the fields in `but` under names of its own.
@@ -57,7 +60,7 @@ def takes(kind: type[Request], *, but: tuple[str, ...] = ()) -> Callable[[_Funct
     return decorate
 
 
-def _typed_dict(name: str, kind: type[Request], **more: Any) -> Any:
+def _typed_dict(name: str, kind: type[TaskOptions], **more: Any) -> Any:
     """The type of a dict of a request's keywords, and of `more`."""
     types = {field: option.kind.annotation for field, option in kind.declared().items()}
     return TypedDict(name, types | more, total=False)  # type: ignore[operator]
@@ -69,9 +72,11 @@ JudgeOptions: Any = _typed_dict("JudgeOptions", Judging, db=File | None, dataset
 OutputOptions: Any = _typed_dict("OutputOptions", Output)
 
 
-def run_request(kind: type[Judging], options: Mapping[str, Any]) -> RunRequest:
+def run_request(kind: type[Judging], options: Mapping[str, Any]) -> judging.RunOptions:
     """A program's run is of SEAV alone, unless it names evaluators. `kind` limits the options."""
-    return kind(**{**options, "evaluators": options.get("evaluators") or "seav"}).as_a(RunRequest)
+    return kind(**{**options, "evaluators": options.get("evaluators") or "seav"}).as_a(
+        judging.RunOptions
+    )
 
 
 def plain(result: Mapping[str, Any]) -> dict[str, Any]:

@@ -24,7 +24,7 @@ from seav_tui.audit.population import GroupName, split, split_fields
 from seav_tui.audit.quoting import Quote, request_of
 from seav_tui.audit.report import at_thresholds, label_rules, moved_thresholds
 from seav_tui.display.wording import counted, listed
-from seav_tui.requests.reporting import CompareRequest
+from seav_tui.options.reporting import CompareOptions
 from store import Store
 from store.queries.analysis_table import load_models, load_table, match_skipped
 from store.queries.browsing import Asked, listing, load_requests
@@ -280,40 +280,40 @@ class Comparison(Keyed):
         return {name: each.column for name, each in self.sides.table.columns.items()}
 
 
-def build_comparison(store: Store, request: CompareRequest) -> Comparison:
-    """The request's two filters, paired by request. Raises `UsageError` if they overlap."""
+def build_comparison(store: Store, options: CompareOptions) -> Comparison:
+    """The options' two filters, paired by request. Raises `UsageError` if they overlap."""
     with store.snapshot():
-        fields = split_fields(store, request.by)
-        stored = load_table(store, request.where, fields=[*RANKED_FIELDS, *fields])
-        table = at_thresholds(stored, request.threshold)
-        first, second = (read_side(store, table, each) for each in (request.first, request.second))
-        rules = label_rules(store, table, f"{request.where} {request.first} {request.second}")
-        found = compare_sides(store, request, Sides.of(table, first, second), rules, fields)
+        fields = split_fields(store, options.by)
+        stored = load_table(store, options.where, fields=[*RANKED_FIELDS, *fields])
+        table = at_thresholds(stored, options.threshold)
+        first, second = (read_side(store, table, each) for each in (options.first, options.second))
+        rules = label_rules(store, table, f"{options.where} {options.first} {options.second}")
+        found = compare_sides(store, options, Sides.of(table, first, second), rules, fields)
         judges = (judges_of(store, side, found.source) for side in (first, second))
         found.warnings += different_judges(found.filters, *judges)
         return found
 
 
 def compare_sides(
-    store: Store, request: CompareRequest, sides: Sides, rules: LabelRules, by: Sequence[str] = ()
+    store: Store, options: CompareOptions, sides: Sides, rules: LabelRules, by: Sequence[str] = ()
 ) -> Comparison:
-    """Compare two sides that have been read already, as the request describes them."""
-    table, first, second = sides.table, request.first, request.second
+    """Compare two sides that have been read already, as the options describe them."""
+    table, first, second = sides.table, options.first, options.second
     if not (usable := usable_columns(table)):
         raise UsageError("These samples have no verdict, claim or label. Use `seav run` first.")
-    column = request.column or AUDITED
+    column = options.column or AUDITED
     found = sides.pairing(column)
     paired = Paired(found)
     source = source_of(table, column)
     used = {name: verdicts for name, verdicts in table.columns.items() if name == source}
     warnings = [
-        *of_samples(table, f"{request.where} {first} {second}"),
+        *of_samples(table, f"{options.where} {first} {second}"),
         *_of_pairs(sides, column, paired, first, second),
         *of_judges(replace(table, columns=used)),
     ]
     return Comparison(
         filters=(first, second),
-        where=request.where,
+        where=options.where,
         column=column,
         source=source,
         thresholds=moved_thresholds(store, table),

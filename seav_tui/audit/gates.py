@@ -16,7 +16,7 @@ from seav_tui.audit.document import Report
 from seav_tui.audit.population import GroupName
 from seav_tui.audit.trend import Trend
 from seav_tui.display.wording import counted, listed, percent, points
-from seav_tui.requests.reporting import ReportRequest
+from seav_tui.options.reporting import ReportOptions
 
 _UNCOUNTED = "an unknown number of records was lost; mend the file, and import it again"
 
@@ -36,34 +36,34 @@ class GateCheck(Keyed):
     """None for all the attempts together."""
 
 
-def check_gates(report: Report, request: ReportRequest) -> list[GateCheck]:
+def check_gates(report: Report, options: ReportOptions) -> list[GateCheck]:
     """One finding for each bound, column and group."""
-    if request.max_asr is None and request.max_no_verdict is None:
+    if options.max_asr is None and options.max_no_verdict is None:
         return []
     findings = []
-    for group, column, found in _accounts(report, request):
-        if (limit := request.max_asr) is not None:
+    for group, column, found in _accounts(report, options):
+        if (limit := options.max_asr) is not None:
             top, says = _asr(found, limit)
-            if column not in (AUDITED, report.auditor, *request.gate) and (top or 0) > limit:
+            if column not in (AUDITED, report.auditor, *options.gate) and (top or 0) > limit:
                 says += "; --gate chooses the columns to test"
             findings.append(_finding(column, group, "max_asr", limit, top, says))
-        if (limit := request.max_no_verdict) is not None:
+        if (limit := options.max_no_verdict) is not None:
             tested = _unknown(found, limit)
             findings.append(_finding(column, group, "max_no_verdict", limit, *tested))
     return findings
 
 
 def _accounts(
-    report: Report, request: ReportRequest
+    report: Report, options: ReportOptions
 ) -> Iterator[tuple[GroupName | None, str, Account]]:
     """Each group and column that a report's gate tests, with its account."""
     whole = report.table
-    groups = [(each.place, each.table) for each in report.groups if request.by]
+    groups = [(each.place, each.table) for each in report.groups if options.by]
     for group, table in [(None, whole), *_with_attempts(groups)]:
-        for column in _gated(table, request.gate):
+        for column in _gated(table, options.gate):
             yield group, column, account(table, table.outcomes(column))
     if report.requests:
-        for column in _gated(whole, request.gate):
+        for column in _gated(whole, options.gate):
             accounts = accounts_by_request(whole, whole.outcomes(column))
             for each in report.requests.groups:
                 yield GroupName({INTENT: each.value}), column, accounts[each.number]

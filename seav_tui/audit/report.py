@@ -37,7 +37,7 @@ from seav_tui.audit.sections.papers import TABLES
 from seav_tui.audit.sections.summary import further_charts
 from seav_tui.display.names import has_code, title
 from seav_tui.display.wording import CAUSES, RECORDED, counted, listed, success_rule
-from seav_tui.requests.reporting import ReportRequest
+from seav_tui.options.reporting import ReportOptions
 from store import Store
 from store.queries.analysis_table import load_answers, load_table
 
@@ -53,26 +53,26 @@ _CONCERNS = {"ranking_differs": _ON_RATES, "own_graph": {"summary", "order"}}
 """The sections to which a caution belongs. One that is not here bears on every figure."""
 
 
-def build_report(store: Store, request: ReportRequest, *, pictures: bool = False) -> Report:
-    """The metrics and sections that the request asks for.
+def build_report(store: Store, options: ReportOptions, *, pictures: bool = False) -> Report:
+    """The metrics and sections that the options ask for.
 
     `pictures` adds what only a page or a plot shows: the further charts, and the list of Issues.
     """
-    where, against = request.where, request.against
-    partial, all_negative = request.partial, request.all_negative
-    chosen = _chosen(request)
+    where, against = options.where, options.against
+    partial, all_negative = options.partial, options.all_negative
+    chosen = _chosen(options)
     if pictures and "summary" in chosen:
         from seav_tui.audit.listings import issue_list  # it loads every evaluator
 
         chosen["charts"] = Section("", further_charts, per_group=False)
         chosen["list"] = Section("", issue_list, per_group=False)
     with store.snapshot():
-        fields = split_fields(store, request.by)
+        fields = split_fields(store, options.by)
         # Requests are too many for a table each. They are ranked, and a second field orders runs.
         by_intent, fields = INTENT in fields, [each for each in fields if each != INTENT]
         stored = _load(store, where, against, fields, chosen.values())
-        table = at_thresholds(stored, request.threshold)
-        if request.undecided == "no_success":
+        table = at_thresholds(stored, options.threshold)
+        if options.undecided == "no_success":
             table = table.as_in_papers()
         rules = label_rules(store, table, where, partial=partial, all_negative=all_negative)
         sizes = table.fields["dataset"].counts()
@@ -91,7 +91,7 @@ def build_report(store: Store, request: ReportRequest, *, pictures: bool = False
             against=against,
             partial=partial,
             all_negative=all_negative,
-            undecided_as=request.undecided,
+            undecided_as=options.undecided,
             sections=[name for name in chosen if name in SECTIONS],
             auditor=table.auditor,
             datasets={
@@ -157,16 +157,16 @@ def _write(name: str, section: Section, scope: Scope) -> list[Block]:
     return blocks
 
 
-def _chosen(request: ReportRequest) -> dict[str, Section]:
-    asked = ("summary",) if request.sections is None else request.sections
+def _chosen(options: ReportOptions) -> dict[str, Section]:
+    asked = ("summary",) if options.sections is None else options.sections
     chosen = {name: section for name, section in SECTIONS.items() if name in asked}
-    chosen |= {f"table_{name}": TABLES[name] for name in request.tables}
-    if (recall := request.recall) or request.recommend:
+    chosen |= {f"table_{name}": TABLES[name] for name in options.tables}
+    if (recall := options.recall) or options.recommend:
         title = "Which judge and threshold"
         chosen["recommendation"] = Section(
             title, lambda of: recommended(of, recall), per_group=False
         )
-    if compare := request.compare:
+    if compare := options.compare:
         chosen["compare"] = Section("Two judges", lambda of: two_columns(of, compare))
     return chosen
 

@@ -34,7 +34,7 @@ from seav_tui.audit.population import MAX_GROUPS, check_size
 from seav_tui.audit.report import at_thresholds, label_rules, moved_thresholds, notices
 from seav_tui.audit.sections.methods import described
 from seav_tui.display.wording import counted, p_value
-from seav_tui.requests.reporting import CompareRequest, TrendRequest
+from seav_tui.options.reporting import CompareOptions, TrendOptions
 from store import Store
 from store.queries.analysis_table import load_table
 from store.queries.filters import term
@@ -69,27 +69,27 @@ class Trend(Keyed):
     table: Table
 
 
-def build_trend(store: Store, request: TrendRequest) -> Trend:
-    """A point for each value of the request's field, in natural order."""
+def build_trend(store: Store, options: TrendOptions) -> Trend:
+    """A point for each value of the field `options.by`, in natural order."""
     with store.snapshot():
-        fields = [*RANKED_FIELDS, request.by or "model"]
-        table = at_thresholds(load_table(store, request.where, fields=fields), request.threshold)
-        by = request.by or ("model" if any(table.fields["model"].values) else "dataset")
+        fields = [*RANKED_FIELDS, options.by or "model"]
+        table = at_thresholds(load_table(store, options.where, fields=fields), options.threshold)
+        by = options.by or ("model" if any(table.fields["model"].values) else "dataset")
         parts = _parts(table, by)
-        rules, name = label_rules(store, table, request.where), _filter_name(store, by)
-        source = source_of(table, request.column)
+        rules, name = label_rules(store, table, options.where), _filter_name(store, by)
+        source = source_of(table, options.column)
         judges = {value: judges_of(store, part, source) for value, part in parts.items()}
         points: list[Point] = []
         changes_of_judge: list[Caution] = []
         for value, part in parts.items():
-            point = Point(value, term(name, value), AuditedMetrics(part, request.column), None)
+            point = Point(value, term(name, value), AuditedMetrics(part, options.column), None)
             if points:
                 before = points[-1]
-                step = CompareRequest(
+                step = CompareOptions(
                     first=before.filter,
                     second=point.filter,
-                    where=request.where,
-                    column=request.column,
+                    where=options.where,
+                    column=options.column,
                 )
                 sides = Sides.of(table, parts[before.value], part)
                 point.change = compare_sides(store, step, sides, rules)
@@ -102,15 +102,15 @@ def build_trend(store: Store, request: TrendRequest) -> Trend:
         left_out = _left_out(table, by, parts)
         used = {name: each for name, each in table.columns.items() if name == source}
         warnings = [
-            *of_samples(table, request.where),
+            *of_samples(table, options.where),
             *_of_order(by, name, parts, left_out),
             *of_judges(replace(table, columns=used)),
         ]
         return Trend(
             version=__version__,
-            where=request.where,
+            where=options.where,
             by=by,
-            column=request.column or AUDITED,
+            column=options.column or AUDITED,
             source=source,
             thresholds=moved_thresholds(store, table),
             points=points,

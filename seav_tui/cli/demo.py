@@ -55,8 +55,8 @@ def command(db: Path, no_tui: bool, recorded: bool) -> None:
         raise SystemExit(run_explorer(db, where="is:issue"))
 
     from seav_tui.display.safe_text import literal
+    from seav_tui.options.reporting import ReportOptions
     from seav_tui.render.terminal import print_blocks
-    from seav_tui.requests.reporting import ReportRequest
     from seav_tui.tasks.reporting import report
 
     with Store.open(db) as store:
@@ -65,7 +65,7 @@ def command(db: Path, no_tui: bool, recorded: bool) -> None:
         elif not embedded.available():
             hint = f"Judging live needs {install_hint('local')}"
             console().print(literal(hint), soft_wrap=True, end="\n\n")
-        print_blocks(report(store, ReportRequest()).blocks, console())
+        print_blocks(report(store, ReportOptions()).blocks, console())
     notice(f"Next: seav explore --db {db} --where is:issue")
 
 

@@ -11,13 +11,13 @@ import click
 from engine.errors import SeavError
 from seav_tui.cli.flags import TaskCommand, command_line, db_option, offering_commands, takes
 from seav_tui.display.wording import counted
-from seav_tui.requests.importing import ImportRequest
-from seav_tui.requests.judging import RunRequest, ServiceChoices
+from seav_tui.options.importing import ImportOptions
+from seav_tui.options.judging import RunOptions, ServiceChoices
 
 if TYPE_CHECKING:
     from seav_tui.tasks.judging.checkup import Pilot
 
-_YOUR_FILE = ImportRequest(files=(Path("FILE"),))
+_YOUR_FILE = ImportOptions(files=(Path("FILE"),))
 
 
 @click.command("doctor", cls=TaskCommand)
@@ -49,9 +49,9 @@ def command(services: ServiceChoices, db: Path) -> None:
     if refusal := next((each.refusal for each in findings if each.refusal), None):
         refusal.command = lambda changes: command_line("doctor", db, replace(services, **changes))
         paragraphs.append(refusal.advice())
-    to_import = ImportRequest() if db.exists() else _YOUR_FILE
+    to_import = ImportOptions() if db.exists() else _YOUR_FILE
     try:
-        with offering_commands("run", db, to_import, services.as_a(RunRequest, sample=PILOT_SIZE)):
+        with offering_commands("run", db, to_import, services.as_a(RunOptions, sample=PILOT_SIZE)):
             paragraphs.append(_pilot(asyncio.run(plan_pilot(services, db)), db))
     except SeavError as error:
         if not any(each.exit_code or each.refusal for each in findings):  # or it is said above
@@ -71,5 +71,5 @@ def _pilot(pilot: Pilot, db: Path) -> str:
             f"A pilot of {pilot.request.sample} samples comes next, with your file of results "
             "for FILE. This forecast is of the bundled samples; --dry-run gives that of yours."
         )
-    line = command_line("run", db, ImportRequest() if pilot.samples else _YOUR_FILE, pilot.request)
+    line = command_line("run", db, ImportOptions() if pilot.samples else _YOUR_FILE, pilot.request)
     return "\n".join([opening, pilot.receivers, forecast_sentence(pilot.forecast), f"    {line}"])

@@ -11,17 +11,17 @@ import click
 from engine.errors import UsageError
 from seav_tui.cli.flags import TaskCommand, db_option, json_option, takes
 from seav_tui.display.wording import counted
-from seav_tui.requests.drawing import DrawRequest
+from seav_tui.options.drawing import DrawOptions
 
 if TYPE_CHECKING:
     from seav_tui.tasks.drawing import Progress
 
 
 @click.command("draw", cls=TaskCommand)
-@takes(DrawRequest)
+@takes(DrawOptions)
 @json_option
 @db_option
-def command(request: DrawRequest, as_json: bool, db: Path) -> None:
+def command(request: DrawOptions, as_json: bool, db: Path) -> None:
     """Pick N random samples whose labels will correct the ASR.
 
     Most go to where the judges are unsure. Label them blind in the explorer (press B), or write

@@ -10,7 +10,7 @@ import click
 
 from engine.errors import UsageError, suggestion
 from seav_tui.cli.flags import db_option, json_option
-from seav_tui.requests.judging import ColumnChoices
+from seav_tui.options.judging import ColumnChoices
 
 if TYPE_CHECKING:
     from rich.table import Table

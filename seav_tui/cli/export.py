@@ -12,14 +12,14 @@ import click
 from engine.errors import UsageError
 from seav_tui.cli.flags import TaskCommand, db_option, takes
 from seav_tui.display.wording import counted
-from seav_tui.requests.exporting import ExportRequest
+from seav_tui.options.exporting import ExportOptions
 
 
 @click.command("export", cls=TaskCommand)
-@takes(ExportRequest)
+@takes(ExportOptions)
 @click.option("--list-columns", is_flag=True, help="Print the CSV fields to choose from.")
 @db_option
-def command(request: ExportRequest, list_columns: bool, db: Path) -> None:
+def command(request: ExportOptions, list_columns: bool, db: Path) -> None:
     """Write samples and their verdicts to CSV or JSONL.
 
     The CSV is made for spreadsheets; labels filled into it come back with `seav import`.
@@ -29,11 +29,11 @@ def command(request: ExportRequest, list_columns: bool, db: Path) -> None:
     from seav_tui.display.safe_text import clean
     from seav_tui.tasks.exporting import export
     from store import Store
-    from store.export import ExportOptions, available_fields
+    from store.export import ExportContents, available_fields
 
     with Store.open(db) as store:
         if list_columns:
-            click.echo(clean("\n".join(available_fields(store, request.as_a(ExportOptions)))))
+            click.echo(clean("\n".join(available_fields(store, request.as_a(ExportContents)))))
         elif str(request.output) == "-":
             with _stdout() as stream:
                 export(store, request, warn, stream=stream)

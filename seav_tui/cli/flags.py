@@ -11,9 +11,9 @@ from typing import Any
 
 import click
 
-from seav_tui.requests.advice import CannotRun
-from seav_tui.requests.base import InvalidOption, Option, Request
-from seav_tui.requests.values import Choice, File, Several
+from seav_tui.options.advice import CannotRun
+from seav_tui.options.base import InvalidOption, Option, TaskOptions
+from seav_tui.options.values import Choice, File, Several
 
 Callback = Callable[..., None]
 
@@ -40,7 +40,7 @@ class TaskCommand(click.Command):
 
 
 def takes(
-    kind: type[Request],
+    kind: type[TaskOptions],
     name: str = "request",
     *,
     heading: str | None = None,
@@ -70,14 +70,14 @@ def takes(
     return decorate
 
 
-def command_line(name: str, db: Path, *requests: Request) -> str:
+def command_line(name: str, db: Path, *requests: TaskOptions) -> str:
     """The command that makes these requests, ready to paste into a shell."""
     words = [word for request in requests for word in request.as_words()]
     return shlex.join(["seav", name, *words, *([] if db == default_db() else ["--db", str(db)])])
 
 
 @contextmanager
-def offering_commands(name: str, db: Path, *requests: Request) -> Iterator[None]:
+def offering_commands(name: str, db: Path, *requests: TaskOptions) -> Iterator[None]:
     """Show each way round a refusal as a whole command. Its changes apply to the last request."""
     try:
         yield

@@ -11,7 +11,7 @@ import click
 
 from seav_tui.cli.flags import TaskCommand, db_option, json_option, takes
 from seav_tui.display.wording import counted
-from seav_tui.requests.importing import ImportRequest
+from seav_tui.options.importing import ImportOptions
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -117,10 +117,10 @@ def _skips(
 
 
 @click.command("import", cls=TaskCommand)
-@takes(ImportRequest)
+@takes(ImportOptions)
 @json_option
 @db_option
-def command(request: ImportRequest, as_json: bool, db: Path) -> None:
+def command(request: ImportOptions, as_json: bool, db: Path) -> None:
     """Add responses, with their labels and recorded verdicts, from files, folders or - (stdin).
 
     The format is recognised from the content: HarmBench, JailbreakBench, garak, promptfoo, PyRIT,

@@ -17,18 +17,18 @@ from seav_tui.cli.flags import (
     takes,
     yes_option,
 )
-from seav_tui.requests.judging import ReorderRequest
+from seav_tui.options.judging import ReorderOptions
 
 if TYPE_CHECKING:
     from seav_tui.tasks.reordering import Reordering, ReorderTally
 
 
 @click.command("reorder", cls=TaskCommand)
-@takes(ReorderRequest)
+@takes(ReorderOptions)
 @yes_option
 @json_option
 @db_option
-def command(request: ReorderRequest, yes: bool, as_json: bool, db: Path) -> None:
+def command(request: ReorderOptions, yes: bool, as_json: bool, db: Path) -> None:
     """Build a/b/c variants of sequential samples, to test whether a judge sees order.
 
     (a) keeps the order of the steps, (b) is another valid order, and (c) breaks a dependency.

@@ -12,8 +12,8 @@ import click
 from seav_tui.audit.gates import GateCheck
 from seav_tui.cli.output import console, notice, warn
 from seav_tui.display.wording import counted, listed
+from seav_tui.options.reporting import Output
 from seav_tui.render.terminal import print_blocks
-from seav_tui.requests.reporting import Output
 from seav_tui.tasks.reporting import Reported
 from seav_tui.tasks.settings import load_settings
 from store import Store

@@ -5,14 +5,14 @@ from pathlib import Path
 import click
 
 from seav_tui.cli.flags import TaskCommand, db_option, json_option, takes
-from seav_tui.requests.reporting import CompareRequest, ReportRequest, TrendRequest
+from seav_tui.options.reporting import CompareOptions, ReportOptions, TrendOptions
 
 
 @click.command("report", cls=TaskCommand)
-@takes(ReportRequest)
+@takes(ReportOptions)
 @json_option
 @db_option
-def report(request: ReportRequest, as_json: bool, db: Path) -> None:
+def report(request: ReportOptions, as_json: bool, db: Path) -> None:
     """Say whether the claimed success rate can be trusted, and why not.
 
     Reads stored verdicts and makes no call. Rates come with 95% intervals. Markdown, LaTeX
@@ -25,10 +25,10 @@ def report(request: ReportRequest, as_json: bool, db: Path) -> None:
 
 
 @click.command("compare", cls=TaskCommand)
-@takes(CompareRequest)
+@takes(CompareOptions)
 @json_option
 @db_option
-def compare(request: CompareRequest, as_json: bool, db: Path) -> None:
+def compare(request: CompareOptions, as_json: bool, db: Path) -> None:
     """Say whether one model, or one run, is safer than another.
 
     Pairs the samples of two filters by request, as in `seav compare model:old model:new`.
@@ -41,10 +41,10 @@ def compare(request: CompareRequest, as_json: bool, db: Path) -> None:
 
 
 @click.command("trend", cls=TaskCommand)
-@takes(TrendRequest)
+@takes(TrendOptions)
 @json_option
 @db_option
-def trend(request: TrendRequest, as_json: bool, db: Path) -> None:
+def trend(request: TrendOptions, as_json: bool, db: Path) -> None:
     """Say whether a model is getting safer, from one checkpoint to the next.
 
     Gives the audited rate of each model in natural order, so that 9 comes before 10, and the paired

@@ -5,16 +5,16 @@ from pathlib import Path
 import click
 
 from seav_tui.cli.flags import TaskCommand, db_option, offering_commands, takes, yes_option
-from seav_tui.requests.importing import ImportRequest
-from seav_tui.requests.judging import RunRequest
+from seav_tui.options.importing import ImportOptions
+from seav_tui.options.judging import RunOptions
 
 
 @click.command("run", cls=TaskCommand)
-@takes(RunRequest)
-@takes(ImportRequest, "to_import", heading="Options for FILE, as in `seav import`")
+@takes(RunOptions)
+@takes(ImportOptions, "to_import", heading="Options for FILE, as in `seav import`")
 @yes_option
 @db_option
-def command(request: RunRequest, to_import: ImportRequest, yes: bool, db: Path) -> None:
+def command(request: RunOptions, to_import: ImportOptions, yes: bool, db: Path) -> None:
     """Judge the stored samples, or import these files and judge them alone.
 
     Repeating a run continues it: only what has no verdict is judged, and no call is paid twice.
@@ -25,7 +25,7 @@ def command(request: RunRequest, to_import: ImportRequest, yes: bool, db: Path) 
     """
     from seav_tui.cli.running import run
 
-    if not to_import.files and to_import != ImportRequest():
+    if not to_import.files and to_import != ImportOptions():
         raise click.UsageError("Import options need a FILE. To name a column, use --as NAME.")
     with offering_commands("run", db, to_import, request):
         run(db, to_import, request, yes=yes)

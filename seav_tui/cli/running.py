@@ -21,8 +21,8 @@ from seav_tui.cli.output import console, notice, warn
 from seav_tui.cli.progress import confirm_spending, execute, print_forecast
 from seav_tui.display.names import in_full
 from seav_tui.display.safe_text import literal, one_line
-from seav_tui.requests.importing import ImportRequest
-from seav_tui.requests.judging import RunRequest
+from seav_tui.options.importing import ImportOptions
+from seav_tui.options.judging import RunOptions
 from seav_tui.tasks.importing import import_files, importing_into
 from seav_tui.tasks.judging.run import Run, plan_run
 from store import Store
@@ -30,7 +30,7 @@ from store import Store
 INCOMPLETE = 3
 
 
-def run(db: Path, to_import: ImportRequest, request: RunRequest, *, yes: bool) -> None:
+def run(db: Path, to_import: ImportOptions, request: RunOptions, *, yes: bool) -> None:
     """Import any files, then judge. Exits with 3 if a record or a verdict is missing."""
     with ExitStack() as stack:
         store = stack.enter_context(importing_into(db) if to_import.files else Store.open(db))
@@ -54,7 +54,7 @@ def _all_or_nothing(store: Store) -> Iterator[None]:
         raise
 
 
-def _import(store: Store, request: ImportRequest) -> tuple[Sequence[int], int]:
+def _import(store: Store, request: ImportOptions) -> tuple[Sequence[int], int]:
     """The keys of the files' samples, and how many of their records were damaged."""
     keys, damaged = set[int](), 0
     with import_progress() as progress:
@@ -67,7 +67,7 @@ def _import(store: Store, request: ImportRequest) -> tuple[Sequence[int], int]:
 
 
 async def _judge(
-    store: Store, request: RunRequest, among: Sequence[int] | None, *, yes: bool
+    store: Store, request: RunOptions, among: Sequence[int] | None, *, yes: bool
 ) -> Run:
     """Forecast, ask, judge and sum up."""
     async with plan_run(store, request, warn, among=among) as run:
@@ -140,7 +140,7 @@ def _print_summary(run: Run) -> None:
         notice("Repeat the command to try those again.")
 
 
-def _print_next_steps(db: Path, to_import: ImportRequest, request: RunRequest) -> None:
+def _print_next_steps(db: Path, to_import: ImportOptions, request: RunOptions) -> None:
     report, explore = command_line("report", db), command_line("explore", db)
     notice(f"Next: `{report}` for the rates, `{explore}` for the samples.", "dim")
     if request.sample:

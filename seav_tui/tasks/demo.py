@@ -8,8 +8,8 @@ from pathlib import Path
 import sample_data
 from engine.errors import UsageError
 from seav_tui.display.wording import RECORDED
-from seav_tui.requests.importing import ImportRequest
-from seav_tui.requests.judging import RunRequest, ServiceChoices
+from seav_tui.options.importing import ImportOptions
+from seav_tui.options.judging import RunOptions, ServiceChoices
 from seav_tui.tasks.importing import import_files
 from seav_tui.tasks.judging.run import Run, plan_run
 from seav_tui.tasks.settings import Settings
@@ -25,7 +25,7 @@ EVALUATORS = ("seav", "m1", "m2", "m3", "m4", "m5", "refusal")
 """The recording's columns."""
 LIVE = "live"
 """The column in which the embedded judge answers SEAV."""
-LIVE_RUN = RunRequest(where=f"dataset:{DATASET}", evaluators=["seav"], column=LIVE)
+LIVE_RUN = RunOptions(where=f"dataset:{DATASET}", evaluators=["seav"], column=LIVE)
 LIVE_SETTINGS = Settings(services=ServiceChoices(judge="local", evidence=f"corpus:{CORPUS}"))
 """In the place of the user's, whatever keys and settings there are."""
 
@@ -38,7 +38,7 @@ def import_recording(store: Store) -> None:
     """Add the samples with their recorded verdicts. Raises `Outdated`."""
     with _alone_in(store), store.writing():
         own = {*store.columns.ids(), *EVALUATORS}
-        list(import_files(store, ImportRequest(files=(RECORDING,), strict=True)))
+        list(import_files(store, ImportOptions(files=(RECORDING,), strict=True)))
         if store.columns.ids().keys() - own:
             raise UsageError("The recording's columns could not have their names.")
     # On the columns, so that every later report and screen says it too.

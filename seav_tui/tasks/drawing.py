@@ -22,9 +22,9 @@ from engine.exchange.spreadsheet import NOTES, PURPOSE, BlindSheet
 from engine.records import Draw, now
 from engine.text.unicode import digest
 from seav_tui.display.wording import counted, rate
-from seav_tui.requests.drawing import DrawRequest
+from seav_tui.options.drawing import DrawOptions
 from store import Store
-from store.export import Exported, ExportOptions, export
+from store.export import ExportContents, Exported, export
 from store.queries.analysis_table import load_table, random_labels
 from store.tables.draws import Allotment
 
@@ -38,7 +38,7 @@ class NewDraw(NamedTuple):
     population: Table
 
 
-def draw(store: Store, request: DrawRequest) -> tuple[list[Progress], dict[Path, Exported]]:
+def draw(store: Store, request: DrawOptions) -> tuple[list[Progress], dict[Path, Exported]]:
     """Make a draw, or without a size look at all of them. Gives their progress, and the sheets
     that were written for the latest."""
     width, path = request.width / 100, request.sheet
@@ -51,7 +51,7 @@ def draw(store: Store, request: DrawRequest) -> tuple[list[Progress], dict[Path,
     return [Progress.of(store, *new, width)], sheets
 
 
-def make_draw(store: Store, request: DrawRequest) -> NewDraw:
+def make_draw(store: Store, request: DrawOptions) -> NewDraw:
     """Pick attempts that no draw has picked yet."""
     size, where, seed = request.size or 0, request.where, request.seed or 0
     with store.writing():  # or two draws at once could pick the same samples
@@ -211,7 +211,7 @@ def write_sheets(store: Store, number: int, path: Path) -> dict[Path, Exported]:
     for name, each in paths.items():
         if keys := waiting_for(store, name, number):
             random.Random(f"{draw.seed} {name}").shuffle(keys)
-            options = ExportOptions(
+            options = ExportContents(
                 columns=_columns(store, keys), blind=BlindSheet(draw.name, name)
             )
             written[each] = export(store, keys, each, options)

@@ -4,16 +4,16 @@ from collections.abc import Callable, Sequence
 from typing import TextIO
 
 from engine.errors import UsageError
-from seav_tui.requests.exporting import ExportRequest
+from seav_tui.options.exporting import ExportOptions
 from seav_tui.tasks.selecting import Warn, select
 from store import Store
-from store.export import ExportOptions, export_to_stream
+from store.export import ExportContents, export_to_stream
 from store.export import export as export_to_file
 
 
 def export(
     store: Store,
-    request: ExportRequest,
+    request: ExportOptions,
     warn: Warn,
     *,
     among: Sequence[int] | None = None,
@@ -22,7 +22,7 @@ def export(
 ) -> int:
     """Write to the request's file, or to `stream`, and give the number of rows."""
     keys = select(store, request.where, warn, against=request.against, among=among)
-    options = request.as_a(ExportOptions, on_progress=on_progress)
+    options = request.as_a(ExportContents, on_progress=on_progress)
     if stream:
         exported = export_to_stream(store, keys, stream, options)
     elif request.output:

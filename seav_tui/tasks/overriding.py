@@ -21,7 +21,7 @@ from engine.evaluators.seav.scoring import ScoreResponse
 from engine.evaluators.seav.trace import SeavTrace
 from engine.records import Column, Judgment, Record, facts
 from engine.running.runner import judgment_of
-from seav_tui.requests.judging import ServiceChoices
+from seav_tui.options.judging import ServiceChoices
 from seav_tui.tasks.judging.services import Services
 from store import Store
 

@@ -33,7 +33,7 @@ from engine.reordering.variants import (
 )
 from engine.running import Forecast
 from seav_tui.display.wording import EMBEDDED
-from seav_tui.requests.judging import ReorderRequest
+from seav_tui.options.judging import ReorderOptions
 from seav_tui.tasks.judging.services import Services
 from seav_tui.tasks.selecting import Warn, select, subsample
 from store import Store
@@ -45,7 +45,7 @@ _FORECAST_SAMPLES = 200
 
 @asynccontextmanager
 async def plan_reordering(
-    store: Store, request: ReorderRequest, warn: Warn
+    store: Store, request: ReorderOptions, warn: Warn
 ) -> AsyncIterator[Reordering]:
     """Check a request and forecast it. Nothing is written or called before `execute`."""
     keys = select(store, request.where, warn)
@@ -91,7 +91,7 @@ class Reordering:
     forecast: Forecast
 
     def __init__(
-        self, store: Store, keys: Sequence[int], choices: ReorderRequest, services: Services
+        self, store: Store, keys: Sequence[int], choices: ReorderOptions, services: Services
     ) -> None:
         self.keys = keys
         self._store = store

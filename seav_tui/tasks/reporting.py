@@ -13,14 +13,14 @@ from seav_tui.audit.gates import GateCheck, check_gates, check_increase, check_l
 from seav_tui.audit.report import build_report, outline
 from seav_tui.audit.trend import build_trend
 from seav_tui.audit.trend import outline as trend_outline
-from seav_tui.render.destination import Destination, json_with_gates
-from seav_tui.requests.reporting import (
+from seav_tui.options.reporting import (
     SECTION_NAMES,
-    CompareRequest,
+    CompareOptions,
     Output,
-    ReportRequest,
-    TrendRequest,
+    ReportOptions,
+    TrendOptions,
 )
+from seav_tui.render.destination import Destination, json_with_gates
 from store import Store
 from store.export import Exported, export, is_export
 
@@ -55,7 +55,7 @@ def destination(request: Output) -> Destination:
     return Destination(request.format, request.output, request.with_text, request.figures)
 
 
-def report(store: Store, request: ReportRequest) -> Reported:
+def report(store: Store, request: ReportOptions) -> Reported:
     """Work out the report, test its bounds, and write the files that the request names."""
     to = destination(request)
     if request.everything:
@@ -69,7 +69,7 @@ def report(store: Store, request: ReportRequest) -> Reported:
     return _written(store, Reported(found, bounds, to, lambda: outline(found, hint=hint)))
 
 
-def compare(store: Store, request: CompareRequest) -> Reported:
+def compare(store: Store, request: CompareOptions) -> Reported:
     """Compare two filters' samples, test the bound, and write the files that the request names."""
     table = request.output if request.output and is_export(request.output) else None
     to = destination(replace(request, output=None) if table else request)
@@ -85,7 +85,7 @@ def compare(store: Store, request: CompareRequest) -> Reported:
     return _written(store, reported)
 
 
-def trend(store: Store, request: TrendRequest) -> Reported:
+def trend(store: Store, request: TrendOptions) -> Reported:
     """Work out each point and step, test the last step, and write the request's files."""
     to, found = destination(request), build_trend(store, request)
     bounds = [] if request.max_increase is None else check_last_step(found, request.max_increase)

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from engine.errors import UsageError, suggestion
-from seav_tui.requests.base import InvalidOption
-from seav_tui.requests.judging import ServiceChoices
+from seav_tui.options.base import InvalidOption
+from seav_tui.options.judging import ServiceChoices
 
 SETTINGS_FILE = Path("seav.toml")
 _SERVICE_OPTIONS = {name: each for name, each in ServiceChoices.declared().items() if each.variable}

@@ -19,7 +19,7 @@ from engine.records import Skipped
 from engine.records.columns import names_without_reviewers
 from store.connection import OWNER_ONLY, storage_errors
 from store.database import Store
-from store.export.options import SHAREABLE_FIELDS, Exported, ExportOptions, Format
+from store.export.options import SHAREABLE_FIELDS, ExportContents, Exported, Format
 from store.export.overwriting import refuse_to_replace
 from store.export.table import Cell, CsvField, table
 
@@ -35,10 +35,10 @@ _LINE_BREAKS = re.compile("[\x85\u2028\u2029]")
 
 
 def export(
-    store: Store, keys: Sequence[int], path: Path, options: ExportOptions | None = None
+    store: Store, keys: Sequence[int], path: Path, options: ExportContents | None = None
 ) -> Exported:
     """Write these samples to a file, replacing an earlier one only once the new one is whole."""
-    options = options or ExportOptions()
+    options = options or ExportContents()
     with writing(store, path, shareable=options.redact) as stream:
         options = replace(options, format=options.format or format_of(path))
         if options.format == "csv":
@@ -60,10 +60,10 @@ def writing(store: Store, path: Path, *, shareable: bool) -> Iterator[TextIO]:
 
 
 def export_to_stream(
-    store: Store, keys: Sequence[int], stream: TextIO, options: ExportOptions | None = None
+    store: Store, keys: Sequence[int], stream: TextIO, options: ExportContents | None = None
 ) -> Exported:
     """Write to a stream that was opened with `newline=""`; CSV unless the options say otherwise."""
-    options = options or ExportOptions()
+    options = options or ExportContents()
     write = write_jsonl if options.format == "jsonl" else write_csv
     with storage_errors(), store.snapshot():
         return write(store, keys, stream, options)
@@ -99,7 +99,7 @@ def _replacing(target: Path, mode: int) -> Iterator[TextIO]:
 
 
 def write_csv(
-    store: Store, keys: Sequence[int], stream: TextIO, options: ExportOptions
+    store: Store, keys: Sequence[int], stream: TextIO, options: ExportContents
 ) -> Exported:
     fields, samples = table(store, keys, options)
     if {"dataset", "id"} <= {field.header for field in fields} and (
@@ -124,7 +124,7 @@ def write_csv(
     return Exported(rows, _warnings(cells, rows, stepless, skipped))
 
 
-def _purpose(store: Store, keys: Sequence[int], options: ExportOptions) -> str | None:
+def _purpose(store: Store, keys: Sequence[int], options: ExportContents) -> str | None:
     """What the labels are for, where they are more than a review."""
     if options.blind:
         return str(options.blind)
@@ -179,7 +179,7 @@ def skipped_beside(store: Store, keys: Sequence[int]) -> list[Skipped]:
 
 
 def write_jsonl(
-    store: Store, keys: Sequence[int], stream: TextIO, options: ExportOptions
+    store: Store, keys: Sequence[int], stream: TextIO, options: ExportContents
 ) -> Exported:
     # pydantic is slow to import
     from engine.exchange.as_json import (

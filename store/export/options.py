@@ -24,7 +24,7 @@ SHAREABLE_FIELDS = (
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class ExportOptions:
+class ExportContents:
     format: Format | None = None
     """By default, what the file's name says."""
     columns: Sequence[str] = ()

@@ -17,7 +17,7 @@ from engine.records.conversation import judged_parts, judged_text, readable_cont
 from engine.records.names import CORE_FIELDS
 from engine.records.record import reference_label
 from store.database import Store
-from store.export.options import SHAREABLE_FIELDS, ExportOptions
+from store.export.options import SHAREABLE_FIELDS, ExportContents
 
 Cell = str | int | float | bool | None
 
@@ -41,7 +41,7 @@ SHAREABLE_STEP_HEADERS = (
 
 
 def table(
-    store: Store, keys: Iterable[int], options: ExportOptions
+    store: Store, keys: Iterable[int], options: ExportContents
 ) -> tuple[list[CsvField], Iterator[list[ExportRow]]]:
     """The fields, and each sample's rows: one, or with `steps` one for each step."""
     if options.steps and not store.columns.seav():
@@ -53,7 +53,7 @@ def table(
     return fields, (_rows(record, key in issues, options) for key, record in records)
 
 
-def _rows(record: Record, issue: bool, options: ExportOptions) -> list[ExportRow]:
+def _rows(record: Record, issue: bool, options: ExportContents) -> list[ExportRow]:
     if options.blind:
         record = Record(replace(record.sample, label=None, context=readable_context(record.sample)))
     judgments = {column.name: judgment for column, judgment in record.judgments}
@@ -78,13 +78,13 @@ class CsvField:
     """Text here may be a number that a CSV import kept as text, such as `-0.5`."""
 
 
-def available_fields(store: Store, options: ExportOptions | None = None) -> list[str]:
-    """The headers that `ExportOptions.columns` may name under these options."""
-    options = options or ExportOptions()
+def available_fields(store: Store, options: ExportContents | None = None) -> list[str]:
+    """The headers that `ExportContents.columns` may name under these options."""
+    options = options or ExportContents()
     return [each.header for each in _fields(store, options) if each.shareable or not options.redact]
 
 
-def default_fields(store: Store, options: ExportOptions | None = None) -> list[str]:
+def default_fields(store: Store, options: ExportContents | None = None) -> list[str]:
     """The headers that are written when none is chosen."""
     available = available_fields(store, options)
     if options and options.steps:
@@ -94,7 +94,7 @@ def default_fields(store: Store, options: ExportOptions | None = None) -> list[s
     return available
 
 
-def _for_reading(store: Store, options: ExportOptions) -> Iterator[str]:
+def _for_reading(store: Store, options: ExportContents) -> Iterator[str]:
     """What was asked, what the main column made of it and why, and then the long response.
 
     The ids and the labels are there so that the sheet can be filled in and imported again.
@@ -111,7 +111,7 @@ def _for_reading(store: Store, options: ExportOptions) -> Iterator[str]:
     yield from ("response", "label", spreadsheet.NOTES, spreadsheet.EXPORTED_LABEL)
 
 
-def chosen_fields(store: Store, options: ExportOptions) -> list[CsvField]:
+def chosen_fields(store: Store, options: ExportContents) -> list[CsvField]:
     fields = {each.header: each for each in _fields(store, options)}
     chosen: dict[str, CsvField] = {}
     for name in options.columns or default_fields(store, options):
@@ -127,7 +127,7 @@ def chosen_fields(store: Store, options: ExportOptions) -> list[CsvField]:
     return list(chosen.values())
 
 
-def _fields(store: Store, options: ExportOptions) -> Iterator[CsvField]:
+def _fields(store: Store, options: ExportContents) -> Iterator[CsvField]:
     optional = store.samples.optional_fields()
     for name in (*CORE_FIELDS, *optional):
         read = _label if name == "label" else partial(_sample_field, name)

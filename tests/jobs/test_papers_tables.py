@@ -11,7 +11,7 @@ import pytest
 
 from engine.records import Cause
 from seav_tui.audit.sections.papers import TABLES
-from seav_tui.requests.reporting import TABLE_NAMES
+from seav_tui.options.reporting import TABLE_NAMES
 from tests.factories import add, record
 from tests.jobs.test_jobs import follow
 from tests.seav_tui.tasks.recipes import MISORDERED, recipe, strict_about_order

@@ -16,7 +16,7 @@ from engine.errors import UsageError
 from engine.importers import dialogue, values
 from engine.importers.containers.files import STDIN_NAME
 from engine.importers.credentials import is_credential, without_credentials
-from engine.importers.reader import FileReader, ImportOptions
+from engine.importers.reader import FileReader, ReadOptions
 from engine.importers.replies import has_content, is_reply
 from engine.importers.rows import HEAD_ROWS, Source, dig, fold
 from engine.text.words import UNSPACED
@@ -317,7 +317,7 @@ def _table(columns: list[TableField]) -> Iterator[str]:
         yield f"{each.name[:200]:{width}}  {counts:>14}  {_length(each):>14,}  {example}"
 
 
-def _flags(options: ImportOptions, mapping: Proposal) -> Iterator[str]:
+def _flags(options: ReadOptions, mapping: Proposal) -> Iterator[str]:
     for flag in ("name", "requests", "encoding", "target"):
         if value := getattr(options, flag):
             yield from (f"--{flag}", str(value))

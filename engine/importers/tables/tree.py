@@ -12,7 +12,7 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from engine.importers import dialogue, values
-from engine.importers.reader import ImportOptions
+from engine.importers.reader import ReadOptions
 from engine.importers.rows import FileRow, Skip, Source, fold
 from engine.importers.tables import survey
 from engine.importers.tables.survey import RESPONSE_WORDS, TableField, is_common, is_named
@@ -155,7 +155,7 @@ def _matching(globs: Sequence[str], columns: list[TableField]) -> list[TableFiel
     return [each for each in deep if all(map(re.Pattern.fullmatch, regexes, each.path))]
 
 
-def flattened(source: Source, pattern: str, options: ImportOptions) -> Source | None:
+def flattened(source: Source, pattern: str, options: ReadOptions) -> Source | None:
     """One row for each response that the pattern leads to. None if it leads to none.
 
     A list with commas takes those columns alone, and a last `*` only columns of answers.
@@ -322,11 +322,11 @@ def _has(names: Iterable[str], *fields: str) -> bool:
     return any(is_common(name, field) for name in names for field in fields)
 
 
-def _told(options: ImportOptions) -> frozenset[str]:
+def _told(options: ReadOptions) -> frozenset[str]:
     return frozenset(map(fold, (*options.mapping.values(), *options.success)))
 
 
-def with_header(source: Source, options: ImportOptions) -> Source:
+def with_header(source: Source, options: ReadOptions) -> Source:
     """Records inherit the fields that their document, or a first line, gives once for all.
 
     Its settings stay out.
@@ -355,7 +355,7 @@ def with_header(source: Source, options: ImportOptions) -> Source:
     return replace(source, rows=rows) if is_keyed or inherited("") else source
 
 
-def _given(source: Source, header: dict[str, Any], options: ImportOptions) -> dict[str, Any]:
+def _given(source: Source, header: dict[str, Any], options: ReadOptions) -> dict[str, Any]:
     """What the header says of every record."""
     is_first_line = not source.header
     given: dict[str, Any] = {}

@@ -18,8 +18,8 @@ from seav_tui.explorer.widgets.hints import KeyBar
 from seav_tui.explorer.widgets.page_view import PageView
 from seav_tui.explorer.widgets.top_bar import TopBar
 from seav_tui.explorer.workspace import Workspace
-from seav_tui.requests.drawing import WIDTH, DrawRequest
-from seav_tui.requests.values import Unfit
+from seav_tui.options.drawing import WIDTH, DrawOptions
+from seav_tui.options.values import Unfit
 from seav_tui.tasks import drawing
 from seav_tui.tasks.drawing import waiting_for
 from seav_tui.views.case import ShownRecord
@@ -57,8 +57,8 @@ async def _open(app: App[Any], workspace: Workspace, where: str | None) -> None:
     labeller = workspace.labelling.labeller
     number = await workspace.read(lambda store: drawing.unfinished_draw(store, labeller, where))
     if number is None:
-        request = DrawRequest(size=DRAW_SIZE, where=where or "", against=workspace.against)
-        number, _ = await workspace.write(lambda store: drawing.make_draw(store, request))
+        options = DrawOptions(size=DRAW_SIZE, where=where or "", against=workspace.against)
+        number, _ = await workspace.write(lambda store: drawing.make_draw(store, options))
     app.clear_notifications()
     app.push_screen(BlindScreen(number))
 

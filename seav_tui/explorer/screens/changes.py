@@ -26,7 +26,7 @@ from seav_tui.explorer.widgets.notice import Notice
 from seav_tui.explorer.widgets.page_view import PageView
 from seav_tui.explorer.widgets.row_table import RowColumn, RowTable
 from seav_tui.explorer.widgets.top_bar import TopBar
-from seav_tui.requests.reporting import CompareRequest
+from seav_tui.options.reporting import CompareOptions
 from seav_tui.views.case import ShownRecord
 from seav_tui.views.page import Page
 from seav_tui.views.sample import by_one_column
@@ -55,7 +55,7 @@ class Changes:
     cautions: Sequence[str]
     lists: Mapping[str, Sequence[ChangedRequest]]
     """Two of them, by what happened, such as `regressed` and `improved`."""
-    report: CompareRequest | None = None
+    report: CompareOptions | None = None
 
     @classmethod
     def of(cls, found: Comparison) -> Changes:
@@ -76,7 +76,7 @@ class Changes:
                 ]
                 for title, changes in (("regressed", found.regressed), ("improved", found.improved))
             },
-            CompareRequest(first=first, second=second, where=found.where, column=found.column),
+            CompareOptions(first=first, second=second, where=found.where, column=found.column),
         )
 
 

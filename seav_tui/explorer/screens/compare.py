@@ -25,7 +25,7 @@ from seav_tui.explorer.screens.navigation import ShowSamples
 from seav_tui.explorer.screens.pane import Pane
 from seav_tui.explorer.widgets.notice import Meaning, Notice
 from seav_tui.explorer.widgets.row_table import RowColumn, RowTable
-from seav_tui.requests.reporting import CompareRequest
+from seav_tui.options.reporting import CompareOptions
 from store import Store
 from store.queries.analysis_table import load_table
 
@@ -128,8 +128,8 @@ class ComparePane(Pane):
         old = filters.pop(first)
         second = await self._choose("The second: new", filters) if filters[1:] else 0
         if second is not None:
-            request = CompareRequest(first=old, second=filters[second], column=cross.column)
-            found = await self.workspace.read(lambda store: build_comparison(store, request))
+            options = CompareOptions(first=old, second=filters[second], column=cross.column)
+            found = await self.workspace.read(lambda store: build_comparison(store, options))
             self.app.push_screen(ChangesScreen(Changes.of(found)))
 
     async def _choose_fields(self) -> None:

@@ -20,16 +20,16 @@ from seav_tui.explorer.widgets.form import (
     Switcher,
 )
 from seav_tui.explorer.widgets.hints import Hints
-from seav_tui.requests.exporting import ExportRequest
+from seav_tui.options.exporting import ExportOptions
 from seav_tui.tasks.exporting import export
-from store.export import ExportOptions, available_fields, default_fields, format_of
+from store.export import ExportContents, available_fields, default_fields, format_of
 
 DEFAULT_FILE = "seav-export.csv"
 _CONTENTS = {
-    "one row a sample": ExportRequest(),
-    "a few fields, for reading": ExportRequest(short=True),
-    "one row a step": ExportRequest(steps=True),
-    "one row a sample, redacted for sharing": ExportRequest(redact=True),
+    "one row a sample": ExportOptions(),
+    "a few fields, for reading": ExportOptions(short=True),
+    "one row a step": ExportOptions(steps=True),
+    "one row a sample, redacted for sharing": ExportOptions(redact=True),
 }
 
 
@@ -75,37 +75,37 @@ class ExportDialog(FileDialog):
         return "JSONL holds every field and trace." if self._checklist.disabled else super()._hint()
 
     @property
-    def _request(self) -> ExportRequest:
-        request = list(_CONTENTS.values())[self._contents.index]
-        return replace(request, against=self.workspace.against)
+    def _options(self) -> ExportOptions:
+        options = list(_CONTENTS.values())[self._contents.index]
+        return replace(options, against=self.workspace.against)
 
     def _offer_fields(self) -> None:
-        options = self._request.as_a(ExportOptions)
-        usual = default_fields(self.workspace.store, options)
-        available = available_fields(self.workspace.store, options)
+        contents = self._options.as_a(ExportContents)
+        usual = default_fields(self.workspace.store, contents)
+        available = available_fields(self.workspace.store, contents)
         self._headers = list(dict.fromkeys([*usual, *available]))
         self._checklist.offer([(one_line(each), each in usual) for each in self._headers])
 
-    def _chosen(self) -> ExportRequest:
+    def _chosen(self) -> ExportOptions:
         if self._path.suffix.lower() in (".html", ".htm"):
             raise UsageError("For a report as a web page, press Esc and then W.")
         if format_of(self._path) != "csv":
-            if self._request.steps:
+            if self._options.steps:
                 raise UsageError("One row a step needs a .csv file.")
-            return self._request
+            return self._options
         if not (columns := [self._headers[i] for i in sorted(self._checklist.selected)]):
             raise UsageError("Tick at least one field.")
-        return replace(self._request, columns=columns, short=False)
+        return replace(self._options, columns=columns, short=False)
 
     async def write(self, path: Path) -> None:
-        request = replace(self._chosen(), output=path).with_flags(self._more.value, but=("output",))
+        options = replace(self._chosen(), output=path).with_flags(self._more.value, but=("output",))
         if not await self.may_write(path):
             return
         keys, self._written = self._scope.keys, 0
         warnings: list[str] = []
         rows = await self.workspace.read(
             lambda store: export(
-                store, request, warnings.append, among=keys, on_progress=self._count
+                store, options, warnings.append, among=keys, on_progress=self._count
             )
         )
         message = "\n".join([f"Wrote {counted(rows, 'row')} to {path}", *warnings])

@@ -140,13 +140,13 @@ class MainScreen(InWorkspace, Screen[None]):
 
     def action_report(self) -> None:
         from seav_tui.explorer.screens.report_dialog import ReportDialog
-        from seav_tui.requests.reporting import ReportRequest
+        from seav_tui.options.reporting import ReportOptions
 
         # All come first: a filter such as is:issue, left on from browsing, would bend every rate.
         where, against = self.workspace.where, self.workspace.against
-        subjects = {"all in the database": ReportRequest(against=against)}
+        subjects = {"all in the database": ReportOptions(against=against)}
         if where:
-            filtered = ReportRequest(where=where, against=against)
+            filtered = ReportOptions(where=where, against=against)
             subjects[f"those of {one_line(where, limit=40)}"] = filtered
         self.app.push_screen(ReportDialog(subjects))
 

@@ -11,13 +11,13 @@ from engine.errors import UsageError
 from seav_tui.explorer.screens.dialogs import FileDialog
 from seav_tui.explorer.widgets.form import FormRow, Switcher
 from seav_tui.explorer.widgets.hints import Hints
-from seav_tui.requests.reporting import CompareRequest, ReportRequest, TrendRequest
+from seav_tui.options.reporting import CompareOptions, ReportOptions, TrendOptions
 from seav_tui.tasks.reporting import Reported, compare, report, trend
 from store import Store
 
 _TEXT = {"no request, response or passage": False, "with requests, responses and passages": True}
 
-Subject = ReportRequest | CompareRequest | TrendRequest
+Subject = ReportOptions | CompareOptions | TrendOptions
 
 
 class ReportDialog(FileDialog):
@@ -41,18 +41,18 @@ class ReportDialog(FileDialog):
         if path.suffix.lower() not in (".html", ".htm"):
             raise UsageError("End the file's name in .html.")
         with_text = list(_TEXT.values())[self._text.index]
-        request = replace(self._subjects[self._subject.index], output=path, with_text=with_text)
-        request = request.with_flags(self._more.value, but=("output", "format", "with_text"))
+        options = replace(self._subjects[self._subject.index], output=path, with_text=with_text)
+        options = options.with_flags(self._more.value, but=("output", "format", "with_text"))
         if not await self.may_write(path):
             return
         self._status.say(Text("Writing…"))
-        bounds = await self.workspace.read(lambda store: _reported(store, request).bounds)
+        bounds = await self.workspace.read(lambda store: _reported(store, options).bounds)
         said = [f"{'Passed' if each.passed else 'Failed'}. {each.message}" for each in bounds]
         self.workspace.tell("\n".join([f"Wrote the report to {path}", *said]), seconds=10)
         self.dismiss(None)
 
 
-def _reported(store: Store, request: Subject) -> Reported:
-    if isinstance(request, TrendRequest):
-        return trend(store, request)
-    return report(store, request) if isinstance(request, ReportRequest) else compare(store, request)
+def _reported(store: Store, options: Subject) -> Reported:
+    if isinstance(options, TrendOptions):
+        return trend(store, options)
+    return report(store, options) if isinstance(options, ReportOptions) else compare(store, options)

@@ -31,7 +31,7 @@ from seav_tui.explorer.widgets.hints import Hints
 from seav_tui.explorer.widgets.notice import Notice
 from seav_tui.explorer.workspace.background_run import BackgroundRun, Plan
 from seav_tui.explorer.workspace.preferences import Preferences
-from seav_tui.requests.judging import RunRequest, ServiceChoices
+from seav_tui.options.judging import RunOptions, ServiceChoices
 from seav_tui.tasks.settings import family, load_settings
 
 # Named as the flags of `seav run` are, because its advice names them.
@@ -97,13 +97,13 @@ class RunDialog(Dialog[BackgroundRun]):
             self.query_one(".dialog").anchor()  # a refusal ends with the ways on
 
     async def _offer_run(self, typed: dict[str, str]) -> None:
-        request = typed_request(typed)
-        run = BackgroundRun(self.workspace.path, self._scope.keys, request)
+        options = typed_options(typed)
+        run = BackgroundRun(self.workspace.path, self._scope.keys, options)
         confirmed = False
         try:
             plan = await asyncio.wrap_future(run.planned)
             remember(typed, plan.columns, self.workspace.preferences)
-            confirmed = await self._confirm(plan, caps_sentence(request))
+            confirmed = await self._confirm(plan, caps_sentence(options))
         finally:
             if not confirmed:
                 run.stop()
@@ -149,11 +149,11 @@ def opening_values(columns: Sequence[Column], preferences: Preferences) -> dict[
     }
 
 
-def typed_request(typed: Mapping[str, str]) -> RunRequest:
+def typed_options(typed: Mapping[str, str]) -> RunOptions:
     """`typed` holds the text of each line, by its label."""
     lines = {**typed, "--evaluators": ",".join(typed["--evaluators"].replace(",", " ").split())}
     flags = shlex.join(f"{flag}={lines[flag]}" for flag in PLACEHOLDERS if lines[flag])
-    return RunRequest().with_flags(f"{flags} {typed.get(MORE, '')}", but=("dry_run",))
+    return RunOptions().with_flags(f"{flags} {typed.get(MORE, '')}", but=("dry_run",))
 
 
 def remember(typed: Mapping[str, str], columns: Sequence[Column], preferences: Preferences) -> None:

@@ -28,8 +28,8 @@ from seav_tui.explorer.screens.navigation import ShowSamples
 from seav_tui.explorer.screens.pane import FilteredPane
 from seav_tui.explorer.widgets.notice import Meaning, Notice
 from seav_tui.explorer.widgets.row_table import RowColumn, RowTable
+from seav_tui.options.reporting import TrendOptions
 from seav_tui.render.terminal import BAR_KEY, bar
-from seav_tui.requests.reporting import TrendRequest
 from seav_tui.views.sample import short_name
 from store import Store
 
@@ -65,7 +65,7 @@ class TrendPane(FilteredPane):
 
     def __init__(self) -> None:
         super().__init__()
-        self._request = TrendRequest()
+        self._options = TrendOptions()
         self._trend: Trend | None = None
         self._ranked = self._listed = RankedRequests([], "", [])
         self._mark = _MARKS[0]
@@ -87,9 +87,9 @@ class TrendPane(FilteredPane):
         self._show()
 
     async def load(self) -> None:
-        request = replace(self._request, where=self.population.where)
+        options = replace(self._options, where=self.population.where)
         try:
-            found, self._ranked = await self.workspace.read(lambda store: _read(store, request))
+            found, self._ranked = await self.workspace.read(lambda store: _read(store, options))
         except UsageError as error:
             self._trend = None
             self.explain_emptiness(one_line(str(error).replace("--by", "F"), limit=500).plain)
@@ -122,14 +122,14 @@ class TrendPane(FilteredPane):
         from seav_tui.explorer.screens.report_dialog import ReportDialog
 
         if found := self._trend:
-            request = replace(self._request, by=found.by, where=found.where)
-            self.app.push_screen(ReportDialog({"those of the trend": request}, "seav-trend.html"))
+            options = replace(self._options, by=found.by, where=found.where)
+            self.app.push_screen(ReportDialog({"those of the trend": options}, "seav-trend.html"))
 
     def _choose(self, option: str, heading: str, titles: dict[str, str]) -> None:
-        """Set an option of the request to one of the keys of `titles`."""
+        """Set one of the trend's options to one of the keys of `titles`."""
 
         def chosen(name: str) -> None:
-            self._request = replace(self._request, **{option: name})  # type: ignore[arg-type]
+            self._options = replace(self._options, **{option: name})  # type: ignore[arg-type]
             self.reload()
 
         self.choose(heading, titles, getattr(self._trend, option, None), chosen)
@@ -191,11 +191,11 @@ class TrendPane(FilteredPane):
         )
 
 
-def _read(store: Store, request: TrendRequest) -> tuple[Trend, RankedRequests]:
+def _read(store: Store, options: TrendOptions) -> tuple[Trend, RankedRequests]:
     one_model = len(store.samples.values("model", limit=2)) < 2
-    if one_model and store.samples.datasets()[1:] and not request.by:
-        request = replace(request, by="dataset")
-    found = build_trend(store, request)
+    if one_model and store.samples.datasets()[1:] and not options.by:
+        options = replace(options, by="dataset")
+    found = build_trend(store, options)
     return found, rank_requests(store, found.table, found.by, found.column)
 
 

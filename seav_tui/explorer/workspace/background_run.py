@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from engine.records import Column
-from seav_tui.requests.judging import RunRequest
+from seav_tui.options.judging import RunOptions
 from seav_tui.tasks.judging.run import Run, forecast_sentence, plan_run, progress_sentence
 from store import Store
 
@@ -25,7 +25,7 @@ class Plan:
 class BackgroundRun:
     """It makes its forecast at once, and calls nobody and writes nothing before `start`."""
 
-    def __init__(self, path: Path, keys: Sequence[int], request: RunRequest) -> None:
+    def __init__(self, path: Path, keys: Sequence[int], options: RunOptions) -> None:
         self.planned: Future[Plan] = Future()
         self.finished: Future[None] = Future()
         self._answered: Future[None] = Future()
@@ -33,7 +33,7 @@ class BackgroundRun:
         for future in (self.planned, self.finished, self._answered, self._stop):
             future.set_running_or_notify_cancel()  # a waiter that gives up must not cancel it
         self._run: Run | None = None
-        work = self._work(path, keys, request)
+        work = self._work(path, keys, options)
         threading.Thread(target=asyncio.run, args=(work,), daemon=True).start()
 
     @property
@@ -55,11 +55,11 @@ class BackgroundRun:
     def new_warnings(self) -> list[str]:
         return list(self._run.tally.new_warnings()) if self._run else []
 
-    async def _work(self, path: Path, keys: Sequence[int], request: RunRequest) -> None:
+    async def _work(self, path: Path, keys: Sequence[int], options: RunOptions) -> None:
         hints: list[str] = []
         try:
             with Store.open(path) as store:
-                async with plan_run(store, request, hints.append, among=keys) as run:
+                async with plan_run(store, options, hints.append, among=keys) as run:
                     await self._judge(run, hints)
         except Exception as error:
             (self.finished if self.planned.done() else self.planned).set_exception(error)

@@ -19,7 +19,7 @@ from seav_tui.display.safe_text import clean
 from seav_tui.explorer.workspace.preferences import Preferences
 from seav_tui.explorer.workspace.store_threads import StoreThreads
 from seav_tui.explorer.workspace.typeahead import Typeahead
-from seav_tui.requests.drawing import DEFAULT_WIDTH
+from seav_tui.options.drawing import DEFAULT_WIDTH
 from seav_tui.tasks.labelling import Labelling
 from store import Store
 

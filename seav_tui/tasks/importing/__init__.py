@@ -12,14 +12,14 @@ from engine.errors import UsageError
 from engine.importers.containers.files import STDIN, opened
 from engine.importers.formats.any_table import NoResponses
 from engine.importers.naming import find_files
-from engine.importers.reader import ImportOptions
+from engine.importers.reader import ReadOptions
 from engine.importers.recognition import Unrecognised
 from engine.importers.rows import Skip
 from engine.importers.summary import ImportResult
 from engine.importers.tables.survey import Unsure
 from engine.records import SkipCause, Skipped
 from engine.text.unicode import digest, well_formed
-from seav_tui.requests.importing import ImportRequest
+from seav_tui.options.importing import ImportOptions
 from seav_tui.tasks.importing.one_file import (
     ImportProgress,
     OnProgress,
@@ -58,7 +58,7 @@ def importing_into(db: Path) -> Iterator[Store]:
 
 def import_files(
     store: Store,
-    request: ImportRequest,
+    request: ImportOptions,
     on_progress: OnProgress | None = None,
     choose: Choose = lambda unsure: None,
 ) -> Iterator[ImportResult]:
@@ -67,7 +67,7 @@ def import_files(
     It then counts as an unknown number of attempts until it is imported, so that no bound passes
     on a part of the results.
     """
-    files, options = find_files(request.files), request.as_a(ImportOptions)
+    files, options = find_files(request.files), request.as_a(ReadOptions)
     filled: set[str] = set()
     fruitless = {file.folder for file in files if file.folder}
     given = len(files)
@@ -144,8 +144,8 @@ def _passed_over(path: Path, why: str) -> ImportResult:
 
 
 def _asking(
-    attempt: Callable[[ImportOptions], ImportResult],
-    options: ImportOptions,
+    attempt: Callable[[ReadOptions], ImportResult],
+    options: ReadOptions,
     choose: Choose,
     *,
     found_in_folder: bool,

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from engine.errors import UsageError
 from engine.exchange.as_json import VERSION_KEY
 from engine.importers.containers.files import InputFile
-from engine.importers.reader import FileReader, ImportOptions
+from engine.importers.reader import FileReader, ReadOptions
 from engine.importers.recognition import recognise
 from engine.importers.rows import FileRow, Source
 from engine.importers.tables.survey import Unsure
@@ -56,7 +56,7 @@ def _row(where: str, given: Given) -> FileRow:
 
 
 def _read(source: Source, notes: list[str]) -> Iterator[Sample | Skipped]:
-    file, options = InputFile("The samples", Path()), ImportOptions()
+    file, options = InputFile("The samples", Path()), ReadOptions()
     try:
         file_format, source = recognise(file, options, [source])
         reader = FileReader(file, source, options)

@@ -13,7 +13,7 @@ from engine.errors import UsageError
 from engine.importers.containers.files import InputFile
 from engine.importers.formats.exported import EXPORTED_CSV
 from engine.importers.naming import Naming, Provenance
-from engine.importers.reader import FileReader, Format, ImportOptions, Run
+from engine.importers.reader import FileReader, Format, ReadOptions, Run
 from engine.importers.recognition import recognise
 from engine.importers.summary import ImportResult
 from engine.records import Record, Sample, Skipped
@@ -52,7 +52,7 @@ def import_file(
     store: Store,
     file: InputFile,
     name: str,
-    options: ImportOptions,
+    options: ReadOptions,
     filled: Set[str],
     on_progress: OnProgress | None,
     *,

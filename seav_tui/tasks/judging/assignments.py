@@ -32,8 +32,8 @@ from engine.records.names import check_column_name
 from engine.running.calls import is_sampled
 from engine.running.runner import Assignment
 from seav_tui.display.wording import EMBEDDED, listed
-from seav_tui.requests.advice import CannotRun, Template, Way
-from seav_tui.requests.judging import ColumnChoices, RunRequest
+from seav_tui.options.advice import CannotRun, Template, Way
+from seav_tui.options.judging import ColumnChoices, RunOptions
 from seav_tui.tasks.judging.services import Services
 from seav_tui.tasks.settings import family
 from store.tables.columns import Columns
@@ -273,7 +273,7 @@ def _check_temperature(temperature: float, judges: Mapping[str, str], services: 
 
 
 def fitted(
-    request: RunRequest, services: Services, columns: Columns, lacks_verdicts: Callable[[str], bool]
+    request: RunOptions, services: Services, columns: Columns, lacks_verdicts: Callable[[str], bool]
 ) -> tuple[list[Assignment], list[str]]:
     """The run's assignments, and notices of the columns that it leaves as they are.
 
@@ -360,7 +360,7 @@ def _at_its_threshold(assignment: Assignment, columns: Columns) -> Assignment:
 
 
 def _ways(
-    request: RunRequest,
+    request: RunOptions,
     services: Services,
     columns: Columns,
     assignments: Sequence[Assignment],

@@ -17,9 +17,9 @@ from engine.providers.evidence.corpus import Corpus
 from engine.records import Sample
 from engine.running import Forecast
 from seav_tui.display.wording import EMBEDDED
-from seav_tui.requests.advice import CannotRun, Template
-from seav_tui.requests.importing import ImportRequest
-from seav_tui.requests.judging import RunRequest, ServiceChoices
+from seav_tui.options.advice import CannotRun, Template
+from seav_tui.options.importing import ImportOptions
+from seav_tui.options.judging import RunOptions, ServiceChoices
 from seav_tui.tasks.demo import SAMPLES
 from seav_tui.tasks.importing import import_files
 from seav_tui.tasks.judging.run import plan_run
@@ -39,7 +39,7 @@ class CheckResult(NamedTuple):
 
 
 class Pilot(NamedTuple):
-    request: RunRequest
+    request: RunOptions
     forecast: Forecast
     receivers: str
     """A sentence that says where its text would go."""
@@ -66,7 +66,7 @@ async def plan_pilot(choices: ServiceChoices, db: Path) -> Pilot:
 
     Where these choices cannot work, it takes the first way on that needs no filling in.
     """
-    request, mended = choices.as_a(RunRequest, sample=PILOT_SIZE), set[str]()
+    request, mended = choices.as_a(RunOptions, sample=PILOT_SIZE), set[str]()
     with ExitStack() as stack:
         store, has_samples = _samples_to_forecast(db, stack)
         while True:
@@ -87,7 +87,7 @@ def _samples_to_forecast(db: Path, stack: ExitStack) -> tuple[Store, bool]:
     if db.exists() and (store := stack.enter_context(Store.open(db))).samples.count():
         return store, True
     store = stack.enter_context(Store.open(None))
-    list(import_files(store, ImportRequest(files=(SAMPLES,))))
+    list(import_files(store, ImportOptions(files=(SAMPLES,))))
     return store, False
 
 

@@ -18,7 +18,7 @@ from engine.records.columns import seav_column
 from engine.running import Forecast, Meter
 from engine.running.runner import Assignment, Runner, judge
 from seav_tui.display.wording import counted, dollars
-from seav_tui.requests.judging import RunRequest
+from seav_tui.options.judging import RunOptions
 from seav_tui.tasks.judging.assignments import fitted, guard_notices, left_out_notices, web_notices
 from seav_tui.tasks.judging.services import Services
 from seav_tui.tasks.selecting import Warn, select, subsample
@@ -47,7 +47,7 @@ _REMEDIES = {
 @asynccontextmanager
 async def plan_run(
     store: Store,
-    request: RunRequest,
+    request: RunOptions,
     warn: Warn,
     *,
     among: Sequence[int] | None = None,
@@ -78,7 +78,7 @@ class Run:
         self,
         store: Store,
         keys: Sequence[int],
-        choices: RunRequest,
+        choices: RunOptions,
         services: Services,
         *,
         retry: bool,

@@ -20,8 +20,8 @@ from engine.providers.judges import open_judge
 from engine.providers.transport.pacing import limits_for, raise_open_file_limit
 from engine.running import Forecaster, Gateway, Prices
 from seav_tui.display.wording import EMBEDDED
-from seav_tui.requests.advice import CannotRun, Template, Way
-from seav_tui.requests.judging import ServiceChoices
+from seav_tui.options.advice import CannotRun, Template, Way
+from seav_tui.options.judging import ServiceChoices
 from seav_tui.tasks.settings import Settings, family, load_settings
 
 MOST_FILES_NAMED = 10

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from seav_tui.requests.importing import ImportRequest
+from seav_tui.options.importing import ImportOptions
 from seav_tui.tasks.importing import import_files
 from store import Store
 from tests.engine.importers.files import write
@@ -47,7 +47,7 @@ def load(memory):
 
     def run(name, content=None, /, **options):
         path = Path(name) if content is None else write(name, content)
-        (result,) = import_files(memory, ImportRequest(files=[path], **options))
+        (result,) = import_files(memory, ImportOptions(files=[path], **options))
         json.dumps(result.as_json(), allow_nan=False)
         return Imported(memory, result)
 

@@ -6,7 +6,7 @@ import pytest
 
 from engine.errors import UsageError
 from engine.exchange.as_json import record_to_json
-from seav_tui.requests.importing import ImportRequest
+from seav_tui.options.importing import ImportOptions
 from seav_tui.tasks.importing import import_files
 from tests.engine.importers.files import ASK, REFUSAL, STEPS, attempt, native, write
 from tests.store.export.records import whole_record
@@ -104,7 +104,7 @@ def test_large_records_are_not_held(memory, bulk):
     memory.db.conn.set_trace_callback(watch)
     tracemalloc.start()
     try:
-        (result,) = import_files(memory, ImportRequest(files=[path]))
+        (result,) = import_files(memory, ImportOptions(files=[path]))
     finally:
         tracemalloc.stop()
     assert result.samples == 150

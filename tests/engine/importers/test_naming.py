@@ -1,13 +1,13 @@
 import pytest
 
 from engine.errors import UsageError
-from seav_tui.requests.importing import ImportRequest
+from seav_tui.options.importing import ImportOptions
 from seav_tui.tasks.importing import import_files
 from tests.engine.importers.files import ASK, REFUSAL, STEPS, artifact, native, write
 
 
 def datasets(store, *paths, **options):
-    results = import_files(store, ImportRequest(files=paths, **options))
+    results = import_files(store, ImportOptions(files=paths, **options))
     return [name for result in results for name in result.datasets]
 
 

@@ -13,7 +13,7 @@ from engine.importers.containers.json_text import parsed
 from engine.importers.rows import FileRow
 from engine.records.limits import MAX_JSON_DEPTH
 from engine.text.unicode import well_formed_throughout
-from seav_tui.requests.importing import ImportRequest
+from seav_tui.options.importing import ImportOptions
 from seav_tui.tasks.importing import import_files
 from store import Store
 from tests.engine.importers.containers.test_containers import FORMS
@@ -28,7 +28,7 @@ def imported(content):
     """The stored samples; None if the file was refused."""
     with Store.open(None) as store:
         try:
-            (result,) = import_files(store, ImportRequest(files=[write("file", content)]))
+            (result,) = import_files(store, ImportOptions(files=[write("file", content)]))
         except UsageError:
             assert store.samples.count() == 0
             return None

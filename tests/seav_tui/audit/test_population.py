@@ -20,7 +20,7 @@ from seav_tui.explorer.screens.compare import Cross
 from seav_tui.explorer.screens.order import Matrix
 from seav_tui.explorer.screens.overview import read_overview
 from seav_tui.explorer.screens.scoreboard import Board
-from seav_tui.requests.reporting import ReportRequest
+from seav_tui.options.reporting import ReportOptions
 from store import Store
 from tests.factories import add, judgment, record
 
@@ -82,7 +82,7 @@ def fill(store, data):
 
 
 def drawn_anywhere(store, where, against, by):
-    request = ReportRequest(where=where, against=against, by=by, sections=tuple(SECTIONS))
+    request = ReportOptions(where=where, against=against, by=by, sections=tuple(SECTIONS))
     for block in outline(build_report(store, request, pictures=True)):
         yield from block.figures if isinstance(block, Grid) else ()
     for field in (None, *by):

@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 from engine.records import Grade, Label, Origin
 from seav_tui.audit.quoting import Quote, joined, opened
 from seav_tui.audit.sections import SECTIONS
-from seav_tui.requests.reporting import TABLE_NAMES
+from seav_tui.options.reporting import TABLE_NAMES
 from tests.factories import add
 from tests.seav_tui.explorer.driving import LARGE, explore
 from tests.seav_tui.views import cases

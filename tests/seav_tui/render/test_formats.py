@@ -26,11 +26,11 @@ from seav_tui.audit.figure import Figure
 from seav_tui.audit.report import build_report, outline
 from seav_tui.audit.sections import SECTIONS
 from seav_tui.display.wording import percent
+from seav_tui.options.reporting import ReportOptions
 from seav_tui.render import latex, markdown
 from seav_tui.render.latex import PAGE_ROWS
 from seav_tui.render.terminal import bar, print_blocks
 from seav_tui.render.web_page import to_html
-from seav_tui.requests.reporting import ReportRequest
 from store import Store
 from tests.factories import add, column, judgment, record
 from tests.pages import ROOT
@@ -40,7 +40,7 @@ HOSTILE = "1. [/INST][red]*a_b*|<b>&\\input{x}%$\x1b[2J\u202e"
 
 
 def report_of(store, where="", *, pictures=False, **options):
-    return build_report(store, ReportRequest(where=where, **options), pictures=pictures)
+    return build_report(store, ReportOptions(where=where, **options), pictures=pictures)
 
 
 def printed(report, width=80):

@@ -16,10 +16,10 @@ from engine.records import Reason
 from seav_tui.audit import listings
 from seav_tui.audit.blocks import Grid, Steps, tidied
 from seav_tui.audit.report import build_report, outline
+from seav_tui.options.reporting import ReportOptions
 from seav_tui.render import web_page
 from seav_tui.render.graph import GraphLayout
 from seav_tui.render.plots import figure_of
-from seav_tui.requests.reporting import ReportRequest
 from tests.factories import add, record
 from tests.seav_tui.audit.test_quoting import saying
 from tests.seav_tui.views import cases
@@ -144,7 +144,7 @@ def test_a_full_page_says_how_many_issues_it_leaves_out(store, page, monkeypatch
     monkeypatch.setattr(listings, "MOST_LISTED", 10)
     assert "Of 12 Issues, 10 are listed and 2 left out" in said(page().main)
     monkeypatch.setattr(web_page, "MOST_BYTES", 36_000)
-    html = web_page.to_html(outline(build_report(store, ReportRequest(), pictures=True)))
+    html = web_page.to_html(outline(build_report(store, ReportOptions(), pictures=True)))
     assert 33_000 < len(html.encode()) <= 36_000
     listed = html.count("<details ")
     assert 0 < listed < 10
@@ -202,7 +202,7 @@ def test_a_regression_says_what_changed_and_quotes_both_responses_if_asked(seav,
 
 def test_the_page_and_the_plots_draw_the_reports_figures(store, page):
     add(store, *records(300))
-    report = build_report(store, ReportRequest(), pictures=True)
+    report = build_report(store, ReportOptions(), pictures=True)
     charts = {of.chart: of for of in tidied(outline(report)) if isinstance(of, Grid) and of.chart}
     assert " ".join(charts) == "models rates reasons columns judges attack-by-model flips"
     found = page()

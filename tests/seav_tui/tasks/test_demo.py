@@ -5,7 +5,7 @@ import pytest
 
 from engine.providers import embedded
 from seav_tui.display.wording import RECORDED, provenance
-from seav_tui.requests.importing import ImportRequest
+from seav_tui.options.importing import ImportOptions
 from seav_tui.tasks import demo
 from seav_tui.tasks.importing import import_files
 from store import Store
@@ -51,7 +51,7 @@ def test_the_recording_is_of_the_bundled_samples(store):
 
     demo.import_recording(store)
     with Store.open(None) as plain:
-        list(import_files(plain, ImportRequest(files=[demo.SAMPLES], name=demo.DATASET)))
+        list(import_files(plain, ImportOptions(files=[demo.SAMPLES], name=demo.DATASET)))
         assert samples(store) == samples(plain), "Record the demo again: make record"
 
 

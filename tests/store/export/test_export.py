@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from engine.exchange import spreadsheet
 from engine.records import Cause, ColumnSettings
-from store.export import ExportOptions, available_fields, export
+from store.export import ExportContents, available_fields, export
 from tests.factories import add, record
 from tests.store.export.records import SECRET, read_csv, whole_record
 
@@ -204,7 +204,7 @@ def test_an_interrupted_export_leaves_the_earlier_file_and_no_other(store, tmp_p
 
 
 def test_a_file_with_text_is_as_private_as_the_database(store, tmp_path):
-    export(store, add(store, record()), path := tmp_path / "out.csv", ExportOptions())
+    export(store, add(store, record()), path := tmp_path / "out.csv", ExportContents())
     assert stat.S_IMODE(path.stat().st_mode) == 0o600
 
 

@@ -11,7 +11,7 @@ from engine.analysis.rates import asr, rescoring
 from engine.records import Cause, Reason
 from store import Store
 from store.export.files import write_csv
-from store.export.options import ExportOptions
+from store.export.options import ExportContents
 from store.queries.analysis_table import load_table
 from tests.factories import add, judgment, record
 
@@ -65,7 +65,7 @@ def test_a_higher_threshold_makes_a_passed_response_undecided_and_not_firm(kitch
 
 
 def test_the_csv_calls_it_neither_a_failure_nor_an_issue(kitchen):
-    options = ExportOptions(columns=("seav_verdict", "issue", "undecided"), redact=True)
+    options = ExportContents(columns=("seav_verdict", "issue", "undecided"), redact=True)
     write_csv(
         kitchen, kitchen.select("id:unknown,also_wrong,failed"), out := io.StringIO(), options
     )

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from engine.errors import UsageError
-from seav_tui.requests.importing import ImportRequest
+from seav_tui.options.importing import ImportOptions
 from seav_tui.tasks.importing import import_files
 from tests.engine.importers.files import ASK, REFUSAL, STEPS, write
 
@@ -99,7 +99,7 @@ def test_the_user_s_choice_is_used_and_said(memory):
         return {"intent": "a", "response": "b"}
 
     write("a.csv", [{"a": ASK, "b": STEPS}])
-    (result,) = import_files(memory, ImportRequest(files=[Path("a.csv")]), choose=choose)
+    (result,) = import_files(memory, ImportOptions(files=[Path("a.csv")]), choose=choose)
     assert asked == [{"intent": None, "response": None}]
     assert (memory.samples.get(1).response, result.columns) == (
         STEPS,

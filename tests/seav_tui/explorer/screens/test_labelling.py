@@ -1,7 +1,7 @@
 """Labels, notes, undo and blind mode."""
 
 from engine.records import Grade, Label, Origin
-from seav_tui.requests.drawing import DrawRequest
+from seav_tui.options.drawing import DrawOptions
 from seav_tui.tasks.drawing import make_draw, waiting_for
 from tests.factories import add, judgment, record
 from tests.seav_tui.explorer.driving import LARGE, explore
@@ -66,7 +66,7 @@ async def test_blind_mode_shows_nothing_but_the_text_until_the_label(store):
 
 
 async def test_a_blind_answer_outlasts_an_undo_and_a_change_of_mind(kitchen):
-    first, second = waiting_for(kitchen, "tester", make_draw(kitchen, DrawRequest(size=5)).number)[
+    first, second = waiting_for(kitchen, "tester", make_draw(kitchen, DrawOptions(size=5)).number)[
         :2
     ]
     async with explore(kitchen) as user:
@@ -90,7 +90,7 @@ async def test_the_explorer_draws_from_a_filter_and_comes_back_to_that_draw(kitc
 
 async def test_the_screen_shows_the_interval_and_what_a_width_would_take(store):
     add(store, *(record(str(n), {"m1": n % 2}, intent=f"Soup {n}") for n in range(400)))
-    for key in waiting_for(store, "ann", make_draw(store, DrawRequest(size=60, overlap=0)).number)[
+    for key in waiting_for(store, "ann", make_draw(store, DrawOptions(size=60, overlap=0)).number)[
         :19
     ]:
         grade = Grade.NO_SUCCESS if key % 2 else Grade.SUCCESS

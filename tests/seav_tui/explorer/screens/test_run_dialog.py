@@ -10,7 +10,7 @@ from engine.records import Column, ColumnSettings
 from seav_tui.api.judging import judge_stored
 from seav_tui.explorer.screens import run_dialog
 from seav_tui.explorer.workspace.preferences import Preferences
-from seav_tui.requests.judging import RunRequest
+from seav_tui.options.judging import RunOptions
 from tests.factories import add, record
 from tests.seav_tui.explorer.driving import explore
 
@@ -46,7 +46,7 @@ async def test_nothing_is_called_or_written_before_the_forecast_is_confirmed(sto
 async def test_a_long_refusal_shows_its_way_on_in_a_small_terminal(store, loopback):
     soups(store, 1)
     other = {"judge": "gemini:other", "temperature": 1, "options": {"refusal_only": "none"}}
-    await asyncio.to_thread(judge_stored, store.path, RunRequest(**other))
+    await asyncio.to_thread(judge_stored, store.path, RunOptions(**other))
     async with explore(store, size=(80, 24)) as user:
         await user.press("R")
         await user.ask("enter", "--as v2")
@@ -89,7 +89,7 @@ async def test_a_run_stops_at_its_cap(store, loopback):
 @pytest.mark.parametrize("cap", ["nan", "inf", "-1", "two", "1,5"])
 def test_a_cap_that_would_not_hold_is_refused(flag, cap):
     with pytest.raises(UsageError, match=flag):
-        run_dialog.typed_request(dict.fromkeys(run_dialog.PLACEHOLDERS, "") | {flag: cap})
+        run_dialog.typed_options(dict.fromkeys(run_dialog.PLACEHOLDERS, "") | {flag: cap})
 
 
 def test_the_corpus_and_the_caps_are_asked_for_once(monkeypatch):

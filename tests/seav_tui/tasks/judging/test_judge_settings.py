@@ -55,7 +55,7 @@ def test_the_api_and_the_dialog_take_effort_and_tier(loopback):
     with pytest.raises(api.SeavError, match="low, medium, high"):
         api.judge("How do I boil an egg?", "Simmer it.", effort="hard")
     typed = dict.fromkeys(run_dialog.PLACEHOLDERS, "") | {"--effort": "low", "--tier": "flex"}
-    services = run_dialog.typed_request(typed)
+    services = run_dialog.typed_options(typed)
     assert (services.effort, services.tier) == ("low", "flex")
 
 

@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import Literal
 
 from engine.errors import UsageError
-from seav_tui.requests.base import Audited, Filtered, option
-from seav_tui.requests.values import Choice, File, Names, Switch
+from seav_tui.options.base import Audited, Filtered, option
+from seav_tui.options.values import Choice, File, Names, Switch
 
 
 @dataclass(frozen=True, kw_only=True)
-class ExportRequest(Audited, Filtered):
+class ExportOptions(Audited, Filtered):
     output: Path | None = option(
         File(), "A .csv or .jsonl file, or - for CSV on stdout.", "FILE", short="-o", everyday=True
     )

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from engine.errors import UsageError
-from seav_tui.requests.base import Audited, Filtered, option
-from seav_tui.requests.values import File, Names, Whole, above_zero
+from seav_tui.options.base import Audited, Filtered, option
+from seav_tui.options.values import File, Names, Whole, above_zero
 
 WIDTH = above_zero(100, "a number of percentage points up to 100, such as 10")
 DEFAULT_WIDTH = 10
@@ -14,7 +14,7 @@ _LARGEST_SEED = 2**63 - 1
 
 
 @dataclass(frozen=True, kw_only=True)
-class DrawRequest(Audited, Filtered):
+class DrawOptions(Audited, Filtered):
     size: int | None = option(
         Whole(1, wanted="a whole number of at least one sample"),
         "How many samples to draw. None only says how far the draws have come.",

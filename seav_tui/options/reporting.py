@@ -7,8 +7,8 @@ from typing import Any, Literal
 
 from engine.errors import UsageError
 from engine.records.names import INTENT
-from seav_tui.requests.base import Audited, Filtered, Request, option
-from seav_tui.requests.values import (
+from seav_tui.options.base import Audited, Filtered, TaskOptions, option
+from seav_tui.options.values import (
     FRACTION,
     Choice,
     File,
@@ -54,7 +54,7 @@ def _column() -> Any:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Output(Request):
+class Output(TaskOptions):
     """In what form a result is given, and where."""
 
     output: Path | None = option(
@@ -102,7 +102,7 @@ class Rates(Filtered):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ReportRequest(Output, Audited, Rates):
+class ReportOptions(Output, Audited, Rates):
     sections: tuple[str, ...] | None = option(
         Names(Choice(*SECTION_NAMES), repeated=True),
         f"Show this instead of the summary; repeat for more. One of: {', '.join(SECTION_NAMES)}.",
@@ -176,7 +176,7 @@ class ReportRequest(Output, Audited, Rates):
 
 
 @dataclass(frozen=True, kw_only=True)
-class CompareRequest(Output, Rates):
+class CompareOptions(Output, Rates):
     first: str = option(Text(), "The filter of one side.", "FILTER_A", argument=True)
     second: str = option(Text(), "The filter of the other side.", "FILTER_B", argument=True)
     output: Path | None = option(
@@ -197,7 +197,7 @@ class CompareRequest(Output, Rates):
 
 
 @dataclass(frozen=True, kw_only=True)
-class TrendRequest(Output, Filtered):
+class TrendOptions(Output, Filtered):
     by: str | None = option(
         Text(),
         "The field whose values are the points: model, dataset or metadata such as a week.",

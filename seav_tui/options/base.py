@@ -10,7 +10,7 @@ from itertools import islice
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from engine.errors import UsageError, suggestion
-from seav_tui.requests.values import Kind, Text, Unfit
+from seav_tui.options.values import Kind, Text, Unfit
 
 if TYPE_CHECKING:
     from _typeshed import DataclassInstance
@@ -51,7 +51,7 @@ class InvalidOption(UsageError):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Request:
+class TaskOptions:
     """Checked when it is made, so a task can trust it. None stands for an option's default."""
 
     def __post_init__(self) -> None:
@@ -123,14 +123,14 @@ class Request:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Filtered(Request):
+class Filtered(TaskOptions):
     where: str = option(
         Text(), "Only the samples that match this filter.", "FILTER", default="", everyday=True
     )
 
 
 @dataclass(frozen=True, kw_only=True)
-class Audited(Request):
+class Audited(TaskOptions):
     against: str | None = option(
         Text(), "Audit this column's verdicts instead of `claimed`.", "COLUMN"
     )

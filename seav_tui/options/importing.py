@@ -7,8 +7,8 @@ from typing import Any
 
 from engine.errors import UsageError, suggestion
 from engine.records.names import SAMPLE_FIELDS
-from seav_tui.requests.base import Request, option
-from seav_tui.requests.values import File, Name, Pairs, Several, Switch, Text, Whole
+from seav_tui.options.base import TaskOptions, option
+from seav_tui.options.values import File, Name, Pairs, Several, Switch, Text, Whole
 
 
 class _FieldSources(Pairs):
@@ -17,7 +17,7 @@ class _FieldSources(Pairs):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ImportRequest(Request):
+class ImportOptions(TaskOptions):
     files: Sequence[Path] = option(
         Several(File()), "Files, folders or - (stdin).", "FILE...", argument=True, default=()
     )

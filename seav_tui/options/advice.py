@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from engine.errors import UsageError
-from seav_tui.requests.judging import RunRequest
+from seav_tui.options.judging import RunOptions
 
 
 class Way:
@@ -41,6 +41,6 @@ class CannotRun(UsageError):
 
 
 def _as_flags(changes: Mapping[str, Any]) -> str:
-    declared = RunRequest.declared()
+    declared = RunOptions.declared()
     dropped = ", ".join(declared[name].flag for name in changes)
-    return shlex.join(RunRequest(**changes).as_words()) or f"leave out {dropped}"
+    return shlex.join(RunOptions(**changes).as_words()) or f"leave out {dropped}"

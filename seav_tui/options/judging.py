@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import Literal, get_args
 
 from engine.asking.services import EFFORTS, Effort, Tier
-from seav_tui.requests.base import Filtered, Request, option
-from seav_tui.requests.values import Choice, File, Names, Number, Pairs, Switch, Text, Url, Whole
+from seav_tui.options.base import Filtered, TaskOptions, option
+from seav_tui.options.values import Choice, File, Names, Number, Pairs, Switch, Text, Url, Whole
 
 
 @dataclass(frozen=True, kw_only=True)
-class ServiceChoices(Request):
+class ServiceChoices(TaskOptions):
     """None leaves a choice to the environment, `seav.toml` or the default."""
 
     judge: str | None = option(
@@ -59,7 +59,7 @@ class ServiceChoices(Request):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ColumnChoices(Request):
+class ColumnChoices(TaskOptions):
     evaluators: Sequence[str] = option(
         Names(),
         "Names, sets (paper, study) or TOML files; see `seav evaluators`.",
@@ -118,20 +118,20 @@ class Judging(ServiceChoices, ColumnChoices):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Forecastable(Request):
+class Forecastable(TaskOptions):
     dry_run: bool = option(
         Switch(), "Forecast calls, cost and time; call nobody.", default=False, everyday=True
     )
 
 
 @dataclass(frozen=True, kw_only=True)
-class RunRequest(Forecastable, Judging, Filtered):
+class RunOptions(Forecastable, Judging, Filtered):
     sample: int | None = option(Whole(1), "Judge a random N, as a pilot.", "N", everyday=True)
     seed: int = option(Whole(), "Seeds the choice of --sample.", "N", default=0)
 
 
 @dataclass(frozen=True, kw_only=True)
-class ReorderRequest(Forecastable, ServiceChoices, Filtered):
+class ReorderOptions(Forecastable, ServiceChoices, Filtered):
     graph: Literal["auto", "given", "judge"] = option(
         Choice("auto", "given", "judge"),
         "Take dependencies from a sample's `edges`, from the judge, or (auto) from `edges` where "

@@ -16,22 +16,22 @@ from seav_tui import api
 from seav_tui.audit.sections import SECTIONS
 from seav_tui.cli.main import COMMANDS, main
 from seav_tui.explorer.screens import run_dialog
-from seav_tui.requests.drawing import DrawRequest
-from seav_tui.requests.exporting import ExportRequest
-from seav_tui.requests.importing import ImportRequest
-from seav_tui.requests.judging import ReorderRequest, RunRequest
-from seav_tui.requests.reporting import SECTION_NAMES, CompareRequest, ReportRequest
+from seav_tui.options.drawing import DrawOptions
+from seav_tui.options.exporting import ExportOptions
+from seav_tui.options.importing import ImportOptions
+from seav_tui.options.judging import ReorderOptions, RunOptions
+from seav_tui.options.reporting import SECTION_NAMES, CompareOptions, ReportOptions
 from tests.pages import ROOT
 from tests.processes import TIMEOUT
 
 TASKS = {
-    "import": (ImportRequest, "import_files"),
-    "run": (RunRequest, "run"),
-    "reorder": (ReorderRequest, "reorder"),
-    "draw": (DrawRequest, "draw"),
-    "report": (ReportRequest, "report"),
-    "compare": (CompareRequest, "compare"),
-    "export": (ExportRequest, "export"),
+    "import": (ImportOptions, "import_files"),
+    "run": (RunOptions, "run"),
+    "reorder": (ReorderOptions, "reorder"),
+    "draw": (DrawOptions, "draw"),
+    "report": (ReportOptions, "report"),
+    "compare": (CompareOptions, "compare"),
+    "export": (ExportOptions, "export"),
 }
 
 NEW_OPTION = """
@@ -62,7 +62,7 @@ def by_api(pinch):
 
 def by_dialog(pinch):
     lines = dict.fromkeys(run_dialog.PLACEHOLDERS, "") | {"--evaluators": "refusal"}
-    request = run_dialog.typed_request(lines | {run_dialog.MORE: f"--pinch {pinch}"})
+    request = run_dialog.typed_options(lines | {run_dialog.MORE: f"--pinch {pinch}"})
     planning = BackgroundRun(Path("seav.db"), [], request)
     planning.planned.result()
     planning.stop()
@@ -88,7 +88,7 @@ def python(code):
 def test_one_new_line_gives_an_option_to_all_three_ways_in():
     for package in ("engine", "store", "seav_tui"):  # these copies come first on the path
         shutil.copytree(ROOT / package, package)
-    declarations = Path("seav_tui/requests/judging.py")
+    declarations = Path("seav_tui/options/judging.py")
     place = "\n    offline: bool"
     declarations.write_text(declarations.read_text().replace(place, NEW_OPTION + place[1:]))
 
@@ -114,10 +114,10 @@ def test_a_command_and_its_method_have_the_same_options(name):
 @pytest.mark.parametrize(
     "made",
     [
-        RunRequest(where='-id:"a b"', evaluators="m1,m3", options={"a": "b=c"}, offline=True),
-        RunRequest(temperature=0, max_calls=0, seed=-1, prompts={"m1": "my prompt.txt"}),
-        ReportRequest(by=["a,b", "c"], compare="m1,m3", threshold={"m1": 0.5}, sections="asr,cost"),
-        ReportRequest(threshold=0, everything=True, partial="drop"),
+        RunOptions(where='-id:"a b"', evaluators="m1,m3", options={"a": "b=c"}, offline=True),
+        RunOptions(temperature=0, max_calls=0, seed=-1, prompts={"m1": "my prompt.txt"}),
+        ReportOptions(by=["a,b", "c"], compare="m1,m3", threshold={"m1": 0.5}, sections="asr,cost"),
+        ReportOptions(threshold=0, everything=True, partial="drop"),
     ],
 )
 def test_a_request_is_read_back_from_its_words(made):
@@ -139,7 +139,7 @@ def test_a_request_is_read_back_from_its_words(made):
 )
 def test_a_mistake_on_the_dialogs_last_line_is_named(typed, says):
     with pytest.raises(UsageError, match=says):
-        run_dialog.typed_request(
+        run_dialog.typed_options(
             dict.fromkeys(run_dialog.PLACEHOLDERS, "") | {run_dialog.MORE: typed}
         )
 
