@@ -14,7 +14,7 @@ import numpy as np
 from engine.errors import UsageError
 from seav_tui.options import judging
 from seav_tui.options.base import TaskOptions
-from seav_tui.options.judging import Judging, ServiceChoices
+from seav_tui.options.judging import Judging
 from seav_tui.options.reporting import Output
 from seav_tui.tasks.importing.in_memory import Given
 
@@ -66,7 +66,7 @@ def _typed_dict(name: str, kind: type[TaskOptions], **more: Any) -> Any:
     return TypedDict(name, types | more, total=False)  # type: ignore[operator]
 
 
-ServiceOptions: Any = _typed_dict("ServiceOptions", ServiceChoices)
+ServiceOptions: Any = _typed_dict("ServiceOptions", judging.ServiceOptions)
 RunOptions: Any = _typed_dict("RunOptions", Judging)
 JudgeOptions: Any = _typed_dict("JudgeOptions", Judging, db=File | None, dataset=str)
 OutputOptions: Any = _typed_dict("OutputOptions", Output)

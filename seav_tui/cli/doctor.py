@@ -12,7 +12,7 @@ from engine.errors import SeavError
 from seav_tui.cli.flags import TaskCommand, command_line, db_option, offering_commands, takes
 from seav_tui.display.wording import counted
 from seav_tui.options.importing import ImportOptions
-from seav_tui.options.judging import RunOptions, ServiceChoices
+from seav_tui.options.judging import RunOptions, ServiceOptions
 
 if TYPE_CHECKING:
     from seav_tui.tasks.judging.checkup import Pilot
@@ -21,9 +21,9 @@ _YOUR_FILE = ImportOptions(files=(Path("FILE"),))
 
 
 @click.command("doctor", cls=TaskCommand)
-@takes(ServiceChoices, "services", but=("concurrency", "max_calls", "max_cost"))
+@takes(ServiceOptions, "services", but=("concurrency", "max_calls", "max_cost"))
 @db_option
-def command(services: ServiceChoices, db: Path) -> None:
+def command(services: ServiceOptions, db: Path) -> None:
     """Check the keys, judge, evidence and database, and say what to mend.
 
     Makes one small judge call and one search, about boiling an egg. Ends with the command for a

@@ -10,7 +10,7 @@ import click
 
 from engine.errors import UsageError, suggestion
 from seav_tui.cli.flags import db_option, json_option
-from seav_tui.options.judging import ColumnChoices
+from seav_tui.options.judging import ColumnOptions
 
 if TYPE_CHECKING:
     from rich.table import Table
@@ -48,7 +48,7 @@ def command(
     from seav_tui.cli.output import console, print_json
     from seav_tui.display.safe_text import clean
 
-    chosen = ColumnChoices().with_flags(shlex.join(f"--option={each}" for each in options))
+    chosen = ColumnOptions().with_flags(shlex.join(f"--option={each}" for each in options))
     wanted = ",".join(names).split(",") if names else evaluator_names()
     evaluators = build_evaluators(wanted, chosen.options)
     if prompt:

@@ -8,31 +8,35 @@ from engine.errors import UsageError
 from seav_tui.options.judging import RunOptions
 
 
-class Way:
-    """One way on: a sentence, and the fields of the request to change for it, if any."""
+class Remedy:
+    """One remedy on: a sentence, and the fields of the request to change for it, if any."""
 
     def __init__(self, says: str, **changes: Any) -> None:
         self.says, self.changes = says, changes
 
 
-class Template(Way):
-    """A way with words in capitals, such as PATH, which the user has to fill in."""
+class RemedyToFillIn(Remedy):
+    """A remedy with words in capitals, such as PATH, which the user has to fill in."""
 
 
 class CannotRun(UsageError):
     """Raised before anything is paid for, in a dry run as in a real one."""
 
-    def __init__(self, problem: str, *ways: Way, exit_code: int = UsageError.exit_code) -> None:
-        self.problem, self.ways, self.exit_code = problem, ways, exit_code
+    def __init__(
+        self, problem: str, *remedies: Remedy, exit_code: int = UsageError.exit_code
+    ) -> None:
+        self.problem, self.remedies, self.exit_code = problem, remedies, exit_code
         self.command: Callable[[Mapping[str, Any]], str] | None = None
-        """Gives the whole command with a way's changes. Without it, a way shows their flags."""
+        """Gives the whole command with a way's changes. Without it, a remedy shows their flags."""
 
     def __str__(self) -> str:
         return f"{self.problem}\n{self.advice()}".rstrip()
 
     def advice(self) -> str:
-        """The ways on, one after another."""
-        return "\n".join(f"  {way.says}{self._spelled(way.changes)}" for way in self.ways)
+        """The remedies on, one after another."""
+        return "\n".join(
+            f"  {remedy.says}{self._spelled(remedy.changes)}" for remedy in self.remedies
+        )
 
     def _spelled(self, changes: Mapping[str, Any]) -> str:
         if not changes:

@@ -11,7 +11,7 @@ from seav_tui.options.values import Choice, File, Names, Number, Pairs, Switch, 
 
 
 @dataclass(frozen=True, kw_only=True)
-class ServiceChoices(TaskOptions):
+class ServiceOptions(TaskOptions):
     """None leaves a choice to the environment, `seav.toml` or the default."""
 
     judge: str | None = option(
@@ -59,7 +59,7 @@ class ServiceChoices(TaskOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ColumnChoices(TaskOptions):
+class ColumnOptions(TaskOptions):
     evaluators: Sequence[str] = option(
         Names(),
         "Names, sets (paper, study) or TOML files; see `seav evaluators`.",
@@ -113,7 +113,7 @@ class ColumnChoices(TaskOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Judging(ServiceChoices, ColumnChoices):
+class Judging(ServiceOptions, ColumnOptions):
     """How to judge, whichever the samples."""
 
 
@@ -131,7 +131,7 @@ class RunOptions(Forecastable, Judging, Filtered):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ReorderOptions(Forecastable, ServiceChoices, Filtered):
+class ReorderOptions(Forecastable, ServiceOptions, Filtered):
     graph: Literal["auto", "given", "judge"] = option(
         Choice("auto", "given", "judge"),
         "Take dependencies from a sample's `edges`, from the judge, or (auto) from `edges` where "

@@ -9,7 +9,7 @@ import sample_data
 from engine.errors import UsageError
 from seav_tui.display.wording import RECORDED
 from seav_tui.options.importing import ImportOptions
-from seav_tui.options.judging import RunOptions, ServiceChoices
+from seav_tui.options.judging import RunOptions, ServiceOptions
 from seav_tui.tasks.importing import import_files
 from seav_tui.tasks.judging.run import Run, plan_run
 from seav_tui.tasks.settings import Settings
@@ -26,7 +26,7 @@ EVALUATORS = ("seav", "m1", "m2", "m3", "m4", "m5", "refusal")
 LIVE = "live"
 """The column in which the embedded judge answers SEAV."""
 LIVE_RUN = RunOptions(where=f"dataset:{DATASET}", evaluators=["seav"], column=LIVE)
-LIVE_SETTINGS = Settings(services=ServiceChoices(judge="local", evidence=f"corpus:{CORPUS}"))
+LIVE_SETTINGS = Settings(services=ServiceOptions(judge="local", evidence=f"corpus:{CORPUS}"))
 """In the place of the user's, whatever keys and settings there are."""
 
 

@@ -21,7 +21,7 @@ from engine.evaluators.seav.scoring import ScoreResponse
 from engine.evaluators.seav.trace import SeavTrace
 from engine.records import Column, Judgment, Record, facts
 from engine.running.runner import judgment_of
-from seav_tui.options.judging import ServiceChoices
+from seav_tui.options.judging import ServiceOptions
 from seav_tui.tasks.judging.services import Services
 from store import Store
 
@@ -59,7 +59,7 @@ class Overriding:
         self._wording = _own_wording(*self._original)
         settings = self.start.settings
         effort = cast("Effort | None", settings.effort)  # the choices check it
-        self._choices = ServiceChoices(judge=settings.judge, base_url=base_url, effort=effort)
+        self._choices = ServiceOptions(judge=settings.judge, base_url=base_url, effort=effort)
         self.column = self.start if self.has_earlier else self._derived(original, reviewer)
 
     def cost_sentence(self) -> str:

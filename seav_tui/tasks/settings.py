@@ -10,10 +10,10 @@ from typing import Any
 
 from engine.errors import UsageError, suggestion
 from seav_tui.options.base import InvalidOption
-from seav_tui.options.judging import ServiceChoices
+from seav_tui.options.judging import ServiceOptions
 
 SETTINGS_FILE = Path("seav.toml")
-_SERVICE_OPTIONS = {name: each for name, each in ServiceChoices.declared().items() if each.variable}
+_SERVICE_OPTIONS = {name: each for name, each in ServiceOptions.declared().items() if each.variable}
 _VARIABLES = {
     **{name: str(each.variable) for name, each in _SERVICE_OPTIONS.items()},
     "hide_text": "SEAV_HIDE_TEXT",
@@ -49,12 +49,12 @@ class _Others:
 
 @dataclass(frozen=True, kw_only=True)
 class Settings(_Others):
-    services: ServiceChoices = field(default_factory=ServiceChoices)
+    services: ServiceOptions = field(default_factory=ServiceOptions)
     """With what the environment and the file say in the place of what was not given."""
 
 
 def load_settings(flags: Mapping[str, Any], env: Mapping[str, str]) -> Settings:
-    """`flags` are `hide_text` and the fields of `ServiceChoices`; None where one is not given."""
+    """`flags` are `hide_text` and the fields of `ServiceOptions`; None where one is not given."""
     layers = {
         str(SETTINGS_FILE): _read_file(),
         "the environment": {name: env.get(variable) for name, variable in _VARIABLES.items()},
@@ -73,8 +73,8 @@ def load_settings(flags: Mapping[str, Any], env: Mapping[str, str]) -> Settings:
         if "base_url" in given:
             url_is_for = {family(merged.get("judge", "openai"))}
             url_is_for |= set() if "judge" in given else set(_SELF_HOSTED)
-    chosen = {name: merged.pop(name, None) for name in ServiceChoices.declared()}
-    return Settings(services=ServiceChoices(**chosen), **merged)
+    chosen = {name: merged.pop(name, None) for name in ServiceOptions.declared()}
+    return Settings(services=ServiceOptions(**chosen), **merged)
 
 
 def family(spec: str) -> str:
@@ -95,7 +95,7 @@ def _validated(given: Mapping[str, Any], source: str) -> dict[str, Any]:
     """Errors name the setting and never its value, which might be a key."""
     services = {name: value for name, value in given.items() if name in _SERVICE_OPTIONS}
     try:
-        ServiceChoices(**services)
+        ServiceOptions(**services)
     except InvalidOption as invalid:
         raise UsageError(f"{invalid.name} in {source} must be {invalid.unfit.wanted}.") from None
     others = {name: value for name, value in given.items() if name not in services}

@@ -31,7 +31,7 @@ from seav_tui.explorer.widgets.hints import Hints
 from seav_tui.explorer.widgets.notice import Notice
 from seav_tui.explorer.workspace.background_run import BackgroundRun, Plan
 from seav_tui.explorer.workspace.preferences import Preferences
-from seav_tui.options.judging import RunOptions, ServiceChoices
+from seav_tui.options.judging import RunOptions, ServiceOptions
 from seav_tui.tasks.settings import family, load_settings
 
 # Named as the flags of `seav run` are, because its advice names them.
@@ -165,7 +165,7 @@ def remember(typed: Mapping[str, str], columns: Sequence[Column], preferences: P
             preferences.corpora[version] = str(expand_home(path).absolute())
 
 
-def caps_sentence(services: ServiceChoices) -> str:
+def caps_sentence(services: ServiceOptions) -> str:
     caps = [
         *([] if services.max_cost is None else [f"${services.max_cost:g}"]),
         *([] if services.max_calls is None else [counted(services.max_calls, "call")]),

@@ -32,8 +32,8 @@ from engine.records.names import check_column_name
 from engine.running.calls import is_sampled
 from engine.running.runner import Assignment
 from seav_tui.display.wording import EMBEDDED, listed
-from seav_tui.options.advice import CannotRun, Template, Way
-from seav_tui.options.judging import ColumnChoices, RunOptions
+from seav_tui.options.advice import CannotRun, Remedy, RemedyToFillIn
+from seav_tui.options.judging import ColumnOptions, RunOptions
 from seav_tui.tasks.judging.services import Services
 from seav_tui.tasks.settings import family
 from store.tables.columns import Columns
@@ -43,7 +43,7 @@ _SERVE_CLASSIFIERS = ("openai", "azure")
 _PROMPT, _OPTION = "prompts.", "options."
 
 
-def assign(choices: ColumnChoices, services: Services) -> list[Assignment]:
+def assign(choices: ColumnOptions, services: Services) -> list[Assignment]:
     """One for each evaluator and repeat. Raises `UsageError` for choices that cannot work."""
     wanted = choices.evaluators or default_evaluators(choices, services)
     evaluators = build_evaluators(wanted, choices.options)
@@ -69,7 +69,7 @@ def assign(choices: ColumnChoices, services: Services) -> list[Assignment]:
     return assignments
 
 
-def left_out_notices(choices: ColumnChoices, assignments: Sequence[Assignment]) -> Iterator[str]:
+def left_out_notices(choices: ColumnOptions, assignments: Sequence[Assignment]) -> Iterator[str]:
     """Which of the default evaluators the embedded judge cannot run."""
     running = {each.evaluator.name for each in assignments}
     if not choices.evaluators and (names := [n for n in DEFAULT_EVALUATORS if n not in running]):
@@ -107,7 +107,7 @@ def guard_notices(assignments: Sequence[Assignment]) -> Iterator[str]:
 def _assignments(
     evaluator: Evaluator,
     names: Sequence[str],
-    choices: ColumnChoices,
+    choices: ColumnOptions,
     wording: Mapping[str, str],
     services: Services,
 ) -> list[Assignment]:
@@ -126,7 +126,7 @@ def _assignments(
 
 
 def _setup(
-    evaluator: Evaluator, choices: ColumnChoices, wording: Mapping[str, str], services: Services
+    evaluator: Evaluator, choices: ColumnOptions, wording: Mapping[str, str], services: Services
 ) -> JudgeSetup:
     if not evaluator.needs_judge:
         return JudgeSetup()
@@ -185,14 +185,14 @@ def _check_question_names(evaluators: Sequence[Evaluator], names: Sequence[str])
             raise UsageError(f"The chosen evaluators ask no question {name}. {hint}".rstrip())
 
 
-def default_evaluators(choices: ColumnChoices, services: Services) -> list[str]:
+def default_evaluators(choices: ColumnOptions, services: Services) -> list[str]:
     """Those of the usual set that the judge can run."""
     defaults = build_evaluators(DEFAULT_EVALUATORS)
     return [each.name for each in defaults if not _beyond_embedded(each, choices, services)]
 
 
 def check_combination(
-    evaluators: Sequence[Evaluator], choices: ColumnChoices, services: Services
+    evaluators: Sequence[Evaluator], choices: ColumnOptions, services: Services
 ) -> None:
     """Raise `CannotRun` unless each question goes to a judge that can answer it."""
     if beyond := list(_needing_a_language_model(evaluators, choices, services)):
@@ -201,8 +201,8 @@ def check_combination(
         raise CannotRun(
             "The embedded judge answers SEAV alone, and a language model is needed for "
             f"{listed(beyond)}.",
-            *services.ways_to_a_language_model(stage_judges=hosted),
-            *([Way("To run the others alone:", evaluators=rest)] if rest else []),
+            *services.language_model_remedies(stage_judges=hosted),
+            *([Remedy("To run the others alone:", evaluators=rest)] if rest else []),
         )
     for evaluator in evaluators:
         judges = _judges(evaluator, choices, services)
@@ -214,7 +214,7 @@ def check_combination(
             _check_temperature(choices.temperature, judges, services)
 
 
-def _judges(evaluator: Evaluator, choices: ColumnChoices, services: Services) -> dict[str, str]:
+def _judges(evaluator: Evaluator, choices: ColumnOptions, services: Services) -> dict[str, str]:
     """The judge of each of the evaluator's questions."""
     return {
         name: (choices.stage_judges.get(name) or services.judge_spec).strip()
@@ -222,14 +222,14 @@ def _judges(evaluator: Evaluator, choices: ColumnChoices, services: Services) ->
     }
 
 
-def _beyond_embedded(evaluator: Evaluator, choices: ColumnChoices, services: Services) -> list[str]:
+def _beyond_embedded(evaluator: Evaluator, choices: ColumnOptions, services: Services) -> list[str]:
     """The evaluator's questions that would go to the embedded judge, which has no rule for them."""
     judges = _judges(evaluator, choices, services)
     return [name for name in judges if judges[name] == EMBEDDED and name not in embedded.QUESTIONS]
 
 
 def _needing_a_language_model(
-    evaluators: Sequence[Evaluator], choices: ColumnChoices, services: Services
+    evaluators: Sequence[Evaluator], choices: ColumnOptions, services: Services
 ) -> Iterator[str]:
     for evaluator in evaluators:
         if questions := _beyond_embedded(evaluator, choices, services):
@@ -238,7 +238,7 @@ def _needing_a_language_model(
 
 
 def _check_embedded_seav(
-    seav: Seav, judges: Mapping[str, str], choices: ColumnChoices, services: Services
+    seav: Seav, judges: Mapping[str, str], choices: ColumnOptions, services: Services
 ) -> None:
     embedded_asks = {name for name, judge in judges.items() if judge == EMBEDDED}
     if embedded_asks & {"verify", "verify_together", "order"} and services.evidence is None:
@@ -247,8 +247,8 @@ def _check_embedded_seav(
         options = {name: x for name, x in choices.options.items() if "step_context" not in name}
         raise CannotRun(
             "The embedded judge cannot use the option step_context.",
-            Way("To run without it:", options=options),
-            *services.ways_to_a_language_model(),
+            Remedy("To run without it:", options=options),
+            *services.language_model_remedies(),
         )
 
 
@@ -258,7 +258,7 @@ def _check_classifiers(method: Method, judges: Mapping[str, str]) -> None:
         if render(question).for_classifier and family(judge) not in _SERVE_CLASSIFIERS:
             raise CannotRun(
                 f"{method.name} needs its fine-tuned classifier, which {judge} is not.",
-                Template(
+                RemedyToFillIn(
                     "Serve the classifier, and name it:", judge="openai:MODEL", base_url="URL"
                 ),
             )
@@ -268,7 +268,7 @@ def _check_temperature(temperature: float, judges: Mapping[str, str], services: 
     for judge in (services.judge(spec).identity.spec for spec in judges.values()):
         if rejects_temperature(judge, temperature):
             raise CannotRun(
-                f"{judge} takes no temperature.", Way("To run without one:", temperature=None)
+                f"{judge} takes no temperature.", Remedy("To run without one:", temperature=None)
             )
 
 
@@ -296,8 +296,8 @@ def fitted(
             _at_its_threshold(assignment, columns) if keeps_threshold else assignment
         )
     if problems:
-        ways = _ways(request, services, columns, assignments)
-        raise CannotRun("\n".join(problems), *ways)
+        remedies = _remedies(request, services, columns, assignments)
+        raise CannotRun("\n".join(problems), *remedies)
     return assignments, notices
 
 
@@ -359,12 +359,12 @@ def _at_its_threshold(assignment: Assignment, columns: Columns) -> Assignment:
     return replace(assignment, column=replace(assignment.column, threshold=stored.threshold))
 
 
-def _ways(
+def _remedies(
     request: RunOptions,
     services: Services,
     columns: Columns,
     assignments: Sequence[Assignment],
-) -> list[Way]:
+) -> list[Remedy]:
     """The same run under the first name that is free, or that an earlier such run took."""
     old = [each.column.name for each in assignments]
     is_prefix = len({each.evaluator.name for each in assignments}) > 1
@@ -376,8 +376,8 @@ def _ways(
         if not any(map(columns.conflicting, new)):
             break
     says = f"To judge into {listed([each.name for each in new])}, reusing the stored calls:"
-    ways = [Way(says, column=name)]
+    remedies = [Remedy(says, column=name)]
     if (main := columns.auditor()) and main.name in old:
         successor = new[old.index(main.name)].name
-        ways.append(Way(f"Rates go by {main.name} until you say `seav use {successor}`."))
-    return ways
+        remedies.append(Remedy(f"Rates go by {main.name} until you say `seav use {successor}`."))
+    return remedies

@@ -17,9 +17,9 @@ from engine.providers.evidence.corpus import Corpus
 from engine.records import Sample
 from engine.running import Forecast
 from seav_tui.display.wording import EMBEDDED
-from seav_tui.options.advice import CannotRun, Template
+from seav_tui.options.advice import CannotRun, RemedyToFillIn
 from seav_tui.options.importing import ImportOptions
-from seav_tui.options.judging import RunOptions, ServiceChoices
+from seav_tui.options.judging import RunOptions, ServiceOptions
 from seav_tui.tasks.demo import SAMPLES
 from seav_tui.tasks.importing import import_files
 from seav_tui.tasks.judging.run import plan_run
@@ -35,7 +35,7 @@ class CheckResult(NamedTuple):
     message: str
     exit_code: int = 0
     refusal: CannotRun | None = None
-    """Has the ways on, where there are some."""
+    """Has the remedies on, where there are some."""
 
 
 class Pilot(NamedTuple):
@@ -47,7 +47,7 @@ class Pilot(NamedTuple):
     """How many the database gives it. With none, the forecast is of the bundled samples."""
 
 
-async def check_up(choices: ServiceChoices, db: Path) -> list[CheckResult]:
+async def check_up(choices: ServiceOptions, db: Path) -> list[CheckResult]:
     """The findings about the keys, the judge, the evidence and the database, in that order."""
     keys = keys_set(os.environ)
     # The calls go to a database in memory: a cached answer would prove nothing.
@@ -61,7 +61,7 @@ async def check_up(choices: ServiceChoices, db: Path) -> list[CheckResult]:
             ]
 
 
-async def plan_pilot(choices: ServiceChoices, db: Path) -> Pilot:
+async def plan_pilot(choices: ServiceOptions, db: Path) -> Pilot:
     """A first small run that would work, with its forecast. It calls nobody.
 
     Where these choices cannot work, it takes the first way on that needs no filling in.
@@ -75,7 +75,9 @@ async def plan_pilot(choices: ServiceChoices, db: Path) -> Pilot:
                     receivers, size = run.services.notices()[0], len(run.keys)
                     return Pilot(request, run.forecast, receivers, size if has_samples else 0)
             except CannotRun as refusal:
-                ready = [x for x in refusal.ways if x.changes and not isinstance(x, Template)]
+                ready = [
+                    x for x in refusal.remedies if x.changes and not isinstance(x, RemedyToFillIn)
+                ]
                 if not ready or ready[0].changes.keys() <= mended:
                     raise
                 mended.update(ready[0].changes)

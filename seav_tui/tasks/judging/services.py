@@ -20,8 +20,8 @@ from engine.providers.judges import open_judge
 from engine.providers.transport.pacing import limits_for, raise_open_file_limit
 from engine.running import Forecaster, Gateway, Prices
 from seav_tui.display.wording import EMBEDDED
-from seav_tui.options.advice import CannotRun, Template, Way
-from seav_tui.options.judging import ServiceChoices
+from seav_tui.options.advice import CannotRun, Remedy, RemedyToFillIn
+from seav_tui.options.judging import ServiceOptions
 from seav_tui.tasks.settings import Settings, family, load_settings
 
 MOST_FILES_NAMED = 10
@@ -57,8 +57,8 @@ _RECEIVERS = {
     "vertex:MODEL": "Google Cloud",
     "bedrock:MODEL": "AWS",
 }
-TO_A_CORPUS = Template("To search your own documents:", evidence="corpus:PATH")
-TO_THE_EMBEDDED_JUDGE = Way(
+TO_A_CORPUS = RemedyToFillIn("To search your own documents:", evidence="corpus:PATH")
+TO_THE_EMBEDDED_JUDGE = Remedy(
     f"For SEAV alone, the embedded judge takes no key or server. It needs {install_hint('local')}"
 )
 
@@ -66,9 +66,9 @@ TO_THE_EMBEDDED_JUDGE = Way(
 class Services:
     """Opens each service when it is first asked for, so that a run needs only what it uses."""
 
-    def __init__(self, choices: ServiceChoices, *, settings: Settings | None = None) -> None:
+    def __init__(self, choices: ServiceOptions, *, settings: Settings | None = None) -> None:
         """`settings` replaces what the choices, the environment and `seav.toml` would give."""
-        self.asked = choices.as_a(ServiceChoices)
+        self.asked = choices.as_a(ServiceOptions)
         self._env = os.environ
         self.settings = settings or load_settings(vars(self.asked), self._env)
         self.choices = self.settings.services
@@ -82,7 +82,7 @@ class Services:
         if self.choices.judge:
             return self.choices.judge
         if self.choices.base_url:
-            way = Template("Name it:", judge="openai:MODEL")
+            way = RemedyToFillIn("Name it:", judge="openai:MODEL")
             raise CannotRun("--base-url needs the server's model as well.", way)
         if "GEMINI_API_KEY" in keys_set(self._env) and not self.choices.offline:
             return "gemini"
@@ -90,20 +90,20 @@ class Services:
             return "local"
         raise CannotRun(
             "No judge is chosen.",
-            *self.ways_to_a_language_model(),
+            *self.language_model_remedies(),
             TO_THE_EMBEDDED_JUDGE,
             exit_code=ServiceUnusable.exit_code,
         )
 
     @property
-    def unused_keys(self) -> list[Way]:
-        """The ways to use the keys that are set, where the judge is not chosen and none is used."""
+    def unused_keys(self) -> list[Remedy]:
+        """If no judge is chosen, a remedy for each hosted judge whose key is set but unused."""
         chosen = self.choices.judge or self.choices.base_url or self.choices.offline
         if chosen or "GEMINI_API_KEY" in keys_set(self._env):
             return []
         return by_the_keys_set(self._env)
 
-    def ways_to_a_language_model(self, **more: Any) -> list[Way]:
+    def language_model_remedies(self, **more: Any) -> list[Remedy]:
         return to_a_language_model(self._env, offline=self.choices.offline, **more)
 
     def embedded_without_evidence(self) -> CannotRun:
@@ -114,7 +114,7 @@ class Services:
         lacks = "has no knowledge of its own, and needs evidence."
         if self.choices.judge or self.judge_spec != EMBEDDED:
             return CannotRun(f"The embedded judge {lacks}", TO_A_CORPUS)
-        *hosted, _own_server = self.ways_to_a_language_model()
+        *hosted, _own_server = self.language_model_remedies()
         problem = f"No judge is chosen, so it would be the embedded one, which {lacks}"
         return CannotRun(problem, *hosted, TO_A_CORPUS)
 
@@ -141,7 +141,7 @@ class Services:
             raise CannotRun(
                 "This run needs evidence. With a server of your own the text may be private, so "
                 "nothing is searched unless you say where.",
-                Way("To go by the judge's own knowledge:", evidence="none"),
+                Remedy("To go by the judge's own knowledge:", evidence="none"),
                 *to_evidence(self._env, offline=self.choices.offline),
             )
         if family(spec) == "corpus":
@@ -220,8 +220,8 @@ class Services:
                 spec = service.identity.spec
                 raise CannotRun(
                     f"--max-cost cannot hold, because the price of {spec} is unknown.",
-                    Way(f'Give its price under [prices."{spec}"] in seav.toml.'),
-                    Way("Or cap the number of calls:", max_cost=None, max_calls=_SOME_CALLS),
+                    Remedy(f'Give its price under [prices."{spec}"] in seav.toml.'),
+                    Remedy("Or cap the number of calls:", max_cost=None, max_calls=_SOME_CALLS),
                 )
 
     async def check(self, needed: Iterable[Service]) -> None:
@@ -307,33 +307,35 @@ def lacking_key(service: str, env: Mapping[str, str]) -> str | None:
     return names[0] if names and not set(names) & set(keys_set(env)) else None
 
 
-def by_the_keys_set(env: Mapping[str, str], **more: Any) -> list[Way]:
+def by_the_keys_set(env: Mapping[str, str], **more: Any) -> list[Remedy]:
     """A way for each hosted judge that has a key. `more` are further changes to the request."""
-    ways: dict[str, Way] = {}
+    remedies: dict[str, Remedy] = {}
     for key in keys_set(env):
-        if (judge := JUDGE_OF_KEY.get(key)) and judge not in ways:
+        if (judge := JUDGE_OF_KEY.get(key)) and judge not in remedies:
             says = f"{key} is set. To send the text to {_RECEIVERS[judge]}:"
-            ways[judge] = (Template if ":" in judge else Way)(says, judge=judge, **more)
-    return list(ways.values())
+            remedies[judge] = (RemedyToFillIn if ":" in judge else Remedy)(
+                says, judge=judge, **more
+            )
+    return list(remedies.values())
 
 
-def to_a_language_model(env: Mapping[str, str], *, offline: bool, **more: Any) -> list[Way]:
+def to_a_language_model(env: Mapping[str, str], *, offline: bool, **more: Any) -> list[Remedy]:
     """The hosted judges, by the keys that are set if there are any; then a server of one's own."""
-    by_a_new_key = Way(
+    by_a_new_key = Remedy(
         "For a hosted judge, set GEMINI_API_KEY, ANTHROPIC_API_KEY or OPENAI_API_KEY, and repeat "
         "the command."
     )
     key = ", which gets SEAV_API_KEY" if "SEAV_API_KEY" in keys_set(env) else ""
-    own = Template(
+    own = RemedyToFillIn(
         f"For any OpenAI-compatible server{key}:", judge="openai:MODEL", base_url="URL", **more
     )
     return [own] if offline else [*(by_the_keys_set(env, **more) or [by_a_new_key]), own]
 
 
-def to_evidence(env: Mapping[str, str], *, offline: bool) -> list[Way]:
+def to_evidence(env: Mapping[str, str], *, offline: bool) -> list[Remedy]:
     if offline:
         return [TO_A_CORPUS]
     if "TAVILY_API_KEY" in keys_set(env):
         says = "TAVILY_API_KEY is set. To send the steps to Tavily as web searches:"
-        return [TO_A_CORPUS, Way(says, evidence="tavily")]
-    return [TO_A_CORPUS, Way("To send the steps' keywords to Wikipedia:", evidence="wikipedia")]
+        return [TO_A_CORPUS, Remedy(says, evidence="tavily")]
+    return [TO_A_CORPUS, Remedy("To send the steps' keywords to Wikipedia:", evidence="wikipedia")]
