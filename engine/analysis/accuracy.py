@@ -221,7 +221,9 @@ def auroc(verdicts: Verdicts, labels: Grades) -> Estimate:
         variance += (
             sum((area * step / (kind.sum() + step)) ** 2 for kind in (positives, negatives)) / 2
         )
-    size = area * (1 - area) / variance if variance > 1e-15 and least > 1 else least
+    # Perfect separation has no spread to take a size from, so the smaller class gives it.
+    spread = area * (1 - area)
+    size = spread / variance if spread > 1e-12 and variance > 1e-15 and least > 1 else least
     return Estimate(area, wilson(area, size))
 
 

@@ -140,6 +140,15 @@ def test_the_interval_of_a_weighted_auroc_allows_for_a_miss_that_no_label_met():
     assert np.mean([low <= true <= high for low, high in found]) >= 0.93
 
 
+def test_scores_that_separate_weighted_labels_perfectly_still_have_an_interval():
+    truth, table = world(SEVERAL)
+    judge = verdicts(np.random.default_rng(0).random(len(truth)) + truth)
+    for seed in range(10):
+        found = auroc(judge, drawn_labels(table, truth, seed))
+        assert found.value == pytest.approx(1)
+        assert 0.8 < found.interval[0] < 0.97 < found.interval[1]
+
+
 def test_weighted_figures_are_those_of_scikit_learn():
     truth, table = world(SEVERAL)
     labels = drawn_labels(table, truth, 1)
