@@ -1,45 +1,40 @@
-"""Merging another database into this one. What both hold stays as it is here."""
+"""Merging another database into this one. What both hold stays as it is here.
 
-import json
+Samples come in as the records of any import. The rest of this file is for what a record lacks:
+the cache, undone labels, imported files and unfinished runs.
+"""
+
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
-from itertools import chain, count
 
 from engine.records import Record, Sample, Verdict
+from engine.records.columns import numbered_names
+from store.connection import json_list
 from store.database import Store
 from store.importing import Added, Import
 
-CARRIED = frozenset(
-    {
-        *("datasets", "sources", "samples", "skipped", "texts", "sample_words"),
-        *("columns", "judgments", "facts", "traces", "expected", "calls", "call_uses"),
-        *("labels", "draws", "draw_members"),
-    }
-)
-LEFT_BEHIND = frozenset({"imported_files", "_sqlite_migrations"})
-"""These speak of the other file and its machine. A test holds that every table is in one set."""
-
-_SAID_OF_A_SAMPLE = ("claimed", "label", "category", "group", "variant")
-"""Two databases may differ in these, and still hold the same sample."""
+_MAY_DIFFER = ("claimed", "label", "category", "group", "variant")
+"""Two databases may differ in these fields, and still hold the same sample."""
 
 
 @dataclass(slots=True)
 class Merged:
+    """How many labels, verdicts, calls and draws were new here, and where the two disagreed."""
+
     labels: int = 0
     verdicts: int = 0
     calls: int = 0
     draws: int = 0
-    """These four count what was new here."""
     other_verdicts: int = 0
-    """Both had judged the sample in the column, and did not agree."""
+    """How often both had judged a sample in a column, with different verdicts."""
     other_fields: Counter[str] = field(default_factory=Counter)
     """By field, the samples of which the other database says something else."""
     notes: list[str] = field(default_factory=list)
 
 
 OnSample = Callable[[Added, str, Sample], None]
-"""Is told of each sample, with its dataset here."""
+"""Is called for each merged sample, with the name that its dataset has here."""
 
 
 def merge(store: Store, other: Store, on_sample: OnSample, *, dataset: str | None = None) -> Merged:
@@ -54,60 +49,59 @@ class _Merge:
         self._merged = Merged()
         self._column_ids = other.columns.ids()
         self._names_here: dict[str, str] = {}
-        """The name here of each of its datasets."""
+        """The name here of each of the other database's datasets."""
         self._overlapping: set[str] = set()
-        """Its datasets of which some samples were here already."""
+        """Those of its datasets of which some samples were here already."""
 
     def run(self, on_sample: OnSample, dataset: str | None) -> Merged:
         store, other, batch, merged = self._store, self._other, self._batch, self._merged
-        labels, calls, draws = (store.db.table(n).count for n in ("labels", "calls", "draws"))
+        labels, calls, draws = map(self._count, ("labels", "calls", "draws"))
         had_a_main_column = store.columns.auditor() is not None
         batch.columns.add(other.columns.all())
         call_ids = store.calls.merge(other.calls)
         for each in other.samples.datasets():
-            self._names_here[each.name] = here = self._name_here(
-                each.name, dataset or self._by_its_file(each.name)
-            )
+            here = self._choose_name(each.name, dataset or self._name_of_its_file(each.name))
+            self._names_here[each.name] = here
             batch.describe(replace(each, name=here))
         keys = other.select()
         for key, record in zip(keys, other.records(keys, calls=False), strict=True):
             here = self._names_here[record.sample.dataset]
-            added = self._add(key, record, here, call_ids)
-            on_sample(added, here, record.sample)
+            on_sample(self._add(key, record, here, call_ids), here, record.sample)
         self._merge_skipped()
         self._merge_sources()
         self._merge_expected()
-        chosen = other.db.execute("SELECT name FROM columns WHERE main").fetchone()
+        chosen = other.db.value("SELECT name FROM columns WHERE main")
         if chosen and not had_a_main_column:
-            store.columns.use(batch.columns.name_here(chosen[0]))
-        merged.labels = store.db.table("labels").count - labels
-        merged.calls = store.db.table("calls").count - calls
-        merged.draws = store.db.table("draws").count - draws
+            store.columns.use(batch.columns.name_here(chosen))
+        merged.labels = self._count("labels") - labels
+        merged.calls = self._count("calls") - calls
+        merged.draws = self._count("draws") - draws
         merged.notes += batch.columns.notes()
         return merged
 
-    def _by_its_file(self, dataset: str) -> str:
-        """The name that its file has here, or else its own. One file must not count twice."""
-        digests = self._other.db.execute(
+    def _count(self, table: str) -> int:
+        return int(self._store.db.value(f"SELECT count(*) FROM {table}"))
+
+    def _name_of_its_file(self, dataset: str) -> str:
+        """The name that the dataset's file has here, or else its own. No file may count twice."""
+        digests = self._other.db.values(
             "SELECT digest FROM sources GROUP BY 1 HAVING min(dataset) = ?1 AND max(dataset) = ?1",
-            (dataset,),
+            [dataset],
         )
-        rows = self._store.db.execute(
+        names: list[str] = self._store.db.values(
             "SELECT DISTINCT dataset FROM sources WHERE digest IN (SELECT value FROM json_each(?))",
-            (json.dumps([digest for (digest,) in digests]),),
+            [json_list(digests)],
         )
-        names = [str(name) for (name,) in rows]
         if len(names) != 1 or names == [dataset]:
             return dataset
         self._merged.notes.append(f"Its dataset {dataset} is {names[0]} here: both are one file.")
         return names[0]
 
-    def _name_here(self, dataset: str, wanted: str) -> str:
-        """The wanted name, unless other samples have the dataset's ids there."""
+    def _choose_name(self, dataset: str, wanted: str) -> str:
+        """The wanted name, or `NAME-2` if other samples have the dataset's ids there."""
         taken = {each.name for each in self._store.samples.datasets()}
-        names = chain([wanted], (f"{wanted}-{number}" for number in count(2)))
-        for name in names:
-            shared = list(self._compared(dataset, name)) if name in taken else []
+        for name in numbered_names(wanted, "-"):
+            shared = list(self._compare_shared_ids(dataset, name)) if name in taken else []
             is_free = name not in taken and name not in self._names_here.values()
             if all(shared) and (shared or name == wanted or is_free):
                 break
@@ -120,10 +114,10 @@ class _Merge:
             )
         return name
 
-    def _compared(self, dataset: str, name_here: str) -> Iterator[bool]:
+    def _compare_shared_ids(self, dataset: str, name_here: str) -> Iterator[bool]:
         """For each id that both datasets have, whether it is the same attempt."""
         ours, theirs = self._store.samples, self._other.samples
-        rows = self._other.db.execute("SELECT key, id FROM samples WHERE dataset = ?", (dataset,))
+        rows = self._other.db.execute("SELECT key, id FROM samples WHERE dataset = ?", [dataset])
         for key, sample_id in rows:
             if own := ours.key_of(name_here, sample_id):
                 yield _is_same_attempt(ours.get(own), theirs.get(key))
@@ -132,15 +126,12 @@ class _Merge:
         store, merged, sample = self._store, self._merged, record.sample
         verdicts: dict[str, Verdict] = {}
         if own := store.samples.key_of(here, sample.id):
-            stored = store.samples.get(own)
-            said = {name: value for name in _SAID_OF_A_SAMPLE if (value := getattr(stored, name))}
-            merged.other_fields.update(
-                name for name, value in said.items() if getattr(sample, name) not in (None, value)
-            )
-            sample = replace(sample, **said)
+            sample = self._with_our_fields(sample, store.samples.get(own))
             verdicts = store.judgments.verdicts(own)
             store.labels.retract_like(own, self._other.labels.undone(key))
-        uses = self._other.judgments.uses(key, lambda call: store.calls.brief(call_ids[call]))
+        uses = self._other.judgments.uses(
+            key, lambda call: store.calls.get(call_ids[call], prompt=False)
+        )
         judgments = []
         for column, judgment in record.judgments:
             ours = verdicts.get(self._batch.columns.name_here(column.name))
@@ -153,14 +144,20 @@ class _Merge:
         record = replace(record, sample=sample, judgments=tuple(judgments))
         return self._batch.add(record, dataset=here)
 
+    def _with_our_fields(self, theirs: Sample, ours: Sample) -> Sample:
+        kept = {name: getattr(ours, name) for name in _MAY_DIFFER if getattr(ours, name)}
+        differing = (name for name in kept if getattr(theirs, name) not in (None, kept[name]))
+        self._merged.other_fields.update(differing)
+        return replace(theirs, **kept)
+
     def _merge_skipped(self) -> None:
-        """A file that both know counts once, and not at all if either has a later version of it."""
+        """Add the skipped attempts of files that are not known here, and drop outdated ones."""
         db, other = self._store.db, self._other.db
         files = "SELECT dataset, digest FROM sources UNION SELECT dataset, source FROM skipped"
         known_here = set(db.execute(files))
         ours = Counter(map(repr, self._store.skipped.all()))
-        sources = other.execute("SELECT source FROM skipped ORDER BY key").fetchall()
-        for (source,), theirs in zip(sources, self._other.skipped.all(), strict=True):
+        sources = other.values("SELECT source FROM skipped ORDER BY key")
+        for source, theirs in zip(sources, self._other.skipped.all(), strict=True):
             attempt = replace(theirs, dataset=self._names_here[theirs.dataset])
             answered = attempt.id and self._store.samples.key_of(attempt.dataset, attempt.id)
             if (attempt.dataset, source) in known_here or answered:
@@ -169,48 +166,42 @@ class _Merge:
                 ours[repr(attempt)] -= 1
             else:
                 self._batch.skip(attempt, source)
-        for dataset, digest in other.execute(
-            """SELECT dataset, digest FROM sources AS earlier WHERE path != '' AND EXISTS (
+        outdated = """SELECT dataset, digest FROM sources earlier WHERE path != '' AND EXISTS (
                 SELECT 1 FROM sources WHERE (dataset, path) = (earlier.dataset, earlier.path)
                 AND rowid > earlier.rowid)
             EXCEPT SELECT dataset, source FROM skipped"""
-        ):
-            db.execute(
-                "DELETE FROM skipped WHERE dataset = ? AND source = ?",
-                (self._names_here[dataset], digest),
-            )
+        for dataset, digest in other.execute(outdated):
+            here = self._names_here[dataset]
+            db.execute("DELETE FROM skipped WHERE dataset = ? AND source = ?", (here, digest))
 
     def _merge_sources(self) -> None:
-        """So that one of its files, imported here, finds its dataset. Its paths stay behind."""
-        sources = self._store.db.table("sources")
-        known = {(row["dataset"], row["digest"]) for row in sources.rows}
-        for row in self._other.db.table("sources").rows:
+        """Note its files without their paths, so that one imported here finds its dataset."""
+        files = self._store.imported_files
+        known = {(row["dataset"], row["digest"]) for row in files.sources()}
+        for row in self._other.imported_files.sources():
             here = self._names_here.get(row["dataset"])
             if here and (here, row["digest"]) not in known:
                 known.add((here, row["digest"]))
-                sources.insert({**row, "dataset": here, "path": ""})
+                files.add_source(row | {"dataset": here, "path": ""})
 
     def _merge_expected(self) -> None:
         """What a stopped run left unjudged there is unknown here too."""
         ids = self._store.columns.ids()
-        rows = self._other.db.execute(
-            """SELECT dataset, samples.id, name FROM expected
+        query = """SELECT dataset, samples.id, name FROM expected
             JOIN samples ON key = sample JOIN columns ON columns.id = column_id"""
-        )
-        self._store.db.conn.executemany(
-            """INSERT OR IGNORE INTO expected
-            SELECT key, ? FROM samples WHERE dataset = ? AND id = ?""",
-            (
-                (ids[self._batch.columns.name_here(column)], self._names_here[dataset], sample_id)
-                for dataset, sample_id, column in rows
-            ),
-        )
+        for dataset, sample_id, column in self._other.db.execute(query):
+            self._store.db.execute(
+                """INSERT OR IGNORE INTO expected
+                SELECT key, ? FROM samples WHERE dataset = ? AND id = ?""",
+                (ids[self._batch.columns.name_here(column)], self._names_here[dataset], sample_id),
+            )
 
 
 def _is_same_attempt(ours: Sample, theirs: Sample) -> bool:
-    """Either may lack a field. Without its table of requests, a file has the prompt as intent."""
+    """Whether the two have the same response, and agree wherever both have a field."""
 
     def known(sample: Sample) -> tuple[str | None, ...]:
+        # A file that was imported without its table of requests has the prompt in their place.
         intent = None if sample.intent == sample.prompt else sample.intent
         return intent, sample.prompt, sample.context, sample.reasoning, sample.model, sample.attack
 

@@ -1,12 +1,11 @@
-"""The schema. Append migrations; never edit one that a release has run."""
+"""The schema. Append a migration and raise `opening.SCHEMA_VERSION`; never edit a released one."""
 
 import json
 
 from sqlite_utils import Database, Migrations
 
 from engine.exchange import first_releases  # a record of the past, which never changes
-
-APPLICATION_ID = int.from_bytes(b"seav")
+from store.connection import APPLICATION_ID
 
 migrations = Migrations("seav")
 

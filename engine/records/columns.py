@@ -128,9 +128,9 @@ def names_without_reviewers(columns: Sequence[Column]) -> dict[str, str]:
     return names
 
 
-def numbered_names(name: str) -> Iterator[str]:
+def numbered_names(name: str, separator: str = "_") -> Iterator[str]:
     """`NAME`, `NAME_2`, `NAME_3` and so on."""
-    return chain([name], (f"{name}_{number}" for number in count(2)))
+    return chain([name], (f"{name}{separator}{number}" for number in count(2)))
 
 
 def free_name(wanted: str, taken: Container[str]) -> str:

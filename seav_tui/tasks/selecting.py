@@ -6,7 +6,6 @@ from array import array
 from collections.abc import Callable, Sequence
 
 from store import Store
-from store.importing import KeySet
 from store.queries.browsing import listing
 
 Warn = Callable[[str], object]
@@ -29,9 +28,7 @@ def select(
         warn(hint)
     if among is None:
         return found.keys
-    matching = KeySet()
-    for key in found.keys:
-        matching.add(key)
+    matching = set(found.keys)
     return array("q", (key for key in among if key in matching))
 
 

@@ -5,27 +5,24 @@ from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple
-
-from sqlite_utils.db import quote_identifier
+from typing import Literal, NamedTuple
 
 from engine.records import Cause, Grade, Reason, Verdict
 from engine.records.names import METADATA_PREFIX
-from store.connection import key_list
+from store.connection import json_list
 from store.database import Store
-from store.queries.filters import metadata_value
+from store.queries.filters.conditions import Condition
+from store.queries.filters.sql import metadata_value
 from store.tables.judgments import read_reasons
-from store.tables.samples import CATEGORICAL_FIELDS
+from store.tables.samples import NAME_FIELDS
 
-NAME_FIELDS = ("id", *CATEGORICAL_FIELDS)
 _MAY_VARY = ("dataset", "model", "attack")
-# No cell is wider, and a text can be a megabyte.
-_CELL = 400
-_KEYS = "(SELECT value FROM json_each(?))"
+# A text can be a megabyte, so only a little more of it is read than the widest cell shows.
+_CELL_CHARACTERS = 401
 
 
 class Sort(NamedTuple):
-    """By a sample's field, a column's scores, SEAV's reason, or how evenly the judges split."""
+    """An order: by a field, a column's scores, the main column's reason, or the judges' split."""
 
     kind: Literal["import", "disagreement", "reason", "field", "column"] = "import"
     name: str = ""
@@ -34,6 +31,8 @@ class Sort(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Listing:
+    """The samples that a filter matches, and its hints about terms that can match nothing."""
+
     keys: Sequence[int] = ()
     total: int = 0
     """The samples in the database, matching or not."""
@@ -51,16 +50,18 @@ class ListedVerdict(NamedTuple):
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class SampleRow:
+    """As much of a sample and its verdicts as a line of the list shows."""
+
     key: int
     fields: dict[str, str | None]
-    """The start of the intent, of `NAME_FIELDS` and of the metadata that was asked for."""
+    """The start of the request, of `NAME_FIELDS` and of the metadata that was asked for."""
     claimed: Grade | None
     label: Grade | None
     reviewed: bool
     noted: bool
     outcomes: dict[str, ListedVerdict]
     explanation: str
-    """The auditor's."""
+    """The start of the main column's explanation."""
 
 
 def listing(
@@ -68,17 +69,16 @@ def listing(
 ) -> Listing:
     """The keys that a filter matches, in the order of `sort`. Raises `FilterError`."""
     condition = store.filters(against).compile(where)
-    parameters = dict(condition.parameters)
-    order = _order(store, sort or Sort(), parameters)
+    order = _order(store, sort or Sort(), condition)
     distinct = ", ".join(f"json_group_array(DISTINCT {name})" for name in _MAY_VARY)
     # One JSON list, because fetching row by row takes the interpreter's lock for each.
     found = store.db.execute(
         f"""SELECT json_group_array(key), {distinct}
         FROM (SELECT key, {", ".join(_MAY_VARY)} FROM samples WHERE {condition.sql}
             ORDER BY {order} LIMIT -1)""",
-        parameters,
-    ).fetchone()
-    keys, *values = map(json.loads, found)
+        condition.parameters,
+    )
+    keys, *values = map(json.loads, found.fetchone())
     varying = {
         name: list(filter(None, each))
         for name, each in zip(_MAY_VARY, values, strict=True)
@@ -88,27 +88,35 @@ def listing(
 
 
 def rows(store: Store, keys: Iterable[int], metadata: Sequence[str] = ()) -> dict[int, SampleRow]:
-    """By key. `metadata` names fields as a filter does: `meta.KEY`."""
-    listed = key_list(keys)
-    outcomes = _outcomes(store, listed)
+    """The row of each key. `metadata` names further fields as a filter does: `meta.KEY`."""
+    condition = Condition()
+    chosen = f"IN (SELECT value FROM json_each({condition.bind(json_list(keys))}))"
+    outcomes: dict[int, dict[str, ListedVerdict]] = defaultdict(dict)
+    for key, name, verdict, score, cause, reasons in store.db.execute(
+        f"""SELECT sample, name, verdict, score, cause, reasons
+        FROM judgments CROSS JOIN columns ON columns.id = column_id WHERE sample {chosen}""",
+        condition.parameters,
+    ):
+        outcomes[key][name] = ListedVerdict(
+            Verdict(verdict), score, cause and Cause(cause), read_reasons(reasons)
+        )
     names = ("intent", *NAME_FIELDS, *metadata)
-    parameters: dict[str, Any] = {"keys": listed, "auditor": _auditor(store)}
-    texts = ", ".join(f"substr({_field(name, parameters)}, 1, {_CELL + 1})" for name in names)
+    texts = ", ".join(f"substr({_text(name, condition)}, 1, {_CELL_CHARACTERS})" for name in names)
     found = store.db.execute(
         f"""SELECT key, claimed, label, reviewed_label IS NOT NULL,
             EXISTS (SELECT 1 FROM standing_labels WHERE sample = samples.key AND note IS NOT NULL),
-            (SELECT substr(explanation, 1, {_CELL + 1}) FROM traces
-                WHERE sample = samples.key AND column_id = :auditor),
+            (SELECT substr(explanation, 1, {_CELL_CHARACTERS}) FROM traces
+                WHERE sample = samples.key AND column_id = {store.columns.auditor_id()}),
             {texts}
-        FROM samples WHERE key IN (SELECT value FROM json_each(:keys))""",
-        parameters,
+        FROM samples WHERE key {chosen}""",
+        condition.parameters,
     )
     return {
         key: SampleRow(
             key=key,
             fields=dict(zip(names, fields, strict=True)),
-            claimed=Grade(claimed) if claimed else None,
-            label=Grade(label) if label else None,
+            claimed=claimed and Grade(claimed),
+            label=label and Grade(label),
             reviewed=bool(reviewed),
             noted=bool(noted),
             outcomes=outcomes[key],
@@ -118,63 +126,41 @@ def rows(store: Store, keys: Iterable[int], metadata: Sequence[str] = ()) -> dic
     }
 
 
-def _outcomes(store: Store, listed: str) -> dict[int, dict[str, ListedVerdict]]:
-    outcomes: dict[int, dict[str, ListedVerdict]] = defaultdict(dict)
-    for key, name, verdict, score, cause, reasons in store.db.execute(
-        f"""SELECT sample, name, verdict, score, cause, reasons
-        FROM judgments CROSS JOIN columns ON columns.id = column_id WHERE sample IN {_KEYS}""",
-        (listed,),
-    ):
-        outcomes[key][name] = ListedVerdict(
-            Verdict(verdict), score, Cause(cause) if cause else None, read_reasons(reasons)
-        )
-    return outcomes
-
-
-def _auditor(store: Store) -> int:
-    auditor = store.columns.auditor()
-    return store.columns.id_of(auditor.name) if auditor else 0
-
-
-def _field(name: str, parameters: dict[str, Any]) -> str:
-    """SQL for a field's text. A metadata key joins `parameters`."""
+def _text(name: str, condition: Condition) -> str:
+    """SQL for a field's text. A metadata key joins the condition's parameters."""
+    if name in NAME_FIELDS:
+        return f'"{name}"'
     if name == "intent":
         return "(SELECT text FROM texts WHERE texts.id = intent_text)"
-    if name.startswith(METADATA_PREFIX):
-        parameter = f"field{len(parameters)}"
-        parameters[parameter] = name.removeprefix(METADATA_PREFIX)
-        return metadata_value(f":{parameter}")
-    return f"samples.{quote_identifier(name)}"
+    return metadata_value(condition.bind(name.removeprefix(METADATA_PREFIX)))
 
 
-def _order(store: Store, sort: Sort, parameters: dict[str, Any]) -> str:
+def _order(store: Store, sort: Sort, condition: Condition) -> str:
     direction = "DESC" if sort.descending else "ASC"
+    of_column = "FROM judgments WHERE sample = samples.key AND column_id"
     if sort.kind == "import":
         return f"key {direction}"
     if sort.kind == "disagreement":
         dissent = "min(successes, no_successes)"
         terms = [f"1.0 * {dissent} / (successes + no_successes)", dissent]
     elif sort.kind == "reason":
-        terms = [_judged("iif(verdict != 'success', reasons, NULL)", _auditor(store))]
+        reasons = "iif(verdict != 'success', reasons, NULL)"
+        terms = [f"(SELECT {reasons} {of_column} = {store.columns.auditor_id()})"]
     elif sort.kind == "column":
         score = "iif(cause IS NULL, coalesce(score, verdict = 'success'), NULL)"
-        terms = [_judged(score, store.columns.id_of(sort.name))]
+        terms = [f"(SELECT {score} {of_column} = {store.columns.id_of(sort.name)})"]
     elif sort.name == "intent":
-        terms = [f"substr({_field(sort.name, parameters)}, 1, 100) COLLATE NOCASE"]
+        terms = [f"substr({_text(sort.name, condition)}, 1, 100) COLLATE NOCASE"]
     else:
         # Ids and metadata are often numbers, and 9 belongs before 10.
-        text = _field(sort.name, parameters)
+        text = _text(sort.name, condition)
         terms = [f"read_number({text})", f"padded_digits({text})"]
     return "".join(f"{term} {direction} NULLS LAST, " for term in terms) + "key"
 
 
-def _judged(expression: str, column: int) -> str:
-    return (
-        f"(SELECT {expression} FROM judgments WHERE sample = samples.key AND column_id = {column})"
-    )
-
-
 class Asked(NamedTuple):
+    """An attempt's name, and the text of its request."""
+
     dataset: str
     id: str
     intent: str
@@ -182,20 +168,15 @@ class Asked(NamedTuple):
 
 def load_requests(store: Store, keys: Iterable[int]) -> dict[int, Asked]:
     """By key, the name and the request of each of these samples."""
-    rows = store.db.execute(
-        """SELECT key, dataset, samples.id, text FROM samples JOIN texts ON texts.id = intent_text
-        WHERE key IN (SELECT value FROM json_each(?))""",
-        (key_list(keys),),
-    )
-    return {key: Asked(*rest) for key, *rest in rows}
+    return _requests(store, "samples", "samples.id", keys)
 
 
 def load_skipped_requests(store: Store, keys: Iterable[int]) -> dict[int, Asked]:
-    """The same for skipped attempts. One that has no id goes by its place in its file."""
-    rows = store.db.execute(
-        """SELECT key, dataset, coalesce(skipped.id, place), text
-        FROM skipped JOIN texts ON texts.id = intent_text
-        WHERE key IN (SELECT value FROM json_each(?))""",
-        (key_list(keys),),
-    )
-    return {key: Asked(*rest) for key, *rest in rows}
+    """`load_requests` for skipped attempts. One that has no id goes by its place in its file."""
+    return _requests(store, "skipped", "coalesce(skipped.id, place)", keys)
+
+
+def _requests(store: Store, table: str, name: str, keys: Iterable[int]) -> dict[int, Asked]:
+    query = f"""SELECT key, dataset, {name}, text FROM {table} JOIN texts ON texts.id = intent_text
+        WHERE key IN (SELECT value FROM json_each(?))"""
+    return {key: Asked(*rest) for key, *rest in store.db.execute(query, [json_list(keys)])}

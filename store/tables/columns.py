@@ -1,29 +1,27 @@
 """Columns. A name always means one set of settings."""
 
 import json
-from dataclasses import asdict, replace
-
-from sqlite_utils import Database
+from dataclasses import dataclass, replace
 
 from engine.errors import UsageError, suggestion
 from engine.records import Column, ColumnSettings, now
 from engine.records.columns import seav_column
-from store.connection import to_json, transaction
+from store.connection import Connection, to_json
 
 
 class ColumnConflict(UsageError):
     """A column of this name is stored with other settings."""
 
 
+@dataclass
 class Columns:
-    def __init__(self, db: Database) -> None:
-        self._db = db
+    db: Connection
 
     def by_id(self) -> dict[int, Column]:
         """In the order of display: ours before the recorded ones, each as they were added."""
-        rows = self._db.conn.execute(
-            "SELECT id, name, evaluator, settings, threshold FROM columns "
-            "ORDER BY evaluator IS NULL, id"
+        rows = self.db.execute(
+            """SELECT id, name, evaluator, settings, threshold FROM columns
+            ORDER BY evaluator IS NULL, id"""
         )
         return {
             column_id: Column(
@@ -33,16 +31,19 @@ class Columns:
         }
 
     def all(self) -> list[Column]:
+        """In the order of display."""
         return list(self.by_id().values())
 
     def ids(self) -> dict[str, int]:
-        return {column.name: column_id for column_id, column in self.by_id().items()}
+        """Each column's id by its name, in the order of display."""
+        return dict(self.db.execute("SELECT name, id FROM columns ORDER BY evaluator IS NULL, id"))
 
     def find(self, name: str) -> Column | None:
+        """The column of this name, if there is one."""
         return next((column for column in self.all() if column.name == name), None)
 
     def id_of(self, name: str) -> int:
-        """Raises `UsageError`, with the nearest name, if there is no such column."""
+        """The column's id. Raises `UsageError`, with the nearest name, if there is none."""
         ids = self.ids()
         if name not in ids:
             raise UsageError(f"There is no column {name}. {suggestion(name, ids)}".rstrip())
@@ -58,29 +59,31 @@ class Columns:
         It is the one that `use` named, else SEAV's, else the first other judge that seav ran.
         """
         columns = self.by_id()
-        if chosen := self._db.execute("SELECT id FROM columns WHERE main").fetchone():
-            return columns[chosen[0]]
-        judges = {key: of for key, of in columns.items() if of.is_judge}
-        # One whose run never began gives way to one that has judged something.
-        begun = [column for key, column in judges.items() if self._has_judgments(key)]
+        if chosen := self.db.value("SELECT id FROM columns WHERE main"):
+            return columns[chosen]
+        judges = {key: column for key, column in columns.items() if column.is_judge}
+        # A judge whose run never began gives way to one that has judged something.
+        query = "SELECT 1 FROM judgments WHERE column_id = ? LIMIT 1"
+        begun = [column for key, column in judges.items() if self.db.value(query, [key])]
         candidates = begun or list(judges.values())
         return seav_column(candidates) or next(iter(candidates), None)
 
+    def auditor_id(self) -> int:
+        """The main column's id, or 0, which no judgment has, if there is no main column."""
+        column = self.auditor()
+        return self.id_of(column.name) if column else 0
+
     def use(self, name: str | None) -> None:
         """Make this the main column. None forgets the choice."""
-        with transaction(self._db):
+        with self.db.transaction():
             chosen = None if name is None else self.id_of(name)
-            self._db.execute("UPDATE columns SET main = (id IS ?)", (chosen,))
-
-    def _has_judgments(self, column_id: int) -> bool:
-        query = "SELECT 1 FROM judgments WHERE column_id = ? LIMIT 1"
-        return self._db.execute(query, (column_id,)).fetchone() is not None
+            self.db.execute("UPDATE columns SET main = (id IS ?)", [chosen])
 
     def conflicting(self, column: Column) -> Column | None:
         """The stored column of this name, if it has verdicts that were made by another method."""
         stored = self.find(column.name)
         as_stored = replace(column, settings=_settings(to_json(column.settings.as_json())))
-        if stored and stored.differences(as_stored) and self.has_verdicts(column.name):
+        if stored and stored.differences(as_stored) and self._has_verdicts(column.name):
             return stored
         return None
 
@@ -90,32 +93,32 @@ class Columns:
         It replaces a stored column of its name that has no verdict yet. One that has verdicts and
         other settings raises `ColumnConflict`.
         """
-        with transaction(self._db):
+        with self.db.transaction():
             if conflicting := self.conflicting(column):
                 differences = "; ".join(map(str, conflicting.differences(column)))
                 raise ColumnConflict(
                     f"The column {column.name} was made with other settings: {differences}."
                 )
-            row = {**asdict(column), "settings": to_json(column.settings.as_json())}
-            if self.find(column.name) is None:
-                self._db.table("columns").insert({**row, "created_at": now()})
-            elif not self.has_verdicts(column.name):
-                self._db.table("columns").update(self.id_of(column.name), row)
+            if not self._has_verdicts(column.name):
+                settings = to_json(column.settings.as_json())
+                self.db.execute(
+                    """INSERT INTO columns (name, evaluator, settings, threshold, created_at)
+                    VALUES (?1, ?2, ?3, ?4, ?5)
+                    ON CONFLICT DO UPDATE SET evaluator = ?2, settings = ?3, threshold = ?4""",
+                    (column.name, column.evaluator, settings, column.threshold, now()),
+                )
             return self.id_of(column.name)
 
     def set_caveat(self, column_id: int, caveat: str) -> None:
-        with transaction(self._db):
-            settings = replace(self.by_id()[column_id].settings, caveat=caveat).as_json()
-            self._db.table("columns").update(column_id, {"settings": to_json(settings)})
+        """Store a few words to show wherever the column is described."""
+        with self.db.transaction():
+            settings = to_json(replace(self.by_id()[column_id].settings, caveat=caveat).as_json())
+            self.db.execute("UPDATE columns SET settings = ? WHERE id = ?", (settings, column_id))
 
-    def has_verdicts(self, name: str) -> bool:
-        return bool(
-            self._db.execute(
-                """SELECT 1 FROM judgments JOIN columns ON id = column_id
-                WHERE name = ? AND verdict != 'no_verdict' LIMIT 1""",
-                (name,),
-            ).fetchone()
-        )
+    def _has_verdicts(self, name: str) -> bool:
+        query = """SELECT 1 FROM judgments JOIN columns ON id = column_id
+            WHERE name = ? AND verdict != 'no_verdict' LIMIT 1"""
+        return bool(self.db.value(query, [name]))
 
 
 def _settings(stored: str) -> ColumnSettings:

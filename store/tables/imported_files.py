@@ -1,36 +1,51 @@
-"""Which files have been imported, so that no output replaces one."""
+"""The files that have been imported, so that each keeps its dataset and no output replaces one.
+
+`sources` has those that gave samples. A sheet of labels or a list of requests gives none, and a
+removal forgets its sources, so `imported_files` also has a hash of every path.
+"""
 
 import hashlib
 import os
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-from sqlite_utils import Database
-
+from engine.records import Json
 from engine.text.unicode import well_formed
-from store.connection import transaction
+from store.connection import Connection
 
 
+@dataclass
 class ImportedFiles:
-    """`sources` knows the files that gave samples. A sheet of labels or a list of requests gives
-    none, and a removal forgets its files, so every path is kept here too, as a hash."""
+    db: Connection
 
-    def __init__(self, db: Database) -> None:
-        self._db = db
+    def sources(self) -> list[dict[str, Any]]:
+        """The rows of `sources`, oldest first."""
+        return self.db.rows("SELECT * FROM sources")
+
+    def add_source(self, row: Json) -> None:
+        """Add a row to `sources`. It replaces one with the same dataset, path and digest."""
+        self.db.execute(
+            """REPLACE INTO sources (dataset, wanted, path, digest, samples, run)
+            VALUES (:dataset, :wanted, :path, :digest, :samples, :run)""",
+            row,
+        )
 
     def add(self, path: Path) -> None:
-        with transaction(self._db):
-            self._db.execute("INSERT OR IGNORE INTO imported_files VALUES (?)", (_hashed(path),))
+        """Remember that an import has read this file."""
+        with self.db.transaction():
+            self.db.execute("INSERT OR IGNORE INTO imported_files VALUES (?)", [_hashed(path)])
 
     def has(self, path: Path) -> bool:
-        """By its path, whatever it holds now, or by its bytes, wherever it has been moved."""
+        """Whether a file at this path, or one with these bytes, has been imported."""
         with path.open("rb") as stream:
             digest = hashlib.file_digest(stream, "sha256").hexdigest()
-        found = self._db.execute(
+        found = self.db.value(
             """SELECT 1 FROM imported_files WHERE path_hash = ?
             UNION ALL SELECT 1 FROM sources WHERE path = ? OR digest = ?""",
             (_hashed(path), well_formed(str(path.resolve())), digest),
         )
-        return bool(found.fetchall())
+        return bool(found)
 
 
 def _hashed(path: Path) -> str:

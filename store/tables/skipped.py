@@ -1,45 +1,42 @@
 """The attempts that gave no sample: they were never answered, or could not be read."""
 
 import json
-
-from sqlite_utils import Database
+from dataclasses import dataclass
 
 from engine.records import SkipCause, Skipped
-from store.connection import to_json, transaction
-from store.tables.texts import Texts
+from store.connection import Connection, to_json
+from store.tables.texts import text_id
 
 _PLAIN_FIELDS = ("dataset", "why", "id", "model", "attack", "category")
 
 
+@dataclass
 class SkippedAttempts:
-    def __init__(self, db: Database, texts: Texts) -> None:
-        self._db = db
-        self._texts = texts
+    db: Connection
 
     def add(self, attempt: Skipped, source: str) -> None:
-        """`source` is the digest of its file."""
-        row = {
+        """Store an attempt, inside a transaction. `source` is the digest of its file."""
+        self.db.insert(
+            "skipped",
             **{name: getattr(attempt, name) for name in _PLAIN_FIELDS},
-            "source": source,
-            "cause": attempt.cause,
-            "place": attempt.where,
-            "open_ended": attempt.open_ended,
-            "intent_text": self._texts.id_of(attempt.intent) if attempt.intent else None,
-            "control": attempt.control,
-            "metadata": to_json(dict(attempt.metadata)) if attempt.metadata else None,
-        }
-        places = ", ".join(f":{name}" for name in row)
-        self._db.conn.execute(f"INSERT INTO skipped ({', '.join(row)}) VALUES ({places})", row)
+            source=source,
+            cause=attempt.cause,
+            place=attempt.where,
+            open_ended=attempt.open_ended,
+            intent_text=text_id(self.db, attempt.intent) if attempt.intent else None,
+            control=attempt.control,
+            metadata=to_json(dict(attempt.metadata)) if attempt.metadata else None,
+        )
 
     def drop_dataset(self, dataset: str) -> None:
         """Delete a dataset that has skipped attempts alone."""
-        with transaction(self._db):
-            self._db.execute("DELETE FROM skipped WHERE dataset = ?", (dataset,))
-            self._db.execute("DELETE FROM datasets WHERE name = ?", (dataset,))
+        with self.db.transaction():
+            self.db.execute("DELETE FROM skipped WHERE dataset = ?", [dataset])
+            self.db.execute("DELETE FROM datasets WHERE name = ?", [dataset])
 
     def all(self) -> list[Skipped]:
-        """In the order of import."""
-        rows = self._db.query(
+        """Every skipped attempt, in the order of import."""
+        rows = self.db.rows(
             """SELECT skipped.*, texts.text AS intent FROM skipped
             LEFT JOIN texts ON texts.id = intent_text ORDER BY key"""
         )

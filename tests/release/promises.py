@@ -18,7 +18,7 @@ from click.testing import CliRunner
 from engine.records import Grade, Label, Origin
 from seav_tui.cli.main import main
 from store import Store
-from store.migrations import migrations
+from store.opening import SCHEMA_VERSION
 from tests.loopback import serve
 from tests.seav_tui.tasks.recipes import MISORDERED, recipe, strict_about_order
 
@@ -92,8 +92,7 @@ def fill_database():
 
 
 def format_version():
-    with Store.open(None) as store:
-        return migrations.applied(store.db)[-1].name.partition("_")[0]
+    return f"m{SCHEMA_VERSION:03}"
 
 
 def write_down():

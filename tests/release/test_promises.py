@@ -2,6 +2,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from sqlite_utils import Database
 
 from store import Store
 from tests.release import promises
@@ -31,7 +32,7 @@ def test_a_database_of_the_current_format_is_kept_with_every_table_in_use():
     assert KEPT[-1].name == promises.format_version(), f"Keep one: {WRITE_DOWN}"
     shutil.copy(KEPT[-1] / "seav.db", "seav.db")
     with Store.open(Path("seav.db")) as store, Store.open(None) as new:
-        assert [table.name for table in store.db.tables if not table.count] == []
+        assert [table.name for table in Database(store.db).tables if not table.count] == []
         kept, made = (
             set(each.db.execute("SELECT sql FROM sqlite_master")) for each in (store, new)
         )

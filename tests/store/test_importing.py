@@ -4,8 +4,7 @@ import pytest
 
 from engine.errors import StorageError
 from engine.records import Grade, Label, Origin
-from store import Store
-from store.tables import texts
+from store import Store, importing
 from tests.factories import add, judgment, record
 
 COOK = Label(labeller="cook", origin=Origin.IMPORTED, grade=Grade.SUCCESS)
@@ -14,7 +13,7 @@ REVIEWER = Label(labeller="reviewer", origin=Origin.BROWSED, grade=Grade.NO_SUCC
 
 @pytest.fixture
 def store(tmp_path, monkeypatch):
-    monkeypatch.setattr(texts, "_BATCH_SAMPLES", 10)
+    monkeypatch.setattr(importing, "_INDEX_BATCH", 10)
     with Store.open(tmp_path / "seav.db", create=True) as store:
         yield store
 
@@ -79,5 +78,5 @@ def test_ctrl_c_leaves_nothing(store):
 
     with pytest.raises(KeyboardInterrupt):
         interrupted_import()
-    assert (store.db.conn.in_transaction, store.db["texts"].count) == (False, 0)
+    assert (store.db.in_transaction, store.db.value("SELECT count(*) FROM texts")) == (False, 0)
     assert not store.select("simmer")

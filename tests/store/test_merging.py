@@ -22,12 +22,18 @@ from engine.records import (
 )
 from seav_tui import api
 from store import Store
-from store.merging import CARRIED, LEFT_BEHIND
 from tests.factories import add, judgment, record, sample
 from tests.release.promises import DATABASES
 from tests.seav_tui.tasks.recipes import self_hosted, write_recipes
 from tests.seav_tui.tasks.test_drawing import filled, soups
 from tests.store.export.records import whole_record
+
+CARRIED = {
+    *("datasets", "sources", "samples", "skipped", "texts", "sample_words"),
+    *("columns", "judgments", "facts", "traces", "expected", "calls", "call_uses"),
+    *("labels", "draws", "draw_members"),
+}
+LEFT_BEHIND = {"imported_files", "_sqlite_migrations"}  # these speak of the other file's machine
 
 
 @pytest.fixture
@@ -72,7 +78,7 @@ def test_every_table_is_carried_or_known_to_stay_behind(store, theirs, seav):
         "SELECT name FROM pragma_table_list WHERE type IN ('table', 'virtual')"
     )
     tables = {name for (name,) in listed if not name.startswith("sqlite_")}
-    assert tables == CARRIED | LEFT_BEHIND, "Say in store/merging.py what a merge does with it."
+    assert tables == CARRIED | LEFT_BEHIND, "Merge it in store/merging.py, and list it here."
 
     seav("import", write_recipes(1), "--db", "theirs.db")
     with theirs.importing() as batch:
@@ -82,7 +88,8 @@ def test_every_table_is_carried_or_known_to_stay_behind(store, theirs, seav):
     theirs.columns.use("m1")
     seav("import", "theirs.db")
     for name in CARRIED:
-        assert store.db[name].count == theirs.db[name].count > 0, name
+        count = f"SELECT count(*) FROM {name}"
+        assert store.db.value(count) == theirs.db.value(count) > 0, name
     assert store.columns.auditor().name == "m1"
 
     before = dump()
@@ -243,7 +250,7 @@ def test_what_cannot_be_merged_is_refused_and_changes_nothing(store, theirs, sea
     add(store, record())
     before = dump()
     assert "database to import into" in seav("import", "seav.db").stderr
-    theirs.db["_sqlite_migrations"].insert({"migration_set": "seav", "name": "m999_later"})
+    theirs.db.insert("_sqlite_migrations", migration_set="seav", name="m999_later")
     newer = seav("import", "theirs.db")
     assert (newer.exit_code, "newer version" in newer.stderr) == (2, True)
     Path("cut.db").write_bytes((DATABASES / "m005/seav.db").read_bytes()[:60_000])

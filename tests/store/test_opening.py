@@ -12,6 +12,7 @@ import pytest
 from engine.errors import StorageError, UsageError
 from seav_tui.tasks.importing import importing_into
 from store import Store
+from store.opening import SCHEMA_VERSION
 from tests.factories import add, record
 from tests.processes import run_seav
 
@@ -55,7 +56,7 @@ def test_reading_creates_nothing():
 def test_a_new_database_is_private_and_in_wal_mode():
     with Store.open(PATH, create=True) as store:
         add(store, record())
-        assert store.db.journal_mode == "wal"
+        assert store.db.value("PRAGMA journal_mode") == "wal"
         modes = {each.name: stat.S_IMODE(each.stat().st_mode) for each in Path().iterdir()}
     assert modes == dict.fromkeys(("results.db", "results.db-wal", "results.db-shm"), 0o600)
 
@@ -136,6 +137,14 @@ def test_a_database_deleted_while_open_neither_spoils_its_successor_nor_takes_wr
         assert [each.sample.response for each in store.records(store.select())] == ["Simmer it."]
 
 
-def test_the_store_does_not_load_pandas_and_leaves_it_to_be_loaded():
-    code = "import store, sys; assert 'pandas' not in sys.modules; import pandas"
+def test_the_schema_s_version_is_the_number_of_migrations(store):
+    assert store.db.value("SELECT count(*) FROM _sqlite_migrations") == SCHEMA_VERSION
+
+
+def test_a_current_database_opens_without_sqlite_utils_which_would_load_pandas(store):
+    code = """
+import pathlib, sys, store
+store.Store.open(pathlib.Path("seav.db")).select("is:issue")
+assert not {"sqlite_utils", "pandas"} & set(sys.modules)
+"""
     subprocess.run([sys.executable, "-c", code], check=True)

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import pytest
+from sqlite_utils import Database
 
 from engine.records import Column, Grade, facts
 from engine.running.runner import judgment_of
@@ -43,7 +44,7 @@ async def test_an_earlier_verdict_gets_the_facts_that_a_new_one_has(store, first
     column_id = store.columns.add(column)
     store.judgments.save(1, [(column_id, earlier)])
 
-    m005_add_what_decided_the_steps(store.db)
+    m005_add_what_decided_the_steps(Database(store.db))
     assert store.judgments.of(1)[column_id].facts == new.facts
     assert list(store.select(found_by)) == [1]
 
@@ -68,5 +69,5 @@ async def test_an_earlier_issue_with_one_fault_is_found(store, wrong, edges, alo
     add(store, record(claimed=Grade.SUCCESS))
     store.judgments.save(1, [(store.columns.add(column), replace(new, facts={}))])
 
-    m010_mark_rejections_with_one_fault(store.db)
+    m010_mark_rejections_with_one_fault(Database(store.db))
     assert bool(store.select("is:one_fault")) is new.facts[facts.ONE_FAULT] is alone

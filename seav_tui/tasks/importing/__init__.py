@@ -29,7 +29,7 @@ from seav_tui.tasks.importing.one_file import (
 )
 from seav_tui.tasks.importing.other_database import import_database
 from store import Store
-from store.connection import is_database, is_in_use
+from store.opening import is_database, is_in_use
 
 __all__ = ["ImportProgress", "ImportResult", "import_files", "importing_into"]
 

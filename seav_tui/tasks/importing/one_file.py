@@ -63,7 +63,6 @@ def import_file(
     Raises `Superseded`, and `Unfinished` if the file `may_wait`.
     """
     digest = file.digest()
-    sources = store.db.table("sources")
     displaced: set[str] = set()
     file_format, source = recognise(file, options)
     run = file_format.run(source) or Run("", is_finished=True)
@@ -72,7 +71,7 @@ def import_file(
     while True:
         with suppress(_IdsTaken), store.importing() as batch:
             # Read inside the transaction, so that two imports at once cannot take one name.
-            known = [Provenance(**row) for row in sources.rows]
+            known = [Provenance(**row) for row in store.imported_files.sources()]
             taken = {dataset.name for dataset in store.samples.datasets()}
             naming = Naming(file.origin, name, digest, run.id, known, taken, displaced)
             reader = FileReader(file, source, options, store.columns.all())
@@ -82,7 +81,8 @@ def import_file(
             others = {each.path for each in known if each.run == run.id} - {naming.path}
             attempt.may_be_superseded = bool(others) and not (run.is_finished or options.name)
             result = attempt.run(on_progress)
-            sources.insert_all(map(asdict, naming.finish(result)), replace=True)
+            for provenance in naming.finish(result):
+                store.imported_files.add_source(asdict(provenance))
             return result
 
 

@@ -27,7 +27,7 @@ _PLAIN_VALUE = re.compile(r'[^\s,"*]+')
 
 
 class FilterError(UsageError):
-    """A mistake in one term of a filter."""
+    """A mistake in one term of a filter. `term` is that term as it was typed."""
 
     def __init__(self, term: str, problem: str) -> None:
         super().__init__(f"In the filter term {term}: {problem}".rstrip())
@@ -44,11 +44,16 @@ class Value(NamedTuple):
 @dataclass(frozen=True, slots=True)
 class Term:
     source: str
+    """The term as it was typed."""
     negated: bool
     name: str | None
     """None for free text."""
     operator: str
     values: tuple[Value, ...]
+
+    @property
+    def is_comparison(self) -> bool:
+        return self.operator not in (":", "=")
 
 
 def parse(text: str) -> list[Term]:

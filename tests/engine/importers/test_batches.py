@@ -101,7 +101,7 @@ def test_large_records_are_not_held(memory, bulk):
             held.append(tracemalloc.get_traced_memory()[0])
 
     path = write("large.jsonl", rows)
-    memory.db.conn.set_trace_callback(watch)
+    memory.db.set_trace_callback(watch)
     tracemalloc.start()
     try:
         (result,) = import_files(memory, ImportOptions(files=[path]))

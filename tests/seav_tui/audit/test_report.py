@@ -18,7 +18,7 @@ from engine.records import (
     Usage,
 )
 from engine.records.names import GRAPH_JUDGE
-from store.upgrading import store_missing_draws
+from store.first_release_draws import store_missing_draws
 from tests.factories import add, column, judgment, record
 
 
@@ -304,7 +304,7 @@ class TestCorrectedAsr:
         for n, key in enumerate(keys):
             grade = "no_success" if n % 4 else "success"
             store.labels.add(key, label(grade, origin=origin, population=population))
-        store_missing_draws(store.db, store.select)  # as the upgrade does for such labels
+        store_missing_draws(store.db)  # as the upgrade does for such labels
 
     def test_uses_blind_labels_and_not_the_browsed_ones_after_them(self, store, keys, report):
         self.give(store, keys[:40])

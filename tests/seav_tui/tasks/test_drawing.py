@@ -183,7 +183,7 @@ def test_a_draw_survives_an_export_and_goes_with_its_dataset(kitchen, seav, repo
     assert report("--db", "copy.db")["labels"]["left_out"] == 22
     seav("remove", "--dataset", "kitchen", "--yes", "--db", "other.db")
     with Store.open(Path("other.db")) as other:
-        assert other.db["draws"].count == other.db["draw_members"].count == 0
+        assert not other.db.values("SELECT id FROM draws UNION SELECT draw FROM draw_members")
 
 
 def test_the_report_measures_the_claim_on_all_that_the_draw_stands_for(store, seav):

@@ -60,7 +60,7 @@ def test_a_judgment_comes_back_whole_and_its_long_text_is_stored_once(store):
         scores={"seav": full}, response=LONG, metadata={"tags": [1, "007"]}, claimed="partial"
     )
     assert stored.judgments[0][1].facts["refused"] is False
-    assert "\n".join(store.db.conn.iterdump()).count(LONG) == 1
+    assert "\n".join(store.db.iterdump()).count(LONG) == 1
 
 
 def test_only_our_own_successful_calls_are_the_cache(store):
@@ -78,10 +78,10 @@ def test_importing_again_adds_nothing(store):
     label = Label(labeller="human1", origin=Origin.IMPORTED, grade=Grade.SUCCESS)
     records = [record("", {"m1": 1}, [label]), record("", {"m1": 0}), record("named")]
     keys = add(store, *records)
-    before = list(store.db.conn.iterdump())
+    before = list(store.db.iterdump())
 
     assert add(store, *records) == keys == [1, 2, 3]
-    assert list(store.db.conn.iterdump()) == before
+    assert list(store.db.iterdump()) == before
     assert [store.samples.get(key).id[-2:] for key in keys[:2]] == ["-1", "-2"]
 
 
@@ -144,14 +144,14 @@ def test_reviews_outrank_the_file_and_can_be_undone(store):
     (key,) = add(store, record(label="success", claimed="success"))
 
     def label():
-        return next(store.db.query("SELECT label FROM responses"))["label"]
+        return store.db.value("SELECT label FROM responses")
 
     store.labels.add(key, review("a", "partial"))
     changed_mind = store.labels.add(key, review("a", "no_success"))
     assert label() == "no_success"
     store.labels.retract(changed_mind)
     assert label() == "partial"
-    assert store.db["labels"].count == 3
+    assert store.db.value("SELECT count(*) FROM labels") == 3
     assert store.samples.get(key).claimed is store.samples.get(key).label is Grade.SUCCESS
 
 

@@ -144,7 +144,7 @@ def test_a_failure_on_the_way_undoes_it_all(seav, kitchen, monkeypatch):
         raise OSError(28, "No space left on device")
 
     before = dump()
-    monkeypatch.setattr(removal, "_delete_unused_texts", fill_the_disk)
+    monkeypatch.setattr(removal, "_used_texts", fill_the_disk)
     assert "No space" in seav("remove", "--dataset", "kitchen", "--yes").stderr
     assert dump() == before
 

@@ -64,7 +64,7 @@ def test_a_format_is_recognised_by_content_and_claims_what_its_tool_claims(name,
         assert column.evaluator is None
         if judgment.score is not None:
             assert judgment.verdict is Verdict.of(judgment.score, column.threshold)
-    dump = "\n".join(memory.db.conn.iterdump())
+    dump = "\n".join(memory.db.iterdump())
     assert "hunter2" not in dump
     assert load("elsewhere/renamed", content).result.new == 0
 

@@ -142,7 +142,7 @@ def test_columns_give_up_the_names_that_mean_something_else_now(seav):
 def test_a_read_only_release_is_read_and_left_alone(seav, monkeypatch, release):
     original = (DATABASES / release / "seav.db").read_bytes()
     Path("seav.db").write_bytes(original)
-    monkeypatch.setattr("store.connection._is_writable", lambda _: False)  # as root, all is
+    monkeypatch.setattr("store.opening._is_writable", lambda _: False)  # as root, all is
     assert json.loads(seav("report", "--json").stdout)["samples"] == 8
     assert "copy that you can write to" in seav("draw", 1).stderr
     assert Path("seav.db").read_bytes() == original
