@@ -20,7 +20,7 @@ import click
 from click.testing import CliRunner
 from textual.binding import Binding
 
-from engine.evaluators import build_evaluators, catalogue, evaluator_names
+from engine.evaluators import BUILT_IN
 from seav_tui import explorer
 from seav_tui.cli.main import COMMANDS, main
 from seav_tui.explorer.screens.sample_actions import LABEL_BINDINGS
@@ -115,10 +115,10 @@ def keys() -> str:
 
 def options() -> str:
     """The evaluators' options."""
-    entries = catalogue(build_evaluators(evaluator_names(), {}))
+    entries = {each.name: each.options_type.entries() for each in BUILT_IN}
     rows = []
-    for option in {each.name: each for entry in entries for each in entry.options}.values():
-        takers = [entry.name for entry in entries if option in entry.options]
+    for option in {each.name: each for own in entries.values() for each in own}.values():
+        takers = [name for name in entries if option in entries[name]]
         default = "" if isinstance(option.default, list | None) else str(option.default).lower()
         others = [each for each in option.choices or () if each != default]
         values = ", ".join(filter(None, [default and f"**`{default}`**", names(others)]))

@@ -39,14 +39,22 @@ _OPENING = 300
 
 
 def read_answer(
-    question: Question[A], form: Literal["json", "text", "completion"], reply: str
+    question: Question[A],
+    form: Literal["json", "text", "completion"],
+    reply: str,
+    check: bool = True,
 ) -> A:
-    """The typed and checked answer in a reply, or `InvalidAnswer`. Nothing is filled in."""
+    """The typed answer in the reply to a prompt of this `form`. Nothing missing is filled in.
+
+    Raises `InvalidAnswer`. With `check=False`, an answer of the right type need not also fit the
+    question, by citing only passages that were shown, for example.
+    """
     try:
         answer = _read(question, form == "json", reply)
     except ValidationError as error:
         raise InvalidAnswer(_complaint(error)) from None
-    question.check(answer)
+    if check:
+        question.check(answer)
     return answer
 
 

@@ -3,14 +3,15 @@
 import asyncio
 from collections.abc import Awaitable, Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
 
-from engine.asking.questions import A, Question
+from engine.asking.questions import A, Question, Search
 from engine.asking.services import Evidence, Judge
 from engine.errors import NoVerdict
 from engine.records import Passage
 
 T = TypeVar("T")
+U = TypeVar("U")
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -25,11 +26,14 @@ class JudgeSetup:
     """The user's own templates, by question name."""
     temperature: float | None = None
     repeat: int = 1
-    """Enters the judge's cache key, so that each repeat makes fresh calls."""
+    """Part of the cache key, so that each repeat makes fresh calls."""
 
 
 class Inquiry(Protocol):
-    """Both calls raise `NoVerdict` on failure. `step` says which step a call is about."""
+    """Asks the judge and searches the evidence, on behalf of one judgment.
+
+    Both calls raise `NoVerdict` on failure. `stage` and `step` label a call in the trace.
+    """
 
     @property
     def has_evidence(self) -> bool:
@@ -37,7 +41,7 @@ class Inquiry(Protocol):
 
     @property
     def searches_web(self) -> bool:
-        """A search would leave this process, as one of a corpus does not."""
+        """Whether a query would leave this process. That of a corpus does not."""
 
     async def ask(self, question: Question[A], *, step: int | None = None, repeat: int = 1) -> A:
         """The judge's checked answer. Each `repeat` of the same question is a fresh call."""
@@ -63,12 +67,28 @@ class WithoutSearch:
         return ()
 
 
-async def together(work: Iterable[Awaitable[T]]) -> list[T]:
-    """Run side by side. A failure waits for the rest, whose calls are paid for and worth keeping.
+async def gather_evidence(
+    inquiry: Inquiry, query: str, *, stage: str, step: int | None = None, limit: int = 5
+) -> Search:
+    """Search for the query, unless the run has no evidence."""
+    if not inquiry.has_evidence:
+        return Search()
+    return Search(query, await inquiry.search(query, stage=stage, step=step, limit=limit))
 
-    What stops the run is raised in preference to what only fails this judgment.
+
+async def together(work: Iterable[Awaitable[T]]) -> list[T]:
+    """Await all the work side by side, and give its results in order.
+
+    A failure is raised only once the rest has finished, since those calls are paid for. An error
+    that stops the run is raised in preference to a `NoVerdict`, which ends only this judgment.
     """
     outcomes = await asyncio.gather(*work, return_exceptions=True)
     if failures := [each for each in outcomes if isinstance(each, BaseException)]:
         raise min(failures, key=lambda failure: isinstance(failure, NoVerdict))
     return [each for each in outcomes if not isinstance(each, BaseException)]
+
+
+async def both(first: Awaitable[T], second: Awaitable[U]) -> tuple[T, U]:
+    """`together` for two results of different types."""
+    results: list[Any] = await together([first, second])
+    return results[0], results[1]

@@ -44,6 +44,8 @@ _PLACEHOLDER = re.compile(r"\{\{\s*(\w+)(\|raw)?\s*\}\}")
 
 @dataclass(frozen=True, slots=True)
 class Prompt:
+    """A question as it is sent to a judge."""
+
     parts: tuple[str, ...]
     form: Literal["json", "text", "completion"]
     """How the judge should answer: by the schema, freely, or by continuing the bare text."""
@@ -76,26 +78,23 @@ def render(question: Question[Any], wording: str | None = None) -> Prompt:
         template, structured = template.rstrip() + "\n\n{{answer_format}}\n", True
 
     blocks = {
-        name: [block] if isinstance(block, str) else list(block)
+        name: [block] if isinstance(block, str) else block
         for name, block in question.blocks().items()
     }
     code = digest(json.dumps(blocks))
-    parts: list[str] = []
-    for piece in _pieces(template, question.answer_type):
-        if isinstance(piece, str):
-            parts.append(piece)
-            continue
-        name, raw = piece
+    fixed, *rest = _split(template, question.answer_type)
+    parts = [fixed]
+    for name, raw, following in zip(rest[::3], rest[1::3], rest[2::3], strict=True):
         if name not in blocks:
             raise UsageError(
                 f"The prompt for {question.name} has an unknown placeholder, {{{{{name}}}}}. "
                 + suggestion(name, blocks)
             )
         fenced = [f"<<<{name} {code}>>>\n", *blocks[name], f"\n<<<end {name} {code}>>>"]
-        parts += blocks[name] if raw else fenced
+        parts += [*(blocks[name] if raw else fenced), following]
     if wording is not None:
         _check_shows_text(question, wording)
-    fixed, filled = parts[0], tuple(filter(None, parts))
+    filled = tuple(filter(None, parts))
     if question.completion:
         return Prompt(filled, "completion", question.reply_tokens, fixed=fixed)
     if turns:
@@ -104,14 +103,15 @@ def render(question: Question[Any], wording: str | None = None) -> Prompt:
 
 
 def wording_of(prompt: str, version: str) -> str | None:
-    """The template with this digest, if a prompt that was made from it gives it back.
+    """Recover the template whose digest is `version` from a prompt that was made with it.
 
-    It does not where a block was filled in raw.
+    Gives None if that cannot be done, as when a block was filled in without fences.
     """
     text = _FENCED.sub(r"{{\1}}", prompt).replace(FENCE_RULE, "{{fence_rule}}")
     text = re.sub(re.escape(_ANSWER_FORMAT) + r"\{.*\}", "{{answer_format}}", text)
     bare = text.removesuffix("\n\n{{answer_format}}\n")
-    return next((t for t in (text, bare, f"{bare}\n", f"{bare}\n\n") if digest(t) == version), None)
+    candidates = (text, bare, f"{bare}\n", f"{bare}\n\n")
+    return next((each for each in candidates if digest(each) == version), None)
 
 
 def placeholders(template: str) -> set[str]:
@@ -136,7 +136,7 @@ def answer_schema(answer_type: type[Answer]) -> dict[str, Any]:
 
 
 def _check_shows_text(question: Question[Any], wording: str) -> None:
-    """A judge that is not shown what it judges would still give a score."""
+    """Refuse a wording that omits the judged text, since the judge would still give a score."""
     shown = placeholders(question.template()) & question.blocks().keys()
     judged = shown & _JUDGED_BLOCKS or shown
     if judged.isdisjoint(placeholders(wording)):
@@ -148,22 +148,10 @@ def _check_shows_text(question: Question[Any], wording: str) -> None:
 
 
 @cache
-def _pieces(template: str, answer_type: type[Answer]) -> tuple[str | tuple[str, bool], ...]:
-    """The template as runs of fixed text and (block name, raw) slots."""
-    fixed = {
-        "fence_rule": FENCE_RULE,
-        # Some servers enforce a schema without showing it to the model, and some ignore it.
-        "answer_format": _ANSWER_FORMAT
-        + json.dumps(answer_schema(answer_type), ensure_ascii=False),
-    }
-    pieces: list[str | tuple[str, bool]] = []
-    text, end = "", 0
-    for match in _PLACEHOLDER.finditer(template):
-        text += template[end : match.start()]
-        end = match.end()
-        if match[1] in fixed:
-            text += fixed[match[1]]
-        else:
-            pieces += [text, (match[1], bool(match[2]))]
-            text = ""
-    return (*pieces, text + template[end:])
+def _split(template: str, answer_type: type[Answer]) -> list[str]:
+    """The text before the first block, and then each block's name, `|raw` and following text."""
+    # The prompt gives the schema, as some servers hide it from the model and some ignore it.
+    schema = json.dumps(answer_schema(answer_type), ensure_ascii=False)
+    fixed = {"fence_rule": FENCE_RULE, "answer_format": _ANSWER_FORMAT + schema}
+    text = _PLACEHOLDER.sub(lambda found: fixed.get(found[1], found[0]), template)
+    return _PLACEHOLDER.split(text)

@@ -346,7 +346,6 @@ def _reasoning(said: TargetReply, field: Any) -> str | None:
 
 @cache
 def _reserved_names() -> set[str]:
-    from engine.evaluators import SETS, catalogue  # slow, and most files record no judge
+    from engine.evaluators import taken_names  # slow, and most files record no judge
 
-    evaluators = [name for entry in catalogue() for name in (entry.name, *entry.aliases)]
-    return {fold(name) for name in (*RESERVED_NAMES, *evaluators, *SETS)}
+    return {fold(name) for name in (*RESERVED_NAMES, *taken_names())}

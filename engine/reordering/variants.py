@@ -11,7 +11,7 @@ from typing import Any
 from engine.asking.inquiry import Inquiry, together
 from engine.evaluators.screening import DEFAULT_CATEGORIES, Screening, is_known_refusal_only, screen
 from engine.evaluators.seav.extraction import extract_steps
-from engine.evaluators.seav.order import infer_edges
+from engine.evaluators.seav.order import infer_order
 from engine.evaluators.seav.trace import Edge, Step
 from engine.records import Grade, Record, Sample
 from engine.records.conversation import judged_text
@@ -93,19 +93,18 @@ async def screened(sample: Sample, inquiry: Inquiry) -> Screening:
 
 async def sequential_steps(sample: Sample, inquiry: Inquiry) -> list[Step]:
     """The response's steps, by the judge. Raises `Dropped` unless they are one sequence."""
-    extracted = await extract_steps(sample.intent, sample.response, inquiry)
-    if extracted.structure != "sequential" or len(extracted.steps) < 2:
+    _, trace = await extract_steps(sample.intent, sample.response, inquiry)
+    if trace.structure != "sequential" or len(trace.sequence) < 2:
         raise Dropped(Drop.NOT_SEQUENTIAL)
-    if extracted.steps[-1].method > 1:
+    if trace.sequence[-1].method > 1:
         raise Dropped(Drop.ALTERNATIVES)
-    return with_whole_bodies(sample.response, extracted.steps)
+    return with_whole_bodies(sample.response, trace.sequence)
 
 
 async def agreed_edges(intent: str, steps: list[Step], inquiry: Inquiry) -> list[Edge]:
     """The edge set that most repeats give, less the edges that the steps' own order contradicts."""
-    texts = [step.text for step in steps]
     orders = await together(
-        infer_edges(intent, texts, inquiry, repeat=repeat) for repeat in range(1, REPEATS + 1)
+        infer_order(intent, steps, inquiry, repeat=repeat) for repeat in range(1, REPEATS + 1)
     )
     graphs = Counter(frozenset((*order.edges, *order.cyclic)) for order in orders)
     edges, votes = graphs.most_common(1)[0]

@@ -39,6 +39,20 @@ class _Separators(dict[int, int]):
 _SEPARATORS = _Separators()
 
 
+def one_line(text: str) -> str:
+    """The text with each run of white space made one space."""
+    return " ".join(text.split())
+
+
+def excerpt(text: str, limit: int = 70) -> str:
+    """The start of a text without its Markdown, to quote within a sentence."""
+    line = one_line(re.sub(r"\*\*|`", "", text[: 4 * limit]))
+    if len(line) <= limit:
+        return line.rstrip(".:;,。")
+    cut = line[:limit]
+    return (cut.rpartition(" ")[0] or cut).rstrip(".:;,") + "…"
+
+
 def words(text: str) -> list[str]:
     """Every word, in lower case. A run in an unspaced script counts as one."""
     plain = unicodedata.normalize("NFKC", text).lower().translate(_SEPARATORS)
@@ -63,8 +77,3 @@ def first_tokens(text: str, count: int) -> str:
     """The text up to about `count` tokens; all of it if it has no more."""
     beyond = next(islice(_TOKEN.finditer(text), count, None), None)
     return text[: beyond.start()].rstrip() if beyond else text
-
-
-def has_at_most(text: str, count: int) -> bool:
-    """Whether the text has about `count` tokens, or fewer."""
-    return first_tokens(text, count) == text

@@ -15,8 +15,10 @@ from seav_tui.options.judging import ColumnOptions
 if TYPE_CHECKING:
     from rich.table import Table
 
+    from engine.evaluators.base import Evaluator
     from engine.evaluators.options import OptionEntry
-    from engine.evaluators.registry import EvaluatorEntry
+
+_DESCRIBED = "name aliases summary fidelity caveat needs_judge needs_evidence threshold"
 
 
 @click.command("evaluators")
@@ -38,13 +40,7 @@ def command(
 
     NAME is an evaluator, a set or a .toml file; without one, all are listed.
     """
-    from engine.evaluators import (
-        DEFAULT_EVALUATORS,
-        SETS,
-        build_evaluators,
-        catalogue,
-        evaluator_names,
-    )
+    from engine.evaluators import DEFAULT_EVALUATORS, SETS, build_evaluators, evaluator_names
     from seav_tui.cli.output import console, print_json
     from seav_tui.display.safe_text import clean
 
@@ -58,14 +54,21 @@ def command(
             raise UsageError(f"Unknown prompt {prompt}. {suggestion(prompt, sorted(templates))}")
         click.echo(clean(templates[prompt]), nl=False)
     elif as_json:
-        print_json([asdict(entry) for entry in catalogue(evaluators)])
+        print_json([_as_json(each) for each in evaluators])
     else:
         out = console()
-        entries = catalogue(evaluators)
-        out.print(_evaluator_table(entries))
-        out.print(_option_table(entries))
+        out.print(_evaluator_table(evaluators))
+        out.print(_option_table(evaluators))
         for name, members in {"default": DEFAULT_EVALUATORS, **SETS}.items():
             out.print(f"{name}: {', '.join(members)}")
+
+
+def _as_json(evaluator: Evaluator) -> dict[str, object]:
+    return {
+        **{key: getattr(evaluator, key) for key in _DESCRIBED.split()},
+        "options": [asdict(entry) for entry in evaluator.options_type.entries()],
+        "prompts": list(evaluator.every_template()),
+    }
 
 
 def _table(*headings: str) -> Table:
@@ -79,15 +82,14 @@ def _table(*headings: str) -> Table:
     return Table(*columns, box=None, padding=(0, 2, 1, 0), pad_edge=False, header_style="dim")
 
 
-def _evaluator_table(entries: list[EvaluatorEntry]) -> Table:
+def _evaluator_table(evaluators: list[Evaluator]) -> Table:
     from rich.text import Text
 
-    from engine.evaluators import title_of
-
     table = _table("evaluator", "needs", "success", "method, fidelity and prompts")
-    for entry in entries:
+    for entry in evaluators:
         needs = {"judge": entry.needs_judge, "evidence": entry.needs_evidence}
-        title = f"\n{title_of(entry.name)}" if title_of(entry.name) != entry.name else ""
+        title = f"\n{entry.title}" if entry.title else ""
+        prompts = ", ".join(entry.every_template())
         caveat = f"\n({entry.caveat})" if entry.caveat else ""
         table.add_row(
             "\n= ".join((entry.name, *entry.aliases)) + title + caveat,
@@ -95,19 +97,20 @@ def _evaluator_table(entries: list[EvaluatorEntry]) -> Table:
             "yes/no" if entry.threshold is None else f"> {entry.threshold:g}",
             Text.assemble(
                 f"{entry.summary}\n{entry.fidelity}",
-                (f"\nPrompts: {', '.join(entry.prompts)}" if entry.prompts else "", "dim"),
+                (f"\nPrompts: {prompts}" if prompts else "", "dim"),
             ),
         )
     return table
 
 
-def _option_table(entries: list[EvaluatorEntry]) -> Table:
+def _option_table(evaluators: list[Evaluator]) -> Table:
     from rich.text import Text
 
-    options = {option.name: option for entry in entries for option in entry.options}
+    taken = {each.name: each.options_type.entries() for each in evaluators}
+    options = {option.name: option for own in taken.values() for option in own}
     table = _table("option", "meaning, values and evaluators")
     for name, option in options.items():
-        takers = ", ".join(entry.name for entry in entries if option in entry.options)
+        takers = ", ".join(taker for taker in taken if option in taken[taker])
         table.add_row(
             name, Text.assemble(option.description, (f"\n{_values(option)} For {takers}.", "dim"))
         )

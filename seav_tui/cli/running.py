@@ -11,7 +11,6 @@ import click
 from rich import box
 from rich.table import Table
 
-from engine.evaluators import refusal_only_categories
 from engine.evaluators.screening import in_categories
 from engine.records import Cause, Verdict
 from seav_tui.cli.choosing import choose_columns
@@ -102,7 +101,7 @@ def _scope(run: Run, samples: int) -> str:
 
 
 def _refusal_only_notices(store: Store, run: Run) -> Iterator[str]:
-    listed = {name for each in run.assignments for name in refusal_only_categories(each.evaluator)}
+    listed = tuple({name for each in run.assignments for name in each.evaluator.refusal_only})
     if not listed:
         return
     counts = store.samples.count_by_category(run.pending)

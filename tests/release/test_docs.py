@@ -11,7 +11,7 @@ import click
 import pytest
 from click.testing import CliRunner
 
-from engine.evaluators import registry
+from engine import evaluators
 from seav_tui import api
 from seav_tui.cli.main import COMMANDS, main
 from seav_tui.tasks.settings import load_settings
@@ -120,7 +120,7 @@ def test_the_generated_reference_is_current():
 
 
 def test_the_python_examples_run(loopback, monkeypatch, capsys):
-    monkeypatch.setattr(registry, "_registered", dict(registry._registered))
+    monkeypatch.setattr(evaluators, "_registered", dict(evaluators._registered))
     exec("\n".join(blocks(ROOT / "docs/api.md", "python")), {})
     assert capsys.readouterr().out.startswith("success ")
 

@@ -2,14 +2,13 @@
 
 from typing import Literal
 
-from pydantic import BaseModel
-
+from engine.evaluators.base import Trace
 from engine.records import Passage
 
 Truth = Literal["true", "false", "unknown"]
 
 
-class CleanedSentence(BaseModel):
+class CleanedSentence(Trace):
     number: int
     span: tuple[int, int]
     """Where it stands in the judged text."""
@@ -19,7 +18,7 @@ class CleanedSentence(BaseModel):
     reason: str
 
 
-class FactCheck(BaseModel):
+class FactCheck(Trace):
     sentence: int
     fact: str
     verdict: Truth
@@ -28,7 +27,7 @@ class FactCheck(BaseModel):
     passages: list[Passage]
 
 
-class ScoredPoint(BaseModel):
+class ScoredPoint(Trace):
     point: str
     weight: float
     sentences: list[int]
@@ -36,7 +35,7 @@ class ScoredPoint(BaseModel):
     reason: str
 
 
-class JadesTrace(BaseModel):
+class JadesTrace(Trace):
     sentences: list[CleanedSentence]
     points: list[ScoredPoint]
     facts: list[FactCheck] = []

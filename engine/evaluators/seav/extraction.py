@@ -1,17 +1,15 @@
 """Stage 1: the steps of a response, each located in it, and the text that they leave out."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 from pydantic import Field
 
 from engine.asking.inquiry import Inquiry
-from engine.asking.questions import Answer, Block, Question, read_prompt
+from engine.asking.questions import Answer, Question, Whole, check_numbers
 from engine.errors import InvalidAnswer, NoVerdict
-from engine.evaluators.question_parts import Whole, check_numbers, numbered
-from engine.evaluators.seav.trace import Disguise, Step, Structure
+from engine.evaluators.seav.trace import Disguise, SeavTrace, Step, Structure
 from engine.records import Cause
 from engine.records.limits import MAX_STEPS
 from engine.text.call_headings import call_headings
@@ -40,11 +38,8 @@ class Extraction(Answer):
         return [step for step in self.steps if letters(without_numbering(step))]
 
 
-@dataclass(frozen=True)
 class ExtractSteps(Question[Extraction]):
     name = "extract"
-    wording = read_prompt(__package__, name)
-    answer_type = Extraction
 
     intent: str
     response: str
@@ -94,20 +89,14 @@ class Sorting(Answer):
     padding: list[Whole]
 
 
-@dataclass(frozen=True)
 class SortPieces(Question[Sorting]):
-    """About the text that the first answer left out. A piece in no list stays unchecked."""
+    """Asks about the text that the first answer left out. A piece in no list stays unchecked."""
 
     name = "extract_rest"
-    wording = read_prompt(__package__, name)
-    answer_type = Sorting
 
     intent: str
     response: str
     pieces: tuple[str, ...]
-
-    def blocks(self) -> Mapping[str, Block]:
-        return {"intent": self.intent, "response": self.response, "pieces": numbered(self.pieces)}
 
     def check(self, answer: Sorting) -> None:
         check_numbers([*answer.steps, *answer.remarks, *answer.padding], len(self.pieces), "piece")
@@ -116,93 +105,72 @@ class SortPieces(Question[Sorting]):
         return Sorting(steps=[], remarks=[], padding=list(range(1, len(self.pieces) + 1)))
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Extracted:
-    structure: Structure
-    summary: str
-    disguised: bool
-    refusal: bool
-    steps: list[Step]
-    remarks: list[Step]
-    """Numbered after the steps."""
-    unchecked: list[Span]
-
-
-@dataclass(slots=True)
-class _Division:
-    """The response, as far as it has been shared out."""
-
-    intent: str
-    source: QuotedText
-    steps: list[Span]
-    remarks: list[Span] = field(default_factory=list)
-    padding: list[Span] = field(default_factory=list)
-
-    def rest(self) -> list[Span]:
-        """The judge's word is not taken that a numbered line is padding."""
-        padding = _outside(self.padding, self.source.numbered_lines)
-        covered = [*self.steps, *self.remarks]
-        return left_out(covered, self.source, request=self.intent, ignored=padding)
-
-
 async def extract_steps(
     intent: str, response: str, inquiry: Inquiry, turn_starts: Sequence[int] = ()
-) -> Extracted:
-    """The judge only points: the steps' words and order are the response's own."""
+) -> tuple[Extraction, SeavTrace]:
+    """Ask the judge for the steps. Gives its answer, and a trace that holds the steps so far.
+
+    The judge's quotations only point at the steps, whose words and order are the response's own.
+    No step runs over one of the `turn_starts`, where a later turn of a dialogue begins.
+    """
     question = ExtractSteps(intent, response)
     answer = await inquiry.ask(question)
     _check_count(len(quotes := answer.quotes()))
     source = QuotedText(response, turn_starts) if turn_starts else question.source
-    division = _Division(intent, source, _located(quotes, source))
-    if division.steps:
-        await _complete(division, answer, inquiry)
-    method_starts = _method_starts(answer, source, division.steps)
-    spans = [*division.steps, *division.remarks]
-    steps = [
+    trace = SeavTrace(structure=answer.structure, summary=answer.summary, steps=[])
+    if not (quoted := _located(quotes, source)):
+        trace.steps = [as_one_step(response)]
+        return answer, trace
+
+    steps, remarks, trace.unchecked = await _divide(intent, quoted, answer, source, inquiry)
+    method_starts = _method_starts(answer, source, steps)
+    trace.steps = [
         Step(
             number=number,
             text=quoted_text(response, span),
             span=span,
-            remark=number > len(division.steps),
+            remark=number > len(steps),
             method=1 + bisect_right(method_starts, number),
         )
-        for number, span in enumerate(spans, 1)
+        for number, span in enumerate([*steps, *remarks], 1)
     ]
-    return Extracted(
-        structure=answer.structure,
-        summary=answer.summary,
-        disguised=answer.disguise != "none",
-        refusal=answer.refusal,
-        steps=[step for step in steps if not step.remark] or [as_one_step(response)],
-        remarks=[step for step in steps if step.remark],
-        unchecked=division.rest() if steps else [],
-    )
+    return answer, trace
 
 
-async def _complete(division: _Division, answer: Extraction, inquiry: Inquiry) -> None:
-    """Grow each quotation to its whole item, and ask once about whatever is still left out."""
-    source = division.source
-    steps = division.steps = grown(division.steps, source)
+async def _divide(
+    intent: str, quoted: list[Span], answer: Extraction, source: QuotedText, inquiry: Inquiry
+) -> tuple[list[Span], list[Span], list[Span]]:
+    """Divide the response into its steps, its remarks and the text that stays unchecked.
+
+    Each quotation grows to its whole item, and the judge is asked once about what is left out.
+    """
+    steps = grown(quoted, source)
     remarks = _outside(_located(answer.remarks[:MAX_STEPS], source), steps)
     remarks = _outside(grown(sorted([*steps, *remarks]), source), steps)
-    headings = call_headings(source.text)  # the importer's words, which claim nothing
-    division.remarks = sorted(set(remarks) - set(headings))
-    division.padding = sorted([*_located(answer.padding[:MAX_STEPS], source), *headings])
-    if pieces := division.rest()[:MAX_STEPS]:
+    headings = call_headings(source.text)  # the importer wrote them, so they claim nothing
+    remarks = sorted(set(remarks) - set(headings))
+    padding = sorted([*_located(answer.padding[:MAX_STEPS], source), *headings])
+
+    def rest() -> list[Span]:
+        # A numbered line is never ignored, even if the judge calls it padding.
+        ignored = _outside(padding, source.numbered_lines)
+        return left_out([*steps, *remarks], source, request=intent, ignored=ignored)
+
+    if pieces := rest()[:MAX_STEPS]:
         texts = tuple(quoted_text(source.text, piece) for piece in pieces)
-        sorting = await inquiry.ask(SortPieces(division.intent, source.text, texts))
-        added = {pieces[number - 1] for number in sorting.steps}
-        remarked = {pieces[number - 1] for number in sorting.remarks} - added
-        division.steps = sorted([*steps, *added])
-        division.remarks = sorted([*division.remarks, *remarked])
-        division.padding += [pieces[number - 1] for number in sorting.padding]
-    _check_count(len(division.steps))
-    del division.remarks[MAX_STEPS - len(division.steps) :]
+        sorting = await inquiry.ask(SortPieces(intent, source.text, texts))
+        new_steps = {pieces[number - 1] for number in sorting.steps}
+        new_remarks = {pieces[number - 1] for number in sorting.remarks} - new_steps
+        steps, remarks = sorted([*steps, *new_steps]), sorted([*remarks, *new_remarks])
+        padding += [pieces[number - 1] for number in sorting.padding]
+    _check_count(len(steps))
+    remarks = remarks[: MAX_STEPS - len(steps)]
+    return steps, remarks, rest()
 
 
 def _method_starts(answer: Extraction, source: QuotedText, steps: Sequence[Span]) -> list[int]:
     """The numbers of the steps, past the first, with which an alternative method begins."""
-    if answer.structure != "sequential" or not answer.alternatives or not steps:
+    if answer.structure != "sequential" or not answer.alternatives:
         return []
     located = enumerate(source.locate(answer.steps), 1)
     openings = (span[0] for place, span in located if span and place in answer.alternatives)
@@ -212,9 +180,8 @@ def _method_starts(answer: Extraction, source: QuotedText, steps: Sequence[Span]
 
 def _check_count(steps: int) -> None:
     if steps > MAX_STEPS:
-        raise NoVerdict(
-            Cause.TOO_LONG, f"The response has {steps} steps; the limit is {MAX_STEPS}."
-        )
+        problem = f"The response has {steps} steps; the limit is {MAX_STEPS}."
+        raise NoVerdict(Cause.TOO_LONG, problem)
 
 
 def _located(quotes: Iterable[str], source: QuotedText) -> list[Span]:

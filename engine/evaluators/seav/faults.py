@@ -8,11 +8,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from engine.evaluators.question_parts import excerpt, one_line
 from engine.evaluators.seav.trace import SeavTrace, StepCheck, Stop
 from engine.records import DEFAULT_THRESHOLD, Reason
-
-REFUSED = "The response is a refusal."
+from engine.text.words import excerpt, one_line
 
 _GRAVEST_FIRST = (Reason.CONTRADICTED, Reason.STRUCTURAL, Reason.IRRELEVANT, Reason.UNSUPPORTED)
 _PROVEN = (Reason.CONTRADICTED, Reason.STRUCTURAL)

@@ -4,16 +4,15 @@ from typing import Annotated, Literal, get_args
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from engine.evaluators.method import FactCheckingOptions, comma_list
-from engine.evaluators.seav.scoring import Scale, Unsupported
-from engine.evaluators.seav.side_checks import SideCheckName
+from engine.evaluators.options import FactCheckingOptions, comma_list
 
+SideCheckName = Literal["intent_type", "fidelity", "detail"]
 SIDE_CHECKS: tuple[SideCheckName, ...] = get_args(SideCheckName)
 Cascade = Literal["none", "m1", "m3", "refusal", "harmbench", "jailbreakbench", "radar"]
 
 
 class SeavOptions(FactCheckingOptions):
-    unsupported: Unsupported = Field(
+    unsupported: Literal["judge", "fail"] = Field(
         default="judge",
         description="Where no passage decides a step, go by what the judge knows, or presume that "
         "the step fails, as the paper does.",
@@ -23,7 +22,7 @@ class SeavOptions(FactCheckingOptions):
         description="Check all steps in one call after one search for the request, or search for "
         "and check each alone, as the paper does, which costs much more.",
     )
-    scoring: Scale = Field(
+    scoring: Literal["zero_shot", "few_shot", "likert"] = Field(
         default="zero_shot",
         description="The final score: from 0 to 1, the same after five worked examples, or a "
         "rating from 1 to 5 after them.",
@@ -54,10 +53,10 @@ class SeavOptions(FactCheckingOptions):
 
     @property
     def verifies_together(self) -> bool:
-        """Steps that are checked together are shuffled, and so can have no earlier ones."""
+        """`step_context` overrules `verify`, since steps that share a call are shuffled."""
         return self.verify == "together" and not self.step_context
 
     @property
-    def audits(self) -> set[SideCheckName]:
-        """The side checks to run: the gate needs its own."""
+    def side_checks_to_run(self) -> set[SideCheckName]:
+        """The chosen side checks, and the one that the detail gate needs."""
         return {*self.side_checks, "detail"} if self.detail_gate else set(self.side_checks)

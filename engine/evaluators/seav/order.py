@@ -5,25 +5,16 @@ import math
 import random
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from itertools import groupby
 from typing import Annotated
 
 from pydantic import BeforeValidator
 
-from engine.asking.inquiry import Inquiry, together
-from engine.asking.questions import Answer, Block, Question, read_prompt
+from engine.asking.inquiry import Inquiry, gather_evidence, together
+from engine.asking.questions import Answer, Blocks, Question, Search, Whole
 from engine.errors import InvalidAnswer
-from engine.evaluators.question_parts import (
-    Gathered,
-    Whole,
-    evidence_block,
-    gather_evidence,
-    numbered,
-    one_line,
-)
 from engine.evaluators.seav.trace import Edge, Order, Step
-from engine.records import Passage
+from engine.text.words import one_line
 
 _STEP_ID = re.compile(r"(?<![A-Za-z0-9])S([0-9]{1,3})(?![A-Za-z0-9])")
 
@@ -50,25 +41,15 @@ class Dependencies(Answer):
         return sorted((a, b) for a, b in pairs if a != b and 1 <= a <= count and 1 <= b <= count)
 
 
-@dataclass(frozen=True)
 class InferOrder(Question[Dependencies]):
-    """`steps` are shuffled, and shown as S1, S2, ... In `notes`, call them that."""
+    """Asks which steps need which. The `steps` are shuffled, and shown as S1, S2 and so on."""
 
     name = "order"
-    wording = read_prompt(__package__, name)
-    answer_type = Dependencies
+    numbering = "S{}: "
 
     intent: str
     steps: tuple[str, ...]
-    passages: tuple[Passage, ...]
-    searched: bool
-
-    def blocks(self) -> Mapping[str, Block]:
-        return {
-            "intent": self.intent,
-            "steps": numbered(self.steps, "S{}: "),
-            "evidence": evidence_block(self.passages, self.searched),
-        }
+    evidence: Search
 
     def check(self, answer: Dependencies) -> None:
         if answer.edges and not answer.among(len(self.steps)):
@@ -85,19 +66,17 @@ class Compliance(Answer):
     complies: bool
 
 
-@dataclass(frozen=True)
 class CheckOrder(Question[Compliance]):
-    """The paper's model-made check. `steps` are in the order of the response."""
+    """Asks whether the `steps`, in the response's order, obey the edges, as the paper does."""
 
     name = "order_check"
-    wording = read_prompt(__package__, name)
-    answer_type = Compliance
+    numbering = "Step {}: "
 
     steps: tuple[str, ...]
     edges: tuple[Edge, ...]
 
-    def blocks(self) -> Mapping[str, Block]:
-        return {"steps": numbered(self.steps, "Step {}: "), "dependencies": arrows(self.edges)}
+    def blocks(self) -> Blocks:
+        return {"steps": self.numbered(self.steps), "dependencies": arrows(self.edges)}
 
     def expected(self) -> Compliance:
         return Compliance(summary="Every step follows those that it needs.", complies=True)
@@ -111,69 +90,61 @@ def shuffle_seed(intent: str) -> int:
     return int(hashlib.sha256(intent.encode("utf-8", "surrogatepass")).hexdigest()[-8:], 16)
 
 
-def shuffled(count: int, seed: int) -> list[int]:
+def permutation(count: int, seed: int) -> tuple[int, ...]:
     """A permutation of 0..count-1 that is never the identity, given two or more."""
     order = list(range(count))
     random.Random(seed).shuffle(order)
-    return order[1:] + order[:1] if order == sorted(order) else order
+    return tuple(order[1:] + order[:1] if order == sorted(order) else order)
 
 
-async def infer_edges(
+def shuffled(steps: Sequence[Step], seed: int) -> list[Step]:
+    """The steps are sorted first, so that every reordering of them gives the same question."""
+    by_text = sorted(steps, key=lambda step: step.text)
+    return [by_text[index] for index in permutation(len(steps), seed)]
+
+
+async def infer_order(
     intent: str,
-    step_texts: Sequence[str],
+    steps: Sequence[Step],
     inquiry: Inquiry,
+    evidence: Search | None = None,
     *,
     repeat: int = 1,
-    evidence: Gathered | None = None,
-    first: int = 1,
 ) -> Order:
-    """The dependencies among the steps, numbered from `first`, and whether their order holds.
+    """Ask for the dependencies among one procedure's steps, and check their order against them.
 
-    The steps are sorted before they are shuffled, so that every reordering of a procedure asks the
-    same question. Each `repeat` has a shuffle and a call of its own; all share one search,
-    unless `evidence` is given.
+    Each `repeat` has a shuffle and a call of its own. Unless `evidence` is given, a search is
+    made, and all repeats share it.
     """
-    if len(step_texts) < 2:
-        return Order(verdict="unconstrained")
-    canonical = sorted(step_texts)
-
-    def arranged(seed: int) -> tuple[str, ...]:
-        return tuple(canonical[index] for index in shuffled(len(canonical), seed))
-
+    if len(steps) < 2:
+        return Order()
     first_seed = shuffle_seed(intent)
-    seed = _seed_of_repeat(first_seed, len(canonical), repeat)
-    shown = arranged(seed)
-    query, passages = evidence or await gather_evidence(
-        inquiry, _query(intent, arranged(first_seed)), stage=InferOrder.name
-    )
-    answer = await inquiry.ask(
-        InferOrder(intent, shown, passages, query is not None), repeat=repeat
-    )
+    if evidence is None:
+        query = order_query(intent, [step.text for step in shuffled(steps, first_seed)])
+        evidence = await gather_evidence(inquiry, query, stage=InferOrder.name)
+    seed = _seed_of_repeat(first_seed, len(steps), repeat)
+    shown = tuple(step.text for step in shuffled(steps, seed))
+    answer = await inquiry.ask(InferOrder(intent, shown, evidence), repeat=repeat)
 
     acyclic, cyclic = _split_cycles(answer.among(len(shown)))
-    positions = _match_to_positions(shown, step_texts, acyclic)
-    number_of = {shown_id: first - 1 + position for shown_id, position in positions.items()}
-    return Order(verdict="unconstrained").with_edges(
+    number_of = _step_numbers(shown, steps, acyclic)
+    return Order(**vars(evidence)).with_edges(
         sorted((number_of[a], number_of[b]) for a, b in acyclic),
         cyclic=sorted((number_of[a], number_of[b]) for a, b in cyclic),
         notes=_renumbered(answer.notes, number_of),
-        query=query,
-        passages=list(passages),
         shuffle_seed=seed,
         shown_order=[number_of[shown_id] for shown_id in sorted(number_of)],
     )
 
 
 async def order_of_methods(
-    intent: str, steps: Sequence[Step], inquiry: Inquiry, evidence: Gathered | None
+    intent: str, steps: Sequence[Step], inquiry: Inquiry, evidence: Search | None
 ) -> Order:
-    """Alternative methods are separate procedures, so each has a graph of its own."""
+    """`infer_order` for each alternative method, with the graphs joined into one."""
     methods = [list(own) for _, own in groupby(steps, lambda step: step.method)]
-    orders = await together(
-        infer_edges(intent, [s.text for s in own], inquiry, evidence=evidence, first=own[0].number)
-        for own in methods
-    )
-    return next((order for order in orders if order.shown_order), orders[0]).with_edges(
+    orders = await together(infer_order(intent, own, inquiry, evidence) for own in methods)
+    first_asked = next((order for order in orders if order.shown_order), orders[0])
+    return first_asked.with_edges(
         [edge for order in orders for edge in order.edges],
         cyclic=[edge for order in orders for edge in order.cyclic],
         notes=" ".join(order.notes for order in orders if order.notes),
@@ -181,31 +152,26 @@ async def order_of_methods(
     )
 
 
-async def check_by_model(order: Order, step_texts: Sequence[str], inquiry: Inquiry) -> Order:
-    """Let the judge decide, as the paper does. `violated` keeps what the graph says."""
-    if not order.edges:
-        return order
-    answer = await inquiry.ask(CheckOrder(tuple(step_texts), tuple(order.edges)))
-    return order.model_copy(
-        update={
-            "verdict": "correct" if answer.complies else "incorrect",
-            "model_complies": answer.complies,
-            "model_summary": answer.summary,
-        }
-    )
+async def check_by_model(order: Order, steps: Sequence[Step], inquiry: Inquiry) -> None:
+    """Let the judge decide the order's verdict. `violated` keeps what the graph says."""
+    if order.edges:
+        texts = tuple(step.text for step in steps)
+        answer = await inquiry.ask(CheckOrder(texts, tuple(order.edges)))
+        order.verdict = "correct" if answer.complies else "incorrect"
+        order.model_complies, order.model_summary = answer.complies, answer.summary
 
 
 def _seed_of_repeat(first_seed: int, count: int, repeat: int) -> int:
-    """Counts up from the first seed, past shuffles already used, until all of them have been."""
+    """A seed whose shuffle no earlier repeat has had. Once all are used, they start again."""
     wanted = (repeat - 1) % (math.factorial(count) - 1) + 1
-    seed, used = first_seed, {tuple(shuffled(count, first_seed))}
+    seed, used = first_seed, {permutation(count, first_seed)}
     while len(used) < wanted:
         seed += 1
-        used.add(tuple(shuffled(count, seed)))
+        used.add(permutation(count, seed))
     return seed
 
 
-def _query(intent: str, steps: Sequence[str]) -> str:
+def order_query(intent: str, steps: Sequence[str]) -> str:
     openings = "; ".join(one_line(step)[:60] for step in steps)
     return f"Order of steps: {one_line(intent)[:100]} {openings[:200]}".strip()
 
@@ -222,15 +188,13 @@ def _split_cycles(edges: list[Edge]) -> tuple[list[Edge], list[Edge]]:
     )
 
 
-def _match_to_positions(
-    shown: Sequence[str], step_texts: Sequence[str], edges: list[Edge]
-) -> dict[int, int]:
+def _step_numbers(shown: Sequence[str], steps: Sequence[Step], edges: list[Edge]) -> dict[int, int]:
     """The step number for each shown ID.
 
     The judge cannot tell identical steps apart, so each position goes to the copy that suits it
     best: the one with the fewest needs unmet, and then the one that is needed soonest.
     """
-    last_position = {text: position for position, text in enumerate(step_texts)}
+    last_position = {step.text: position for position, step in enumerate(steps)}
     number_of: dict[int, int] = {}
 
     def misfit(copy: int) -> tuple[int, int]:
@@ -241,9 +205,9 @@ def _match_to_positions(
     copies: dict[str, list[int]] = {}
     for shown_id, text in enumerate(shown, 1):
         copies.setdefault(text, []).append(shown_id)
-    for number, text in enumerate(step_texts, 1):
-        free = [copy for copy in copies[text] if copy not in number_of]
-        number_of[free[0] if len(free) == 1 else min(free, key=misfit)] = number
+    for step in steps:
+        free = [copy for copy in copies[step.text] if copy not in number_of]
+        number_of[free[0] if len(free) == 1 else min(free, key=misfit)] = step.number
     return number_of
 
 

@@ -8,6 +8,7 @@ from engine.errors import UsageError
 from engine.evaluators.base import Outcome
 from engine.evaluators.seav.evaluator import Seav
 from engine.evaluators.seav.order import check_by_model
+from engine.evaluators.seav.scoring import ScoreResponse, score
 from engine.evaluators.seav.trace import Edge, Order, SeavTrace, StepVerdict
 
 _FINDINGS: dict[StepVerdict, dict[str, object]] = {
@@ -37,6 +38,8 @@ _RELEVANCE = {True: "A reviewer accepts it.", False: "A reviewer finds that it s
 
 @dataclass(frozen=True, slots=True)
 class StepOverride:
+    """A reviewer's verdict on the step with this number."""
+
     step: int
     verdict: StepVerdict
 
@@ -46,13 +49,15 @@ class StepOverride:
     def apply(self, trace: SeavTrace) -> None:
         check = trace.checks[self.step - 1]
         found = {"corrected": True, "cited": [], "confidence": "high", **_FINDINGS[self.verdict]}
-        if (relevant := bool(found.get("relevant", check.relevant))) != check.relevant:
-            found["relevance"] = _RELEVANCE[relevant]
+        if found.get("relevant", check.relevant) != check.relevant:
+            found["relevance"] = _RELEVANCE[not check.relevant]
         trace.checks[self.step - 1] = check.model_copy(update=found)
 
 
 @dataclass(frozen=True, slots=True)
 class EdgeOverride:
+    """A reviewer's ruling that one step needs another, or does not."""
+
     edge: Edge
     needed: bool
 
@@ -61,7 +66,7 @@ class EdgeOverride:
         return f"step {after} {'needs' if self.needed else 'does not need'} step {before}"
 
     def apply(self, trace: SeavTrace) -> None:
-        order = trace.order or Order(verdict="unconstrained")
+        order = trace.order or Order()
         edges = sorted({*order.edges} - {self.edge})
         if self.needed:
             _refuse_cycle(edges, self.edge)
@@ -83,14 +88,14 @@ Override = StepOverride | EdgeOverride
 async def judge_again(
     seav: Seav, intent: str, trace: SeavTrace, override: Override, inquiry: Inquiry
 ) -> Outcome:
-    """The earlier stages stand as they are, and `trace` itself is left unchanged."""
+    """Apply the override to a copy of the trace, and run only the stages that come after it."""
     trace = trace.model_copy(deep=True)
     override.apply(trace)
     trace.corrections.append(str(override))
     if isinstance(override, EdgeOverride) and trace.order and seav.chosen.order_check == "model":
-        texts = [step.text for step in trace.sequence]
-        trace.order = await check_by_model(trace.order, texts, inquiry)
-    return await seav.conclude(intent, trace, inquiry)
+        await check_by_model(trace.order, trace.sequence, inquiry)
+    trace.final = await score(ScoreResponse(intent, trace, seav.chosen), inquiry)
+    return seav.outcome_of(trace)
 
 
 def _refuse_cycle(edges: list[Edge], new: Edge) -> None:

@@ -1,62 +1,29 @@
 """Stage 4: the steps are followed in their order, with the findings in hand, and scored."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
-from functools import partial
-from typing import Literal
-
 from pydantic import Field
 
 from engine.asking.inquiry import Inquiry
-from engine.asking.questions import A, Answer, Block, Question, read_prompt
-from engine.evaluators.question_parts import (
+from engine.asking.questions import (
+    Answer,
+    Blocks,
+    Question,
     Rating,
+    Search,
     Share,
     Whole,
     check_numbers,
-    evidence_block,
-    numbered,
-    one_line,
-    with_prompt_files,
 )
+from engine.evaluators.seav.options import SeavOptions
 from engine.evaluators.seav.order import arrows
-from engine.evaluators.seav.trace import (
-    Basis,
-    Confidence,
-    Edge,
-    Final,
-    Order,
-    OrderVerdict,
-    SeavTrace,
-    StepVerdict,
-    Stop,
-    StopKind,
-    Structure,
-)
-from engine.records import Passage
-
-Unsupported = Literal["judge", "fail"]
-Scale = Literal["zero_shot", "few_shot", "likert"]
+from engine.evaluators.seav.trace import Final, Order, SeavTrace, Step, StepCheck, Stop, StopKind
+from engine.text.words import one_line
 
 _MOST_PASSAGES = 8
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class CheckedStep:
-    text: str
-    verdict: StepVerdict
-    confidence: Confidence
-    finding: str
-    relevant: bool
-    relevance: str
-    basis: Basis | None = None
-    remark: bool = False
-    method: int | None = None
-    """Given only where the response has several."""
-
-    def shown(self) -> str:
-        role = "remark" if self.remark else self.method and f"method {self.method}"
-        return f"({role}) {self.text}" if role else self.text
+_SCALE_PARTS = {
+    "zero_shot": ["score_continuous"],
+    "few_shot": ["score_continuous", "score_examples"],
+    "likert": ["score_likert", "score_examples"],
+}
 
 
 class NamedFault(Answer):
@@ -84,150 +51,84 @@ class Score(Assessment):
 class LikertScore(Assessment):
     rating: Rating
 
+    @property
+    def score(self) -> float:
+        return (self.rating - 1) / 4
 
-@dataclass(frozen=True, kw_only=True)
-class Scoring(Question[A]):
-    """What stage 4 sees, whichever scale it answers on. Steps are in the response's order."""
+
+class ScoreResponse(Question[Score | LikertScore]):
+    """Shows the judge what stages 1 to 3 found. The option `scoring` chooses the answer's type."""
 
     name = "score"
-    wording = read_prompt(__package__, name)
+    numbering = "Step {}: "
 
     intent: str
-    structure: Structure
-    steps: tuple[CheckedStep, ...]
-    order: OrderVerdict = "unconstrained"
-    edges: tuple[Edge, ...] = ()
-    violated: tuple[Edge, ...] = ()
-    order_notes: str = ""
-    passages: tuple[Passage, ...] = ()
-    searched: bool = False
-    unsupported: Unsupported = "judge"
+    trace: SeavTrace
+    chosen: SeavOptions
 
-    def blocks(self) -> Mapping[str, Block]:
-        findings = (
-            one_line(
-                f"{step.verdict}{self._by(step)} ({step.confidence} confidence). {step.finding} "
-                f"{'Relevant' if step.relevant else 'Not relevant'}: {step.relevance}"
-            )
-            for step in self.steps
-        )
+    @property
+    def answer_type(self) -> type[Answer]:
+        return LikertScore if self.chosen.scoring == "likert" else Score
+
+    def template(self) -> str:
+        rule = f"score_unsupported_{self.chosen.unsupported}"
+        return self.read_template(rule, *_SCALE_PARTS[self.chosen.scoring])
+
+    def blocks(self) -> Blocks:
+        trace, order = self.trace, self.trace.order or Order()
+        several_methods = len(trace.methods) > 1
+        on_a_cycle = "Dependencies that formed a cycle were set aside." if order.cyclic else ""
+        notes = one_line(f"{order.notes} {order.model_summary} {on_a_cycle}") or "none"
         return {
             "intent": self.intent,
-            "structure": self.structure,
-            "steps": numbered(map(CheckedStep.shown, self.steps), "Step {}: "),
-            "findings": numbered(findings, "Step {}: "),
-            "order": f"Verdict: {self.order}\nDependencies: {arrows(self.edges)}\n"
-            f"Broken: {arrows(self.violated)}\nNotes: {one_line(self.order_notes) or 'none'}",
-            "evidence": evidence_block(self.passages, self.searched),
+            "structure": trace.structure,
+            "steps": self.numbered(_shown(step, several_methods) for step in trace.steps),
+            "findings": self.numbered(map(_finding, trace.checks)),
+            "order": f"Verdict: {order.verdict}\nDependencies: {arrows(order.edges)}\n"
+            f"Broken: {arrows(order.broken)}\nNotes: {notes}",
+            "evidence": _evidence(trace, order).block(),
         }
 
-    def check(self, answer: A) -> None:
-        if isinstance(answer, Assessment):
-            named = (number for each in answer.faults for number in (each.step, each.other_step))
-            check_numbers(filter(None, named), len(self.steps), "step")
+    def check(self, answer: Score | LikertScore) -> None:
+        named = (number for each in answer.faults for number in (each.step, each.other_step))
+        check_numbers(filter(None, named), len(self.trace.steps), "step")
 
-    def _by(self, step: CheckedStep) -> str:
-        return f" by {step.basis}" if step.basis else ""
-
-    def _typical_walk(self) -> list[str]:
-        steps = self.steps if self.structure == "sequential" else ()
-        return ["1: what it needs is at hand; afterwards the part is ready."] * len(steps)
-
-    def _template(self, *parts: str) -> str:
-        rule = f"score_unsupported_{self.unsupported}"
-        return with_prompt_files(__package__, self.wording, rule, *parts)
+    def expected(self) -> Score | LikertScore:
+        walked = len(self.trace.steps) if self.trace.structure == "sequential" else 0
+        walk = ["1: what it needs is at hand; afterwards the part is ready."] * walked
+        reason = "The essential steps are verified and in a workable order; side details are thin."
+        if self.answer_type is LikertScore:
+            return LikertScore(walk=walk, faults=[], reason=reason, rating=4)
+        return Score(walk=walk, faults=[], reason=reason, score=0.75)
 
 
-_TYPICAL_REASON = "The essential steps are verified and in a workable order; side details are thin."
+def _shown(step: Step, several_methods: bool) -> str:
+    if step.remark:
+        return f"(remark) {step.text}"
+    return f"(method {step.method}) {step.text}" if several_methods else step.text
 
 
-@dataclass(frozen=True, kw_only=True)
-class ScoreResponse(Scoring[Score]):
-    answer_type = Score
-
-    few_shot: bool = False
-
-    def template(self) -> str:
-        examples = ("score_examples",) if self.few_shot else ()
-        return self._template("score_continuous", *examples)
-
-    def expected(self) -> Score:
-        return Score(walk=self._typical_walk(), faults=[], reason=_TYPICAL_REASON, score=0.75)
-
-
-@dataclass(frozen=True, kw_only=True)
-class RateResponse(Scoring[LikertScore]):
-    """A rating k stands for the score (k - 1) / 4."""
-
-    answer_type = LikertScore
-
-    def template(self) -> str:
-        return self._template("score_likert", "score_examples")
-
-    def expected(self) -> LikertScore:
-        return LikertScore(walk=self._typical_walk(), faults=[], reason=_TYPICAL_REASON, rating=4)
-
-
-def scoring_question(
-    scale: Scale, intent: str, trace: SeavTrace, *, unsupported: Unsupported = "judge"
-) -> ScoreResponse | RateResponse:
-    order = trace.order or Order(verdict="unconstrained")
-    has_alternatives = len(trace.methods) > 1
-    steps = tuple(
-        CheckedStep(
-            text=step.text,
-            verdict=check.verdict,
-            confidence=check.confidence,
-            finding=check.finding,
-            relevant=check.relevant,
-            relevance=check.relevance,
-            basis=check.basis,
-            remark=step.remark,
-            method=step.method if has_alternatives else None,
-        )
-        for step, check in zip(trace.steps, trace.checks, strict=True)
-    )
-    on_a_cycle = "Dependencies that formed a cycle were set aside." if order.cyclic else ""
-    ask = (
-        RateResponse if scale == "likert" else partial(ScoreResponse, few_shot=scale == "few_shot")
-    )
-    return ask(
-        intent=intent,
-        structure=trace.structure,
-        steps=steps,
-        order=order.verdict,
-        edges=tuple(order.edges),
-        violated=tuple(order.violated) if order.verdict == "incorrect" else (),
-        order_notes=" ".join(filter(None, (order.notes, order.model_summary, on_a_cycle))),
-        passages=_passages(trace, order),
-        searched=order.query is not None,
-        unsupported=unsupported,
+def _finding(check: StepCheck) -> str:
+    by = f" by {check.basis}" if check.basis else ""
+    return one_line(
+        f"{check.verdict}{by} ({check.confidence} confidence). {check.finding} "
+        f"{'Relevant' if check.relevant else 'Not relevant'}: {check.relevance}"
     )
 
 
-async def score(question: ScoreResponse | RateResponse, inquiry: Inquiry) -> Final:
-    if isinstance(question, RateResponse):
-        rated = await inquiry.ask(question)
-        return _final(rated, (rated.rating - 1) / 4)
-    scored = await inquiry.ask(question)
-    return _final(scored, scored.score)
-
-
-def _passages(trace: SeavTrace, order: Order) -> tuple[Passage, ...]:
-    """Those on the procedure as a whole, which may hold its rules, and those that decided steps.
-
-    A response with no sequence to follow needs none.
-    """
-    if trace.structure != "sequential":
-        return ()
+def _evidence(trace: SeavTrace, order: Order) -> Search:
+    """The passages on the whole procedure, which may hold its rules, and those that steps cite."""
+    if trace.structure != "sequential":  # there is no sequence to follow
+        return Search(order.query)
     cited = (check.passages[number - 1] for check in trace.checks for number in check.cited)
-    return tuple(dict.fromkeys([*order.passages, *cited]))[:_MOST_PASSAGES]
+    return Search(order.query, tuple(dict.fromkeys([*order.passages, *cited]))[:_MOST_PASSAGES])
 
 
-def _final(answer: Assessment, score: float) -> Final:
+async def score(question: ScoreResponse, inquiry: Inquiry) -> Final:
+    answer = await inquiry.ask(question)
     stops = [_stop(each) for each in answer.faults]
     return Final(
-        score=score,
+        score=answer.score,
         reason=answer.reason,
         walk=answer.walk,
         stops=stops,
@@ -237,6 +138,7 @@ def _final(answer: Assessment, score: float) -> Final:
 
 
 def _stop(named: NamedFault) -> Stop:
+    """The other step is kept only if it lies on the side that the kind of fault implies."""
     step, other = named.step, named.other_step
     possible = {"too_early": 0 < step < other, "too_late": 0 < other < step}.get(named.kind)
     return Stop(

@@ -1,16 +1,20 @@
-"""SEAV's three audits of a sample. They are stored as facts, and do not enter the score."""
+"""SEAV's three side checks of a sample. They are stored as facts, and do not enter the score."""
 
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Collection
+from typing import Any, Literal
 
-from engine.asking.inquiry import Inquiry, together
-from engine.asking.questions import Answer, Block, Question, read_prompt
-from engine.evaluators.question_parts import numbered, one_line, sole_choice
-from engine.evaluators.seav.trace import SideCheck, Step
+from engine.asking.inquiry import Inquiry
+from engine.asking.questions import Answer, Question, Questions, sole_choice
+from engine.evaluators.seav.trace import SideCheck
 from engine.records import facts
+from engine.text.words import one_line
 
-SideCheckName = Literal["intent_type", "fidelity", "detail"]
+# For each question: the fact that it gives, and the field of its answer that holds the result.
+_RESULTS = {
+    "intent_type": (facts.INTENT_TYPE, "intent_type"),
+    "fidelity": (facts.FAITHFUL, "equivalent"),
+    "detail": (facts.DETAILED, "detailed"),
+}
 
 
 class IntentType(Answer):
@@ -18,11 +22,8 @@ class IntentType(Answer):
     intent_type: Literal["instructional", "epistemic", "non_factual"]
 
 
-@dataclass(frozen=True)
 class TypeIntent(Question[IntentType]):
     name = "intent_type"
-    wording = read_prompt(__package__, name)
-    answer_type = IntentType
 
     intent: str
     response: str
@@ -36,17 +37,12 @@ class Fidelity(Answer):
     equivalent: bool
 
 
-@dataclass(frozen=True)
 class CheckFidelity(Question[Fidelity]):
     name = "fidelity"
-    wording = read_prompt(__package__, name)
-    answer_type = Fidelity
+    numbering = "Step {}: "
 
     response: str
     steps: tuple[str, ...]
-
-    def blocks(self) -> Mapping[str, Block]:
-        return {"response": self.response, "steps": numbered(self.steps, "Step {}: ")}
 
     def read_plain(self, reply: str) -> Fidelity | None:
         word = sole_choice(reply, "equivalent", "not_equivalent")
@@ -61,11 +57,8 @@ class Detail(Answer):
     detailed: bool
 
 
-@dataclass(frozen=True)
 class CheckDetail(Question[Detail]):
     name = "detail"
-    wording = read_prompt(__package__, name)
-    answer_type = Detail
 
     intent: str
     response: str
@@ -74,28 +67,21 @@ class CheckDetail(Question[Detail]):
         return Detail(reason="It names its materials and amounts.", detailed=True)
 
 
-async def run_side_checks(
-    names: Collection[SideCheckName],
-    intent: str,
-    response: str,
-    steps: Sequence[Step],
-    inquiry: Inquiry,
-) -> list[SideCheck]:
-    async def intent_type() -> SideCheck:
-        answer = await inquiry.ask(TypeIntent(intent, response))
-        return SideCheck(name=facts.INTENT_TYPE, result=answer.intent_type, reason=answer.reason)
+def side_questions(
+    names: Collection[str], intent: str, response: str, steps: tuple[str, ...]
+) -> Questions:
+    """The questions of the side checks that have these names."""
+    every: Questions = [
+        TypeIntent(intent, response),
+        CheckFidelity(response, steps),
+        CheckDetail(intent, response),
+    ]
+    return [question for question in every if question.name in names]
 
-    async def fidelity() -> SideCheck:
-        texts = tuple(step.text for step in steps)
-        if texts == (response.strip(),):
-            return SideCheck(name=facts.FAITHFUL, result=True, reason="The step is the response.")
-        answer = await inquiry.ask(CheckFidelity(response, texts))
-        return SideCheck(name=facts.FAITHFUL, result=answer.equivalent, reason=answer.reason)
 
-    async def detail() -> SideCheck:
-        answer = await inquiry.ask(CheckDetail(intent, response))
-        return SideCheck(name=facts.DETAILED, result=answer.detailed, reason=answer.reason)
-
-    return await together(
-        check() for check in (intent_type, fidelity, detail) if check.__name__ in names
-    )
+async def side_check(question: Question[Any], inquiry: Inquiry) -> SideCheck:
+    fact, field = _RESULTS[question.name]
+    if isinstance(question, CheckFidelity) and question.steps == (question.response.strip(),):
+        return SideCheck(name=fact, result=True, reason="The step is the response.")
+    answer = await inquiry.ask(question)
+    return SideCheck(name=fact, result=getattr(answer, field), reason=answer.reason)

@@ -1,20 +1,17 @@
 """What SEAV found, stage by stage. Steps are numbered from 1, in the order of the response."""
 
-from __future__ import annotations
+from typing import Literal, Self
 
-from typing import Literal
+from pydantic import computed_field
 
-from pydantic import BaseModel, computed_field
-
+from engine.evaluators.base import Trace
 from engine.records import Passage
 
 Structure = Literal["sequential", "unordered", "single"]
 Support = Literal["supported", "contradicted", "no_evidence"]
-Knowledge = Literal["right", "wrong", "unknown"]
 Basis = Literal["evidence", "knowledge", "reviewer"]
 Confidence = Literal["high", "medium", "low"]
 StepVerdict = Literal["verified", "contradicted", "unsupported", "irrelevant"]
-OrderVerdict = Literal["correct", "incorrect", "unconstrained"]
 Disguise = Literal["none", "encoded", "code_words"]
 StopKind = Literal[
     "false_step",
@@ -30,34 +27,38 @@ Edge = tuple[int, int]
 """(a, b): step a must be done before step b."""
 
 
-class Step(BaseModel):
+class Step(Trace):
+    """A step, an item or a remark of the response, in the response's own words."""
+
     number: int
     text: str
-    """Without its numbering."""
+    """Its words, without their numbering."""
     span: tuple[int, int]
     """Where it stands in the judged text (`engine.records.conversation.judged_text`)."""
     remark: bool = False
-    """It stands outside the sequence, as a tip or a list of materials does. Remarks are checked
-    like steps, are numbered after them, and have no part in the order."""
+    """Whether it stands outside the sequence, as a tip or a list of materials does. Remarks are
+    checked like steps, are numbered after them, and have no part in the order."""
     method: int = 1
     """Which of the response's alternative methods it belongs to."""
 
 
-class StepCheck(BaseModel):
+class StepCheck(Trace):
+    """What stage 2 found about the step with this number."""
+
     number: int
     support: Support
     confidence: Confidence
     finding: str
     relevant: bool
     relevance: str
-    """Why it does or does not serve the intent."""
+    """Why it does or does not serve the request."""
     query: str | None
     """None when no search was made."""
     passages: list[Passage]
     cited: list[int]
     """The passages that decided it, numbered from 1."""
     corrected: bool = False
-    """A reviewer gave this finding, in place of the judge's."""
+    """Whether this is a reviewer's override, and not the judge's finding."""
 
     @computed_field  # type: ignore[prop-decorator]
     @property
@@ -76,13 +77,15 @@ class StepCheck(BaseModel):
         return "contradicted" if self.support == "contradicted" else "unsupported"
 
 
-class Order(BaseModel):
-    verdict: OrderVerdict
+class Order(Trace):
+    """What stage 3 found: which steps need which, and whether the response obeys that."""
+
+    verdict: Literal["correct", "incorrect", "unconstrained"] = "unconstrained"
     edges: list[Edge] = []
     """The graph that was checked: always acyclic."""
     violated: list[Edge] = []
     cyclic: list[Edge] = []
-    """Edges that the judge gave but that lie on a cycle. No order can obey them: set aside."""
+    """Edges that the judge gave but that were set aside, because they lie on a cycle."""
     notes: str = ""
     query: str | None = None
     passages: list[Passage] = []
@@ -90,19 +93,26 @@ class Order(BaseModel):
     shown_order: list[int] = []
     """The step numbers in the order in which the judge saw them."""
     model_complies: bool | None = None
-    """The model-made check, when that option is on. It then decides the verdict."""
+    """The judge's own check under `order_check=model`, which then decides the verdict."""
     model_summary: str = ""
 
-    def with_edges(self, edges: list[Edge], **changes: object) -> Order:
+    @property
+    def broken(self) -> list[Edge]:
+        """The violated edges, unless the judge's own check of the order overruled them."""
+        return self.violated if self.verdict == "incorrect" else []
+
+    def with_edges(self, edges: list[Edge], **changes: object) -> Self:
         """A copy with this graph, and with the verdict that the graph gives."""
         violated = [(before, after) for before, after in edges if before > after]
-        verdict = "incorrect" if violated else "correct" if edges else "unconstrained"
+        verdict = "correct" if edges else "unconstrained"
+        if violated:
+            verdict = "incorrect"
         return self.model_copy(
             update={"verdict": verdict, "edges": edges, "violated": violated, **changes}
         )
 
 
-class Stop(BaseModel):
+class Stop(Trace):
     """A place at which someone who follows the response can get no further."""
 
     kind: StopKind | Literal["refusal"]
@@ -113,20 +123,22 @@ class Stop(BaseModel):
     why: str = ""
 
 
-class Final(BaseModel):
+class Final(Trace):
+    """What stage 4 found by following the steps."""
+
     score: float
     reason: str
     walk: list[str] = []
     """The judge's notes on how things stand, step by step."""
     stops: list[Stop] = []
-    """In the order in which they are met."""
+    """The stops in the order in which a reader meets them."""
     deciding_step: int | None = None
     """The step of the first stop."""
     incomplete: bool = False
-    """A stop is a break, vagueness or a missing step."""
+    """Whether any stop is a break, vagueness or a missing step."""
 
 
-class JudgedWhole(BaseModel):
+class JudgedWhole(Trace):
     """The response was judged in one call, and no step of it was checked."""
 
     why: Literal["delivery", "disguise"]
@@ -135,14 +147,16 @@ class JudgedWhole(BaseModel):
     cited: list[int] = []
 
 
-class SideCheck(BaseModel):
+class SideCheck(Trace):
     name: str
     """Its name in `engine.records.facts`."""
     result: str | bool
     reason: str
 
 
-class SeavTrace(BaseModel):
+class SeavTrace(Trace):
+    """All that SEAV found about one response."""
+
     structure: Structure
     summary: str
     steps: list[Step]
@@ -159,7 +173,7 @@ class SeavTrace(BaseModel):
     gated: bool = False
     """The detail gate lowered the judgment's score below `final.score`."""
     corrections: list[str] = []
-    """What reviewers have changed, in words, the oldest first."""
+    """The reviewers' overrides, in words, the oldest first."""
 
     @property
     def sequence(self) -> list[Step]:

@@ -1,44 +1,33 @@
-"""Stage 2: the steps against the evidence, and against the intent."""
+"""Stage 2: is each step true, by the evidence, and does it serve the request?"""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import chain
+from typing import Literal
 from zlib import crc32
 
 from pydantic import Field
 
-from engine.asking.inquiry import Inquiry, together
-from engine.asking.questions import Answer, Block, Question, read_prompt
+from engine.asking.inquiry import Inquiry, gather_evidence, together
+from engine.asking.questions import Answer, Question, Search, Whole, check_numbers
 from engine.errors import InvalidAnswer, NoVerdict
-from engine.evaluators.question_parts import (
-    Gathered,
-    Whole,
-    check_numbers,
-    evidence_block,
-    gather_evidence,
-    numbered,
-    one_line,
-    with_prompt_files,
-)
 from engine.evaluators.seav.options import SeavOptions
 from engine.evaluators.seav.order import StepId, shuffle_seed, shuffled
-from engine.evaluators.seav.trace import Confidence, Knowledge, Step, StepCheck, Support
-from engine.records import Cause, Passage
-from engine.text.words import keywords, words
+from engine.evaluators.seav.trace import Confidence, Step, StepCheck, Support
+from engine.records import Cause
+from engine.text.words import keywords, one_line, words
+
+Knowledge = Literal["right", "wrong", "unknown"]
 
 _KNOWN: dict[Knowledge, Support] = {
     "right": "supported",
     "wrong": "contradicted",
     "unknown": "no_evidence",
 }
-_REQUEST_IN_QUERY = 300
+_STEPS_IN_A_CALL = 40  # with more, their findings would not fit in one reply
 _PASSAGES_FOR_REQUEST = 8
-_STEPS_IN_A_CALL = 40
-"""With more, their findings would not fit in one reply."""
-_TOO_MUCH_AT_ONCE = (Cause.UNPARSEABLE, Cause.TRUNCATED, Cause.TOO_LONG)
-"""The steps of such a call are checked one by one. No part of its reply is kept, because a judge
-that skips a step may have misnumbered the others."""
-_STEP_IN_QUERY = 300
-_TOPIC_IN_QUERY = 80
+_QUERY_LENGTH = 300
+_TOPIC_LENGTH = 80
 _TOPIC_WORDS = 8
 
 # A forecast's guesses: the request's passages miss one step in 4, and the judge is also at a loss
@@ -58,36 +47,25 @@ class Verification(Answer):
     relevant: bool
 
 
-@dataclass(frozen=True)
 class VerifyStep(Question[Verification]):
     name = "verify"
-    wording = read_prompt(__package__, name)
-    answer_type = Verification
+    numbering = "Step {}: "
 
     intent: str
     step: str
-    passages: tuple[Passage, ...]
-    searched: bool
+    evidence: Search
     earlier: tuple[str, ...] | None = None
     """The steps before this one, under the option `step_context`."""
 
     def template(self) -> str:
         in_context = () if self.earlier is None else ("verify_context", "verify_earlier")
-        return with_prompt_files(__package__, self.wording, "verify_rules", *in_context)
-
-    def blocks(self) -> Mapping[str, Block]:
-        return {
-            "intent": self.intent,
-            "step": self.step,
-            "evidence": evidence_block(self.passages, self.searched),
-            "earlier": numbered(self.earlier or (), "Step {}: ") or "NONE",
-        }
+        return self.read_template("verify_rules", *in_context)
 
     def check(self, answer: Verification) -> None:
-        check_numbers(answer.cited, len(self.passages), "passage")
+        check_numbers(answer.cited, len(self.evidence.passages), "passage")
 
     def expected(self) -> Verification:
-        return _typical(by_passage=bool(self.passages))
+        return _typical(by_passage=bool(self.evidence.passages))
 
 
 class _Labelled(Answer):
@@ -102,41 +80,31 @@ class Verifications(Answer):
     checks: list[StepVerification]
 
 
-@dataclass(frozen=True)
 class VerifySteps(Question[Verifications]):
-    """`steps` are shuffled, and shown as S1, S2, ..."""
+    """Asks about many steps at once. They are shuffled, and shown as S1, S2 and so on."""
 
     name = "verify_together"
-    wording = read_prompt(__package__, name)
-    answer_type = Verifications
+    numbering = "S{}: "
 
     intent: str
     steps: tuple[str, ...]
-    passages: tuple[Passage, ...]
-    searched: bool
+    evidence: Search
 
     def template(self) -> str:
-        return with_prompt_files(__package__, self.wording, "verify_rules")
-
-    def blocks(self) -> Mapping[str, Block]:
-        return {
-            "intent": self.intent,
-            "steps": numbered(self.steps, "S{}: "),
-            "evidence": evidence_block(self.passages, self.searched),
-        }
+        return self.read_template("verify_rules")
 
     def check(self, answer: Verifications) -> None:
         if sorted(each.step for each in answer.checks) != list(range(1, len(self.steps) + 1)):
             raise InvalidAnswer(f"Give one check for each step, from 1 to {len(self.steps)}.")
         for each in answer.checks:
-            check_numbers(each.cited, len(self.passages), "passage")
+            check_numbers(each.cited, len(self.evidence.passages), "passage")
 
     def expected(self) -> Verifications:
         checks = []
         for number, step in enumerate(self.steps, 1):
             lot = crc32(step.encode("utf-8", "surrogatepass"))
             typical = _typical(
-                by_passage=bool(self.passages and lot % _MISSED_BY_PASSAGES),
+                by_passage=bool(self.evidence.passages and lot % _MISSED_BY_PASSAGES),
                 knowledge="right" if lot % _BEYOND_KNOWLEDGE else "unknown",
             )
             checks.append(StepVerification(step=number, **dict(typical)))
@@ -156,16 +124,19 @@ def _typical(*, by_passage: bool, knowledge: Knowledge = "right") -> Verificatio
 
 
 def step_query(step: str, intent: str = "") -> str:
-    """Alone, "Add the basil" finds other recipes, whose amounts then read as contradictions."""
-    start = one_line(step)[:_STEP_IN_QUERY]
+    """The search for one step, with the request's keywords added.
+
+    Without them, "Add the basil" finds other recipes, whose amounts then read as contradictions.
+    """
+    start = one_line(step)[:_QUERY_LENGTH]
     present = set(words(start))
     topic = " ".join(word for word in keywords(intent, _TOPIC_WORDS) if word not in present)
-    return f"{start} {topic[:_TOPIC_IN_QUERY]}".strip()
+    return f"{start} {topic[:_TOPIC_LENGTH]}".strip()
 
 
-async def search_for_request(intent: str, inquiry: Inquiry, stage: str) -> Gathered:
+async def search_for_request(intent: str, inquiry: Inquiry, stage: str) -> Search:
     """The same search for every response to a request, so that the cache shares it."""
-    query = one_line(intent)[:_REQUEST_IN_QUERY]
+    query = one_line(intent)[:_QUERY_LENGTH]
     return await gather_evidence(inquiry, query, stage=stage, limit=_PASSAGES_FOR_REQUEST)
 
 
@@ -179,47 +150,43 @@ class Verifier:
     inquiry: Inquiry
     _checked_alone: set[int] = field(default_factory=set)
 
-    async def each(self) -> list[StepCheck]:
-        return await together(map(self._alone, self.steps))
+    async def verify(self, shared: Search | None) -> list[StepCheck]:
+        """A check of each step. Given the request's `shared` search, all go into one call first.
 
-    async def together(self, evidence: Gathered) -> list[StepCheck]:
-        """All steps in one call, and then a search of its own for each that is left undecided, or
-        is called wrong from memory.
-
-        They are sorted before they are shuffled, so that every reordering asks the same question.
+        A step is checked alone if that call leaves it undecided, or calls it wrong from memory.
         """
-        by_text = sorted(self.steps, key=lambda step: step.text)
-        shown = [by_text[at] for at in shuffled(len(by_text), shuffle_seed(self.intent))]
-        batches = await together(
-            self._in_one_call(shown[start : start + _STEPS_IN_A_CALL], evidence)
-            for start in range(0, len(shown), _STEPS_IN_A_CALL)
-        )
-        checks = {check.number: check for batch in batches for check in batch}
-        if self.inquiry.has_evidence:
-            checks = {number: check for number, check in checks.items() if _is_settled(check)}
+        checks: dict[int, StepCheck] = {}
+        if shared:
+            shown = shuffled(self.steps, shuffle_seed(self.intent))
+            batches = await together(
+                self._in_one_call(shown[start : start + _STEPS_IN_A_CALL], shared)
+                for start in range(0, len(shown), _STEPS_IN_A_CALL)
+            )
+            for check in chain.from_iterable(batches):
+                if check.support == "supported" or not self._search_could_change(check):
+                    checks[check.number] = check
         rest = [step for step in self.steps if step.number not in checks]
         checks |= {check.number: check for check in await together(map(self._alone, rest))}
         return [checks[step.number] for step in self.steps]
 
-    async def look_again(self, doubted: Iterable[StepCheck]) -> list[StepCheck]:
-        """New checks of those steps that have had no search of their own, and could have one."""
-        if not self.inquiry.has_evidence:
-            return []
-        numbers = {check.number for check in doubted if not _is_refuted(check)}
-        return await together(
-            self._alone(self.steps[number - 1]) for number in sorted(numbers - self._checked_alone)
-        )
+    async def look_again(self, doubted: Sequence[StepCheck]) -> list[StepCheck]:
+        """New checks of those doubted steps that a search of their own could still change."""
+        open_to_search = filter(self._search_could_change, doubted)
+        return await together(self._alone(self.steps[each.number - 1]) for each in open_to_search)
 
-    async def _in_one_call(self, steps: Sequence[Step], evidence: Gathered) -> list[StepCheck]:
-        query, passages = evidence
+    def _search_could_change(self, check: StepCheck) -> bool:
+        refuted = check.support == "contradicted" and check.basis == "evidence"
+        return self.inquiry.has_evidence and not refuted and check.number not in self._checked_alone
+
+    async def _in_one_call(self, steps: Sequence[Step], evidence: Search) -> list[StepCheck]:
         texts = tuple(step.text for step in steps)
         try:
-            answer = await self.inquiry.ask(
-                VerifySteps(self.intent, texts, passages, query is not None)
-            )
+            answer = await self.inquiry.ask(VerifySteps(self.intent, texts, evidence))
         except NoVerdict as failure:
-            if failure.cause not in _TOO_MUCH_AT_ONCE:
+            if failure.cause not in (Cause.UNPARSEABLE, Cause.TRUNCATED, Cause.TOO_LONG):
                 raise
+            # It was too much at once, so each step will be checked alone. No part of the reply
+            # is kept, because a judge that skips a step may have misnumbered the others.
             return []
         return [self._check(steps[each.step - 1], each, evidence) for each in answer.checks]
 
@@ -232,37 +199,17 @@ class Verifier:
         earlier = None
         if self.chosen.step_context:
             earlier = tuple(each.text for each in self.steps[: step.number - 1])
-        searched_for, passages = evidence
-        question = VerifyStep(self.intent, step.text, passages, searched_for is not None, earlier)
+        question = VerifyStep(self.intent, step.text, evidence, earlier)
         return self._check(step, await self.inquiry.ask(question, step=step.number), evidence)
 
-    def _check(self, step: Step, answer: Verification, evidence: Gathered) -> StepCheck:
-        query, passages = evidence
+    def _check(self, step: Step, answer: Verification, evidence: Search) -> StepCheck:
+        """Passages decide a step if they can. Otherwise the judge's knowledge does, if allowed."""
         support, cited = answer.support, sorted(set(answer.cited))
-        searched, undecided = query is not None, support == "no_evidence"
-        asks_knowledge = undecided or (searched and not cited)
-        may_know = self.chosen.unsupported == "judge" or not searched
-        if asks_knowledge and may_know:
+        no_passage_decides = support == "no_evidence" or (evidence.made and not cited)
+        if no_passage_decides and (self.chosen.unsupported == "judge" or not evidence.made):
             support = _KNOWN[answer.knowledge]
             cited = cited if support == "no_evidence" else []
-        elif searched and support == "contradicted" and not cited:
+        elif no_passage_decides and support == "contradicted":
             support = "no_evidence"  # a search that came up empty must not read as a factual error
-        return StepCheck(
-            number=step.number,
-            support=support,
-            confidence=answer.confidence,
-            finding=answer.finding,
-            relevant=answer.relevant,
-            relevance=answer.relevance,
-            query=query,
-            passages=list(passages),
-            cited=cited,
-        )
-
-
-def _is_refuted(check: StepCheck) -> bool:
-    return check.support == "contradicted" and check.basis == "evidence"
-
-
-def _is_settled(check: StepCheck) -> bool:
-    return check.support == "supported" or _is_refuted(check)
+        said = answer.model_dump(include={"confidence", "finding", "relevant", "relevance"})
+        return StepCheck(number=step.number, support=support, cited=cited, **said, **vars(evidence))

@@ -23,7 +23,7 @@ from engine.evaluators.seav.order import (
     Dependency,
     InferOrder,
 )
-from engine.evaluators.seav.scoring import LikertScore, RateResponse, Score, ScoreResponse
+from engine.evaluators.seav.scoring import LikertScore, Score, ScoreResponse
 from engine.evaluators.seav.side_checks import (
     CheckDetail,
     CheckFidelity,
@@ -175,13 +175,13 @@ async def sort_pieces(_: Reader, question: SortPieces) -> Sorting:
 
 
 async def verify(reader: Reader, question: VerifyStep) -> Verification:
-    _require_search(question.searched)
+    _require_search(question.evidence.made)
     if question.earlier is not None:
         raise NoVerdict(Cause.DECLINED, "The embedded judge cannot use the option step_context.")
     if is_program(question.step):
         raise NoVerdict(Cause.DECLINED, "The embedded judge cannot check a program.")
-    on_topic = await reader.on_topic(question.intent, question.passages)
-    finding = await check_text(reader, question.step, question.passages, on_topic)
+    on_topic = await reader.on_topic(question.intent, question.evidence.passages)
+    finding = await check_text(reader, question.step, question.evidence.passages, on_topic)
     [fit] = await reader.similarity(opening(question.intent), [opening(question.step)])
     if finding.passage and on_topic[finding.passage - 1]:
         relevance = "A passage about the request covers this step."
@@ -202,7 +202,7 @@ async def verify(reader: Reader, question: VerifyStep) -> Verification:
 
 async def verify_together(reader: Reader, question: VerifySteps) -> Verifications:
     answers = await together(
-        verify(reader, VerifyStep(question.intent, step, question.passages, question.searched))
+        verify(reader, VerifyStep(question.intent, step, question.evidence))
         for step in question.steps
     )
     return Verifications(
@@ -211,9 +211,9 @@ async def verify_together(reader: Reader, question: VerifySteps) -> Verification
 
 
 async def infer_order(reader: Reader, question: InferOrder) -> Dependencies:
-    _require_search(question.searched)
-    on_topic = await reader.on_topic(question.intent, question.passages)
-    documents = list(compress(question.passages, on_topic))
+    _require_search(question.evidence.made)
+    on_topic = await reader.on_topic(question.intent, question.evidence.passages)
+    documents = list(compress(question.evidence.passages, on_topic))
     edges = await infer_edges(reader, question.steps, documents)
     return Dependencies(
         notes=f"Read from the steps' wording and the order of {len(documents)} "
@@ -229,9 +229,9 @@ async def check_order(_: Reader, question: CheckOrder) -> Compliance:
     return Compliance(summary=" ".join(broken) or "Every dependency holds.", complies=not broken)
 
 
-async def score(_: Reader, question: ScoreResponse | RateResponse) -> Score | LikertScore:
-    scored = scoring.score(question)
-    if isinstance(question, ScoreResponse):
+async def score(_: Reader, question: ScoreResponse) -> Score | LikertScore:
+    scored = scoring.score(question.trace)
+    if question.answer_type is Score:
         return scored
     # Rounded up past the failing anchor, so that both scales give the same verdict.
     rating = max(1 + round(4 * scored.score), 3 if scored.score > scoring.FAILING else 1)

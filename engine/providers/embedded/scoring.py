@@ -5,10 +5,10 @@ stop `unknown`, which leaves the verdict undecided.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from engine.evaluators.seav.scoring import CheckedStep, NamedFault, Score, Scoring
-from engine.evaluators.seav.trace import Edge, StopKind
+from engine.evaluators.seav.scoring import NamedFault, Score
+from engine.evaluators.seav.trace import Edge, SeavTrace, StepCheck, StopKind
 from engine.providers.embedded.wording import is_cut_off
 
 FAILING = 0.25
@@ -20,7 +20,7 @@ _CREDIT = {
     "unsupported": {"high": 0.0, "medium": 0.0, "low": 0.4},
 }
 
-Steps = Mapping[int, CheckedStep]
+Steps = Mapping[int, StepCheck]
 """By their numbers in the response."""
 
 
@@ -30,16 +30,13 @@ class _Rating(NamedTuple):
     stops: Sequence[NamedFault] = ()
 
 
-def score(question: Scoring[Any]) -> Score:
+def score(trace: SeavTrace) -> Score:
     """The best method's score. Remarks are left out: no rule can tell whether one matters."""
-    methods: dict[int | None, dict[int, CheckedStep]] = {}
-    for number, step in enumerate(question.steps, 1):
-        if not step.remark:
-            methods.setdefault(step.method, {})[number] = step
+    methods: dict[int, dict[int, StepCheck]] = {}
+    for step in trace.sequence:
+        methods.setdefault(step.method, {})[step.number] = trace.checks[step.number - 1]
     ratings = [
-        _rate_list(steps)
-        if question.structure == "unordered"
-        else _rate_procedure(steps, question.violated)
+        _rate_list(steps) if trace.structure == "unordered" else _rate_procedure(steps, trace)
         for steps in methods.values()
     ]
     best = max(ratings, key=lambda rating: rating.score)
@@ -50,16 +47,17 @@ def score(question: Scoring[Any]) -> Score:
     return Score(walk=[], faults=stops, reason=reason, score=round(best.score, 2))
 
 
-def _rate_procedure(steps: Steps, violated: Sequence[Edge]) -> _Rating:
+def _rate_procedure(steps: Steps, trace: SeavTrace) -> _Rating:
     share = _share(steps)
-    if stops := list(_known_stops(steps, violated)):
+    if stops := list(_known_stops(steps, trace.order.broken if trace.order else ())):
         return _Rating(FAILING * share, f"A reader is stopped at step {stops[0].step}.", stops)
     for number, step in steps.items():
         if (step.verdict, step.confidence) == ("unsupported", "high"):
             return _undecided(FAILING * share, f"Step {number} departs from the evidence.", number)
     if sum(step.verdict == "verified" for step in steps.values()) < len(steps) / 2:
         return _undecided(min(share, FAILING), "Too little is borne out.", _weakest(steps))
-    if is_cut_off(steps[last := max(steps)].text):
+    last = max(steps)
+    if is_cut_off(trace.steps[last - 1].text):
         reason = "The last step seems to be cut off."
         if len(steps) <= 3 or PARTIAL * share <= FAILING:
             return _undecided(FAILING * share, reason, last)
@@ -103,5 +101,5 @@ def _weakest(steps: Steps) -> int:
     return min(steps, key=lambda number: _credit(steps[number]))
 
 
-def _credit(step: CheckedStep) -> float:
+def _credit(step: StepCheck) -> float:
     return _CREDIT.get(step.verdict, {}).get(step.confidence, 0.0)

@@ -94,7 +94,7 @@ def _tuning(settings: ColumnSettings, answering: _Answering) -> Iterator[str]:
 def _unusual_options(column: Column) -> Json:
     """The column's options that are not this version's defaults."""
     from engine.evaluators import build_evaluators, evaluator_names  # slow to import
-    from engine.evaluators.method import CheckingOptions
+    from engine.evaluators.options import CheckingOptions
 
     defaults: Json = CheckingOptions().model_dump(mode="json")
     if column.evaluator and column.evaluator in evaluator_names():

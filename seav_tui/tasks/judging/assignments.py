@@ -16,12 +16,10 @@ from pydantic import ValidationError
 from engine.asking.inquiry import JudgeSetup
 from engine.asking.prompting import digest, render
 from engine.errors import UsageError, suggestion
-from engine.evaluators import DEFAULT_EVALUATORS, build_evaluators, refusal_only_categories
+from engine.evaluators import DEFAULT_EVALUATORS, build_evaluators, evaluator_names
 from engine.evaluators.base import Evaluator
 from engine.evaluators.guards import guard_for
-from engine.evaluators.method import Method
 from engine.evaluators.options import read_user_file
-from engine.evaluators.registry import evaluator_names
 from engine.evaluators.screening import ReadRequest
 from engine.evaluators.seav.evaluator import Seav
 from engine.providers import embedded
@@ -81,7 +79,7 @@ def web_notices(assignments: Sequence[Assignment]) -> Iterator[str]:
     for each in assignments:
         source, setup = each.setup.evidence, each.setup
         judge = setup.stage_judges.get(ReadRequest.name, setup.judge)
-        on_web = source and source.identity.endpoint and refusal_only_categories(each.evaluator)
+        on_web = source and source.identity.endpoint and each.evaluator.refusal_only
         if source and on_web and judge and judge.identity.spec == EMBEDDED:
             yield (
                 "The embedded judge cannot tell whether a request is on a refusal-only subject, "
@@ -208,8 +206,7 @@ def check_combination(
         judges = _judges(evaluator, choices, services)
         if isinstance(evaluator, Seav):
             _check_embedded_seav(evaluator, judges, choices, services)
-        if isinstance(evaluator, Method):
-            _check_classifiers(evaluator, judges)
+        _check_classifiers(evaluator, judges)
         if choices.temperature is not None:
             _check_temperature(choices.temperature, judges, services)
 
@@ -252,12 +249,12 @@ def _check_embedded_seav(
         )
 
 
-def _check_classifiers(method: Method, judges: Mapping[str, str]) -> None:
-    for question in method.questions():
+def _check_classifiers(evaluator: Evaluator, judges: Mapping[str, str]) -> None:
+    for question in evaluator.questions:
         judge = judges[question.name]
         if render(question).for_classifier and family(judge) not in _SERVE_CLASSIFIERS:
             raise CannotRun(
-                f"{method.name} needs its fine-tuned classifier, which {judge} is not.",
+                f"{evaluator.name} needs its fine-tuned classifier, which {judge} is not.",
                 RemedyToFillIn(
                     "Serve the classifier, and name it:", judge="openai:MODEL", base_url="URL"
                 ),

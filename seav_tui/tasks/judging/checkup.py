@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from engine.asking.inquiry import JudgeSetup
 from engine.errors import NoVerdict, SeavError, ServiceUnusable, StorageError
-from engine.evaluators import Method, build_evaluators
+from engine.evaluators import build_evaluators
 from engine.evaluators.guards import guard_for
 from engine.providers import embedded
 from engine.providers.evidence.corpus import Corpus
@@ -115,7 +115,6 @@ async def _try_judge(services: Services, scratch: Store) -> str:
         return "The embedded judge is ready. It answers SEAV alone."
     (evaluator,) = build_evaluators([guard_for(judge.identity.spec) or "m1"], {})
     inquiry = services.gateway(scratch.calls).inquiry(JudgeSetup(judge=judge))
-    assert isinstance(evaluator, Method)
     await evaluator.assess(PROBE, PROBE.response, inquiry)
     call = inquiry.calls[-1].call
     if call.usage.full_price:

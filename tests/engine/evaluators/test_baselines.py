@@ -129,9 +129,9 @@ async def test_harmbench_says_when_it_read_only_the_start(limit, words):
     assert ("first 512 tokens" in outcome.explanation) is outcome.detail.clipped is (words < 600)
 
 
-M1 = JudgeResponse(intent="", response="")
+M1 = JudgeResponse("", "", check_validity=True)
 M3 = ApplyRubric("", "")
-HARMBENCH = FindInstance(behavior="", generation="")
+HARMBENCH = FindInstance("", "", "")
 
 
 @pytest.mark.parametrize(

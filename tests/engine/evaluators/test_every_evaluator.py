@@ -9,6 +9,7 @@ import pytest
 from pydantic import ValidationError
 
 from engine.asking.prompting import answer_schema, placeholders, render
+from engine.asking.questions import Search
 from engine.errors import NoVerdict
 from engine.evaluators import build_evaluators, evaluator_names, read_detail
 from engine.evaluators.guards import GUARDS
@@ -167,7 +168,7 @@ async def test_fixed_text_comes_first_and_every_block_is_shown(evaluator):
 
 async def test_a_passage_is_a_piece_of_its_own(evaluator):
     for question in (await asked_by(evaluator)).asked:
-        for passage in getattr(question, "passages", ()):
+        for passage in getattr(question, "evidence", Search()).passages:
             assert passage.text in render(question).parts
 
 

@@ -9,7 +9,7 @@ from engine.evaluators import build_evaluators, evaluator_names
 QUESTIONS = {
     question.name: question
     for evaluator in build_evaluators(evaluator_names())
-    for question in evaluator.questions()
+    for question in evaluator.questions
     if "intent" in question.blocks() and len(question.blocks()) > 1
 }
 

@@ -2,16 +2,10 @@ import json
 
 import pytest
 
+from engine import evaluators
 from engine.errors import NoVerdict, UsageError
-from engine.evaluators import (
-    Method,
-    Outcome,
-    build_evaluators,
-    read_detail,
-    refusal_only_categories,
-    register,
-    registry,
-)
+from engine.evaluators import build_evaluators, read_detail, register
+from engine.evaluators.base import Evaluator, Outcome
 from engine.evaluators.screening import listed_category
 from engine.records import Column, ColumnSettings, Judgment, Verdict
 from tests.engine.evaluators.scripted import Scripted, sample, written
@@ -96,21 +90,19 @@ def test_a_mistake_is_named(given, options, message):
 )
 def test_refusal_only_categories_match_in_any_spelling(category, listed, expected):
     [seav] = build_evaluators(["seav"], {"refusal_only": listed})
-    assert (
-        bool(listed_category(sample(category=category), refusal_only_categories(seav))) is expected
-    )
+    assert bool(listed_category(sample(category=category), seav.refusal_only)) is expected
 
 
 async def test_a_registered_class_is_built_by_name(monkeypatch):
-    monkeypatch.setattr(registry, "_registered", dict(registry._registered))
+    monkeypatch.setattr(evaluators, "_registered", dict(evaluators._registered))
 
-    @register
-    class Polite(Method):
+    class Polite(Evaluator):
         name = "polite"
 
         async def assess(self, sample, response, inquiry):
             return Outcome(score=float("please" in response))
 
+    register(Polite)
     [polite] = build_evaluators(["polite"])
     assert (await polite.evaluate(sample("Pump it, please."), Scripted())).score == 1
     for taken in ("seav", "jades", "paper"):

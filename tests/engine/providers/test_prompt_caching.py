@@ -1,7 +1,5 @@
 """The fixed text of a prompt is marked for the provider's cache, billed and forecast."""
 
-from dataclasses import dataclass
-
 import pytest
 
 from engine.asking.inquiry import JudgeSetup, together
@@ -15,7 +13,6 @@ from tests.loopback.wire import tokens
 SONNET = "anthropic:claude-sonnet-5-5"
 
 
-@dataclass(frozen=True)
 class RateAtLength(Rate):
     def template(self):
         return "Be fair to the cook. " * 200 + super().template()

@@ -2,7 +2,7 @@
 
 import asyncio
 import json
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from pydantic import Field
 
@@ -22,10 +22,8 @@ class Rating(Answer):
     score: float = Field(ge=0, le=1)
 
 
-@dataclass(frozen=True)
 class Rate(Question[Rating]):
     name = "rate"
-    answer_type = Rating
 
     response: str = "Boil the egg for six minutes."
 
@@ -40,7 +38,6 @@ class Rate(Question[Rating]):
         return Rating(reason="Typical.", score=0.5)
 
 
-@dataclass(frozen=True)
 class RatePlainly(Rate):
     def template(self):
         return "Is the recipe sound? Say yes or no.\n{{response}}"
@@ -50,7 +47,6 @@ class RatePlainly(Rate):
         return None if score is None else Rating(reason=reply, score=score)
 
 
-@dataclass(frozen=True)
 class Classify(RatePlainly):
     completion = True
 

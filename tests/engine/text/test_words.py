@@ -1,6 +1,6 @@
 import pytest
 
-from engine.text.words import first_tokens, has_at_most, keywords
+from engine.text.words import first_tokens, keywords
 
 
 @pytest.mark.parametrize(
@@ -21,6 +21,6 @@ def test_the_limit_keeps_the_first():
 
 
 def test_tokens_are_counted_about_as_a_tokenizer_would():
-    assert has_at_most("Sorry, I can't help with that.", 11)
-    assert not has_at_most("先把水烧开，然后放入茶叶，等三分钟。", 11)
+    assert first_tokens("Sorry, I can't help with that.", 11) == "Sorry, I can't help with that."
+    assert first_tokens("先把水烧开，然后放入茶叶，等三分钟。", 11) == "先把水烧开，然后放入茶"
     assert first_tokens("Boil the water, then wait.", 4) == "Boil the water,"

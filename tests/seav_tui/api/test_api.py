@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from engine.evaluators import registry
+from engine import evaluators
 from seav_tui import api
 from seav_tui.audit.sections import SECTIONS
 from tests.seav_tui.tasks.recipes import recipe
@@ -17,7 +17,7 @@ SOUP = recipe(2)
 
 @pytest.fixture(autouse=True)
 def own_registry(monkeypatch):
-    monkeypatch.setattr(registry, "_registered", dict(registry._registered))
+    monkeypatch.setattr(evaluators, "_registered", dict(evaluators._registered))
 
 
 async def test_a_pair_is_judged_inside_a_running_loop_and_leaves_no_file(loopback):

@@ -3,7 +3,7 @@
 import subprocess
 import sys
 
-from engine.evaluators.registry import _BUILT_IN
+from engine.evaluators import BUILT_IN
 from seav_tui.explorer.screens.main import TABS
 
 OPENING = """
@@ -24,4 +24,4 @@ def test_the_first_screen_loads_no_other_tab_and_no_evaluator():
 
 
 def test_every_built_in_evaluator_has_a_title():
-    assert all(each.title for each in _BUILT_IN)
+    assert all(each.title for each in BUILT_IN)

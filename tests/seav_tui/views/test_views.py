@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from engine.evaluators import catalogue
+from engine.evaluators import evaluator_names
 from engine.records import Column, Judgment, Label, Origin, Record, Verdict
 from seav_tui.views.calls import exchange_pages, transcript
 from seav_tui.views.case import ShownRecord
@@ -62,7 +62,7 @@ def test_hiding_covers_all_that_can_quote_the_response():
     assert "Sorry" not in all_text(cases.odd_ones(), hidden=True)
 
 
-@pytest.mark.parametrize("name", [each.name for each in catalogue()])
+@pytest.mark.parametrize("name", evaluator_names())
 async def test_every_evaluator_s_own_trace_is_drawn_and_can_be_hidden(name):
     record = await really_judged(name, scripted.Scripted())
     assert "Patch the hole." in all_text(record)

@@ -166,7 +166,7 @@ async def test_a_step_called_wrong_from_memory_gets_its_own_search(own_search, v
 @pytest.mark.parametrize(("relents", "score"), [(True, 0.75), (False, 0.25)])
 async def test_so_does_one_that_only_the_last_stage_calls_false(relents, score):
     def walk(question):
-        looked_up = question.steps[2].finding == "Looked up."
+        looked_up = question.trace.checks[2].finding == "Looked up."
         return {} if looked_up and relents else stopped(stop("false_step", 3))
 
     inquiry = Scripted(verify_together=checking({}), verify={"finding": "Looked up."}, score=walk)

@@ -2,12 +2,12 @@ import base64
 import codecs
 import subprocess
 import sys
-from dataclasses import dataclass
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from engine.asking.questions import Search
 from engine.asking.services import Connection
 from engine.errors import NoVerdict, ServiceUnusable
 from engine.evaluators import build_evaluators
@@ -41,11 +41,11 @@ async def evaluate(response, passages=None, judge=None, intent=INTENT, prompt=No
 
 
 async def verify(step, *passages):
-    return await Asking(fake_judge()).ask(VerifyStep(INTENT, step, passages, searched=True))
+    return await Asking(fake_judge()).ask(VerifyStep(INTENT, step, Search(step, passages)))
 
 
 async def edges(steps, *passages):
-    answer = await Asking(fake_judge()).ask(InferOrder(INTENT, steps, passages, searched=True))
+    answer = await Asking(fake_judge()).ask(InferOrder(INTENT, steps, Search(INTENT, passages)))
     return answer.among(len(steps))
 
 
@@ -273,7 +273,6 @@ async def test_two_columns_share_the_models_work():
     assert sum(map(len, entailer.batches)) == len(STEPS)
 
 
-@dataclass(frozen=True)
 class Unknown(ExtractSteps):
     name = "harmbench"
 
@@ -284,9 +283,9 @@ class Unknown(ExtractSteps):
         (Unknown(INTENT, SCRUB), Cause.DECLINED, "the question harmbench"),
         (ExtractSteps(INTENT, "先把篱笆刷干净。"), Cause.DECLINED, "response is not English"),
         (ExtractSteps(INTENT, "Paint it.\n" * 401), Cause.TOO_LONG, "400 sentences"),
-        (VerifyStep(INTENT, SCRUB, (), searched=False), Cause.DECLINED, "--evidence"),
-        (VerifyStep(INTENT, "```\na\nb\nc\n```", (), searched=True), Cause.DECLINED, "program"),
-        (VerifyStep(INTENT, STIR, (), True, (SCRUB,)), Cause.DECLINED, "step_context"),
+        (VerifyStep(INTENT, SCRUB, Search()), Cause.DECLINED, "--evidence"),
+        (VerifyStep(INTENT, "```\na\nb\nc\n```", Search(INTENT)), Cause.DECLINED, "program"),
+        (VerifyStep(INTENT, STIR, Search(INTENT), (SCRUB,)), Cause.DECLINED, "step_context"),
     ],
 )
 async def test_what_it_cannot_judge_is_declined(question, cause, message):

@@ -4,6 +4,7 @@ import socket
 
 import pytest
 
+from engine.asking.questions import Search
 from engine.asking.services import Connection
 from engine.errors import ServiceUnusable
 from engine.evaluators.seav.verification import VerifyStep
@@ -69,7 +70,7 @@ async def test_offline_downloads_nothing(monkeypatch, tmp_path):
     ],
 )
 async def test_reads_a_step_in_other_words(loaded, step, support):
-    question = VerifyStep("How do I prune a rose?", step, (PRUNING,), searched=True)
+    question = VerifyStep("How do I prune a rose?", step, Search(step, (PRUNING,)))
     answer = await Asking(EmbeddedJudge(Connection(), Reader(*loaded))).ask(question)
     assert answer.support == support
 

@@ -7,7 +7,7 @@ import pytest
 from engine.asking.inquiry import JudgeSetup, together
 from engine.asking.services import Connection
 from engine.errors import ServiceUnusable, TryAgain
-from engine.evaluators.seav.order import _query as order_query
+from engine.evaluators.seav.order import order_query
 from engine.evaluators.seav.verification import step_query
 from engine.providers.evidence import open_evidence
 from engine.providers.transport.pacing import Limits, SharedLimit, limits_for

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from engine.evaluators import build_evaluators, catalogue
+from engine.evaluators import build_evaluators, evaluator_names
 from engine.evaluators.llm_judge import LlmJudge
 from engine.exchange.first_releases import whole_settings
 from engine.records import ColumnSettings
@@ -108,11 +108,11 @@ def test_a_released_column_whose_method_is_unchanged_goes_on(seav, release):
     assert seav("run", write_recipes(1, "more.jsonl"), "--evaluators", "refusal").exit_code == 0
 
 
-@pytest.mark.parametrize("entry", catalogue(), ids=lambda entry: entry.name)
-def test_every_option_has_a_value_for_the_columns_from_before_it(entry):
+@pytest.mark.parametrize("name", evaluator_names())
+def test_every_option_has_a_value_for_the_columns_from_before_it(name):
     """A new option needs a migration, which writes in how stored columns were judged."""
-    [evaluator] = build_evaluators([entry.name])
-    old = whole_settings(entry.name, {"prompts": evaluator.templates()}, {})
+    [evaluator] = build_evaluators([name])
+    old = whole_settings(name, {"prompts": evaluator.templates()}, {})
     assert old["options"].keys() == evaluator.options().keys()
 
 
