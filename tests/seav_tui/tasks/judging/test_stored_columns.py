@@ -83,9 +83,12 @@ def test_old_verdicts_never_pass_for_those_of_a_setting_that_was_asked_for(rewor
 
 def test_a_change_of_default_leaves_a_columns_meaning(run, seav, monkeypatch):
     run(write_recipes(1), "--evaluators", "m1")
-    assert stored()["m1"].settings.options.keys() == dict(LlmJudge.chosen).keys()
-    changed = LlmJudge.chosen.model_copy(update={"check_validity": False})
-    monkeypatch.setattr(LlmJudge, "chosen", changed)
+    assert stored()["m1"].settings.options.keys() == LlmJudge().options().keys()
+
+    class Changed(LlmJudge.options_type):
+        check_validity: bool = False
+
+    monkeypatch.setattr(LlmJudge, "options_type", Changed)
     assert "check_validity=True" in json.loads(seav("report", "--json", "--all").stdout)["methods"]
     assert "check_validity was True" in run("--evaluators", "m1").stderr
     assert run("--evaluators", "m1", "--option", "check_validity=true").exit_code == 0
