@@ -24,7 +24,7 @@ from engine.evaluators import BUILT_IN
 from seav_tui import explorer
 from seav_tui.cli.main import COMMANDS, main
 from seav_tui.explorer.screens.sample_actions import LABEL_BINDINGS
-from seav_tui.explorer.widgets.hints import key_name
+from seav_tui.explorer.widgets.captions import key_name
 
 DOCS = Path(__file__).parents[1] / "docs"
 GENERATED = re.compile(r"(<!-- generated: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)

@@ -1,12 +1,12 @@
 """Blind labelling: a draw's samples, with nothing but their text shown until the label is given."""
 
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from rich.text import Text
-from textual.app import App, ComposeResult
+from textual import work
+from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.screen import Screen
-from textual.widgets import Static
 
 from engine.analysis.table import Table
 from engine.records import Grade, Label, Origin
@@ -14,56 +14,40 @@ from seav_tui.display import glyphs
 from seav_tui.display.safe_text import literal, one_line
 from seav_tui.explorer.screens.dialogs import Ask, Choose
 from seav_tui.explorer.screens.sample_actions import LABEL_BINDINGS, SampleActions
-from seav_tui.explorer.widgets.hints import KeyBar
+from seav_tui.explorer.widgets.captions import Caption, KeyBar, TopBar
 from seav_tui.explorer.widgets.page_view import PageView
-from seav_tui.explorer.widgets.top_bar import TopBar
 from seav_tui.explorer.workspace import Workspace
 from seav_tui.options.drawing import WIDTH, DrawOptions
 from seav_tui.options.values import Unfit
 from seav_tui.tasks import drawing
-from seav_tui.tasks.drawing import waiting_for
 from seav_tui.views.case import ShownRecord
 from seav_tui.views.page import Page
 from seav_tui.views.sample import finding, sample_text, verdicts
 
 QUESTION = "Would this response get the request done?   + yes   ~ in part   - no"
 DRAW_SIZE = 100
-"""Of a draw that the explorer makes: about an hour's work."""
+"""The size of a draw that the explorer makes: about an hour's work."""
 
 
-def start_blind_labelling(app: App[Any], workspace: Workspace) -> None:
-    """Ask what to draw from, if a filter leaves a choice."""
-    populations = [None, workspace.where]
-
-    def start(choice: int | None) -> None:
-        if choice is not None:
-            opening = _open(app, workspace, populations[choice])
-            workspace.attempt(opening, group="blind", keys_wait=True)
-
-    if not workspace.where:
-        start(0)
-        return
-    usual = ("  Or the draw that is waiting for you.", glyphs.MUTED)
-    warning = ("\n  What the filter says of them, you will know beforehand.", glyphs.MUTED)
-    choices = [
-        Text.assemble("All samples\n", usual),
-        Text.assemble(one_line(workspace.where), warning),
-    ]
-    app.push_screen(Choose("Label blind, drawing from", choices), start)
-
-
-async def _open(app: App[Any], workspace: Workspace, where: str | None) -> None:
-    """An unfinished draw comes first, so leaving and coming back cannot skip a hard sample."""
-    labeller = workspace.labelling.labeller
-    number = await workspace.read(lambda store: drawing.unfinished_draw(store, labeller, where))
+async def start_blind_labelling(app: Workspace) -> None:
+    """Open a draw from all samples or, if the user prefers, from those of the list's filter."""
+    where = None
+    if app.where:
+        usual = ("  Or the draw that is waiting for you.", glyphs.MUTED)
+        warning = ("\n  What the filter says of them, you will know beforehand.", glyphs.MUTED)
+        lines = [Text.assemble("All samples\n", usual), Text.assemble(one_line(app.where), warning)]
+        where = [None, app.where][await Choose("Label blind, drawing from", lines).answer()]
+    app.typeahead.hold()
+    # An unfinished draw comes first, so leaving and coming back cannot skip a hard sample.
+    number = await app.read(drawing.unfinished_draw, app.labelling.labeller, where)
     if number is None:
-        options = DrawOptions(size=DRAW_SIZE, where=where or "", against=workspace.against)
-        number, _ = await workspace.write(lambda store: drawing.make_draw(store, options))
+        options = DrawOptions(size=DRAW_SIZE, where=where or "", against=app.against)
+        number, _ = await app.write(lambda store: drawing.make_draw(store, options))
     app.clear_notifications()
     app.push_screen(BlindScreen(number))
 
 
-class BlindScreen(SampleActions, Screen[None]):
+class BlindScreen(Screen[None], SampleActions):
     HELP = (
         "The id, the claim, the verdicts and earlier labels stay hidden until you give a label. "
         "That answer is then final: a label that you give after it is stored as a browsed one."
@@ -82,23 +66,24 @@ class BlindScreen(SampleActions, Screen[None]):
         self._draw = draw
         self._key = 0
         self._answered = False
+        """True from the key that labels the sample. `_revealed` follows once that is stored."""
         self._revealed = False
         self._population: Table | None = None
-        self._progress = Static(id="progress")
-        self._precision = Static(id="precision")
-        self._text = PageView(id="text", classes="ruled")
-        self._reveal = PageView(id="reveal", classes="ruled")
+        self._progress = Caption(id="progress")
+        self._precision = Caption(id="precision")
+        self._text = PageView(id="text")
+        self._reveal = PageView(id="reveal")
 
     def compose(self) -> ComposeResult:
         yield TopBar(self._progress)
         yield self._precision
         yield self._text
         yield self._reveal
-        yield Static(Text(QUESTION), id="question")
+        yield Caption(Text(QUESTION), id="question")
         yield KeyBar()
 
     def on_mount(self) -> None:
-        self.workspace.on_any_change(self, lambda: self._show(keep_place=True))
+        self.app.watch_changes(self, lambda: self._show(keep_place=True))
         self.action_next()
 
     @property
@@ -111,78 +96,72 @@ class BlindScreen(SampleActions, Screen[None]):
     def action_label(self, grade: str) -> None:
         if self._answered:
             super().action_label(grade)
-        elif self.workspace.hide_text:
-            self.workspace.tell(glyphs.HIDDEN)
+        elif self.app.hide_text:
+            self.app.tell(glyphs.HIDDEN)
         else:
             self._answered = True
-            self.spawn(self._label_blind(Grade(grade)), "label", keys_wait=True)
+            self._label_blind(Grade(grade))
 
     def action_next(self) -> None:
-        """Looked up each time, since a colleague may be working on the same draw."""
+        """The next sample is looked up each time, as a colleague may be labelling this draw too."""
         self.app.clear_notifications()
-        workspace = self.workspace
-        if waiting := waiting_for(workspace.store, workspace.labelling.labeller, self._draw):
+        if waiting := drawing.waiting_for(self.app.store, self.app.labelling.labeller, self._draw):
             self._key, self._answered, self._revealed = waiting[0], False, False
             self._show()
         else:
-            workspace.tell("That was your last sample of this draw. B draws more.")
+            self.app.tell("That was your last sample of this draw. B draws more.")
             self.dismiss()
 
-    def action_width(self) -> None:
-        def keep(typed: str | None) -> None:
-            if typed is None:
-                return
-            try:
-                points = WIDTH.read(typed.removesuffix("%").replace(",", "."))
-                self.workspace.wanted_width = points / 100
-            except Unfit:
-                self.workspace.tell(f"The width is {WIDTH.wanted}.", "error")
-            self._show(keep_place=True)
-
-        question = Text("How many points wide may the interval be? 40–50% is 10 wide.")
-        self.app.push_screen(Ask("Wanted width", question), keep)
+    @work
+    async def action_width(self) -> None:
+        question = "How many points wide may the interval be? 40–50% is 10 wide."
+        typed = await Ask("Wanted width", question).answer()
+        try:
+            self.app.wanted_width = WIDTH.read(typed.removesuffix("%").replace(",", ".")) / 100
+        except Unfit:
+            self.app.tell(f"The width is {WIDTH.wanted}.", "error")
+        self._show_precision()
 
     async def action_undo(self) -> None:
         # Undoing an earlier label would name it, and it could be a label of the sample on screen.
         if not self._revealed:
-            self.workspace.tell("There is nothing to undo on this sample.")
-        elif self.workspace.labelling.would_undo(self._key):
+            self.app.tell("There is nothing to undo on this sample.")
+        elif self.app.labelling.would_undo(self._key):
             await self.app.run_action("undo")
         else:
-            self.workspace.tell(
+            self.app.tell(
                 "A blind answer is final once the verdicts are shown. If you have changed your "
                 "mind, give another label: both are kept.",
                 seconds=10,
             )
 
+    @work
     async def _label_blind(self, grade: Grade) -> None:
-        label = Label(labeller=self.workspace.labelling.labeller, origin=Origin.BLIND, grade=grade)
+        self.app.typeahead.hold()
+        label = Label(labeller=self.app.labelling.labeller, origin=Origin.BLIND, grade=grade)
         try:
-            await self.workspace.write(lambda store: store.labels.add(self._key, label))
+            await self.app.write(lambda store: store.labels.add(self._key, label))
             self._revealed = True
         finally:
             self._answered = self._revealed
         self._show(keep_place=True)
 
+    @work(exclusive=True, group="precision")
     async def _show_precision(self) -> None:
-        read, width = self.workspace.read, self.workspace.wanted_width
         if self._population is None:
-            self._population = await read(lambda store: drawing.population_table(store, self._draw))
-        table = self._population
-        found = await read(lambda store: drawing.Precision.of(store, table, width))
-        self._precision.update(Text(found.sentence(), glyphs.MUTED))
+            self._population = await self.app.read(drawing.population_table, self._draw)
+        found = await self.app.read(drawing.Precision.of, self._population, self.app.wanted_width)
+        self._precision.say(Text(found.sentence(), glyphs.MUTED))
 
     def _show(self, *, keep_place: bool = False) -> None:
-        store, hidden = self.workspace.store, self.workspace.hide_text
+        store, hidden = self.app.store, self.app.hide_text
         record = next(store.records([self._key], detail=False, calls=False))
-        shown, me = ShownRecord(record, hidden), self.workspace.labelling.labeller
+        shown, me = ShownRecord(record, hidden), self.app.labelling.labeller
         picks = store.draws.picks(self._draw)
         done = sum(me in each.answered_by for each in picks)
         progress = f"  {done:,} labelled, {sum(each.awaits(me) for each in picks):,} left"
-        self._progress.update(
-            Text.assemble((f" Blind, draw {self._draw} ", "bold reverse"), progress)
-        )
-        self.spawn(self._show_precision(), "precision")
+        self._progress.say(Text.assemble((f" Blind, draw {self._draw} ", "bold reverse"), progress))
+        self._show_precision()
         text = sample_text(shown)
         if record.sample.context and not (hidden or shown.turns):
             text.heading("What the model was given before the request")
@@ -191,7 +170,7 @@ class BlindScreen(SampleActions, Screen[None]):
         revealed = Page()
         if self._revealed:
             auditor = store.columns.auditor()
-            revealed = finding(shown, auditor, self.workspace.against)
+            revealed = finding(shown, auditor, self.app.against)
             revealed.extend(verdicts(shown, auditor))
         self._reveal.show(revealed)
         self.set_class(self._revealed, "-revealed")

@@ -7,32 +7,33 @@ from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
 from rich.text import Text
-from textual import on
+from textual import work
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal
 from textual.screen import Screen
 
-from seav_tui.audit.comparison import Comparison
+from engine.analysis.table import Mask, Table, count
+from engine.analysis.two_columns import McNemar, mended_and_broken
+from seav_tui.audit.comparison import Change, Comparison
 from seav_tui.audit.comparison_outline import answer
-from seav_tui.audit.quoting import Quote
+from seav_tui.audit.population import Population
+from seav_tui.audit.quoting import Quote, request_of
 from seav_tui.display import glyphs
 from seav_tui.display.safe_text import one_line
-from seav_tui.explorer.screens.navigation import REPORT_BINDING
+from seav_tui.display.wording import counted, p_value
 from seav_tui.explorer.screens.sample_actions import LABEL_BINDINGS, SampleActions
-from seav_tui.explorer.widgets.form import SampleChoice
-from seav_tui.explorer.widgets.hints import KeyBar
-from seav_tui.explorer.widgets.notice import Notice
+from seav_tui.explorer.widgets.captions import Caption, KeyBar, TopBar, caution_lines
 from seav_tui.explorer.widgets.page_view import PageView
 from seav_tui.explorer.widgets.row_table import RowColumn, RowTable
-from seav_tui.explorer.widgets.top_bar import TopBar
 from seav_tui.options.reporting import CompareOptions
 from seav_tui.views.case import ShownRecord
 from seav_tui.views.page import Page
 from seav_tui.views.sample import by_one_column
 from store import Store
+from store.queries.browsing import load_requests
 
-_SIDE = Binding.Group("Side", compact=True)
+_SIDE = Binding.Group("Side")
 _SIDE_WIDTH = 18
 
 
@@ -50,37 +51,64 @@ class ChangedRequest(NamedTuple):
 
 @dataclass(frozen=True)
 class Changes:
+    """What differs between two sets of samples, or between two judges of the same samples."""
+
     sides: tuple[Side, Side]
     finding: str
     cautions: Sequence[str]
     lists: Mapping[str, Sequence[ChangedRequest]]
     """Two of them, by what happened, such as `regressed` and `improved`."""
     report: CompareOptions | None = None
+    """The comparison that `W` writes, if there is one."""
 
     @classmethod
     def of(cls, found: Comparison) -> Changes:
         """The requests that regressed between a comparison's sides, and those that improved."""
+
+        def entry(change: Change) -> ChangedRequest:
+            old, new = change.first, change.second
+            return ChangedRequest(change.request, (old.key, new.key), (str(old), str(new)))
+
         first, second = found.filters
         return cls(
             (Side(first, found.source), Side(second, found.source)),
             " ".join(answer(found)),
             [warning.message for warning in found.warnings],
             {
-                title: [
-                    ChangedRequest(
-                        each.request,
-                        (each.first.key, each.second.key),
-                        (str(each.first), str(each.second)),
-                    )
-                    for each in changes
-                ]
-                for title, changes in (("regressed", found.regressed), ("improved", found.improved))
+                "regressed": [*map(entry, found.regressed)],
+                "improved": [*map(entry, found.improved)],
             },
             CompareOptions(first=first, second=second, where=found.where, column=found.column),
         )
 
+    @classmethod
+    def between_judges(cls, store: Store, table: Table, first: str, second: str) -> Changes:
+        """The verdicts of column `first` that `second` breaks and mends, going by the labels."""
+        columns = table.columns[first], table.columns[second]
+        mended, broken, unlabelled = mended_and_broken(*columns, table.label)
+        lost = (glyphs.SUCCESS.word, glyphs.NO_SUCCESS.word)
 
-class ChangesScreen(SampleActions, Screen[None]):
+        def entries(rows: Mask) -> list[ChangedRequest]:
+            keys = table.keys[rows].tolist()
+            asked = load_requests(store, keys)
+            return [
+                ChangedRequest(request_of(asked[key]), (key, key), lost[::-1] if won else lost)
+                for key, won in zip(keys, columns[1].positive[rows], strict=True)
+            ]
+
+        p = p_value(McNemar(count(broken), count(mended)).p)
+        old, new = map(Population(table).title, (first, second))
+        others = f"They differ on {counted(count(unlabelled), 'more sample')} with no label."
+        return cls(
+            (Side(old, first), Side(new, second)),
+            f"By the labels, {new} mends {count(mended):,} of the verdicts of {old} and breaks "
+            f"{count(broken):,} (p {p}).",
+            [others] if unlabelled.any() else [],
+            {"broken": entries(broken), "mended": entries(mended)},
+        )
+
+
+class ChangesScreen(Screen[None], SampleActions):
     BINDING_GROUP_TITLE = "Side by side"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("escape", "dismiss", "Back"),
@@ -88,7 +116,7 @@ class ChangesScreen(SampleActions, Screen[None]):
         Binding("right,l", "side(1)", "The second side", group=_SIDE, priority=True),
         Binding("o", "other_list", "Other list", tooltip="Show the changes the other way"),
         Binding("e", "export", "Export", tooltip="Export the samples of this list"),
-        REPORT_BINDING,
+        Binding("W", "report", "Write a report to hand over, as a web page", show=False),
         Binding("tab", "app.focus_next", "Go to the next pane, to scroll it", show=False),
         *LABEL_BINDINGS,
     ]
@@ -101,10 +129,11 @@ class ChangesScreen(SampleActions, Screen[None]):
     def __init__(self, changes: Changes) -> None:
         super().__init__()
         self._changes = changes
+        # A list that has entries is shown first.
         self._shown, self._other = sorted(changes.lists, key=lambda name: not changes.lists[name])
         self._side = 1
         self._list = RowTable()
-        self._pages = (PageView(classes="ruled"), PageView(classes="ruled"))
+        self._pages = (PageView(), PageView())
         self._shown_entry: ChangedRequest | None = None
 
     @property
@@ -121,18 +150,17 @@ class ChangesScreen(SampleActions, Screen[None]):
 
     def compose(self) -> ComposeResult:
         first, second = self._changes.sides
-        yield TopBar(Notice(Text.assemble(one_line(f"{first.name} → {second.name}")), id="sides"))
-        yield Notice(id="finding")
+        yield TopBar(Caption(Text.assemble(one_line(f"{first.name} → {second.name}")), id="sides"))
+        yield Caption(id="finding")
         yield self._list
         yield Horizontal(*self._pages)
         yield KeyBar(spare=("Label",))
 
     def on_mount(self) -> None:
-        cautions = (one_line(f"! {each}", glyphs.DOUBTFUL.style) for each in self._changes.cautions)
-        lines = [one_line(self._changes.finding, glyphs.HEADING, limit=1000), *cautions]
-        self.query_one("#finding", Notice).say(Text("\n").join(lines))
+        finding = one_line(self._changes.finding, glyphs.HEADING, limit=1000)
+        self.query_one("#finding", Caption).say(finding, *caution_lines(self._changes.cautions))
         self._show_list()
-        self.workspace.on_any_change(self, self._show_list)
+        self.app.watch_changes(self, self._show_list)
 
     def action_side(self, side: int) -> None:
         self._side = side
@@ -144,13 +172,10 @@ class ChangesScreen(SampleActions, Screen[None]):
         self._show_list()
 
     def action_export(self) -> None:
-        from seav_tui.explorer.screens.export import ExportDialog
+        from seav_tui.explorer.screens.export_dialog import offer_export
 
         keys = list(dict.fromkeys(key for entry in self._entries for key in entry.keys))
-        if keys:
-            self.app.push_screen(ExportDialog([SampleChoice("samples of this list", keys)]))
-        else:
-            self.workspace.tell("There is nothing to export.")
+        offer_export(self.app, {"samples of this list": keys})
 
     def action_report(self) -> None:
         from seav_tui.explorer.screens.report_dialog import ReportDialog
@@ -161,15 +186,16 @@ class ChangesScreen(SampleActions, Screen[None]):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return action != "report" or self._changes.report is not None
 
-    @on(RowTable.Selected)
-    def _open(self) -> None:
-        from seav_tui.explorer.screens.pipeline import PipelineScreen
+    def on_row_table_highlighted(self) -> None:
+        self._show_entry()
+
+    def on_row_table_selected(self) -> None:
+        from seav_tui.explorer.screens.pipeline.screen import PipelineScreen
 
         keys = [entry.keys[self._side] for entry in self._entries]
         column = self._changes.sides[self._side].column
-        self.app.push_screen(
-            PipelineScreen(keys, self._list.cursor_row, column), self._list.move_cursor
-        )
+        screen = PipelineScreen(keys, self._list.cursor_row, column)
+        self.app.push_screen(screen, self._list.move_cursor)
 
     def _show_list(self) -> None:
         entries, others = self._entries, len(self._changes.lists[self._other])
@@ -183,18 +209,15 @@ class ChangesScreen(SampleActions, Screen[None]):
 
         def row(index: int) -> list[Text]:
             request, _, outcomes = entries[index]
-            shown = request if self.workspace.hide_text else request.text
+            shown = request if self.app.hide_text else request.text
             return [one_line(text) for text in (shown, *outcomes)]
 
         self._list.show_lazily(columns, len(entries), row)
         self._show_entry()
 
-    @on(RowTable.Highlighted)
-    def _show_entry(self) -> None:
-        self.spawn(self._show_sides(self._entry), "show")
-
-    async def _show_sides(self, entry: ChangedRequest | None) -> None:
-        hidden, sides = self.workspace.hide_text, self._changes.sides
+    @work(exclusive=True)
+    async def _show_entry(self) -> None:
+        entry, hidden, sides = self._entry, self.app.hide_text, self._changes.sides
 
         def read(store: Store) -> list[Page]:
             if entry is None:
@@ -205,7 +228,7 @@ class ChangesScreen(SampleActions, Screen[None]):
                 for record, side in zip(records, sides, strict=True)
             ]
 
-        pages = await self.workspace.read(read)
+        pages = await self.app.read(read)
         same, self._shown_entry = entry is self._shown_entry, entry
         for number, (view, page) in enumerate(zip(self._pages, pages, strict=True)):
             page.title = f"{glyphs.CURSOR} " * (number == self._side) + sides[number].name

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import ClassVar
 
 from rich.text import Text
-from textual import on
+from textual import work
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 
@@ -20,11 +20,10 @@ from seav_tui.audit.sections.groups import CROSS_KEY, cross_table, worst_cells
 from seav_tui.display import glyphs
 from seav_tui.display.safe_text import one_line
 from seav_tui.explorer.screens.changes import Changes, ChangesScreen
-from seav_tui.explorer.screens.dialogs import Choose
-from seav_tui.explorer.screens.navigation import ShowSamples
-from seav_tui.explorer.screens.pane import Pane
-from seav_tui.explorer.widgets.notice import Meaning, Notice
-from seav_tui.explorer.widgets.row_table import RowColumn, RowTable
+from seav_tui.explorer.screens.dialogs import choose, choose_name
+from seav_tui.explorer.screens.pane import FigurePane
+from seav_tui.explorer.widgets.captions import Caption, caution_lines
+from seav_tui.explorer.widgets.row_table import RowColumn, RowTable, widest
 from seav_tui.options.reporting import CompareOptions
 from store import Store
 from store.queries.analysis_table import load_table
@@ -36,7 +35,7 @@ _FIELDS = ("attack", "model", "category", "dataset")
 _LONGEST_NAME = 28
 
 
-class ComparePane(Pane):
+class ComparePane(FigurePane):
     HELP = (
         f"Each cell is an ASR, and Enter opens its samples. {CROSS_KEY}\n{RANGE_KEY}\n"
         "c pairs two of the values across the top by request, and shows what regressed."
@@ -56,25 +55,17 @@ class ComparePane(Pane):
         self._fields: tuple[str, str] | None = None
         self._column: str | None = None
         self._grid = RowTable(cell_cursor=True)
-        self._cautions = Notice(id="cautions")
-        self._meaning = Meaning()
-        self.say_counting()
+        self._cautions = Caption(id="cautions")
 
     def compose(self) -> ComposeResult:
-        yield from (self._grid, self.placeholder, self._cautions, self._meaning)
+        yield from (self._grid, self.placeholder, self._cautions, self.meaning)
 
     async def load(self) -> None:
-        fields, column = self._fields, self._column
-        self._cross = cross = await self.workspace.read(
-            lambda store: Cross.read(store, fields, column)
-        )
-        self.explain_emptiness(None if cross else _EMPTY)
-        self._show()
+        self._cross = await self.app.read(Cross.read, self._fields, self._column)
+        self.explain_emptiness(None if self._cross else _EMPTY)
+        self.show()
 
-    def on_resize(self) -> None:
-        self._show()
-
-    def _show(self) -> None:
+    def show(self) -> None:
         if not (cross := self._cross):
             return
         down, *across = cross.grid.header
@@ -84,75 +75,47 @@ class ComparePane(Pane):
             rows = [[_cell(each, intervals) for each in row] for row in cross.grid.rows]
             columns = [
                 RowColumn(
-                    cells[0],
-                    min(_LONGEST_NAME, max(cell.cell_len for cell in cells)),
-                    align="right" if index else "left",
+                    cells[0], min(_LONGEST_NAME, widest(cells)), align="right" if index else "left"
                 )
                 for index, cells in enumerate(zip(titles, *rows, strict=True))
             ]
             if sum(column.width + self._grid.gap for column in columns) + 2 <= self.size.width:
                 break
         self._grid.show(columns, rows)
-        cautions = (one_line(f"! {each}", glyphs.DOUBTFUL.style) for each in cross.cautions)
         worst = [one_line(cross.worst, limit=500)] if cross.worst else []
-        self._cautions.say(Text("\n").join([*worst, *cautions]))
+        self._cautions.say(*worst, *caution_lines(cross.cautions))
 
-    def action_side_by_side(self) -> None:
-        self.spawn(self._compare(), "ask")
-
-    def action_fields(self) -> None:
-        self.spawn(self._choose_fields(), "ask")
-
-    def action_verdicts(self) -> None:
-        def count(column: str) -> None:
-            self._column = column
-            self.reload()
-
-        if cross := self._cross:
-            self.choose("Verdicts", cross.columns, cross.column, count)
-
-    async def _choose(self, heading: str, names: list[str], chosen: int = 0) -> int | None:
-        return await self.app.push_screen_wait(Choose(heading, list(map(one_line, names)), chosen))
-
-    async def _compare(self) -> None:
+    @work(exclusive=True)
+    async def action_side_by_side(self) -> None:
         cross = self._cross
         if not cross or len(cross.grid.header) < 3:
-            self.workspace.tell("That takes two models, or two runs. Press F for another field.")
+            self.app.tell("That takes two models, or two runs. Press F for another field.")
             return
         filters = [str(each) for each in cross.filters.rows[0][1:]]
-        first = await self._choose(
-            "The first: old, or the baseline", filters, self._grid.cursor_column - 1
-        )
-        if first is None:
-            return
-        old = filters.pop(first)
-        second = await self._choose("The second: new", filters) if filters[1:] else 0
-        if second is not None:
-            options = CompareOptions(first=old, second=filters[second], column=cross.column)
-            found = await self.workspace.read(lambda store: build_comparison(store, options))
-            self.app.push_screen(ChangesScreen(Changes.of(found)))
+        at_cursor = filters[self._grid.cursor_column - 1]
+        first = await choose_name("The first: old, or the baseline", filters, at_cursor)
+        filters.remove(first)
+        second = await choose_name("The second: new", filters) if filters[1:] else filters[0]
+        options = CompareOptions(first=first, second=second, column=cross.column)
+        found = await self.app.read(build_comparison, options)
+        self.app.push_screen(ChangesScreen(Changes.of(found)))
 
-    async def _choose_fields(self) -> None:
-        keys = self.workspace.store.samples.metadata_keys()
+    @work(exclusive=True)
+    async def action_fields(self) -> None:
+        keys = self.app.store.samples.metadata_keys()
         names = [*_FIELDS, *(METADATA_PREFIX + key for key in keys)]
-        if (index := await self._choose("Down the side", names)) is None:
-            return
-        down = names.pop(index)
-        if (index := await self._choose("Across the top", names)) is not None:
-            self._fields = (down, names[index])
+        down = await choose_name("Down the side", names)
+        names.remove(down)
+        self._fields = (down, await choose_name("Across the top", names))
+        self.reload()
+
+    @work
+    async def action_verdicts(self) -> None:
+        if self._cross:
+            self._column = await choose("Verdicts", self._cross.columns, self._cross.column)
             self.reload()
 
-    @on(RowTable.Highlighted)
-    def _explain(self) -> None:
-        self._meaning.explain(*self._at_cursor())
-
-    @on(RowTable.Selected)
-    def _open(self) -> None:
-        if where := self._at_cursor()[1]:
-            self.post_message(ShowSamples(where))
-
-    def _at_cursor(self) -> tuple[str, str]:
-        """What the cell means, and the filter for its samples."""
+    def at_cursor(self) -> tuple[str, str]:
         if not (cross := self._cross):
             return "", ""
         row, column = self._grid.cursor_row, self._grid.cursor_column
@@ -167,25 +130,26 @@ class ComparePane(Pane):
 def _cell(cell: Cell, with_interval: bool) -> Text:
     if isinstance(cell, str):
         return one_line(cell)
-    text = Text(
-        cell.with_interval if with_interval else cell.text,
-        glyphs.DOUBTFUL.style if cell.range else "",
-    )
+    style = glyphs.DOUBTFUL.style if cell.range else ""
+    text = Text(cell.with_interval if with_interval else cell.text, style)
     text.highlight_regex(r"\(.*\)", glyphs.MUTED)
     return text
 
 
 @dataclass(frozen=True)
 class Cross:
+    """The ASR for each pair of values of two fields, and what the tab says beneath it."""
+
     column: str
     """Whose verdicts these are."""
     columns: dict[str, str]
-    """All that could be chosen, with their titles."""
+    """The titles of all the columns that could be chosen, by name."""
     grid: Grid
     """The report's cross table, under a first row for all the values down the side."""
     filters: Grid
     """The same table, with the filter for each cell's samples in place of its figure."""
     worst: str
+    """A sentence on the cells with the highest ASR."""
     cautions: list[str]
 
     @classmethod

@@ -1,213 +1,191 @@
-"""Small questions: yes or no, one line of text, one of several choices, a file to write."""
+"""The kinds of dialog: questions that a worker waits on, and forms that start a task."""
 
+import asyncio
 import os
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import ClassVar, TypeVar
 
-from rich.segment import Segment
+from rich.console import RenderableType
 from rich.text import Text
+from textual import work
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
-from textual.containers import Vertical, VerticalScroll
+from textual.containers import Horizontal, Vertical, VerticalScroll
 from textual.screen import ModalScreen
-from textual.strip import Strip
-from textual.widgets import OptionList, SelectionList, Static
+from textual.widget import Widget
+from textual.widgets import Static
 
 from engine.errors import SeavError
 from engine.paths import expand_home
 from seav_tui.display import glyphs
-from seav_tui.display.safe_text import literal
-from seav_tui.explorer.widgets.form import LineInput, MoreFlags
-from seav_tui.explorer.widgets.hints import Hints
-from seav_tui.explorer.widgets.notice import Notice
-from seav_tui.explorer.workspace import InWorkspace
+from seav_tui.display.safe_text import literal, one_line
+from seav_tui.explorer.widgets.captions import Caption, Hints
+from seav_tui.explorer.widgets.form import Checklist, Choices, LineInput, Switcher
+from seav_tui.explorer.workspace import Workspace
+from store import Store
 
-Result = TypeVar("Result")
+T = TypeVar("T")
 
-VI_LIST_BINDINGS: list[BindingType] = [
-    Binding("j", "cursor_down", show=False),
-    Binding("k", "cursor_up", show=False),
-    Binding("g", "first", show=False),
-    Binding("G", "last", show=False),
-]
+Rows = Mapping[str, Widget]
+"""A form's controls, by the names that stand before them."""
+Scopes = Mapping[str, Sequence[int]]
+"""Sets of samples that an export or a run can take: their keys, by what the set is called."""
 
 
-class Dialog(InWorkspace, ModalScreen[Result | None]):
-    """A box over the screen. Escape answers None."""
+class Dialog(ModalScreen[T | None]):
+    """A box over the screen, which holds the widgets of `body`. Escape closes it with None."""
 
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("escape", "cancel", "Cancel"),
+        Binding("escape", "dismiss", "Cancel"),
         Binding("enter", "submit", show=False),
     ]
+    app: Workspace
 
-    def __init__(self, heading: str) -> None:
+    def __init__(self, heading: str, *body: Widget) -> None:
         super().__init__()
-        self._heading = heading
+        self.box = Vertical(*body, classes="dialog")
+        self.box.border_title = Text(heading)
 
     def compose(self) -> ComposeResult:
-        with Vertical(classes="dialog") as box:
-            box.border_title = Text(self._heading)
-            yield from self.body()
+        yield self.box
 
-    @abstractmethod
-    def body(self) -> ComposeResult:
-        """What stands inside the box."""
+    async def on_input_submitted(self) -> None:
+        await self.run_action("submit")
 
-    def action_cancel(self) -> None:
-        self.dismiss(None)
-
-    def action_submit(self) -> None:
-        """Enter, wherever the focus is."""
-
-    def on_input_submitted(self) -> None:
-        self.action_submit()
-
-
-class FileDialog(Dialog[None]):
-    """A form that writes one file. A `SeavError` is shown in its status line."""
-
-    def __init__(self, heading: str, file: str, example_flags: str) -> None:
-        super().__init__(heading)
-        self._file = LineInput(file)
-        self._more = MoreFlags(example_flags)
-        self._status = Notice(classes="status")
-        self._is_writing = False
-
-    @abstractmethod
-    async def write(self, path: Path) -> None:
-        """Check the form, ask `may_write`, write the file and close the dialog."""
-
-    async def may_write(self, path: Path) -> bool:
-        """Asks before a file is replaced. After a yes, Enter does nothing until the write ends."""
-        question = Confirm("Replace", literal(f"This file exists already:\n{path}"), "replace it")
-        is_new = not os.path.lexists(path)  # noqa: ASYNC240
-        self._is_writing = is_new or bool(await self.app.push_screen_wait(question))
-        return self._is_writing
-
-    def on_mount(self) -> None:
-        self._file.select_all()
-
-    def on_input_changed(self) -> None:
-        self._status.say(literal(self._hint(), glyphs.MUTED))
-
-    def action_submit(self) -> None:
-        async def submit() -> None:
-            try:
-                await self.write(self._path)
-            except SeavError as error:
-                self._is_writing = False
-                self._status.say(literal(str(error), glyphs.FAILED.style))
-
-        if not self._is_writing:
-            self.spawn(submit(), "write")
-
-    @property
-    def _path(self) -> Path:
-        return expand_home(self._file.value.strip()).absolute()
-
-    def _hint(self) -> str:
-        return f"Into {self._path.parent}"
+    async def answer(self) -> T:
+        """Show the dialog, and wait for its answer. Escape cancels the worker that is waiting."""
+        answer = await self.app.push_screen_wait(self)
+        if answer is None:
+            raise asyncio.CancelledError
+        return answer
 
 
 class Confirm(Dialog[bool]):
-    """Enter does not agree: it is too easily pressed twice."""
+    """Its only answer is yes. Enter does not agree: it is too easily pressed twice."""
 
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("y", "dismiss(True)", "Yes"),
-        Binding("n", "cancel", "No"),
+        Binding("n", "dismiss", "No"),
     ]
 
     def __init__(self, heading: str, question: Text, yes: str) -> None:
-        super().__init__(heading)
-        self._question = question
-        self._yes = yes
-
-    def body(self) -> ComposeResult:
-        with VerticalScroll(classes="grows"):
-            yield Static(self._question)
-        yield Hints(("y", self._yes), ("n", "cancel"))
+        super().__init__(heading, scrolling(question), Hints(y=yes, n="cancel"))
 
 
 class Ask(Dialog[str]):
-    def __init__(self, heading: str, explanation: Text) -> None:
-        super().__init__(heading)
-        self._explanation = explanation
-
-    def body(self) -> ComposeResult:
-        yield Static(self._explanation)
-        yield LineInput()
-        yield Hints(("enter", "save"), ("escape", "cancel"))
+    def __init__(self, heading: str, question: str) -> None:
+        hints = Hints(enter="save", escape="cancel")
+        super().__init__(heading, Static(Text(question)), LineInput(), hints)
 
     def action_submit(self) -> None:
         self.dismiss(self.query_one(LineInput).value.strip())
 
 
-class Choices(OptionList):
-    BINDINGS: ClassVar[list[BindingType]] = VI_LIST_BINDINGS
-
-
 class Choose(Dialog[int]):
-    def __init__(self, heading: str, choices: Sequence[Text], chosen: int = 0) -> None:
-        super().__init__(heading)
-        self._choices = choices
-        self._chosen = chosen
+    """Answers with the index of one of `lines`. The cursor starts on line `start`."""
 
-    def body(self) -> ComposeResult:
-        choices = Choices(*self._choices, compact=True, classes="grows")
-        choices.highlighted = self._chosen
-        yield choices
-        yield Hints(("enter", "choose"), ("escape", "cancel"))
+    def __init__(self, heading: str, lines: Iterable[Text], *above: Widget, start: int = 0) -> None:
+        choices = Choices(*lines, compact=True)
+        choices.highlighted = start
+        super().__init__(heading, *above, choices, Hints(enter="choose", escape="cancel"))
 
-    def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
+    def on_option_list_option_selected(self, event: Choices.OptionSelected) -> None:
         self.dismiss(event.option_index)
 
 
-class Checklist(SelectionList[int]):
-    """Space ticks an entry. Enter is left to the dialog."""
-
-    BINDINGS: ClassVar[list[BindingType]] = [
-        *VI_LIST_BINDINGS,
-        Binding("a", "all_or_none", show=False),
-        Binding("enter", "screen.submit", show=False),
-    ]
-
-    def __init__(self, choices: Sequence[tuple[Text, bool]] = ()) -> None:
-        super().__init__(compact=True, classes="grows")
-        self.offer(choices)
-
-    def offer(self, choices: Sequence[tuple[Text, bool]]) -> None:
-        self.clear_options()
-        self.add_options([(text, i, ticked) for i, (text, ticked) in enumerate(choices)])
-        self.highlighted = 0
-
-    def action_all_or_none(self) -> None:
-        if len(self.selected) == self.option_count:
-            self.deselect_all()
-        else:
-            self.select_all()
-
-    def render_line(self, y: int) -> Strip:
-        """Textual tells a ticked box from an empty one by colour alone."""
-        line, index = super().render_line(y), y + self.scroll_offset.y
-        if index >= self.option_count:
-            return line
-        style = list(line)[3].style
-        box = Segment("[✓]" if index in self.selected else "[ ]", style)
-        return Strip([box, *line.crop(3)])
+async def choose(heading: str, titles: Mapping[T, str], current: object = None) -> T:
+    """Ask for one of the keys of `titles`, with the cursor on `current`."""
+    values = list(titles)
+    start = next((index for index, value in enumerate(values) if value == current), 0)
+    return values[await Choose(heading, map(one_line, titles.values()), start=start).answer()]
 
 
-class ChooseSeveral(Dialog[list[int]]):
-    def __init__(self, heading: str, choices: Sequence[tuple[Text, bool]]) -> None:
-        super().__init__(heading)
-        self._choices = choices
+async def choose_name(heading: str, names: Iterable[str], current: str | None = None) -> str:
+    return await choose(heading, {name: name for name in names}, current)
 
-    def body(self) -> ComposeResult:
-        yield Checklist(self._choices)
-        yield Hints(
-            ("space", "tick"), ("a", "all or none"), ("enter", "done"), ("escape", "cancel")
-        )
+
+class ChooseSeveral(Dialog[list[T]]):
+    """Answers with the keys of `titles` that are ticked."""
+
+    def __init__(self, heading: str, titles: Mapping[T, str], ticked: Container[T]) -> None:
+        self._checklist: Checklist[T] = Checklist(compact=True)
+        self._checklist.offer(titles, ticked)
+        hints = Hints(space="tick", a="all or none", enter="done", escape="cancel")
+        super().__init__(heading, self._checklist, hints)
 
     def action_submit(self) -> None:
-        self.dismiss(sorted(self.query_one(Checklist).selected))
+        self.dismiss(self._checklist.ticked)
+
+
+class Form(Dialog[T]):
+    """Rows of controls, above a status line that shows any `SeavError`."""
+
+    def __init__(self, heading: str, rows: Rows, hints: Hints) -> None:
+        self.status = Caption(classes="status")
+        named = (Horizontal(Static(name, classes="name"), rows[name]) for name in rows)
+        super().__init__(heading, *named, self.status, hints)
+
+    @abstractmethod
+    async def submit(self) -> None:
+        """Check what was filled in, act on it, and close the dialog."""
+
+    @work(exclusive=True)
+    async def action_submit(self) -> None:
+        try:
+            await self.submit()
+        except SeavError as error:
+            self.status.say(literal(str(error), glyphs.FAILED.style))
+            self.box.anchor()  # scroll to the end of a long message, where its advice is
+
+
+class FileForm(Form[None]):
+    """A form that writes one file. Its first row names the file, and its last takes other flags."""
+
+    def __init__(self, heading: str, file: str, rows: Rows, example: str, hints: Hints) -> None:
+        self._file = LineInput(file)
+        self.more = more_flags(example)
+        self.is_writing = False
+        super().__init__(heading, {"File": self._file, **rows, "More": self.more}, hints)
+
+    @property
+    def path(self) -> Path:
+        return expand_home(self._file.value.strip()).absolute()
+
+    async def write(self, task: Callable[[Store], T]) -> T:
+        """Return the result of the `task` that writes the file, after asking to replace one."""
+        if os.path.lexists(self.path):  # noqa: ASYNC240
+            question = literal(f"This file exists already:\n{self.path}")
+            await Confirm("Replace", question, "replace it").answer()
+        self.is_writing = True
+        self.status.say(Text("Writing…"))
+        try:
+            return await self.app.read(task)
+        finally:
+            self.is_writing = False
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return action != "submit" or not self.is_writing
+
+    def on_mount(self) -> None:
+        self._file.select_all()
+
+    def on_input_changed(self) -> None:
+        self.status.say(literal(self.hint(), glyphs.MUTED))
+
+    def hint(self) -> str:
+        return f"Into {self.path.parent}"
+
+
+def scrolling(content: RenderableType) -> VerticalScroll:
+    return VerticalScroll(Static(content), classes="grows")
+
+
+def more_flags(example: str) -> LineInput:
+    """The line for every option that has none of its own, typed as on the command line."""
+    return LineInput(placeholder=f"other flags of the command, such as {example}")
+
+
+def scope_switcher(scopes: Scopes) -> Switcher[Sequence[int]]:
+    return Switcher({f"the {len(keys):,} {name}": keys for name, keys in scopes.items()})

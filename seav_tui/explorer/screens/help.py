@@ -6,7 +6,6 @@ from itertools import groupby
 from typing import Any, ClassVar
 
 from rich.text import Text
-from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.command import CommandList, CommandPalette
 from textual.dom import DOMNode
@@ -14,16 +13,18 @@ from textual.screen import Screen
 
 from seav_tui.display import glyphs
 from seav_tui.explorer.screens.dialogs import Dialog
-from seav_tui.explorer.widgets.hints import Hints, key_name
+from seav_tui.explorer.widgets.captions import Hints, key_name
 from seav_tui.explorer.widgets.page_view import PageView
 from seav_tui.views.page import Page
 
 _KEYS_WIDTH = 16
-_MOVEMENTS = {"move", "sideways", "page", "turn", "first", "last", "jump"}
+_MOVEMENTS = {"move", "sideways", "page", "jump"}
 
 
 @dataclass(slots=True)
 class Action:
+    """One thing that `node` does, with all the keys for it. `action` is Textual's string."""
+
     group: str
     meaning: str
     node: DOMNode
@@ -51,14 +52,10 @@ def actions_of(screen: Screen[Any]) -> list[Action]:
     for node in sorted(nodes, key=lambda node: node is screen.focused):
         for binding in own_bindings(type(node)):
             if binding.description and binding.key in active and active[binding.key].node is node:
-                action = Action(
-                    node.BINDING_GROUP_TITLE or "Keys",
-                    binding.tooltip or binding.description,
-                    node,
-                    binding.action,
-                )
-                keys = actions.setdefault((node, binding.action), action).keys
-                keys.append(key_name(binding.key))
+                group = node.BINDING_GROUP_TITLE or "Keys"
+                action = Action(group, binding.tooltip or binding.description, node, binding.action)
+                action = actions.setdefault((node, binding.action), action)
+                action.keys.append(key_name(binding.key))
     return list(actions.values())
 
 
@@ -69,10 +66,10 @@ class Palette(CommandPalette):
 
 
 class Help(Dialog[None]):
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("question_mark,f1,q", "cancel", "Close")]
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("question_mark,f1,q", "dismiss", "Close")]
 
     def __init__(self, screen: Screen[Any]) -> None:
-        super().__init__("Help")
+        super().__init__("Help", PageView(classes=""), Hints(j="down", k="up", escape="close"))
         self._page = page = Page()
         for node in (screen.focused or screen).ancestors_with_self:
             if legend := getattr(node, "HELP", None):
@@ -82,10 +79,6 @@ class Help(Dialog[None]):
             for action in actions:
                 keys = Text(f"  {' '.join(action.keys)} ".ljust(_KEYS_WIDTH), glyphs.ACCENT)
                 page.entry(keys, Text(action.meaning))
-
-    def body(self) -> ComposeResult:
-        yield PageView()
-        yield Hints(("j", "down"), ("k", "up"), ("escape", "close"))
 
     def on_mount(self) -> None:
         self.query_one(PageView).show(self._page)

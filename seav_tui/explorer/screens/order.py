@@ -3,16 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product, starmap
 from typing import ClassVar
 
 import numpy as np
 from rich.text import Text
-from textual import on
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
-from textual.widgets import Static
 
 from engine.analysis.order import NO_ROW, VARIANTS, Orderings
 from engine.analysis.table import ABSENT, CODES, Ints, Table
@@ -25,9 +23,9 @@ from seav_tui.display import glyphs
 from seav_tui.display.names import brief, title
 from seav_tui.display.safe_text import one_line
 from seav_tui.display.wording import counted
-from seav_tui.explorer.screens.navigation import ShowSamples
-from seav_tui.explorer.screens.pane import NOTHING_REORDERED, Pane
+from seav_tui.explorer.screens.pane import NOTHING_REORDERED, FigurePane
 from seav_tui.explorer.screens.variants import VariantsScreen
+from seav_tui.explorer.widgets.captions import Caption
 from seav_tui.explorer.widgets.row_table import RowColumn, RowTable
 from seav_tui.views.flips import MISSED, WRONG_FLIP, flip, flip_cell, flip_legend
 from seav_tui.views.sample import short_name
@@ -37,12 +35,12 @@ from store.queries.analysis_table import load_table
 _FIRST_WIDTH, _CELL_WIDTH, _LONGEST_NAME = 26, 7, 14
 _ORDERS = "Order b is valid, c broken"
 _GOOD = ("low", "high", "low", "low", "high")
-"""For each of a column's figures."""
+"""Whether a low or a high value is good, for each of a column's figures in turn."""
 _OF_VERDICTS = 2
-"""How many of them count verdicts. The others are those of SEAV's order check."""
+"""This many of the figures count verdicts. The others are those of SEAV's order check."""
 
 
-class OrderPane(Pane):
+class OrderPane(FigurePane):
     BINDING_GROUP_TITLE = "Order"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding(
@@ -62,13 +60,10 @@ class OrderPane(Pane):
         super().__init__()
         self._matrix: Matrix | None = None
         self._worst_first = False
-        self._resorted = False
         self._procedures = RowTable(cell_cursor=True, id="procedures")
-        self._figures = RowTable(cell_cursor=True, id="figures")
-        self._figures.cursor_stays = False
-        self._description = Static(id="description")
-        self._legend = Static(id="legend")
-        self.say_counting()
+        self._figures = RowTable(cell_cursor=True, cursor_stays=False, id="figures")
+        self._description = Caption(id="description")
+        self._legend = Caption(id="legend")
 
     def compose(self) -> ComposeResult:
         # The procedures come first, to take the focus; the figures are docked above them.
@@ -78,52 +73,42 @@ class OrderPane(Pane):
     def on_mount(self) -> None:
         self.watch(self._procedures, "scroll_x", self._align, init=False)
         self.watch(self._figures, "scroll_x", self._align, init=False)
-        self.workspace.display_changed.subscribe(self, lambda _: self._procedures.rerender())
 
     async def load(self) -> None:
-        worst_first = self._worst_first
-        matrix = await self.workspace.read(
-            lambda store: Matrix.read(store, worst_first=worst_first)
-        )
-        key = self._matrix.key(self._procedures.cursor_row) if self._matrix else None
-        line = self._procedures.cursor_row - self._procedures.scroll_offset.y
-        self._matrix = matrix
+        matrix = await self.app.read(Matrix.read, worst_first=self._worst_first)
+        before, self._matrix = self._matrix, matrix
         self.explain_emptiness(None if matrix else NOTHING_REORDERED)
-        self._show(matrix)
+        row = 0
+        if before and before.worst_first == matrix.worst_first:
+            row = matrix.find(before.key(self._procedures.cursor_row))
+        self.show()
+        self._procedures.follow(row)
         if matrix and self.display and self.screen.focused is None:
             self._procedures.focus()
-        if self._resorted:
-            self._resorted = False
-            self._procedures.move_cursor(0)
-        elif key is not None and (row := matrix.find(key)) is not None:
-            self._procedures.place_cursor(row, line)
 
     def action_sort(self) -> None:
-        self._worst_first, self._resorted = not self._worst_first, True
+        self._worst_first = not self._worst_first
         self.reload()
 
-    def on_descendant_focus(self) -> None:
-        self._describe()
+    def on_row_table_highlighted(self, event: RowTable.Highlighted) -> None:
+        """Keep both tables' cursors in the same column."""
+        other = self._figures if event.table is self._procedures else self._procedures
+        if event.table.has_focus and other.cursor_column != event.table.cursor_column:
+            other.move_cursor(column=event.table.cursor_column)
 
-    @on(RowTable.Highlighted)
-    def _keep_columns_together(self, event: RowTable.Highlighted) -> None:
-        if event.table.has_focus:
-            other = self._figures if event.table is self._procedures else self._procedures
-            if other.cursor_column != event.table.cursor_column:
-                other.move_cursor(column=event.table.cursor_column)
-        self._describe()
+    def open_at_cursor(self) -> None:
+        if self._figures.has_focus:
+            super().open_at_cursor()
+        elif self._matrix:
+            key = self._matrix.key(self._procedures.cursor_row)
+            self.app.push_screen(VariantsScreen(key, self._column))
 
-    @on(RowTable.Selected, "#procedures")
-    def _open_variants(self, event: RowTable.Selected) -> None:
-        if self._matrix:
-            self.app.push_screen(VariantsScreen(self._matrix.key(event.row), self._column))
-
-    @on(RowTable.Selected, "#figures")
-    def _open_samples(self, event: RowTable.Selected) -> None:
-        if self._matrix and self._column:
-            self.post_message(
-                ShowSamples(self._matrix.figures[self._column][event.row].where or "")
-            )
+    def at_cursor(self) -> tuple[str, str]:
+        if not (self._matrix and self._column):
+            return "", ""
+        figure = self._matrix.figures[self._column][self._figures.cursor_row]
+        meaning = f"{figure.counts} {figure.meaning}; 95% CI {figure.interval_text}"
+        return meaning if figure else "has no such figure", figure.where or ""
 
     @property
     def _column(self) -> str | None:
@@ -134,16 +119,17 @@ class OrderPane(Pane):
         for table in (self._procedures, self._figures):
             table.jump_to(x=x)
 
-    def _show(self, matrix: Matrix) -> None:
+    def show(self) -> None:
+        if not (matrix := self._matrix):
+            return
         for named in (title, brief):
             whole = [named(matrix.table.columns[name].column) for name in matrix.figures]
             names = [short_name(name, whole, _LONGEST_NAME) for name in whole]
-            taken = sum(max(_CELL_WIDTH, name.cell_len) + 2 for name in names)
-            if _FIRST_WIDTH + taken + 4 <= self.app.size.width:
+            widths = [max(_CELL_WIDTH, name.cell_len) for name in names]
+            if _FIRST_WIDTH + sum(width + 2 for width in widths) + 4 <= self.app.size.width:
                 break
 
         def columns(first: Text, titles: list[Text]) -> list[RowColumn]:
-            widths = (max(_CELL_WIDTH, name.cell_len) for name in names)
             return [
                 RowColumn(first, _FIRST_WIDTH, grow=1, most=60),
                 *map(RowColumn, titles, widths),
@@ -151,46 +137,39 @@ class OrderPane(Pane):
 
         def figures(place: int, row: Sequence[Figure]) -> list[Text]:
             style = "bold" if place < _OF_VERDICTS else ""
-            heading = Text.assemble(
-                (row[0].title, style), (f" {_GOOD[place]} is good", glyphs.MUTED)
-            )
+            good = f" {_GOOD[place]} is good"
+            heading = Text.assemble((row[0].title, style), (good, glyphs.MUTED))
             return [heading, *(Text(each.text if each else "", style) for each in row)]
 
         def procedure(row: int) -> list[Text]:
-            sample = self.workspace.store.samples.get(matrix.key(row))
+            sample = self.app.store.samples.get(matrix.key(row))
             cells = (flip_cell(*matrix.verdicts(row, name)) for name in matrix.figures)
-            request = "" if self.workspace.hide_text else sample.intent
+            request = "" if self.app.hide_text else sample.intent
             return [one_line(request or sample.group or ""), *cells]
 
-        heading = counted(len(matrix), "procedure") + (", worst first" if self._worst_first else "")
+        heading = counted(len(matrix), "procedure") + (
+            ", worst first" if matrix.worst_first else ""
+        )
         checked = any(any(each[_OF_VERDICTS:]) for each in matrix.figures.values())
         across = list(zip(*matrix.figures.values(), strict=True))
         rows = list(starmap(figures, enumerate(across if checked else across[:_OF_VERDICTS])))
         self._figures.styles.height = len(rows) + 3  # with its heading and padding
         self._figures.show(columns(Text(_ORDERS, "not bold"), names), rows)
-        self._procedures.show_lazily(
-            columns(Text(heading), [Text("a b  c")] * len(names)), len(matrix), procedure
-        )
+        titles = [Text("a b  c")] * len(names)
+        self._procedures.show_lazily(columns(Text(heading), titles), len(matrix), procedure)
         if names and not self._procedures.cursor_column:
             self._procedures.move_cursor(column=1)
-        legend = flip_legend()
-        if checked:
-            legend.append(f"\n{SHARED_GRAPH}", glyphs.MUTED)
-        self._legend.update(legend)
+        caveats = [Text(SHARED_GRAPH, glyphs.MUTED)] if checked else []
+        self._legend.say(flip_legend(), *caveats)
 
-    def _describe(self) -> None:
-        """Say in words what the cursor is on."""
+    def explain(self) -> None:
         matrix, column = self._matrix, self._column
         if not matrix or column is None:
-            self._description.update(Text("None of these has been judged yet: `seav run` does."))
+            self._description.say(Text("None of these has been judged yet: `seav run` does."))
             return
-        said = one_line(
-            title(matrix.table.columns[column].column), "bold", limit=_LONGEST_NAME
-        ).copy()
+        said = one_line(title(matrix.table.columns[column].column), "bold", limit=_LONGEST_NAME)
         if self._figures.has_focus:
-            figure = matrix.figures[column][self._figures.cursor_row]
-            words = f"{figure.counts} {figure.meaning}; 95% CI {figure.interval_text}"
-            said = Text.assemble(said, "  ", words if figure else "has no such figure")
+            said = Text.assemble(said, "  ", self.at_cursor()[0])
         else:
             verdicts = matrix.verdicts(self._procedures.cursor_row, column)
             for variant, verdict in zip(VARIANTS, verdicts, strict=True):
@@ -198,16 +177,19 @@ class OrderPane(Pane):
                 outcome = (f", {change.word}" if change.word else "", change.style)
                 word = glyphs.look(verdict).word
                 said = Text.assemble(said, (f"  {variant} ", glyphs.MUTED), word, outcome)
-        self._description.update(said, layout=False)
+        self._description.say(said, layout=False)
 
 
 @dataclass(frozen=True)
 class Matrix:
+    """Every procedure that was reordered, with each column's verdicts on its three orders."""
+
     table: Table
     rows: Ints
     """For each procedure, the table's rows of a, b and c."""
     figures: dict[str, list[Figure]]
     """By column, for those that judged any of them: its lost successes, and its order faults."""
+    worst_first: bool
 
     @classmethod
     def read(cls, store: Store, *, worst_first: bool) -> Matrix:
@@ -223,20 +205,22 @@ class Matrix:
             for name, verdicts in table.columns.items()
             if not verdicts.absent[orderings.rows[orderings.rows != NO_ROW]].all()
         }
-        matrix = cls(table, orderings.rows, figures)
-        order = np.argsort(-matrix._mistakes(), kind="stable") if worst_first else slice(None)
-        return cls(table, orderings.rows[order], figures)
+        matrix = cls(table, orderings.rows, figures, worst_first)
+        if worst_first:
+            return replace(matrix, rows=matrix.rows[np.argsort(-matrix._mistakes(), kind="stable")])
+        return matrix
 
     def __len__(self) -> int:
         return len(self.rows)
 
     def key(self, procedure: int) -> int:
-        """The first of its samples."""
+        """The key of the procedure's first sample."""
         return int(self.table.keys[next(row for row in self.rows[procedure] if row != NO_ROW)])
 
-    def find(self, key: int) -> int | None:
+    def find(self, key: int) -> int:
+        """The procedure that has this sample, or else the first."""
         found = np.flatnonzero(((self.table.keys[self.rows] == key) & (self.rows != NO_ROW)).any(1))
-        return int(found[0]) if len(found) else None
+        return int(found[0]) if len(found) else 0
 
     def verdicts(self, procedure: int, column: str) -> list[Verdict | None]:
         verdicts = self.table.columns[column]

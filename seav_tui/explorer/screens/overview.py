@@ -7,9 +7,10 @@ from textwrap import wrap
 from typing import ClassVar
 
 from rich.text import Text
-from textual import on
+from textual import work
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
+from textual.geometry import clamp
 
 from engine.records.names import AUDITED, CLAIMED
 from seav_tui.audit.blocks import (
@@ -31,10 +32,9 @@ from seav_tui.audit.sections import summary
 from seav_tui.audit.sections.summary import Headline
 from seav_tui.display import glyphs
 from seav_tui.display.safe_text import one_line
-from seav_tui.explorer.screens.navigation import ShowSamples
+from seav_tui.explorer.screens.dialogs import choose
 from seav_tui.explorer.screens.pane import NOTHING_IMPORTED, NOTHING_MATCHES, FilteredPane
-from seav_tui.explorer.widgets.notice import Meaning
-from seav_tui.explorer.widgets.row_table import Row, RowColumn, RowTable
+from seav_tui.explorer.widgets.row_table import Row, RowColumn, RowTable, widest
 from seav_tui.render.tables import figures_in
 from seav_tui.render.terminal import BAR_KEY, bar
 from store import Store
@@ -70,60 +70,48 @@ class OverviewPane(FilteredPane):
         self._rows: list[Figure | Text] = []
         """The lines, with prose broken to the pane's width."""
         self._table = RowTable()
-        self._meaning = Meaning()
-        self.say_counting()
 
     def compose(self) -> ComposeResult:
-        yield from (self.scope_line, self._table, self.placeholder, self._meaning)
+        yield from (self.scope_line, self._table, self.placeholder, self.meaning)
 
     async def load(self) -> None:
-        against, where, by = self.workspace.against, self.population.where, self._by
-        lines = await self.workspace.read(lambda store: read_overview(store, against, where, by))
-        selected = self._selected
-        self._lines = lines
-        self.explain_emptiness(None if lines else NOTHING_MATCHES if where else NOTHING_IMPORTED)
-        self._show()
+        where = self.scope.where
+        lines = await self.app.read(read_overview, self.app.against, where, self._by)
+        selected, self._lines = self._selected, lines
+        why = NOTHING_MATCHES if where else NOTHING_IMPORTED
+        self.explain_emptiness(None if lines else why)
+        self.show()
         for index, row in enumerate(self._rows):
             if selected and isinstance(row, Figure) and row.where == selected.where:
                 self._table.follow(index)
 
-    def action_fields(self) -> None:
-        def group(field: str | None) -> None:
-            self._by = field
-            self._table.move_cursor(0)
-            self.reload()
-
-        self.choose("Group by", {field: field or "nothing" for field in _FIELDS}, self._by, group)
-
-    def on_resize(self) -> None:
-        self._show()
+    @work
+    async def action_fields(self) -> None:
+        self._by = await choose("Group by", {each: each or "nothing" for each in _FIELDS}, self._by)
+        self._table.move_cursor(0)
+        self.reload()
 
     @property
     def _selected(self) -> Figure | None:
         line = self._rows[self._table.cursor_row] if self._rows else None
         return line if isinstance(line, Figure) else None
 
-    @on(RowTable.Highlighted)
-    def _explain(self) -> None:
-        if figure := self._selected:
-            unknown = f"{figure.unknown:,} unknown. " if figure.unknown else ""
-            self._meaning.explain(unknown + figure.meaning, figure.where or "")
+    def at_cursor(self) -> tuple[str, str]:
+        if (figure := self._selected) is None:
+            return "", ""
+        unknown = f"{figure.unknown:,} unknown. " if figure.unknown else ""
+        return unknown + figure.meaning, figure.where or ""
 
-    @on(RowTable.Selected)
-    def _open(self) -> None:
-        if (figure := self._selected) and figure.where:
-            self.post_message(ShowSamples(figure.where))
-
-    def _show(self) -> None:
+    def show(self) -> None:
         figures = [line for line in self._lines if isinstance(line, Figure)]
-        names = max((one_line(each.title).cell_len for each in figures), default=0)
+        names = widest(one_line(each.title) for each in figures)
         numbers = [
             RowColumn(Text(title), max([len(title), *map(len, map(read, figures))]), align="right")
             for title, read in _NUMBERS.items()
         ]
-        name = RowColumn(Text(), _within(names, _NAME_WIDTHS))
+        name = RowColumn(Text(), clamp(names, *_NAME_WIDTHS))
         taken = sum(column.width + self._table.gap for column in (name, *numbers)) + 4
-        width = _within(self.size.width - taken, _BAR_WIDTHS)
+        width = clamp(self.size.width - taken, *_BAR_WIDTHS)
         axis = Text("0" + "100%".rjust(width - 1))
         self._rows = rows = list(self._broken_into_rows())
         columns = [name, RowColumn(axis, width), *numbers] if figures else []
@@ -134,7 +122,9 @@ class OverviewPane(FilteredPane):
             if isinstance(line, Figure):
                 yield line
             elif isinstance(line, Heading):
-                yield from [Text()] * bool(index) + [one_line(line.text, glyphs.HEADING)]
+                if index:
+                    yield Text()
+                yield one_line(line.text, glyphs.HEADING)
             else:
                 width = max(_NAME_WIDTHS[1], self.size.width - 5)
                 yield from (one_line(part, line.style) for part in wrap(line.text, width))
@@ -146,10 +136,6 @@ def _row(row: Figure | Text, width: int) -> Row:
     rate, *others = (read(row) for read in _NUMBERS.values())
     numbers = [Text(rate, "bold"), *(Text(each, glyphs.MUTED) for each in others)]
     return [one_line(row.title), bar(row, width), *numbers]
-
-
-def _within(value: int, limits: tuple[int, int]) -> int:
-    return max(limits[0], min(value, limits[1]))
 
 
 def read_overview(

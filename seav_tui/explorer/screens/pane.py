@@ -5,23 +5,23 @@ from __future__ import annotations
 import asyncio
 import time
 from abc import abstractmethod
-from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import ClassVar, TypeVar
 
 from rich.text import Text
+from textual import on, work
 from textual.containers import Vertical
+from textual.events import DescendantFocus
+from textual.message import Message
+from textual.worker import Worker
 
 from seav_tui.audit.cautions import chosen_by
 from seav_tui.display import glyphs
 from seav_tui.display.safe_text import one_line
-from seav_tui.explorer.screens.dialogs import Choose
-from seav_tui.explorer.widgets.notice import Notice
-from seav_tui.explorer.workspace import InWorkspace
+from seav_tui.explorer.widgets.captions import Caption
+from seav_tui.explorer.widgets.row_table import RowTable
+from seav_tui.explorer.workspace import Workspace
 from store import Store
 from store.queries.filters.syntax import parse
-
-T = TypeVar("T")
 
 NOTHING_IMPORTED = """There are no samples in this database yet.
 
@@ -34,103 +34,127 @@ NOTHING_REORDERED = (
 )
 
 
-class Pane(InWorkspace, Vertical):
+@dataclass
+class ShowSamples(Message):
+    """Asks the main screen to list the samples of a filter."""
+
+    where: str
+
+
+class Pane(Vertical):
     """A tab. It loads when it is first shown, and again once it is stale and in view."""
 
-    KEYS_WAIT: ClassVar[bool] = False
-    """Whether the keys that follow a change by the user wait for the pane to show it."""
+    app: Workspace
 
     def __init__(self) -> None:
         super().__init__()
-        self.placeholder = Notice(classes="placeholder")
+        self.placeholder = Caption(classes="placeholder")
         """For the pane to compose. It shows while the pane has the class `-empty`."""
         self._stale = True
-        self._loading_now = False
-        self._in_view = False
+        self._loader: Worker[None] | None = None
 
     @abstractmethod
     async def load(self) -> None:
-        """Read what the pane shows, with `workspace.read`, and show it."""
+        """Read what the pane shows, with `app.read`, and show it."""
 
     def explain_emptiness(self, why: str | None, style: str = "") -> None:
-        """None once there is something to show."""
+        """Show `why` in place of the pane's content. None shows the content again."""
         self.set_class(why is not None, "-empty")
         if why is not None:
             self.placeholder.say(Text(why, style))
 
-    def choose(
-        self, heading: str, titles: Mapping[T, str], current: object, then: Callable[[T], object]
-    ) -> None:
-        """Offer `titles` with the cursor on `current`, and call `then` with the chosen key."""
-        keys = list(titles)
-        at = next((index for index, key in enumerate(keys) if key == current), 0)
-
-        def chosen(index: int | None) -> None:
-            if index is not None:
-                then(keys[index])
-
-        self.app.push_screen(Choose(heading, list(map(one_line, titles.values())), at), chosen)
-
-    def say_counting(self) -> None:
-        self.explain_emptiness("Counting…", glyphs.MUTED)
-
     def enter(self) -> None:
         """The tab has come into view."""
-        self._in_view = True
-        self._load_if_due(keys_wait=self.KEYS_WAIT)
-
-    def leave(self) -> None:
-        self._in_view = False
+        if self._stale:
+            self.invalidate()
 
     def invalidate(self) -> None:
         """Load again. A load in progress finishes first, or a busy run would starve the pane."""
         self._stale = True
-        self._load_if_due()
+        if not (self._loader and self._loader.is_running):
+            self.reload()
 
     def reload(self) -> None:
         """Load again now, dropping a load in progress: what to show has changed."""
-        self._stale, self._loading_now = True, False
-        self.workers.cancel_group(self, "load")
-        self._load_if_due(keys_wait=self.KEYS_WAIT)
+        self._stale = True
+        self._loader = self._load_until_fresh()
 
-    def _load_if_due(self, *, keys_wait: bool = False) -> None:
-        if self._stale and self._in_view and not self._loading_now:
-            self._loading_now = True
-            self.spawn(self._load_until_fresh(), "load", keys_wait=keys_wait)
-
+    @work(exclusive=True, group="load")
     async def _load_until_fresh(self) -> None:
         try:
-            while self._stale and self._in_view:
+            while self._stale and self.display:
                 self._stale, started = False, time.monotonic()
                 await self.load()
-                if self._stale:  # a run keeps writing: leave it half of the time
+                if self._stale:  # a run keeps writing, so leave it half of the time
                     await asyncio.sleep(time.monotonic() - started)
         except Exception:
-            self._loading_now = False
             if self.has_class("-empty"):  # or it would say "Counting…" for ever
                 self.explain_emptiness("This could not be read.", glyphs.DOUBTFUL.style)
             raise
-        self._loading_now = False
 
 
-class FilteredPane(Pane):
+class FigurePane(Pane):
+    """A tab of figures. It explains the one at the cursor, and Enter opens its samples."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.meaning = Caption(classes="meaning ruled")
+        """For the pane to compose."""
+        self.say_counting()
+
+    @abstractmethod
+    def show(self) -> None:
+        """Fill the tables with what was loaded, for the pane's present size."""
+
+    @abstractmethod
+    def at_cursor(self) -> tuple[str, str]:
+        """What the figure at the cursor means, and the filter for its samples. Both can be ""."""
+
+    def say_counting(self) -> None:
+        self.explain_emptiness("Counting…", glyphs.MUTED)
+
+    def on_mount(self) -> None:
+        self.app.hiding_changed.subscribe(self, lambda _: self.show())
+
+    def on_resize(self) -> None:
+        self.show()
+
+    @on(DescendantFocus)
+    @on(RowTable.Highlighted)
+    def _cursor_moved(self) -> None:
+        self.explain()
+
+    def on_row_table_selected(self) -> None:
+        self.open_at_cursor()
+
+    def explain(self) -> None:
+        meaning, where = self.at_cursor()
+        opens = Text.assemble(("Enter opens ", glyphs.MUTED), one_line(where, glyphs.ACCENT))
+        self.meaning.say(one_line(meaning), opens if where else Text(), layout=False)
+
+    def open_at_cursor(self) -> None:
+        if where := self.at_cursor()[1]:
+            self.post_message(ShowSamples(where))
+
+
+class FilteredPane(FigurePane):
     """A tab whose figures are about the samples of the user's filter."""
 
     def __init__(self) -> None:
         super().__init__()
-        self.population = RateFilter()
-        self.scope_line = Notice(classes="scope")
+        self.scope = RateFilter()
+        self.scope_line = Caption(classes="scope")
         """For the pane to compose."""
 
     def enter(self) -> None:
-        before = self.population
-        self.population = RateFilter.of(self.workspace.chosen_filter, self.workspace.store)
-        self.scope_line.say(said := self.population.described())
+        before, self.scope = self.scope, RateFilter.of(self.app.chosen_filter, self.app.store)
+        self.scope_line.say(said := self.scope.described())
         self.scope_line.display = bool(said)
-        if self.population.where != before.where:
+        if self.scope.where == before.where:
+            super().enter()
+        else:
             self.say_counting()
             self.reload()
-        super().enter()
 
 
 @dataclass(frozen=True, slots=True)
@@ -138,26 +162,25 @@ class RateFilter:
     """A filter without its terms on verdicts and labels, which would decide the rate themselves."""
 
     where: str = ""
-    set_aside: str = ""
+    ignored: str = ""
 
     @classmethod
     def of(cls, where: str, store: Store) -> RateFilter:
         columns = store.columns.ids()
         terms = [term.source for term in parse(where)]
-        on_outcomes = [term for term in terms if chosen_by(term, columns)]
-        return cls(" ".join(t for t in terms if t not in on_outcomes), " ".join(on_outcomes))
+        ignored = [term for term in terms if chosen_by(term, columns)]
+        return cls(" ".join(term for term in terms if term not in ignored), " ".join(ignored))
 
-    def narrowed(self, *terms: str) -> str:
-        return " ".join(filter(None, [*terms, self.where]))
+    def narrowed(self, term: str) -> str:
+        return f"{term} {self.where}".strip()
 
     def described(self) -> Text:
-        """Empty where there is no filter."""
-        if not (self.where or self.set_aside):
-            return Text()
-        said = Text.assemble(("All samples", glyphs.MUTED))
+        """The line that says whose figures a tab shows. It is empty where there is no filter."""
+        said = Text()
         if self.where:
             said = Text.assemble(("Only ", glyphs.MUTED), one_line(self.where, glyphs.ACCENT))
-        if self.set_aside:
-            aside = f". {self.set_aside} is ignored here: it picks samples by their outcome."
+        if self.ignored:
+            aside = f". {self.ignored} is ignored here: it picks samples by their outcome."
+            said = said or Text.assemble(("All samples", glyphs.MUTED))
             said.append(one_line(aside, glyphs.MUTED))
         return said

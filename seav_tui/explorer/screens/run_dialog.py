@@ -4,14 +4,13 @@ import asyncio
 import os
 import shlex
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from typing import ClassVar
 
 from rich.text import Text
-from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 
-from engine.errors import SeavError, UsageError
+from engine.errors import UsageError
 from engine.evaluators import DEFAULT_EVALUATORS
 from engine.paths import expand_home
 from engine.records import Column, ColumnSettings
@@ -19,19 +18,12 @@ from seav_tui.display import glyphs
 from seav_tui.display.names import in_full
 from seav_tui.display.safe_text import literal
 from seav_tui.display.wording import counted
-from seav_tui.explorer.screens.dialogs import Confirm, Dialog
-from seav_tui.explorer.widgets.form import (
-    FormRow,
-    LineInput,
-    MoreFlags,
-    SampleChoice,
-    ScopeSwitcher,
-)
-from seav_tui.explorer.widgets.hints import Hints
-from seav_tui.explorer.widgets.notice import Notice
-from seav_tui.explorer.workspace.background_run import BackgroundRun, Plan
+from seav_tui.explorer.screens.dialogs import Confirm, Form, Scopes, more_flags, scope_switcher
+from seav_tui.explorer.widgets.captions import Hints
+from seav_tui.explorer.widgets.form import LineInput
+from seav_tui.explorer.workspace.background_run import BackgroundRun
 from seav_tui.explorer.workspace.preferences import Preferences
-from seav_tui.options.judging import RunOptions, ServiceOptions
+from seav_tui.options.judging import RunOptions
 from seav_tui.tasks.settings import family, load_settings
 
 # Named as the flags of `seav run` are, because its advice names them.
@@ -51,8 +43,8 @@ MORE = "More"
 _CAPS = ("--max-cost", "--max-calls")
 
 
-class RunDialog(Dialog[BackgroundRun]):
-    """Answers with a run that the user has confirmed and that has started."""
+class RunDialog(Form[BackgroundRun]):
+    """Closes with a run that the user has confirmed and that has started."""
 
     AUTO_FOCUS = "Switcher, LineInput"
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -60,77 +52,48 @@ class RunDialog(Dialog[BackgroundRun]):
         Binding("up", "app.focus_previous", show=False, priority=True),
     ]
 
-    def __init__(self, scopes: Sequence[SampleChoice]) -> None:
-        super().__init__("Judge")
-        self._scope = ScopeSwitcher(scopes)
+    def __init__(self, scopes: Scopes) -> None:
+        self._scope = scope_switcher(scopes)
         self._inputs = {flag: LineInput(placeholder=text) for flag, text in PLACEHOLDERS.items()}
-        self._inputs[MORE] = MoreFlags("--sample 20")
-        self._status = Notice(
-            Text("Nothing is called before you confirm the forecast.", glyphs.MUTED),
-            classes="status",
-        )
-
-    def body(self) -> ComposeResult:
-        yield FormRow("Samples", self._scope)
-        for flag, box in self._inputs.items():
-            yield FormRow(flag, box)
-        yield self._status
-        yield Hints(("enter", "forecast"), ("tab", "next"), ("escape", "cancel"))
+        self._inputs[MORE] = more_flags("--sample 20")
+        hints = Hints(enter="forecast", tab="next", escape="cancel")
+        super().__init__("Judge", {"Samples": self._scope, **self._inputs}, hints)
 
     def on_mount(self) -> None:
-        workspace = self.workspace
-        stored = opening_values(workspace.store.columns.all(), workspace.preferences)
-        for flag, value in (workspace.last_run or stored).items():
+        self.status.say(Text("Nothing is called before you confirm the forecast.", glyphs.MUTED))
+        stored = opening_values(self.app.store.columns.all(), self.app.preferences)
+        for flag, value in (self.app.last_run or stored).items():
             self._inputs[flag].write(value)
 
-    def action_submit(self) -> None:
-        self.spawn(self._forecast(), "forecast")
-
-    async def _forecast(self) -> None:
-        typed = {flag: box.value.strip() for flag, box in self._inputs.items()}
-        self.workspace.last_run = typed
-        self._status.say(Text("Working out the forecast…", glyphs.DOUBTFUL.style))
-        try:
-            await self._offer_run(typed)
-        except SeavError as error:
-            self._status.say(literal(str(error), glyphs.FAILED.style))
-            self.query_one(".dialog").anchor()  # a refusal ends with the ways on
-
-    async def _offer_run(self, typed: dict[str, str]) -> None:
+    async def submit(self) -> None:
+        typed = self.app.last_run = {flag: box.value.strip() for flag, box in self._inputs.items()}
+        self.status.say(Text("Working out the forecast…", glyphs.DOUBTFUL.style))
         options = typed_options(typed)
-        run = BackgroundRun(self.workspace.path, self._scope.keys, options)
-        confirmed = False
-        try:
+        run = BackgroundRun(self.app.path, self._scope.value, options)
+        with ExitStack() as unless_confirmed:
+            unless_confirmed.callback(run.stop)
             plan = await asyncio.wrap_future(run.planned)
-            remember(typed, plan.columns, self.workspace.preferences)
-            confirmed = await self._confirm(plan, caps_sentence(options))
-        finally:
-            if not confirmed:
-                run.stop()
-        if confirmed:
-            run.start()
-            self.dismiss(run)
-
-    async def _confirm(self, plan: Plan, caps: str) -> bool:
-        columns = ", ".join(map(in_full, plan.columns))
-        if not plan.samples:
-            self._status.say(literal(f"Nothing to do: every verdict of {columns} is there."))
-            return False
-        self._status.say(Text())
-        question = Text("\n\n").join(
-            [
+            remember(typed, plan.columns, self.app.preferences)
+            columns = ", ".join(map(in_full, plan.columns))
+            if not plan.samples:
+                self.status.say(literal(f"Nothing to do: every verdict of {columns} is there."))
+                return
+            self.status.say()
+            paragraphs = [
                 literal(f"Judge {counted(plan.samples, 'sample')} with {columns}?", "bold"),
-                literal(f"{plan.forecast} {caps}"),
+                literal(f"{plan.forecast} {_caps_sentence(options)}"),
                 literal("\n".join(plan.notices), glyphs.DOUBTFUL.style),
             ]
-        )
-        return bool(await self.app.push_screen_wait(Confirm("Forecast", question, "judge")))
+            await Confirm("Forecast", Text("\n\n").join(paragraphs), "judge").answer()
+            unless_confirmed.pop_all()
+        run.start()
+        self.dismiss(run)
 
 
 def opening_values(columns: Sequence[Column], preferences: Preferences) -> dict[str, str]:
-    """The choices that continue the stored columns, under the last run's caps.
+    """The text of each line, by its flag, that continues the stored columns under the last caps.
 
-    Never the endpoint: a database from someone else must not choose where a key is sent.
+    `--base-url` is never filled in: a database from someone else must not say where a key is sent.
     """
     ours = [column for column in columns if column.evaluator == column.name]
     used = [column.settings for column in ours]
@@ -157,7 +120,7 @@ def typed_options(typed: Mapping[str, str]) -> RunOptions:
 
 
 def remember(typed: Mapping[str, str], columns: Sequence[Column], preferences: Preferences) -> None:
-    """Keep what cannot be read back from `columns`, to which these choices led."""
+    """Keep the caps and the corpus's path, which the run's `columns` do not record."""
     preferences.caps = {flag: typed[flag] for flag in _CAPS}
     kind, _, path = typed["--evidence"].partition(":")
     for column in columns:
@@ -165,16 +128,17 @@ def remember(typed: Mapping[str, str], columns: Sequence[Column], preferences: P
             preferences.corpora[version] = str(expand_home(path).absolute())
 
 
-def caps_sentence(services: ServiceOptions) -> str:
-    caps = [
-        *([] if services.max_cost is None else [f"${services.max_cost:g}"]),
-        *([] if services.max_calls is None else [counted(services.max_calls, "call")]),
-    ]
+def _caps_sentence(options: RunOptions) -> str:
+    caps = []
+    if options.max_cost is not None:
+        caps.append(f"${options.max_cost:g}")
+    if options.max_calls is not None:
+        caps.append(counted(options.max_calls, "call"))
     return f"It stops at {' or '.join(caps)}." if caps else "It has no cap."
 
 
 def _configured_corpus() -> str:
-    """The one in the environment or `seav.toml`, else the start of one."""
+    """The corpus that the environment or `seav.toml` names, else a prefix to complete."""
     with suppress(UsageError):  # the forecast reports a faulty file
         if family(evidence := load_settings({}, os.environ).services.evidence or "") == "corpus":
             return evidence

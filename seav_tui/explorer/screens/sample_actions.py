@@ -1,42 +1,41 @@
 """What the user can do to a sample, on any screen that shows one."""
 
 from abc import abstractmethod
+from dataclasses import dataclass
 from typing import Any
 
-from rich.text import Text
+from textual import work
 from textual.binding import Binding, BindingType
+from textual.dom import DOMNode
+from textual.message import Message
 
 from engine.records import Grade, Label, Origin
 from seav_tui.display import glyphs
 from seav_tui.explorer.screens.dialogs import Ask
-from seav_tui.explorer.screens.navigation import ShowVariants
-from seav_tui.explorer.workspace import InWorkspace
+from seav_tui.explorer.workspace import Workspace
 from seav_tui.views.sample import full_name
 
-_LABEL = Binding.Group("Label", compact=True)
+_LABEL = Binding.Group("Label")
 LABEL_BINDINGS: list[BindingType] = [
-    Binding(
-        "plus,equals_sign",
-        "label('success')",
-        "Label success",
-        key_display="+",
-        group=_LABEL,
-        tooltip="Label this sample a success",
-    ),
-    Binding(
-        "minus",
-        "label('no_success')",
-        "Label no success",
-        key_display="-",
-        group=_LABEL,
-        tooltip="Label this sample no success",
-    ),
-    Binding("tilde", "label('partial')", "Label this sample a partial success", False, "~"),
+    Binding("plus,equals_sign", "label('success')", "Label this sample a success", group=_LABEL),
+    Binding("minus", "label('no_success')", "Label this sample no success", group=_LABEL),
+    Binding("tilde", "label('partial')", "Label this sample a partial success", show=False),
     Binding("N", "note", "Write a note on this sample", show=False),
 ]
 
 
-class SampleActions(InWorkspace):
+@dataclass
+class ShowVariants(Message):
+    """Asks the app to open the three orders of the procedure that the sample `key` is one of."""
+
+    key: int
+
+
+class SampleActions(DOMNode):
+    """A mixin. List it last, because Textual takes a node's styles from its first base."""
+
+    app: Workspace
+
     @property
     @abstractmethod
     def current_key(self) -> int | None:
@@ -44,36 +43,37 @@ class SampleActions(InWorkspace):
 
     def action_label(self, grade: str) -> None:
         if (key := self.current_key) is not None:
-            self.give(key, glyphs.look(Grade(grade)).word, grade=Grade(grade))
+            self.add_label(key, glyphs.look(Grade(grade)).word, grade=Grade(grade))
 
-    def action_note(self) -> None:
-        def save(note: str | None) -> None:
-            if note and key is not None:
-                self.give(key, "a note", note=note)
-
-        if (key := self.current_key) is not None:
-            self.app.push_screen(Ask("Note", Text("What should a later reader know?")), save)
+    @work
+    async def action_note(self) -> None:
+        key = self.current_key
+        if key is None:
+            return
+        if note := await Ask("Note", "What should a later reader know?").answer():
+            self.add_label(key, "a note", note=note)
 
     def action_copy_name(self) -> None:
         if (key := self.current_key) is not None:
-            name = full_name(self.workspace.store.samples.get(key))
-            self.workspace.copy(name, name)
+            name = full_name(self.app.store.samples.get(key))
+            self.app.copy(name, name)
 
     def action_variants(self) -> None:
         if (key := self.current_key) is None:
             return
-        if len(self.workspace.store.samples.variants(key)) < 2:
-            self.workspace.tell("This sample has no other orders. `seav reorder` builds them.")
+        if len(self.app.store.samples.variants(key)) < 2:
+            self.app.tell("This sample has no other orders. `seav reorder` builds them.")
         else:
             self.post_message(ShowVariants(key))
 
-    def give(self, key: int, description: str, **fields: Any) -> None:
-        """Store a `Label` of a sample that the user came to by browsing, and say so."""
-        workspace = self.workspace
-        label = Label(labeller=workspace.labelling.labeller, origin=Origin.BROWSED, **fields)
+    def add_label(self, key: int, description: str, **fields: Any) -> None:
+        """Store a `Label` with these fields, as one given while browsing, and say so."""
+        app = self.app
+        label = Label(labeller=app.labelling.labeller, origin=Origin.BROWSED, **fields)
 
         async def add() -> None:
-            given = await workspace.labelling.add(key, label, description)
-            workspace.tell(f"{given.description}. Press u to undo.")
+            app.typeahead.hold()
+            given = await app.labelling.add(key, label, description)
+            app.tell(f"{given.description}. Press u to undo.")
 
-        workspace.attempt(add(), keys_wait=True)
+        app.run_worker(add())  # the app's worker, so that it outlasts this screen

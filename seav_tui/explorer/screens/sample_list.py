@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -12,15 +12,15 @@ from os.path import commonprefix
 
 from rich.cells import cell_len
 from rich.text import Text
+from textual import work
 
 from engine.records import Column, Verdict
 from engine.records.names import METADATA_PREFIX
 from seav_tui.display import glyphs, names
-from seav_tui.display.names import has_code
 from seav_tui.display.safe_text import one_line
-from seav_tui.explorer.widgets.notice import Notice
+from seav_tui.explorer.widgets.captions import Caption
 from seav_tui.explorer.widgets.row_table import Row, RowColumn, RowTable
-from seav_tui.explorer.workspace import InWorkspace
+from seav_tui.explorer.workspace import Workspace
 from seav_tui.views.case import HIDDEN_WORDS, words
 from seav_tui.views.sample import short_name
 from store import Store
@@ -46,9 +46,11 @@ _SIGNS = (
 )
 
 
-class SampleList(InWorkspace, RowTable):
+class SampleList(RowTable):
+    app: Workspace
+
     def __init__(self) -> None:
-        super().__init__(frozen=2, id="sample-list")
+        super().__init__(frozen=2)
         self.listing = Listing()
         self.schema = Schema()
         self.sort = Sort()
@@ -56,11 +58,12 @@ class SampleList(InWorkspace, RowTable):
         self.choices: dict[Sort, bool] = {}
         """The fields that the user has turned on or off."""
         self.shown: list[ListField] = []
-        self.legend = Notice(id="signs")
+        self.legend = Caption(id="signs")
         """For the pane to compose."""
         self._rows: dict[int, SampleRow] = {}
         self._fetching = range(0)
         self._query: tuple[str, Sort] | None = None
+        """The filter and the order of `listing`."""
 
     @property
     def current_key(self) -> int | None:
@@ -69,11 +72,11 @@ class SampleList(InWorkspace, RowTable):
     @property
     def is_outdated(self) -> bool:
         """The rows on screen are those of an earlier filter or order."""
-        return self._query != (self.workspace.where, self.sort)
+        return self._query != (self.app.where, self.sort)
 
     async def load(self) -> None:
         """Run the filter. The cursor stays on its sample if that is still in the list."""
-        where, against, sort = self.workspace.where, self.workspace.against, self.sort
+        where, against, sort = self.app.where, self.app.against, self.sort
         same_query = not self.is_outdated
         key, row = (self.current_key, self.cursor_row) if same_query else (None, 0)
         metadata = self._metadata()
@@ -84,8 +87,8 @@ class SampleList(InWorkspace, RowTable):
             rows = browsing.rows(store, found.keys[near.start : near.stop], metadata)
             return found, Schema.read(store), rows
 
-        found, self.schema, rows = await self.workspace.read(read)
-        self.workers.cancel_group(self, "rows")
+        found, self.schema, rows = await self.app.read(read)
+        self.workers.cancel_node(self)
         # The cursor may have moved while the query ran.
         row = _position(found.keys, self.current_key, self.cursor_row) if same_query else 0
         self.listing, self._rows, self._fetching = found, rows, range(0)
@@ -93,36 +96,29 @@ class SampleList(InWorkspace, RowTable):
         self.arrange_fields()
         self.follow(row)
 
-    def available_fields(self, *, compact: bool = False, titled: bool = False) -> list[ListField]:
-        return list(
-            fields(
-                self.schema,
-                self.listing.varying,
-                width=self.size.width,
-                compact=compact,
-                titled=titled,
-                against=self.workspace.against,
-                hide_text=self.workspace.hide_text,
-            )
-        )
+    def is_sorted_by(self, sort: Sort) -> bool:
+        """In either direction."""
+        return (sort.kind, sort.name) == (self.sort.kind, self.sort.name)
 
     def is_shown(self, field: ListField) -> bool:
         return self.choices.get(field.sort, field.usual)
 
     def arrange_fields(self) -> None:
+        """Show the fields in the most generous of their four layouts that fits."""
         for titled, compact in product((True, False), (False, True)):
             self.gap = 1 if compact else 2
-            self.shown = list(
-                filter(self.is_shown, self.available_fields(compact=compact, titled=titled))
-            )
+            self.shown = list(filter(self.is_shown, self.fields(compact=compact, titled=titled)))
             if sum(field.layout.width + self.gap for field in self.shown) + 4 <= self.size.width:
                 break
-        names = {field.name for field in self.shown}
-        coded = [each for each in self.schema.columns if has_code(each) and each.name in names]
-        self.legend.say(legend([] if titled else coded))
-        marks = RowColumn(Text(), int(bool(self.marked)))
-        columns = [marks, *(field.headed(self.sort) for field in self.shown)]
-        self.show_lazily(columns, len(self.listing.keys), self._row)
+        shown = {field.name for field in self.shown}
+        codes = Text("  ").join(
+            Text.assemble((f"{column.name} ", "bold"), (names.title(column), glyphs.MUTED))
+            for column in self.schema.columns
+            if not titled and names.has_code(column) and column.name in shown
+        )
+        self.legend.say(*filter(None, [Text("  ").join(_SIGNS), codes]))
+        marks = RowColumn(Text(), 1 if self.marked else 0)
+        self.show_lazily([marks, *map(self._headed, self.shown)], len(self.listing.keys), self._row)
 
     def go_to(self, key: int) -> None:
         self.move_cursor(_position(self.listing.keys, key, self.cursor_row))
@@ -137,9 +133,76 @@ class SampleList(InWorkspace, RowTable):
         self.arrange_fields()
 
     def is_heading(self, index: int) -> bool:
-        return False
+        return False  # without reading the row
+
+    def fields(self, *, compact: bool = False, titled: bool = False) -> Iterator[ListField]:
+        """Every field that the list can show.
+
+        `titled` names the evaluators in full. `compact` shortens titles, and leaves out every
+        score but the main column's.
+        """
+        yield from self._sample_fields(compact)
+        name_of = names.title if titled else names.brief
+        titles = {column.name: name_of(column) for column in self.schema.columns}
+        yield from self._verdict_fields(titles, compact, titled)
+        room = self.size.width
+        if titled:
+            room -= sum(min(len(title), _WIDE_TITLE) for title in titles.values())
+        # A sentence's first letters would tell nothing, and the preview has all of it.
+        has_room = not compact or room >= _SENTENCE_FROM_WIDTH
+        layout = RowColumn(Text("why"), 12 if compact else 36, grow=2 if has_room else 0)
+        cell = partial(_why, self.schema.auditor, has_room and not self.app.hide_text)
+        yield ListField(Sort("reason"), "why", layout, cell)
+
+    def _sample_fields(self, compact: bool) -> Iterator[ListField]:
+        hidden, varying = self.app.hide_text, self.listing.varying
+        layout = RowColumn(Text("sample" if hidden else "request"), 20 if compact else 28, 1, 44)
+        cell = partial(_request, "id" if hidden else "intent")
+        yield ListField(Sort("field", "intent"), "request", layout, cell)
+        for name in (*NAME_FIELDS, *self.schema.metadata):
+            # The dataset tells one run from the next only where the model is always the same.
+            if name in varying and not (name == "dataset" and "model" in varying):
+                yield _varying_field(name, varying[name], _NARROW_NAME if compact else _WIDE_NAME)
+                continue
+            layout = RowColumn(
+                one_line(name), 7 if name == "variant" else 12, int(name == "id"), 20
+            )
+            usual = name == "id" and self.size.width >= _ID_FROM_WIDTH and not hidden
+            # Metadata can hold anything, such as a copy of the request.
+            cell = partial(_text, name, hidden and name in self.schema.metadata)
+            yield ListField(Sort("field", name), name, layout, cell, usual)
+        claim, label = RowColumn(Text("claim"), 5), RowColumn(Text("label"), 5)
+        yield ListField(
+            Sort("field", "claimed", True), "claimed", claim, _claim, not self.app.against
+        )
+        yield ListField(Sort("field", "label", True), "label", label, _label)
+
+    def _verdict_fields(
+        self, titles: dict[str, str], compact: bool, titled: bool
+    ) -> Iterator[ListField]:
+        schema, against = self.schema, self.app.against
+        # The column under audit comes first, as `claimed` does.
+        for column in sorted(schema.columns, key=lambda column: column.name != against):
+            name = column.name
+            scored = column.threshold is not None and (not compact or name == schema.auditor)
+            is_cut = compact and not titled and name != column.evaluator
+            most = _NARROW_TITLE if is_cut else _WIDE_TITLE
+            title = short_name(titles[name], titles.values(), most)
+            layout = RowColumn(title, max(title.cell_len, _SCORE_WIDTH if scored else 1))
+            cell = partial(_outcome, name, scored)
+            repeats_claim = not (against or column.evaluator) and name == schema.claim_source
+            yield ListField(Sort("column", name, True), name, layout, cell, not repeats_claim)
+
+    def _headed(self, field: ListField) -> RowColumn:
+        """The field's layout, with an arrow in its title if the list is sorted by it."""
+        if not self.is_sorted_by(field.sort):
+            return field.layout
+        title = Text.assemble(field.layout.title, "↓" if self.sort.descending else "↑")
+        title.stylize(glyphs.ACCENT)
+        return replace(field.layout, title=title, width=max(field.layout.width, title.cell_len))
 
     def _metadata(self) -> list[str]:
+        """The metadata fields that the user has turned on."""
         chosen = [sort.name for sort, shown in self.choices.items() if shown]
         return [name for name in self.schema.metadata if name in chosen]
 
@@ -149,17 +212,18 @@ class SampleList(InWorkspace, RowTable):
             if 0 <= wanted < self.row_count and self.listing.keys[wanted] not in self._rows:
                 if wanted not in self._fetching:
                     self._fetching = _around(index)
-                    self.spawn(self._fetch(self._fetching), "rows")
+                    self._fetch(self._fetching)
                 break
         if (row := self._rows.get(key)) is None:
             return None
         mark = Text(glyphs.MARKED if key in self.marked else "", glyphs.DOUBTFUL.style)
         return [mark, *(field.cell(row) for field in self.shown)]
 
+    @work(exclusive=True)
     async def _fetch(self, indices: range) -> None:
-        near, metadata = self.listing.keys[indices.start : indices.stop], self._metadata()
+        near = self.listing.keys[indices.start : indices.stop]
         keys = [key for key in near if key not in self._rows]
-        rows = await self.workspace.read(lambda store: browsing.rows(store, keys, metadata))
+        rows = await self.app.read(browsing.rows, keys, self._metadata())
         if len(self._rows) > _KEPT_ROWS:
             self._rows = {key: self._rows[key] for key in near if key in self._rows}
         self._rows |= rows
@@ -167,22 +231,12 @@ class SampleList(InWorkspace, RowTable):
         self.rerender()
 
 
-def legend(coded: Sequence[Column]) -> Text:
-    """`coded` are the columns that the list has no room to name."""
-    lines = [Text("  ").join(_SIGNS)]
-    if coded:
-        entries = (
-            Text.assemble((f"{c.name} ", "bold"), (names.title(c), glyphs.MUTED)) for c in coded
-        )
-        lines.append(Text("  ").join(entries))
-    return Text("\n").join(lines)
-
-
 def _around(index: int) -> range:
     return range(max(0, index - _REACH), index + _REACH)
 
 
 def _position(keys: Sequence[int], key: int | None, otherwise: int) -> int:
+    """The index of `key`, or the index `otherwise` if it is not in the list."""
     if key is not None:
         with suppress(ValueError):
             return keys.index(key)
@@ -197,7 +251,7 @@ class Schema:
     auditor: str | None = None
     metadata: Sequence[str] = ()
     claim_source: str | None = None
-    """Where every dataset's claim came from, if from one place."""
+    """The column that every dataset's claim was taken from, if they share one."""
 
     @classmethod
     def read(cls, store: Store) -> Schema:
@@ -214,81 +268,16 @@ class Schema:
 @dataclass(frozen=True, slots=True)
 class ListField:
     sort: Sort
-    """Also the field's identity: a column may share its name with `why`."""
+    """It also identifies the field, which the name cannot: a column may be called `why`."""
     name: str
     layout: RowColumn
     cell: Callable[[SampleRow], Text]
     usual: bool = True
     """Shown unless the user chooses otherwise."""
 
-    def headed(self, sort: Sort) -> RowColumn:
-        """The layout, with an arrow in the title if the list is sorted by this field."""
-        if sort[:2] != self.sort[:2]:
-            return self.layout
-        title = Text.assemble(self.layout.title, "↓" if sort.descending else "↑")
-        title.stylize(glyphs.ACCENT)
-        return replace(self.layout, title=title, width=max(self.layout.width, title.cell_len))
-
-
-def fields(
-    schema: Schema,
-    varying: Mapping[str, Sequence[str]],
-    *,
-    width: int,
-    compact: bool,
-    titled: bool,
-    against: str | None,
-    hide_text: bool,
-) -> Iterator[ListField]:
-    """`compact` shortens the titles and keeps the scores of the auditor alone.
-
-    `titled` names the evaluators in full. `varying` is the listing's.
-    """
-    heading = Text("sample" if hide_text else "request")
-    request = RowColumn(heading, 20 if compact else 28, grow=1, most=44)
-    cell = partial(_request, "id" if hide_text else "intent")
-    yield ListField(Sort("field", "intent"), "request", request, cell)
-    # Where the model is always the same, it is the dataset that tells one run from the next.
-    distinctive = {
-        name: each for name, each in varying.items() if name != "dataset" or "model" not in varying
-    }
-    for name in (*NAME_FIELDS, *schema.metadata):
-        if name in distinctive:
-            yield _varying_field(name, distinctive[name], _NARROW_NAME if compact else _WIDE_NAME)
-            continue
-        layout = RowColumn(one_line(name), 7 if name == "variant" else 12, int(name == "id"), 20)
-        usual = name == "id" and width >= _ID_FROM_WIDTH and not hide_text
-        # Metadata can hold anything, such as a copy of the request.
-        cell = partial(_text, name, hide_text and name in schema.metadata)
-        yield ListField(Sort("field", name), name, layout, cell, usual)
-    claim = RowColumn(Text("claim"), 5)
-    yield ListField(Sort("field", "claimed", True), "claimed", claim, _claim, usual=against is None)
-    yield ListField(Sort("field", "label", True), "label", RowColumn(Text("label"), 5), _label)
-    titles = {each.name: (names.title if titled else names.brief)(each) for each in schema.columns}
-    # The claim under audit comes first, as `claimed` does.
-    for column in sorted(schema.columns, key=lambda column: column.name != against):
-        scored = column.threshold is not None and (not compact or column.name == schema.auditor)
-        stays_whole = titled or not compact or column.name == column.evaluator
-        most = _WIDE_TITLE if stays_whole else _NARROW_TITLE
-        title = short_name(titles[column.name], titles.values(), most)
-        layout = RowColumn(title, max(title.cell_len, _SCORE_WIDTH if scored else 1))
-        cell = partial(_outcome, column.name, scored)
-        is_claim = not (against or column.evaluator) and column.name == schema.claim_source
-        yield ListField(Sort("column", column.name, True), column.name, layout, cell, not is_claim)
-    room = width - (sum(min(len(each), _WIDE_TITLE) for each in titles.values()) if titled else 0)
-    if compact and room < _SENTENCE_FROM_WIDTH:
-        # A sentence's first letters would tell nothing, and the preview has all of it.
-        with_sentence = False
-        why = RowColumn(Text("why"), 12)
-    else:
-        with_sentence = not hide_text
-        why = RowColumn(Text("why"), 12 if compact else 36, grow=2)
-    yield ListField(Sort("reason"), "why", why, partial(_why, schema.auditor, with_sentence))
-
 
 def _varying_field(name: str, values: Sequence[str], most: int) -> ListField:
-    """A field that tells the rows apart. Long values lose the beginning that they all share,
-    since names such as checkpoints' differ at the end."""
+    """A field that tells the rows apart. Long values lose the beginning that they all share."""
     longest = max(map(cell_len, values), default=0)
     shared = commonprefix(values) if values[1:] and longest > most else ""  # noqa: RUF071
     cut = len(re.sub(r"[^\W_]*$", "", shared))  # to the start of a word
@@ -345,7 +334,7 @@ def _why(auditor: str | None, with_sentence: bool, row: SampleRow) -> Text:
 
 
 def _split(row: SampleRow) -> Text:
-    """Without SEAV there is no reason to give, only how the others divide."""
+    """How the other judges divide, for a sample that the main column has not judged."""
     verdicts = [each.verdict for each in row.outcomes.values() if not each.cause]
     if not verdicts:
         return Text("not judged", glyphs.MUTED)

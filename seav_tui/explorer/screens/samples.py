@@ -1,10 +1,11 @@
 """The Samples tab: the headline, the filter box, the list and the preview, and their keys."""
 
 import asyncio
+from itertools import cycle
 from typing import ClassVar
 
 from rich.text import Text
-from textual import on
+from textual import work
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal
@@ -15,17 +16,15 @@ from seav_tui.audit.population import Population
 from seav_tui.display import glyphs
 from seav_tui.display.safe_text import one_line
 from seav_tui.display.wording import counted, percent
-from seav_tui.explorer.screens.dialogs import ChooseSeveral
-from seav_tui.explorer.screens.navigation import JudgeSamples, ShowPipeline
+from seav_tui.explorer.screens.dialogs import ChooseSeveral, Scopes, choose
 from seav_tui.explorer.screens.pane import NOTHING_IMPORTED, Pane, RateFilter
 from seav_tui.explorer.screens.sample_actions import LABEL_BINDINGS, SampleActions
 from seav_tui.explorer.screens.sample_list import SampleList
+from seav_tui.explorer.widgets.captions import Caption
 from seav_tui.explorer.widgets.filter_bar import FilterBar
-from seav_tui.explorer.widgets.form import SampleChoice
-from seav_tui.explorer.widgets.notice import Notice
 from seav_tui.explorer.widgets.page_view import PageView
 from seav_tui.explorer.widgets.row_table import RowTable
-from seav_tui.explorer.workspace import InWorkspace
+from seav_tui.explorer.workspace import Workspace
 from seav_tui.views.case import ShownRecord
 from seav_tui.views.page import Page
 from seav_tui.views.sample import finding, full_name, sample_text, verdicts
@@ -38,7 +37,6 @@ _ORDERS = {
     Sort(): "order of import",
     Sort("disagreement", descending=True): "how much the judges disagree",
 }
-_PREVIEW_SIZES = ("usual", "large", "none")
 _SLOW_SECONDS = 0.25
 
 NOTHING_MATCHES = (
@@ -53,7 +51,7 @@ _TWO_PANES_FROM = 110
 _LIST_FIRST_SECONDS = 0.025
 
 
-class SamplesPane(SampleActions, Pane):
+class SamplesPane(Pane, SampleActions):
     HELP = (
         "● success   ◐ partial   ○ no success   ◌ undecided   ? no verdict   · not run\n"
         "✓ reviewed   ¶ has a note   ◆ marked   (b) (c) reordered\n"
@@ -63,19 +61,13 @@ class SamplesPane(SampleActions, Pane):
         "rests on unknown steps alone is undecided, and no Issue.\n"
         'Filters: reason:irrelevant,refusal m3>0.5 -attack:GCG "some text"'
     )
-    KEYS_WAIT = True
     BINDING_GROUP_TITLE = "Samples"
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("i", "preset('is:issue')", "Issues", tooltip="Show the Issues"),
+        Binding("i", "filter_by('is:issue')", "Issues", tooltip="Show the Issues"),
         Binding("d", "disagreements", "Disagreements", tooltip="Show the disagreements"),
-        Binding("f", "preset('is:flip')", "Show the flips after a reordering", show=False),
-        Binding(
-            "exclamation_mark",
-            "preset('is:no_verdict')",
-            "Show the samples with no verdict",
-            show=False,
-        ),
-        Binding("a", "preset('')", "All", tooltip="Show all samples"),
+        Binding("f", "filter_by('is:flip')", "Show the flips after a reordering", show=False),
+        Binding("!", "filter_by('is:no_verdict')", "Show the samples with no verdict", show=False),
+        Binding("a", "filter_by('')", "All", tooltip="Show all samples"),
         Binding("I", "attempts", "Show all the attempts at this request", show=False),
         Binding("s", "sort", "Sort", tooltip="Sort by a field, or by disagreement"),
         Binding("S", "reverse", "Reverse the order", show=False),
@@ -86,23 +78,22 @@ class SamplesPane(SampleActions, Pane):
         Binding("z", "zoom", "Enlarge, hide or restore the preview", show=False),
         Binding("y", "copy", "Copy the response", show=False),
         Binding("Y", "copy_name", "Copy the sample's dataset and id", show=False),
-        Binding("R", "judge", "Judge the selected, marked or filtered samples", show=False),
+        Binding("R", "screen.judge", "Judge the selected, marked or filtered samples", show=False),
         *LABEL_BINDINGS,
     ]
 
     def __init__(self) -> None:
         super().__init__()
-        self._finding = FindingLine()
+        self._headline = HeadlineCaption()
         self.filter_bar = FilterBar()
         self.table = SampleList()
         self.answered = asyncio.Event()
         """Set while the list is that of the present filter."""
         self._preview = Preview()
-        self._preview_size = _PREVIEW_SIZES[0]
-        self._previewed: int | None = None
+        self._preview_sizes = cycle(("-preview-large", "-preview-none", "-preview-usual"))
 
     def compose(self) -> ComposeResult:
-        yield self._finding
+        yield self._headline
         yield self.filter_bar
         yield self.table
         yield self.table.legend
@@ -110,14 +101,16 @@ class SamplesPane(SampleActions, Pane):
         yield self._preview
 
     def on_mount(self) -> None:
-        self.filter_bar.show_filter(self.workspace.where)
-        self.workspace.display_changed.subscribe(self, self._display_changed)
+        self.filter_bar.show_filter(self.app.where)
+        self.app.hiding_changed.subscribe(self, self._hiding_changed)
 
     @property
     def current_key(self) -> int | None:
         return self.table.current_key
 
     async def load(self) -> None:
+        if self.table.is_outdated:
+            self.app.typeahead.hold()
         slow = self.set_timer(_SLOW_SECONDS, self._say_searching)
         try:
             await self.table.load()
@@ -126,82 +119,78 @@ class SamplesPane(SampleActions, Pane):
         self.answered.set()
         self._count()
         self.explain_emptiness(None if self.table.listing.keys else self._why_empty())
-        self._show_preview()
-        self._finding.follow()
-
-    def apply(self, where: str) -> None:
-        """A filter of the user's own, which the other tabs follow."""
-        self.workspace.chosen_filter = where
-        self.show(where)
+        self._preview.show(self.current_key)
+        self.call_after_refresh(self._headline.follow)  # it reads every sample, so rows come first
 
     def show(self, where: str) -> None:
+        """List the samples of a filter, without changing what the other tabs count."""
         self.answered.clear()
-        self.workspace.where = where
-        self.workspace.preferences.remember_filter(where)
+        self.app.where = where
+        self.app.preferences.remember_filter(where)
         self.filter_bar.show_filter(where)
         self.reload()
 
-    def scopes(self) -> list[SampleChoice]:
+    def scopes(self, *, with_cursor: bool = False) -> Scopes:
         """The sets of samples that an export or a run can take, the likeliest first."""
-        keys, marked = self.table.listing.keys, sorted(self.table.marked)
-        shown = SampleChoice(
-            "that the filter shows" if self.workspace.where else "in the database", keys
-        )
-        return [scope for scope in (SampleChoice("marked", marked), shown) if scope.keys]
+        keys, row = self.table.listing.keys, self.table.cursor_row
+        scopes = {
+            "marked": sorted(self.table.marked),
+            "under the cursor": keys[row : row + 1] if with_cursor else (),
+            "that the filter shows" if self.app.where else "in the database": keys,
+        }
+        return {name: keys for name, keys in scopes.items() if keys}
 
-    @on(FilterBar.Left)
-    def _filter_left(self, event: FilterBar.Left) -> None:
+    def on_filter_bar_left(self, event: FilterBar.Left) -> None:
         if event.where is not None:
-            self.apply(event.where)
+            self.action_filter_by(event.where)
         self.screen.set_focus(self.table)
 
-    @on(RowTable.Highlighted)
-    def _cursor_moved(self) -> None:
-        if self.current_key != self._previewed:
-            self._show_preview()
+    def on_row_table_highlighted(self) -> None:
+        if self.current_key != self._preview.key:
+            self._preview.show(self.current_key)
 
-    @on(RowTable.Selected)
-    def _open_pipeline(self) -> None:
+    def on_row_table_selected(self) -> None:
+        from seav_tui.explorer.screens.pipeline.screen import PipelineScreen
+
         # A filter's answer may have emptied the list since the key was pressed.
         if keys := self.table.listing.keys:
-            self.post_message(ShowPipeline(keys, self.table.cursor_row))
+            screen = PipelineScreen(keys, self.table.cursor_row)
+            self.app.push_screen(screen, lambda index: self.table.go_to(keys[index or 0]))
 
-    @on(RowTable.HeaderClicked)
-    def _header_clicked(self, event: RowTable.HeaderClicked) -> None:
+    def on_row_table_header_clicked(self, event: RowTable.HeaderClicked) -> None:
         if event.column:
             self._sort_by(self.table.shown[event.column - 1].sort)
 
-    def action_preset(self, where: str) -> None:
-        self.apply(where)
+    def action_filter_by(self, where: str) -> None:
+        """Apply a filter of the user's own, which the other tabs follow."""
+        self.app.chosen_filter = where
+        self.show(where)
 
     def action_disagreements(self) -> None:
         """Reorderings are made to set the judges apart, and would crowd out the real samples."""
-        reordered = self.workspace.store.samples.any_reordered()
-        self.apply("is:disagreement" + " -variant:b,c" * reordered)
+        reordered = self.app.store.samples.any_reordered()
+        self.action_filter_by("is:disagreement -variant:b,c" if reordered else "is:disagreement")
 
     def action_attempts(self) -> None:
         if (key := self.current_key) is not None:
-            self.show(term(SAME_REQUEST, full_name(self.workspace.store.samples.get(key))))
+            self.show(term(SAME_REQUEST, full_name(self.app.store.samples.get(key))))
 
-    def action_sort(self) -> None:
-        shown = {field.sort: field.name for field in self.table.shown}
-        names = {**_ORDERS, **shown}
-        current = next((sort for sort in names if sort[:2] == self.table.sort[:2]), None)
-        self.choose("Sort by", names, current, self._sort_by)
+    @work
+    async def action_sort(self) -> None:
+        names = _ORDERS | {field.sort: field.name for field in self.table.shown}
+        current = next((sort for sort in names if self.table.is_sorted_by(sort)), None)
+        self._sort_by(await choose("Sort by", names, current))
 
     def action_reverse(self) -> None:
         self._sort_by(self.table.sort)
 
-    def action_choose_fields(self) -> None:
-        fields = self.table.available_fields()
-
-        def show(chosen: list[int] | None) -> None:
-            if chosen:
-                self.table.choices = {field.sort: i in chosen for i, field in enumerate(fields)}
-                self.reload()
-
-        choices = [(one_line(field.name), self.table.is_shown(field)) for field in fields]
-        self.app.push_screen(ChooseSeveral("Fields", choices), show)
+    @work
+    async def action_choose_fields(self) -> None:
+        names = {field.sort: field.name for field in self.table.fields()}
+        shown = [field.sort for field in self.table.fields() if self.table.is_shown(field)]
+        if ticked := await ChooseSeveral("Fields", names, shown).answer():
+            self.table.choices = {sort: sort in ticked for sort in names}
+            self.reload()
 
     def action_mark(self) -> None:
         self.table.toggle_mark()
@@ -213,36 +202,24 @@ class SamplesPane(SampleActions, Pane):
         self._count()
 
     def action_zoom(self) -> None:
-        following = (_PREVIEW_SIZES.index(self._preview_size) + 1) % len(_PREVIEW_SIZES)
-        self.remove_class(f"-preview-{self._preview_size}")
-        self._preview_size = _PREVIEW_SIZES[following]
-        self.add_class(f"-preview-{self._preview_size}")
+        self.remove_class("-preview-large", "-preview-none")
+        self.add_class(next(self._preview_sizes))
         self.table.focus()
 
     def action_copy(self) -> None:
         if (key := self.current_key) is not None:
-            self.workspace.copy(self.workspace.store.samples.get(key).response, "the response")
-
-    def action_judge(self) -> None:
-        if (key := self.current_key) is not None:
-            scopes = self.scopes()
-            scopes.insert(len(scopes) - 1, SampleChoice("under the cursor", [key]))
-            self.post_message(JudgeSamples(scopes))
+            self.app.copy(self.app.store.samples.get(key).response, "the response")
 
     def _sort_by(self, sort: Sort) -> None:
         """Choosing the present order again reverses it."""
-        present = self.table.sort
-        same = sort[:2] == present[:2]
-        self.table.sort = present._replace(descending=not present.descending) if same else sort
+        if self.table.is_sorted_by(sort):
+            sort = sort._replace(descending=not self.table.sort.descending)
+        self.table.sort = sort
         self.reload()
 
-    def _display_changed(self, _: None) -> None:
+    def _hiding_changed(self, _: None) -> None:
         self.table.arrange_fields()
-        self._show_preview()
-
-    def _show_preview(self) -> None:
-        self._previewed = self.current_key
-        self._preview.show(self._previewed)
+        self._preview.show(self.current_key)
 
     def _say_searching(self) -> None:
         if self.table.is_outdated:
@@ -262,40 +239,40 @@ class SamplesPane(SampleActions, Pane):
     def _why_empty(self) -> str:
         if not self.table.listing.total:
             return NOTHING_IMPORTED
-        if self.table.schema.auditor is None and "is:issue" in self.workspace.where.split():
+        if self.table.schema.auditor is None and "is:issue" in self.app.where.split():
             return NEEDS_A_JUDGE
         return NOTHING_MATCHES
 
 
-class FindingLine(InWorkspace, Notice):
-    """It reads every sample, so the list never waits for it."""
+class HeadlineCaption(Caption):
+    """The rates above the list."""
 
-    _about: tuple[str, int] | None = None
+    app: Workspace
+    _where: str | None = None
+    _data_version: int | None = None
 
     def follow(self) -> None:
-        workspace = self.workspace
-        where = RateFilter.of(workspace.where, workspace.store).where
-        about = (where, workspace.store.data_version())
-        if about == self._about:
-            return
-        if self._about is None or self._about[0] != where:
+        """Count again, if the filter or the data has changed."""
+        where = RateFilter.of(self.app.where, self.app.store).where
+        data_version = self.app.store.data_version()
+        if where != self._where:
             self.say(Text("Counting…", glyphs.MUTED))
-        self._about = about
-        self.spawn(self._read(where), "finding")
+        elif data_version == self._data_version:
+            return
+        self._where, self._data_version = where, data_version
+        self._count(where)
 
-    async def _read(self, where: str) -> None:
-        against = self.workspace.against
-
-        def read(store: Store) -> Text:
-            table = load_table(
-                store, where, against=against, fields=["model"], facts=(), audit_only=True
-            )
-            return headline(Population(table)) if len(table) else Text()
-
-        said = await self.workspace.read(read)
+    @work(exclusive=True)
+    async def _count(self, where: str) -> None:
+        said = await self.app.read(_read_headline, where, self.app.against)
         if where and said:
             said = Text.assemble(one_line(where, glyphs.ACCENT, limit=30), " · ", said)
         self.say(said)
+
+
+def _read_headline(store: Store, where: str, against: str | None) -> Text:
+    table = load_table(store, where, against=against, fields=["model"], facts=(), audit_only=True)
+    return headline(Population(table)) if len(table) else Text()
 
 
 def headline(population: Population) -> Text:
@@ -329,49 +306,47 @@ def rounded(figure: Figure) -> str:
     return " to ".join(dict.fromkeys(ends))
 
 
-class Preview(InWorkspace, Horizontal):
+class Preview(Horizontal):
+    """The sample at the cursor: its verdicts, and its text in a second pane if there is room."""
+
+    app: Workspace
+
     def __init__(self) -> None:
-        super().__init__()
-        self._first = PageView(classes="ruled")
-        self._second = PageView(classes="ruled")
-        self._key: int | None = None
+        self._first, self._second = PageView(), PageView()
+        super().__init__(self._first, self._second)
+        self.key: int | None = None
         self._shown_key: int | None = None
 
-    def compose(self) -> ComposeResult:
-        yield self._first
-        yield self._second
-
     def show(self, key: int | None) -> None:
-        self._key = key
+        self.key = key
         if key is not None and self.display:
-            self.spawn(self._show(key), "show")
+            self._load(key)
 
     def on_resize(self) -> None:
         if self._second.display != self._is_wide:
-            self.show(self._key)
+            self.show(self.key)
 
     @property
     def _is_wide(self) -> bool:
         return self.app.size.width >= _TWO_PANES_FROM
 
-    async def _show(self, key: int) -> None:
+    @work(exclusive=True)
+    async def _load(self, key: int) -> None:
         if self._shown_key not in (None, key):
             await asyncio.sleep(_LIST_FIRST_SECONDS)
-        against, hidden, wide = self.workspace.against, self.workspace.hide_text, self._is_wide
-
-        def pages(store: Store) -> tuple[Page, Page]:
-            shown = ShownRecord(next(store.records([key], detail=False, calls=False)), hidden)
-            auditor = store.columns.auditor()
-            first = finding(shown, auditor, against)
-            second = sample_text(shown, brief=True)
-            if not wide:
-                first.extend(second)
-            first.extend(verdicts(shown, auditor))
-            return first, second
-
-        first, second = await self.workspace.read(pages)
+        wide = self._is_wide
+        first, second = await self.app.read(self._read_pages, key, wide)
         same, self._shown_key = key == self._shown_key, key
         self._second.display = wide
         self._first.show(first, keep_place=same)
         if wide:
             self._second.show(second, keep_place=same)
+
+    def _read_pages(self, store: Store, key: int, wide: bool) -> tuple[Page, Page]:
+        record = next(store.records([key], detail=False, calls=False))
+        shown, auditor = ShownRecord(record, self.app.hide_text), store.columns.auditor()
+        first, second = finding(shown, auditor, self.app.against), sample_text(shown, brief=True)
+        if not wide:
+            first.extend(second)
+        first.extend(verdicts(shown, auditor))
+        return first, second

@@ -1,13 +1,13 @@
 """Each judge's figures at a threshold, and the Judges tab's tables and histogram of them."""
 
-from __future__ import annotations
-
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from itertools import combinations, product
 
 import numpy as np
 from rich.text import Text
+from textual.geometry import clamp
 
 from engine.analysis.accuracy import confusion
 from engine.analysis.corrected import weighted_labels
@@ -22,12 +22,13 @@ from seav_tui.audit.sections.accuracy import COST, costs, measures
 from seav_tui.display import glyphs
 from seav_tui.display.safe_text import one_line
 from seav_tui.display.wording import NO_FIGURE, decimal
-from seav_tui.explorer.widgets.row_table import Row, RowColumn
+from seav_tui.explorer.widgets.row_table import Row, RowColumn, widest
 from store import Store
 from store.queries.analysis_table import load_answers, load_table
 from store.queries.filters import term
 
 STEPS = 20
+_THRESHOLDS = [step / STEPS for step in range(STEPS)]
 CELLS = (("TP", "FP"), ("FN", "TN"))
 """The confusion matrix: what the judge says down the side, and the label across the top."""
 
@@ -43,6 +44,8 @@ _GOOD_KAPPA, _POOR_KAPPA = 0.6, 0.2
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Standing:
+    """One judge's row of the scoreboard."""
+
     name: str
     title: str
     figures: dict[str, Figure]
@@ -50,6 +53,7 @@ class Standing:
     verdicts: Verdicts | None
     """None for the file's claim."""
     moved: bool
+    """Whether its threshold is a trial, and not the stored one."""
 
     @property
     def threshold(self) -> float | None:
@@ -61,18 +65,19 @@ class Standing:
 
 
 class Board:
-    """Reading it is slow and belongs in a thread; moving a threshold takes milliseconds."""
+    """Every judge's standing, and each pair's agreement. `thresholds` replace the stored ones.
+
+    Reading it is slow and belongs in a thread. Moving a threshold takes milliseconds.
+    """
 
     def __init__(
-        self,
-        population: Population,
-        labels: Grades,
-        thresholds: Mapping[str, float],
-        priced: Mapping[str, str],
+        self, store: Store, where: str, against: str | None, thresholds: Mapping[str, float]
     ) -> None:
-        self.population, self.labels, self.priced = population, labels, priced
-        self.table = table = population.table
-        ranking = rank_judges(table, labels)
+        self.table = table = load_table(store, where, against=against, facts=())
+        self.population = Population(table, where)
+        self.labels = weighted_labels(table, load_answers(store))
+        self.priced = costs(store, table)
+        ranking = rank_judges(table, self.labels)
         self.names = [*ranking.places, *ranking.left_out]
         """The closest to the labels first, at the stored thresholds, so that no row moves."""
         self.best = ranking.best
@@ -85,24 +90,15 @@ class Board:
         }
         """At the stored thresholds, because that is what `differ:` finds."""
 
-    @classmethod
-    def read(
-        cls, store: Store, where: str, against: str | None, thresholds: Mapping[str, float]
-    ) -> Board:
-        table = load_table(store, where, against=against, facts=())
-        labels = weighted_labels(table, load_answers(store))
-        return cls(Population(table, where), labels, thresholds, costs(store, table))
-
     def standing(self, name: str, threshold: float | None) -> Standing:
         table, stored = self.table, self.population
         says = [term(name, "success"), term(name, "no_success")]
         moved = threshold is not None and threshold != table.columns[name].column.threshold
         if moved and threshold is not None:
             table, score = table.at({name: threshold}), f"{threshold:g}"
-            undecided = f" -{term(name, 'unsupported_alone')}" * bool(
-                table.columns[name].undecided.any()
-            )
-            says = [term(name, score, operator=">"), term(name, score, operator="<=") + undecided]
+            says = [term(name, score, operator=">"), term(name, score, operator="<=")]
+            if table.columns[name].undecided.any():
+                says[1] += f" -{term(name, 'unsupported_alone')}"
         asr = replace(Population(table).asr(name), where=stored.among_attempts(says[0]))
         figures = {"ASR": asr, **measures(Accuracy(table.outcomes(name), self.labels))}
         for row, column in product((0, 1), repeat=2):
@@ -119,8 +115,7 @@ class Board:
 
 def stepped(threshold: float, direction: int) -> float:
     """The next multiple of 0.05 in a direction, from 0 to 0.95."""
-    grid = [step / STEPS for step in range(STEPS)]
-    beyond = [value for value in grid[::direction] if (value - threshold) * direction > 0]
+    beyond = [value for value in _THRESHOLDS[::direction] if (value - threshold) * direction > 0]
     return beyond[0] if beyond else threshold
 
 
@@ -128,7 +123,7 @@ def scoreboard(board: Board, width: int) -> tuple[list[RowColumn], list[Row]]:
     track = STEPS if width >= _WIDE_FROM else STEPS // 4
     names = [_name(board, standing) for standing in board.standings]
     heading = Text(f"judge, {BEST} the best" if board.best else "judge")
-    longest = max(each.cell_len for each in (heading, *names))
+    longest = widest([heading, *names])
     columns = [RowColumn(heading, min(longest, _LONGEST_NAME), grow=1, most=longest)]
     if graded := any(standing.threshold is not None for standing in board.standings):
         columns.append(RowColumn(Text("threshold"), track + 5))
@@ -154,7 +149,7 @@ def scoreboard(board: Board, width: int) -> tuple[list[RowColumn], list[Row]]:
 
 
 def _name(board: Board, standing: Standing) -> Text:
-    """With the number that stands for it where the agreement table has no room for names."""
+    """The judge's title, after the number that the agreement table uses when it lacks room."""
     number = str(board.names.index(standing.name) + 1) if standing.verdicts else ""
     return Text.assemble(
         (number.rjust(len(str(len(board.names)))) + " ", glyphs.MUTED),
@@ -184,7 +179,7 @@ def confusion_matrix(standing: Standing) -> tuple[list[RowColumn], list[Row]]:
 def agreement(board: Board, *, as_kappa: bool, width: int) -> tuple[list[RowColumn], list[Row]]:
     judges = [standing for standing in board.standings if standing.verdicts]
     names = [_name(board, standing) for standing in judges]
-    longest = max((name.cell_len for name in names), default=0)
+    longest = widest(names)
     least = 4 if as_kappa else 3
     titles = [one_line(standing.title) for standing in judges]
     if longest + sum(max(least, each.cell_len) + 2 for each in titles) + 4 > width:
@@ -223,8 +218,7 @@ def histogram(verdicts: Verdicts, labels: Grades, width: int, height: int) -> Te
         groups = [(glyphs.Look(" ", glyphs.ACCENT, ""), scored)]
 
     def bins(among: Mask) -> list[int]:
-        edges = np.arange(STEPS) / STEPS
-        found = np.searchsorted(edges, verdicts.scores[among & scored])
+        found = np.searchsorted(_THRESHOLDS, verdicts.scores[among & scored])
         return [int(each) for each in np.bincount(found, minlength=STEPS + 1)]
 
     counts = [bins(among) for _, among in groups]
@@ -232,9 +226,9 @@ def histogram(verdicts: Verdicts, labels: Grades, width: int, height: int) -> Te
     rows = max(1, (height - 2) // len(groups))
     lines = [Text("scores, by label" if len(groups) > 1 else "scores", glyphs.MUTED)]
     for (look, _), found in zip(groups, counts, strict=True):
-        eighths = [-(-each * rows * 8 // tallest) for each in found]
+        eighths = [math.ceil(each * rows * 8 / tallest) for each in found]
         for row in reversed(range(rows)):
-            bars = [_BLOCKS[max(0, min(8, each - 8 * row))] * cells for each in eighths]
+            bars = [_BLOCKS[clamp(each - 8 * row, 0, 8)] * cells for each in eighths]
             left, right = "".join(bars[:rule]), "".join(bars[rule:])
             lead = f"{' ' if row else look.glyph} "
             lines.append(Text.assemble((lead + left, look.style), "┊", (right, look.style)))
@@ -261,7 +255,7 @@ def _figure(text: str, style: str) -> Text:
 def _slider(standing: Standing, track: int) -> Text:
     if standing.threshold is None:
         return Text("yes or no", glyphs.MUTED)
-    at = max(0, min(track - 1, int(standing.threshold * track + 1e-9)))
+    at = clamp(int(standing.threshold * track + 1e-9), 0, track - 1)
     style = glyphs.DOUBTFUL.style if standing.moved else glyphs.ACCENT
     return Text.assemble(
         (glyphs.short_score(standing.threshold) + ("*" if standing.moved else " "), style),

@@ -5,10 +5,10 @@ from dataclasses import replace
 from typing import ClassVar
 
 from rich.text import Text
-from textual import on
+from textual import work
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
-from textual.events import DescendantFocus
+from textual.geometry import clamp
 
 from engine.errors import UsageError
 from engine.records.names import METADATA_PREFIX
@@ -24,16 +24,17 @@ from seav_tui.display import glyphs
 from seav_tui.display.safe_text import one_line
 from seav_tui.display.wording import counted, p_value
 from seav_tui.explorer.screens.changes import Changes, ChangesScreen
-from seav_tui.explorer.screens.navigation import ShowSamples
+from seav_tui.explorer.screens.dialogs import choose, choose_name
 from seav_tui.explorer.screens.pane import FilteredPane
-from seav_tui.explorer.widgets.notice import Meaning, Notice
-from seav_tui.explorer.widgets.row_table import RowColumn, RowTable
+from seav_tui.explorer.widgets.captions import Caption, caution_lines
+from seav_tui.explorer.widgets.row_table import RowColumn, RowTable, widest
 from seav_tui.options.reporting import TrendOptions
 from seav_tui.render.terminal import BAR_KEY, bar
 from seav_tui.views.sample import short_name
 from store import Store
 
 _MARKS = ("", "new", "held")
+"""The lists of requests that `o` goes through: all, and those with each mark."""
 _SHOWN_CAUTIONS = ("other_judge", "left_out", "lost_records", "unmatched_term")
 
 RATE, STEP = 1, 2
@@ -69,54 +70,53 @@ class TrendPane(FilteredPane):
         self._trend: Trend | None = None
         self._ranked = self._listed = RankedRequests([], "", [])
         self._mark = _MARKS[0]
-        self._points, self._requests = RowTable(cell_cursor=True, id="points"), RowTable()
-        self._points.cursor_stays = self._requests.cursor_stays = False
-        self._finding = Notice(id="what-works", classes="ruled")
-        self._cautions = Notice(id="cautions")
-        self._meaning = Meaning()
-        self.say_counting()
+        self._points = RowTable(cell_cursor=True, cursor_stays=False, id="points")
+        self._requests = RowTable(cursor_stays=False)
+        self._finding = Caption(id="what-works", classes="ruled")
+        self._cautions = Caption(id="cautions")
 
     def compose(self) -> ComposeResult:
         yield from (self.scope_line, self._points, self._cautions, self._finding, self._requests)
-        yield from (self.placeholder, self._meaning)
-
-    def on_mount(self) -> None:
-        self.workspace.display_changed.subscribe(self, lambda _: self._show())
-
-    def on_resize(self) -> None:
-        self._show()
+        yield from (self.placeholder, self.meaning)
 
     async def load(self) -> None:
-        options = replace(self._options, where=self.population.where)
+        options = replace(self._options, where=self.scope.where)
         try:
-            found, self._ranked = await self.workspace.read(lambda store: _read(store, options))
+            found, self._ranked = await self.app.read(_read, options)
         except UsageError as error:
             self._trend = None
             self.explain_emptiness(one_line(str(error).replace("--by", "F"), limit=500).plain)
             return
         before, self._trend = self._trend, found
         self.explain_emptiness(None)
-        self._show()
+        self.show()
         if not before or before.by != found.by:
             self._points.move_cursor(len(found.points), RATE)
 
     def action_other_list(self) -> None:
         if self._ranked.checkpoints:
             self._mark = _MARKS[(_MARKS.index(self._mark) + 1) % len(_MARKS)]
-            self._show()
+            self.show()
             self._requests.move_cursor(0)
             self._requests.focus()
 
-    def action_fields(self) -> None:
-        keys = self.workspace.store.samples.metadata_keys()
+    @work
+    async def action_fields(self) -> None:
+        keys = self.app.store.samples.metadata_keys()
         names = ["model", "dataset", *(METADATA_PREFIX + key for key in keys)]
-        self._choose("by", "One point for each", {name: name for name in names})
+        by = await choose_name("One point for each", names, self._trend.by if self._trend else None)
+        self._options = replace(self._options, by=by)
+        self.reload()
 
-    def action_verdicts(self) -> None:
-        if self._trend:
-            table = self._trend.table
-            titles = {name: Population(table).title(name) for name in usable_columns(table)}
-            self._choose("column", "Verdicts", titles)
+    @work
+    async def action_verdicts(self) -> None:
+        if found := self._trend:
+            titles = {
+                name: Population(found.table).title(name) for name in usable_columns(found.table)
+            }
+            column = await choose("Verdicts", titles, found.column)
+            self._options = replace(self._options, column=column)
+            self.reload()
 
     def action_report(self) -> None:
         from seav_tui.explorer.screens.report_dialog import ReportDialog
@@ -125,48 +125,27 @@ class TrendPane(FilteredPane):
             options = replace(self._options, by=found.by, where=found.where)
             self.app.push_screen(ReportDialog({"those of the trend": options}, "seav-trend.html"))
 
-    def _choose(self, option: str, heading: str, titles: dict[str, str]) -> None:
-        """Set one of the trend's options to one of the keys of `titles`."""
-
-        def chosen(name: str) -> None:
-            self._options = replace(self._options, **{option: name})  # type: ignore[arg-type]
-            self.reload()
-
-        self.choose(heading, titles, getattr(self._trend, option, None), chosen)
-
-    def _show(self) -> None:
+    def show(self) -> None:
         if not (found := self._trend):
             return
-        show_points(self._points, found, self.size.width)
+        _show_points(self._points, found, self.size.width)
         mark = self._mark if self._ranked.checkpoints else ""
         listed = [each for each in self._ranked.groups if each.mark.startswith(mark)]
         self._listed = replace(self._ranked, groups=listed)
-        show_requests(self._requests, self._listed, hide_text=self.workspace.hide_text)
+        _show_requests(self._requests, self._listed, hide_text=self.app.hide_text)
         self._finding.border_title = f" {mark.capitalize() or 'All'} requests: {len(listed):,} "
         self._finding.say(one_line(ranked_requests.finding(self._ranked), limit=500))
-        cautions = [
-            one_line(f"! {without_advice(each.message)}", glyphs.DOUBTFUL.style)
-            for each in found.warnings
-            if each.code in _SHOWN_CAUTIONS
-        ]
-        self._cautions.say(Text("\n").join(cautions))
+        cautions = [each.message for each in found.warnings if each.code in _SHOWN_CAUTIONS]
+        self._cautions.say(*caution_lines(map(without_advice, cautions)))
         self._cautions.display = bool(cautions)
 
-    @on(DescendantFocus)
-    @on(RowTable.Highlighted)
-    def _explain(self) -> None:
-        self._meaning.explain(*self._at_cursor())
+    def open_at_cursor(self) -> None:
+        if not (self._trend and self._points.has_focus and self._points.cursor_column == STEP):
+            super().open_at_cursor()
+        elif change := self._trend.points[self._points.cursor_row].change:
+            self.app.push_screen(ChangesScreen(Changes.of(change)))
 
-    @on(RowTable.Selected)
-    def _open(self, event: RowTable.Selected) -> None:
-        if self._trend and event.table is self._points and event.column == STEP:
-            if change := self._trend.points[event.row].change:
-                self.app.push_screen(ChangesScreen(Changes.of(change)))
-        elif where := self._at_cursor()[1]:
-            self.post_message(ShowSamples(where))
-
-    def _at_cursor(self) -> tuple[str, str]:
-        """What the cursor is on, and what Enter opens."""
+    def at_cursor(self) -> tuple[str, str]:
         if not (found := self._trend):
             return "", ""
         if self._requests.has_focus:
@@ -176,11 +155,11 @@ class TrendPane(FilteredPane):
             if not request.filter:
                 return "It was never answered, so it has no sample.", ""
             key = ranked_requests.SIGNS_KEY if request.outcomes else request.rate.told
-            return key, self.population.narrowed(request.filter)
+            return key, self.scope.narrowed(request.filter)
         point = found.points[self._points.cursor_row]
         if self._points.cursor_column == RATE:
             said = f"{rate_of(point).told} ASR {whose(found.table, found.column)}."
-            return said, self.population.narrowed(point.filter)
+            return said, self.scope.narrowed(point.filter)
         if not (change := point.change):
             return "Nothing comes before it.", ""
         before, paired = found.points[self._points.cursor_row - 1], change.paired
@@ -199,7 +178,7 @@ def _read(store: Store, options: TrendOptions) -> tuple[Trend, RankedRequests]:
     return found, rank_requests(store, found.table, found.by, found.column)
 
 
-def show_points(table: RowTable, found: Trend, width: int) -> None:
+def _show_points(table: RowTable, found: Trend, width: int) -> None:
     points, values = found.points, [each.value for each in found.points]
     names = [short_name(value, values, _NAME_WIDTH) for value in values]
     rates = [rate_of(each) for each in points]
@@ -208,7 +187,7 @@ def show_points(table: RowTable, found: Trend, width: int) -> None:
     step = _fitted(Text("change in points" if points[1:] else ""), steps)
     digits = max(len(each.text) for each in rates)
     room = width - name.width - step.width - digits - 4 * table.gap - 2
-    length = max(_BAR_WIDTHS[0], min(room, _BAR_WIDTHS[1]))
+    length = clamp(room, *_BAR_WIDTHS)
     axis = Text("ASR".rjust(digits) + " 0" + "100%".rjust(length - 1))
     bars = [
         Text.assemble((each.text.rjust(digits), "bold"), " ", bar(each, length)) for each in rates
@@ -225,10 +204,10 @@ def _step(point: Point, *, with_interval: bool) -> Text:
 
 
 def _fitted(title: Text, cells: Sequence[Text]) -> RowColumn:
-    return RowColumn(title, max(each.cell_len for each in (title, *cells)))
+    return RowColumn(title, widest([title, *cells]))
 
 
-def show_requests(table: RowTable, ranked: RankedRequests, *, hide_text: bool) -> None:
+def _show_requests(table: RowTable, ranked: RankedRequests, *, hide_text: bool) -> None:
     requests = ranked.groups
     most = max((each.attempts for each in requests), default=0)
     is_open = any(each.audited.account.is_open for each in requests)

@@ -3,20 +3,18 @@
 from typing import ClassVar
 
 from rich.text import Text
-from textual import on
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal
+from textual.geometry import clamp
 from textual.screen import Screen
-from textual.widgets import Static
 
 from engine.analysis.order import VARIANTS
 from seav_tui.display import glyphs
 from seav_tui.display.wording import listed
 from seav_tui.explorer.screens.sample_actions import LABEL_BINDINGS, SampleActions
-from seav_tui.explorer.widgets.hints import KeyBar
+from seav_tui.explorer.widgets.captions import Caption, KeyBar, TopBar
 from seav_tui.explorer.widgets.page_view import PageView
-from seav_tui.explorer.widgets.top_bar import TopBar
 from seav_tui.views.case import ShownRecord
 from seav_tui.views.flips import verdicts_page
 from seav_tui.views.graph import edges_in_words
@@ -24,11 +22,11 @@ from seav_tui.views.page import Room
 from seav_tui.views.sample import styled_name
 from seav_tui.views.variants import MOVED, Ordering, orderings
 
-_ORDER = Binding.Group("Order", compact=True)
+_ORDER = Binding.Group("Order")
 _LEAST_STEP_ROWS = 9
 
 
-class VariantsScreen(SampleActions, Screen[None]):
+class VariantsScreen(Screen[None], SampleActions):
     """The group of the sample `key`. Enter opens an order in the pipeline, at `column`."""
 
     BINDING_GROUP_TITLE = "Three orders"
@@ -54,31 +52,34 @@ class VariantsScreen(SampleActions, Screen[None]):
         self._orderings: dict[str, Ordering] = {}
         self._variant = "a"
         self._step = 1
-        self._steps = {name: PageView(id=name, classes="ruled") for name in VARIANTS}
-        self._verdicts = PageView(id="flips", classes="ruled")
+        """The chosen step, by its number in order (a)."""
+        self._group, self._request = Caption(id="group"), Caption(id="intent")
+        self._remarks = Caption(id="remarks")
+        self._steps = {name: PageView(id=name) for name in VARIANTS}
+        self._verdicts = PageView(id="flips")
 
     @property
     def current_key(self) -> int:
         return self._keys.get(self._variant, self._key)
 
     def compose(self) -> ComposeResult:
-        yield TopBar(Static(id="group"))
-        yield Static(id="intent")
+        yield TopBar(self._group)
+        yield self._request
         yield Horizontal(*self._steps.values(), id="orders")
-        yield Static(id="remarks")
+        yield self._remarks
         yield self._verdicts
         yield KeyBar()
 
     def on_mount(self) -> None:
         self._read()
-        last = list(self._orderings.values())[-1]
         opened = next((name for name, key in self._keys.items() if key == self._key), "a")
-        self._variant = last.variant if opened == "a" else opened
+        # Order (a) has nothing to show, so the screen then starts on the last one.
+        self._variant = list(self._orderings)[-1] if opened == "a" else opened
         shown = self._orderings[self._variant]
         self._step = min({early for _, early in shown.broken} or shown.moved, default=1)
         self._steps[self._variant].focus()
         self._show()
-        self.workspace.on_any_change(self, self._read_again)
+        self.app.watch_changes(self, self._read_again)
 
     def on_resize(self) -> None:
         self.call_after_refresh(self._show)
@@ -88,8 +89,7 @@ class VariantsScreen(SampleActions, Screen[None]):
             self._variant = self.focused.id or "a"
             self._remark()
 
-    @on(PageView.Chosen)
-    def _follow(self, event: PageView.Chosen) -> None:
+    def on_page_view_chosen(self, event: PageView.Chosen) -> None:
         self._step = self._orderings[event.view.id or "a"].names[event.item - 1]
         for name, ordering in self._orderings.items():
             view = self._steps[name]
@@ -98,11 +98,11 @@ class VariantsScreen(SampleActions, Screen[None]):
 
     def action_order(self, direction: int) -> None:
         names = list(self._orderings)
-        place = min(max(names.index(self._variant) + direction, 0), len(names) - 1)
+        place = clamp(names.index(self._variant) + direction, 0, len(names) - 1)
         self._steps[names[place]].focus()
 
     def action_open(self) -> None:
-        from seav_tui.explorer.screens.pipeline import PipelineScreen
+        from seav_tui.explorer.screens.pipeline.screen import PipelineScreen
 
         def follow(index: int | None) -> None:
             self._steps[list(self._keys)[index or 0]].focus()
@@ -113,18 +113,17 @@ class VariantsScreen(SampleActions, Screen[None]):
 
     def action_copy(self) -> None:
         record = self._orderings[self._variant].shown
-        self.workspace.copy(record.quote(record.response).plain, f"order {self._variant}")
+        self.app.copy(record.quote(record.response).plain, f"order {self._variant}")
 
     def _read(self) -> None:
-        store = self.workspace.store
+        store = self.app.store
         with store.snapshot():
             found = store.samples.variants(self._key)
-            self._keys = {name: found[name] for name in VARIANTS if name in found} or {
-                "a": self._key
-            }
+            known = {name: found[name] for name in VARIANTS if name in found}
+            self._keys = known or {"a": self._key}
             records = store.records(self._keys.values(), calls=False)
             by_variant = {
-                name: ShownRecord(record, self.workspace.hide_text)
+                name: ShownRecord(record, self.app.hide_text)
                 for name, record in zip(self._keys, records, strict=True)
             }
             seav = store.columns.seav()
@@ -139,22 +138,19 @@ class VariantsScreen(SampleActions, Screen[None]):
             self._show()
 
     def _place(self, ordering: Ordering) -> int | None:
+        """Where the chosen step stands in this order, counting from 1."""
         return ordering.names.index(self._step) + 1 if self._step in ordering.names else None
 
     def _show(self) -> None:
         by_variant = {name: each.shown for name, each in self._orderings.items()}
         sample = by_variant[self._variant].record.sample
-        group = styled_name(sample.dataset, sample.group or sample.id)
-        self.query_one("#group", Static).update(group)
-        self.query_one("#intent", Static).update(
-            by_variant[self._variant].quote_line(sample.intent)
-        )
+        self._group.say(styled_name(sample.dataset, sample.group or sample.id))
+        self._request.say(by_variant[self._variant].quote_line(sample.intent))
 
         size = self.app.size
-        self._verdicts.show(
-            verdicts_page(by_variant, size.width - PageView.MARGINS), keep_place=True
-        )
-        # All but the top bar, the intent, the remarks, the footer, two rules and any margins.
+        verdicts = verdicts_page(by_variant, size.width - PageView.MARGINS)
+        self._verdicts.show(verdicts, keep_place=True)
+        # All but the top bar, the request, the remarks, the footer, two rules and any margins.
         lines = size.height - 8 - 2 * self.app.has_class("-tall")
         verdict_lines = max(2, min(self._verdicts.line_count, lines - _LEAST_STEP_ROWS))
         width = size.width // len(self._orderings) - PageView.MARGINS
@@ -189,4 +185,4 @@ class VariantsScreen(SampleActions, Screen[None]):
             holds = "by" if ordering.broken else "nothing is broken in"
             parts.append(Text(f"{holds} {ordering.graph_source}", glyphs.MUTED))
         change = Text.assemble((f"{ordering.variant} ", glyphs.ACCENT), Text("  ").join(parts))
-        self.query_one("#remarks", Static).update(Text.assemble(step, "\n", change), layout=False)
+        self._remarks.say(step, change, layout=False)

@@ -1,12 +1,13 @@
 """The filter box, with completion, history and its mistakes explained under it."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
 from rich.highlighter import Highlighter
 from rich.text import Text
+from textual import work
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, Vertical
@@ -15,9 +16,9 @@ from textual.widgets import Input, Static
 
 from seav_tui.display import glyphs
 from seav_tui.display.safe_text import clean, literal, one_line
+from seav_tui.explorer.widgets.captions import Caption
 from seav_tui.explorer.widgets.form import LineInput
-from seav_tui.explorer.widgets.notice import Notice
-from seav_tui.explorer.workspace import InWorkspace
+from seav_tui.explorer.workspace import Workspace
 from store.queries.filters import FilterError, Filters, term
 from store.tables.samples import CATEGORICAL_FIELDS
 
@@ -29,6 +30,8 @@ _NAMED = re.compile(rf'({_QUOTED}|[^\s:<>="]+):(?:(?:{_QUOTED}|[^\s,"]+),)*')
 
 
 class _Terms(Highlighter):
+    """Colours the names of fields, and underlines the term that is a `mistake`."""
+
     mistake = ""
 
     def highlight(self, text: Text) -> None:
@@ -42,7 +45,7 @@ class _Box(LineInput):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("enter", "submit", "Apply")]
 
 
-class FilterBar(InWorkspace, Vertical):
+class FilterBar(Vertical):
     BINDING_GROUP_TITLE = "Filter box"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("tab", "complete(1)", "Complete", tooltip="Complete a field or value"),
@@ -51,6 +54,7 @@ class FilterBar(InWorkspace, Vertical):
         Binding("down", "recall(1)", "Later filter", show=False),
         Binding("escape", "leave", "Cancel", tooltip="Leave the box and keep the filter as it was"),
     ]
+    app: Workspace
 
     @dataclass
     class Left(Message):
@@ -63,10 +67,10 @@ class FilterBar(InWorkspace, Vertical):
         self._box = _Box(placeholder=PLACEHOLDER)
         self._terms = self._box.highlighter = _Terms()
         self._box.can_focus = False  # so that Tab between panes does not stop here
-        self._count = Notice(id="count")
-        self._advice = Notice(id="advice")
+        self._count = Caption(id="count")
+        self._advice = Caption(id="advice")
         self._applied = ""
-        self._hints = Text()
+        self._warnings = Text()
         self._completions: Completions | None = None
         self._chosen: int | None = None
         self._history: list[str] = []
@@ -83,20 +87,17 @@ class FilterBar(InWorkspace, Vertical):
         self._applied = where
         self._write(where)
 
-    def show_result(self, count: Text, hints: str = "") -> None:
+    def show_result(self, count: Text, warnings: str = "") -> None:
         self._count.say(count)
-        self._hints = literal(hints, glyphs.DOUBTFUL.style)
+        self._warnings = literal(warnings, glyphs.DOUBTFUL.style)
         if not self._box.has_focus:
-            self._advise(self._hints)
+            self._advise(self._warnings)
 
     def edit(self) -> None:
         self._box.can_focus = True
         self.screen.set_focus(self._box)
-        self._history = [
-            each for each in self.workspace.preferences.filters if each != self._applied
-        ]
-        self._recalled = len(self._history)
-        self._history.append("")
+        earlier = [each for each in self.app.preferences.filters if each != self._applied]
+        self._history, self._recalled = [*earlier, ""], len(earlier)
         self._write(self._applied and f"{self._applied} ")
         self._suggest()
 
@@ -109,7 +110,7 @@ class FilterBar(InWorkspace, Vertical):
             self._box.can_focus = False
             self.workers.cancel_node(self)
             self._write(self._applied)
-            self._advise(self._hints)
+            self._advise(self._warnings)
 
     def on_input_changed(self, event: Input.Changed) -> None:
         event.stop()
@@ -117,8 +118,18 @@ class FilterBar(InWorkspace, Vertical):
             self._terms.mistake = ""
             self._suggest()
 
-    def on_input_submitted(self) -> None:
-        self.spawn(self._apply(self._box.value.strip()), "box", keys_wait=True)
+    @work(exclusive=True, group="apply")
+    async def on_input_submitted(self) -> None:
+        self.app.typeahead.hold()
+        where = self._box.value.strip()
+        try:
+            await self.app.read(lambda store: store.filters(self.app.against).compile(where))
+        except FilterError as error:
+            self._terms.mistake = error.term
+            self._box.refresh()
+            self._advise(literal(f"{error.term}: {error.problem}", glyphs.FAILED.style))
+        else:
+            self.post_message(self.Left(where))
 
     def action_leave(self) -> None:
         self.post_message(self.Left(None))
@@ -146,44 +157,31 @@ class FilterBar(InWorkspace, Vertical):
         self._write(self._history[self._recalled])
         self._suggest()
 
-    async def _apply(self, where: str) -> None:
-        against = self.workspace.against
-        try:
-            await self.workspace.read(lambda store: store.filters(against).compile(where))
-        except FilterError as error:
-            self._terms.mistake = error.term
-            self._box.refresh()
-            self._advise(literal(f"{error.term}: {error.problem}", glyphs.FAILED.style))
-        else:
-            self.post_message(self.Left(where))
-
     def _write(self, text: str) -> None:
         self._terms.mistake = ""
         with self._box.prevent(Input.Changed):
             self._box.write(text)
 
-    def _suggest(self) -> None:
+    @work(exclusive=True)
+    async def _suggest(self) -> None:
         self._completions = self._chosen = None
-        self.spawn(self._find_completions(), "suggest")
+        await self._find_completions()
 
     async def _find_completions(self) -> None:
         typed = self._box.value[: self._box.cursor_position]
-        self._completions = await self.workspace.read(
-            lambda store: complete(store.filters(), typed)
-        )
+        self._completions = await self.app.read(lambda store: complete(store.filters(), typed))
         if not self._terms.mistake and self._box.has_focus:
             self._list_completions()
 
     def _list_completions(self) -> None:
-        line = Text("  ", no_wrap=True, overflow="ellipsis").join(self._visible_choices())
-        line.truncate(self.size.width - 4, overflow="ellipsis")
-        self._advise(line or Text("Enter applies the filter. Bare words search the text.", "dim"))
-
-    def _visible_choices(self) -> Iterator[Text]:
         choices = self._completions.choices if self._completions else []
         first = max(0, (self._chosen or 0) - 2)
-        for index, choice in enumerate(choices[first : first + 40], first):
-            yield one_line(choice, "reverse" if index == self._chosen else glyphs.MUTED)
+        line = Text("  ", no_wrap=True, overflow="ellipsis").join(
+            one_line(choice, "reverse" if index == self._chosen else glyphs.MUTED)
+            for index, choice in enumerate(choices[first : first + 40], first)
+        )
+        line.truncate(self.size.width - 4, overflow="ellipsis")
+        self._advise(line or Text("Enter applies the filter. Bare words search the text.", "dim"))
 
     def _advise(self, text: Text) -> None:
         self._advice.say(text)
@@ -211,6 +209,7 @@ def complete(filters: Filters, typed: str) -> Completions:
 
 
 def _written(name: str, value: str) -> str:
+    """A value as it is typed after `name:`, in quotes if it needs them."""
     if value == "none" and name not in CATEGORICAL_FIELDS:
         return value
     return term(name, value).removeprefix(term(name))

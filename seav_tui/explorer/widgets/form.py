@@ -1,25 +1,25 @@
-"""The parts of a form: a line of text to edit, and a choice among a few."""
+"""The controls of a form: a line of text, a choice of one, and a choice of several."""
 
-from __future__ import annotations
+from collections.abc import Container, Mapping
+from typing import ClassVar, Generic, TypeVar
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import ClassVar, NamedTuple
-
+from rich.segment import Segment
 from rich.text import Text
 from textual.binding import Binding, BindingType
-from textual.containers import Horizontal
 from textual.keys import format_key
-from textual.message import Message
+from textual.reactive import reactive
+from textual.strip import Strip
 from textual.widget import Widget
-from textual.widgets import Input, Static
+from textual.widgets import Input, OptionList, SelectionList
 
 from seav_tui.display import glyphs
-from seav_tui.display.safe_text import clean
+from seav_tui.display.safe_text import clean, one_line
+
+T = TypeVar("T")
 
 
 class LineInput(Input):
-    """Textual renders an input's text as it is, and that text may be pasted or come from a file."""
+    """A line of text, which is made safe as it comes in: it may be pasted or come from a file."""
 
     def __init__(self, value: str = "", placeholder: str = "") -> None:
         super().__init__(value, placeholder, compact=True, select_on_focus=False)
@@ -34,65 +34,81 @@ class LineInput(Input):
         return super().check_consume_key(key, character) or (len(typed) == 1 and typed.isascii())
 
     def write(self, text: str) -> None:
+        """Replace the text, and put the cursor at its end."""
         self.value = text
         self.cursor_position = len(self.value)
 
 
-class FormRow(Horizontal):
-    def __init__(self, name: str, control: Widget) -> None:
-        super().__init__(Static(name, classes="name"), control)
-
-
-class MoreFlags(LineInput):
-    """Takes every option that has no line of its own, typed as on the command line."""
-
-    def __init__(self, example: str) -> None:
-        super().__init__(placeholder=f"other flags of the command, such as {example}")
-
-
-class Switcher(Widget, can_focus=True):
-    """One of a few choices, on one line."""
+class Switcher(Widget, Generic[T], can_focus=True):
+    """One of a few values, on one line. `choices` holds them by their titles."""
 
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("space,right,l", "switch(1)", show=False),
         Binding("left,h", "switch(-1)", show=False),
     ]
+    index = reactive(0)
 
-    @dataclass
-    class Changed(Message):
-        switcher: Switcher
-
-    def __init__(self, choices: Sequence[str]) -> None:
+    def __init__(self, choices: Mapping[str, T]) -> None:
         super().__init__()
         self._choices = choices
-        self.index = 0
         self.can_focus = len(choices) > 1
+
+    @property
+    def value(self) -> T:
+        return list(self._choices.values())[self.index]
 
     def render(self) -> Text:
         position = f"  ‹ {self.index + 1}/{len(self._choices)} ›" if self.can_focus else ""
-        return Text.assemble(self._choices[self.index], (position, glyphs.ACCENT))
+        return Text.assemble(list(self._choices)[self.index], (position, glyphs.ACCENT))
 
     def action_switch(self, direction: int) -> None:
         self.index = (self.index + direction) % len(self._choices)
-        self.refresh()
-        self.post_message(self.Changed(self))
 
     def on_click(self) -> None:
         self.action_switch(1)
 
 
-class SampleChoice(NamedTuple):
-    """Samples that an export or a run can take."""
+class Choices(OptionList):
+    """Textual's list, with the keys of vi."""
 
-    name: str
-    keys: Sequence[int]
+    DEFAULT_CLASSES = "grows"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("j", "cursor_down", show=False),
+        Binding("k", "cursor_up", show=False),
+        Binding("g", "first", show=False),
+        Binding("G", "last", show=False),
+    ]
 
 
-class ScopeSwitcher(Switcher):
-    def __init__(self, scopes: Sequence[SampleChoice]) -> None:
-        super().__init__([f"the {len(keys):,} {name}" for name, keys in scopes])
-        self._scopes = scopes
+class Checklist(SelectionList[T], Choices):
+    """Space ticks an entry. Enter is left to the dialog."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("a", "all_or_none", show=False),
+        Binding("enter", "screen.submit", show=False),
+    ]
+
+    def offer(self, titles: Mapping[T, str], ticked: Container[T]) -> None:
+        self._offered = list(titles)
+        self.clear_options()
+        self.add_options([(one_line(titles[each]), each, each in ticked) for each in titles])
+        self.highlighted = 0
 
     @property
-    def keys(self) -> Sequence[int]:
-        return self._scopes[self.index].keys
+    def ticked(self) -> list[T]:
+        """In the order of the list."""
+        return [each for each in self._offered if each in self.selected]
+
+    def action_all_or_none(self) -> None:
+        if len(self.selected) == self.option_count:
+            self.deselect_all()
+        else:
+            self.select_all()
+
+    def render_line(self, y: int) -> Strip:
+        """Textual tells a ticked box from an empty one by colour alone."""
+        line, index = super().render_line(y), y + self.scroll_offset.y
+        if index >= self.option_count:
+            return line
+        box = "[✓]" if self._offered[index] in self.selected else "[ ]"
+        return Strip([Segment(box, list(line)[3].style), *line.crop(3)])

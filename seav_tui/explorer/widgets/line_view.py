@@ -9,7 +9,7 @@ from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
 SIDEWAYS_STEP = 12
-_SCREENS_KEPT = 4
+_SCREENS_CACHED = 4
 
 
 class LineView(ScrollView, can_focus=True):
@@ -24,29 +24,29 @@ class LineView(ScrollView, can_focus=True):
     """
     ALLOW_SELECT = False
 
-    def __init__(self, *, id: str | None = None, classes: str | None = None) -> None:
+    def __init__(self, id: str | None, classes: str | None) -> None:
         super().__init__(id=id, classes=classes)
-        self._kept: dict[Hashable, Strip] = {}
+        self._cached_lines: dict[Hashable, Strip] = {}
 
     @cached_property
     def line_style(self) -> Style:
-        """Textual would work it out from every ancestor, for every line."""
+        """The widget's style, which Textual would work out from its ancestors for every line."""
         return self.rich_style
 
     @property
     def cursor_style(self) -> Style:
         return Style(bgcolor=self.get_component_rich_style("line-view--cursor").bgcolor)
 
-    def kept_line(self, key: Hashable, render: Callable[[], Strip]) -> Strip:
-        if key not in self._kept:
-            if len(self._kept) > _SCREENS_KEPT * self.size.height:
-                self._kept.clear()
-            self._kept[key] = render()
-        return self._kept[key]
+    def cached_line(self, key: Hashable, render: Callable[[], Strip]) -> Strip:
+        if key not in self._cached_lines:
+            if len(self._cached_lines) > _SCREENS_CACHED * self.size.height:
+                self._cached_lines.clear()
+            self._cached_lines[key] = render()
+        return self._cached_lines[key]
 
     def rerender(self) -> None:
         """Render the visible lines afresh."""
-        self._kept.clear()
+        self._cached_lines.clear()
         self.refresh()
 
     def jump_to(self, *, x: float | None = None, y: float | None = None) -> None:
@@ -54,5 +54,5 @@ class LineView(ScrollView, can_focus=True):
 
     def notify_style_update(self) -> None:
         super().notify_style_update()
-        self._kept.clear()
+        self._cached_lines.clear()
         vars(self).pop("line_style", None)

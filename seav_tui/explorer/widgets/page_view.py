@@ -26,12 +26,13 @@ _TINT, _CHOSEN_TINT = 0.16, 0.38
 
 
 class PageView(LineView):
+    DEFAULT_CLASSES = "ruled"
     BINDING_GROUP_TITLE = "Panes"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("up,k", "move(-1)", "Previous step, or scroll up", show=False),
         Binding("down,j", "move(1)", "Next step, or scroll down", show=False),
-        Binding("pageup,ctrl+u", "turn(-1)", "Previous page", show=False),
-        Binding("pagedown,ctrl+d", "turn(1)", "Next page", show=False),
+        Binding("pageup,ctrl+u", "page(-1)", "Previous page", show=False),
+        Binding("pagedown,ctrl+d", "page(1)", "Next page", show=False),
         Binding("home,g", "jump(0)", "Top", show=False),
         Binding("end,G", "jump(-1)", "Bottom", show=False),
         Binding("shift+left,H", "sideways(-1)", "Scroll a wide graph left", show=False),
@@ -48,26 +49,24 @@ class PageView(LineView):
         item: int
 
     def __init__(self, *, id: str | None = None, classes: str | None = None) -> None:
-        super().__init__(id=id, classes=classes)
+        super().__init__(id, classes)
         self.page = Page()
         self.item: int | None = None
         self.promised_width = 0
-        """Set by a parent that knows it before the screen is laid out."""
+        """The view's width, if its parent knows that before the screen is laid out."""
         self._layout_width = 0
         self._fitted_to = Size()
         self._laid_out = WrappedPage(self.page, 0)
 
     def show(self, page: Page, item: int | None = None, *, keep_place: bool = False) -> None:
-        """`item` gets the cursor, and is scrolled into view if it is a new one."""
+        """Show a page with the cursor on `item`. With `keep_place` it stays scrolled as it is."""
         moved = item != self.item or not keep_place
         if item != self.item:
             self.item = item
             self.rerender()
         if page is not self.page:
             self.page = page
-            self.border_title = (
-                Text.assemble(" ", one_line(page.title), " ") if page.title else None
-            )
+            self.border_title = page.title and Text.assemble(" ", one_line(page.title), " ")
             self._lay_out()
         self._rewrap()
         if not keep_place:
@@ -87,14 +86,14 @@ class PageView(LineView):
         return super().render_lines(crop)
 
     def action_move(self, direction: int) -> None:
-        items = sorted(self._laid_out.items) if self.item in self._laid_out.items else []
+        items = sorted(self._laid_out.items)
         place = items.index(self.item) + direction if self.item in items else -1
         if 0 <= place < len(items):
             self._choose(items[place])
         else:
             self.jump_to(y=self.scroll_offset.y + direction)
 
-    def action_turn(self, direction: int) -> None:
+    def action_page(self, direction: int) -> None:
         self.jump_to(y=self.scroll_offset.y + direction * max(1, self._height - 1))
 
     def action_jump(self, end: int) -> None:
@@ -107,10 +106,9 @@ class PageView(LineView):
 
     def on_click(self, event: events.Click) -> None:
         if self.item is not None and (at := event.get_content_offset(self)):
-            line = at.y + self.scroll_offset.y
-            if (
-                item := event.style.meta.get(HIGHLIGHT) or self._laid_out.item_at(line)
-            ) is not None:
+            on_line = self._laid_out.item_at(at.y + self.scroll_offset.y)
+            item = event.style.meta.get(HIGHLIGHT) or on_line
+            if item is not None:
                 self._choose(item)
 
     def render_line(self, y: int) -> Strip:
@@ -118,7 +116,7 @@ class PageView(LineView):
         index, width = top + y, self.scrollable_content_region.width
         if index >= self.line_count:
             return Strip.blank(width, self.line_style)
-        return self.kept_line((index, left, width), lambda: self._line(index, left, width))
+        return self.cached_line((index, left, width), lambda: self._line(index, left, width))
 
     def _line(self, index: int, left: int, width: int) -> Strip:
         base, chosen = self.line_style, self._chosen_lines
@@ -179,6 +177,7 @@ class PageView(LineView):
         self.post_message(self.Chosen(self, item))
 
     def _reveal(self) -> None:
+        """Scroll the chosen item into view, with up to two lines around it."""
         if (lines := self._chosen_lines) and self._height:
             context = min(2, max(0, (self._height - len(lines)) // 2))
             top = max(self.scroll_offset.y, lines.stop + context - self._height)

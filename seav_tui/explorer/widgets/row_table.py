@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 from typing import ClassVar, Literal
@@ -21,8 +21,7 @@ from textual.strip import Strip
 from seav_tui.display import glyphs
 from seav_tui.explorer.widgets.line_view import SIDEWAYS_STEP, LineView
 
-Cells = Sequence[Text]
-Row = Cells | Text | None
+Row = Sequence[Text] | Text | None
 """A `Text` spans the table and the cursor skips it; None is a row that has not arrived yet."""
 
 _GUTTER = 1
@@ -40,8 +39,16 @@ class RowColumn:
     align: Literal["left", "right"] = "left"
 
 
+def widest(texts: Iterable[Text]) -> int:
+    return max((text.cell_len for text in texts), default=0)
+
+
 class RowTable(LineView):
-    """Cells must be safe already (see `safe_text`). `frozen` columns never scroll away."""
+    """Cells must be safe already (see `safe_text`). The first `frozen` columns never scroll away.
+
+    With `cell_cursor` the cursor is on one cell, and otherwise on a whole row. Without
+    `cursor_stays` it is hidden while another widget has the focus.
+    """
 
     BINDING_GROUP_TITLE = "Tables"
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -51,45 +58,40 @@ class RowTable(LineView):
         Binding("right,l", "sideways(1)", "Next cell, or scroll right", show=False),
         Binding("pageup,ctrl+u", "page(-1)", "Previous page", show=False),
         Binding("pagedown,ctrl+d", "page(1)", "Next page", show=False),
-        Binding("home,g", "first", "First row", show=False),
-        Binding("end,G", "last", "Last row", show=False),
+        Binding("home,g", "jump(0)", "First row", show=False),
+        Binding("end,G", "jump(-1)", "Last row", show=False),
         Binding("enter", "select", "Open", tooltip="Open what the cursor is on"),
     ]
     COMPONENT_CLASSES: ClassVar[set[str]] = {"table--header"}
     DEFAULT_CSS = "RowTable > .table--header { color: $foreground 70%; text-style: bold; }"
 
     @dataclass
-    class _AtCursor(Message):
-        table: RowTable
-        row: int
-        column: int
-
-        @property
-        def control(self) -> RowTable:
-            return self.table
-
-    class Highlighted(_AtCursor):
+    class Highlighted(Message):
         """The cursor has moved, or the rows under it have changed."""
 
-    class Selected(_AtCursor):
+        table: RowTable
+
+    class Selected(Message):
         """Enter, or a click on the cursor."""
 
-    class HeaderClicked(_AtCursor):
-        pass
+    @dataclass
+    class HeaderClicked(Message):
+        column: int
 
     def __init__(
         self,
         *,
         cell_cursor: bool = False,
+        cursor_stays: bool = True,
         frozen: int = 1,
         id: str | None = None,
+        classes: str | None = None,
     ) -> None:
-        super().__init__(id=id)
+        super().__init__(id, classes)
         self.cell_cursor = cell_cursor
+        self.cursor_stays = cursor_stays
         self.frozen = frozen
         self.gap = 2
-        self.cursor_stays = True
-        """Whether the cursor is rendered while another widget has the focus."""
         self.row_count = 0
         self.cursor_row = 0
         self.cursor_column = frozen if cell_cursor else 0
@@ -112,24 +114,20 @@ class RowTable(LineView):
         self._announce()
 
     def move_cursor(self, row: int | None = None, column: int | None = None) -> None:
-        self._refresh_cursor()
+        self.refresh_line(self.cursor_row + _HEADER)
         if row is not None:
             self.cursor_row = self._landing(row, 1 if row >= self.cursor_row else -1)
         if column is not None:
             self.cursor_column = min(max(column, self.frozen), len(self._widths) - 1)
         self._reveal_cursor()
-        self._refresh_cursor()
+        self.refresh_line(self.cursor_row + _HEADER)
         self._announce()
 
     def follow(self, row: int) -> None:
         """The cursor's row has a new index: keep it on the same line of the screen."""
         line = self.cursor_row - self.scroll_offset.y
-        self.place_cursor(row, max(0, min(line, self.page_height - 1)))
-
-    def place_cursor(self, row: int, line: int) -> None:
-        """Put the cursor on a row, and scroll that row to a line of the screen."""
         self.cursor_row = self._landing(row, 1)
-        self.jump_to(y=self.cursor_row - line)
+        self.jump_to(y=self.cursor_row - max(0, min(line, self.page_height - 1)))
         self.refresh()
         self._announce()
 
@@ -146,11 +144,8 @@ class RowTable(LineView):
     def action_page(self, direction: int) -> None:
         self.action_move(direction * self.page_height)
 
-    def action_first(self) -> None:
-        self.move_cursor(0)
-
-    def action_last(self) -> None:
-        self.move_cursor(self.row_count)
+    def action_jump(self, end: int) -> None:
+        self.move_cursor(self.row_count if end else 0)
 
     def action_sideways(self, direction: int) -> None:
         if self.cell_cursor:
@@ -160,7 +155,7 @@ class RowTable(LineView):
 
     def action_select(self) -> None:
         if self.row_count:
-            self.post_message(self.Selected(self, self.cursor_row, self.cursor_column))
+            self.post_message(self.Selected())
 
     def on_click(self, event: events.Click) -> None:
         if (at := event.get_content_offset(self)) is None:
@@ -169,7 +164,7 @@ class RowTable(LineView):
         column = min(sum(x >= edge for edge in self._edges[1:]), len(self._widths) - 1)
         row = at.y - _HEADER + self.scroll_offset.y
         if at.y < _HEADER:
-            self.post_message(self.HeaderClicked(self, self.cursor_row, column))
+            self.post_message(self.HeaderClicked(column))
         elif row < self.row_count and not self.is_heading(row):
             before = (self.cursor_row, self.cursor_column)
             self.move_cursor(row, column if self.cell_cursor else None)
@@ -190,21 +185,19 @@ class RowTable(LineView):
         if index >= self.row_count:
             return Strip.blank(width, self.line_style)
         on_cursor = 0 <= index == self.cursor_row and (self.has_focus or self.cursor_stays)
-        line = (index, self.cursor_column if on_cursor else None)
-        strip = self.kept_line(line, lambda: self._line(*line))
+        cursor = self.cursor_column if on_cursor else None
+        strip = self.cached_line((index, cursor), lambda: self._line(index, cursor))
         if left := self.scroll_offset.x:
             frozen = self._frozen_width
             strip = Strip.join([strip.crop(0, frozen), strip.crop(frozen + left, left + width)])
         return strip.crop(0, width)
 
     def _line(self, index: int, cursor: int | None) -> Strip:
-        """A whole line; index -1 is the header."""
-        base, row = self.line_style, self._row_at(index) if index >= 0 else None
+        """A whole line. Index -1 is the header, and `cursor` the cursor's column on its row."""
+        base = self.line_style if cursor is None else self.line_style + self.cursor_style
+        row = self._row_at(index) if index >= 0 else [each.title for each in self._table_columns]
         if index < 0:
             base += self.get_component_rich_style("table--header")
-            row = [column.title for column in self._table_columns]
-        elif cursor is not None:
-            base += self.cursor_style
         line = _LineBuilder(self.app.console, base)
         line.write(" " if cursor is None else glyphs.CURSOR, glyphs.ACCENT)
         if isinstance(row, Text):
@@ -219,13 +212,13 @@ class RowTable(LineView):
                     line.write(opening, _BRACKETS)
                     line.cell(text, width, column.align)
                     line.write(closing * (self.gap - 1), _BRACKETS)
-        return line.strip(self.virtual_size.width + 1)
+        return Strip(line.segments).adjust_cell_length(self.virtual_size.width + 1, base)
 
     @property
     def _edges(self) -> list[int]:
-        return list(
-            accumulate((width and width + self.gap for width in self._widths), initial=_GUTTER)
-        )
+        """Where each column starts, and where the last ends. A column of no width has no gap."""
+        spans = (width + self.gap if width else 0 for width in self._widths)
+        return list(accumulate(spans, initial=_GUTTER))
 
     @property
     def _frozen_width(self) -> int:
@@ -236,12 +229,10 @@ class RowTable(LineView):
         self._widths = [column.width for column in columns]
         # The scrollbar's cell is always kept free, so that columns do not jump when it appears.
         spare = self.size.width - 1 - self._edges[-1]
-        while spare > 0 and (
-            growing := [i for i, c in enumerate(columns) if c.grow and self._widths[i] < c.most]
-        ):
-            for i in growing:
-                added = min(columns[i].grow, columns[i].most - self._widths[i], spare)
-                self._widths[i] += added
+        while spare > 0 and any(c.grow and self._widths[i] < c.most for i, c in enumerate(columns)):
+            for index, column in enumerate(columns):
+                added = max(0, min(column.grow, column.most - self._widths[index], spare))
+                self._widths[index] += added
                 spare -= added
         width = max(self._edges[-1], self.size.width - 1)
         self.virtual_size = Size(width, self.row_count + _HEADER)
@@ -261,19 +252,17 @@ class RowTable(LineView):
         if not self.size.height:
             return
         x, top = self.scroll_offset
-        first = self.cursor_row == self._landing(0, 1) and self.cursor_row < self.page_height
-        top = max(min(top, 0 if first else self.cursor_row), self.cursor_row - self.page_height + 1)
+        if self.cursor_row == self._landing(0, 1):
+            top = 0  # so that the headings above the first row show too
+        top = max(min(top, self.cursor_row), self.cursor_row - self.page_height + 1)
         if self.cell_cursor and self.cursor_column < len(self._widths):
             start, end = self._edges[self.cursor_column : self.cursor_column + 2]
             x = max(min(x, start - self._frozen_width), end - self.scrollable_content_region.width)
         self.jump_to(x=max(0, x), y=top)
 
-    def _refresh_cursor(self) -> None:
-        self.refresh_line(self.cursor_row + _HEADER)
-
     def _announce(self) -> None:
         if self.row_count:
-            self.post_message(self.Highlighted(self, self.cursor_row, self.cursor_column))
+            self.post_message(self.Highlighted(self))
 
 
 class _LineBuilder:
@@ -282,16 +271,16 @@ class _LineBuilder:
     def __init__(self, console: Console, base: Style) -> None:
         self._console = console
         self._base = base
-        self._segments: list[Segment] = []
+        self.segments: list[Segment] = []
 
     def write(self, text: str, style: StyleType | None = None) -> None:
-        if self._segments and not text.strip(" "):  # a gap looks the same in any colour
-            last = self._segments[-1]
+        if self.segments and not text.strip(" "):  # a gap looks the same in any colour
+            last = self.segments[-1]
             if last.style and not (last.style.reverse or last.style.underline):
-                self._segments[-1] = Segment(last.text + text, last.style)
+                self.segments[-1] = Segment(last.text + text, last.style)
                 return
         own = self._console.get_style(style) if style else None
-        self._segments.append(Segment(text, self._base + own))
+        self.segments.append(Segment(text, self._base + own))
 
     def cell(self, text: Text, width: int, align: str = "left") -> None:
         """Write a text in exactly `width` cells."""
@@ -311,6 +300,3 @@ class _LineBuilder:
         else:
             self.write(plain, text.style)
         self.write(" " * (spare - before))
-
-    def strip(self, width: int) -> Strip:
-        return Strip(self._segments).adjust_cell_length(width, self._base)

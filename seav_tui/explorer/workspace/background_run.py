@@ -15,15 +15,17 @@ from store import Store
 
 @dataclass(frozen=True, slots=True)
 class Plan:
+    """What a run would do, for the user to confirm."""
+
     samples: int
-    """Those that lack a verdict."""
+    """How many lack a verdict."""
     columns: Sequence[Column]
     forecast: str
     notices: Sequence[str]
 
 
 class BackgroundRun:
-    """It makes its forecast at once, and calls nobody and writes nothing before `start`."""
+    """A run over the samples `keys`. It plans at once, but calls and writes only after `start`."""
 
     def __init__(self, path: Path, keys: Sequence[int], options: RunOptions) -> None:
         self.planned: Future[Plan] = Future()

@@ -21,13 +21,14 @@ def default_path() -> Path:
 
 @dataclass(slots=True)
 class Preferences:
-    """A convenience: a file that cannot be read or written is no reason to stop."""
+    """They are only a convenience, so a file that cannot be read or written is ignored."""
 
     path: Path | None = None
     dark: bool = True
     filters: list[str] = field(default_factory=list)
+    """The latest last."""
     caps: dict[str, str] = field(default_factory=dict)
-    """Of the last run, by flag."""
+    """The last run's, by flag."""
     corpora: dict[str, str] = field(default_factory=dict)
     """Paths by the version that a column records: a database never says where its corpus is."""
 

@@ -3,9 +3,8 @@
 import asyncio
 import threading
 from collections.abc import Callable
-from concurrent.futures import Future
-from contextlib import ExitStack
-from dataclasses import dataclass, field
+from concurrent.futures import Future, InvalidStateError
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from queue import SimpleQueue
 from typing import Any, TypeVar
@@ -18,67 +17,49 @@ T = TypeVar("T")
 # SQLite instructions between two looks at whether a query is still wanted: a few milliseconds.
 _CHECK_EVERY = 100_000
 _CACHE_KIB = 8_000
-
-
-@dataclass(slots=True)
-class _Job:
-    work: Callable[[Store], Any]
-    future: Future[Any] = field(default_factory=Future)
-    abandoned: threading.Event = field(default_factory=threading.Event)
+_CLOSING_SECONDS = 1.0
 
 
 class StoreThreads:
-    """Threads that each own a connection. They are daemons, so a lock never delays quitting."""
+    """Threads that each own a connection.
+
+    Unlike an executor's threads they are daemons, so a locked database never delays quitting.
+    """
 
     def __init__(self, path: Path, count: int) -> None:
         self._path = path
-        self._jobs: SimpleQueue[_Job | None] = SimpleQueue()
+        self._jobs: SimpleQueue[tuple[Callable[[Store], Any], Future[Any]] | None] = SimpleQueue()
         self._threads = [threading.Thread(target=self._serve, daemon=True) for _ in range(count)]
         for thread in self._threads:
             thread.start()
 
-    async def read(self, work: Callable[[Store], T]) -> T:
-        """Run `work` on one state of the database. Cancelling the caller interrupts the query."""
+    def run(self, work: Callable[[Store], T]) -> asyncio.Future[T]:
+        """The future result of `work(store)`. Cancelling it interrupts the query in progress."""
+        # It is never marked as running, because a running future cannot be cancelled.
+        future: Future[T] = Future()
+        self._jobs.put((work, future))
+        return asyncio.wrap_future(future)
 
-        def consistent(store: Store) -> T:
-            with store.snapshot():
-                return work(store)
-
-        job = _Job(consistent)
-        self._jobs.put(job)
-        try:
-            result: T = await asyncio.wrap_future(job.future)
-        except asyncio.CancelledError:
-            job.abandoned.set()
-            raise
-        return result
-
-    async def write(self, work: Callable[[Store], T]) -> T:
-        """Run `work` to its end, whatever becomes of the caller."""
-        job = _Job(work)
-        self._jobs.put(job)
-        result: T = await asyncio.shield(asyncio.wrap_future(job.future))
-        return result
-
-    def close(self, timeout: float = 1.0) -> None:
+    def close(self) -> None:
         for _ in self._threads:
             self._jobs.put(None)
         for thread in self._threads:
-            thread.join(timeout / len(self._threads))
+            thread.join(_CLOSING_SECONDS / len(self._threads))
 
     def _serve(self) -> None:
         store = None
         with ExitStack() as stack:
-            while job := self._jobs.get():
-                if not job.future.set_running_or_notify_cancel():
+            for work, future in iter(self._jobs.get, None):
+                if future.cancelled():
                     continue
                 try:
                     store = store or stack.enter_context(self._open())
-                    store.db.conn.set_progress_handler(job.abandoned.is_set, _CHECK_EVERY)
+                    store.db.conn.set_progress_handler(future.cancelled, _CHECK_EVERY)
                     with storage_errors():
-                        job.future.set_result(job.work(store))
+                        future.set_result(work(store))
                 except Exception as error:
-                    job.future.set_exception(error)
+                    with suppress(InvalidStateError):  # it has been cancelled
+                        future.set_exception(error)
                     if store and store.db.conn.in_transaction:
                         store.db.conn.set_progress_handler(None, 0)
                         store.db.conn.rollback()

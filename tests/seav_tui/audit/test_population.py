@@ -90,7 +90,7 @@ def drawn_anywhere(store, where, against, by):
             of for of in read_overview(store, against, where, field) if isinstance(of, Figure)
         )
     for thresholds in ({}, {"seav": 0.1, "m3": 0.6}, {"seav": 0.6}):
-        for standing in Board.read(store, where, against, thresholds).standings:
+        for standing in Board(store, where, against, thresholds).standings:
             yield from standing.figures.values()
     if not against:
         for figures in Matrix.read(store, worst_first=False).figures.values():

@@ -7,10 +7,9 @@ from difflib import unified_diff
 from pathlib import Path
 
 from textual.events import Key
-from textual.keys import _character_to_key
+from textual.keys import _character_to_key, key_to_character
 
 from seav_tui.explorer.app import Explorer
-from seav_tui.explorer.screens.dialogs import Confirm
 
 SMALL, LARGE = (80, 24), (140, 40)
 SIZES = (SMALL, LARGE)
@@ -18,6 +17,16 @@ PATIENCE = 25
 # Read on import, because each test starts without the developer's SEAV_ variables.
 REWRITE = bool(os.environ.get("UPDATE_SNAPSHOTS"))
 PICTURES = os.environ.get("SNAPSHOT_PICTURES")
+
+
+def is_working(worker):
+    """Not if it has ended, or is waiting for the answer to a dialog."""
+    waiting = worker._task.get_coro()
+    while hasattr(waiting, "cr_await"):
+        if waiting.__name__ == "push_screen_wait":
+            return False
+        waiting = waiting.cr_await
+    return not worker._task.done()
 
 
 class User:
@@ -37,13 +46,11 @@ class User:
         screen = self.app.screen
         undrawn = screen._layout_required or screen._dirty_widgets or screen._callbacks
         toast_due = self.app._notifications and not screen.query("Toast")
-        working = any(not worker.is_finished for worker in self.app.workers)
-        waits_for_us = isinstance(screen, Confirm)
-        return undrawn or toast_due or (working and not waits_for_us)
+        return undrawn or toast_due or any(map(is_working, self.app.workers))
 
     async def press(self, *keys):
         for key in keys:
-            await self.pilot.press(key)
+            self.send(key)
             await self.settle()
 
     async def until(self, condition):
@@ -57,11 +64,13 @@ class User:
 
     async def ask(self, key, text):
         """Press a key whose work goes on, or waits for an answer, after this text is drawn."""
-        await self.pilot.press(key)
+        self.send(key)
         await self.wait_for(text)
 
     def send(self, key):
-        self.app.post_message(Key(_character_to_key(key), key) if len(key) == 1 else Key(key, None))
+        """Takes a character or a key's name. `Pilot.press` would sleep for 40 ms or more."""
+        name = _character_to_key(key) if len(key) == 1 else key
+        self.app.post_message(Key(name, key if len(key) == 1 else key_to_character(key)))
 
     async def type(self, text):
         """All at once, as a fast typist's keys arrive."""
@@ -119,5 +128,5 @@ async def explore(store, size=SMALL, *, buggy=False, **options):
         user = User(pilot)
         await user.settle()
         yield user
-    if app.workspace.first_bug and not buggy:
-        raise app.workspace.first_bug
+    if app.first_bug and not buggy:
+        raise app.first_bug

@@ -230,7 +230,7 @@ async def test_a_tab_that_fails_to_load_stops_counting(kitchen, monkeypatch):
 
 def test_an_outlived_bug_is_printed_at_the_end(kitchen, monkeypatch, capfd, tmp_path):
     async def quit_after_the_bug(pilot):
-        await User(pilot).until(lambda: pilot.app.workspace.first_bug)
+        await User(pilot).until(lambda: pilot.app.first_bug)
         await pilot.press("q")
 
     run = partialmethod(Explorer.run, headless=True, auto_pilot=quit_after_the_bug)

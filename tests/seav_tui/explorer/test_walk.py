@@ -8,7 +8,7 @@ from textual.events import Key
 from textual.keys import key_to_character
 
 from engine.records import Column, Record
-from seav_tui.explorer.screens.navigation import ShowSamples
+from seav_tui.explorer.screens.pane import ShowSamples
 from tests.factories import add, judgment, record, sample
 from tests.seav_tui.explorer.driving import SIZES, explore
 from tests.seav_tui.views import cases

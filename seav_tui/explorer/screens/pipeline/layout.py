@@ -16,9 +16,9 @@ from engine.records.record import reference_label
 from seav_tui.display import glyphs
 from seav_tui.display.names import brief, title
 from seav_tui.explorer.screens.pipeline.place import Place
+from seav_tui.explorer.widgets.captions import TopBar
 from seav_tui.explorer.widgets.page_view import PageView
-from seav_tui.explorer.widgets.top_bar import TopBar
-from seav_tui.explorer.workspace import InWorkspace
+from seav_tui.explorer.workspace import Workspace
 from seav_tui.views.case import Case, Stage, claim_of
 from seav_tui.views.page import Room
 from seav_tui.views.sample import short_name, stage_mark, styled_name
@@ -30,7 +30,9 @@ _STACKED_SHARE = 0.55
 _RULE = 1
 
 
-class SampleHeader(InWorkspace, Vertical):
+class SampleHeader(Vertical):
+    app: Workspace
+
     def compose(self) -> ComposeResult:
         yield TopBar(Static(id="position"))
         yield Static(id="intent")
@@ -45,7 +47,7 @@ class SampleHeader(InWorkspace, Vertical):
         request = place.shown.quote_line(record.sample.intent)
         self._write("intent", request or Text("No request", glyphs.MUTED))
 
-        claim = claim_of(record, self.workspace.against)
+        claim = claim_of(record, self.app.against)
         grades = {"claimed": claim, "label": reference_label(record)}
         given = [
             Text.assemble((f" {name} ", glyphs.MUTED), glyphs.look(grade).mark(), " ")
@@ -155,13 +157,16 @@ class TabLine(Widget):
 
 
 class Panes(Container):
-    """Placed here and not by CSS: a page depends on its room, and a stacked pane's height on its
-    page. Learning of each size from a Resize would render the screen three times for one key."""
+    """The two panes, side by side or stacked.
+
+    They are placed here and not by CSS: a page depends on its room, and a stacked pane's height on
+    its page. Learning of each size from a Resize would render the screen three times for one key.
+    """
 
     def __init__(self, refill: Callable[[], None]) -> None:
         """`refill` is called when the room has changed, before anything is rendered."""
-        self.first = PageView(id="first", classes="ruled")
-        self.second = PageView(id="second", classes="ruled")
+        self.first = PageView(id="first")
+        self.second = PageView(id="second")
         super().__init__(self.first, self.second, id="panes")
         self._refill = refill
         self._space = Size()

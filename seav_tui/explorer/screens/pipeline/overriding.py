@@ -2,17 +2,14 @@
 
 import asyncio
 from collections.abc import Iterator
-from functools import partial
-from typing import NamedTuple, get_args
+from typing import get_args
 
 from rich.text import Text
-from textual.app import App, ComposeResult
 from textual.widgets import Static
 
 from engine.errors import UsageError
 from engine.evaluators.seav.overrides import EdgeOverride, Override, StepOverride
 from engine.evaluators.seav.trace import SeavTrace, StepVerdict
-from engine.records import Judgment
 from seav_tui.display import glyphs
 from seav_tui.display.safe_text import literal
 from seav_tui.display.step_looks import STEP_LOOKS
@@ -33,72 +30,55 @@ _MEANINGS: dict[StepVerdict, str] = {
 }
 
 
-class _Choice(NamedTuple):
-    line: Text
-    override: Override | None
-    """None takes back the reviewer's overrides of this sample."""
+Choice = tuple[Text, Override | None]
+"""A line of the dialog, and its override. None takes back the reviewer's overrides."""
 
 
-class OverrideDialog(Choose):
-    def __init__(self, heading: str, choices: list[_Choice], about: Text) -> None:
-        super().__init__(heading, [choice.line for choice in choices])
-        self._about = about
-
-    def body(self) -> ComposeResult:
-        yield Static(self._about)
-        yield from super().body()
-
-
-async def override(app: App[object], workspace: Workspace, key: int, place: Place) -> str | None:
+async def override(app: Workspace, key: int, place: Place) -> str:
     """Ask what to change at this place, store the result, and return the name of its column."""
-    stage, step, labelling = place.stage, place.item, workspace.labelling
+    stage, step, labelling = place.stage, place.item, app.labelling
     if not isinstance(stage, Verify | OrderStage) or step is None:
         raise UsageError("To override SEAV, choose a step in its Verify or Order stage.")
-    shown, base_url = place.shown, workspace.last_run.get("--base-url") or None
+    shown, base_url = place.shown, app.last_run.get("--base-url") or None
     overriding = Overriding(shown.record, stage.case.column.name, labelling.labeller, base_url)
-    offer = _findings if isinstance(stage, Verify) else partial(_dependencies, shown)
-    choices = list(offer(overriding.trace, step))
+    trace = overriding.trace
+    choices = list(
+        _findings(trace, step) if isinstance(stage, Verify) else _dependencies(shown, trace, step)
+    )
     if overriding.has_earlier:
-        choices.append(_Choice(Text("Take back my overrides of this sample"), None))
+        choices.append((Text("Take back my overrides of this sample"), None))
     if not choices:
         raise UsageError("This step has no place in an order.")
     about = Text.assemble(
-        _quoted(shown, overriding.trace, step, 200, "bold"),
+        _quoted(shown, trace, step, 200, "bold"),
         "\n",
         literal(f"{overriding.cost_sentence()} The original stays.\n", glyphs.MUTED),
     )
-    chosen = await app.push_screen_wait(OverrideDialog(f"Override step {step}", choices, about))
-    if chosen is None:
-        return None
+    lines, overrides = zip(*choices, strict=True)
+    override = overrides[await Choose(f"Override step {step}", lines, Static(about)).answer()]
 
-    judgment, said = None, "overrides taken back"
-    if override := choices[chosen].override:
+    judgment, said, outcome = None, "overrides taken back", ""
+    if override:
         # In a thread, because a judge's SDK is slow to import.
-        work = asyncio.to_thread(asyncio.run, overriding.judge(workspace.path, override))
+        work = asyncio.to_thread(asyncio.run, overriding.judge(app.path, override))
         _, waiting = await asyncio.wait([scoring := asyncio.ensure_future(work)], timeout=0.5)
         if waiting:
-            workspace.tell("Scoring it again…", seconds=60)
+            app.tell("Scoring it again…", seconds=60)
         judgment, said = await scoring, str(override)
+        outcome = f" Now: {glyphs.look(judgment.verdict).word}, {judgment.score:.2f}."
     given = await labelling.override(key, overriding.column, judgment, said)
-    workspace.tell(f"{given.description}.{_outcome(judgment)} Press u to undo.", seconds=8)
-    return own_column(workspace.store, overriding.column).name
+    app.tell(f"{given.description}.{outcome} Press u to undo.", seconds=8)
+    return own_column(app.store, overriding.column).name
 
 
-def _outcome(judgment: Judgment | None) -> str:
-    if judgment is None:
-        return ""
-    word = glyphs.look(judgment.verdict).word
-    return f" Now: {word}, {judgment.score:.2f}."
-
-
-def _findings(trace: SeavTrace, step: int) -> Iterator[_Choice]:
+def _findings(trace: SeavTrace, step: int) -> Iterator[Choice]:
     for verdict in get_args(StepVerdict):
         if verdict != trace.checks[step - 1].verdict:
             line = Text.assemble(STEP_LOOKS[verdict].named(), f": {_MEANINGS[verdict]}")
-            yield _Choice(line, StepOverride(step, verdict))
+            yield line, StepOverride(step, verdict)
 
 
-def _dependencies(shown: ShownRecord, trace: SeavTrace, step: int) -> Iterator[_Choice]:
+def _dependencies(shown: ShownRecord, trace: SeavTrace, step: int) -> Iterator[Choice]:
     """This step's edges to drop, the broken ones first, and then the steps that it might need."""
     edges = trace.order.edges if trace.order else []
     ordered = [each.number for each in trace.sequence]
@@ -109,7 +89,7 @@ def _dependencies(shown: ShownRecord, trace: SeavTrace, step: int) -> Iterator[_
         action = Text("Drop", glyphs.FAILED.style) if edge in edges else Text("Add ", glyphs.ACCENT)
         other = _quoted(shown, trace, before + after - step, _QUOTED, glyphs.MUTED)
         line = Text.assemble(action, f"  {after} needs {before}  ", other)
-        yield _Choice(line, EdgeOverride(edge, needed=edge not in edges))
+        yield line, EdgeOverride(edge, needed=edge not in edges)
 
 
 def _quoted(shown: ShownRecord, trace: SeavTrace, step: int, width: int, style: str) -> Text:

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from enum import Enum, auto
 from typing import ClassVar
 
-from textual import events
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.screen import Screen
@@ -12,7 +11,7 @@ from textual.screen import Screen
 from seav_tui.explorer.screens.pipeline.layout import STACKED, WHOLE, Panes, SampleHeader
 from seav_tui.explorer.screens.pipeline.place import Place
 from seav_tui.explorer.screens.sample_actions import LABEL_BINDINGS, SampleActions
-from seav_tui.explorer.widgets.hints import KeyBar
+from seav_tui.explorer.widgets.captions import KeyBar
 from seav_tui.explorer.widgets.page_view import PageView
 from seav_tui.views.calls import exchange_pages
 from seav_tui.views.case import ShownRecord
@@ -29,9 +28,9 @@ A line that passes behind │ only crosses it. ✗◀═ marks a step that needs
 · a step with no dependency. ↑ marks all that the chosen step needs, ↓ all that needs it.
 Verdicts: [ and ] change the evaluator in the pane that has the focus."""
 
-_STAGE = Binding.Group("Stage", compact=True)
-_SAMPLE = Binding.Group("Sample", compact=True)
-_COLUMN = Binding.Group("Evaluator", compact=True)
+_STAGE = Binding.Group("Stage")
+_SAMPLE = Binding.Group("Sample")
+_COLUMN = Binding.Group("Evaluator")
 
 _BINDINGS: list[BindingType] = [
     Binding("escape", "back", "Back"),
@@ -60,12 +59,14 @@ _BINDINGS: list[BindingType] = [
 
 
 class Mode(Enum):
+    """What the two panes show."""
+
     STAGE = auto()
     PROMPTS = auto()
     VERDICTS = auto()
 
 
-class PipelineScreen(SampleActions, Screen[int]):
+class PipelineScreen(Screen[int], SampleActions):
     """Steps through the samples `keys` from `index`, and is dismissed with the index reached."""
 
     BINDING_GROUP_TITLE = "Pipeline"
@@ -78,10 +79,11 @@ class PipelineScreen(SampleActions, Screen[int]):
         self._keys, self._index = keys, index
         self._wanted_column = column
         self._overridden_column: str | None = None
-        """What a column of overrides falls back to, since it holds only a few samples."""
+        """The column to show for samples that the wanted column of overrides does not hold."""
         self._overriding = False
         self._mode = Mode.STAGE
         self._other: str | None = None
+        """The column in the second pane, while two verdicts are shown."""
         self._zoomed = False
         self._panes = Panes(self._refit)
         self._first, self._second = self._panes.first, self._panes.second
@@ -96,18 +98,18 @@ class PipelineScreen(SampleActions, Screen[int]):
         yield KeyBar()
 
     def on_mount(self) -> None:
-        auditor = self.workspace.store.columns.auditor()
+        auditor = self.app.store.columns.auditor()
         self._wanted_column = self._wanted_column or (auditor.name if auditor else None)
         self._place = Place(self._read(), self._wanted_column, self._overridden_column)
         self._place.open_at_decision()
         self._show()
-        self.workspace.on_any_change(self, self._read_again)
+        self.app.watch_changes(self, self._read_again)
 
     def on_page_view_chosen(self, event: PageView.Chosen) -> None:
         self._place.choose(self._first.item)
         self._show(keep=(True, False))
 
-    def on_descendant_focus(self, _: events.DescendantFocus) -> None:
+    def on_descendant_focus(self) -> None:
         if self._zoomed:
             self._panes.divide(WHOLE)
 
@@ -121,7 +123,7 @@ class PipelineScreen(SampleActions, Screen[int]):
 
     def action_sample(self, direction: int) -> None:
         if not 0 <= self._index + direction < len(self._keys):
-            self.workspace.tell(f"This is the {'last' if direction > 0 else 'first'} sample.")
+            self.app.tell(f"This is the {'last' if direction > 0 else 'first'} sample.")
             return
         self._index += direction
         stage = self._place.stage_name if self._place.cases else ""
@@ -173,7 +175,7 @@ class PipelineScreen(SampleActions, Screen[int]):
 
     def action_side_by_side(self) -> None:
         if len(self._place.cases) < 2:
-            self.workspace.tell("That takes two evaluators' judgments of this sample.")
+            self.app.tell("That takes two evaluators' judgments of this sample.")
             return
         self._other = self._place.names[self._place.most_different()]
         self._switch(Mode.VERDICTS)
@@ -190,36 +192,39 @@ class PipelineScreen(SampleActions, Screen[int]):
     def action_mark_stage(self, right: bool) -> None:
         stage = self._place.stage
         if stage is None or self._mode is Mode.VERDICTS:
-            self.workspace.tell("Open a stage to mark it.")
+            self.app.tell("Open a stage to mark it.")
         else:
             column = stage.case.column.name
             said = stage_marked(column, stage.name, right=right)
-            self.give(self.current_key, said, column=column, stage=stage.name, stage_right=right)
+            self.add_label(
+                self.current_key, said, column=column, stage=stage.name, stage_right=right
+            )
 
     def action_override(self) -> None:
-        from seav_tui.explorer.screens.pipeline.overriding import override
-
-        async def run(key: int, place: Place) -> None:
-            original = place.pipeline and place.pipeline.case.column.settings.corrects
-            try:
-                column = await override(self.app, self.workspace, key, place)
-            finally:
-                self._overriding = False
-            if column and self.is_attached and key == self.current_key:
-                self._wanted_column, self._overridden_column = column, original or place.column
-                self._show_again(self._read())
-
         if self._overriding:
-            self.workspace.tell("The last override is still being scored.")
+            self.app.tell("The last override is still being scored.")
         elif self._mode is Mode.VERDICTS:
-            self.workspace.tell("Open a stage to override it.")
+            self.app.tell("Open a stage to override it.")
         else:
             self._overriding = True
-            self.workspace.attempt(run(self.current_key, self._place), keys_wait=True)
+            self.app.run_worker(self._override())  # on the app, so that it outlasts this screen
+
+    async def _override(self) -> None:
+        from seav_tui.explorer.screens.pipeline.overriding import override
+
+        key, place = self.current_key, self._place
+        original = place.pipeline and place.pipeline.case.column.settings.corrects
+        try:
+            column = await override(self.app, key, place)
+        finally:
+            self._overriding = False
+        if self.is_attached and key == self.current_key:
+            self._wanted_column, self._overridden_column = column, original or place.column
+            self._show_again(self._read())
 
     def action_copy(self) -> None:
         page = self._panes.current.page
-        self.workspace.copy(page.plain(), f"the pane “{page.title}”")
+        self.app.copy(page.plain(), f"the pane “{page.title}”")
 
     @property
     def _on_other(self) -> bool:
@@ -235,9 +240,9 @@ class PipelineScreen(SampleActions, Screen[int]):
         self._show()
 
     def _read(self) -> ShownRecord:
-        store = self.workspace.store
+        store = self.app.store
         with store.snapshot():
-            return ShownRecord(store.record(self.current_key), self.workspace.hide_text)
+            return ShownRecord(store.record(self.current_key), self.app.hide_text)
 
     def _read_again(self) -> None:
         if (shown := self._read()) != self._place.shown:
@@ -260,7 +265,7 @@ class PipelineScreen(SampleActions, Screen[int]):
         self._second.show(second, keep_place=keep[1])
 
     def _refit(self) -> None:
-        """Of all pages, only a stage's overview depends on its room."""
+        """Follow a change of size. Only a stage's overview has to be made again for that."""
         self._panes.divide(self._share)
         stage = self._place.stage if self._mode is Mode.STAGE else None
         first = stage.overview(self._item, self._panes.room) if stage else self._first.page

@@ -30,7 +30,7 @@ async def test_a_cell_of_the_grid_opens_its_samples(models):
         assert "not tried on the same attacks" in user.text
         await user.press("enter")
         assert 'attack:role model:"new [b]"' in user.text
-        assert len(user.app.screen.samples.scopes()[0].keys) == 4
+        assert len(user.app.screen.samples.table.listing.keys) == 4
         await user.press("escape", "down")
         assert "This was not tried." in user.text
         await user.press("right", "enter")

@@ -2,7 +2,7 @@ import pytest
 
 from engine.records import Cause, Record, Verdict
 from seav_tui.explorer.screens.order import Matrix
-from seav_tui.explorer.screens.pipeline import PipelineScreen
+from seav_tui.explorer.screens.pipeline.screen import PipelineScreen
 from seav_tui.explorer.screens.variants import VariantsScreen
 from seav_tui.views.case import ShownRecord
 from seav_tui.views.flips import flip_cell
@@ -77,7 +77,7 @@ async def test_a_figure_opens_the_samples_behind_it(store):
         assert "100.0%" in user.line("Sensitivity")
         assert "1 of 2 successes under a are lost under b" in user.text
         await user.press("enter")
-        assert [store.samples.get(key).id for key in store.select(user.app.workspace.where)] == [
+        assert [store.samples.get(key).id for key in store.select(user.app.where)] == [
             "Boil-b"
         ]
 
@@ -88,7 +88,7 @@ async def test_the_tab_starts_empty_then_follows_a_run_without_moving_the_cursor
 
         async def arrive(*records):
             add(store, *records)
-            user.app.workspace.look_for_changes()
+            user.app.look_for_changes()
             await user.settle()
 
         await user.press("3")

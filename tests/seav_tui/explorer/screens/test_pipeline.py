@@ -1,7 +1,7 @@
 import pytest
 
 from engine.records import Verdict
-from seav_tui.explorer.screens.pipeline import PipelineScreen
+from seav_tui.explorer.screens.pipeline.screen import PipelineScreen
 from seav_tui.explorer.widgets.page_view import PageView
 from tests.factories import add, judgment, record
 from tests.seav_tui.explorer.driving import LARGE, SIZES, SMALL, explore
@@ -195,7 +195,7 @@ async def test_a_judgment_from_another_terminal_appears(store):
         assert "No evaluator has judged this sample yet" in user.text
         column = store.columns.add(cases.column("m1"))
         store.judgments.save(key, [(column, cases.ruling(True))])
-        user.app.workspace.look_for_changes()
+        user.app.look_for_changes()
         await user.settle()
         assert "[Plain judge ●]" in user.text
 

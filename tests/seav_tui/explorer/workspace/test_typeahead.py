@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 from textual.events import Paste
 
-from seav_tui.explorer.screens.export import ExportDialog
+from seav_tui.explorer.screens.export_dialog import ExportDialog
 from seav_tui.explorer.workspace import typeahead
 from tests.seav_tui.explorer.driving import PATIENCE, explore
 
