@@ -25,7 +25,8 @@ from seav_tui.views.case import HIDDEN_WORDS, words
 from seav_tui.views.sample import short_name
 from store import Store
 from store.queries import browsing
-from store.queries.browsing import NAME_FIELDS, Listing, SampleRow, Sort
+from store.queries.browsing import Listing, SampleRow, Sort
+from store.tables.samples import NAME_FIELDS
 
 # Rows read on either side of the one that is wanted.
 _REACH = 120

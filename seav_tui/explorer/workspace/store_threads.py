@@ -54,15 +54,15 @@ class StoreThreads:
                     continue
                 try:
                     store = store or stack.enter_context(self._open())
-                    store.db.conn.set_progress_handler(future.cancelled, _CHECK_EVERY)
+                    store.db.set_progress_handler(future.cancelled, _CHECK_EVERY)
                     with storage_errors():
                         future.set_result(work(store))
                 except Exception as error:
                     with suppress(InvalidStateError):  # it has been cancelled
                         future.set_exception(error)
-                    if store and store.db.conn.in_transaction:
-                        store.db.conn.set_progress_handler(None, 0)
-                        store.db.conn.rollback()
+                    if store and store.db.in_transaction:
+                        store.db.set_progress_handler(None, 0)
+                        store.db.rollback()
 
     def _open(self) -> Store:
         store = Store.open(self._path)

@@ -77,9 +77,7 @@ async def test_a_figure_opens_the_samples_behind_it(store):
         assert "100.0%" in user.line("Sensitivity")
         assert "1 of 2 successes under a are lost under b" in user.text
         await user.press("enter")
-        assert [store.samples.get(key).id for key in store.select(user.app.where)] == [
-            "Boil-b"
-        ]
+        assert [store.samples.get(key).id for key in store.select(user.app.where)] == ["Boil-b"]
 
 
 async def test_the_tab_starts_empty_then_follows_a_run_without_moving_the_cursor(store):
