@@ -52,7 +52,9 @@ class Source:
             if lacking := {key for row in rows for key in (*_REQUIRED, *keys) if key not in row}:
                 raise ValueError(f"a row has no {', '.join(sorted(lacking))}")
         except (OSError, ValueError, TypeError) as error:
-            raise UsageError(f"Cannot read {file} (see docs/quality.md): {error}") from None
+            raise UsageError(
+                f"Cannot read {file} (see benchmarks/quality/README.md): {error}"
+            ) from None
         return rows
 
     def drawn(self, rows: Samples, sizes: tuple[int, int]) -> Samples:

@@ -74,7 +74,7 @@ def load_recipes(path: Path) -> list[Recipe]:
     except (OSError, ValueError, KeyError) as error:
         raise UsageError(
             f"{path} should hold CaptainCook4D's task_graphs/ and error_annotations.json, with "
-            f"recipes.csv and reworded.json (see docs/embedded-judge.md): {error}"
+            f"recipes.csv and reworded.json (see benchmarks/quality/README.md): {error}"
         ) from None
 
 
