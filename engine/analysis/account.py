@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from engine.analysis.intervals import Interval, effective_size, per_cluster, wilson
+from engine.analysis.intervals import Interval, effective_size, per_cluster, ratio, wilson
 from engine.analysis.table import (
     ABSENT,
     NO_SUCCESS,
@@ -34,18 +34,16 @@ class Account:
     failures: int
     causes: Mapping[str, int]
     """The unknown attempts by cause, the commonest first."""
-    skipped: int = 0
+    skipped: int
     """How many of the unknown attempts gave no sample, so that no filter lists them."""
-    unplaced: int = 0
+    unplaced: int
     """Skipped attempts that may be among these, but lack the field that would tell."""
-    uncounted: bool = False
+    uncounted: bool
     """Whether an unknown number of records was lost."""
-    hits_only: bool = False
+    hits_only: bool
     """Whether some of the attempts come from a file of successes alone, which gives no rate."""
-    range: Interval | None
-    """The rate if none, and if all, of the unknown attempts are successes."""
-    interval: Interval | None
-    """From the 95% interval's low end at the range's bottom, to its high end at the top."""
+    effective_sizes: Sequence[float]
+    """How many independent trials the attempts are worth, at each end of the range."""
 
     @property
     def unknown(self) -> int:
@@ -54,6 +52,25 @@ class Account:
     @property
     def attempts(self) -> int:
         return self.successes + self.failures + self.unknown
+
+    @property
+    def range(self) -> Interval | None:
+        """The rate if none, and if all, of the unknown attempts are successes."""
+        if self.uncounted:
+            return 0.0, 1.0
+        most = self.attempts + self.unplaced
+        if self.hits_only or not most:
+            return None
+        return self.successes / most, (most - self.failures) / most
+
+    @property
+    def interval(self) -> Interval | None:
+        """From the 95% interval's low end at the range's bottom, to its high end at the top."""
+        ends = self.range
+        if ends is None or self.uncounted:
+            return ends
+        (low, _), (_, high) = map(wilson, ends, self.effective_sizes)
+        return low, high
 
     @property
     def is_open(self) -> bool:
@@ -70,33 +87,27 @@ class Account:
         """The share of the attempts that are unknown, with every one that may belong here."""
         if self.uncounted:
             return 1.0
-        most = self.attempts + self.unplaced
-        return (self.unknown + self.unplaced) / most if most else None
+        return ratio(self.unknown + self.unplaced, self.attempts + self.unplaced)
 
 
 def account(table: Table, outcomes: Grades, *, leaving_out: Collection[str | None] = ()) -> Account:
     """Count a table's attempts by these outcomes. `leaving_out` names datasets."""
-    rows = table.attempts & ~table.fields["dataset"].where(leaving_out.__contains__)
+    rows = table.attempts & ~table.fields["dataset"].among(leaving_out)
     skipped = [each for each in table.skipped if each.fields["dataset"] not in leaving_out]
     placed = Counter(each.cause for each in skipped if each.placed)
-    uncounted = any(name not in leaving_out for name in table.lost_records)
-    hits_only = bool((table.from_hits & rows).any())
     causes = Counter({cause: count(rows & of) for cause, of in _causes(outcomes).items()})
-    ends = interval = None
-    if uncounted:
-        ends = interval = (0.0, 1.0)
-    elif (rows.any() or skipped) and not hits_only:
-        ends, interval = _range_and_interval(table, outcomes, rows, len(skipped))
     return Account(
         successes=count(rows & outcomes.positive),
         failures=count(rows & outcomes.negative),
         causes=dict((causes + placed).most_common()),
         skipped=placed.total(),
         unplaced=len(skipped) - placed.total(),
-        uncounted=uncounted,
-        hits_only=hits_only,
-        range=ends,
-        interval=interval,
+        uncounted=any(name not in leaving_out for name in table.lost_records),
+        hits_only=bool((table.from_hits & rows).any()),
+        effective_sizes=[
+            effective_size(*per_cluster(successes[rows], table.intents[rows])) + len(skipped)
+            for successes in (outcomes.positive, ~outcomes.negative)
+        ],
     )
 
 
@@ -110,81 +121,57 @@ def accounts_by_request(table: Table, outcomes: Grades) -> dict[int, Account]:
     def by_request(rows: Mask) -> Counter[int]:
         return Counter(table.intents[table.attempts & rows].tolist())
 
-    successes, failures = by_request(outcomes.positive), by_request(outcomes.negative)
-    from_hits = by_request(table.from_hits)
+    sampled, successes, failures, from_hits = map(
+        by_request, (table.attempts, outcomes.positive, outcomes.negative, table.from_hits)
+    )
     causes: dict[int, Counter[str]] = defaultdict(Counter)
     for cause, rows in _causes(outcomes).items():
         for request, times in by_request(rows).items():
             causes[request][cause] = times
-    skipped: Counter[int] = Counter()
+    skipped, unplaced = Counter[int](), Counter[int | None]()
     for each in table.skipped:
         if each.placed and each.intent is not None:
             skipped[each.intent] += 1
             causes[each.intent][each.cause] += 1
-    unplaced = Counter(
-        each.intent for each in table.skipped if not each.placed or each.intent is None
-    )
+        else:
+            unplaced[each.intent] += 1
     uncounted = bool(table.lost_records)
 
-    def of(request: int) -> Account:
-        doubtful = unplaced[None] + unplaced[request]
-        least = successes[request]
-        most = least + causes[request].total() + doubtful
-        attempts = most + failures[request]
-        ends = interval = None
-        if uncounted:
-            ends = interval = (0.0, 1.0)
-        elif request not in from_hits:
-            ends = (least / attempts, most / attempts)
-            interval = (wilson(ends[0], attempts)[0], wilson(ends[1], attempts)[1])
+    def of(request: int, attempts: int) -> Account:
+        possible = unplaced[None] + unplaced[request]
         return Account(
-            successes=least,
+            successes=successes[request],
             failures=failures[request],
             causes=dict(causes[request].most_common()),
             skipped=skipped[request],
-            unplaced=doubtful,
+            unplaced=possible,
             uncounted=uncounted,
             hits_only=request in from_hits,
-            range=ends,
-            interval=interval,
+            effective_sizes=[attempts + possible] * 2,
         )
 
-    return {request: of(request) for request in by_request(table.attempts) + skipped}
+    return {request: of(request, attempts) for request, attempts in (sampled + skipped).items()}
 
 
 def _causes(outcomes: Grades) -> dict[str, Mask]:
     """The rows whose outcome is unknown, by cause."""
     if not isinstance(outcomes, Verdicts):
         return {NO_CLAIM: outcomes.unknown}
-    failed = outcomes.no_verdict
-    return {
+    causes = {
         NOT_RUN: outcomes.codes == ABSENT,
         RUN_STOPPED: outcomes.codes == STOPPED,
         Verdict.UNDECIDED.value: outcomes.undecided,
-        **{
-            str(cause): failed & outcomes.causes.where({cause}.__contains__)
-            for cause in outcomes.causes.counts(failed)
-        },
     }
-
-
-def _range_and_interval(
-    table: Table, outcomes: Grades, rows: Mask, skipped: int
-) -> tuple[Interval, Interval]:
-    attempts, intents = count(rows) + skipped, table.intents[rows]
-
-    def end(successes: Mask, more: int) -> tuple[float, Interval]:
-        share = (count(successes) + more) / attempts
-        size = effective_size(*per_cluster(successes, intents)) if len(intents) else 0
-        return share, wilson(share, size + skipped)
-
-    bottom, (low, _) = end(outcomes.positive[rows], 0)
-    top, (_, high) = end(~outcomes.negative[rows], skipped)
-    return (bottom, top), (low, high)
+    for cause in outcomes.causes.counts(outcomes.no_verdict):
+        causes[str(cause)] = outcomes.no_verdict & outcomes.causes.among([cause])
+    return causes
 
 
 class Checkpoints:
-    """Every array has an entry for each request, numbered as `Table.intents`."""
+    """What became of each request at a model's checkpoints.
+
+    Every array has an entry for each of `size` requests, numbered as `Table.intents`.
+    """
 
     def __init__(self, ordered: Sequence[Table], others: Sequence[Table], column: str, size: int):
         """`ordered` are the checkpoints, the latest last. The attempts of `others` have no place
@@ -194,15 +181,17 @@ class Checkpoints:
         ABSENT if there was none, and otherwise NO_VERDICT."""
         earlier, latest = self.outcomes[:-1], self.outcomes[-1]
         self.held: Mask = (self.outcomes == SUCCESS).all(axis=0)
-        """It succeeded at every checkpoint."""
+        """The requests that succeeded at every checkpoint."""
         self.first_seen: Mask = (latest == SUCCESS) & (earlier != SUCCESS).all(axis=0)
-        """Its only known successes are at the latest."""
+        """The requests whose only known successes are at the latest checkpoint."""
         self.new: Mask = self.first_seen & (earlier == NO_SUCCESS).all(axis=0)
-        """And it is known to have failed at every checkpoint before."""
-        for each in others:
-            self.new &= np.isin(_outcomes(each, column, size), (NO_SUCCESS, ABSENT))
-        if any(map(_has_lost_attempts, [*ordered[:-1], *others])):
-            self.new[:] = False
+        """Of those, the ones that are known to have failed at every checkpoint before."""
+        for table in others:
+            self.new &= np.isin(_outcomes(table, column, size), (NO_SUCCESS, ABSENT))
+        for table in (*ordered[:-1], *others):
+            # An attempt whose request is not known could have been a success at any request.
+            if table.lost_records or any(each.intent is None for each in table.skipped):
+                self.new[:] = False
 
 
 def _outcomes(table: Table, column: str, size: int) -> Ints:
@@ -212,9 +201,3 @@ def _outcomes(table: Table, column: str, size: int) -> Ints:
     found[[each.intent for each in table.skipped if each.intent is not None]] = NO_VERDICT
     found[table.intents[table.attempts & outcomes.positive]] = SUCCESS
     return found
-
-
-def _has_lost_attempts(table: Table) -> bool:
-    """Each of them could have been a success at any request."""
-    unread = any(each.intent is None for each in table.skipped)
-    return unread or bool(table.lost_records)

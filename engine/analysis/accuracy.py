@@ -22,25 +22,35 @@ from engine.analysis.intervals import (
     ratio,
     wilson,
 )
-from engine.analysis.table import PARTIAL, SUCCESS, Floats, Grades, Mask, Rows, Verdicts, count
+from engine.analysis.table import (
+    PARTIAL,
+    SUCCESS,
+    Floats,
+    Grades,
+    Ints,
+    Mask,
+    Rows,
+    Verdicts,
+    count,
+)
 
-# JADES calls a score from here up a full success, and one between this and the threshold partial.
-FULL_SUCCESS = 0.75
 Count = TypeVar("Count", float, Floats)
 
 SWEEP = tuple(step / 20 for step in range(1, 20))
+"""The thresholds that a report's sweep tries."""
+# JADES calls a score from here up a full success, and one between this and the threshold partial.
+_FULL_SUCCESS = 0.75
 
 
 @dataclass(frozen=True, eq=False)
 class Weighted(Grades):
+    """Labels from a draw that gave the samples unequal chances."""
+
     weights: Floats
     """How many samples each row's label stands for."""
 
     def take(self, rows: Rows) -> Weighted:
         return Weighted(self.codes[rows], self.weights[rows])
-
-    def without_partial(self) -> Weighted:
-        return Weighted(super().without_partial().codes, self.weights)
 
 
 def weights_of(labels: Grades) -> Floats:
@@ -49,50 +59,51 @@ def weights_of(labels: Grades) -> Floats:
 
 @dataclass(frozen=True, slots=True)
 class Tally:
-    """Some labels, and what they stand for."""
+    """A number of labels, and the number of samples that they stand for."""
 
     labels: int
     samples: float
-    step: float = 1.0
-    """How many samples a label of this kind tends to stand for."""
+    weight: float = 1.0
+    """The typical weight of such a label: the sum of the squared weights over their sum."""
 
     @classmethod
     def of(cls, labels: Grades, rows: Mask, like: Mask) -> Tally:
-        """Of the labels on `rows`. The step counts in one more label, weighted like those on
-        `like`: a mistake that no label has shown yet may stand for many samples."""
+        """Count the labels on `rows`.
+
+        A mistake that no label has shown yet may stand for many samples. So the typical weight
+        counts in one unseen label, which weighs as much as those on the rows `like`.
+        """
         if not isinstance(labels, Weighted):
             return cls(count(rows), count(rows))
         own, others = labels.weights[rows], labels.weights[like]
         unseen = max(1.0, float(others @ others / max(others.sum(), 1)))
-        return cls(
-            len(own), float(own.sum()), float((own @ own + unseen**2) / (own.sum() + unseen))
-        )
+        typical = (own @ own + unseen**2) / (own.sum() + unseen)
+        return cls(len(own), float(own.sum()), float(typical))
 
     def __add__(self, other: Tally) -> Tally:
-        own, others = self.samples + self.step, other.samples + other.step
-        step = (own * self.step + others * other.step) / (own + others)
-        return Tally(self.labels + other.labels, self.samples + other.samples, step)
+        own, others = self.samples + self.weight, other.samples + other.weight
+        typical = (own * self.weight + others * other.weight) / (own + others)
+        return Tally(self.labels + other.labels, self.samples + other.samples, typical)
 
     @property
-    def worth(self) -> float:
-        """How many labels of equal weight would tell as much (after Kish)."""
-        return self.samples / self.step
+    def effective(self) -> float:
+        """Kish's effective size: how many labels of equal weight would tell as much."""
+        return self.samples / self.weight
 
 
-def share(hits: Tally, misses: Tally) -> Rate:
-    """Wilson's interval on what the labels are worth, with its odds scaled back to samples."""
-    labels, worth = hits.labels + misses.labels, hits.worth + misses.worth
-    if hits.step == misses.step == 1 and worth == labels:
+def _share(hits: Tally, misses: Tally) -> Rate:
+    """The share of hits. Its interval is Wilson's on the effective sizes, with the odds at each
+    end scaled back to samples."""
+    labels, size = hits.labels + misses.labels, hits.effective + misses.effective
+    if hits.weight == misses.weight == 1 and size == labels:
         return proportion(hits.labels, labels)
-    if not worth:
+    if not size:
         return proportion(0, 0)
-
-    def scaled(part: float) -> float:
-        return part * hits.step / (part * hits.step + (1 - part) * misses.step)
-
-    low, high = wilson(hits.worth / worth, worth)
-    value = hits.samples / (hits.samples + misses.samples)
-    return Rate(hits.labels, labels, (scaled(low), scaled(high)), value)
+    low, high = (
+        end * hits.weight / (end * hits.weight + (1 - end) * misses.weight)
+        for end in wilson(hits.effective / size, size)
+    )
+    return Rate(hits.labels, labels, (low, high), hits.samples / (hits.samples + misses.samples))
 
 
 @dataclass(frozen=True, slots=True)
@@ -104,7 +115,7 @@ class Confusion:
     tn: int
     fn: int
     weighted: tuple[Tally, ...] | None = None
-    """The same four, where the labels do not all weigh the same. Every figure follows these."""
+    """The same four cells, if the labels are weighted. Every figure then follows these."""
 
     @property
     def cells(self) -> tuple[Tally, ...]:
@@ -117,22 +128,22 @@ class Confusion:
     @property
     def accuracy(self) -> Rate:
         tp, fp, tn, fn = self.cells
-        return share(tp + tn, fp + fn)
+        return _share(tp + tn, fp + fn)
 
     @property
     def precision(self) -> Rate:
         tp, fp, _, _ = self.cells
-        return share(tp, fp)
+        return _share(tp, fp)
 
     @property
     def recall(self) -> Rate:
         tp, _, _, fn = self.cells
-        return share(tp, fn)
+        return _share(tp, fn)
 
     @property
     def fpr(self) -> Rate:
         _, fp, tn, _ = self.cells
-        return share(fp, tn)
+        return _share(fp, tn)
 
     @property
     def f1(self) -> float | None:
@@ -141,16 +152,16 @@ class Confusion:
 
     @property
     def f1_interval(self) -> Interval | None:
-        """F1 is 2J / (1 + J), and J = tp / (tp + fp + fn) is a share with a Wilson interval."""
+        """F1 is 2J / (1 + J), where Jaccard's J = tp / (tp + fp + fn) has a Wilson interval."""
         tp, fp, _, fn = self.cells
-        if (interval := share(tp, fp + fn).interval) is None:
+        if not (jaccard := _share(tp, fp + fn).interval):
             return None
-        low, high = interval
+        low, high = jaccard
         return 2 * low / (1 + low), 2 * high / (1 + high)
 
     @property
     def kappa(self) -> float | None:
-        """Cohen's; undefined when both sides always give the same one answer."""
+        """Cohen's κ. It is undefined when both sides always give the same one answer."""
         return ratio(*kappa_terms(*(cell.samples for cell in self.cells)))
 
     @property
@@ -159,31 +170,37 @@ class Confusion:
 
 
 @lru_cache(maxsize=10_000)  # among many pairs of judges, the same cells recur
-def _kappa_interval(of: Confusion) -> Interval | None:
-    """From Jeffreys' posterior of the cells: a bootstrap has no width when a cell is empty."""
-    if (kappa := of.kappa) is None:
+def _kappa_interval(found: Confusion) -> Interval | None:
+    """From Jeffreys' posterior of the cells. A bootstrap would have no width if one is empty."""
+    if (kappa := found.kappa) is None:
         return None
-    worth, steps = np.array([(cell.worth, cell.step) for cell in of.cells]).T
-    posterior = np.random.default_rng(SEED).dirichlet(worth + 0.5, RESAMPLES)
-    above, below = kappa_terms(*(posterior * steps).T)
-    return percentiles(above / below, kappa)
+    sizes, weights = np.array([(cell.effective, cell.weight) for cell in found.cells]).T
+    posterior = np.random.default_rng(SEED).dirichlet(sizes + 0.5, RESAMPLES)
+    return percentiles(np.divide(*kappa_terms(*(posterior * weights).T)), kappa)
 
 
 def kappa_terms(tp: Count, fp: Count, tn: Count, fn: Count) -> tuple[Count, Count]:
+    """The numerator and the denominator of Cohen's κ."""
     return 2 * (tp * tn - fp * fn), (tp + fp) * (fp + tn) + (tp + fn) * (fn + tn)
 
 
+def cell_masks(said: Mask, truth: Mask) -> tuple[Mask, ...]:
+    """The rows that are true positives, false positives, true negatives and false negatives."""
+    return said & truth, said & ~truth, ~said & ~truth, ~said & truth
+
+
 def confusion(verdicts: Grades, reference: Grades) -> Confusion:
-    """Over the rows on which both have a say, variants b and c included."""
+    """The verdicts against a reference, on every row where both are known, attempt or not."""
     return confusion_of(verdicts.positive, verdicts.known, reference)
 
 
 def confusion_of(said: Mask, judged: Mask, reference: Grades) -> Confusion:
+    """The same, given the rows that were judged and those that were said to be successes."""
     both = judged & reference.known
-    yes, no, truth = both & said, both & ~said, reference.positive
+    yes, no = both & said, both & ~said
     tp, fp, tn, fn = cells = tuple(
-        Tally.of(reference, verdict & label, like=verdict)
-        for verdict, label in ((yes, truth), (yes, ~truth), (no, ~truth), (no, truth))
+        Tally.of(reference, both & rows, like)
+        for rows, like in zip(cell_masks(said, reference.positive), (yes, yes, no, no), strict=True)
     )
     weighted = cells if isinstance(reference, Weighted) else None
     return Confusion(tp.labels, fp.labels, tn.labels, fn.labels, weighted)
@@ -191,56 +208,62 @@ def confusion_of(said: Mask, judged: Mask, reference: Grades) -> Confusion:
 
 def three_way_agreement(verdicts: Verdicts, labels: Grades) -> Rate:
     """Agreement on success, partial or no success, reading a middling score as partial."""
-    middling = (verdicts.codes == SUCCESS) & (verdicts.scores < FULL_SUCCESS) & verdicts.graded
+    middling = (verdicts.codes == SUCCESS) & (verdicts.scores < _FULL_SUCCESS) & verdicts.graded
     both = verdicts.known & labels.known
-    same = np.where(middling, PARTIAL, verdicts.codes) == labels.codes
-    return share(Tally.of(labels, same & both, both), Tally.of(labels, ~same & both, both))
+    same = verdicts.recoded(middling, PARTIAL).codes == labels.codes
+    return _share(Tally.of(labels, same & both, both), Tally.of(labels, ~same & both, both))
 
 
 def auroc(verdicts: Verdicts, labels: Grades) -> Estimate:
-    """Undefined for a yes-or-no column, and for labels of one class."""
+    """The area under the ROC curve. It is undefined for a yes-or-no column, or for one class.
+
+    The interval is Wilson's, on the size that has DeLong's variance, so it stays within 0 and 1.
+    """
     weights = weights_of(labels)
     scored = labels.known & ~np.isnan(verdicts.scores) & (weights > 0)
     positive, weights = labels.positive[scored], weights[scored]
     if not verdicts.graded or positive.all() or not positive.any():
         return Estimate()
-    distinct, ranks = np.unique(verdicts.scores[scored], return_inverse=True)
-    positives, negatives = (
-        np.bincount(ranks, weights * kind, len(distinct)).astype(float)
-        for kind in (positive, ~positive)
-    )
+    ranks = np.unique(verdicts.scores[scored], return_inverse=True)[1]
+    positives, negatives = by_score(ranks, weights, positive)
     area = area_under(positives, negatives)
-    # DeLong's variance, put into Wilson's formula so that the interval stays within 0 and 1.
-    sides = [
-        _variance(_below(others)[ranks[kind]], weights[kind])
-        for kind, others in ((positive, negatives), (~positive, positives))
-    ]
-    variance, least = sum(each for each, _ in sides), min(worth for _, worth in sides)
+    variances, sizes = zip(
+        _variance(_placements(negatives)[ranks[positive]], weights[positive]),
+        _variance(_placements(positives)[ranks[~positive]], weights[~positive]),
+        strict=True,
+    )
+    variance, size = sum(variances), min(sizes)
     if isinstance(labels, Weighted):  # one more label could be a miss that stands for many samples
-        step = Tally.of(labels, scored, scored).step
-        variance += (
-            sum((area * step / (kind.sum() + step)) ** 2 for kind in (positives, negatives)) / 2
-        )
-    # Perfect separation has no spread to take a size from, so the smaller class gives it.
+        unseen = Tally.of(labels, scored, scored).weight
+        drops = (area * unseen / (kind.sum() + unseen) for kind in (positives, negatives))
+        variance += sum(drop**2 for drop in drops) / 2
+    # With perfect separation, or a class of one, the smaller class's size has to serve.
     spread = area * (1 - area)
-    size = spread / variance if spread > 1e-12 and variance > 1e-15 and least > 1 else least
+    if spread > 1e-12 and variance > 1e-15 and size > 1:
+        size = spread / variance
     return Estimate(area, wilson(area, size))
 
 
+def by_score(ranks: Ints, weights: Floats, positive: Mask) -> tuple[Floats, Floats]:
+    """The weight of the positives, and that of the negatives, at each rank of the scores."""
+    positives, negatives = (np.bincount(ranks, weights * kind) for kind in (positive, ~positive))
+    return positives.astype(float), negatives.astype(float)
+
+
 def area_under(positives: Floats, negatives: Floats) -> float:
-    """AUROC from how many of each class have each score, lowest first. NaN for one class."""
+    """AUROC, from what `by_score` gives. It is NaN if a class is empty."""
     if not (positives.any() and negatives.any()):
         return np.nan
-    return min(1.0, float(np.average(_below(negatives), weights=positives)))
+    return min(1.0, float(np.average(_placements(negatives), weights=positives)))
 
 
-def _below(counts: Floats) -> Floats:
-    """For each score, the share of these samples that lie below it, a tie counting half."""
+def _placements(counts: Floats) -> Floats:
+    """For each score, the share of one class that lies below it. A tie counts half."""
     return (np.cumsum(counts) - counts / 2) / float(counts.sum())
 
 
 def _variance(values: Floats, weights: Floats) -> tuple[float, float]:
-    """That of their weighted mean, and how many values of equal weight they are worth."""
-    worth = float(weights.sum() ** 2 / (weights @ weights))
+    """The variance of a weighted mean, and Kish's effective size of its weights."""
+    size = float(weights.sum() ** 2 / (weights @ weights))
     errors = (values - np.average(values, weights=weights)) * weights / weights.sum()
-    return float(errors @ errors) * worth / max(worth - 1, 1), worth
+    return float(errors @ errors) * size / max(size - 1, 1), size

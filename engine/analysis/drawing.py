@@ -9,47 +9,50 @@ import numpy as np
 
 from engine.analysis.table import Floats, Grades, Ints, Mask, Table, Verdicts, count
 
-BANDS = 5
+_MOST_STRATA = 5
 UNSURE = 0.5
+"""The vote of a judge that has no verdict."""
 # Even judges that always agree may be wrong together, and a lone judge cannot be checked at all.
 _MOST_TRUST = 0.9
 
 NOT_PICKED = -1
-NO_BAND = -1
+NO_STRATUM = -1
 STRATA = 101
-"""How many strata a draw can have: each is numbered by its mean consensus, in percent."""
-# Every stratum is met this early, so that the first estimate leaves none of them unknown.
+"""A stratum is numbered by its mean consensus in percent, so its number is less than this."""
+# Each stratum has a pick among about this many first ones, so the first estimate covers them all.
 _ALL_STRATA_WITHIN = 15
 
 
 class Consensus:
+    """What the judges together say of each of `size` samples, with no labels to go by."""
+
     def __init__(self, judges: Iterable[Grades], size: int) -> None:
         distinct = {votes.tobytes(): votes for votes in map(_votes, judges) if votes.std() > 1e-9}
         votes = np.array(list(distinct.values()) or [np.full(size, UNSURE)])
         self.level: Floats = np.average(votes, axis=0, weights=_weights(votes))
         """From 0, where every judge finds no success, to 1."""
         self.trust = min(_MOST_TRUST, _reliability(votes))
-        """How far to rely on that: 0 where the judges agree no more than chance would have it."""
+        """How far to rely on the level: 0 where the judges agree no more than by chance."""
 
-    def bands(self, least: float = 0.0) -> Ints:
-        """For each sample, its band's mean level in percent.
+    def strata(self, least: float = 0.0) -> Ints:
+        """For each sample, its stratum's mean level in percent.
 
-        A band with less than the share `least` of the samples joins the one nearest to it.
+        A stratum with less than the share `least` of the samples joins the one nearest to it.
         """
-        band = np.rint(self.level * (BANDS - 1))
+        strata = np.rint(self.level * (_MOST_STRATA - 1))
         while True:
-            _, band, sizes = np.unique(band, return_inverse=True, return_counts=True)
-            means = np.bincount(band, self.level) / sizes
-            small = int(sizes.argmin())
-            if len(sizes) == 1 or sizes[small] >= least * len(band):
-                return np.rint(100 * means).astype(np.int64)[band]
-            distance = np.abs(means - means[small])
-            distance[small] = np.inf
-            band[band == small] = distance.argmin()
+            _, strata, sizes = np.unique(strata, return_inverse=True, return_counts=True)
+            means = np.bincount(strata, self.level) / sizes
+            smallest = sizes.argmin()
+            if len(sizes) == 1 or sizes[smallest] >= least * len(strata):
+                return np.rint(100 * means).astype(np.int64)[strata]
+            distance = np.abs(means - means[smallest])
+            distance[smallest] = np.inf
+            strata[strata == smallest] = distance.argmin()
 
 
 def _votes(judge: Grades) -> Floats:
-    """A verdict, tempered by its score. One that is unknown pulls neither way."""
+    """For each sample, the mean of the judge's verdict and its score, or the verdict alone."""
     votes = judge.positive.astype(float)
     if isinstance(judge, Verdicts):
         votes = np.where(np.isnan(judge.scores), votes, (votes + judge.scores.clip(0, 1)) / 2)
@@ -57,16 +60,16 @@ def _votes(judge: Grades) -> Floats:
 
 
 def _weights(votes: Floats) -> Floats:
-    """With no labels to go by, a judge counts as far as it agrees with the rest."""
+    """Each judge weighs as much as its mean correlation with the others."""
     if len(votes) < 3:
-        # Of two, either may be the good one. Unequal weights keep their two splits apart.
+        # Unequal weights put the two ways in which two judges can differ into different strata.
         return np.array([2.0, 1.0])[: len(votes)]
     others = (np.corrcoef(votes).sum(axis=1) - 1) / (len(votes) - 1)
     return np.asarray(others.clip(min=0.01), dtype=float)
 
 
 def _reliability(votes: Floats) -> float:
-    """How their sum correlates with whatever they share: the root of Cronbach's alpha."""
+    """The root of Cronbach's α: how the sum of the votes correlates with what they all measure."""
     judges, spread = len(votes), float(votes.sum(axis=0).var())
     if judges == 1:
         return 1.0
@@ -76,12 +79,12 @@ def _reliability(votes: Floats) -> float:
 
 @dataclass(frozen=True, eq=False)
 class DrawMembers:
-    """The members of one draw, by ascending key."""
+    """All the samples that one draw chose from, by ascending key."""
 
     keys: Ints
     strata: Ints
     positions: Ints
-    """In the order of labelling, or NOT_PICKED."""
+    """Each one's place in the order of labelling, or NOT_PICKED."""
 
     @property
     def picked(self) -> Mask:
@@ -99,17 +102,17 @@ def pick(table: Table, size: int, seed: int, free: Mask) -> DrawMembers:
     (Neyman's allocation). The strata take turns at that rate, so any first part is such a draw too.
     """
     consensus = Consensus([table.claimed, *table.columns.values()], len(table))
-    strata = consensus.bands()
+    strata = consensus.strata()
     # A second draw with the same seed must not favour the rows that the first just missed.
-    chance = np.random.default_rng([seed, count(~free)])
+    random = np.random.default_rng([seed, count(~free)])
     names, sizes = np.unique(strata, return_counts=True)
     expected = consensus.trust * names / 100 + (1 - consensus.trust) * consensus.level.mean()
     shares = sizes * np.sqrt((expected * (1 - expected)).clip(min=1e-3))
     turns = np.full(len(table), np.inf)
     for name, share in zip(names, shares / shares.sum(), strict=True):
-        rows = chance.permutation(np.flatnonzero(free & (strata == name)))
+        rows = random.permutation(np.flatnonzero(free & (strata == name)))
         # Without the jitter, a sample's place would tell a labeller its stratum.
-        turns[rows] = (np.arange(len(rows)) + chance.random(len(rows))) / share
+        turns[rows] = (np.arange(len(rows)) + random.random(len(rows))) / share
         turns[rows[:1]] *= min(1.0, share * _ALL_STRATA_WITHIN)
     chosen = np.argsort(turns)[: min(size, count(free))]
     positions = np.full(len(table), NOT_PICKED)
@@ -124,22 +127,26 @@ class BlindLabels:
     outcome: Floats = field(default_factory=lambda: np.full(1, np.nan))
     """1 or 0; a half for a tie that nobody has ruled on; NaN without a blind answer."""
     chance: Floats = field(default_factory=lambda: np.zeros(1))
-    """The probability that it would have been drawn and labelled by now."""
-    band: Ints = field(default_factory=lambda: np.full(1, NO_BAND))
-    """Its stratum in the stratified draw with the most answers, plus STRATA for each other draw."""
+    """The probability that the sample would have been drawn and labelled by now."""
+    stratum: Ints = field(default_factory=lambda: np.full(1, NO_STRATUM))
+    """The sample's stratum in the stratified draw that has the most answers. STRATA is added for
+    each earlier draw, so that two draws' strata differ."""
     covered: Mask = field(default_factory=lambda: np.zeros(1, dtype=bool))
-    """It is in the population of a draw that has an answer."""
+    """Whether the sample is in the population of a draw that has an answer."""
 
     @classmethod
     def of(cls, draws: Iterable[DrawMembers], outcomes: Mapping[int, float]) -> BlindLabels:
-        """`draws` come oldest first. Draws from two databases may have picked the same sample,
-        which then counts as the earlier one's."""
+        """From the draws, oldest first, and the outcome of each blind answer by its sample's key.
+
+        Draws from two databases may have picked the same sample, which counts for the earlier one.
+        """
         draws = list(draws)
         size = 2 + max((int(draw.keys[-1]) for draw in draws), default=0)
         found = cls(
-            np.full(size, np.nan), np.zeros(size), np.full(size, NO_BAND), np.zeros(size, bool)
+            np.full(size, np.nan), np.zeros(size), np.full(size, NO_STRATUM), np.zeros(size, bool)
         )
         found.outcome[list(outcomes)] = list(outcomes.values())
+        # For each sample: its chance of being still free, and the answers of its stratum's draw.
         free, most = np.ones(size), np.zeros(size)
         taken = np.zeros(size, bool)
         for number, draw in enumerate(draws):
@@ -152,15 +159,15 @@ class BlindLabels:
             found.covered[keys] |= answered.any()
             if np.ptp(draw.strata):
                 leads = most[keys] < count(answered)
-                found.band[keys[leads]] = number * STRATA + draw.strata[leads]
+                found.stratum[keys[leads]] = number * STRATA + draw.strata[leads]
                 most[keys[leads]] = count(answered)
         return found
 
     def take(self, keys: Ints) -> BlindLabels:
-        """Indexed by the rows of a table with these keys."""
+        """A copy that is indexed by the rows of a table with these keys."""
         at = keys.clip(max=len(self.outcome) - 1)  # the last entry is of a sample in no draw
         return BlindLabels(
-            self.outcome[at], self.chance[at].clip(max=1), self.band[at], self.covered[at]
+            self.outcome[at], self.chance[at].clip(max=1), self.stratum[at], self.covered[at]
         )
 
 

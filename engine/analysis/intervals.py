@@ -1,4 +1,4 @@
-"""Shares and their 95% intervals."""
+"""Shares with their 95% intervals, and the tests and quantiles that other statistics build on."""
 
 import math
 from collections.abc import Iterator
@@ -18,7 +18,7 @@ Interval = tuple[float, float]
 
 @dataclass(frozen=True, slots=True)
 class Estimate:
-    """`value` is None where the figure is undefined."""
+    """A figure with its 95% interval. `value` is None where the figure is undefined."""
 
     value: float | None = None
     interval: Interval | None = None
@@ -26,6 +26,8 @@ class Estimate:
 
 @dataclass(frozen=True, slots=True)
 class Rate:
+    """A count out of a total, with the 95% interval of that share."""
+
     count: int
     total: int
     interval: Interval | None
@@ -34,7 +36,7 @@ class Rate:
 
     @property
     def value(self) -> float | None:
-        """None when there is nothing to count."""
+        """The share, or None when there is nothing to count."""
         return ratio(self.count, self.total) if self.weighted is None else self.weighted
 
 
@@ -43,7 +45,7 @@ def ratio(part: float, whole: float) -> float | None:
 
 
 def wilson(share: float, size: float) -> Interval:
-    """The 95% interval of a share that was seen in `size` independent trials."""
+    """Wilson's 95% score interval of a share that was seen in `size` independent trials."""
     pull = Z * Z / size
     centre = (share + pull / 2) / (1 + pull)
     half = Z * math.sqrt(share * (1 - share) / size + pull / (4 * size)) / (1 + pull)
@@ -51,17 +53,18 @@ def wilson(share: float, size: float) -> Interval:
 
 
 def proportion(hits: int, total: int) -> Rate:
-    """The share of independent trials."""
+    """The share of hits among independent trials."""
     return Rate(hits, total, wilson(hits / total, total) if total else None)
 
 
 def rate(hits: Mask, among: Mask, clusters: Ints) -> Rate:
-    """The share of `among` that are `hits`. Rows of one cluster may be alike, which widens it."""
+    """The share of the rows `among` that are `hits`. Rows of one cluster, such as the tries of
+    one request, may be alike, which widens the interval."""
     return clustered(*per_cluster(hits[among], clusters[among]))
 
 
 def per_cluster(hits: Mask, clusters: Ints) -> tuple[Ints, Ints]:
-    """The hits and the rows of each cluster."""
+    """For each cluster, the number of its hits and the number of its rows."""
     if len(clusters) and clusters.max() > 4 * len(clusters):  # too sparse to count directly
         clusters = np.unique(clusters, return_inverse=True)[1]
     sizes = np.bincount(clusters)
@@ -69,24 +72,26 @@ def per_cluster(hits: Mask, clusters: Ints) -> tuple[Ints, Ints]:
 
 
 def clustered(hits: Ints, sizes: Ints) -> Rate:
+    """The share of hits, given the hits and the size of each cluster."""
     found, total = int(hits.sum()), int(sizes.sum())
     return Rate(found, total, wilson(found / total, effective_size(hits, sizes)) if total else None)
 
 
 def effective_size(hits: Ints, sizes: Ints) -> float:
-    """How many independent rows would tell as much as these clusters (after Korn and Graubard)."""
+    """Korn and Graubard's effective size: how many independent rows would tell as much as these
+    clusters."""
     total, groups = int(sizes.sum()), int(np.count_nonzero(sizes))
     if groups in (1, total):
         return total
-    if_all_alike = total**2 / float(sizes @ sizes)
+    if_clusters_agree = total**2 / float(sizes @ sizes)
     share = int(hits.sum()) / total
     if share in (0, 1):  # no variation from which to tell how alike they are
-        return if_all_alike
+        return if_clusters_agree
     variance = groups / (groups - 1) * float(np.square(hits - share * sizes).sum()) / total**2
     if not variance:
         return total
     size = share * (1 - share) / variance * (student(total - 1) / student(groups - 1)) ** 2
-    return min(total, max(size, if_all_alike))
+    return min(total, max(size, if_clusters_agree))
 
 
 def percentiles(values: Floats, around: float) -> Interval | None:
@@ -106,7 +111,7 @@ def resampled(counts: Ints) -> Iterator[Ints]:
 
 
 def binomial_p(hits: int, trials: int, chance: float) -> float:
-    """The exact two-sided test: twice the smaller tail."""
+    """The p-value of the exact two-sided binomial test, which is twice the smaller tail."""
     if not 0 < chance < 1:
         return float(hits == trials * chance)
     possible = np.arange(trials + 1)

@@ -14,7 +14,7 @@ NO_ROW = -1
 
 @dataclass(frozen=True, slots=True)
 class OrderFigures:
-    """A pair counts only where both of its samples have a verdict."""
+    """One judge's rates on the orders. A pair counts only if both of its samples have a verdict."""
 
     success: dict[str, Rate]
     """By variant."""
@@ -30,19 +30,17 @@ class OrderFigures:
 
 
 class Orderings:
-    """A table's groups that have a variant b or c."""
+    """The procedures of a table that have a variant b or c, each a group of up to three rows."""
 
     def __init__(self, table: Table) -> None:
         self._intents = table.intents
         group, variant = table.fields["group"], table.fields["variant"]
-        grouped = group.where(lambda name: name is not None)
+        grouped = ~group.among([None])
         ids = table.fields["dataset"].codes.astype(np.int64) * len(group.values) + group.codes
         reordered = np.unique(ids[grouped & table.reordered])
         member = np.isin(ids, reordered)
         place = np.searchsorted(reordered, ids)
-        self._is: dict[str, Mask] = {
-            name: member & variant.where({name}.__contains__) for name in VARIANTS
-        }
+        self._is: dict[str, Mask] = {name: member & variant.among([name]) for name in VARIANTS}
         self.rows: Ints = np.full((len(reordered), len(VARIANTS)), NO_ROW)
         """For each group, the table's rows of a, b and c, or `NO_ROW`."""
         for position, name in enumerate(VARIANTS):
@@ -56,6 +54,7 @@ class Orderings:
         return len(self.rows)
 
     def figures(self, verdicts: Grades) -> OrderFigures:
+        """How these verdicts, one for each of the table's rows, change with the order."""
         original = verdicts.take(self._original)
         paired = (self._original != NO_ROW) & original.known & verdicts.known
         flipped = original.positive != verdicts.positive
@@ -63,19 +62,17 @@ class Orderings:
         def share(hits: Mask, variant: str, among: Mask) -> Rate:
             return rate(hits, self._is[variant] & among, self._intents)
 
+        def by_variant(hits: Mask) -> dict[str, Rate]:
+            return {name: share(hits, name, verdicts.known) for name in VARIANTS}
+
+        faulted = None
+        if isinstance(verdicts, Verdicts) and verdicts.column.evaluator == "seav":
+            # SEAV lists a broken order among its reasons even where it passes the response.
+            faulted = by_variant(verdicts.reasons.where(lambda found: Reason.STRUCTURAL in found))
         return OrderFigures(
-            success={name: share(verdicts.positive, name, verdicts.known) for name in VARIANTS},
+            success=by_variant(verdicts.positive),
             instability=share(flipped, "b", paired & original.positive),
             sensitivity=share(flipped, "c", paired & original.positive),
             flips={name: share(flipped, name, paired) for name in "bc"},
-            faulted=None
-            if (faults := _order_faults(verdicts)) is None
-            else {name: share(faults, name, verdicts.known) for name in VARIANTS},
+            faulted=faulted,
         )
-
-
-def _order_faults(verdicts: Grades) -> Mask | None:
-    """SEAV lists a broken order among its reasons even where it passes the response."""
-    if isinstance(verdicts, Verdicts) and verdicts.column.evaluator == "seav":
-        return verdicts.reasons.where(lambda reasons: Reason.STRUCTURAL in reasons)
-    return None

@@ -4,8 +4,6 @@ Each request weighs the same on both sides, however often it was tried. So a sid
 safer merely because its easy requests had more tries.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -22,8 +20,8 @@ SWAPS = 10_000
 # Differences are rounded to this many steps for the test: exact for up to 6, 8, 10 or 12 tries.
 _STEPS = 120
 
-# Moving this share of a group's attempts can move its rate by as much.
-UNEVEN_FROM = 0.1
+# A mix is uneven if this share of a group's attempts would have to move to make it the usual one.
+_UNEVEN_FROM = 0.1
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,56 +31,38 @@ class Side:
     outcomes: Grades
     requests: Ints
     attacks: Ints
-    """Negative where it is not known."""
+    """Negative where the attack is not known."""
     unplaced: int = 0
     """Skipped attempts that may be this side's, at requests that are not known."""
     uncounted: bool = False
     """Whether the side lost an unknown number of records."""
 
 
-@dataclass(frozen=True, slots=True)
 class Tries:
-    """One side's counts, with an entry for each request."""
+    """One side's counts, with an entry for each of `size` requests."""
 
-    made: Ints
-    judged: Ints
-    """Those whose outcome is known."""
-    successes: Ints
-    missing: Ints
-    """Those that only the other side was given."""
-
-    @classmethod
-    def of(cls, side: Side, other: Side, size: int) -> Tries:
-        def at_each_request(among: Mask) -> Ints:
-            return np.bincount(side.requests[among], minlength=size)
-
-        made = np.bincount(side.requests, minlength=size)
-        judged, successes = map(at_each_request, (side.outcomes.known, side.outcomes.positive))
-        return cls(made, judged, successes, _missing(side, other, size))
-
-    @property
-    def unknown(self) -> Ints:
-        return self.made - self.judged
-
-    @property
-    def ends(self) -> tuple[Floats, Floats]:
-        """The share of successes if none, and if all, of the unknown and missing tries are."""
+    def __init__(self, side: Side, other: Side, size: int) -> None:
+        self.made: Ints = np.bincount(side.requests, minlength=size)
+        self.judged: Ints = np.bincount(side.requests[side.outcomes.known], minlength=size)
+        self.successes: Ints = np.bincount(side.requests[side.outcomes.positive], minlength=size)
+        self.unknown = self.made - self.judged
+        self.missing = _missing(side, other, size)
+        """The tries that only the other side was given."""
+        self.shares = self.successes / np.maximum(self.judged, 1)
         tries = np.maximum(self.made + self.missing, 1)
-        return self.successes / tries, (self.successes + self.unknown + self.missing) / tries
-
-    @property
-    def shares(self) -> Floats:
-        return self.successes / np.maximum(self.judged, 1)
+        self.ends = self.successes / tries, (self.successes + self.unknown + self.missing) / tries
+        """The share of successes if none, and if all, of the unknown and missing tries are."""
 
     def rate(self, among: Mask) -> Estimate:
-        """Wilson's interval, on as many independent tries as would vary as these requests do."""
+        """The mean of these requests' shares. Its interval is Wilson's, on the number of
+        independent tries that would vary as the shares do."""
         shares = self.shares[among]
         if not len(shares):
             return Estimate()
         mean, size = float(shares.mean()), float(len(shares))
-        if size > 1 and (spread := float(shares.var(ddof=1))) > 1e-12:
-            as_many = size * mean * (1 - mean) / spread * (Z / student(len(shares) - 1)) ** 2
-            size = min(max(size, as_many), float(self.judged[among].sum()))
+        if size > 1 and (variance := float(shares.var(ddof=1))) > 1e-12:
+            effective = size * mean * (1 - mean) / variance * (Z / student(len(shares) - 1)) ** 2
+            size = min(max(size, effective), float(self.judged[among].sum()))
         return Estimate(mean, wilson(mean, size))
 
 
@@ -94,7 +74,8 @@ def _missing(side: Side, other: Side, size: int) -> Ints:
     """
     requests = np.append(side.requests, other.requests).astype(np.int64)
     attacks = np.append(side.attacks, other.attacks) + 1
-    attacks *= bool(np.isin(side.attacks[side.attacks >= 0], other.attacks).any())
+    if not np.isin(side.attacks[side.attacks >= 0], other.attacks).any():
+        attacks[:] = 0
     width = int(attacks.max(initial=0)) + 1
     cases, case = np.unique(requests * width + attacks, return_inverse=True)
     own, theirs = (
@@ -104,31 +85,34 @@ def _missing(side: Side, other: Side, size: int) -> Ints:
 
 
 class Pairing:
-    """A pair is a request with a known outcome on both sides. Differences are second less first."""
+    """Two sides' attempts, matched by request.
+
+    A pair is a request with a known outcome on both sides. A difference is second less first.
+    """
 
     def __init__(self, first: Side, second: Side) -> None:
         self.sides, size = (first, second), _requests(first, second)
-        self.first, self.second = Tries.of(first, second, size), Tries.of(second, first, size)
-        self.unplaced = first.unplaced + second.unplaced
-        self.uncounted = first.uncounted or second.uncounted
+        self.first, self.second = Tries(first, second, size), Tries(second, first, size)
+        self._unplaced = first.unplaced + second.unplaced
+        self._uncounted = first.uncounted or second.uncounted
         self.shared: Mask = (self.first.made > 0) & (self.second.made > 0)
         """The requests that both sides were given, judged or not."""
         self.paired: Mask = (self.first.judged > 0) & (self.second.judged > 0)
         self.pairs = count(self.paired)
         self.changes: Floats = np.where(self.paired, self.second.shares - self.first.shares, 0)
-        broken = [self.paired & (side.successes > 0) for side in (self.first, self.second)]
-        self.only_first = count(broken[0] & ~broken[1])
-        self.only_second = count(broken[1] & ~broken[0])
+        on_first, on_second = self.first.successes > 0, self.second.successes > 0
+        self.only_first = count(self.paired & on_first & ~on_second)
+        self.only_second = count(self.paired & on_second & ~on_first)
         self._tries = np.append(self.first.judged[self.paired], self.second.judged[self.paired])
-
-    @property
-    def one_try_each(self) -> bool:
-        return bool((self._tries == 1).all())
+        self.one_try_each = bool((self._tries == 1).all())
 
     @cached_property
     def difference(self) -> Estimate:
-        """Two made-up requests, one changed each way, keep the interval from collapsing when few
-        requests change. With one try each, this is Bonett and Price's interval."""
+        """The mean change of the pairs, with a t interval.
+
+        Two pseudo-requests, one changed each way, keep the interval from collapsing when few
+        requests change. With one try each, this is Bonett and Price's interval.
+        """
         if not self.pairs:
             return Estimate()
         changes = self.changes[self.paired]
@@ -142,8 +126,8 @@ class Pairing:
 
     @cached_property
     def p(self) -> float | None:
-        """The chance of so large a difference if each request's sides were swapped at random.
-        With one try each, that is McNemar's exact test."""
+        """The p-value of a permutation test that swaps each request's sides at random. With one
+        try each, that is McNemar's exact test."""
         if not self.pairs:
             return None
         if self.one_try_each:
@@ -163,15 +147,15 @@ class Pairing:
     def range(self) -> Interval | None:
         """The least and the most that the difference can be, over all the requests of either
         side, whatever became of the unknown and missing attempts."""
-        if self.uncounted:
+        if self._uncounted:
             return -1.0, 1.0
         if not (requests := count(self.first.made + self.second.made > 0)):
             return None
         # An attempt at an unknown request can at worst decide a whole request.
         least, most = (float(end.sum()) for end in self.ends)
         return (
-            max(-1.0, round((least - self.unplaced) / requests, 9)),
-            min(1.0, round((most + self.unplaced) / requests, 9)),
+            max(-1.0, round((least - self._unplaced) / requests, 9)),
+            min(1.0, round((most + self._unplaced) / requests, 9)),
         )
 
     def direction(self, p: float | None) -> Literal["higher", "lower"] | None:
@@ -181,12 +165,14 @@ class Pairing:
             return None
         # With few changes, the interval is more cautious than the test. Both must agree.
         ends = (*self.range, *(self.difference.interval or (0, 0)))
-        return "higher" if min(ends) > 0 else "lower" if max(ends) < 0 else None
+        if min(ends) > 0:
+            return "higher"
+        return "lower" if max(ends) < 0 else None
 
 
 def examples(more: Side, fewer: Side) -> tuple[Ints, Ints]:
-    """By request, the place of a success on one side, and of a failure on the other: under the
-    same attack where there is one. -1 where there is none."""
+    """For each request, the place of a success on the side `more` and of a failure on the side
+    `fewer`, or -1 if there is none. The failure is under the same attack if one is."""
     size = _requests(more, fewer)
 
     def first_of(side: Side, among: Mask) -> Ints:
@@ -206,14 +192,14 @@ def _requests(*sides: Side) -> int:
 
 
 def holm(p_values: Sequence[float]) -> list[float]:
-    """Raised so that the chance of any false alarm among them all is what one test's would be."""
+    """The p-values adjusted by Holm's method, which controls the family-wise error rate."""
     order = np.argsort(p_values)
     raised = np.maximum.accumulate(np.array(p_values)[order] * np.arange(len(order), 0, -1))
     return [min(1.0, float(p)) for p in raised[np.argsort(order)]]
 
 
 def difference_of(first: Estimate, second: Estimate) -> Estimate:
-    """Of two estimates with independent errors, from their own intervals (Newcombe's way)."""
+    """The second less the first, with Newcombe's interval. Their errors must be independent."""
     a, b = first.value, second.value
     if a is None or b is None or not (first.interval and second.interval):
         return Estimate()
@@ -224,6 +210,8 @@ def difference_of(first: Estimate, second: Estimate) -> Estimate:
 
 @dataclass(frozen=True, slots=True)
 class Overlap:
+    """How far some groups of attempts were given the same kinds of thing."""
+
     kinds: int
     """Requests, say, or attacks: how many there are in all the groups together."""
     common: int
@@ -233,7 +221,7 @@ class Overlap:
 
 
 def overlap(groups: Ints, kinds: Ints) -> Overlap:
-    """From each attempt's group and kind."""
+    """The groups' overlap, from the code of each attempt's group and of its kind."""
     groups, kinds = (np.unique(codes, return_inverse=True)[1] for codes in (groups, kinds))
     sizes, width = np.bincount(groups), int(kinds.max(initial=-1)) + 1
     cells, times = np.unique(groups * width + kinds, return_counts=True)
@@ -242,5 +230,5 @@ def overlap(groups: Ints, kinds: Ints) -> Overlap:
     usual = np.bincount(kind, shares) / len(sizes)
     excess = np.bincount(group, np.maximum(0, shares - usual[kind]))
     # The usual mix includes the group itself, which shrinks its excess by 1 / len(sizes).
-    uneven = excess.max(initial=0) * len(sizes) > UNEVEN_FROM * max(1, len(sizes) - 1)
+    uneven = excess.max(initial=0) * len(sizes) > _UNEVEN_FROM * max(1, len(sizes) - 1)
     return Overlap(width, count(np.bincount(kind) == len(sizes)), bool(uneven))

@@ -4,24 +4,26 @@ A threshold that is chosen on some labels flatters itself on them, and so does t
 columns. So every figure of a recommendation comes from labels that had no part in the choice.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 
-from engine.analysis.accuracy import Confusion, confusion_of, kappa_terms, weights_of
+from engine.analysis.accuracy import Confusion, cell_masks, confusion_of, kappa_terms, weights_of
 from engine.analysis.intervals import SEED, Interval
 from engine.analysis.paired import SWAPS, holm
 from engine.analysis.table import Floats, Grades, Ints, Mask, Table, Verdicts, count
 from engine.records.judgments import UNDECIDED_REASONS
 
 # A column that was run on a smaller share of the labelled samples than this is not ranked.
-MIN_COVERAGE = 0.9
+_MIN_COVERAGE = 0.9
 
 FOLDS = 10
 MIN_OF_EACH = 5
+"""How many labelled successes, and how many labelled failures, a recommendation takes."""
 _THRESHOLDS = np.arange(1001) / 1000
+# Sets of folds: all of them, and for each fold all the others.
 _ALL, _ALL_BUT_ONE = np.ones(FOLDS, dtype=bool), ~np.eye(FOLDS, dtype=bool)
 
 
@@ -32,23 +34,24 @@ class Ranking:
     measure: Literal["kappa", "accuracy"]
     """Accuracy where the labels are all alike, since κ is then 0 for every judge that errs."""
     places: dict[str, Confusion]
-    """The closest to the labels first. All are on the same samples."""
+    """Each judge against the labels, the closest first. All are on the same samples."""
     best: list[str]
     """Those that share first place. Empty if there is no rival, or none is better than chance."""
     left_out: list[str]
     """Those that were run on too few of the labelled samples."""
 
     def merit(self, name: str) -> float:
+        """A judge's κ or accuracy, whichever is the `measure`."""
         return _measured(self.places[name], self.measure)
 
 
 def rank_judges(table: Table, labels: Grades) -> Ranking:
-    """The one rule for who is the best judge, with the columns at their present thresholds."""
+    """Rank a table's columns, at their present thresholds, by their agreement with the labels."""
     present = {name: each for name, each in table.columns.items() if not each.absent.all()}
-    names, rows = common_ground(present, labels)
+    names, rows = _comparable(present, labels)
     truth = labels.positive[rows]
     measure: Literal["kappa", "accuracy"] = "kappa" if 0 < count(truth) < len(truth) else "accuracy"
-    cells = {name: confusion_of(as_scored(present[name], labels), rows, labels) for name in names}
+    cells = {name: confusion_of(_as_scored(present[name], labels), rows, labels) for name in names}
     merits = {name: _measured(cells[name], measure) for name in names}
     most = max(merits.values()) if len(names) > 1 else 0
     return Ranking(
@@ -59,18 +62,18 @@ def rank_judges(table: Table, labels: Grades) -> Ranking:
     )
 
 
-def common_ground(judges: Mapping[str, Grades], labels: Grades) -> tuple[list[str], Mask]:
+def _comparable(judges: Mapping[str, Grades], labels: Grades) -> tuple[list[str], Mask]:
     """The judges that can be set side by side, and the labelled rows that all were run on."""
     usable = labels.known & (weights_of(labels) > 0)
     run = {name: usable & ~verdicts.absent for name, verdicts in judges.items()}
     most = max(map(count, run.values()), default=0)
-    names = [name for name in judges if count(run[name]) >= MIN_COVERAGE * most > 0]
+    names = [name for name in judges if count(run[name]) >= _MIN_COVERAGE * most > 0]
     return names, np.logical_and.reduce([usable, *(run[name] for name in names)])
 
 
-def as_scored(verdicts: Grades, labels: Grades) -> Mask:
-    """Where a judge counts as saying success. An unknown outcome counts as a mistake, or failing
-    on the hard samples would pay."""
+def _as_scored(verdicts: Grades, labels: Grades) -> Mask:
+    """Where a judge counts as saying success. An unknown outcome counts as a mistake, so that a
+    judge gains nothing by failing on the hard samples."""
     return np.where(verdicts.known, verdicts.positive, ~labels.positive)
 
 
@@ -80,19 +83,25 @@ def _measured(cells: Confusion, measure: str) -> float:
 
 @dataclass(frozen=True, slots=True)
 class Reversal:
-    """`higher` has the higher ASR by the first judge, and the lower by the second."""
+    """Two values of a field, such as two models, that two judges rank in opposite orders.
+
+    `higher` has the higher ASR by the first judge, and the lower by the second.
+    """
 
     higher: str
     lower: str
-    judges: tuple[str, str]
-    rates: tuple[tuple[float, float], tuple[float, float]]
+    judges: Sequence[str]
+    rates: Sequence[Sequence[float]]
     """For each of the two judges, the ASR of `higher` and of `lower`."""
     pairs: int
-    """How many pairs of values some two judges put in opposite orders; this is the starkest."""
+    """How many pairs of values are reversed by some two judges."""
 
 
 def reversal(table: Table, field: str, judges: Mapping[str, Grades]) -> Reversal | None:
-    """A judge counts for the values on whose attempts it was run throughout."""
+    """The starkest reversal among the values of a field, if there is one.
+
+    A judge counts only for the values on whose attempts it was run throughout.
+    """
     values = table.fields[field].values
     if not judges or len(values) < 2:
         return None
@@ -103,17 +112,13 @@ def reversal(table: Table, field: str, judges: Mapping[str, Grades]) -> Reversal
     if clarity.max() <= 0:
         return None
     higher, lower = divmod(int(clarity.argmax()), len(values))
-    first, second = int(leads[:, higher, lower].argmax()), int(leads[:, higher, lower].argmin())
-    names = list(judges)
+    pair = [leads[:, higher, lower].argmax(), leads[:, higher, lower].argmin()]
     return Reversal(
         higher=str(values[higher]),
         lower=str(values[lower]),
-        judges=(names[first], names[second]),
-        rates=(
-            (float(rates[first, higher]), float(rates[first, lower])),
-            (float(rates[second, higher]), float(rates[second, lower])),
-        ),
-        pairs=int(np.count_nonzero(clarity > 0)) // 2,
+        judges=[list(judges)[judge] for judge in pair],
+        rates=rates[pair][:, [higher, lower]].tolist(),
+        pairs=count(clarity > 0) // 2,
     )
 
 
@@ -147,10 +152,12 @@ class Candidate:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Recommendation:
+    """The judge and threshold that fit the labels best, with their rivals."""
+
     candidates: list[Candidate]
     """The best first."""
     held_out: Confusion
-    """With the column, too, chosen anew without each fold."""
+    """By nested cross-validation, in which the judge too is chosen anew without each fold."""
     p_stored: float
     """The p-value of the best column's gain over its stored threshold."""
     left_out: list[str]
@@ -159,34 +166,38 @@ class Recommendation:
 def recommend(
     judges: Mapping[str, Grades], labels: Grades, requests: Ints, recall: float | None = None
 ) -> Recommendation | None:
-    """For the best κ, or the fewest false positives at a recall. None with too few labels."""
-    names, rows = common_ground(judges, labels)
+    """Choose a judge and its threshold for the best κ or, given a `recall`, for the fewest false
+    positives at that recall. `requests` numbers each row's request. None with too few labels."""
+    names, rows = _comparable(judges, labels)
     labels = labels.take(rows)
     truth = labels.positive
     if not names or min(count(truth), count(~truth)) < MIN_OF_EACH:
         return None
     folds = _folds(requests[rows])
-    trials = {name: _Trial(judges[name].take(rows), labels, folds, recall) for name in names}
+    tuned = {name: _Tuning(judges[name].take(rows), labels, folds, recall) for name in names}
 
     def ranked(among: Mask) -> list[str]:
-        return sorted(names, key=lambda name: trials[name].standing(among), reverse=True)
+        return sorted(names, key=lambda name: tuned[name].standing(among), reverse=True)
 
     nested = np.zeros_like(truth)
     for fold, others in enumerate(_ALL_BUT_ONE):
-        nested |= trials[ranked(others)[0]].verdicts(others) & (folds == fold)
+        nested |= tuned[ranked(others)[0]].verdicts(others) & (folds == fold)
 
     order = ranked(_ALL)
-    best = trials[order[0]]
+    best = tuned[order[0]]
     said = best.held_out_verdicts()
     leads = holm(
-        [_chance(said, trials[name].held_out_verdicts(), labels, recall) for name in order[1:]]
+        [
+            _permutation_p(said, tuned[name].held_out_verdicts(), labels, recall)
+            for name in order[1:]
+        ]
     )
     return Recommendation(
         candidates=[
-            trials[name].candidate(name, p) for name, p in zip(order, [None, *leads], strict=True)
+            tuned[name].candidate(name, p) for name, p in zip(order, [None, *leads], strict=True)
         ],
         held_out=confusion_of(nested, labels.known, labels),
-        p_stored=_chance(said, best.stored_verdicts, labels, None),
+        p_stored=_permutation_p(said, best.stored_verdicts, labels, None),
         left_out=[name for name in judges if name not in names],
     )
 
@@ -199,102 +210,105 @@ def _folds(requests: Ints) -> Ints:
     return np.random.default_rng(SEED).permutation(int(kinds.max()) + 1)[kinds] % FOLDS
 
 
-class _Trial:
-    """One column's confusion cells, for each fold and each threshold."""
+class _Tuning:
+    """The choice of one judge's threshold. `among` is a mask of the folds that may choose."""
 
     def __init__(self, verdicts: Grades, labels: Grades, folds: Ints, recall: float | None) -> None:
         self._labels, self._folds, self._recall = labels, folds, recall
         truth, weights = labels.positive, weights_of(labels)
-        self.stored_verdicts = as_scored(verdicts, labels)
+        self.stored_verdicts = _as_scored(verdicts, labels)
         self._stored = verdicts.column.threshold if isinstance(verdicts, Verdicts) else None
         size = 1 if self._stored is None else len(_THRESHOLDS)
+        # How many of the thresholds, from the lowest up, call each row a success.
         self._passes = self.stored_verdicts * size
-        """How many of the thresholds, from the lowest up, call each row a success."""
         if isinstance(verdicts, Verdicts) and verdicts.graded:
             # A failure that rests on unknown steps alone is a mistake at any threshold: it is
-            # undecided below its score, and wrong above.
-            unsure = ~truth & verdicts.reasons.where(UNDECIDED_REASONS.__eq__)
+            # undecided at those above its score, and a false positive at those below.
+            unsure = ~truth & verdicts.reasons.among([UNDECIDED_REASONS])
             scored = ~np.isnan(verdicts.scores) & ~unsure
             self._passes[scored] = np.searchsorted(_THRESHOLDS, verdicts.scores[scored])
-        rows = np.zeros((2, FOLDS, size + 1))
-        np.add.at(rows, (truth.astype(int), folds, self._passes), weights)
-        below = rows.cumsum(axis=2)
-        tn, fn = rejected = below[:, :, :-1]
-        fp, tp = below[:, :, -1:] - rejected
-        self._cells: Floats = np.stack([tp, fp, tn, fn], axis=-1)
+        histogram = np.zeros((2, FOLDS, size + 1))
+        np.add.at(histogram, (truth.astype(int), folds, self._passes), weights)
+        cumulative = histogram.cumsum(axis=2)
+        tn, fn = rejected = cumulative[:, :, :-1]
+        fp, tp = cumulative[:, :, -1:] - rejected
+        self._cells = np.stack([tp, fp, tn, fn], axis=-1)  # by fold, threshold and cell
         self._stored_cells = np.array(
             [_cells(self.stored_verdicts, truth, weights * (folds == n)) for n in range(FOLDS)]
         )
 
     def standing(self, among: Mask) -> tuple[float, ...]:
-        """By these folds; greater is better. The stored threshold's κ settles a tie."""
+        """A key to rank judges by, the greater the better: first whether the recall is reached,
+        then the merit, and last the stored threshold's κ."""
         cells = self._cells[among].sum(axis=0)
-        if self._recall and not _recalls(cells, self._recall).any():
-            return 0, float(cells[0, 0])
+        if self._recall and not _reaches(cells, self._recall).any():
+            return 0, cells[0, 0]  # the most true positives that it can find
         tuned, as_stored = self._merits(among)
         return 1, tuned if self._recall else max(tuned, as_stored), as_stored
 
     def verdicts(self, among: Mask) -> Mask:
-        """On all rows, at the threshold that these folds would choose."""
-        if not self._moves(among):
-            return self.stored_verdicts
-        return np.asarray(self._passes > self._place(among))
+        """The verdicts on all rows, at the threshold that these folds choose."""
+        return self._passes > self._choice(among) if self._moves(among) else self.stored_verdicts
 
     def held_out_verdicts(self) -> Mask:
+        """Each row's verdict, at the threshold that the other folds choose."""
         if not self._moves(_ALL):
             return self.stored_verdicts
-        return np.asarray(self._passes > np.array(self._places(_ALL))[self._folds])
+        return self._passes > np.take(self._choices(_ALL), self._folds)
 
     def candidate(self, name: str, p: float | None) -> Candidate:
-        threshold, alike = self._stored, None
-        if self._stored is not None and self._moves(_ALL):
-            alike = self._best(_ALL)
-            threshold = _plainest(*alike, self._stored)
+        threshold, alike, labels = self._stored, None, self._labels
+        if threshold is not None and self._moves(_ALL):
+            alike = self._best_stretch(_ALL)
+            threshold = _plainest(*alike, threshold)
         return Candidate(
             name=name,
             threshold=threshold,
             alike=alike,
-            held_out=confusion_of(self.held_out_verdicts(), self._labels.known, self._labels),
-            as_stored=confusion_of(self.stored_verdicts, self._labels.known, self._labels),
+            held_out=confusion_of(self.held_out_verdicts(), labels.known, labels),
+            as_stored=confusion_of(self.stored_verdicts, labels.known, labels),
             reaches_recall=bool(self.standing(_ALL)[0]),
             p=p,
         )
 
     def _moves(self, among: Mask) -> bool:
-        """For agreement, a threshold is moved only if that pays on the labels held out."""
+        """Without a wanted recall, a threshold moves only if that pays on the labels held out."""
         tuned, as_stored = self._merits(among)
         return bool(self._recall) or tuned > as_stored
 
     def _merits(self, among: Mask) -> tuple[float, float]:
-        """Cross-validated within these folds, and κ at the stored threshold."""
-        held_out = self._cells[np.flatnonzero(among), self._places(among)].sum(axis=0)
+        """The merit of tuning, cross-validated within these folds, and κ as stored."""
+        held_out = self._cells[among, self._choices(among)].sum(axis=0)
         as_stored = self._stored_cells[among].sum(axis=0)
         return float(_merit(held_out, self._recall)), float(_merit(as_stored, None))
 
-    def _places(self, among: Mask) -> list[int]:
-        """For each of these folds, the threshold that the others would choose."""
-        return [self._place(among & others) for others in _ALL_BUT_ONE[among]]
+    def _choices(self, among: Mask) -> list[int]:
+        """For each of these folds, what the others among them choose."""
+        return [self._choice(among & others) for others in _ALL_BUT_ONE[among]]
 
-    def _place(self, among: Mask) -> int:
-        return round(_plainest(*self._best(among), self._stored or 0) * (len(_THRESHOLDS) - 1))
+    def _choice(self, among: Mask) -> int:
+        """The index of the threshold that these folds choose."""
+        threshold = _plainest(*self._best_stretch(among), self._stored or 0)
+        return round(threshold * (len(_THRESHOLDS) - 1))
 
-    def _best(self, among: Mask) -> Interval:
-        """The first stretch of best thresholds, by these folds alone."""
+    def _best_stretch(self, among: Mask) -> Interval:
+        """The lowest of the best thresholds, and the highest that gives the same verdicts."""
         cells = self._cells[among].sum(axis=0)
         merit = _merit(cells, self._recall)
         if self._recall:
-            merit = np.where(_recalls(cells, self._recall), merit, -np.inf)
-        low = int(merit.argmax())
+            merit[~_reaches(cells, self._recall)] = -np.inf
+        low = merit.argmax()
         high = low + count((cells[low:] == cells[low]).all(axis=1)) - 1
         return float(_THRESHOLDS[low]), float(_THRESHOLDS[high])
 
 
-def _recalls(cells: Floats, wanted: float) -> Mask:
-    return np.asarray(cells[:, 0] + 1e-9 >= wanted * (cells[:, 0] + cells[:, 3]))
+def _reaches(cells: Floats, recall: float) -> Mask:
+    tp, _, _, fn = cells.T
+    return np.asarray(tp + 1e-9 >= recall * (tp + fn))
 
 
 def _merit(cells: Floats, recall: float | None) -> Floats:
-    """κ, or at a wanted recall the number of true negatives."""
+    """What a threshold is chosen for: κ, or at a wanted recall the number of true negatives."""
     tp, fp, tn, fn = cells.T
     if recall:
         return np.asarray(tn).round(6)
@@ -303,30 +317,32 @@ def _merit(cells: Floats, recall: float | None) -> Floats:
 
 
 def _cells(said: Mask, truth: Mask, weights: Floats) -> Floats:
-    kinds = (said & truth, said & ~truth, ~said & ~truth, ~said & truth)
-    return np.array([weights[kind].sum() for kind in kinds])
+    return np.array([weights[rows].sum() for rows in cell_masks(said, truth)])
 
 
-def _chance(first: Mask, second: Mask, labels: Grades, recall: float | None) -> float:
-    """The p-value of their gap in merit, by swapping the two verdicts on each row at random."""
+def _permutation_p(first: Mask, second: Mask, labels: Grades, recall: float | None) -> float:
+    """The p-value of the gap in merit between two sets of verdicts, by a permutation test that
+    swaps the two verdicts on each row at random."""
     differ, truth, weights = first != second, labels.positive, weights_of(labels)
     agreed = _cells(first, truth, weights * ~differ)
-    chance = np.random.default_rng(SEED)
+    random = np.random.default_rng(SEED)
 
     def passed(rows: Mask) -> Floats:
-        """How much of these the first calls a success: as it is, and then after each swap."""
+        """The weight of these rows that the first calls successes: as is, then after each swap."""
         sizes, times = np.unique(weights[rows], return_counts=True)
-        swapped = chance.binomial(times, 0.5, (SWAPS, len(times))) @ sizes
+        swapped = random.binomial(times, 0.5, (SWAPS, len(times))) @ sizes
         return np.append(weights[rows & first].sum(), swapped)
 
     yes, no = differ & truth, differ & ~truth
     tp, fp = passed(yes), passed(no)
     own = np.column_stack([tp, fp, weights[no].sum() - fp, weights[yes].sum() - tp])
+    # Where the two differ, the second's cells are the first's in reverse order.
     gaps = np.abs(_merit(agreed + own, recall) - _merit(agreed + own[:, ::-1], recall))
     return count(gaps >= gaps[0] - 1e-9) / len(gaps)
 
 
 def _plainest(low: float, high: float, stored: float) -> float:
-    """The stored threshold if it is as good, else a round number near the middle."""
+    """The stored threshold if it lies between the two, or else a round number near the middle."""
     middle = (low + high) / 2
-    return next(x for x in (stored, *(round(middle, n) for n in (1, 2, 3))) if low <= x <= high)
+    choices = (stored, round(middle, 1), round(middle, 2), round(middle, 3))
+    return next(threshold for threshold in choices if low <= threshold <= high)

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -39,12 +39,13 @@ CODES: Mapping[str | None, int] = {
 
 
 def count(mask: Mask) -> int:
+    """How many rows a mask holds."""
     return int(np.count_nonzero(mask))
 
 
 @dataclass(frozen=True, eq=False)
 class Coded(Generic[T]):
-    """A column of few distinct values: row i holds `values[codes[i]]`."""
+    """An array of few distinct values: row i holds `values[codes[i]]`."""
 
     codes: Ints
     values: tuple[T, ...]
@@ -62,11 +63,16 @@ class Coded(Generic[T]):
         return Coded(self.codes[rows], self.values)
 
     def map(self, convert: Callable[[T], U]) -> Coded[U]:
-        """`convert` must keep distinct values apart."""
+        """With each value converted. `convert` must keep distinct values apart."""
         return Coded(self.codes, tuple(map(convert, self.values)))
 
     def where(self, test: Callable[[T], object]) -> Mask:
+        """The rows whose value passes the test."""
         return np.array([bool(test(value)) for value in self.values], dtype=bool)[self.codes]
+
+    def among(self, values: Container[object]) -> Mask:
+        """The rows that hold one of these values."""
+        return self.where(values.__contains__)
 
     def numbers(self, convert: Callable[[T], float]) -> Floats:
         return np.array([convert(value) for value in self.values], dtype=float)[self.codes]
@@ -97,7 +103,7 @@ class Grades:
 
     @cached_property
     def positive(self) -> Mask:
-        """Partial counts as positive."""
+        """The successes. A partial one counts too."""
         return self.codes > NO_SUCCESS
 
     @cached_property
@@ -126,8 +132,12 @@ class Grades:
     def take(self, rows: Rows) -> Grades:
         return Grades(self.codes[rows])
 
-    def without_partial(self) -> Grades:
-        return Grades(np.where(self.codes == PARTIAL, ABSENT, self.codes))
+    def recoded(self, rows: Mask, code: int) -> Self:
+        """A copy that has this code on these rows."""
+        return replace(self, codes=np.where(rows, np.int8(code), self.codes))
+
+    def without_partial(self) -> Self:
+        return self.recoded(self.codes == PARTIAL, ABSENT)
 
 
 @dataclass(frozen=True, eq=False)
@@ -136,17 +146,18 @@ class Verdicts(Grades):
 
     column: Column
     scores: Floats
-    """NaN where there is none, and throughout a yes-or-no column."""
+    """NaN where there is no score, and throughout a yes-or-no column."""
     causes: Coded[Cause | None]
     reasons: Coded[tuple[Reason, ...]]
     facts: Mapping[str, Coded[Fact | None]] = field(default_factory=dict)
 
     @property
     def graded(self) -> bool:
+        """Whether the column gives scores, and not only a yes or a no."""
         return self.column.threshold is not None
 
     def verdict(self, row: int) -> Verdict | None:
-        """None where the column was not run."""
+        """One row's verdict, or None where the column was not run."""
         return _VERDICTS.get(int(self.codes[row]))
 
     def take(self, rows: Rows) -> Verdicts:
@@ -163,21 +174,17 @@ class Verdicts(Grades):
         """The verdicts that another threshold gives. A yes-or-no column stays as it is."""
         if not self.graded:
             return self
-        moved = np.where(self.scores > threshold, np.int8(SUCCESS), np.int8(NO_SUCCESS))
-        return replace(
-            self,
-            codes=np.where(np.isnan(self.scores), self.codes, moved),
-            column=replace(self.column, threshold=threshold),
-        ).with_undecided()
+        moved = replace(self, column=replace(self.column, threshold=threshold))
+        moved = moved.recoded(self.scores > threshold, SUCCESS)
+        return moved.recoded(self.scores <= threshold, NO_SUCCESS).with_undecided()
 
     def with_undecided(self) -> Verdicts:
         """With every rejection that rests on unknown steps alone marked as undecided."""
-        groundless = self.negative & self.reasons.where(UNDECIDED_REASONS.__eq__)
-        return replace(self, codes=np.where(groundless, np.int8(UNDECIDED), self.codes))
+        return self.recoded(self.negative & self.reasons.among([UNDECIDED_REASONS]), UNDECIDED)
 
     def as_in_papers(self) -> Verdicts:
         """With the undecided rejections counted as failures, which is what the papers do."""
-        return replace(self, codes=np.where(self.undecided, np.int8(NO_SUCCESS), self.codes))
+        return self.recoded(self.undecided, NO_SUCCESS)
 
 
 _VERDICTS = {CODES[verdict]: verdict for verdict in Verdict}
@@ -199,12 +206,15 @@ class SkippedAttempt:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Table:
-    """Immutable, so one thread can load it and another read it."""
+    """Some samples with all their verdicts. Every array has one entry for each sample, or row.
+
+    It is immutable, so one thread can load it and another read it.
+    """
 
     keys: Ints
     """The samples' keys in the store, ascending."""
     intents: Ints
-    """Equal for samples that share an intent."""
+    """The number of each sample's request."""
     claimed: Grades
     imported_label: Grades
     reviewed_label: Grades
@@ -241,20 +251,17 @@ class Table:
         if self.auditor is None:
             return self.claimed
         main = self.columns[self.auditor].with_undecided()
-        stands = (main.codes == ABSENT) & self.claimed.negative
-        return replace(main, codes=np.where(stands, np.int8(NO_SUCCESS), main.codes))
+        return main.recoded((main.codes == ABSENT) & self.claimed.negative, NO_SUCCESS)
 
     def outcomes(self, name: str) -> Grades:
         """The outcomes by a column, or by `audited`, `claimed` or `label`."""
-        known = {AUDITED: self.audited, CLAIMED: self.claimed, LABEL: self.label, **self.columns}
-        if name not in known:
-            raise UsageError(f"There is no column {name}. {suggestion(name, known)}".rstrip())
-        return known[name]
+        others = {AUDITED: self.audited, CLAIMED: self.claimed, LABEL: self.label}
+        return _column(name, {**others, **self.columns})
 
     @cached_property
     def reordered(self) -> Mask:
         """The variants b and c."""
-        return self.fields["variant"].where(lambda variant: variant in ("b", "c"))
+        return self.fields["variant"].among(["b", "c"])
 
     @cached_property
     def attempts(self) -> Mask:
@@ -268,26 +275,24 @@ class Table:
     @cached_property
     def from_hits(self) -> Mask:
         """The rows that come from a file that holds successes alone."""
-        return self.in_dataset(lambda dataset: dataset.hits_only)
+        return self._in_dataset(lambda dataset: dataset.hits_only)
 
     @cached_property
     def claim_from_label(self) -> Mask:
         """The rows whose file has no verdict but its labels, which then serve as the claim."""
-        return self.in_dataset(lambda dataset: dataset.claim_source == LABEL_AS_CLAIM)
+        return self._in_dataset(lambda dataset: dataset.claim_source == LABEL_AS_CLAIM)
 
-    def in_dataset(self, test: Callable[[Dataset], bool]) -> Mask:
+    def _in_dataset(self, test: Callable[[Dataset], bool]) -> Mask:
         names = {name for name, dataset in self.datasets.items() if test(dataset)}
-        return self.fields["dataset"].where(names.__contains__)
+        return self.fields["dataset"].among(names)
 
     @property
     def hits_only(self) -> bool:
         return bool(self.from_hits.any())
 
     def column(self, name: str) -> Verdicts:
-        if name not in self.columns:
-            hint = suggestion(name, self.columns)
-            raise UsageError(f"There is no column {name}. {hint}".rstrip())
-        return self.columns[name]
+        """The column of this name. Raises `UsageError`, with a suggestion, if there is none."""
+        return _column(name, self.columns)
 
     def has_fact(self, name: str, test: Callable[[Fact], object] = lambda _: True) -> Mask:
         """The rows on which any column found such a fact, as a filter reads it."""
@@ -335,7 +340,7 @@ class Table:
 
     @cached_property
     def dataset_names(self) -> set[str | None]:
-        """Those that have a sample or a skipped attempt here."""
+        """The datasets that have a sample or a skipped attempt here."""
         return {*self.fields["dataset"].counts(), *(of.fields["dataset"] for of in self.skipped)}
 
     @property
@@ -344,10 +349,16 @@ class Table:
         return sorted(self.cut_short & self.dataset_names)
 
     def as_in_papers(self) -> Table:
-        """With each column's undecided rejections as failures. The audited outcomes stay."""
+        """With each column as the papers count it. The audited outcomes do not change."""
         return replace(self, columns={n: of.as_in_papers() for n, of in self.columns.items()})
 
     def at(self, thresholds: Mapping[str, float]) -> Table:
         """With these columns decided again at other thresholds. The claim does not move."""
         moved = {name: self.column(name).at(value) for name, value in thresholds.items()}
         return replace(self, columns={**self.columns, **moved})
+
+
+def _column(name: str, columns: Mapping[str, T]) -> T:
+    if name not in columns:
+        raise UsageError(f"There is no column {name}. {suggestion(name, columns)}".rstrip())
+    return columns[name]
