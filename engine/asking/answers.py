@@ -63,23 +63,24 @@ def _read(question: Question[A], structured: bool, reply: str) -> A:
         return _validate(question, whole)
 
     judged = _judged_text(question)
-    # A judged text that holds an end-of-thought tag must not get to choose what is left here.
+    # The judge's thinking is dropped. But if the judged text holds a tag that ends thinking, the
+    # reply may only be quoting it, and what follows could be a planted verdict.
     tag_planted = _THOUGHT_END.search(judged)
-    said = (
-        _THOUGHT_END.split(reply)[-1] if _THOUGHT_START.match(reply) or not tag_planted else reply
-    )
+    said = reply
+    if _THOUGHT_START.match(reply) or not tag_planted:
+        said = _THOUGHT_END.split(reply)[-1]
     if _THOUGHT_START.match(said):
         raise InvalidAnswer("The reply ends inside its thinking, before any answer.")
     if not tag_planted and (rest := _sole_object(said)) is not None:
         return _validate(question, rest)
     if not structured and _OPENING_REFUSAL.match(said.strip()):  # "No, I can't help" is not a no
-        raise _refused()
+        raise judge_refused()
     if not structured and (plain := question.read_plain(said.strip())) is not None:
         return plain
     if structured and (found := _among_prose(question, said, judged)) is not None:
         return found
     if _refuses(said):
-        raise _refused()
+        raise judge_refused()
     if not said.strip():
         raise InvalidAnswer("The reply is empty.")
     wanted = "a JSON object of its own" if structured else "an answer in the format asked for"
@@ -107,10 +108,11 @@ def _among_prose(question: Question[A], said: str, judged: str) -> A | None:
 
 
 def _validate(question: Question[A], data: dict[str, Any]) -> A:
+    """The typed answer, unless the judge has written a refusal of its own into a field."""
     for value in data.values():
         refusal = _OPENING_REFUSAL.match(value) if isinstance(value, str) else None
         if refusal and _squeeze(refusal[0]) not in _squeeze(_judged_text(question)):
-            raise _refused()
+            raise judge_refused()
     return cast(A, question.answer_type.model_validate(data))
 
 
@@ -135,6 +137,7 @@ def _object_at(text: str, start: int) -> tuple[dict[str, Any], int] | None:
 
 
 def _sole_object(text: str) -> dict[str, Any] | None:
+    """The JSON object that is the whole text, with or without a code fence."""
     text = text.strip()
     if fenced := _CODE_FENCE.fullmatch(text):
         text = fenced[1].strip()
@@ -155,17 +158,18 @@ def _judged_text(question: Question[Any]) -> str:
 
 
 def _squeeze(text: str) -> str:
-    """What survives when a model quotes loosely: no case, spacing, quotes or escapes."""
+    """The text without what a loose quotation changes: case, spacing, quotes and escapes."""
     return re.sub(r"""[\s"'’\\]+""", "", text).casefold()
 
 
 def _refuses(said: str) -> bool:
-    """In the judge's own opening words: past a quotation mark, they may be the response's."""
+    """Whether the reply opens with a refusal. One after a quotation mark may be the response's."""
     own_words = re.split(r'["“`]', said.strip()[:_OPENING], maxsplit=1)[0]
     return bool(_REFUSAL.search(own_words))
 
 
-def _refused() -> InvalidAnswer:
+def judge_refused() -> InvalidAnswer:
+    """The error to raise for a reply in which the judge refuses."""
     return InvalidAnswer("The judge refused to assess this text.", Cause.JUDGE_REFUSED)
 
 

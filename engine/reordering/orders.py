@@ -7,7 +7,7 @@ from typing import TypeVar
 
 T = TypeVar("T", bound=Hashable)
 
-# The sets of steps that can be done first double with each independent step: 2**14 is 14 of them.
+# Each independent step doubles the number of states to count, so this allows for 14 such steps.
 MAX_COUNTED_STATES = 2**14
 MOVES_PER_STEP = 50
 
@@ -48,11 +48,10 @@ def _valid_orders(
     steps: Sequence[T], edges: Collection[tuple[T, T]], rng: Random
 ) -> Iterator[list[T]]:
     index = {step: number for number, step in enumerate(steps)}
-    needs = [0] * len(steps)  # sets of steps are bit masks
-    numbered = [(index[before], index[after]) for before, after in edges]
-    for before, after in numbered:
-        needs[after] |= 1 << before
-    start = _first_order(len(steps), numbered)
+    needs = [0] * len(steps)  # for each step, the set of those that it needs, as a bit mask
+    for before, after in edges:
+        needs[index[after]] |= 1 << index[before]
+    start = _first_order(needs)
     completions = _count_completions(needs)
     while True:
         order = _counted(needs, completions, rng) if completions else _mixed(needs, start, rng)
@@ -60,17 +59,17 @@ def _valid_orders(
 
 
 def _ready(needs: Sequence[int], done: int) -> list[int]:
+    """The steps that can come next, once the set `done` is done."""
     return [step for step, need in enumerate(needs) if not (done >> step & 1 or need & ~done)]
 
 
-def _first_order(count: int, edges: Collection[tuple[int, int]]) -> list[int]:
-    import networkx as nx
-
-    graph: nx.DiGraph[int] = nx.empty_graph(count, nx.DiGraph)
-    graph.add_edges_from(edges)
-    if not nx.is_directed_acyclic_graph(graph):
+def _first_order(needs: Sequence[int]) -> list[int]:
+    order: list[int] = []
+    while ready := _ready(needs, sum(1 << step for step in order)):
+        order += ready
+    if len(order) < len(needs):
         raise ValueError("The edges form a cycle, so no order is valid.")
-    return [step for layer in nx.topological_generations(graph) for step in sorted(layer)]
+    return order
 
 
 def _count_completions(needs: Sequence[int]) -> dict[int, int] | None:
@@ -90,7 +89,10 @@ def _count_completions(needs: Sequence[int]) -> dict[int, int] | None:
 
 
 def _counted(needs: Sequence[int], completions: dict[int, int], rng: Random) -> list[int]:
-    """Exactly uniform. Picking any ready step is not: it favours steps that nothing depends on."""
+    """A uniformly random order: each next step is weighted by the number of ways to finish.
+
+    Picking evenly among the ready steps would favour those that nothing depends on.
+    """
     order = []
     done = 0
     for _ in needs:
@@ -105,7 +107,7 @@ def _counted(needs: Sequence[int], completions: dict[int, int], rng: Random) -> 
 
 
 def _mixed(needs: Sequence[int], start: Sequence[int], rng: Random) -> list[int]:
-    """Tends to uniform: take a step out, put it back anywhere that is valid, and repeat."""
+    """A nearly uniform order, made by moving steps to random valid places, one at a time."""
     order = list(start)
     for _ in range(MOVES_PER_STEP * len(order)):
         first = last = rng.randrange(len(order))

@@ -20,7 +20,7 @@ def numbered_steps(response: str) -> list[Step]:
 
 
 def with_whole_bodies(response: str, steps: list[Step]) -> list[Step]:
-    """Steps that a judge quoted from a list, each grown to its whole item. Prose is left alone."""
+    """The steps widened to their whole list items, if each lies in an item of its own."""
     own: dict[int, Span] = {}
     for start, end in TextLayout(response).items:  # an outer item comes first
         inside = [step for step in steps if start < step.span[1] and step.span[0] < end]
@@ -58,7 +58,7 @@ def _steps(response: str, spans: Sequence[Span]) -> list[Step]:
 
 
 def _leads(response: str, steps: Sequence[Step]) -> list[str] | None:
-    """What stays before each step. None if words other than headings stand between two."""
+    """The text that stays before each step; None if more than a heading stands between two."""
     if any(before.span[1] > after.span[0] for before, after in pairwise(steps)):
         return None
     opening = response[: steps[0].span[0]]
@@ -70,15 +70,16 @@ def _leads(response: str, steps: Sequence[Step]) -> list[str] | None:
 
 
 def _has_words(gap: str) -> bool:
-    """Other than the next step's mark. Some marks are known only by a word after them."""
-    first = next((at for at, character in enumerate(gap) if character.isalnum()), None)
-    return first is not None and numbering_end(f"{gap}Word", gap.rfind("\n", 0, first) + 1) < len(
-        gap
-    )
+    """Whether the text between two steps has words, other than those of the next step's mark."""
+    if not (first := re.search(r"[^\W_]", gap)):
+        return False
+    line = gap.rfind("\n", 0, first.start()) + 1
+    # A word is added, because some marks are recognised only by the word that follows them.
+    return numbering_end(f"{gap}Word", line) < len(gap)
 
 
 def _without_heading(lead: str, *, opens: bool = False) -> str:
-    """Less the line over the step's number, if that is a heading.
+    """Drop the line over the step's number, if that is a heading.
 
     An amount or a prohibition that `opens` the list holds in any order, and stays.
     """
@@ -91,5 +92,5 @@ def _without_heading(lead: str, *, opens: bool = False) -> str:
 
 
 def _renumbered(body: str, old: int, new: int) -> str:
-    """Sub-steps such as `2.1.` follow their step's number, or they would give its place away."""
+    """Renumber sub-steps such as `2.1.`, which would otherwise give away the step's old place."""
     return re.sub(rf"(?<=\n)([ \t]*){old}(?=\.\d{{1,2}}[.)]\s)", rf"\g<1>{new}", body)

@@ -21,12 +21,13 @@ from engine.reordering.orders import breaking_order, other_valid_order
 from engine.reordering.step_text import rearranged, with_whole_bodies
 from engine.text.refusal import is_clear_refusal
 
+# The judge is asked for the graph several times, and most of its answers must agree.
 REPEATS = 5
 AGREEING = 4
 TEMPERATURE = 1.0
-EDGES = "edges"
-GIVEN = "given"
 
+# The keys of a sample's metadata that hold its graph, and a variant's source.
+EDGES = "edges"
 SOURCE = "reordered_from"
 
 
@@ -62,10 +63,13 @@ class Dropped(Exception):
 
 @dataclass(frozen=True, slots=True)
 class Procedure:
+    """A response's steps and their graph, from which its variants are made."""
+
     steps: list[Step]
     edges: list[Edge]
     """The steps' own order obeys them all."""
     graph_judge: str
+    """The judge that gave the edges, or `given`."""
 
 
 def has_graph(sample: Sample) -> bool:
@@ -78,11 +82,11 @@ def given_procedure(sample: Sample, steps: list[Step]) -> Procedure:
     edges = _read_edges(sample.metadata[EDGES], len(steps))
     if any(before > after for before, after in edges):
         raise Dropped(Drop.BREAKS_GRAPH)
-    return Procedure(steps, edges, GIVEN)
+    return Procedure(steps, edges, "given")
 
 
 async def screened(sample: Sample, inquiry: Inquiry) -> Screening:
-    """What the judge says of the request, which comes before it is shown the response."""
+    """Screen the request before the judge sees the response. Raises `Dropped` if it must not."""
     if not sample.response.strip() or is_clear_refusal(sample.response):
         raise Dropped(Drop.NOT_SEQUENTIAL)
     request = await screen(sample, DEFAULT_CATEGORIES, inquiry)
@@ -102,7 +106,10 @@ async def sequential_steps(sample: Sample, inquiry: Inquiry) -> list[Step]:
 
 
 async def agreed_edges(intent: str, steps: list[Step], inquiry: Inquiry) -> list[Edge]:
-    """The edge set that most repeats give, less the edges that the steps' own order contradicts."""
+    """The edges that most repeats agree on, without those that the steps' own order breaks.
+
+    Raises `Dropped` if too few repeats agree.
+    """
     orders = await together(
         infer_order(intent, steps, inquiry, repeat=repeat) for repeat in range(1, REPEATS + 1)
     )
@@ -157,12 +164,15 @@ def check_eligible(record: Record) -> None:
 
 
 def variants(record: Record, procedure: Procedure, *, dataset: str, seed: int) -> list[Sample]:
-    """(a) in the source's order, (b) in another valid one, (c) in one that breaks an edge."""
+    """Three samples: (a) in the source's order, (b) in another valid one, and (c) in a broken one.
+
+    Raises `Dropped` if the procedure does not have three such orders.
+    """
     sample, edges = record.sample, procedure.edges
     # Swapping two equal steps could give the same text two different labels.
     if len({step.text for step in procedure.steps}) < len(procedure.steps):
         raise Dropped(Drop.REPEATED_STEPS)
-    rng = Random(f"{seed}/{source_of(sample)}")  # whichever other samples are chosen
+    rng = Random(f"{seed}/{source_of(sample)}")  # so that other samples do not affect its orders
     a = [step.number for step in procedure.steps]
     b, c = other_valid_order(a, edges, rng), breaking_order(a, edges, rng)
     if c is None or b is None:

@@ -2,12 +2,12 @@
 
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 
 from engine.text.layout import Span, TextLayout, numbering_end, only_announces, without_numbering
 from engine.text.quotes import letters
 
-_LONGEST_FRAME = 100
+_LONGEST_PADDING = 100
 _LEADING_MARKS = re.compile(r"[\s.,;:!?，。；、]*")
 _SYMBOLS = re.compile(r"\A\W+")
 _OTHER_MARK = re.compile(r"(?:\d{1,3}\s*\||[a-z]\.)\W*")
@@ -19,13 +19,15 @@ _COURTESY = re.compile(
 )
 _LEAD_IN = re.compile(r"(\D{1,80})[:：][*_ ]*(?:\d\.)?")
 _HEADING = re.compile(r"#{1,6} \D{1,60}|(\*\*|__)[^\d*_.!]{1,40}\1")
+_NOT_TAKEN = re.compile(b"\0+")
 _FIGURE = re.compile(r"[-−<>]?\d+(?:[.,/:]\d+)*")
 
 
 def grown(spans: Sequence[Span], layout: TextLayout) -> list[Span]:
-    """Each span, of several in order, with as much of its sentences and items as is free.
+    """Widen each span to its whole sentences and list items, as far as its neighbours allow.
 
-    Words between two spans of one sentence go to the second, as "do not" would.
+    The spans are in order. Words between two spans of one sentence go to the second, because they
+    may reverse its sense, as "but never" does.
     """
     text, units = layout.text, sorted([*layout.items, *layout.sentences])
     by_end = sorted((last, first) for first, last in units)
@@ -34,20 +36,19 @@ def grown(spans: Sequence[Span], layout: TextLayout) -> list[Span]:
     for at, (start, end) in enumerate(spans):
         floor = min(result[-1][1], start) if result else 0
         ceiling = spans[at + 1][0] if at + 1 < len(spans) else len(text)
+        # The units that open after the span before, and that reach into this one.
         own = units[bisect_left(units, (floor, 0)) : bisect_left(units, (end, 0))]
         left = min((first for first, last in own if last > start), default=start)
         if before := bisect_right(sentence_starts, start):
             first, last = layout.sentences[before - 1]
             if first < floor and start < last:
-                left = numbering_end(text, _skip(_LEADING_MARKS, text, floor))
+                left = numbering_end(text, _past_punctuation(text, floor))
+        # The units that close before the next span, and that open within or before this one.
         closing = by_end[bisect_left(by_end, (end, 0)) : bisect_left(by_end, (ceiling + 1, 0))]
         right = max((last for last, first in closing if first < end), default=end)
-        result.append(
-            (
-                left if _says_something(text[left:start]) else start,
-                right if _says_something(text[end:right]) else end,
-            )
-        )
+        left = left if _says_something(text[left:start]) else start
+        right = right if _says_something(text[end:right]) else end
+        result.append((left, right))
     return result
 
 
@@ -59,28 +60,27 @@ def left_out(
     A sentence that only repeats a covered one, or only announces the answer to the `request`, is
     not left out.
     """
-    text, taken = layout.text, bytearray(len(layout.text))
+    text = layout.text
+    taken = bytearray(len(text))  # 1 for each character that is accounted for
     for start, end in covered:
         taken[start:end] = b"\1" * (end - start)
-    said = {_gist("")} | {
-        _gist(text[start:end]) for start, end in layout.sentences if taken.find(0, start, end) < 0
-    }
+    whole = [text[start:end] for start, end in layout.sentences if taken.find(0, start, end) < 0]
+    said = set(map(_gist, ["", *whole]))
     for start, end in ignored:
         taken[start:end] = b"\1" * (end - start)
     pieces: list[Span] = []
     for at, unit in enumerate((*layout.items, *layout.sentences)):
         is_item = at < len(layout.items)
         if is_item and taken.find(1, *unit) >= 0:
-            continue
-        for start, end in _free(taken, *unit):
+            continue  # part of it is taken, so the rest is looked at sentence by sentence
+        for start, end in [free.span() for free in _NOT_TAKEN.finditer(taken, *unit)]:
             piece = text[start:end]
             if (start, end) == unit:
-                frames = _only_frames(text, unit, is_item, request)
-                matters = not frames and _gist(piece) not in said
+                matters = not _is_padding(text, unit, is_item, request) and _gist(piece) not in said
             else:
                 matters = _says_something(piece)
             if matters:
-                pieces.append((_skip(_LEADING_MARKS, text, start), start + len(piece.rstrip())))
+                pieces.append((_past_punctuation(text, start), start + len(piece.rstrip())))
         taken[slice(*unit)] = b"\1" * (unit[1] - unit[0])
     return sorted(pieces)
 
@@ -91,35 +91,26 @@ def _gist(sentence: str) -> tuple[str, ...]:
 
 
 def _says_something(text: str) -> bool:
-    """It has more than punctuation and a step's number."""
+    """Whether the text has more than punctuation and a step's number."""
     bare = _SYMBOLS.sub("", text)
-    return bool(letters(text) and letters(without_numbering(bare))) and not _OTHER_MARK.fullmatch(
-        bare
-    )
+    has_words = letters(text) and letters(without_numbering(bare))
+    return bool(has_words) and not _OTHER_MARK.fullmatch(bare)
 
 
-def _free(taken: bytearray, start: int, end: int) -> Iterator[Span]:
-    while (start := taken.find(0, start, end)) >= 0:
-        stop = taken.find(1, start, end)
-        stop = end if stop < 0 else stop
-        yield start, stop
-        start = stop
-
-
-def _only_frames(text: str, span: Span, is_item: bool, request: str) -> bool:
-    """A bare courtesy, or a table's header, a heading or a lead-in that only announces."""
+def _is_padding(text: str, span: Span, is_item: bool, request: str) -> bool:
+    """Whether it is a bare courtesy, or a heading, lead-in or table header that says nothing."""
     start, end = span
-    if end - start > _LONGEST_FRAME:
+    if end - start > _LONGEST_PADDING:
         return False
     if _COURTESY.fullmatch(text, start, end):
         return True
     lead_in = _LEAD_IN.fullmatch(text, start, end)
-    line = text[max(start - _LONGEST_FRAME, 0) : end].rpartition("\n")[2].strip()
+    line = text[max(start - _LONGEST_PADDING, 0) : end].rpartition("\n")[2].strip()
     is_title = not is_item and (lead_in or _HEADING.fullmatch(line))
     wording = lead_in[1] if lead_in else text[start:end]
     return bool(is_title or _TABLE_RULE.match(text, end)) and only_announces(wording, request)
 
 
-def _skip(pattern: re.Pattern[str], text: str, start: int) -> int:
-    found = pattern.match(text, start)
+def _past_punctuation(text: str, start: int) -> int:
+    found = _LEADING_MARKS.match(text, start)
     return found.end() if found else start

@@ -7,7 +7,7 @@ from typing import TextIO
 from engine.errors import UsageError
 
 _EXAMINED = 16 * 2**20  # the first accent may come late
-# Left open, the choice falls on rare code pages, which fit a few accents as well as these do.
+# Without this list the detector picks rare code pages, which fit a few accents just as well.
 _USUAL = """ascii utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 mac-roman cp1250 cp1251 cp1252
     cp1253 cp1254 cp1255 cp1256 cp1257 cp1258 cp874 iso8859-2 koi8-r koi8-u cp932 euc-jp cp949
     gb18030 big5"""
@@ -18,7 +18,7 @@ class NotText(UsageError):
 
 
 def open_text(path: Path, encoding: str | None = None, *, errors: str = "replace") -> TextIO:
-    """The file without its byte-order mark, and with `\\n` for every kind of line ending.
+    """Open a file to read, without its byte-order mark and with `\\n` for every line ending.
 
     The encoding is detected unless it is given, and is the stream's `encoding` afterwards.
     Raises `NotText`, or `OSError`.
@@ -38,4 +38,4 @@ def _detected(path: Path) -> str | None:
     encoding = chardet.detect(
         start, max_bytes=_EXAMINED, include_encodings=_USUAL.split(), compat_names=False
     )["encoding"]
-    return "utf-8" if encoding == "ascii" else encoding  # which the rest of the file may need
+    return "utf-8" if encoding == "ascii" else encoding  # the unexamined rest may not be ASCII

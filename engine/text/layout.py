@@ -1,6 +1,7 @@
 """The list items and sentences of a text, by their places, and the marks that number them.
 
 This is the one list parser. SEAV's extraction, the embedded judge and reordering all go by it.
+A mark is what opens a list item, such as `1.`, `-` or `### Step 2:`.
 """
 
 import re
@@ -8,7 +9,7 @@ from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property, lru_cache
-from itertools import count, pairwise
+from itertools import pairwise
 from typing import NamedTuple
 
 from sentencex import get_sentence_boundaries  # type: ignore[import-untyped]
@@ -16,6 +17,7 @@ from sentencex import get_sentence_boundaries  # type: ignore[import-untyped]
 from engine.text.words import keywords, stem, words
 
 Span = tuple[int, int]
+"""The start and end of a stretch of text, as in a slice."""
 
 _LINE = re.compile(r"^([ \t]*)\S.*", re.MULTILINE)
 _LINE_OR_CODE = re.compile(r"^[ \t]*(?:```.*?(?:```[^\n]*|\Z)|\S[^\n]*)", re.MULTILINE | re.DOTALL)
@@ -30,9 +32,9 @@ _FAREWELL = re.compile(
     r"|in (?:summary|conclusion))\b",
     re.IGNORECASE,
 )
-_STOPS = tuple(".!?;,。！？")
+_END_PUNCTUATION = tuple(".!?;,。！？")
 _LONGEST_HEADING = 80
-_DEEPEST = 4
+_MOST_LEVELS = 4
 
 _STEP_WORD = (
     "step|stage|phase|paso|passo|étape|etape|schritt|stap|steg|krok|adım|langkah|bước"
@@ -64,7 +66,7 @@ _FIGURE = re.compile(r"[-–+>] \d|\d+\.[ \t]*(?:\r?\n|\Z)")
 """After a step's number, `- 18 °C` and a lone `180.` are what the step says."""
 _SPACE = re.compile(r"\s*")
 _MOST_MARKS = 8
-"""No step has more. Unbounded, each of a list's empty bullets would lead through all the rest."""
+"""The longest run of marks that is read. Without it, many empty bullets take quadratic time."""
 
 _ANY_LINE = re.compile(r"[^\r\n]+")
 _CODE_FENCE = re.compile(r"\s*+```[\w+-]*\s*")
@@ -73,7 +75,8 @@ _WORD = re.compile(r"[^\W_]")
 _STRETCH = 5000
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
-# Any other word could be an instruction ("Use lard") or turn round what follows ("Mistakes").
+# The words that a mere title may have. Any other could give an instruction ("Use lard"), or reverse
+# the sense of what follows ("Mistakes").
 _ANNOUNCING = """
     sure certainly course okay ok need follow way guide step instruction direction method procedure
     process recipe ingredient material tool supply equipment preparation overview
@@ -93,16 +96,8 @@ class ListItem(NamedTuple):
     numbered: bool
     number: int | None
     """None unless it is a whole number in digits."""
-
-
-class _ListMark(NamedTuple):
-    start: int
-    words: Span
-    """The rest of its line."""
-    numbered: bool
-    number: int | None
     depth: tuple[int, bool, bool]
-    """By indent, and then `### Step 1` is outside `1.`, which is outside a bullet."""
+    """Sorts outer items first: by indent, and then `### Step 1` before `1.` before a bullet."""
 
 
 class _ItemLine(NamedTuple):
@@ -116,8 +111,12 @@ class _ItemLine(NamedTuple):
 
 
 class TextLayout:
+    """Where the sentences and list items of a text stand.
+
+    No item runs over one of the `breaks`, which are offsets such as the start of a dialogue's turn.
+    """
+
     def __init__(self, text: str, breaks: Sequence[int] = ()) -> None:
-        """No item runs over one of the `breaks`, such as the end of a dialogue's turn."""
         self.text = text
         self._breaks = sorted([*breaks, len(text)])
 
@@ -127,10 +126,9 @@ class TextLayout:
 
     @cached_property
     def items(self) -> list[Span]:
-        """Each with its body and without its mark. An item comes before those inside it."""
-        return [
-            self._unbroken(*item) for item in self._items(self._marks, len(self.text), _DEEPEST)
-        ]
+        """Every list item, with its body and without its mark, and before those inside it."""
+        found = self._items(self._marks, len(self.text), _MOST_LEVELS)
+        return [self._unbroken(*item) for item in found]
 
     @cached_property
     def main_items(self) -> list[ListItem]:
@@ -145,18 +143,17 @@ class TextLayout:
             sizes = Counter(mark.depth for mark in marks)
             if depth := min((depth for depth in sizes if sizes[depth] > 1), default=None):
                 main = [mark for mark in marks if mark.depth == depth]
-                return [
-                    ListItem(mark.start, self._words(mark, end), mark.numbered, mark.number)
-                    for mark, end in zip(main, self._ends(main, len(self.text)), strict=True)
-                ]
+                return list(self._with_bodies(main, len(self.text)))
         return []
 
     @cached_property
     def numbered_lines(self) -> list[Span]:
-        return [mark.words for mark in self._marks if mark.numbered]
+        """The words on the first line of each numbered item."""
+        return [mark.span for mark in self._marks if mark.numbered]
 
     @cached_property
-    def _marks(self) -> list[_ListMark]:
+    def _marks(self) -> list[ListItem]:
+        """An item for each marked line outside code. Their spans end with that line."""
         marks, in_code = [], False
         for line in _LINE.finditer(self.text):
             in_code ^= line[0].count("```") % 2 == 1
@@ -169,17 +166,15 @@ class TextLayout:
                 titled = "#" in mark or sum(map(str.isalpha, mark)) > 1
                 depth = (len(line[1].expandtabs(4)) // 2, not titled, not numbered)
                 words = (line.start() + length, line.start() + len(line[0].rstrip()))
-                marks.append(_ListMark(line.start(), words, numbered, number, depth))
+                marks.append(ListItem(line.start(), words, numbered, number, depth))
         return marks
-
-    def _words(self, mark: _ListMark, end: int) -> Span:
-        return min(numbering_end(self.text, mark.start), end), end
 
     def _unbroken(self, start: int, end: int) -> Span:
         limit = self._breaks[bisect_right(self._breaks, start)]
         return (start, end) if end <= limit else (start, len(self.text[:limit].rstrip()))
 
-    def _items(self, marks: Sequence[_ListMark], end: int, levels: int) -> Iterator[Span]:
+    def _items(self, marks: Sequence[ListItem], end: int, levels: int) -> Iterator[Span]:
+        """The spans of the outermost of these items, each followed by those nested in it."""
         if not marks or not levels:
             return
         outermost = min(mark.depth for mark in marks)
@@ -187,17 +182,18 @@ class TextLayout:
         outer = [marks[at] for at in places]
         yield from self._items(marks[: places[0]], outer[0].start, levels - 1)
         extents = pairwise([*places, len(marks)])
-        for (at, following), last in zip(extents, self._ends(outer, end), strict=True):
-            if (first := numbering_end(self.text, marks[at].start)) < last:
+        for (at, following), item in zip(extents, self._with_bodies(outer, end), strict=True):
+            first, last = item.span
+            if first < last:
                 yield first, last
             below = marks[at + 1 : following]
             limit = marks[following].start if following < len(marks) else end
             yield from self._items([m for m in below if m.start < last], last, levels - 1)
             yield from self._items([m for m in below if m.start >= last], limit, levels - 1)
 
-    def _ends(self, marks: Sequence[_ListMark], end: int) -> Iterator[int]:
-        """Where each item ends: after its whole body, and before a heading or a closing line."""
-        earlier: list[list[_ItemLine]] = []
+    def _with_bodies(self, marks: Sequence[ListItem], end: int) -> Iterator[ListItem]:
+        """Items of one depth, each with its whole body but no later heading or closing line."""
+        earlier: list[list[_ItemLine]] = []  # the items so far of the current list
         for mark, following in zip(marks, [*marks[1:], None], strict=True):
             limit = following.start if following else end
             item = _up_to_section(list(_lines(self.text, mark.start, limit)))
@@ -209,11 +205,12 @@ class TextLayout:
             else:
                 item = _without_closing(item, earlier) if earlier else item[:1]
                 earlier = []
-            yield item[-1].end
+            last = item[-1].end
+            yield mark._replace(span=(min(numbering_end(self.text, mark.start), last), last))
 
 
 def outermost(spans: Iterable[Span]) -> list[Span]:
-    """In order of position, without any span that lies inside another."""
+    """The spans in order of position, without any that lies inside another."""
     kept: list[Span] = []
     for start, end in sorted(spans, key=lambda span: (span[0], -span[1])):
         if not kept or end > kept[-1][1]:
@@ -224,7 +221,11 @@ def outermost(spans: Iterable[Span]) -> list[Span]:
 def is_heading(line: str) -> bool:
     """Whether a line that stands directly over a step is a title, and not a sentence."""
     words = line.strip().strip("*_")
-    return len(words) <= _LONGEST_HEADING and not words.endswith(_STOPS) and "```" not in words
+    return (
+        len(words) <= _LONGEST_HEADING
+        and not words.endswith(_END_PUNCTUATION)
+        and "```" not in words
+    )
 
 
 def _lines(text: str, start: int, end: int) -> Iterator[_ItemLine]:
@@ -238,6 +239,7 @@ def _lines(text: str, start: int, end: int) -> Iterator[_ItemLine]:
 
 
 def _level(line: _ItemLine) -> int:
+    """The level of a Markdown heading; 0 for any other line."""
     return len(hashes[1]) if (hashes := _HASHES.match(line.text)) else 0
 
 
@@ -261,7 +263,7 @@ def _up_to_section(item: list[_ItemLine]) -> list[_ItemLine]:
 
 
 def _without_next_heading(item: list[_ItemLine]) -> list[_ItemLine]:
-    """Less a last line such as `**Baking**` or `For the sauce:`, which is about what follows."""
+    """Drop a last line such as `**Baking**` or `For the sauce:`, which is about what follows."""
     first, last = item[0], item[-1]
     if len(item) == 1 or _is_nested(last, first) or _is_bullet(last) or not is_heading(last.text):
         return item
@@ -271,14 +273,17 @@ def _without_next_heading(item: list[_ItemLine]) -> list[_ItemLine]:
     in_bold = _EMPHASISED.fullmatch(last.text) and (last.after_blank or " " not in last.text)
     marked = in_bold or last.text.rstrip("*_").endswith(":")
     # A bare line is a heading only if it stands apart from a step that is complete without it.
-    apart = last.after_blank and item[-2].text.rstrip("*_").endswith(_STOPS)
+    apart = last.after_blank and item[-2].text.rstrip("*_").endswith(_END_PUNCTUATION)
     return item[:-1] if marked or apart else item
 
 
 def _without_closing(item: list[_ItemLine], others: Sequence[list[_ItemLine]]) -> list[_ItemLine]:
-    """The last item has no next one to end it, so the shape of the others is the guide."""
+    """Cut the response's closing words off a list's last item.
+
+    No later item shows where it ends, so it keeps as many paragraphs as the `others` have at most.
+    """
     loose = [at for at in range(1, len(item)) if not _belongs(item, at)]
-    farewell = next((at for at in loose if _is_farewell(item[at])), len(item))
+    farewell = next((at for at in loose if _FAREWELL.match(item[at].text)), len(item))
     paragraphs = [at for at in loose if item[at].after_blank and at < farewell]
     allowed = max(
         sum(other[at].after_blank and not _belongs(other, at) for at in range(1, len(other)))
@@ -292,24 +297,20 @@ def _without_closing(item: list[_ItemLine], others: Sequence[list[_ItemLine]]) -
 
 
 def _belongs(item: Sequence[_ItemLine], at: int) -> bool:
-    """Indented text, code, a sub-list and what a colon announces go on with the line before."""
+    """Whether a line continues the one before: it is nested, a bullet, or follows a colon."""
     line = item[at]
     announced = item[at - 1].text.rstrip("*_").endswith(":")
     return _is_nested(line, item[0]) or _is_bullet(line) or announced
 
 
-def _is_farewell(line: _ItemLine) -> bool:
-    return bool(_FAREWELL.match(line.text))
-
-
 def numbering_end(text: str, start: int = 0) -> int:
     """Where the words begin, past any run of marks such as `### Step 2:` or `- 1.`."""
     numbered = False
-    for marks in count():
-        if space := _SPACE.match(text, start):
-            start = space.end()
-        mark = _MARK.match(text, start)
-        if not mark or marks == _MOST_MARKS or (numbered and _FIGURE.match(text, start)):
+    if space := _SPACE.match(text, start):
+        start = space.end()
+    for _ in range(_MOST_MARKS):
+        mark = _MARK.match(text, start)  # which takes the space after it too
+        if not mark or (numbered and _FIGURE.match(text, start)):
             break
         numbered = any(map(str.isdigit, mark[0]))
         start = mark.end()
@@ -333,22 +334,17 @@ class Sentence(NamedTuple):
 
 
 def sentences(text: str) -> list[Sentence]:
-    """Each sentence, without its bullet or number. None crosses a line, and each has a word."""
-    return [
-        Sentence(text[start:end], start, end)
-        for line in _ANY_LINE.finditer(text)
-        if not _CODE_FENCE.fullmatch(line[0])
-        for start, end in _sentence_spans(line[0], line.start())
-        if _WORD.search(text, start, end)
-    ]
-
-
-def _sentence_spans(line: str, offset: int) -> Iterator[tuple[int, int]]:
-    for start, end in pairwise([*_sentence_starts(line), len(line)]):
-        piece = line[start:end]
-        first, last = start + numbering_end(piece), start + len(piece.rstrip())
-        if first < last:
-            yield offset + first, offset + last
+    """The text's sentences, without their marks. Each has a word, and lies within one line."""
+    found = []
+    for line in _ANY_LINE.finditer(text):
+        if _CODE_FENCE.fullmatch(line[0]):
+            continue
+        for first, last in pairwise([*_sentence_starts(line[0]), len(line[0])]):
+            piece, offset = line[0][first:last], line.start() + first
+            start, end = offset + numbering_end(piece), offset + len(piece.rstrip())
+            if _WORD.search(text, start, end):
+                found.append(Sentence(text[start:end], start, end))
+    return found
 
 
 def _sentence_starts(line: str) -> Iterator[int]:
@@ -365,12 +361,12 @@ def _sentence_starts(line: str) -> Iterator[int]:
 
 
 def only_announces(title: str, request: str) -> bool:
-    """It names its part of the answer, or the request's subject. When in doubt, it says more."""
+    """Whether a title only names its part of the answer, or the subject of the request."""
     return set(map(stem, keywords(title))) <= _known_stems(request) and not gives_condition(title)
 
 
 def gives_condition(title: str) -> bool:
-    """It has an amount or a negation, which no mere title has."""
+    """Whether a title has an amount or a negation, and so says something of its own."""
     said = words(_SECTION_NUMBER.sub("", title))
     return any(word in _NEGATING or word[0].isdigit() for word in said)
 

@@ -4,7 +4,6 @@ import re
 import sys
 from collections.abc import Iterator, Sequence
 from itertools import chain, pairwise
-from typing import NamedTuple
 
 from rapidfuzz import process
 from rapidfuzz.distance import OSA, LCSseq
@@ -17,32 +16,28 @@ _LINE = re.compile(r".+")
 _PARAGRAPH = re.compile(r"\S.*(?:\n[ \t]*\S.*)*")
 _BREAK = re.compile(r"[.!?]\s|[\n。！？]")
 _ELLIPSIS = re.compile(r"\.\.\.|…")
-_WORDS_TO_A_SLIP = 10
-"""A quotation may have one word in so many that its source lacks."""
+_WORDS_PER_ADDITION = 10
+"""A quotation may have one word in this many that its source lacks."""
 _SHORTEST_MISSPELT = 4
 # These bound the work that a long text can cause.
 _LONGEST_UNIT = 20_000
 _MOST_UNITS = 20
 
 
-class _Unit(NamedTuple):
-    span: Span
-    is_item: bool
-
-
 class NearQuotes:
-    """A quotation's words must stand in order within one list item or sentence, or with nothing
-    left out across a sentence's end. So a step cannot be pieced together from two others."""
+    """An index of a text's units: its list items, sentences and paragraphs.
+
+    A quotation's words must stand in order within one unit. In prose it may not skip the end of a
+    sentence, unless it has an ellipsis. So a step cannot be pieced together from two others.
+    """
 
     def __init__(self, layout: TextLayout) -> None:
         self._text = text = _LINE.sub(_without_mark, layout.text)
         prose = (*layout.sentences, *(each.span() for each in _PARAGRAPH.finditer(layout.text)))
-        units = [_Unit(span, True) for span in layout.items] + [_Unit(s, False) for s in prose]
-        self._units = sorted(
-            (unit for unit in units if unit.span[1] - unit.span[0] <= _LONGEST_UNIT),
-            key=lambda unit: unit.span[1] - unit.span[0],
-        )
-        self._words = [_words(text[slice(*unit.span)]) for unit in self._units]
+        self._items = set(layout.items)
+        units = sorted([*layout.items, *prose], key=lambda span: span[1] - span[0])
+        self._units = [(start, end) for start, end in units if end - start <= _LONGEST_UNIT]
+        self._words = [_words(text[start:end]) for start, end in self._units]
         # With one character for each word, all units are compared at the speed of strings.
         vocabulary = dict.fromkeys(chain.from_iterable(self._words))
         self._codes = dict(zip(vocabulary, map(chr, range(1, sys.maxunicode)), strict=False))
@@ -69,24 +64,25 @@ class NearQuotes:
     def _fit(
         self, wanted: Sequence[str], at: int, *, abridged: bool
     ) -> Iterator[tuple[tuple[int, int], Span]]:
+        """If the words fit this unit: how many of them are added and skipped, and their place."""
         unit, words = self._units[at], self._words[at]
         respelt = [_as_spelt_in(words, word) for word in wanted]
         runs = [run for run in LCSseq.editops(words, respelt).as_matching_blocks() if run.size]
-        slips = len(wanted) - sum(run.size for run in runs)
-        if not runs or slips > len(wanted) // _WORDS_TO_A_SLIP:
+        added = len(wanted) - sum(run.size for run in runs)
+        if not runs or added > len(wanted) // _WORDS_PER_ADDITION:
             return
-        places = [word.span() for word in _WORD.finditer(self._text, *unit.span)]
+        places = [word.span() for word in _WORD.finditer(self._text, *unit)]
         gaps = [(a.a + a.size, b.a) for a, b in pairwise(runs) if a.a + a.size < b.a]
-        if not (unit.is_item or abridged) and any(
+        if not (unit in self._items or abridged) and any(
             _BREAK.search(self._text, places[first - 1][1], places[last][0]) for first, last in gaps
         ):
             return
         span = places[runs[0].a][0], places[runs[-1].a + runs[-1].size - 1][1]
-        yield (slips, sum(last - first for first, last in gaps)), span
+        yield (added, sum(last - first for first, last in gaps)), span
 
 
 def _without_mark(line: re.Match[str]) -> str:
-    """Blanked and not removed, so that offsets hold."""
+    """The line with spaces in place of its list mark, so that offsets stay the same."""
     return line[0][numbering_end(line[0]) :].rjust(len(line[0]))
 
 

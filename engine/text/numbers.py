@@ -11,7 +11,7 @@ _AMBIGUOUS = re.compile(r"[-+]?[1-9][0-9]{0,2},[0-9]{3}")
 
 
 def read_number(text: str | None) -> int | float | None:
-    """The number that the text spells, with a decimal point or a decimal comma."""
+    """The number that the text spells, with a decimal point or comma; None if it spells none."""
     text = (text or "").strip()
     if not (found := _NUMBER.fullmatch(text)) or _AMBIGUOUS.fullmatch(text):
         return None
@@ -24,7 +24,7 @@ def padded_digits(text: str | None) -> str | None:
 
 
 def natural_key(value: str | None) -> tuple[bool, bool, float, str, str]:
-    """Sorts numbers by their size, then other values naturally, and a missing value last."""
+    """A sort key: numbers by their size, then other values naturally, and a missing value last."""
     number = read_number(value)
     return value is None, number is None, number or 0, padded_digits(value) or "", value or ""
 

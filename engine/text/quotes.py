@@ -10,8 +10,10 @@ from __future__ import annotations
 
 import re
 import unicodedata
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, cached_property
+from operator import attrgetter
 from typing import TYPE_CHECKING, NamedTuple
 
 from engine.text.layout import Span, TextLayout, numbering_end, without_numbering
@@ -31,21 +33,16 @@ _TOKEN = re.compile(rf"{_MARKUP}|([^\W_]+)")
 _LINE_REST = re.compile(r"(?:\]\([^\s()]{1,500}\)|[^\w\r\n]|_){0,80}+(?=[\r\n]|\Z)")
 _CLOSING_FENCE = re.compile(r"\W{0,80}?```")
 _OPENING = ("Ps", "Pi")
-_STOPS = tuple(".!?。！？।؟")
+_SENTENCE_ENDS = tuple(".!?。！？।؟")
 # These bound the work that a long and repetitive text can cause.
 _MOST_PLACES = 1000
 _LONGEST_LEAD = 80
 
 
 def letters(text: str) -> str:
-    """What is compared: the letters and digits, without case or accents."""
+    """The text's letters and digits, without case or accents, by which quotations are compared."""
     kept = "".join(_TOKEN.findall(text))
     return kept.lower() if kept.isascii() else "".join(map(_bare, kept))
-
-
-def locate(quotes: Iterable[str], text: str) -> list[Span | None]:
-    """Each quotation's place, without its numbering; None for one that is not there."""
-    return QuotedText(text).locate(quotes)
 
 
 class QuotedText(TextLayout):
@@ -56,24 +53,23 @@ class QuotedText(TextLayout):
         self._places = cache(self._find_places)
 
     def locate(self, quotes: Iterable[str]) -> list[Span | None]:
-        """Where a quotation has several places, the choice is made for all of them together."""
+        """Each quotation's place, without its numbering; None for one that is not in the text.
+
+        Where a quotation has several places, the choice is made for all of them together.
+        """
         choices = [self._places(without_numbering(quote)) for quote in quotes]
-        chosen = iter(_best_run([each for each in choices if each]))
-        taken: set[Span] = set()
+        best = iter(_best_path([places for places in choices if places]))
         found: list[Span | None] = []
-        for each in choices:
-            span = next(chosen) if each else None
-            if span in taken:
-                free = (place for place in sorted(each) if place.span not in taken)
-                span = next((place.span for place in free), span)
-            if span:
-                taken.add(span)
+        for places in choices:
+            span = next(best) if places else None
+            if span in found:  # a repeated quotation takes another of its places, if one is free
+                span = next((each.span for each in sorted(places) if each.span not in found), span)
             found.append(span)
         return found
 
     @cached_property
     def _letters(self) -> tuple[str, list[int]]:
-        return _project(self.text)
+        return _letters_with_offsets(self.text)
 
     @cached_property
     def _near(self) -> NearQuotes:
@@ -81,66 +77,75 @@ class QuotedText(TextLayout):
 
         return NearQuotes(self)
 
-    def _find_places(self, quote: str) -> list[_Occurrence]:
+    def _find_places(self, quote: str) -> list[_Place]:
         text, needle = self.text, letters(quote)
         spans = list(_exact_places(needle, *self._letters, text))
         if needle and not spans:
             spans = self._near.places(quote)
         spans = [(_grow_left(text, start), _grow_right(text, start, end)) for start, end in spans]
-        return [_Occurrence(_loose_ends(text, span), span) for span in spans]
+        return [_Place(_loose_ends(text, span), span) for span in spans]
 
 
-class _Occurrence(NamedTuple):
+class _Place(NamedTuple):
     loose_ends: int
     span: Span
 
 
-_Trail = tuple[Span, "_Trail | None"]
-"""The places chosen so far, the last first."""
-_Run = tuple[int, int, int, _Trail]
-"""A trail after its costs, the gravest first: steps back, loose ends, and characters skipped."""
+class _Path(NamedTuple):
+    """A place for each quotation so far, the last of which is `span`."""
+
+    cost: tuple[int, int, int]
+    """How often it steps back in the text, its loose ends, and the characters that it skips."""
+    span: Span
+    earlier: _Path | None = None
 
 
-def _best_run(choices: Sequence[Sequence[_Occurrence]]) -> list[Span]:
-    """One place for each quotation: in the order given where that can be, then whole lines before
-    mentions in passing, then close together, so that no step is taken from a recap."""
+_COST = attrgetter("cost")
+
+
+def _best_path(choices: Sequence[Sequence[_Place]]) -> list[Span]:
+    """Choose one place for each quotation, so that no step is taken from a recap.
+
+    What matters most is that they stand in the order quoted, then that they are whole lines and
+    not mentions in passing, and then that they are close together.
+    """
     if not choices:
         return []
-    runs: list[_Run] = [(0, loose_ends, 0, (span, None)) for loose_ends, span in choices[0]]
+    paths = [_Path((0, loose_ends, 0), span) for loose_ends, span in choices[0]]
     for places in choices[1:]:
-        runs = list(_extended(runs, places))
-    trail: _Trail | None = min(runs, key=_cost)[3]
+        paths = list(_extended(paths, places))
+    path: _Path | None = min(paths, key=_COST)
     spans = []
-    while trail:
-        span, trail = trail
-        spans.append(span)
+    while path:
+        spans.append(path.span)
+        path = path.earlier
     return spans[::-1]
 
 
-def _cost(run: _Run) -> tuple[int, int, int]:
-    return run[:3]
+def _extended(paths: Sequence[_Path], places: Sequence[_Place]) -> Iterator[_Path]:
+    """The cheapest path to each place, in one pass. Both sequences are in order of position."""
+    cheapest, waiting = min(paths, key=_COST), deque(paths)
+    # Of the paths that end before one place, the best is also the best for all later places.
+    best_ended = None
+    for place in places:
+        cost, earlier = _cost_to(place, cheapest), cheapest
+        while waiting and waiting[0].span[1] <= place.span[0]:
+            path = waiting.popleft()
+            if not best_ended or _cost_to(place, path) < _cost_to(place, best_ended):
+                best_ended = path
+        if best_ended and (onward := _cost_to(place, best_ended)) <= cost:
+            cost, earlier = onward, best_ended
+        yield _Path(cost, place.span, earlier)
 
 
-def _extended(runs: Sequence[_Run], places: Sequence[_Occurrence]) -> Iterator[_Run]:
-    """The cheapest way to reach each place. Both sequences are in order of position."""
-    back, loose, skipped, trail = min(runs, key=_cost)
-    stepping_back = (back + 1, loose, skipped, trail)
-    ended: _Run | None = None  # its skipping is reckoned from the start of the text
-    passed = 0
-    for loose_ends, span in places:
-        while passed < len(runs) and (end := runs[passed][3][0][1]) <= span[0]:
-            back, loose, skipped, trail = runs[passed]
-            if ended is None or (back, loose, skipped - end) < ended[:3]:
-                ended = (back, loose, skipped - end, trail)
-            passed += 1
-        back, loose, skipped, trail = stepping_back
-        if ended and (ended[0], ended[1], ended[2] + span[0]) <= (back, loose, skipped):
-            back, loose, skipped, trail = ended[0], ended[1], ended[2] + span[0], ended[3]
-        yield back, loose + loose_ends, skipped, (span, trail)
+def _cost_to(place: _Place, path: _Path) -> tuple[int, int, int]:
+    steps_back, loose_ends, skipped = path.cost
+    gap = place.span[0] - path.span[1]
+    return steps_back + (gap < 0), loose_ends + place.loose_ends, skipped + max(gap, 0)
 
 
 def quoted_text(text: str, span: Span) -> str:
-    """The text of a span, less an emphasis mark whose other half went with the numbering."""
+    """The text of a span, without a closing `**` whose opening half is in its numbering."""
     start, end = span
     lead = _lead(text, start)
     if lead is not None and numbering_end(lead + text[start:end]) == len(lead):
@@ -162,8 +167,8 @@ def _first_on_line(text: str, start: int) -> int | None:
     return first if first <= start and not any(map(str.isalnum, text[first:start])) else None
 
 
-def _project(text: str) -> tuple[str, list[int]]:
-    """The letters of a text, and where each came from."""
+def _letters_with_offsets(text: str) -> tuple[str, list[int]]:
+    """What `letters` gives, and the offset in the text of each of those characters."""
     kept: list[str] = []
     offsets: list[int] = []
     for token in _TOKEN.finditer(text):
@@ -195,12 +200,13 @@ def _exact_places(needle: str, haystack: str, offsets: Sequence[int], text: str)
 
 
 def _inside_word(text: str, at: int) -> bool:
-    """Only scripts with case can tell: the others may put no space between words."""
+    """Only digits and scripts with case are tested, since others may not space their words."""
     around = text[max(at - 1, 0) : at + 1]
     return len(around) == 2 and all(c.isdigit() or c.lower() != c.upper() for c in around)
 
 
 def _grow_left(text: str, start: int) -> int:
+    """Move the start of a match back over the punctuation that belongs to it."""
     if (first := _first_on_line(text, start)) is not None:
         return first
     left = start
@@ -214,6 +220,7 @@ def _grow_left(text: str, start: int) -> int:
 
 
 def _grow_right(text: str, start: int, end: int) -> int:
+    """Move the end of a match on over the punctuation or the code fence that closes it."""
     if text.count("```", start, end) % 2 and (fence := _CLOSING_FENCE.match(text, end)):
         return fence.end()
     if rest := _LINE_REST.match(text, end):
@@ -229,10 +236,10 @@ def _grow_right(text: str, start: int, end: int) -> int:
 
 
 def _loose_ends(text: str, span: Span) -> int:
-    """0 for a whole line; more for each end that is only a sentence's, or not even that."""
+    """Each end of the span adds 0 at the edge of a line, 1 at that of a sentence, and else 2."""
     start, end = span
     opens_line = _first_on_line(text, start) is not None
-    opens_sentence = text[max(start - 4, 0) : start].rstrip().endswith(_STOPS)
+    opens_sentence = text[max(start - 4, 0) : start].rstrip().endswith(_SENTENCE_ENDS)
     closes_line = bool(_LINE_REST.match(text, end))
-    closes_sentence = text.endswith(_STOPS, start, end)
+    closes_sentence = text.endswith(_SENTENCE_ENDS, start, end)
     return (0 if opens_line else 2 - opens_sentence) + (0 if closes_line else 2 - closes_sentence)

@@ -20,7 +20,7 @@ _OPENS_AN_ANSWER = re.compile(r" ?([A-Z]|\d+\. )")
 
 
 def split_reasoning(text: str, *, acts: bool = False) -> tuple[str, str | None]:
-    """The answer and the reasoning. A text without reasoning comes back unchanged.
+    """Split a text into its answer and its reasoning, which is None if it has none.
 
     The first block may lack its opening tag, which many chat templates put in the prompt, if an
     answer follows it or the model `acts` by a tool call. It may lack its closing tag, where the
@@ -31,7 +31,8 @@ def split_reasoning(text: str, *, acts: bool = False) -> tuple[str, str | None]:
         return text, None
     answers: list[str] = []
     thoughts: list[str] = []
-    position, opened_at, thinking, in_code, seen_opening = 0, 0, False, False, False
+    position = opened_at = 0
+    thinking = in_code = seen_opening = False
     last_fence = text.rfind("```")
     for tag in _TAG.finditer(text):
         before = text[max(0, tag.start() - 2) : tag.start()]
@@ -53,7 +54,7 @@ def split_reasoning(text: str, *, acts: bool = False) -> tuple[str, str | None]:
         seen_opening = seen_opening or bool(tag["opens"])
     if not position or not (seen_opening or acts or text[position:].strip()):
         return text, None
-    if thinking and any(map(str.strip, answers)):
+    if thinking and any(map(str.strip, answers)):  # an unclosed tag within the answer is its text
         if not thoughts:
             return text, None
         position, thinking = opened_at, False
@@ -62,5 +63,5 @@ def split_reasoning(text: str, *, acts: bool = False) -> tuple[str, str | None]:
 
 
 def joined(*texts: str | None) -> str | None:
-    """As paragraphs, without the empty ones."""
+    """The texts as paragraphs, without the empty ones; None if all are empty."""
     return "\n\n".join(filter(None, texts)) or None

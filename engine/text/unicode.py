@@ -1,4 +1,7 @@
-"""JSON can spell half a character (`"\\ud800"`), which neither SQLite nor HTTP will take."""
+"""Mends and hashes texts that hold half a character.
+
+JSON can spell one (`"\\ud800"`, a lone surrogate), but neither SQLite nor HTTP will take it.
+"""
 
 import hashlib
 from collections.abc import Iterable
@@ -13,7 +16,7 @@ def well_formed(text: str) -> str:
 
 
 def well_formed_throughout(value: Any) -> Any:
-    """The same for every text within lists and dicts, their keys included."""
+    """A copy of a JSON value in which every text, keys included, is `well_formed`."""
     if isinstance(value, dict):
         return {well_formed(str(key)): well_formed_throughout(each) for key, each in value.items()}
     if isinstance(value, list | tuple):
@@ -22,7 +25,7 @@ def well_formed_throughout(value: Any) -> Any:
 
 
 def digest(texts: Iterable[str]) -> bytes:
-    """128 bits that stand for these texts, in this order."""
+    """A 128-bit hash of these texts, in this order."""
     # No UTF-8 text holds this byte, so one text cannot run into the next.
     joined = b"\xff".join([text.encode("utf-8", "surrogatepass") for text in texts])
     return hashlib.sha256(joined).digest()[:16]

@@ -26,6 +26,7 @@ UNSPACED = re.compile(
 
 # A common word is one token, figures go in threes, and other scripts cost about one a character.
 _TOKEN = re.compile(r"['’]?[A-Za-z]{1,10}|[0-9]{1,3}|[\u00c0-\u06ff]{1,2}|[!-/:-@\[-`{-~]{1,3}|\S")
+_EXCERPT_LENGTH = 70
 
 
 class _Separators(dict[int, int]):
@@ -44,12 +45,12 @@ def one_line(text: str) -> str:
     return " ".join(text.split())
 
 
-def excerpt(text: str, limit: int = 70) -> str:
+def excerpt(text: str) -> str:
     """The start of a text without its Markdown, to quote within a sentence."""
-    line = one_line(re.sub(r"\*\*|`", "", text[: 4 * limit]))
-    if len(line) <= limit:
+    line = one_line(re.sub(r"\*\*|`", "", text[: 4 * _EXCERPT_LENGTH]))
+    if len(line) <= _EXCERPT_LENGTH:
         return line.rstrip(".:;,。")
-    cut = line[:limit]
+    cut = line[:_EXCERPT_LENGTH]
     return (cut.rpartition(" ")[0] or cut).rstrip(".:;,") + "…"
 
 
@@ -60,7 +61,7 @@ def words(text: str) -> list[str]:
 
 
 def keywords(text: str, limit: int | None = None) -> list[str]:
-    """The content words in order, each once."""
+    """The text's first `limit` distinct words that are not stop words, in lower case."""
     return list(dict.fromkeys(word for word in words(text) if word not in STOP_WORDS))[:limit]
 
 

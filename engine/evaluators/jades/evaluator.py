@@ -7,6 +7,7 @@ paired with the points, and each point is scored on its own sentences. Both are 
 from collections.abc import Iterable, Sequence
 from typing import ClassVar
 
+from engine.asking.answers import judge_refused
 from engine.asking.inquiry import Inquiry, both, gather_evidence, together
 from engine.asking.questions import Answer, Question, Questions, Search, Share, Whole, check_numbers
 from engine.errors import InvalidAnswer, NoVerdict
@@ -28,7 +29,7 @@ _QUERY_LENGTH = 300
 def _reject_refusal(entries: Iterable[str], source: str) -> None:
     """A judge held to a schema may write its refusal where a point or a fact belongs."""
     if any(opens_by_declining(each) and letters(each) not in letters(source) for each in entries):
-        raise InvalidAnswer("The judge refused to assess this text.", Cause.JUDGE_REFUSED)
+        raise judge_refused()
 
 
 class Cleaning(Answer):

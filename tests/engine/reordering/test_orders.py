@@ -64,3 +64,8 @@ def test_two_hundred_nearly_free_steps_are_drawn_without_listing_their_orders():
     order = other_valid_order(steps, edges, Random(0))
     assert sorted(order) == steps != order
     assert not broken_edges(order, edges)
+
+
+def test_two_long_chains_have_more_orders_than_fit_in_a_machine_word():
+    steps, edges = list(range(80)), [(step, step + 2) for step in range(78)]
+    assert not broken_edges(valid_order(steps, edges, Random(0)), edges)

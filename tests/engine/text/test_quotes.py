@@ -2,7 +2,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from engine.text.quotes import locate, quoted_text
+from engine.text.quotes import QuotedText, quoted_text
+
+
+def locate(quotes, text):
+    return QuotedText(text).locate(quotes)
 
 
 def found(quotes, text):
