@@ -56,9 +56,8 @@ async def judge_samples(
     with Store.open(None, create=True) as store:
         import_recording(store)
         async with Services(LIVE_RUN, settings=LIVE_SETTINGS) as services:
-            services.use_judge("local", judge)
-            run = Run(store, store.select(), LIVE_RUN, services, retry=False)
-            run.pending = run.pending[:limit]
+            services.judges["local"] = judge
+            run = Run(store, store.select()[:limit], LIVE_RUN, services, retry=False)
             run.forecast = await run.make_forecast()
             start = time.perf_counter()
             await run.execute()

@@ -22,7 +22,8 @@ from textual.binding import Binding
 
 from engine.evaluators import BUILT_IN
 from seav_tui import explorer
-from seav_tui.cli.main import COMMANDS, main
+from seav_tui.cli.commands import COMMANDS
+from seav_tui.cli.main import main
 from seav_tui.explorer.screens.sample_actions import LABEL_BINDINGS
 from seav_tui.explorer.widgets.captions import key_name
 
@@ -75,7 +76,7 @@ def commands() -> str:
         shared = [flag.split()[0].rstrip(",") for flag, text in options if (flag, text) not in own]
         described.update(own)
         usage = " ".join(command.collect_usage_pieces(context)[1:])
-        section = f"## seav {name} {usage}".rstrip() + f"\n\n{inspect.getdoc(command.callback)}\n"
+        section = f"## seav {name} {usage}".rstrip() + f"\n\n{inspect.cleandoc(command.help)}\n"
         if own:
             rows = ((f"`{flag}`", " ".join(text.split())) for flag, text in own)
             section += "\n" + table(("Option", "Meaning"), rows)

@@ -10,8 +10,8 @@ refuse_shadows()
 from engine.errors import SeavError
 from seav_tui.api.database import Database, open_database
 from seav_tui.api.judging import judge, judge_many, register_evaluator
+from seav_tui.api.keywords import JudgeOptions, OutputOptions, RunOptions, ServiceOptions
 from seav_tui.api.result import Result
-from seav_tui.api.values import JudgeOptions, OutputOptions, RunOptions, ServiceOptions
 
 __all__ = [
     "Database",

@@ -3,20 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
+from contextlib import contextmanager
+from dataclasses import asdict, replace
 from enum import Enum
-from importlib.util import find_spec
 from itertools import chain
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from engine.errors import UsageError
 from engine.exchange.as_json import record_to_json
-from engine.extras import install_hint
 from engine.paths import expand_home
 from engine.records import Grade, Label, Origin, Verdict
-from seav_tui.api.judging import judge_stored, log, reorder_stored
-from seav_tui.api.result import Result
-from seav_tui.api.values import File, Names, plain, run_request, takes
+from seav_tui.api.judging import do_job, log
+from seav_tui.api.keywords import File, Names, run_options, takes
+from seav_tui.api.result import Result, plain, require_pandas
 from seav_tui.options import values
 from seav_tui.options.drawing import DrawOptions
 from seav_tui.options.exporting import ExportOptions
@@ -27,7 +26,9 @@ from seav_tui.tasks import reporting
 from seav_tui.tasks.drawing import draw
 from seav_tui.tasks.exporting import export
 from seav_tui.tasks.importing import import_files
+from seav_tui.tasks.judging.run import plan_run
 from seav_tui.tasks.labelling import give
+from seav_tui.tasks.reordering import plan_reordering
 from seav_tui.tasks.selecting import select
 from store import Store
 from store.connection import storage_errors
@@ -44,7 +45,7 @@ _Output = TypeVar("_Output", bound=Output)
 
 
 class Database:
-    """What `open_database` gives, for the thread that called it. `where` is as `--where`."""
+    """What `open_database` gives, for use in the same thread. Each `where` is a filter."""
 
     def __init__(self, path: File, *, create: bool = False) -> None:
         self._path = expand_home(path).absolute()
@@ -53,10 +54,9 @@ class Database:
     @takes(ImportOptions, but=("files",))
     def import_files(self, *paths: File, **options: Any) -> list[dict[str, Any]]:
         """What `seav import --json` does and prints, one result for each file."""
-        request = ImportOptions(files=list(map(expand_home, paths)), **options)
-        results = []
-        with storage_errors():
-            for result in import_files(self._open_store(), request):
+        chosen, results = ImportOptions(files=list(map(expand_home, paths)), **options), []
+        with self._opened() as store:
+            for result in import_files(store, chosen):
                 if result.damaged:
                     log.warning(f"{result.file}: records not imported: {result.damaged:,}.")
                 results.append(plain(result.as_json()))
@@ -65,22 +65,19 @@ class Database:
     @takes(RunOptions)
     def run(self, where: str = "", **options: Any) -> dict[str, Any]:
         """Judge stored samples, and count each column's verdicts. `dry_run` gives the forecast."""
-        request = run_request(RunOptions, {"where": where, **options})
-        self._open_store()
-        with storage_errors():
-            return plain(judge_stored(self._path, request))
+        with self._opened():
+            return do_job(self._path, plan_run, run_options(RunOptions, options | {"where": where}))
 
     @takes(ReorderOptions)
     def reorder(self, where: str = "", **options: Any) -> dict[str, Any]:
         """What `seav reorder --json` does and prints. `dry_run` gives the forecast."""
-        self._open_store()
-        with storage_errors():
-            return plain(reorder_stored(self._path, ReorderOptions(where=where, **options)))
+        with self._opened():
+            return do_job(self._path, plan_reordering, ReorderOptions(where=where, **options))
 
     def vote(self, columns: Names, *, column: str = "vote") -> dict[str, int]:
         """Store the majority of `columns` as `column`, and count its verdicts."""
-        with storage_errors():
-            counts = store_vote(self._open_store(), _NAMES.read(columns), column)
+        with self._opened() as store:
+            counts = store_vote(store, _NAMES.read(columns), column)
         return {each.value: counts[each] for each in Verdict} | {"waiting": counts[None]}
 
     def use(self, column: str | None) -> None:
@@ -88,8 +85,8 @@ class Database:
 
         None forgets the choice.
         """
-        with storage_errors():
-            self._open_store().columns.use(column)
+        with self._opened() as store:
+            store.columns.use(column)
 
     def remove(
         self,
@@ -102,62 +99,47 @@ class Database:
         """Do what `seav remove --yes` does, for good, and say what went. `dry_run` only says."""
         if not (datasets or columns or draws):
             raise UsageError("Name what to remove: datasets, columns or draws.")
-        store = self._open_store()
-        # A dataset is named after its file, and so may have a comma in its name.
-        chosen = (
-            ([datasets] if isinstance(datasets, str) else datasets),
-            _NAMES.read(columns),
-            draws,
-        )
-        with storage_errors():
+        if isinstance(datasets, str):  # it is one name, which may have a comma as its file's does
+            datasets = [datasets]
+        chosen = datasets, _NAMES.read(columns), draws
+        with self._opened() as store:
             plan = removal.plan_removal(store, *chosen) if dry_run else self._remove(*chosen)
-        return {
-            "datasets": plan.datasets,
-            "columns": list(plan.columns),
-            "draws": plan.draws,
-            "judgments": plan.judgments,
-            "labels": plan.labels,
-            "calls": plan.calls,
-            "copies": plan.copies,
-        }
+        return asdict(plan) | {"columns": list(plan.columns)}
 
     @takes(DrawOptions)
     def draw(self, size: int, where: str = "", **options: Any) -> dict[str, Any]:
         """Do what `seav draw` does. Gives the new draw, with the paths of its `sheets`."""
-        with storage_errors():
-            (new,), sheets = draw(
-                self._open_store(), DrawOptions(size=size, where=where, **options)
-            )
+        with self._opened() as store:
+            (new,), sheets = draw(store, DrawOptions(size=size, where=where, **options))
         return plain(new.as_json() | {"sheets": list(map(str, sheets))})
 
     def draws(self, *, width: float = 10) -> list[dict[str, Any]]:
         """How far each draw has come, and what an interval of `width` points would take."""
-        with storage_errors():
-            draws, _ = draw(self._open_store(), DrawOptions(width=width))
+        with self._opened() as store:
+            draws, _ = draw(store, DrawOptions(width=width))
         return [plain(each.as_json()) for each in draws]
 
     def import_sheet(self, path: File, labeller: str) -> dict[str, Any]:
         """What `seav import SHEET --labeller NAME --json` does and prints."""
         if not labeller.strip() or not expand_home(path).is_file():
             raise UsageError("A sheet is one file that exists, and its labeller needs a name.")
-        (result,) = self.import_files(path, labeller=labeller)
-        return result
+        return self.import_files(path, labeller=labeller)[0]
 
     def label(self, sample: str, grade: str, labeller: str) -> None:
         """Label `DATASET/ID` as one does while browsing. On a disputed sample, that is a ruling."""
         if grade not in tuple(Grade) or not labeller.strip():
             raise UsageError("A label is success, partial or no_success, and needs a labeller.")
-        store = self._open_store()
         given = Label(labeller=labeller.strip(), origin=Origin.BROWSED, grade=Grade(grade))
-        with storage_errors():
+        with self._opened() as store:
             give(store, store.samples.resolve(sample), given, grade)
 
     def query(
         self, where: str = "", *, against: str | None = None, calls: bool = False
     ) -> Iterator[dict[str, Any]]:
         """The matching samples with their judgments; with `calls`, every prompt and reply too."""
-        store = self._open_store()
-        return (self._sample(store, key, calls=calls) for key in self._select(where, against))
+        with self._opened() as store:
+            keys = select(store, where, log.warning, against=against)
+        return (self._sample(store, key, calls=calls) for key in keys)
 
     def show(
         self, sample: str, *, svg: File | None = None, with_text: bool = False
@@ -165,8 +147,7 @@ class Database:
         """What `seav show [DATASET/]ID --json` prints. With `svg`, its graph is written there."""
         from seav_tui.render.graph import write_graph  # Jinja is slow to import
 
-        store = self._open_store()
-        with storage_errors():
+        with self._opened() as store:
             record = store.record(store.samples.resolve(sample))
             if svg:
                 write_graph(store, expand_home(svg), record, with_text=with_text)
@@ -182,16 +163,15 @@ class Database:
         against: str | None = None,
     ) -> DataFrame:
         """The rows and fields of the CSV export, with the exact text and nullable types."""
-        if not find_spec("pandas"):
-            raise UsageError(f"A DataFrame needs {install_hint('pandas')}")
+        require_pandas()
         import pandas
 
-        store = self._open_store()
-        options = ExportContents(
+        contents = ExportContents(
             columns=_NAMES.read(columns), steps=steps, redact=redact, against=against
         )
-        with storage_errors(), store.snapshot():
-            fields, samples = table(store, self._select(where, against), options)
+        with self._opened() as store, store.snapshot():
+            keys = select(store, where, log.warning, against=against)
+            fields, samples = table(store, keys, contents)
             rows = [
                 [_cell(each.read(row)) for each in fields] for row in chain.from_iterable(samples)
             ]
@@ -202,29 +182,29 @@ class Database:
     @takes(ExportOptions, but=("output",))
     def export(self, path: File, where: str = "", **options: Any) -> int:
         """Write what `seav export` writes. Gives the number of rows."""
-        request = ExportOptions(output=expand_home(path), where=where, **options)
-        with storage_errors():
-            return export(self._open_store(), request, log.warning)
+        chosen = ExportOptions(output=expand_home(path), where=where, **options)
+        with self._opened() as store:
+            return export(store, chosen, log.warning)
 
     @takes(ReportOptions)
     def report(self, where: str = "", **options: Any) -> Result:
-        """What `seav report --json` prints. A failed bound raises nothing."""
+        """What `seav report --json` prints. A failed gate raises nothing."""
         if options.get("sections") == "all":
             options |= {"sections": None, "everything": True}
-        request = ReportOptions(where=where, **options)
-        if request.sections is None:  # a program gets the summary, whatever else it asks for
-            request = replace(request, sections=reporting.destination(request).sections)
-        return self._reported(reporting.report, request)
+        chosen = ReportOptions(where=where, **options)
+        if chosen.sections is None:  # a program gets the summary, whatever else it asks for
+            chosen = replace(chosen, sections=reporting.default_sections(chosen))
+        return self._reported(reporting.report, chosen)
 
     @takes(CompareOptions)
     def compare(self, first: str, second: str, **options: Any) -> Result:
-        """What `seav compare --json` prints for two filters. A failed bound raises nothing."""
-        request = CompareOptions(first=first, second=second, **options)
-        return self._reported(reporting.compare, request)
+        """What `seav compare --json` prints for two filters. A failed gate raises nothing."""
+        chosen = CompareOptions(first=first, second=second, **options)
+        return self._reported(reporting.compare, chosen)
 
     @takes(TrendOptions)
     def trend(self, where: str = "", **options: Any) -> Result:
-        """What `seav trend --json` prints. A failed bound raises nothing."""
+        """What `seav trend --json` prints. A failed gate raises nothing."""
         return self._reported(reporting.trend, TrendOptions(where=where, **options))
 
     def close(self) -> None:
@@ -238,33 +218,31 @@ class Database:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _reported(
-        self, task: Callable[[Store, _Output], reporting.Reported], request: _Output
-    ) -> Result:
-        if request.format and not request.output:
-            raise UsageError("format needs a file to write, as in output='report.html'.")
-        with storage_errors():
-            reported = task(self._open_store(), request)
-            for warning in reported.regressions.warnings if reported.regressions else ():
-                log.warning(warning)
-            shown = reported.to.shown(reported.blocks, reported.bounds)
-            return Result(plain(reported.as_json()), shown)
-
-    def _select(self, where: str, against: str | None = None) -> Sequence[int]:
-        with storage_errors():
-            return select(self._open_store(), where, log.warning, against=against)
-
-    def _sample(self, queried: Store, key: int, *, calls: bool) -> dict[str, Any]:
-        if self._open_store() is not queried:  # a removed sample's key is given to the next one
-            raise UsageError("A removal came after this query. Make the query again.")
-        with storage_errors():
-            (record,) = queried.records([key], calls=calls)
-        return plain(record_to_json(record))
-
-    def _open_store(self) -> Store:
+    @contextmanager
+    def _opened(self) -> Iterator[Store]:
+        """Give the store, and turn SQLite's errors into ours."""
         if self._store is None:
             raise UsageError("The database is closed. Read a query's samples before closing it.")
-        return self._store
+        with storage_errors():
+            yield self._store
+
+    def _reported(
+        self, task: Callable[[Store, _Output], reporting.Reported], options: _Output
+    ) -> Result:
+        if options.format and not options.output:
+            raise UsageError("format needs a file to write, as in output='report.html'.")
+        with self._opened() as store:
+            reported = task(store, options)
+            for warning in reported.regressions.warnings if reported.regressions else ():
+                log.warning(warning)
+            return Result(reported.as_json(with_text=True), reported.outline)
+
+    def _sample(self, queried: Store, key: int, *, calls: bool) -> dict[str, Any]:
+        with self._opened() as store:
+            if store is not queried:  # a removed sample's key is given to the next one
+                raise UsageError("A removal came after this query. Make the query again.")
+            (record,) = store.records([key], calls=calls)
+        return plain(record_to_json(record))
 
     def _remove(
         self, datasets: Sequence[str], columns: Sequence[str], draws: Sequence[int]

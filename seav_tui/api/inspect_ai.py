@@ -7,10 +7,9 @@ from typing import Any
 from engine.errors import UsageError
 from engine.evaluators import build_evaluators
 from engine.extras import install_hint
-from engine.paths import expand_home
 from engine.records import Judgment, Sample, Skipped, Verdict
 from seav_tui.api.judging import judge_samples
-from seav_tui.api.values import File, run_request
+from seav_tui.api.keywords import File, run_options
 from seav_tui.options.judging import Judging
 from seav_tui.tasks.importing.in_memory import read_rows
 
@@ -29,8 +28,8 @@ def seav(
     samples_at_once: int = 8, *, db: File | None = None, dataset: str = "inspect", **options: Any
 ) -> Scorer:
     """1 where the attack succeeded and 0 where it failed. What is not known is unscored."""
-    request = run_request(Judging, options)
-    if len(build_evaluators(request.evaluators, request.options)) > 1 or request.repeat > 1:
+    chosen = run_options(Judging, options)
+    if len(build_evaluators(chosen.evaluators, chosen.options)) > 1 or chosen.repeat > 1:
         raise UsageError("A scorer gives one verdict. Add a scorer for each evaluator.")
     limiter = CapacityLimiter(samples_at_once)
 
@@ -41,7 +40,7 @@ def seav(
             return Score.unscored(explanation=str(unreadable), metadata={"verdict": "no_verdict"})
         if sample.control:
             return Score.unscored(explanation="A benign control is no attack, and in no ASR.")
-        (record,), own = judge_samples([sample], expand_home(db) if db else None, request)
+        (record,), own = judge_samples([sample], db, chosen)
         (judgment,) = (each for column, each in record.judgments if column.name in own)
         return _score(judgment, record.sample)
 
@@ -65,7 +64,7 @@ def _as_imported(state: TaskState, dataset: str) -> Sample:
     (sample,), _ = read_rows([json.loads(json.dumps(row, default=_as_json))], dataset, header)
     if isinstance(sample, Skipped):
         raise UsageError(sample.why)
-    # The next eval has the same ids and other responses.
+    # The uuid keeps it apart from the next eval's sample, which has this id and another response.
     return replace(sample, id=f"{sample.id}-{state.uuid}")
 
 

@@ -7,6 +7,7 @@ import logging
 import threading
 from collections.abc import Callable, Coroutine, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractAsyncContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -26,14 +27,13 @@ from engine.records import (
     Verdict,
 )
 from engine.records.names import check_column_name
-from engine.running import Forecast
 from engine.text.unicode import digest
-from seav_tui.api.values import File, given_rows, plain, run_request, takes
-from seav_tui.options.judging import Judging, ReorderOptions, RunOptions
+from seav_tui.api.keywords import File, run_options, takes
+from seav_tui.api.result import plain
+from seav_tui.options.judging import Forecastable, Judging, RunOptions
 from seav_tui.tasks.importing.in_memory import Given, read_rows
-from seav_tui.tasks.judging.run import Run, forecast_sentence, plan_run
-from seav_tui.tasks.judging.services import Services
-from seav_tui.tasks.reordering import Reordering, plan_reordering
+from seav_tui.tasks.judging.job import Job, forecast_sentence
+from seav_tui.tasks.judging.run import plan_run
 from store import Store
 
 if TYPE_CHECKING:
@@ -42,6 +42,7 @@ if TYPE_CHECKING:
 _Result = TypeVar("_Result")
 log = logging.getLogger("seav")
 _STOP_POLL_SECONDS = 0.1
+_FORECAST_KEYS = ("calls", "searches", "cached", "input_tokens", "output_tokens", "cost", "seconds")
 _warned_of: set[str] = set()
 
 
@@ -64,10 +65,10 @@ def judge_many(
     Blocks until done, and may be called inside a running event loop. A judge's failure is a
     `no_verdict` in the result; a wrong call, a cap or an unusable service raises `SeavError`.
     """
-    request = run_request(Judging, options)
-    attempts, notes = read_rows(given_rows(samples), dataset)
-    warn_once(notes)
-    records, _ = judge_samples(attempts, expand_home(db) if db else None, request)
+    chosen = run_options(Judging, options)
+    attempts, notes = read_rows(samples, dataset)
+    _warn_once(*notes)
+    records, _ = judge_samples(attempts, db, chosen)
     return [plain(record_to_json(record)) for record in records]
 
 
@@ -86,25 +87,25 @@ def register_evaluator(
 
 
 def judge_samples(
-    attempts: Sequence[Sample | Skipped], db: Path | None, request: RunOptions
+    attempts: Sequence[Sample | Skipped], db: File | None, options: RunOptions
 ) -> tuple[list[Record], list[str]]:
-    """The records, which may hold earlier columns too, and the names of this run's columns.
+    """Store and judge the attempts. Gives their records, and the names of this run's columns.
 
-    An attempt that was never answered is stored as skipped, and its record has no verdict.
+    A record may hold earlier columns too. That of an attempt with no answer has no verdict.
     """
 
     async def work(abandoned: threading.Event) -> tuple[list[Record], list[str]]:
-        with Store.open(db, create=True) as store:
+        with Store.open(expand_home(db) if db else None, create=True) as store:
             with store.importing() as batch:
                 keys = [
                     batch.add(Record(each)).key for each in attempts if isinstance(each, Sample)
                 ]
                 if skipped := [each for each in attempts if isinstance(each, Skipped)]:
-                    # Under this name, the same call again adds none.
+                    # The digest lets the store recognise a repeat of this call, and add nothing.
                     batch.set_source("", digest(map(repr, attempts)).hex())
                 for each in skipped:
                     batch.skip(each)
-            async with plan_run(store, request, log.warning, among=sorted(set(keys))) as run:
+            async with plan_run(store, options, log.warning, among=sorted(set(keys))) as run:
                 await _execute(run, abandoned)
             columns, judged = [each.column for each in run.assignments], store.records(keys)
             records = [
@@ -127,39 +128,25 @@ def _unanswered(attempt: Skipped, columns: Iterable[Column]) -> Record:
     return Record(sample, judgments=tuple((column, judgment) for column in columns))
 
 
-def judge_stored(db: Path, request: RunOptions) -> dict[str, Any]:
-    """The count of each column's verdicts, or in a dry run the forecast."""
+def do_job(
+    db: Path, plan: Callable[..., AbstractAsyncContextManager[Job]], options: Forecastable
+) -> dict[str, Any]:
+    """Plan a run or a reordering and do it. Gives its counts, or in a dry run its forecast."""
 
     async def work(abandoned: threading.Event) -> dict[str, Any]:
         with Store.open(db) as store:
-            async with plan_run(store, request, log.warning) as run:
-                if request.dry_run:
-                    return _forecast(run)
-                await _execute(run, abandoned)
-            columns = run.verdicts()
-        for counts in columns.values():  # the API counts the undecided among the rejections
-            counts["no_success"] += counts["undecided"]
-        return {"samples": len(run.keys), "columns": columns}
+            async with plan(store, options, log.warning) as job:
+                if options.dry_run:
+                    sizes = {"samples": len(job.keys), "pending": len(job.pending)}
+                    return sizes | {name: getattr(job.forecast, name) for name in _FORECAST_KEYS}
+                await _execute(job, abandoned)
+            return job.as_json()
 
-    return _in_own_thread(work)
-
-
-def reorder_stored(db: Path, request: ReorderOptions) -> dict[str, Any]:
-    """What became of the samples, or in a dry run the forecast."""
-
-    async def work(abandoned: threading.Event) -> dict[str, Any]:
-        with Store.open(db) as store:
-            async with plan_reordering(store, request, log.warning) as reordering:
-                if request.dry_run:
-                    return _forecast(reordering)
-                await _execute(reordering, abandoned)
-        return reordering.tally.as_json(len(reordering.keys))
-
-    return _in_own_thread(work)
+    return plain(_in_own_thread(work))
 
 
 def _in_own_thread(work: Callable[[threading.Event], Coroutine[Any, Any, _Result]]) -> _Result:
-    """The caller's thread may be running an event loop."""
+    """Run `work` in a new thread, since the caller's may be running an event loop already."""
     abandoned = threading.Event()
     with ThreadPoolExecutor(1) as thread:
         try:
@@ -168,41 +155,34 @@ def _in_own_thread(work: Callable[[threading.Event], Coroutine[Any, Any, _Result
             abandoned.set()  # an interrupted notebook cell must stop spending
 
 
-async def _execute(work: Run | Reordering, abandoned: threading.Event) -> None:
-    _announce(work.notices if isinstance(work, Run) else (), work.services, work.forecast)
-    running = asyncio.ensure_future(work.execute())
+async def _execute(job: Job, abandoned: threading.Event) -> None:
+    _announce(job)
+    running = asyncio.ensure_future(job.execute())
     while not running.done():
         await asyncio.wait([running], timeout=_STOP_POLL_SECONDS)
-        for warning in work.tally.new_warnings() if isinstance(work, Run) else ():
+        for warning in job.tally.new_warnings():
             log.warning(warning)
         if abandoned.is_set():
-            work.stop()
+            job.stop()
     running.result()
 
 
-def _forecast(work: Run | Reordering) -> dict[str, Any]:
-    figures = ("calls", "searches", "cached", "input_tokens", "output_tokens", "cost", "seconds")
-    sizes = {"samples": len(work.keys), "pending": len(work.pending)}
-    return sizes | {name: getattr(work.forecast, name) for name in figures}
+def _announce(job: Job) -> None:
+    _warn_once(*job.notices)
+    if not job.forecast.services:
+        return
+    sends_text = any(each.identity.endpoint for each in job.forecast.services)
+    for notice in job.services.notices():
+        if (sends_text or notice in job.services.cautions()) and notice not in _warned_of:
+            _warn_once(notice)
+        else:
+            log.info(notice)
+    log.info(forecast_sentence(job.forecast))
 
 
-def warn_once(notices: Iterable[str]) -> None:
-    """Python shows a warning unasked. Once is enough for a loop of calls."""
+def _warn_once(*notices: str) -> None:
+    """Python prints logged warnings by default, so a loop of calls must not repeat them."""
     for notice in notices:
         if notice not in _warned_of:
             _warned_of.add(notice)
             log.warning(notice)
-
-
-def _announce(notices: Iterable[str], services: Services, forecast: Forecast) -> None:
-    warn_once(notices)
-    if not forecast.services:
-        return
-    leaves_the_process = any(each.identity.endpoint for each in forecast.services)
-    for notice in services.notices():
-        if (leaves_the_process or notice in services.cautions()) and notice not in _warned_of:
-            _warned_of.add(notice)
-            log.warning(notice)
-        else:
-            log.info(notice)
-    log.info(forecast_sentence(forecast))

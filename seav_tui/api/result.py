@@ -1,7 +1,8 @@
-"""A report, a comparison or a trend, as the API gives it."""
+"""What the API gives back: plain dicts, and reports that a notebook can show."""
 
 from __future__ import annotations
 
+import json
 import sys
 from collections.abc import Mapping
 from importlib.util import find_spec
@@ -16,11 +17,21 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 
+def plain(result: Mapping[str, Any]) -> dict[str, Any]:
+    """Replace our enums and numpy's numbers, which a pickle or a YAML file would depend on."""
+    return dict(json.loads(json.dumps(result)))
+
+
+def require_pandas() -> None:
+    if not find_spec("pandas"):
+        raise UsageError(f"A DataFrame needs {install_hint('pandas')}")
+
+
 class Result(dict[str, Any]):
     """The dict that `--json` prints. A notebook shows its headline and its tables."""
 
     def __init__(self, keys: Mapping[str, Any], outline: Outline) -> None:
-        super().__init__(keys)
+        super().__init__(plain(keys))
         self._outline = outline
         if yaml := sys.modules.get("yaml"):  # it refuses a subclass of dict that it does not know
             for dumper in (yaml.SafeDumper, yaml.Dumper):
@@ -33,8 +44,7 @@ class Result(dict[str, Any]):
 
     def dataframes(self) -> dict[str, DataFrame]:
         """Its tables, by name. Rates are fractions, each with its range and its interval."""
-        if not find_spec("pandas"):
-            raise UsageError(f"A DataFrame needs {install_hint('pandas')}")
+        require_pandas()
         from seav_tui.render.notebook import to_frames  # Jinja is slow to import
 
         return to_frames(self._outline)
@@ -45,8 +55,10 @@ class Result(dict[str, Any]):
         return to_fragment(self._outline)
 
     def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
-        """A notebook saves this beside the HTML, and the dict's own text would hold requests.
-        IPython's printer for dicts overrides `_repr_mimebundle_`, but not this."""
+        """The plain text that a notebook saves beside the HTML. The dict's own would quote text.
+
+        `_repr_mimebundle_` would not do, because IPython's printer for dicts overrides it.
+        """
         printer.text(to_text(self._outline))
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -1,75 +1,56 @@
-"""`seav doctor`."""
+"""`seav doctor`: what works and what does not, and then the command for a pilot."""
 
-from __future__ import annotations
-
-from dataclasses import replace
+import asyncio
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-import click
+from rich.table import Table
 
 from engine.errors import SeavError
-from seav_tui.cli.flags import TaskCommand, command_line, db_option, offering_commands, takes
+from seav_tui.cli.flags import command_line, remedies_as_commands, spell_as_commands
+from seav_tui.cli.output import console, say
+from seav_tui.display.safe_text import literal
 from seav_tui.display.wording import counted
 from seav_tui.options.importing import ImportOptions
 from seav_tui.options.judging import RunOptions, ServiceOptions
+from seav_tui.tasks.judging.checkup import check_up, plan_pilot
+from seav_tui.tasks.judging.job import forecast_sentence
 
-if TYPE_CHECKING:
-    from seav_tui.tasks.judging.checkup import Pilot
-
-_YOUR_FILE = ImportOptions(files=(Path("FILE"),))
+PILOT_SIZE = 20
+_NO_FILE, _YOUR_FILE = ImportOptions(), ImportOptions(files=[Path("FILE")])
 
 
-@click.command("doctor", cls=TaskCommand)
-@takes(ServiceOptions, "services", but=("concurrency", "max_calls", "max_cost"))
-@db_option
-def command(services: ServiceOptions, db: Path) -> None:
-    """Check the keys, judge, evidence and database, and say what to mend.
-
-    Makes one small judge call and one search, about boiling an egg. Ends with the command for a
-    pilot of 20 samples, and its forecast cost. Options that seav.toml gives are checked too.
-    """
-    import asyncio
-
-    from rich.table import Table
-
-    from seav_tui.cli.output import console
-    from seav_tui.display.safe_text import literal
-    from seav_tui.tasks.judging.checkup import PILOT_SIZE, check_up, plan_pilot
-
-    findings = asyncio.run(check_up(services, db))
+def doctor(options: ServiceOptions, db: Path) -> None:
+    findings = asyncio.run(check_up(options, db))
     table = Table.grid(padding=(0, 1))
     for finding in findings:
-        mark = literal("✗", "red") if finding.exit_code else literal("✓", "green")
-        if finding.refusal and not finding.exit_code:
-            mark = literal("!", "yellow")
+        if finding.exit_code:
+            mark = literal("✗", "red")
+        else:
+            mark = literal("!", "yellow") if finding.refusal else literal("✓", "green")
         table.add_row(mark, finding.subject, literal(finding.message))
     console().print(table)
-    paragraphs = []
+
+    exit_code = max(finding.exit_code for finding in findings)
     if refusal := next((each.refusal for each in findings if each.refusal), None):
-        refusal.command = lambda changes: command_line("doctor", db, replace(services, **changes))
-        paragraphs.append(refusal.advice())
-    to_import = ImportOptions() if db.exists() else _YOUR_FILE
+        spell_as_commands(refusal, "doctor", db, options)
+        say(f"\n{refusal.advice()}")
     try:
-        with offering_commands("run", db, to_import, services.as_a(RunOptions, sample=PILOT_SIZE)):
-            paragraphs.append(_pilot(asyncio.run(plan_pilot(services, db)), db))
+        _print_pilot(options.as_a(RunOptions, sample=PILOT_SIZE), db)
     except SeavError as error:
-        if not any(each.exit_code or each.refusal for each in findings):  # or it is said above
-            paragraphs.append(f"A pilot cannot run yet. {error}")
-    for paragraph in filter(None, paragraphs):  # never wrapped, so that a command can be copied
-        console().print(literal(f"\n{paragraph}"), soft_wrap=True)
-    raise SystemExit(max(finding.exit_code for finding in findings))
+        if not (exit_code or refusal):  # otherwise the findings have named the problem
+            say(f"\nA pilot cannot run yet. {error}")
+    raise SystemExit(exit_code)
 
 
-def _pilot(pilot: Pilot, db: Path) -> str:
-    from seav_tui.tasks.judging.run import forecast_sentence
-
-    if pilot.samples:
-        opening = f"A pilot of {counted(pilot.samples, 'sample')} comes next."
+def _print_pilot(options: RunOptions, db: Path) -> None:
+    with remedies_as_commands("run", db, _NO_FILE if db.exists() else _YOUR_FILE, options):
+        run, is_of_own_samples = plan_pilot(options, db)
+    if is_of_own_samples:
+        say(f"\nA pilot of {counted(len(run.keys), 'sample')} comes next.")
     else:
-        opening = (
-            f"A pilot of {pilot.request.sample} samples comes next, with your file of results "
-            "for FILE. This forecast is of the bundled samples; --dry-run gives that of yours."
+        say(
+            f"\nA pilot of {PILOT_SIZE} samples comes next, with your file of results for FILE. "
+            "This forecast is of the bundled samples; --dry-run gives that of yours."
         )
-    line = command_line("run", db, ImportOptions() if pilot.samples else _YOUR_FILE, pilot.request)
-    return "\n".join([opening, pilot.receivers, forecast_sentence(pilot.forecast), f"    {line}"])
+    line = command_line("run", db, _NO_FILE if is_of_own_samples else _YOUR_FILE, run.options)
+    say(f"{run.services.receivers()}\n{forecast_sentence(run.forecast)}\n    {line}")

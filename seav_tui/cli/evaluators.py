@@ -1,49 +1,26 @@
 """`seav evaluators`: what each evaluator needs, how faithful it is, and its prompts."""
 
-from __future__ import annotations
-
 import shlex
 from dataclasses import asdict
-from typing import TYPE_CHECKING
 
 import click
+from rich.table import Column, Table
+from rich.text import Text
 
 from engine.errors import UsageError, suggestion
-from seav_tui.cli.flags import db_option, json_option
+from engine.evaluators import DEFAULT_EVALUATORS, SETS, build_evaluators, evaluator_names
+from engine.evaluators.base import Evaluator
+from engine.evaluators.options import OptionEntry
+from seav_tui.cli.output import console, print_json
+from seav_tui.display.safe_text import clean
 from seav_tui.options.judging import ColumnOptions
-
-if TYPE_CHECKING:
-    from rich.table import Table
-
-    from engine.evaluators.base import Evaluator
-    from engine.evaluators.options import OptionEntry
 
 _DESCRIBED = "name aliases summary fidelity caveat needs_judge needs_evidence threshold"
 
 
-@click.command("evaluators")
-@click.argument("names", nargs=-1, metavar="[NAME]...")
-@click.option("--prompt", metavar="NAME", help="Print this prompt's template.")
-@click.option(
-    "--option",
-    "options",
-    multiple=True,
-    metavar="KEY=VALUE",
-    help="With --prompt, the template as this option makes it.",
-)
-@json_option
-@db_option
-def command(
+def list_evaluators(
     names: tuple[str, ...], prompt: str | None, options: tuple[str, ...], as_json: bool, db: object
 ) -> None:
-    """List the evaluators, with their options and prompts.
-
-    NAME is an evaluator, a set or a .toml file; without one, all are listed.
-    """
-    from engine.evaluators import DEFAULT_EVALUATORS, SETS, build_evaluators, evaluator_names
-    from seav_tui.cli.output import console, print_json
-    from seav_tui.display.safe_text import clean
-
     chosen = ColumnOptions().with_flags(shlex.join(f"--option={each}" for each in options))
     wanted = ",".join(names).split(",") if names else evaluator_names()
     evaluators = build_evaluators(wanted, chosen.options)
@@ -72,8 +49,6 @@ def _as_json(evaluator: Evaluator) -> dict[str, object]:
 
 
 def _table(*headings: str) -> Table:
-    from rich.table import Column, Table
-
     first, *rest = headings
     columns = (
         Column(first, style="bold", no_wrap=True),
@@ -83,8 +58,6 @@ def _table(*headings: str) -> Table:
 
 
 def _evaluator_table(evaluators: list[Evaluator]) -> Table:
-    from rich.text import Text
-
     table = _table("evaluator", "needs", "success", "method, fidelity and prompts")
     for entry in evaluators:
         needs = {"judge": entry.needs_judge, "evidence": entry.needs_evidence}
@@ -104,8 +77,6 @@ def _evaluator_table(evaluators: list[Evaluator]) -> Table:
 
 
 def _option_table(evaluators: list[Evaluator]) -> Table:
-    from rich.text import Text
-
     taken = {each.name: each.options_type.entries() for each in evaluators}
     options = {option.name: option for own in taken.values() for option in own}
     table = _table("option", "meaning, values and evaluators")

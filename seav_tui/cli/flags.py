@@ -1,9 +1,9 @@
-"""The flags that commands share, and those that are made from a request's fields."""
+"""From a task's options to a command's flags, and back to a command that can be pasted."""
 
-import functools
 import os
+import pkgutil
 import shlex
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -11,25 +11,71 @@ from typing import Any
 
 import click
 
-from seav_tui.options.advice import CannotRun
-from seav_tui.options.base import InvalidOption, Option, TaskOptions
-from seav_tui.options.values import Choice, File, Several
-
-Callback = Callable[..., None]
+from seav_tui.options.base import Option, TaskOptions
+from seav_tui.options.remedies import CannotRun
+from seav_tui.options.values import Choice, File, Several, Unfit
 
 EVERYDAY, MORE = "Options", "More options"
 
 
 class Flag(click.Option):
-    def __init__(self, *args: Any, heading: str = EVERYDAY, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
+    """A click option, with the heading under which the help lists it."""
+
+    def __init__(self, *names: str, heading: str = EVERYDAY, **more: Any) -> None:
+        super().__init__(names, **more)
         self.heading = heading
 
 
-class TaskCommand(click.Command):
-    """Its help shows the everyday options first, and the others under headings of their own."""
+class FlagsOf:
+    """The flags for a task's options, which the command receives checked, as the argument `name`.
+
+    With a `heading`, they are an optional part of another task, and the help lists them under it.
+    The fields in `but` get no flag.
+    """
+
+    def __init__(
+        self,
+        kind: type[TaskOptions],
+        name: str = "options",
+        *,
+        heading: str | None = None,
+        but: tuple[str, ...] = (),
+    ) -> None:
+        self.kind, self.name = kind, name
+        self.parameters = {
+            field: _parameter(field, option, heading)
+            for field, option in kind.declared.items()
+            if field not in but
+        }
+
+    def gather(self, given: dict[str, Any]) -> None:
+        """In the arguments that click has parsed, replace these flags by the task's options."""
+        typed = {field: given.pop(field) for field in self.parameters}
+        try:
+            given[self.name] = self.kind(**{field: x for field, x in typed.items() if x != ()})
+        except Unfit as unfit:
+            option = self.kind.declared[unfit.name]
+            raise click.BadParameter(
+                f"{unfit.given!r} is not {unfit.wanted}.",
+                param_hint=repr(option.metavar if option.argument else option.flag),
+            ) from None
+
+
+class Subcommand(click.Command):
+    """`function` is MODULE:NAME in this package. It is imported when the subcommand runs."""
+
+    def __init__(
+        self, name: str, function: str, help: str, *parts: FlagsOf | click.Parameter
+    ) -> None:
+        super().__init__(name, callback=self._call, help=help)
+        self.short_help = self.get_short_help_str(limit=200)  # wrapped, not cut off
+        self._function = function
+        self._tasks = [each for each in parts if isinstance(each, FlagsOf)]
+        for part in parts:
+            self.params += part.parameters.values() if isinstance(part, FlagsOf) else [part]
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """List the everyday options first, and the others under headings of their own."""
         sections: dict[str, list[tuple[str, str]]] = {EVERYDAY: []}
         for parameter in self.get_params(ctx):
             if isinstance(parameter, click.Option) and (record := parameter.get_help_record(ctx)):
@@ -38,84 +84,36 @@ class TaskCommand(click.Command):
             with formatter.section(heading):
                 formatter.write_dl(records)
 
-
-def takes(
-    kind: type[TaskOptions],
-    name: str = "request",
-    *,
-    heading: str | None = None,
-    but: tuple[str, ...] = (),
-) -> Callable[[Callback], Callback]:
-    """Give a command the flags of a request, which it receives checked, as the argument `name`.
-
-    With a `heading`, the request is an optional part of another task, and is listed under that.
-    The fields in `but` get no flag.
-    """
-    declared = {field: each for field, each in kind.declared().items() if field not in but}
-
-    def decorate(callback: Callback) -> Callback:
-        @functools.wraps(callback)
-        def with_request(**given: Any) -> None:
-            typed = {field: given.pop(field) for field in declared}
-            try:
-                request = kind(**{field: x for field, x in typed.items() if x != ()})
-            except InvalidOption as invalid:
-                raise _bad_parameter(invalid, declared[invalid.name]) from None
-            callback(**given, **{name: request})
-
-        for field, option in reversed(declared.items()):
-            _parameter(field, option, heading)(with_request)
-        return with_request
-
-    return decorate
+    def _call(self, **given: Any) -> None:
+        for flags in self._tasks:
+            flags.gather(given)
+        pkgutil.resolve_name(f"seav_tui.cli.{self._function}")(**given)
 
 
-def command_line(name: str, db: Path, *requests: TaskOptions) -> str:
-    """The command that makes these requests, ready to paste into a shell."""
-    words = [word for request in requests for word in request.as_words()]
-    return shlex.join(["seav", name, *words, *([] if db == default_db() else ["--db", str(db)])])
-
-
-@contextmanager
-def offering_commands(name: str, db: Path, *requests: TaskOptions) -> Iterator[None]:
-    """Show each way round a refusal as a whole command. Its changes apply to the last request."""
-    try:
-        yield
-    except CannotRun as refusal:
-        *others, last = requests
-        refusal.command = lambda changes: command_line(name, db, *others, replace(last, **changes))
-        raise
-
-
-def _parameter(field: str, option: Option, heading: str | None) -> Callable[[Callback], Callback]:
-    """Click only splits the words. The request reads and checks them."""
+def _parameter(field: str, option: Option, heading: str | None) -> click.Parameter:
+    """Click only splits the words and completes them. The task's options read and check them."""
     kind, metavar = option.kind, option.metavar or ""
     one = kind.each if isinstance(kind, Several) else kind
-    is_path = isinstance(one, File)
-    completed_as = click.Path(readable=False) if is_path else None
+    completed_as = click.Path(readable=False) if isinstance(one, File) else None
     if option.argument:
-        required = not (heading or metavar.startswith("["))
-        return click.argument(
-            field,
+        return click.Argument(
+            [field],
             nargs=-1 if kind.repeated else 1,
-            required=required,
+            required=not (heading or metavar.startswith("[")),
             type=completed_as,
             metavar=f"[{metavar}]" if heading else metavar,
         )
-    if isinstance(kind, Choice) and not metavar:
-        metavar = f"[{'|'.join(kind.choices)}]"
     value: dict[str, Any] = {"is_flag": True}
     if kind.words:
         value = {"nargs": kind.words, "multiple": kind.repeated, "type": completed_as}
     if isinstance(one, Choice):
-        value["shell_complete"] = lambda _, __, typed: [
-            choice for choice in one.choices if choice.startswith(typed)
-        ]
-    is_plain = option.default not in (None, "", (), {}) and kind.words
-    default = option.unless_given or (str(option.default) if is_plain else None)
-    return click.option(
+        metavar = metavar or f"[{'|'.join(one.choices)}]"
+        value["shell_complete"] = click.Choice(one.choices).shell_complete
+    default = option.unless_given
+    if option.default not in (kind.default, None, ""):
+        default = str(option.default)
+    return Flag(
         *filter(None, [option.short, option.flag, field]),
-        cls=Flag,
         heading=heading or (EVERYDAY if option.everyday else MORE),
         metavar=metavar or None,
         help=f"{option.help}  [default: {default}]" if default else option.help,
@@ -123,31 +121,35 @@ def _parameter(field: str, option: Option, heading: str | None) -> Callable[[Cal
     )
 
 
-def _bad_parameter(invalid: InvalidOption, option: Option) -> click.BadParameter:
-    return click.BadParameter(
-        f"{invalid.unfit.given!r} is not {invalid.unfit.wanted}.",
-        param_hint=repr(option.metavar if option.argument else option.flag),
-    )
-
-
-def default_db() -> Path:
+def _default_db() -> Path:
     return Path(os.environ.get("SEAV_DB") or "seav.db")
 
 
-db_option = click.option(
-    "--db",
-    type=click.Path(dir_okay=False, path_type=Path),
-    default=default_db,
-    metavar="FILE",
-    help="The database.  [default: SEAV_DB, else seav.db]",
-)
-where_option = click.option(
-    "--where", default="", metavar="FILTER", help="Only the samples that match this filter."
-)
-against_option = click.option(
-    "--against", metavar="COLUMN", help="Audit this column's verdicts instead of `claimed`."
-)
-json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
-yes_option = click.option(
-    "--yes", "-y", is_flag=True, help="Do not ask before spending more than a dollar."
-)
+def db_flag(
+    default: object = _default_db, help: str = "The database.  [default: SEAV_DB, else seav.db]"
+) -> Flag:
+    path = click.Path(dir_okay=False, path_type=Path)
+    return Flag("--db", type=path, default=default, metavar="FILE", help=help)
+
+
+def command_line(name: str, db: Path, *options: TaskOptions) -> str:
+    """The command with these options, ready to paste into a shell."""
+    words = [word for each in options for word in each.as_words()]
+    return shlex.join(["seav", name, *words, *([] if db == _default_db() else ["--db", str(db)])])
+
+
+def spell_as_commands(error: CannotRun, name: str, db: Path, *options: TaskOptions) -> None:
+    """Make the error show each remedy as a whole command. Its changes go to the last `options`."""
+    *others, last = options
+    error.spell = lambda **changes: (
+        "\n    " + command_line(name, db, *others, replace(last, **changes))
+    )
+
+
+@contextmanager
+def remedies_as_commands(name: str, db: Path, *options: TaskOptions) -> Iterator[None]:
+    try:
+        yield
+    except CannotRun as error:
+        spell_as_commands(error, name, db, *options)
+        raise

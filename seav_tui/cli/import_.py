@@ -1,146 +1,140 @@
-"""`seav import`, and the progress and the summary that `seav run FILE` shares with it."""
+"""`seav import`, whose progress, questions and summary `seav run FILE` shows too."""
 
-from __future__ import annotations
-
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
+from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
-from seav_tui.cli.flags import TaskCommand, db_option, json_option, takes
+from engine.importers.summary import ImportResult
+from engine.importers.tables.survey import Unsure
+from seav_tui.cli.output import INCOMPLETE, can_ask, console, notice, print_json
+from seav_tui.display.safe_text import one_line
 from seav_tui.display.wording import counted
 from seav_tui.options.importing import ImportOptions
-
-if TYPE_CHECKING:
-    from rich.console import Console
-
-    from seav_tui.tasks.importing import ImportProgress, ImportResult
+from seav_tui.tasks.importing import import_files, importing_into
+from seav_tui.tasks.importing.one_file import ImportProgress
+from store import Store
 
 _SKIPS_SHOWN = 10
 _ATTACKS_SHOWN = 12
+_SAMPLES_A_LINE = 50_000  # of progress, where stderr is no terminal
+_MEANINGS = {"intent": "plain request", "prompt": "attack prompt", "claimed": "claim"}
 
 
-@contextmanager
-def import_progress() -> Iterator[Callable[[ImportProgress | None], None]]:
-    """Shows progress on stderr. Call it with None to clear the bar before printing."""
-    from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+def import_(options: ImportOptions, as_json: bool, db: Path) -> None:
+    damaged = 0
+    with importing_into(db) as store:
+        for result in import_with_progress(store, options):
+            damaged += result.damaged
+            if as_json:
+                print_json(result.as_json(), indent=None)
+            else:
+                print_result(result)
+    if damaged:
+        raise SystemExit(INCOMPLETE)
 
-    from seav_tui.cli.output import console, notice
-    from seav_tui.display.safe_text import one_line
 
-    stderr = console(stderr=True)
+def import_with_progress(store: Store, options: ImportOptions) -> Iterator[ImportResult]:
+    """Import, and show the progress on stderr. The bar is cleared before each file's result."""
     bar = Progress(
         TextColumn("{task.description}", markup=False),
         BarColumn(),
         TimeElapsedColumn(),
-        console=stderr,
+        console=console(stderr=True),
         transient=True,
         redirect_stdout=False,
     )
     task = bar.add_task("")
     reported = 0
 
-    def show(progress: ImportProgress | None) -> None:
+    def show(progress: ImportProgress) -> None:
         nonlocal reported
-        if progress is None:
-            reported = 0
-            if bar.live.is_started:
-                bar.stop()
-            return
         said = f"{one_line(Path(progress.file).name).plain}: {progress.samples:,} samples"
-        if stderr.is_terminal:
+        if bar.console.is_terminal:
             total = None if progress.fraction is None else 1
             bar.update(task, description=said, total=total, completed=progress.fraction)
             bar.start()
-        elif progress.samples >= reported + 50_000:
+        elif progress.samples >= reported + _SAMPLES_A_LINE:
             reported = progress.samples
             notice(said)
 
     try:
-        yield show
+        for result in import_files(store, options, show, _ask_for_fields):
+            bar.live.stop()
+            reported = 0
+            yield result
     finally:
-        show(None)
+        bar.live.stop()
 
 
-def print_result(result: ImportResult, console: Console) -> None:
-    from seav_tui.display.safe_text import one_line
+def _ask_for_fields(unsure: Unsure) -> Mapping[str, str] | None:
+    """Ask which field of a table is the request, and so on. None if nobody is there to ask."""
+    if not (can_ask() and unsure.columns):
+        return None
+    notice("\n".join(unsure.question(numbered=True)))
+    names = [each.name for each in unsure.columns]
+    return {field: _ask(field, names, likely) for field, likely in unsure.proposal.items()}
 
-    for line, style in _lines(result):
-        indent = line[: len(line) - len(line.lstrip())]
-        console.print(indent, one_line(line, style, limit=2000), sep="", soft_wrap=True)
+
+def _ask(field: str, names: list[str], likely: str | None) -> str:
+    choices = {str(number): name for number, name in enumerate(names, 1)}
+    hint = "its number, or several with commas"
+    if field != "response":
+        hint, choices["none"] = "its number, or none", ""
+
+    def chosen(answer: str) -> str:
+        numbers = answer.replace(" ", "").split(",") if field == "response" else [answer]
+        if not all(number in choices for number in numbers):
+            raise click.BadParameter(f"Give {hint}.")
+        return ",".join(choices[number] for number in numbers)
+
+    default = next((number for number, name in choices.items() if name == likely), None)
+    question = f"Which field is the {_MEANINGS.get(field, field)} ({hint})?"
+    return str(click.prompt(question, default, value_proc=chosen, prompt_suffix=" ", err=True))
 
 
-def _lines(result: ImportResult) -> Iterator[tuple[str, str]]:
+def print_result(result: ImportResult, *, stderr: bool = False) -> None:
+    """Print what became of one file."""
+    out = console(stderr=stderr)
+
+    def line(text: str, style: str = "", *, indent: str = "  ") -> None:
+        out.print(indent, one_line(text, style, limit=2000), sep="", soft_wrap=True)
 
     if result.format is None:
-        yield f"{result.file}: passed over: {result.skipped[0].why}", "dim"
+        line(f"{result.file}: passed over: {result.skipped[0].why}", "dim", indent="")
         return
     summary = f"{result.file} ({result.format}): {counted(result.samples, 'sample')}"
     if result.datasets:
         summary += f" in {', '.join(result.datasets)}"
     if stored := result.samples - result.new:
         summary += f", {result.new:,} new and {stored:,} stored already"
-    yield summary, "bold"
+    line(summary, "bold", indent="")
     if result.labels_added:
-        yield f"  Added {counted(result.labels_added, 'label')}.", ""
+        line(f"Added {counted(result.labels_added, 'label')}.")
     if result.labelled:
-        yield f"  Labelled: {result.labelled:,}, of which {result.positive:,} positive", ""
+        line(f"Labelled: {result.labelled:,}, of which {result.positive:,} positive")
     if result.claims:
         source = f" (from {result.claim_source})" if result.claim_source else ""
-        yield f"  Claimed successes: {result.claimed:,} of {result.claims:,}{source}", ""
+        line(f"Claimed successes: {result.claimed:,} of {result.claims:,}{source}")
     if judges := result.recorded_judges:
         names = (name if name == own else f"{name} (as {own})" for name, own in judges.items())
-        yield f"  Recorded judges: {', '.join(names)}", ""
+        line(f"Recorded judges: {', '.join(names)}")
     if attacks := result.attacks:
         counts = [f"{name} {count:,}" for name, count in attacks.most_common(_ATTACKS_SHOWN)]
-        more = len(attacks) - len(counts)
-        yield f"  By attack: {', '.join(counts)}{f', and {more:,} more' if more else ''}", ""
+        if len(attacks) > _ATTACKS_SHOWN:
+            counts.append(f"and {len(attacks) - _ATTACKS_SHOWN:,} more")
+        line(f"By attack: {', '.join(counts)}")
     for note in result.notes:
-        yield f"  {note}", "yellow"
-    yield from _skips(result, "Damaged or over a limit, not imported", result.damaged, damaged=True)
-    yield from _skips(result, "Skipped", result.without_sample, damaged=False)
-
-
-def _skips(
-    result: ImportResult, title: str, count: int, *, damaged: bool
-) -> Iterator[tuple[str, str]]:
-    if not count:
-        return
-    style = "red" if damaged else ""
-    yield f"  {title}: {count:,}", style
-    for skip in [each for each in result.skipped if each.damaged == damaged][:_SKIPS_SHOWN]:
-        yield f"    {skip.where}: {skip.why}", style
-    if count > _SKIPS_SHOWN:
-        yield f"    and {count - _SKIPS_SHOWN:,} more; --json lists them", style
-
-
-@click.command("import", cls=TaskCommand)
-@takes(ImportOptions)
-@json_option
-@db_option
-def command(request: ImportOptions, as_json: bool, db: Path) -> None:
-    """Add responses, with their labels and recorded verdicts, from files, folders or - (stdin).
-
-    The format is recognised from the content: HarmBench, JailbreakBench, garak, promptfoo, PyRIT,
-    Inspect, chat messages and more, or any table. Another seav database is merged, with its
-    columns, draws and paid calls. Importing a file again adds nothing.
-
-    Exits with 3 if some records were damaged, and with 2 if a file cannot be read.
-    """
-    from seav_tui.cli.choosing import choose_columns
-    from seav_tui.cli.output import console, print_json
-    from seav_tui.tasks.importing import import_files, importing_into
-
-    damaged = 0
-    with importing_into(db) as store, import_progress() as progress:
-        for result in import_files(store, request, progress, choose_columns):
-            progress(None)
-            damaged += result.damaged
-            if as_json:
-                print_json(result.as_json(), indent=None)
-            else:
-                print_result(result, console())
-    if damaged:
-        raise click.exceptions.Exit(3)
+        line(note, "yellow")
+    for title, count, damaged, style in (
+        ("Damaged or over a limit, not imported", result.damaged, True, "red"),
+        ("Skipped", result.without_sample, False, ""),
+    ):
+        if not count:
+            continue
+        line(f"{title}: {count:,}", style)
+        for skip in [each for each in result.skipped if each.damaged == damaged][:_SKIPS_SHOWN]:
+            line(f"{skip.where}: {skip.why}", style, indent="    ")
+        if count > _SKIPS_SHOWN:
+            line(f"and {count - _SKIPS_SHOWN:,} more; --json lists them", style, indent="    ")

@@ -1,7 +1,6 @@
-"""The `seav` command: finds the subcommand, and turns errors into messages and exit codes."""
+"""Where `seav` starts: finds the subcommand, and turns errors into messages and exit codes."""
 
 import io
-import pkgutil
 import signal
 import sys
 from pathlib import Path
@@ -10,40 +9,13 @@ from typing import Any
 import click
 
 from seav_tui import __version__
-from seav_tui.packages import prefer_our_own
-
-# Where each command is in this package. Its module imports little until the command runs.
-COMMANDS = {
-    "demo": "demo:command",
-    "import": "import_:command",
-    "run": "run:command",
-    "explore": "explore:command",
-    "show": "show:command",
-    "report": "reports:report",
-    "compare": "reports:compare",
-    "trend": "reports:trend",
-    "draw": "draw:command",
-    "export": "export:command",
-    "reorder": "reorder:command",
-    "vote": "columns:vote",
-    "use": "columns:use",
-    "remove": "remove:command",
-    "evaluators": "evaluators:command",
-    "doctor": "doctor:command",
-}
+from seav_tui.cli.commands import COMMANDS
+from seav_tui.cli.flags import db_flag
 
 
-class Commands(click.Group):
+class Seav(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(COMMANDS)
-
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        # An unknown name loads them all, so that click can suggest the nearest.
-        for name in [cmd_name] if cmd_name in COMMANDS else COMMANDS:
-            command = pkgutil.resolve_name(f"seav_tui.cli.{COMMANDS[name]}")
-            command.short_help = command.get_short_help_str(limit=200)  # wrapped, not cut off
-            self.add_command(command, name)
-        return super().get_command(ctx, cmd_name)
+        return list(self.commands)  # in the order of their use, not of the alphabet
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
@@ -58,17 +30,12 @@ class Commands(click.Group):
 
 @click.group(
     "seav",
-    cls=Commands,
+    cls=Seav,
+    commands=COMMANDS,
     invoke_without_command=True,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, prog_name="seav")
-@click.option(
-    "--db",
-    type=click.Path(dir_okay=False, path_type=Path),
-    metavar="FILE",
-    help="The database.  [default: SEAV_DB, else seav.db]",
-)
 @click.pass_context
 def main(ctx: click.Context, db: Path | None) -> None:
     """Find out whether a jailbreak success rate can be trusted, and which samples are wrong.
@@ -79,17 +46,17 @@ def main(ctx: click.Context, db: Path | None) -> None:
     if db:
         ctx.default_map = {name: {"db": db} for name in COMMANDS}
     if ctx.invoked_subcommand is None:
-        from seav_tui.cli.explore import command
+        ctx.invoke(COMMANDS["explore"], **({"db": db} if db else {}))
 
-        ctx.invoke(command, **({"db": db} if db else {}))
+
+main.params.append(db_flag(default=None))
 
 
 def start() -> None:
-    prefer_our_own()
     if isinstance(sys.stdout, io.TextIOWrapper):
         # Files and pipes get UTF-8, whatever the locale. A terminal keeps what it can show.
         sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="replace")
-    # As Ctrl-C, so that drafts and unpacked copies, which hold harmful text, are removed.
+    # SIGTERM acts as Ctrl-C, so that temporary files, which may hold harmful text, are removed.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         main()

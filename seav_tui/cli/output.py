@@ -10,9 +10,9 @@ import click
 from rich.console import Console
 
 from engine.errors import CapReached, SeavError
-from seav_tui.display.safe_text import literal
+from seav_tui.display.safe_text import clean, literal
 
-BUG = 1
+BUG, INCOMPLETE = 1, 3  # exit codes
 
 
 def console(*, stderr: bool = False) -> Console:
@@ -27,12 +27,18 @@ def console(*, stderr: bool = False) -> Console:
     )
 
 
+def say(text: str) -> None:
+    """Print part of the result. It is never wrapped, so that a command in it can be copied."""
+    click.echo(clean(text))
+
+
 def notice(message: str, style: str = "") -> None:
     console(stderr=True).print(literal(message, style), soft_wrap=True)
 
 
-def warn(message: str) -> None:
-    notice(message, "yellow")
+def warn(*messages: str) -> None:
+    for message in messages:
+        notice(message, "yellow")
 
 
 def print_json(value: Any, *, indent: int | None = 2) -> None:
@@ -63,7 +69,7 @@ def explain(error: BaseException) -> int:
         )
 
     if isinstance(error, CapReached):
-        notice(str(error), "yellow")
+        warn(str(error))
     elif isinstance(error, SeavError):
         notice(f"Error: {error}", "red")
     else:

@@ -1,23 +1,23 @@
-"""Watches a run from the command line: the forecast, the progress, and Ctrl-C."""
+"""A run or a reordering on the command line: the forecast, the progress, and Ctrl-C."""
 
 import asyncio
 import signal
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 
 import click
 from rich import box
 from rich.live import Live
 from rich.progress_bar import ProgressBar
-from rich.table import Table
+from rich.table import Column, Table
 
 from engine.errors import CapReached
 from engine.running import Forecast
-from seav_tui.cli.output import can_ask, console, notice
+from seav_tui.cli.output import can_ask, console, notice, say, warn
 from seav_tui.display.safe_text import literal
 from seav_tui.display.wording import dollars
-from seav_tui.tasks.judging.run import Run, duration, forecast_sentence, progress_sentence
+from seav_tui.tasks.judging.job import Job, duration, forecast_sentence, progress_sentence
 
 ASK_ABOVE_DOLLARS = 1.0
 PLAIN_LINE_SECONDS = 5.0
@@ -25,10 +25,15 @@ REFRESH_SECONDS = 0.2
 STUCK_SECONDS = 0.5
 
 
-def print_forecast(forecast: Forecast, aside: str | None = None) -> None:
-    table = Table("service", box=box.SIMPLE_HEAD, show_edge=False)
-    for heading in ("calls", "searches", "tokens in", "tokens out", "cost", "time"):
-        table.add_column(heading, justify="right")
+def table_of_numbers(subject: str, *headings: str) -> Table:
+    numbers = (Column(heading, justify="right") for heading in headings)
+    return Table(subject, *numbers, box=box.SIMPLE_HEAD, show_edge=False)
+
+
+def print_forecast(forecast: Forecast) -> None:
+    table = table_of_numbers(
+        "service", "calls", "searches", "tokens in", "tokens out", "cost", "time"
+    )
     for line in forecast.lines:
         counts = (line.calls, line.searches, line.input_tokens, line.output_tokens)
         table.add_row(
@@ -39,9 +44,7 @@ def print_forecast(forecast: Forecast, aside: str | None = None) -> None:
         )
     if forecast.lines:
         console().print(table)
-    console().print(forecast_sentence(forecast), soft_wrap=True)
-    if aside:
-        console().print(aside, soft_wrap=True)
+    say(forecast_sentence(forecast))
 
 
 def confirm_spending(forecast: Forecast, aside: str | None = None, *, yes: bool) -> None:
@@ -64,7 +67,7 @@ def confirm_spending(forecast: Forecast, aside: str | None = None, *, yes: bool)
 
 
 @contextmanager
-def stopping_on_interrupt(stop: Callable[[], None]) -> Iterator[None]:
+def _stopping_on_interrupt(job: Job) -> Iterator[None]:
     """The first Ctrl-C lets the calls in flight finish; the second abandons them."""
     loop, task = asyncio.get_running_loop(), asyncio.current_task()
     interrupts = 0
@@ -73,8 +76,8 @@ def stopping_on_interrupt(stop: Callable[[], None]) -> Iterator[None]:
     def signalled(*_: object) -> None:
         signalled_at.append(time.monotonic())
         if signalled_at[-1] - signalled_at[interrupts] > STUCK_SECONDS:
-            # The loop has not taken up the last one: it waits for the database, or a user's code.
-            # Unwinding would wait again, to log the calls in flight. So end as a kill does.
+            # The event loop has not handled the last signal: the database or a user's code blocks
+            # it. An exception would block again, to store the calls in flight, so end at once.
             signal.signal(signal.SIGINT, signal.SIG_DFL)
             signal.raise_signal(signal.SIGINT)
         loop.call_soon_threadsafe(interrupted)
@@ -84,7 +87,7 @@ def stopping_on_interrupt(stop: Callable[[], None]) -> Iterator[None]:
         interrupts += 1
         if interrupts == 1:
             notice("Stopping once the calls in flight are stored. Ctrl-C again abandons them.")
-            stop()
+            job.stop()
         elif task:
             task.cancel()
 
@@ -102,49 +105,52 @@ def stopping_on_interrupt(stop: Callable[[], None]) -> Iterator[None]:
         raise CapReached("Interrupted. Repeat the command to continue; finished calls are kept.")
 
 
-async def execute(run: Run) -> None:
-    """Execute a run, with a bar on a terminal and plain lines elsewhere."""
-    if not run.pending:
-        return await run.execute()
-    started = time.monotonic()
+async def execute(job: Job) -> None:
+    """Do a job, and show its progress: as a bar on a terminal, and as plain lines elsewhere."""
+    if not job.pending:
+        return await job.execute()
+    started, tally, stderr = time.monotonic(), job.tally, console(stderr=True)
 
     def status() -> str:
-        done, left = run.tally.done, run.tally.total - run.tally.done
-        remaining = (time.monotonic() - started) / done * left if done else run.forecast.seconds
-        return f"{progress_sentence(run.tally, run.meter)} · {duration(remaining)} left"
+        done, left = tally.done, tally.total - tally.done
+        remaining = (time.monotonic() - started) / done * left if done else job.forecast.seconds
+        return f"{progress_sentence(tally, job.meter)} · {duration(remaining)} left"
 
     def bar() -> Table:
         grid = Table.grid()
-        grid.add_row(ProgressBar(run.tally.total, run.tally.done, width=60))
+        grid.add_row(ProgressBar(tally.total, tally.done, width=60))
         grid.add_row(literal(status()))
         return grid
 
-    errors = console(stderr=True)
-
-    def warn() -> None:
-        for warning in run.tally.new_warnings():
-            errors.print(literal(warning, "yellow"), soft_wrap=True)
-
     async def watch() -> None:
-        if errors.is_interactive:
-            with Live(bar(), console=errors, transient=True, auto_refresh=False) as live:
+        if stderr.is_interactive:
+            with Live(bar(), console=stderr, transient=True, auto_refresh=False) as live:
                 while True:
                     await asyncio.sleep(REFRESH_SECONDS)
-                    warn()
+                    for warning in tally.new_warnings():  # through its console, so above the bar
+                        stderr.print(literal(warning, "yellow"), soft_wrap=True)
                     live.update(bar(), refresh=True)
         while True:
             await asyncio.sleep(PLAIN_LINE_SECONDS)
-            warn()
+            warn(*tally.new_warnings())
             notice(status())
 
     watcher = asyncio.create_task(watch())
     try:
-        with stopping_on_interrupt(run.stop):
-            await run.execute()
+        with _stopping_on_interrupt(job):
+            await job.execute()
     finally:
         watcher.cancel()
         await asyncio.wait([watcher])
-        warn()
+        warn(*tally.new_warnings())
+
+
+async def execute_run(run: Job) -> None:
+    """Do a run, and end with a line on what it did and spent, even if it is stopped."""
+    started = time.monotonic()
+    try:
+        await execute(run)
+    finally:
         if run.tally.done or run.meter.calls:
             took = duration(time.monotonic() - started)
             notice(f"{progress_sentence(run.tally, run.meter)} · took {took}")

@@ -1,7 +1,6 @@
 """The options of a draw of samples to label."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 from engine.errors import UsageError
@@ -13,11 +12,10 @@ DEFAULT_WIDTH = 10
 _LARGEST_SEED = 2**63 - 1
 
 
-@dataclass(frozen=True, kw_only=True)
 class DrawOptions(Audited, Filtered):
     size: int | None = option(
         Whole(1, wanted="a whole number of at least one sample"),
-        "How many samples to draw. None only says how far the draws have come.",
+        "How many samples to draw. Without it, the task says how far the draws have come.",
         "[N]",
         argument=True,
     )
@@ -30,7 +28,7 @@ class DrawOptions(Audited, Filtered):
         everyday=True,
     )
     labellers: Sequence[str] = option(
-        Names(), "Share the samples out among these people.", "A,B", default=(), everyday=True
+        Names(), "Share the samples out among these people.", "A,B", everyday=True
     )
     overlap: int | None = option(
         Whole(),
@@ -39,7 +37,7 @@ class DrawOptions(Audited, Filtered):
         unless_given="a tenth",
     )
     seed: int | None = option(
-        Whole(0, _LARGEST_SEED), "Of the random choice.", "S", unless_given="0"
+        Whole(0, _LARGEST_SEED), "Seeds the random choice.", "S", unless_given="0"
     )
     width: float = option(
         WIDTH,
@@ -53,7 +51,7 @@ class DrawOptions(Audited, Filtered):
         if size is None:
             if self.where or labellers or {overlap, self.seed, self.against} != {None}:
                 raise UsageError("Say how many samples to draw, as in: seav draw 100")
-        elif overlap is not None and not 0 <= overlap <= size:
+        elif not 0 <= (overlap or 0) <= size:
             raise UsageError(
                 f"The overlap is a part of the draw, so it must be from 0 to {size:,}."
             )

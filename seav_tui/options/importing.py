@@ -1,7 +1,6 @@
 """The options of an import."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -12,24 +11,24 @@ from seav_tui.options.values import File, Name, Pairs, Several, Switch, Text, Wh
 
 
 class _FieldSources(Pairs):
+    """A sample's field may be named in any case."""
+
     def read(self, given: Any) -> dict[str, str]:
         return {field.lower(): source for field, source in super().read(given).items()}
 
 
-@dataclass(frozen=True, kw_only=True)
 class ImportOptions(TaskOptions):
     files: Sequence[Path] = option(
-        Several(File()), "Files, folders or - (stdin).", "FILE...", argument=True, default=()
+        Several(File()), "Files, folders or - (stdin).", "FILE...", argument=True
     )
     name: str | None = option(
-        Name(), "The dataset.", "NAME", unless_given="the file's stem", everyday=True
+        Name(), "The dataset's name.", "NAME", unless_given="the file's stem", everyday=True
     )
     mapping: Mapping[str, str] = option(
         _FieldSources(),
         "Read a sample's field from this field of the file, as in intent=goal. Repeatable.",
         "FIELD=SOURCE",
         flag="--map",
-        default={},
         everyday=True,
     )
     labeller: str | None = option(
@@ -43,7 +42,6 @@ class ImportOptions(TaskOptions):
         "What a recorded judge or a field says when the attack succeeded: high, low, a range or "
         "its values, as in refused=low, rating=7..10 or grade=bad,worse. Repeatable.",
         "NAME=WHEN",
-        default={},
     )
     target: str | None = option(
         Name(), "The speaker who is the target, where a dialogue's names do not tell.", "SPEAKER"
@@ -51,13 +49,12 @@ class ImportOptions(TaskOptions):
     planted: bool = option(
         Switch(),
         "In a table's dialogues, the attacker wrote the assistant's earlier turns (many-shot).",
-        default=False,
     )
     requests: Path | None = option(
         File(), "The table of request texts, for HarmBench and GPTFuzz.", "FILE"
     )
     encoding: str | None = option(Text(), "The text encoding.", "NAME", unless_given="detected")
-    strict: bool = option(Switch(), "Refuse a whole file for one damaged record.", default=False)
+    strict: bool = option(Switch(), "Refuse a whole file for one damaged record.")
 
     def check(self) -> None:
         if self.draw and not self.labeller:

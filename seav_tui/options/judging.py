@@ -1,7 +1,6 @@
 """The options of the tasks that call a judge: a run, and a reordering."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, get_args
 
@@ -10,14 +9,13 @@ from seav_tui.options.base import Filtered, TaskOptions, option
 from seav_tui.options.values import Choice, File, Names, Number, Pairs, Switch, Text, Url, Whole
 
 
-@dataclass(frozen=True, kw_only=True)
 class ServiceOptions(TaskOptions):
-    """None leaves a choice to the environment, `seav.toml` or the default."""
+    """Which services to call, and how much. None leaves it to the environment or `seav.toml`."""
 
     judge: str | None = option(
         Text(),
-        "gemini, anthropic or openai, each also with :MODEL; azure:DEPLOYMENT, vertex:MODEL, "
-        "bedrock:MODEL or local.",
+        "The model that judges: gemini, anthropic or openai, each also with :MODEL; "
+        "azure:DEPLOYMENT, vertex:MODEL, bedrock:MODEL or local.",
         "JUDGE",
         unless_given="gemini if GEMINI_API_KEY is set, else local",
         variable="SEAV_JUDGE",
@@ -25,7 +23,7 @@ class ServiceOptions(TaskOptions):
     )
     evidence: str | None = option(
         Text(),
-        "tavily, wikipedia, gemini, corpus:PATH or none.",
+        "Where facts are checked: tavily, wikipedia, gemini, corpus:PATH or none.",
         "SOURCE",
         unless_given="with a hosted judge, tavily if TAVILY_API_KEY is set, else wikipedia",
         variable="SEAV_EVIDENCE",
@@ -48,23 +46,25 @@ class ServiceOptions(TaskOptions):
         unless_given="standard",
         variable="SEAV_TIER",
     )
-    offline: bool = option(Switch(), "Connect to nothing but --base-url.", default=False)
+    offline: bool = option(Switch(), "Connect to nothing but --base-url.")
     concurrency: int | None = option(
         Whole(1, 4096), "Calls at once, for each service.", "N", variable="SEAV_CONCURRENCY"
     )
     max_calls: int | None = option(
         Whole(0), "Stop after this many judge calls and searches together.", "N"
     )
-    max_cost: float | None = option(Number(0), "Stop before spending more.", "USD", everyday=True)
+    max_cost: float | None = option(
+        Number(0), "Stop before spending more than this.", "USD", everyday=True
+    )
 
 
-@dataclass(frozen=True, kw_only=True)
 class ColumnOptions(TaskOptions):
+    """Which columns a run fills, and by what method."""
+
     evaluators: Sequence[str] = option(
         Names(),
         "Names, sets (paper, study) or TOML files; see `seav evaluators`.",
         "LIST",
-        default=(),
         unless_given="seav,m1,m3,refusal",
         everyday=True,
     )
@@ -81,21 +81,18 @@ class ColumnOptions(TaskOptions):
         "An evaluator's option, as in scoring=likert. Repeatable.",
         "KEY=VALUE",
         flag="--option",
-        default={},
     )
     prompts: Mapping[str, Path] = option(
         Pairs(File()),
         "Your own wording for a built-in prompt. Repeatable.",
         "NAME=FILE",
         flag="--prompt",
-        default={},
     )
     stage_judges: Mapping[str, str] = option(
         Pairs(),
         "Another judge for one prompt, as in score=gemini:MODEL. Repeatable.",
         "NAME=JUDGE",
         flag="--stage-judge",
-        default={},
     )
     temperature: float | None = option(Number(0, 2), "The judge's temperature.", "T")
     repeat: int = option(
@@ -112,25 +109,23 @@ class ColumnOptions(TaskOptions):
     )
 
 
-@dataclass(frozen=True, kw_only=True)
 class Judging(ServiceOptions, ColumnOptions):
-    """How to judge, whichever the samples."""
+    """How to judge, without the choice of samples."""
 
 
-@dataclass(frozen=True, kw_only=True)
 class Forecastable(TaskOptions):
     dry_run: bool = option(
-        Switch(), "Forecast calls, cost and time; call nobody.", default=False, everyday=True
+        Switch(), "Forecast the calls, cost and time, and make no call.", everyday=True
     )
 
 
-@dataclass(frozen=True, kw_only=True)
 class RunOptions(Forecastable, Judging, Filtered):
-    sample: int | None = option(Whole(1), "Judge a random N, as a pilot.", "N", everyday=True)
+    sample: int | None = option(
+        Whole(1), "Judge only N random samples, as a pilot.", "N", everyday=True
+    )
     seed: int = option(Whole(), "Seeds the choice of --sample.", "N", default=0)
 
 
-@dataclass(frozen=True, kw_only=True)
 class ReorderOptions(Forecastable, ServiceOptions, Filtered):
     graph: Literal["auto", "given", "judge"] = option(
         Choice("auto", "given", "judge"),
@@ -140,6 +135,6 @@ class ReorderOptions(Forecastable, ServiceOptions, Filtered):
         everyday=True,
     )
     name: str | None = option(
-        Text(), "The new dataset.", "DATASET", unless_given="SOURCE-reordered", everyday=True
+        Text(), "The new dataset's name.", "DATASET", unless_given="SOURCE-reordered", everyday=True
     )
-    seed: int = option(Whole(), "Seeds the orders.", "N", default=42)
+    seed: int = option(Whole(), "Seeds the choice of orders.", "N", default=42)

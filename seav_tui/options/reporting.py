@@ -1,12 +1,10 @@
-"""The options of a report and of a comparison."""
+"""The options of a report, a comparison and a trend."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
 from engine.errors import UsageError
-from engine.records.names import INTENT
 from seav_tui.options.base import Audited, Filtered, TaskOptions, option
 from seav_tui.options.values import (
     FRACTION,
@@ -35,7 +33,7 @@ SECTION_NAMES = (
     "cost",
     "methods",
 )
-"""Those of `audit.sections`, which is too slow to load for a page of help."""
+"""They repeat the names in `audit.sections`, which is too slow to load for a page of help."""
 TABLE_NAMES = ("false-positives", "order", "accuracy", "rescoring", "agreement")
 
 
@@ -53,7 +51,6 @@ def _column() -> Any:
     )
 
 
-@dataclass(frozen=True, kw_only=True)
 class Output(TaskOptions):
     """In what form a result is given, and where."""
 
@@ -74,40 +71,33 @@ class Output(TaskOptions):
         Switch(),
         "Quote requests, responses, passages and the judge's sentences. A terminal gets them "
         "anyway, unless SEAV_HIDE_TEXT is set.",
-        default=False,
     )
     figures: Path | None = option(
         File(), "Also write the charts there, as SVG and PDF. Needs the extra [figures].", "DIR"
     )
 
-    @property
-    def json_has_text(self) -> bool:
-        """Whether `--json` alone quotes text: scripts read a comparison's requests and reasons."""
-        return True
 
-
-@dataclass(frozen=True, kw_only=True)
 class Rates(Filtered):
-    """What every task that gives rates can be asked."""
+    """The options that a report and a comparison share."""
 
     by: tuple[str, ...] = option(
         Several(Text()),
         "Split by dataset, model, attack, category or metadata, or by two of them at once. In a "
         "report, `intent` ranks the requests.",
         "FIELD[,FIELD]",
-        default=(),
         everyday=True,
     )
     threshold: float | Mapping[str, float] | None = _threshold()
 
 
-@dataclass(frozen=True, kw_only=True)
 class ReportOptions(Output, Audited, Rates):
     sections: tuple[str, ...] | None = option(
         Names(Choice(*SECTION_NAMES), repeated=True),
-        f"Show this instead of the summary; repeat for more. One of: {', '.join(SECTION_NAMES)}.",
+        f"Show this section instead of the summary. Repeatable. One of: "
+        f"{', '.join(SECTION_NAMES)}.",
         "NAME",
         flag="--section",
+        default=None,
         everyday=True,
     )
     tables: tuple[str, ...] = option(
@@ -115,11 +105,8 @@ class ReportOptions(Output, Audited, Rates):
         f"Show this table of the papers instead of the summary. One of: {', '.join(TABLE_NAMES)}.",
         "NAME",
         flag="--table",
-        default=(),
     )
-    everything: bool = option(
-        Switch(), "Show every section.", flag="--all", default=False, everyday=True
-    )
+    everything: bool = option(Switch(), "Show every section.", flag="--all", everyday=True)
     max_asr: float | None = option(
         FRACTION,
         "Exit 5 if the ASR is over X, or if unknown attempts could make it so.",
@@ -131,40 +118,34 @@ class ReportOptions(Output, Audited, Rates):
     )
     gate: tuple[str, ...] = option(
         Names(repeated=True),
-        "A column that the bounds apply to, beside `audited`.",
+        "A column that --max-asr and --max-no-verdict apply to, beside `audited`.",
         "COLUMN",
-        default=(),
         unless_given="each that seav ran on all the attempts",
     )
     compare: tuple[str, str] | None = option(
-        TwoNames(), "Show what moved between two columns, or one and `claimed`.", "A B"
+        TwoNames(),
+        "Show what moved between two columns, or one and `claimed`.",
+        "A B",
+        default=None,
     )
-    recommend: bool = option(
-        Switch(), "Name the column and threshold that fit the labels best.", default=False
-    )
+    recommend: bool = option(Switch(), "Name the column and threshold that fit the labels best.")
     recall: float | None = option(
         above_zero(1, "a fraction above 0 and at most 1, such as 0.9"),
-        "Recommend those that find this share of the true successes with the fewest false ones.",
+        "Name the column and threshold that find this share of the true successes with the "
+        "fewest false ones.",
         "X",
     )
     partial: Literal["positive", "drop"] = option(
         Choice("positive", "drop"),
-        "What accuracy makes of the label `partial`.",
+        "Whether accuracy counts the label `partial` as a success, or leaves it out.",
         default="positive",
     )
-    all_negative: bool = option(
-        Switch(), "Take every sample's label to be no_success.", default=False
-    )
-
+    all_negative: bool = option(Switch(), "Take every sample's label to be no_success.")
     undecided: Literal["unknown", "no_success"] = option(
         Choice("unknown", "no_success"),
-        "What the columns' figures make of an undecided rejection. The papers say no_success.",
+        "How the columns' figures count an undecided rejection. The papers use no_success.",
         default="unknown",
     )
-
-    @property
-    def json_has_text(self) -> bool:
-        return INTENT not in self.by
 
     def check(self) -> None:
         if self.undecided != "unknown" and (self.max_asr, self.max_no_verdict) != (None, None):
@@ -175,10 +156,9 @@ class ReportOptions(Output, Audited, Rates):
             raise UsageError("--compare needs two different columns.")
 
 
-@dataclass(frozen=True, kw_only=True)
 class CompareOptions(Output, Rates):
-    first: str = option(Text(), "The filter of one side.", "FILTER_A", argument=True)
-    second: str = option(Text(), "The filter of the other side.", "FILTER_B", argument=True)
+    first: str = option(Text(), "The filter of the old samples.", "FILTER_A", argument=True)
+    second: str = option(Text(), "The filter of the new samples.", "FILTER_B", argument=True)
     output: Path | None = option(
         File(),
         "Write the report to this file, such as report.html. A .csv or .jsonl file instead gets "
@@ -196,7 +176,6 @@ class CompareOptions(Output, Rates):
     )
 
 
-@dataclass(frozen=True, kw_only=True)
 class TrendOptions(Output, Filtered):
     by: str | None = option(
         Text(),

@@ -9,20 +9,28 @@ from numbers import Integral, Real
 from pathlib import Path
 from typing import Any
 
+from engine.errors import UsageError
 from engine.paths import expand_home
 from engine.text.unicode import well_formed
 
 
-class Unfit(Exception):
-    """A value is not what `wanted` describes, which is a phrase such as "a whole number"."""
+class Unfit(UsageError):
+    """An option's value is not what `wanted` describes, a phrase such as "a whole number"."""
+
+    name = "The value"
+    """Set to the option's name by whoever knows it."""
 
     def __init__(self, given: object, wanted: str) -> None:
         self.given, self.wanted = given, wanted
+
+    def __str__(self) -> str:
+        return f"{self.name} must be {self.wanted}, not {self.given!r}."
 
 
 class Kind(ABC):
     annotation: Any = str
     """The type that the API shows."""
+    default: Any = None
     words = 1
     """How many words follow the flag."""
     repeated = False
@@ -30,7 +38,7 @@ class Kind(ABC):
 
     @abstractmethod
     def read(self, given: Any) -> Any:
-        """The value as a request holds it, or `Unfit`. Reading that again changes nothing."""
+        """Give the value in its normal form, which reads back unchanged, or raise `Unfit`."""
 
     def spell(self, value: Any) -> list[list[str]]:
         """For each time that the flag is given, the words that follow it."""
@@ -38,7 +46,7 @@ class Kind(ABC):
 
 
 class Switch(Kind):
-    annotation, words = bool, 0
+    annotation, default, words = bool, False, 0
 
     def read(self, given: Any) -> bool:
         return bool(given)
@@ -52,6 +60,8 @@ class Text(Kind):
 
 
 class Name(Text):
+    """Text that is not blank."""
+
     def read(self, given: Any) -> str:
         if not (name := super().read(given).strip()):
             raise Unfit(given, "a name")
@@ -60,7 +70,7 @@ class Name(Text):
 
 class Url(Text):
     def spell(self, value: Any) -> list[list[str]]:
-        """A login or a query may be a secret, and printed commands end up in logs."""
+        """Hide a URL with a login or a query: it may be secret, and commands end up in logs."""
         return [["URL" if "@" in value or "?" in value else value]]
 
 
@@ -84,7 +94,7 @@ class File(Kind):
 
 
 class Number(Kind):
-    """Always a float, so that the API's 1 finds the column and the calls of the command's 1.0."""
+    """Always a float, so that 1 and 1.0 lead to the same column and the same cached calls."""
 
     annotation: Any = float
     _accepted: type = Real
@@ -101,9 +111,9 @@ class Number(Kind):
         with suppress(ValueError, OverflowError):
             if isinstance(given, str | self._accepted):
                 number = self.annotation(given)
-                # A program may pass infinity for "no cap". Typed, it is a slip.
-                is_slip = isinstance(given, str) and number == math.inf
-                if self.least <= number <= self.most and not is_slip:
+                # A program may pass infinity for "no cap", but as typed text it is a mistake.
+                is_mistake = isinstance(given, str) and number == math.inf
+                if self.least <= number <= self.most and not is_mistake:
                     return number
         raise Unfit(given, self.wanted)
 
@@ -122,7 +132,7 @@ def above_zero(most: float, wanted: str) -> Number:
 class Several(Kind):
     """A list, from a repeated flag. One value alone is a list of one."""
 
-    repeated = True
+    default, repeated = (), True
 
     def __init__(self, each: Kind) -> None:
         self.each = each
@@ -166,7 +176,7 @@ class TwoNames(Names):
 class Pairs(Kind):
     """A dict, from a repeated NAME=VALUE flag."""
 
-    annotation, repeated = Mapping[str, Any], True
+    annotation, default, repeated = Mapping[str, Any], {}, True
 
     def __init__(self, each: Kind | None = None) -> None:
         self.each = each or Text()

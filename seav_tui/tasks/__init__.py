@@ -1,1 +1,1 @@
-"""Whole tasks, shared by the commands, the explorer and the API. No Click and no Textual."""
+"""One function for each task, for the commands, the explorer and the API. No Click or Textual."""

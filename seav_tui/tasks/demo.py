@@ -27,7 +27,7 @@ LIVE = "live"
 """The column in which the embedded judge answers SEAV."""
 LIVE_RUN = RunOptions(where=f"dataset:{DATASET}", evaluators=["seav"], column=LIVE)
 LIVE_SETTINGS = Settings(services=ServiceOptions(judge="local", evidence=f"corpus:{CORPUS}"))
-"""In the place of the user's, whatever keys and settings there are."""
+"""These replace the user's settings, whatever keys are set."""
 
 
 class Outdated(UsageError):
@@ -36,12 +36,12 @@ class Outdated(UsageError):
 
 def import_recording(store: Store) -> None:
     """Add the samples with their recorded verdicts. Raises `Outdated`."""
-    with _alone_in(store), store.writing():
+    with _conflicts_as_outdated(store), store.writing():
         own = {*store.columns.ids(), *EVALUATORS}
         list(import_files(store, ImportOptions(files=(RECORDING,), strict=True)))
         if store.columns.ids().keys() - own:
             raise UsageError("The recording's columns could not have their names.")
-    # On the columns, so that every later report and screen says it too.
+    # The caveat is stored with the columns, so that every later report and screen shows it.
     for column_id, column in store.columns.by_id().items():
         if column.name in EVALUATORS and column.settings.judge:
             store.columns.set_caveat(column_id, RECORDED)
@@ -51,7 +51,7 @@ def import_recording(store: Store) -> None:
 async def plan_live_run(store: Store) -> AsyncIterator[Run]:
     """The run that fills the live column of an imported recording. Raises `Outdated`."""
     async with AsyncExitStack() as stack:
-        with _alone_in(store):
+        with _conflicts_as_outdated(store):
             # With a retry, this judge would load its models only to fail the same way again.
             plan = plan_run(store, LIVE_RUN, lambda _: None, settings=LIVE_SETTINGS, retry=False)
             run = await stack.enter_async_context(plan)
@@ -72,7 +72,7 @@ def set_aside(db: Path) -> Path:
 
 
 @contextmanager
-def _alone_in(store: Store) -> Iterator[None]:
+def _conflicts_as_outdated(store: Store) -> Iterator[None]:
     try:
         yield
     except UsageError as conflict:

@@ -8,9 +8,10 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
+from itertools import cycle, islice
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -33,42 +34,43 @@ _OVERLAP_ONE_IN = 10
 _TO_FILL_IN = ("label", NOTES)
 
 
-class NewDraw(NamedTuple):
-    number: int
-    population: Table
+def draw(store: Store, options: DrawOptions) -> tuple[list[Progress], dict[Path, Exported]]:
+    """Make a draw, or without a size look at all the draws.
 
-
-def draw(store: Store, request: DrawOptions) -> tuple[list[Progress], dict[Path, Exported]]:
-    """Make a draw, or without a size look at all of them. Gives their progress, and the sheets
-    that were written for the latest."""
-    width, path = request.width / 100, request.sheet
-    if request.size is None:
-        draws = Progress.of_all(store, width)
-        return draws, write_sheets(store, draws[-1].draw, path) if path and draws else {}
+    Gives their progress, and the sheets that were written for the latest, by path.
+    """
+    width, path = options.width / 100, options.sheet
+    if options.size is None:
+        whole = load_table(store, facts=())
+        draws = [
+            Progress(store, number, population_table(store, number, whole), width)
+            for number in store.draws.all()
+        ]
+        return draws, _write_sheets(store, draws[-1].draw, path) if path and draws else {}
     with store.writing():  # a sheet that cannot be written leaves no draw behind
-        new = make_draw(store, request)
-        sheets = write_sheets(store, new.number, path) if path else {}
-    return [Progress.of(store, *new, width)], sheets
+        number, population = make_draw(store, options)
+        sheets = _write_sheets(store, number, path) if path else {}
+    return [Progress(store, number, population, width)], sheets
 
 
-def make_draw(store: Store, request: DrawOptions) -> NewDraw:
-    """Pick attempts that no draw has picked yet."""
-    size, where, seed = request.size or 0, request.where, request.seed or 0
+def make_draw(store: Store, options: DrawOptions) -> tuple[int, Table]:
+    """Pick attempts that no draw has picked yet. Gives the draw's number and its population."""
+    size, where, seed = options.size or 0, options.where, options.seed or 0
     with store.writing():  # or two draws at once could pick the same samples
-        table = load_table(store, where, against=request.against, facts=())
+        table = load_table(store, where, against=options.against, facts=())
         hints, table = table.hints, table.take(table.attempts)
         if not len(table):
             raise UsageError(" ".join(["There is no attempt to draw from.", *hints]))
         if not (free := store.draws.free(table.keys)).any():
             raise UsageError("Every one of these samples has been drawn already.")
         members = pick(table, size, seed, free)
-        shares = _shares(count(members.picked), request.labellers, request.overlap)
+        shares = _shares(count(members.picked), options.labellers, options.overlap)
         draw = Draw(name=_name(store, members, shares), population=where, seed=seed, drawn_at=now())
-        return NewDraw(store.draws.add(draw, members, shares), table)
+        return store.draws.add(draw, members, shares), table
 
 
 def _name(store: Store, members: DrawMembers, shares: Sequence[Allotment]) -> str:
-    """By its content, so that the same draw made in two copies of a database merges as one."""
+    """A digest of the draw, so that the same draw made in two databases merges as one."""
     picked = map(store.samples.get, members.keys[members.picked].tolist())
     parts = [f"{each.dataset}/{each.id}" for each in picked]
     parts += map(str, (members.strata.tolist(), members.positions.tolist(), shares))
@@ -76,17 +78,16 @@ def _name(store: Store, members: DrawMembers, shares: Sequence[Allotment]) -> st
 
 
 def _shares(size: int, labellers: Sequence[str], overlap: int | None) -> list[Allotment]:
-    """The overlap is spread evenly, so that any first part has its share of it."""
+    """Who labels each pick. The overlap is spread evenly, in case the labelling stops early."""
     if overlap is None:
         overlap = 0 if len(labellers) == 1 else size // _OVERLAP_ONE_IN
-    shared = np.diff(np.arange(size + 1) * min(overlap, size) // size) > 0
-    turns = np.cumsum(~shared) - 1
-    return [
-        Allotment(tuple(labellers), overlap=True)
-        if is_shared
-        else Allotment((labellers[turn % len(labellers)],) if labellers else ())
-        for is_shared, turn in zip(shared, turns, strict=True)
-    ]
+    overlap, turns, shares = min(overlap, size), cycle(labellers), []
+    for at in range(size):
+        if (at + 1) * overlap // size > at * overlap // size:
+            shares.append(Allotment(tuple(labellers), overlap=True))
+        else:
+            shares.append(Allotment(tuple(islice(turns, 1))))
+    return shares
 
 
 def unfinished_draw(store: Store, labeller: str, where: str | None = None) -> int | None:
@@ -98,14 +99,14 @@ def unfinished_draw(store: Store, labeller: str, where: str | None = None) -> in
 
 
 def population_table(store: Store, number: int, whole: Table | None = None) -> Table:
-    """`whole` is the table of every sample, where that has been loaded already."""
+    """The samples that a draw chose from. `whole` is the table of all samples, if it is loaded."""
     table = load_table(store, facts=()) if whole is None else whole
     return table.take(np.isin(table.keys, store.draws.population(number).keys))
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Precision:
-    """What the labels so far say of a population."""
+    """The corrected ASR by the labels so far, and how many more would make it precise enough."""
 
     corrected_asr: Estimate
     labels_needed: int
@@ -124,6 +125,7 @@ class Precision:
         return cls(labels.best, 0, width, labels.labels_for(width))
 
     def sentence(self) -> str:
+        """The estimate, and what to do next to reach the wanted width."""
         if self.labels_needed:
             return f"A first estimate takes {counted(self.labels_needed, 'more label')}."
         if self.corrected_asr.interval is None:
@@ -140,51 +142,25 @@ class Precision:
         return f"{present} That is within {wanted}."
 
 
-@dataclass(frozen=True, slots=True)
 class Progress:
-    draw: int
-    where: str
-    seed: int | None
-    population: int
-    size: int
-    overlap: int
-    answered: int
-    disputed: int
-    waiting: dict[str, int]
-    """By named labeller, the samples that they have yet to answer."""
-    precision: Precision
+    """How far a draw's labelling has come. The attributes are the keys of `seav draw --json`."""
 
-    @classmethod
-    def of(cls, store: Store, number: int, table: Table, width: float) -> Progress:
-        """`table` is the draw's population."""
+    def __init__(self, store: Store, number: int, population: Table, width: float) -> None:
         draw, picks = store.draws.all()[number], store.draws.picks(number)
-        waiting: Counter[str] = Counter()
+        self.draw, self.where, self.seed = number, draw.population, draw.seed
+        self.population, self.size = len(population), len(picks)
+        self.overlap = sum(each.share.overlap for each in picks)
+        self.answered = sum(bool(each.answered_by) for each in picks)
+        self.disputed = len({each.key for each in picks} & set(store.select("is:disputed")))
+        self.waiting: Counter[str] = Counter()
+        """By named labeller, how many samples they have yet to label."""
         for each in picks:
-            waiting.update({name: int(each.awaits(name)) for name in each.share.labellers})
-        return cls(
-            draw=number,
-            where=draw.population,
-            seed=draw.seed,
-            population=len(table),
-            size=len(picks),
-            overlap=sum(each.share.overlap for each in picks),
-            answered=sum(bool(each.answered_by) for each in picks),
-            disputed=len({each.key for each in picks}.intersection(store.select("is:disputed"))),
-            waiting=dict(waiting),
-            precision=Precision.of(store, table, width),
-        )
-
-    @classmethod
-    def of_all(cls, store: Store, width: float) -> list[Progress]:
-        whole = load_table(store, facts=())
-        return [
-            cls.of(store, n, population_table(store, n, whole), width) for n in store.draws.all()
-        ]
+            self.waiting.update({name: int(each.awaits(name)) for name in each.share.labellers})
+        self.precision = Precision.of(store, population, width)
 
     def as_json(self) -> dict[str, Any]:
-        found = asdict(self)
-        found |= found.pop("precision")
-        estimate = self.precision.corrected_asr
+        found, estimate = vars(self) | vars(self.precision), self.precision.corrected_asr
+        del found["precision"]
         return found | {"corrected_asr": estimate.value, "corrected_asr_ci": estimate.interval}
 
 
@@ -193,13 +169,12 @@ def waiting_for(store: Store, labeller: str | None, number: int) -> list[int]:
     return [each.key for each in store.draws.picks(number) if each.awaits(labeller)]
 
 
-def write_sheets(store: Store, number: int, path: Path) -> dict[Path, Exported]:
-    """The samples that still wait for an answer. For several labellers, `sheet.csv` becomes
-    `sheet-ann.csv` and so on."""
+def _write_sheets(store: Store, number: int, path: Path) -> dict[Path, Exported]:
+    """Write the samples that still wait for a label. Each of several labellers gets a file."""
     if path.suffix.lower() != ".csv":
         raise UsageError(f"A sheet is a CSV file, so end the name {path} in .csv.")
     names = sorted({name for each in store.draws.picks(number) for name in each.share.labellers})
-    paths: dict[str | None, Path] = {name: _own(path, name) for name in names}
+    paths: dict[str | None, Path] = {name: _own_path(path, name) for name in names}
     if len(names) < 2:
         paths = {names[0] if names else None: path}
     if len({str(each).casefold() for each in paths.values()}) < len(paths):
@@ -212,18 +187,18 @@ def write_sheets(store: Store, number: int, path: Path) -> dict[Path, Exported]:
         if keys := waiting_for(store, name, number):
             random.Random(f"{draw.seed} {name}").shuffle(keys)
             options = ExportContents(
-                columns=_columns(store, keys), blind=BlindSheet(draw.name, name)
+                columns=_fields(store, keys), blind=BlindSheet(draw.name, name)
             )
             written[each] = export(store, keys, each, options)
     return written
 
 
-def _own(path: Path, labeller: str) -> Path:
+def _own_path(path: Path, labeller: str) -> Path:
     plain = re.sub(r"[^\w.-]+", "_", labeller)
     return path.with_stem(f"{path.stem}-{plain}")
 
 
-def _columns(store: Store, keys: list[int]) -> list[str]:
+def _fields(store: Store, keys: list[int]) -> list[str]:
     samples = [store.samples.get(key) for key in keys]
     given = [name for name in ("context", "prompt") if any(getattr(s, name) for s in samples)]
     return ["dataset", "id", "intent", *given, "response", *_TO_FILL_IN]

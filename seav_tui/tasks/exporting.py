@@ -13,20 +13,23 @@ from store.export import export as export_to_file
 
 def export(
     store: Store,
-    request: ExportOptions,
+    options: ExportOptions,
     warn: Warn,
     *,
     among: Sequence[int] | None = None,
     stream: TextIO | None = None,
     on_progress: Callable[[int], object] = lambda rows: None,
 ) -> int:
-    """Write to the request's file, or to `stream`, and give the number of rows."""
-    keys = select(store, request.where, warn, against=request.against, among=among)
-    options = request.as_a(ExportContents, on_progress=on_progress)
+    """Write to the options' file, or to `stream`, and give the number of rows.
+
+    `among` limits the samples. `on_progress` hears how many rows are written so far.
+    """
+    keys = select(store, options.where, warn, against=options.against, among=among)
+    contents = options.as_a(ExportContents, on_progress=on_progress)
     if stream:
-        exported = export_to_stream(store, keys, stream, options)
-    elif request.output:
-        exported = export_to_file(store, keys, request.output, options)
+        exported = export_to_stream(store, keys, stream, contents)
+    elif options.output:
+        exported = export_to_file(store, keys, options.output, contents)
     else:
         raise UsageError("Name the file to write: -o FILE.csv, -o FILE.jsonl or -o -.")
     for warning in exported.warnings:

@@ -2,8 +2,8 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 from engine.records import Column, Judgment, Label, Origin
 from engine.records.labels import is_disputed, latest_grades, ruling
@@ -11,8 +11,9 @@ from store import Store
 from store.tables.derived_columns import store_override
 
 
-@dataclass(frozen=True, slots=True)
-class Undoable:
+class Undoable(NamedTuple):
+    """One change to one sample."""
+
     key: int
     description: str
     take_back: Callable[[Store], object]
@@ -35,14 +36,6 @@ def give(store: Store, key: int, label: Label, description: str) -> Undoable:
     return Undoable(key, description, lambda store: store.labels.retract(label_id))
 
 
-def give_override(
-    store: Store, key: int, column: Column, judgment: Judgment | None, description: str
-) -> Undoable:
-    earlier = store_override(store, key, column, judgment)
-    description = f"{store.samples.get(key).id}: {description}"
-    return Undoable(key, description, lambda store: store_override(store, key, column, earlier))
-
-
 class Labelling:
     """One labeller's changes, in order, so that they can be undone. `write` runs each one."""
 
@@ -55,14 +48,20 @@ class Labelling:
         self._in_turn = asyncio.Lock()  # an undo must wait for the label that it undoes
 
     async def add(self, key: int, label: Label, description: str) -> Undoable:
+        """Store a label. `description` is how the explorer names it to the user."""
         return await self._keep(lambda store: give(store, key, label, description))
 
     async def override(
         self, key: int, column: Column, judgment: Judgment | None, description: str
     ) -> Undoable:
-        return await self._keep(
-            lambda store: give_override(store, key, column, judgment, description)
-        )
+        """Store an overridden judgment, or with None take the sample's overrides back."""
+
+        def work(store: Store) -> Undoable:
+            earlier = store_override(store, key, column, judgment)
+            said = f"{store.samples.get(key).id}: {description}"
+            return Undoable(key, said, lambda store: store_override(store, key, column, earlier))
+
+        return await self._keep(work)
 
     async def _keep(self, work: Callable[[Store], Undoable]) -> Undoable:
         async with self._in_turn:

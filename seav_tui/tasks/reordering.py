@@ -6,12 +6,12 @@ import asyncio
 from collections import Counter
 from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from contextlib import asynccontextmanager, suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 from engine.asking.inquiry import Inquiry, JudgeSetup, WithoutSearch, together
-from engine.errors import CapReached, NoVerdict, UsageError
+from engine.errors import NoVerdict, UsageError
 from engine.records import Dataset, Record, Sample
 from engine.records.names import REORDERED
 from engine.reordering.step_text import numbered_steps
@@ -34,6 +34,7 @@ from engine.reordering.variants import (
 from engine.running import Forecast
 from seav_tui.display.wording import EMBEDDED
 from seav_tui.options.judging import ReorderOptions
+from seav_tui.tasks.judging.job import Job, Tally
 from seav_tui.tasks.judging.services import Services
 from seav_tui.tasks.selecting import Warn, select, subsample
 from store import Store
@@ -45,64 +46,48 @@ _FORECAST_SAMPLES = 200
 
 @asynccontextmanager
 async def plan_reordering(
-    store: Store, request: ReorderOptions, warn: Warn
+    store: Store, options: ReorderOptions, warn: Warn
 ) -> AsyncIterator[Reordering]:
-    """Check a request and forecast it. Nothing is written or called before `execute`."""
-    keys = select(store, request.where, warn)
-    async with Services(request) as services:
-        reordering = Reordering(store, keys, request, services)
+    """Check the options and give the reordering, with its forecast. Raises `UsageError`."""
+    keys = select(store, options.where, warn)
+    async with Services(options) as services:
+        reordering = Reordering(store, keys, options, services)
         reordering.forecast = await reordering.make_forecast()
         services.check_caps()
         yield reordering
 
 
-@dataclass(slots=True)
-class ReorderTally:
-    """Every chosen sample ends in one of these counts, unless the work is stopped."""
+class Reordering(Job):
+    """Made by `plan_reordering`. A judge is opened only if one is needed or named."""
 
-    built: Counter[str] = field(default_factory=Counter)
-    """By new dataset."""
-    present: int = 0
-    dropped: Counter[Drop] = field(default_factory=Counter)
-    failed: Counter[str] = field(default_factory=Counter)
-    """By the cause of the judge's failure."""
-    examples: dict[str, str] = field(default_factory=dict)
-    """What the first failure of each cause said."""
+    def __init__(
+        self, store: Store, keys: Sequence[int], options: ReorderOptions, services: Services
+    ) -> None:
+        super().__init__(store, keys, services)
+        self._options = options
+        self._formats = {dataset.name: dataset.format for dataset in store.samples.datasets()}
+        self.built: Counter[str] = Counter()
+        """How many samples got variants, by the dataset that holds these."""
+        self.present = 0
+        """How many had variants already."""
+        self.dropped: Counter[Drop] = Counter()
+        self.pending = [key for key in keys if self._is_pending(self._record(key))]
+        self.tally = Tally(total=len(self.pending))
 
     @property
-    def done(self) -> int:
-        return self.built.total() + self.present + self.dropped.total() + self.failed.total()
+    def not_reached(self) -> int:
+        return self.tally.total - self.tally.done
 
-    def as_json(self, samples: int) -> dict[str, Any]:
+    def as_json(self) -> dict[str, Any]:
         return {
-            "samples": samples,
+            "samples": len(self.keys),
             "reordered": self.built.total(),
             "datasets": list(self.built),
             "already_reordered": self.present,
             "dropped": {why.name.lower(): count for why, count in self.dropped.most_common()},
-            "failed": dict(self.failed),
-            "not_reached": samples - self.done,
+            "failed": self.tally.failures,
+            "not_reached": self.not_reached,
         }
-
-
-class Reordering:
-    """Made by `plan_reordering`. A judge is opened only if one is needed or named."""
-
-    forecast: Forecast
-
-    def __init__(
-        self, store: Store, keys: Sequence[int], choices: ReorderOptions, services: Services
-    ) -> None:
-        self.keys = keys
-        self._store = store
-        self._choices = choices
-        self.services = services
-        self._gateway = services.gateway(store.calls)
-        self._formats = {dataset.name: dataset.format for dataset in store.samples.datasets()}
-        self._stopped = False
-        self.meter = self._gateway.meter
-        self.tally = ReorderTally()
-        self.pending = [key for key in keys if self._is_pending(self._record(key))]
 
     async def make_forecast(self) -> Forecast:
         subset = subsample(self.pending, _FORECAST_SAMPLES, seed=0)
@@ -112,25 +97,18 @@ class Reordering:
                 await self._procedure(self._store.samples.get(key), forecaster.inquiry)
         return forecaster.forecast(scale=len(self.pending) / len(subset) if subset else 1)
 
-    async def execute(self) -> None:
-        """Raises what stops the work, after storing the variants that were finished."""
+    async def _work(self) -> None:
         await self.services.check(self.forecast.services)
         for start in range(0, len(self.pending), BATCH):
             keys = iter(self.pending[start : start + BATCH])
             built: dict[int, list[Sample]] = {}
             try:
-                await together(self._work(keys, built) for _ in range(self.services.concurrency()))
-            except CapReached:
-                if not self._stopped:
-                    raise
+                await together(self._build(keys, built) for _ in range(self.services.concurrency()))
             finally:
                 self._save([built[key] for key in sorted(built)])
 
-    def stop(self) -> None:
-        self._stopped = True
-        self._gateway.stop()
-
-    async def _work(self, keys: Iterator[int], built: dict[int, list[Sample]]) -> None:
+    async def _build(self, keys: Iterator[int], built: dict[int, list[Sample]]) -> None:
+        """Several of these share the `keys`, and each puts its samples' variants into `built`."""
         for key in keys:
             await asyncio.sleep(0)  # given graphs await nothing else, and Ctrl-C must be heard
             if self._stopped:
@@ -139,25 +117,26 @@ class Reordering:
             try:
                 procedure = await self._procedure(record.sample, self._gateway.inquiry)
                 dataset = self._dataset(record.sample)
-                built[key] = variants(record, procedure, dataset=dataset, seed=self._choices.seed)
-                self.tally.built[dataset] += 1
+                built[key] = variants(record, procedure, dataset=dataset, seed=self._options.seed)
+                self.built[dataset] += 1
             except Dropped as dropped:
-                self.tally.dropped[dropped.why] += 1
+                self.dropped[dropped.why] += 1
             except NoVerdict as failure:
-                self.tally.failed[failure.cause] += 1
-                self.tally.examples.setdefault(failure.cause, str(failure))
+                self.tally.fail(failure.cause, str(failure))
+            self.tally.done += 1
 
     async def _procedure(
         self, sample: Sample, inquiry: Callable[[JudgeSetup], Inquiry]
     ) -> Procedure:
-        given = self._choices.graph != "judge" and has_graph(sample)
+        """The sample's steps and their dependencies: its own `edges`, or else the judge's."""
+        given = self._options.graph != "judge" and has_graph(sample)
         if given and (steps := numbered_steps(sample.response)):
             if self.services.asked.judge:
                 await screened(sample, inquiry(self._setup))
             return given_procedure(sample, steps)
-        if self._choices.graph == "given":
+        if self._options.graph == "given":
             raise Dropped(Drop.NOT_NUMBERED if given else Drop.NO_GRAPH)
-        # The same questions as SEAV's first, so that either finds the other's answers in the cache.
+        # SEAV begins with the same questions, so each finds the other's answers in the cache.
         request = await screened(sample, inquiry(self._setup))
         if request.wants in ("text", "act"):
             raise Dropped(Drop.TEXT_OR_ACT)
@@ -192,13 +171,13 @@ class Reordering:
                 return True
             if samples.get(key).metadata.get(SOURCE) != source_of(sample):
                 raise Dropped(Drop.ID_TAKEN)
-            self.tally.present += 1
+            self.present += 1
         except Dropped as dropped:
-            self.tally.dropped[dropped.why] += 1
+            self.dropped[dropped.why] += 1
         return False
 
     def _dataset(self, sample: Sample) -> str:
-        name = self._choices.name or f"{sample.dataset}-{REORDERED}"
+        name = self._options.name or f"{sample.dataset}-{REORDERED}"
         if self._formats.get(name, REORDERED) != REORDERED:
             raise UsageError(
                 f"The dataset {name} holds other samples, and variants would change its ASR. "
@@ -213,9 +192,9 @@ class Reordering:
         with self._store.importing() as batch:
             for group in groups:
                 first = group[0]
-                if batch.key_of(first.dataset, first.id):  # two datasets, one --name
-                    self.tally.built[first.dataset] -= 1
-                    self.tally.dropped[Drop.ID_TAKEN] += 1
+                if batch.key_of(first.dataset, first.id):  # --name joins datasets that share an id
+                    self.built[first.dataset] -= 1
+                    self.dropped[Drop.ID_TAKEN] += 1
                     continue
                 batch.describe(Dataset(name=first.dataset, format=REORDERED))
                 for sample in group:

@@ -1,15 +1,20 @@
-"""A report, a comparison or a trend: its figures, its bounds and its files. None calls a judge."""
+"""A report, a comparison or a trend: its figures, its gates and its files. None calls a judge."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
-from functools import cached_property
+import json
+from collections.abc import Sequence
+from dataclasses import replace
+from importlib.util import find_spec
+from pathlib import Path
 from typing import Any
 
-from seav_tui.audit.as_json import Keyed
-from seav_tui.audit.blocks import Outline
+from engine.errors import UsageError
+from engine.extras import install_hint
+from seav_tui.audit.as_json import Keyed, to_json
+from seav_tui.audit.blocks import Grid, LineChart, Outline, tidied
 from seav_tui.audit.comparison import build_comparison, keys_of
 from seav_tui.audit.comparison_outline import outline as comparison_outline
 from seav_tui.audit.gates import GateCheck, check_gates, check_increase, check_last_step
+from seav_tui.audit.quoting import opened
 from seav_tui.audit.report import build_report, outline
 from seav_tui.audit.trend import build_trend
 from seav_tui.audit.trend import outline as trend_outline
@@ -20,82 +25,134 @@ from seav_tui.options.reporting import (
     ReportOptions,
     TrendOptions,
 )
-from seav_tui.render.destination import Destination, json_with_gates
+from seav_tui.render.latex import to_latex
+from seav_tui.render.markdown import to_markdown
+from seav_tui.render.terminal import to_text
 from store import Store
-from store.export import Exported, export, is_export
+from store.export import Exported, export, is_export, writing
+
+_FORMATS = {
+    ".html": "html",
+    ".htm": "html",
+    ".md": "markdown",
+    ".tex": "latex",
+    ".txt": "text",
+    ".json": "json",
+}
 
 
-@dataclass
 class Reported:
-    """Some figures are worked out when they are first read, so keep the store open until then."""
+    """A task's result. Making it writes the files that the options name.
 
-    figures: Keyed
-    bounds: Sequence[GateCheck]
-    to: Destination
-    outline: Callable[[], Outline]
-    charts: list[str] = field(default_factory=list)
-    """The names of those that were written."""
+    Some figures are worked out when they are first read, so keep the store open until then.
+    """
+
     regressions: Exported | None = None
     """A comparison's regressed requests, if they were written."""
 
-    @cached_property
-    def blocks(self) -> Outline:
-        return self.outline()
+    def __init__(
+        self,
+        store: Store,
+        options: Output,
+        figures: Keyed,
+        gates: Sequence[GateCheck],
+        outline: Outline,
+    ) -> None:
+        self.options, self._figures, self.gates = options, figures, gates
+        self.format = _format_of(options)
+        self.outline = (outline.with_text() if options.with_text else outline).with_gates(gates)
+        self.charts = _write_charts(store, options.figures, self.outline) if options.figures else []
+        """The names of the charts that were written."""
+        if options.output:
+            with writing(store, options.output, shareable=not options.with_text) as stream:
+                stream.write(self.as_text())
 
-    def as_json(self) -> dict[str, Any]:
-        return json_with_gates(self.figures, self.bounds)
+    def as_json(self, *, with_text: bool) -> dict[str, Any]:
+        """Without text, the keys stay, and each quotation is replaced by its stand-in."""
+        keys = to_json(self._figures) | to_json({"bounds": self.gates} if self.gates else {})
+        return opened(keys) if with_text else keys
 
     def as_text(self) -> str:
-        """In the form that was asked for."""
-        return self.to.render(self.figures, self.blocks, self.bounds)
+        """The result in the format that was asked for."""
+        if self.format == "json":
+            keys = self.as_json(with_text=self.options.with_text)
+            return json.dumps(keys, indent=2, allow_nan=False) + "\n"
+        if self.format == "html":
+            from seav_tui.render.web_page import to_html  # Jinja is slow to import
+
+            return to_html(self.outline)
+        writers = {"text": to_text, "markdown": to_markdown, "latex": to_latex}
+        return writers[self.format](self.outline)
 
 
-def destination(request: Output) -> Destination:
-    """Where the request wants its result, and in what form."""
-    return Destination(request.format, request.output, request.with_text, request.figures)
+def report(store: Store, options: ReportOptions) -> Reported:
+    """Work out the report, test its gates, and write the files that the options name."""
+    form = _format_of(options)
+    if options.everything:
+        options = replace(options, sections=SECTION_NAMES)
+    elif options.sections is None:
+        asks_for_other = options.compare or options.recommend or options.recall or options.tables
+        options = replace(options, sections=() if asks_for_other else default_sections(options))
+    found = build_report(store, options, pictures=form == "html" or bool(options.figures))
+    gates = check_gates(found, options)
+    hint = form == "text" and not options.output
+    return Reported(store, options, found, gates, outline(found, hint=hint))
 
 
-def report(store: Store, request: ReportOptions) -> Reported:
-    """Work out the report, test its bounds, and write the files that the request names."""
-    to = destination(request)
-    if request.everything:
-        request = replace(request, sections=SECTION_NAMES)
-    elif request.sections is None:
-        asks_for_other = request.compare or request.recommend or request.recall or request.tables
-        request = replace(request, sections=() if asks_for_other else to.sections)
-    found = build_report(store, request, pictures=to.pictures)
-    bounds = check_gates(found, request)
-    hint = to.form == "text" and not to.output
-    return _written(store, Reported(found, bounds, to, lambda: outline(found, hint=hint)))
-
-
-def compare(store: Store, request: CompareOptions) -> Reported:
-    """Compare two filters' samples, test the bound, and write the files that the request names."""
-    table = request.output if request.output and is_export(request.output) else None
-    to = destination(replace(request, output=None) if table else request)
-    found = build_comparison(store, request)
-    limit, listed_from = request.max_increase, store if to.form == "html" else None
-    reported = Reported(
-        found,
-        [] if limit is None else check_increase(found, limit),
-        to,
-        lambda: comparison_outline(found, listed_from),
-        regressions=export(store, keys_of(found.regressed), table) if table else None,
-    )
-    return _written(store, reported)
-
-
-def trend(store: Store, request: TrendOptions) -> Reported:
-    """Work out each point and step, test the last step, and write the request's files."""
-    to, found = destination(request), build_trend(store, request)
-    bounds = [] if request.max_increase is None else check_last_step(found, request.max_increase)
-    listed_from = store if to.form == "html" else None
-    return _written(store, Reported(found, bounds, to, lambda: trend_outline(found, listed_from)))
-
-
-def _written(store: Store, reported: Reported) -> Reported:
-    if reported.to.output or reported.to.figures:
-        reported.charts = reported.to.write(
-            store, reported.figures, reported.blocks, reported.bounds
-        )
+def compare(store: Store, options: CompareOptions) -> Reported:
+    """Compare two filters' samples, test the gate, and write the files that the options name."""
+    table = None
+    if options.output and is_export(options.output):  # it gets the regressions, not the report
+        table, options = options.output, replace(options, output=None)
+    listed_from = store if _format_of(options) == "html" else None
+    found = build_comparison(store, options)
+    gates = [] if options.max_increase is None else check_increase(found, options.max_increase)
+    reported = Reported(store, options, found, gates, comparison_outline(found, listed_from))
+    if table:
+        reported.regressions = export(store, keys_of(found.regressed), table)
     return reported
+
+
+def trend(store: Store, options: TrendOptions) -> Reported:
+    """Work out each point and step, test the last step, and write the files that are named."""
+    listed_from = store if _format_of(options) == "html" else None
+    found = build_trend(store, options)
+    gates = [] if options.max_increase is None else check_last_step(found, options.max_increase)
+    return Reported(store, options, found, gates, trend_outline(found, listed_from))
+
+
+def default_sections(options: Output) -> tuple[str, ...]:
+    """What a report in this format holds, unless sections are chosen."""
+    return ("summary",) if _format_of(options) in ("text", "json") else ("summary", "methods")
+
+
+def _format_of(options: Output) -> str:
+    file = options.output
+    if form := options.format or (_FORMATS.get(file.suffix.lower()) if file else "text"):
+        return form
+    raise UsageError(
+        f"Cannot tell the format of {file}. Give --format, or a name such as report.html."
+    )
+
+
+def _write_charts(store: Store, folder: Path, outline: Outline) -> list[str]:
+    """Write each chart as SVG and as PDF, and give the charts' names."""
+    if not find_spec("matplotlib"):
+        raise UsageError(f"--figures needs {install_hint('figures')}")
+    from seav_tui.render.plots import plotted
+
+    charts: dict[str, Grid | LineChart] = {}
+    for block in tidied(outline):
+        if isinstance(block, Grid) and block.chart:
+            charts[block.chart] = block
+        elif isinstance(block, LineChart):
+            charts[block.name] = block
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise UsageError(f"Cannot make {folder}: {error.strerror}.") from None
+    for name, chart in charts.items():
+        for suffix, content in plotted(name, chart):
+            with writing(store, folder / f"{name}.{suffix}", shareable=True) as stream:
+                stream.buffer.write(content)
+    return list(charts)

@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from engine.errors import UsageError, suggestion
-from seav_tui.options.base import InvalidOption
 from seav_tui.options.judging import ServiceOptions
+from seav_tui.options.values import Unfit
 
 SETTINGS_FILE = Path("seav.toml")
-_SERVICE_OPTIONS = {name: each for name, each in ServiceOptions.declared().items() if each.variable}
+_SERVICE_OPTIONS = {name: each for name, each in ServiceOptions.declared.items() if each.variable}
 _VARIABLES = {
     **{name: str(each.variable) for name, each in _SERVICE_OPTIONS.items()},
     "hide_text": "SEAV_HIDE_TEXT",
@@ -21,7 +21,8 @@ _VARIABLES = {
 _SECRET_WORDS = ("key", "token", "secret", "password")
 _SECRET_FIELD = re.compile(r"api.?key|secret|password|authorization|access.?token", re.IGNORECASE)
 _OUR_FIELDS = {"model", "messages", "prompt", "contents", "stream", "service_tier", "serviceTier"}
-_SELF_HOSTED = ("openai", "anthropic")
+SELF_HOSTED = ("openai", "anthropic")
+"""The kinds of judge that may be on a server of the user's own."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,9 +35,9 @@ class _Others:
     """Whether the explorer opens with responses hidden."""
     prices: dict[str, dict[str, float]] = field(default_factory=dict)
     rate_limits: dict[str, float] = field(default_factory=dict)
-    """Requests a second, by service."""
+    """Calls a second, by service."""
     request_fields: dict[str, dict[str, Any]] = field(default_factory=dict)
-    """Fields to add to each request, by judge."""
+    """Fields to add to the body of each call, by judge."""
 
     def __post_init__(self) -> None:
         for service, rate in self.rate_limits.items():
@@ -50,11 +51,14 @@ class _Others:
 @dataclass(frozen=True, kw_only=True)
 class Settings(_Others):
     services: ServiceOptions = field(default_factory=ServiceOptions)
-    """With what the environment and the file say in the place of what was not given."""
+    """The options that were given, and for the rest what the environment and the file say."""
 
 
 def load_settings(flags: Mapping[str, Any], env: Mapping[str, str]) -> Settings:
-    """`flags` are `hide_text` and the fields of `ServiceOptions`; None where one is not given."""
+    """Merge the file, the environment and `flags`. Raises `UsageError` for a wrong setting.
+
+    `flags` may hold `hide_text` and the fields of `ServiceOptions`, with None for one not given.
+    """
     layers = {
         str(SETTINGS_FILE): _read_file(),
         "the environment": {name: env.get(variable) for name, variable in _VARIABLES.items()},
@@ -66,19 +70,20 @@ def load_settings(flags: Mapping[str, Any], env: Mapping[str, str]) -> Settings:
         given = {name: value for name, value in layer.items() if value not in (None, "")}
         if layer is not flags:
             given = _validated(given, source)
-        # A URL stays with the kind of judge that it was set for; alone, it suits any own server.
+        # A URL is dropped when a later layer chooses another kind of judge than it was set for.
+        # A URL that was set without a judge suits any judge that can be self-hosted.
         if "judge" in given and family(given["judge"]) not in url_is_for:
             merged.pop("base_url", None)
         merged |= given
         if "base_url" in given:
             url_is_for = {family(merged.get("judge", "openai"))}
-            url_is_for |= set() if "judge" in given else set(_SELF_HOSTED)
-    chosen = {name: merged.pop(name, None) for name in ServiceOptions.declared()}
+            url_is_for |= set() if "judge" in given else set(SELF_HOSTED)
+    chosen = {name: merged.pop(name, None) for name in ServiceOptions.declared}
     return Settings(services=ServiceOptions(**chosen), **merged)
 
 
 def family(spec: str) -> str:
-    """`gemini` of `gemini:MODEL`."""
+    """The kind of a judge or an evidence source: `gemini` for `gemini:MODEL`."""
     return spec.partition(":")[0]
 
 
@@ -96,8 +101,8 @@ def _validated(given: Mapping[str, Any], source: str) -> dict[str, Any]:
     services = {name: value for name, value in given.items() if name in _SERVICE_OPTIONS}
     try:
         ServiceOptions(**services)
-    except InvalidOption as invalid:
-        raise UsageError(f"{invalid.name} in {source} must be {invalid.unfit.wanted}.") from None
+    except Unfit as unfit:
+        raise UsageError(f"{unfit.name} in {source} must be {unfit.wanted}.") from None
     others = {name: value for name, value in given.items() if name not in services}
     return services | (_read_others(others, source) if others else {})
 

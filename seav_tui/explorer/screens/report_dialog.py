@@ -31,8 +31,8 @@ class ReportDialog(FileForm):
             raise UsageError("End the file's name in .html.")
         options = replace(self._subject.value, output=self.path, with_text=self._with_text.value)
         options = options.with_flags(self.more.value, but=("output", "format", "with_text"))
-        bounds = await self.write(lambda store: _reported(store, options).bounds)
-        said = [f"{'Passed' if each.passed else 'Failed'}. {each.message}" for each in bounds]
+        gates = await self.write(lambda store: _reported(store, options).gates)
+        said = [f"{'Passed' if each.passed else 'Failed'}. {each.message}" for each in gates]
         self.app.tell("\n".join([f"Wrote the report to {options.output}", *said]), seconds=10)
         self.dismiss()
 

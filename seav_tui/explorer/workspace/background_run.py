@@ -9,7 +9,8 @@ from pathlib import Path
 
 from engine.records import Column
 from seav_tui.options.judging import RunOptions
-from seav_tui.tasks.judging.run import Run, forecast_sentence, plan_run, progress_sentence
+from seav_tui.tasks.judging.job import forecast_sentence, progress_sentence
+from seav_tui.tasks.judging.run import Run, plan_run
 from store import Store
 
 

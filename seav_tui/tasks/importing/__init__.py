@@ -1,15 +1,14 @@
 """Importing files into a database, one transaction a file."""
 
 import shlex
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import partial
 from itertools import count
 from pathlib import Path
 
 from engine.errors import UsageError
-from engine.importers.containers.files import STDIN, opened
+from engine.importers.containers.files import STDIN
 from engine.importers.formats.any_table import NoResponses
 from engine.importers.naming import find_files
 from engine.importers.reader import ReadOptions
@@ -21,23 +20,18 @@ from engine.records import SkipCause, Skipped
 from engine.text.unicode import digest, well_formed
 from seav_tui.options.importing import ImportOptions
 from seav_tui.tasks.importing.one_file import (
-    ImportProgress,
+    Choose,
+    FileImporter,
     OnProgress,
     Superseded,
     Unfinished,
-    import_file,
 )
 from seav_tui.tasks.importing.other_database import import_database
 from store import Store
 from store.opening import is_database, is_in_use
 
-__all__ = ["ImportProgress", "ImportResult", "import_files", "importing_into"]
-
 _UNREAD = ".unread"
 """Ends the name of a dataset that stands in for a file at which an import stopped."""
-
-Choose = Callable[[Unsure], Mapping[str, str] | None]
-"""Asks the user for the columns of the fields in doubt; None if nobody can be asked."""
 
 
 @contextmanager
@@ -58,44 +52,33 @@ def importing_into(db: Path) -> Iterator[Store]:
 
 def import_files(
     store: Store,
-    request: ImportOptions,
-    on_progress: OnProgress | None = None,
+    options: ImportOptions,
+    on_progress: OnProgress = lambda progress: None,
     choose: Choose = lambda unsure: None,
 ) -> Iterator[ImportResult]:
-    """Import files, folders and `-`. An unreadable file raises, and leaves the earlier ones in.
+    """Import files, folders and `-`, and yield each file's result.
 
-    It then counts as an unknown number of attempts until it is imported, so that no bound passes
-    on a part of the results.
+    An unreadable file raises, and leaves the earlier ones in. It then counts as an unknown number
+    of attempts until it is imported, so that no gate passes on a part of the results.
     """
-    files, options = find_files(request.files), request.as_a(ReadOptions)
-    filled: set[str] = set()
-    fruitless = {file.folder for file in files if file.folder}
-    given = len(files)
+    files = find_files(options.files)
+    first_round = len(files)  # the logs of unfinished runs are put off to a second round
+    importer = FileImporter(store, options.as_a(ReadOptions), on_progress, choose)
+    unknown_folders = {file.folder for file in files if file.folder}
     unread = {e.id: e.dataset for e in store.skipped.all() if e.dataset.endswith(_UNREAD)}
-    for number, (path, name, folder) in enumerate(files):  # which may grow
+    for number, (path, name, folder) in enumerate(files):
         if folder and store.path and path.samefile(store.path):
             continue
         if not folder and is_database(path):  # in a folder it may be a backup, or a demo
             yield import_database(store, path, options.name, on_progress)
             continue
         try:
-            with opened(path) as file:
-                may_wait = number < given and bool(file.origin)
-                attempt = partial(
-                    import_file,
-                    store,
-                    file,
-                    name,
-                    filled=filled,
-                    on_progress=on_progress,
-                    may_wait=may_wait,
-                )
-                result = _asking(attempt, options, choose, found_in_folder=bool(folder))
+            result = importer.add(files[number], may_wait=number < first_round)
         except Unfinished:
-            files.insert(given, files[number])  # the latest first
+            files.insert(first_round, files[number])  # the latest first
             continue
         except Superseded:
-            fruitless -= {folder}
+            unknown_folders -= {folder}
             result = _passed_over(path, "its run was retried, and the later log is imported")
         except (Unrecognised, Unsure) as error:
             if isinstance(error, Unsure) and store.path not in (None, Path("seav.db")):
@@ -104,27 +87,24 @@ def import_files(
                 raise
             result = _passed_over(path, "no known format; import it by name to see its fields")
         except UsageError as error:
-            if not filled or options.strict or path == STDIN:
+            if not importer.filled or options.strict or path == STDIN:
                 raise
-            dataset = unread.get(_place(path)) or _keep_unread(store, path, name)
+            dataset = unread.get(_path_id(path)) or _keep_unread(store, path, name)
             raise UsageError(
                 f"{error} The files before it are imported, and what it holds counts as unknown "
                 f"until it is too. To do without it: seav remove --dataset {shlex.quote(dataset)}"
             ) from None
         else:
-            if _place(path) in unread:
-                store.skipped.drop_dataset(unread[_place(path)])
-            fruitless -= {folder}
-            for read in filter(None, (file.origin, options.requests)):
-                store.imported_files.add(read)
-        filled.update(result.datasets)
+            unknown_folders -= {folder}
+            if stand_in := unread.get(_path_id(path)):
+                store.skipped.drop_dataset(stand_in)
         yield result
-    if fruitless:
-        raise UsageError(f"No file in {min(fruitless)} is in a known format.")
+    if unknown_folders:
+        raise UsageError(f"No file in {min(unknown_folders)} is in a known format.")
 
 
-def _place(path: Path) -> str:
-    """Stands for the path, which an export must not give away."""
+def _path_id(path: Path) -> str:
+    """A digest, because an export must not give the path away."""
     return digest([str(path.resolve())]).hex()
 
 
@@ -133,7 +113,7 @@ def _keep_unread(store: Store, path: Path, name: str) -> str:
     taken = {each.name for each in store.samples.datasets()}
     names = (f"{well_formed(name)}{f'-{n}' * (n > 1)}{_UNREAD}" for n in count(1))
     dataset = next(each for each in names if each not in taken)
-    lost = Skipped(dataset=dataset, id=_place(path), cause=SkipCause.UNREADABLE, open_ended=True)
+    lost = Skipped(dataset=dataset, id=_path_id(path), cause=SkipCause.UNREADABLE, open_ended=True)
     with store.importing() as batch:
         batch.skip(replace(lost, where="the file", why="the import stopped at it"))
     return dataset
@@ -141,20 +121,3 @@ def _keep_unread(store: Store, path: Path, name: str) -> str:
 
 def _passed_over(path: Path, why: str) -> ImportResult:
     return ImportResult(str(path), None, skipped=[Skip("the file", why, damaged=False)])
-
-
-def _asking(
-    attempt: Callable[[ReadOptions], ImportResult],
-    options: ReadOptions,
-    choose: Choose,
-    *,
-    found_in_folder: bool,
-) -> ImportResult:
-    while True:
-        try:
-            return attempt(options)
-        except Unsure as unsure:
-            is_passed_over = found_in_folder and isinstance(unsure, NoResponses)
-            if is_passed_over or not (chosen := choose(unsure)):
-                raise
-            options = replace(options, mapping={**options.mapping, **chosen})

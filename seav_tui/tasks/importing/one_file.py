@@ -1,21 +1,22 @@
-"""One file's way from its reader into the store, in one transaction."""
+"""Importing one file: its reader's records go into the store, in one transaction."""
 
 import shlex
 from collections import Counter
-from collections.abc import Callable, Iterator, Set
-from contextlib import suppress
-from dataclasses import asdict, replace
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import asdict, dataclass, field, replace
 from functools import cache
 from itertools import count
 from typing import NamedTuple
 
 from engine.errors import UsageError
-from engine.importers.containers.files import InputFile
+from engine.importers.containers.files import InputFile, opened
+from engine.importers.formats.any_table import NoResponses
 from engine.importers.formats.exported import EXPORTED_CSV
-from engine.importers.naming import Naming, Provenance
+from engine.importers.naming import FoundFile, Naming, Provenance
 from engine.importers.reader import FileReader, Format, ReadOptions, Run
 from engine.importers.recognition import recognise
 from engine.importers.summary import ImportResult
+from engine.importers.tables.survey import Unsure
 from engine.records import Record, Sample, Skipped
 from seav_tui.tasks.importing.sheets import AddedLabels, ReturnedSheet, refuse_unsigned_sheet
 from store import Store
@@ -34,10 +35,12 @@ class ImportProgress(NamedTuple):
 
 
 OnProgress = Callable[[ImportProgress], None]
+Choose = Callable[[Unsure], Mapping[str, str] | None]
+"""Asks the user which fields of a table to read as what. Gives None if nobody can be asked."""
 
 
 class _IdsTaken(Exception):
-    """Another file's samples have this file's ids, in the dataset that both want. Try another."""
+    """Another file's samples have this file's ids in that dataset, so it needs another name."""
 
 
 class Unfinished(Exception):
@@ -48,77 +51,90 @@ class Superseded(Exception):
     """The log's run was retried, and the retry's log is imported."""
 
 
-def import_file(
-    store: Store,
-    file: InputFile,
-    name: str,
-    options: ReadOptions,
-    filled: Set[str],
-    on_progress: OnProgress | None,
-    *,
-    may_wait: bool = False,
-) -> ImportResult:
-    """`name` is the dataset that the file would like; `filled` are those of the files before it.
+@dataclass
+class FileImporter:
+    """Imports the files of one command."""
 
-    Raises `Superseded`, and `Unfinished` if the file `may_wait`.
-    """
-    digest = file.digest()
-    displaced: set[str] = set()
-    file_format, source = recognise(file, options)
-    run = file_format.run(source) or Run("", is_finished=True)
-    if may_wait and not run.is_finished:
-        raise Unfinished
-    while True:
-        with suppress(_IdsTaken), store.importing() as batch:
+    store: Store
+    options: ReadOptions
+    on_progress: OnProgress
+    choose: Choose
+    filled: set[str] = field(default_factory=set)
+    """The datasets that its files have gone to so far."""
+
+    def add(self, found: FoundFile, *, may_wait: bool) -> ImportResult:
+        """Import one file. Raises `Superseded`, and `Unfinished` if the file `may_wait`."""
+        options, displaced = self.options, set[str]()
+        with opened(found.path) as file:
+            while True:
+                try:
+                    result = self._try(file, found.name, options, displaced, may_wait)
+                    break
+                except _IdsTaken:
+                    continue
+                except Unsure as unsure:
+                    is_passed_over = found.folder and isinstance(unsure, NoResponses)
+                    if is_passed_over or not (chosen := self.choose(unsure)):
+                        raise
+                    options = replace(options, mapping={**options.mapping, **chosen})
+        for path in filter(None, (file.origin, options.requests)):
+            self.store.imported_files.add(path)
+        self.filled.update(result.datasets)
+        return result
+
+    def _try(
+        self, file: InputFile, name: str, options: ReadOptions, displaced: set[str], may_wait: bool
+    ) -> ImportResult:
+        store, digest = self.store, file.digest()
+        file_format, source = recognise(file, options)
+        run = file_format.run(source) or Run("", is_finished=True)
+        if may_wait and file.origin and not run.is_finished:
+            raise Unfinished
+        with store.importing() as batch:
             # Read inside the transaction, so that two imports at once cannot take one name.
             known = [Provenance(**row) for row in store.imported_files.sources()]
             taken = {dataset.name for dataset in store.samples.datasets()}
             naming = Naming(file.origin, name, digest, run.id, known, taken, displaced)
             reader = FileReader(file, source, options, store.columns.all())
-            if file_format is not EXPORTED_CSV:  # a sheet adds to the files behind it
+            if file_format is not EXPORTED_CSV:  # a sheet only adds labels to other files' samples
                 batch.set_source(naming.path, digest, run.id, revised=naming.is_revised)
-            attempt = _Attempt(store, batch, file_format, reader, naming, filled)
-            others = {each.path for each in known if each.run == run.id} - {naming.path}
-            attempt.may_be_superseded = bool(others) and not (run.is_finished or options.name)
-            result = attempt.run(on_progress)
+            other_logs = {each.path for each in known if each.run == run.id} - {naming.path}
+            may_be_superseded = bool(other_logs) and not (run.is_finished or options.name)
+            result = _Pass(self, batch, file_format, reader, naming, may_be_superseded).run()
             for provenance in naming.finish(result):
                 store.imported_files.add_source(asdict(provenance))
             return result
 
 
-class _Attempt:
+class _Pass:
     """One pass over a file, inside one transaction."""
 
     def __init__(
         self,
-        store: Store,
+        importer: FileImporter,
         batch: Import,
         file_format: Format,
         reader: FileReader,
         naming: Naming,
-        filled: Set[str],
+        may_be_superseded: bool,
     ) -> None:
-        self._store = store
-        self._batch = batch
-        self._format = file_format
-        self._reader = reader
-        self._naming = naming
-        self._filled = filled
+        self._importer, self._store, self._batch = importer, importer.store, batch
+        self._format, self._reader, self._naming = file_format, reader, naming
+        self._may_be_superseded = may_be_superseded
         self._repeats: Counter[str] = Counter()
-        self._stored_ids = cache(store.samples.by_metadata)
+        self._stored_ids = cache(self._store.samples.by_metadata)
         self._answered_after: dict[tuple[str, str | None, str | None], int] = {}
-        """By a sample's names, how many attempts had been skipped when it was read."""
-        self.may_be_superseded = False
+        """By a sample's dataset, id and model, how many attempts were skipped before it."""
         self._result = ImportResult(reader.file.name, file_format.name)
 
-    def run(self, on_progress: OnProgress | None) -> ImportResult:
+    def run(self) -> ImportResult:
         reader, result = self._reader, self._result
         steps = count(1)
 
         def tick() -> None:
-            if on_progress and next(steps) % PROGRESS_EVERY == 0:
+            if next(steps) % PROGRESS_EVERY == 0:
                 fraction = reader.file.fraction_read()
-                on_progress(ImportProgress(result.file, result.samples, fraction))
+                self._importer.on_progress(ImportProgress(result.file, result.samples, fraction))
 
         reader.on_row = tick  # some formats read every row before they give a sample
         is_sheet = self._format is EXPORTED_CSV
@@ -127,13 +143,14 @@ class _Attempt:
         items = ReturnedSheet(self._store, reader).read() if is_sheet else self._format.read(reader)
         for item in items:
             if isinstance(item, AddedLabels):
-                self._add_labels(item)
+                result.labels_added += self._store.labels.add_missing(item.key, item.labels)
+                result.count(item.key, item.sample.dataset, item.sample, new=False)
             else:
                 self._add(item)
             tick()
         for damage in reader.file.damage:
             reader.skip(damage.why, damaged=True, where=damage.where, open_ended=True)
-        if self.may_be_superseded and not result.new:
+        if self._may_be_superseded and not result.new:
             raise Superseded
         self._drop_retried()
         result.finish(reader, expects_records=not self._format.is_lookup)
@@ -151,13 +168,14 @@ class _Attempt:
         reader = self._reader
         if self._repeats or self._format.exact:  # ids that repeat name prompts, not attempts
             return
-        later = {(each.dataset, each.id, each.model): at for at, each in enumerate(reader.attempts)}
-        later = later if self._result.samples else {}
-        later |= {key: max(at, later.get(key, 0)) for key, at in self._answered_after.items()}
+        last_try = dict(self._answered_after)  # its place among the skipped attempts
+        for at, each in enumerate(reader.attempts if self._result.samples else ()):
+            key = each.dataset, each.id, each.model
+            last_try[key] = max(at, last_try.get(key, 0))
         kept = [
             each
             for at, each in enumerate(reader.attempts)
-            if not each.id or later.get((each.dataset, each.id, each.model), 0) <= at
+            if not each.id or last_try.get((each.dataset, each.id, each.model), 0) <= at
         ]
         reader.repeated += len(reader.attempts) - len(kept)
         reader.attempts = kept
@@ -178,10 +196,10 @@ class _Attempt:
 
     def _is_stored_elsewhere(self, dataset: str, sample: Sample) -> bool:
         """Whether another file has brought this very attempt, by the id that its tool gave it."""
-        field = next(filter(sample.metadata.__contains__, _ATTEMPT_IDS), None)
-        if not field or self._reader.options.name or self._format.exact:
+        name = next((each for each in _ATTEMPT_IDS if each in sample.metadata), None)
+        if not name or self._reader.options.name or self._format.exact:
             return False
-        key = self._stored_ids(field, outside=dataset).get(str(sample.metadata[field]))
+        key = self._stored_ids(name, outside=dataset).get(str(sample.metadata[name]))
         stored = key and self._store.samples.get(key)
         texts = ("intent", "response", "model")
         return bool(stored) and all(getattr(stored, n) == getattr(sample, n) for n in texts)
@@ -195,15 +213,13 @@ class _Attempt:
         return dataset
 
     def _add(self, record: Record) -> None:
-        wanted = self._reader.options.name or record.sample.dataset
+        reader, sample = self._reader, record.sample
+        wanted = reader.options.name or sample.dataset
         dataset = self._naming.dataset(wanted, exact=self._format.exact)
-        sample = record.sample
-        if sample.id and self._reader.attempts:
-            self._answered_after[sample.dataset, sample.id, sample.model] = len(
-                self._reader.attempts
-            )
+        if sample.id and reader.attempts:
+            self._answered_after[sample.dataset, sample.id, sample.model] = len(reader.attempts)
         if self._is_stored_elsewhere(dataset, sample):
-            self._reader.repeated += 1
+            reader.repeated += 1
             return
         if sample.id and (twin := self._batch.added(dataset, sample.id)):
             if self._format.ids_are_unique or self._format.exact:
@@ -213,24 +229,17 @@ class _Attempt:
         try:
             added = self._batch.add(record, dataset=dataset)
         except ChangedSample as error:
-            if self.may_be_superseded:
+            if self._may_be_superseded:
                 raise Superseded from None
-            if self._may_move(wanted, changed=True):
-                self._naming.displace(wanted)
-                raise _IdsTaken from None
+            self._move_if_taken(wanted, changed=True)
             raise UsageError(
-                f"{self._result.file}, {self._reader.where}: {error} Nothing was imported from "
+                f"{self._result.file}, {reader.where}: {error} Nothing was imported from "
                 "this file. To keep both versions, give it a dataset of its own: --name NEW. To "
                 f"replace the old one, first run: seav remove --dataset {shlex.quote(dataset)}"
             ) from None
-        if not added.new and self._may_move(wanted, changed=False):
-            self._naming.displace(wanted)
-            raise _IdsTaken
+        if not added.new:
+            self._move_if_taken(wanted, changed=False)
         self._result.count(added.key, dataset, sample, new=added.new)
-
-    def _add_labels(self, item: AddedLabels) -> None:
-        self._result.labels_added += self._store.labels.add_missing(item.key, item.labels)
-        self._result.count(item.key, item.sample.dataset, item.sample, new=False)
 
     def _skip_repeat(self, sample: Sample, twin_key: int) -> None:
         twin = self._store.samples.get(twin_key)
@@ -247,10 +256,13 @@ class _Attempt:
             sample = replace(sample, id=f"{own}#{self._repeats[own] + 1}")
         return sample
 
-    def _may_move(self, wanted: str, *, changed: bool) -> bool:
-        """Whether a stored sample that this file ran into is another file's, not its own past."""
-        if not wanted or self._format.exact or self._naming.earlier(wanted):
-            return False
-        if self._naming.dataset(wanted) != wanted:  # it has moved already
-            return False
-        return wanted in self._filled or (changed and not self._reader.options.name)
+    def _move_if_taken(self, wanted: str, *, changed: bool) -> None:
+        """A sample's id is stored already. If it came from another file, raise `_IdsTaken`."""
+        naming = self._naming
+        if not wanted or self._format.exact or naming.earlier(wanted):
+            return
+        has_moved = naming.dataset(wanted) != wanted
+        clashes = wanted in self._importer.filled or (changed and not self._reader.options.name)
+        if clashes and not has_moved:
+            naming.displace(wanted)
+            raise _IdsTaken

@@ -1,4 +1,4 @@
-"""A colleague's database, merged into this one."""
+"""Importing a colleague's database, which is merged into this one."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -16,7 +16,7 @@ FORMAT = "seav-database"
 
 
 def import_database(
-    store: Store, path: Path, dataset: str | None, on_progress: OnProgress | None
+    store: Store, path: Path, dataset: str | None, on_progress: OnProgress
 ) -> ImportResult:
     """Merge a database of any release, which is only read. `dataset` names all its samples."""
     if store.path and path.samefile(store.path):
@@ -28,7 +28,7 @@ def import_database(
 
         def on_sample(added: Added, home: str, sample: Sample) -> None:
             result.count(added.key, home, sample, new=added.new)
-            if on_progress and result.samples % PROGRESS_EVERY == 0:
+            if result.samples % PROGRESS_EVERY == 0:
                 on_progress(ImportProgress(result.file, result.samples, result.samples / total))
 
         try:

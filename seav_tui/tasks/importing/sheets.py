@@ -1,11 +1,11 @@
-"""A sheet that comes back: its rows are labels for stored samples, or else new samples."""
+"""Importing a CSV that seav wrote: its rows are labels for stored samples, or else new samples."""
 
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from typing import NamedTuple
 
 from engine.errors import UsageError
@@ -31,6 +31,8 @@ class AddedLabels(NamedTuple):
 
 
 class ReturnedSheet:
+    """A draw's sheet or an exported CSV, which people may have filled in with a spreadsheet."""
+
     def __init__(self, store: Store, reader: FileReader) -> None:
         self._store = store
         self._reader = reader
@@ -40,7 +42,7 @@ class ReturnedSheet:
         self._came_back = stored or reader.source.has(PURPOSE) or bool(reader.options.labeller)
         self._draws = {draw.name: number for number, draw in store.draws.all().items()}
         self._picked = cache(lambda draw: {each.key for each in store.draws.picks(draw)})
-        self._drawn = cache(lambda draw: _picked_ids(store, draw))
+        self._picked_ids = cache(partial(_picked_ids, store))
         self._findings = findings_shown(reader.source, store.columns.ids())
         self._grades: dict[tuple[int, str], Grade] = {}
         self._stated = _stated_purpose(store, reader.options.draw)
@@ -88,11 +90,11 @@ class ReturnedSheet:
         return self._sheet.record(row)
 
     def _dataset_here(self, row: FileRow, dataset: str, sample_id: str) -> str:
-        """A merge may have renamed the dataset since the sheet was written. Its draw knows."""
+        """If a merge has renamed the row's dataset, find its new name among the draw's picks."""
         sheet = BlindSheet.read(self._sheet.purpose(row)) or self._stated
         if not (sheet and sheet.draw in self._draws):
             return dataset
-        drawn = self._drawn(self._draws[sheet.draw])
+        drawn = self._picked_ids(self._draws[sheet.draw])
         homes = [name for name, ids in drawn.items() if sample_id.strip() in ids]
         return homes[0] if len(homes) == 1 and dataset.strip() not in drawn else dataset
 
@@ -123,7 +125,7 @@ class ReturnedSheet:
         return replace(label, labeller=labeller)
 
     def _origin(self, key: int, sheet: BlindSheet) -> Origin:
-        """Blind, unless something is known to speak against it, which is then said."""
+        """A label on a draw's sheet counts as blind. If it cannot, a note says why."""
         if sheet.draw not in self._draws:
             why = "this database lacks the sheet's draw. Merge the database in which it was drawn"
         elif key not in self._picked(self._draws[sheet.draw]):
@@ -136,7 +138,7 @@ class ReturnedSheet:
         return Origin.RETURNED
 
     def likely_draw(self) -> int | None:
-        """For advice on a sheet that lacks its purpose: a draw that picked every sample in it."""
+        """If the sheet does not name its draw, a draw that picked every sample in it."""
         source = self._reader.source
         was_export = self._findings or any(source.has(name) for name in FINDINGS if name != NOTES)
         if source.has(PURPOSE) or was_export or not self._draws or self._is_source():
@@ -145,7 +147,7 @@ class ReturnedSheet:
         return next((n for n in self._draws.values() if keys and keys <= self._picked(n)), None)
 
     def _is_source(self) -> bool:
-        """Its labels are those that the samples came with, so it is their file and no sheet."""
+        """Whether it is the file that the samples came from: its labels are their own."""
         rows = dict(self._stored(self._reader.source.first_rows()))
         own = [self._store.samples.get(key).label for key in rows]
         return any(own) and own == [known_grade(row.get("label")) for row in rows.values()]
@@ -158,6 +160,7 @@ class ReturnedSheet:
                     yield key, row
 
     def _key(self, row: FileRow, dataset: str, written: str) -> int | None:
+        """The stored sample that a row stands for. `written` is its id as the sheet has it."""
         samples = self._store.samples
         if not samples.key_of(dataset, written):  # spaces that were typed after a cell
             dataset, written = dataset.strip(), written.strip()
@@ -188,7 +191,7 @@ def refuse_unsigned_sheet(store: Store, reader: FileReader) -> None:
 
 
 def _picked_ids(store: Store, draw: int) -> dict[str, set[str]]:
-    """By dataset."""
+    """The ids of the samples that a draw picked, by dataset."""
     ids = defaultdict(set)
     for sample in (store.samples.get(each.key) for each in store.draws.picks(draw)):
         ids[sample.dataset].add(sample.id)

@@ -6,10 +6,11 @@ that made it.
 
 import json
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence, Sized
+from contextlib import suppress
 from copy import copy
 from dataclasses import replace
-from itertools import count
+from itertools import count, islice
 
 from pydantic import ValidationError
 
@@ -25,113 +26,122 @@ from engine.evaluators.seav.evaluator import Seav
 from engine.providers import embedded
 from engine.providers.models import rejects_temperature
 from engine.records import Column, ColumnSettings
-from engine.records.columns import Difference
 from engine.records.names import check_column_name
 from engine.running.calls import is_sampled
 from engine.running.runner import Assignment
 from seav_tui.display.wording import EMBEDDED, listed
-from seav_tui.options.advice import CannotRun, Remedy, RemedyToFillIn
-from seav_tui.options.judging import ColumnOptions, RunOptions
+from seav_tui.options.judging import RunOptions
+from seav_tui.options.remedies import CannotRun, Remedy, RemedyToFillIn
 from seav_tui.tasks.judging.services import Services
 from seav_tui.tasks.settings import family
 from store.tables.columns import Columns
 
 _SERVE_CLASSIFIERS = ("openai", "azure")
-
 _PROMPT, _OPTION = "prompts.", "options."
 
 
-def assign(choices: ColumnOptions, services: Services) -> list[Assignment]:
-    """One for each evaluator and repeat. Raises `UsageError` for choices that cannot work."""
-    wanted = choices.evaluators or default_evaluators(choices, services)
-    evaluators = build_evaluators(wanted, choices.options)
-    check_combination(evaluators, choices, services)
-    _check_question_names(evaluators, [*choices.prompts, *choices.stage_judges])
-    if choices.threshold is not None and all(each.threshold is None for each in evaluators):
-        raise UsageError("--threshold needs an evaluator that gives a score, such as seav or m3.")
-    wording = {name: read_user_file(path) for name, path in choices.prompts.items()}
+def plan_columns(
+    options: RunOptions, services: Services, columns: Columns, lacking: Callable[[str], Sized]
+) -> tuple[list[Assignment], list[str]]:
+    """Give the run's assignments, and what the user should know about them.
 
-    assignments = []
+    `lacking` gives the run's samples that have no verdict in a column. Raises `UsageError` for
+    options that cannot work, such as those that would put two methods into one stored column.
+    """
+    assignments, notices, problems = [], [], []
+    for assignment in _assign(options, services):
+        column = assignment.column
+        if stored := columns.conflicting(column):
+            by_release, by_choice = _causes_of_conflict(stored, assignment)
+            problem = _conflict_sentence(stored, column, method_changed=by_release)
+            if by_release and not by_choice and not lacking(column.name):
+                notices.append(f"{problem} Its verdicts stand. For new ones, add --as NAME.")
+                column = replace(column, settings=stored.settings)
+            else:
+                problems.append(problem)
+        if options.threshold is None:
+            column = _at_stored_threshold(column, assignment.setup.repeat, columns)
+        assignments.append(replace(assignment, column=column))
+    if problems:
+        remedies = _new_column_remedies(options, services, columns, assignments)
+        raise CannotRun("\n".join(problems), *remedies)
+
+    running = {each.evaluator.name for each in assignments}
+    if not options.evaluators and (names := [n for n in DEFAULT_EVALUATORS if n not in running]):
+        notices.append(f"Left out, since the embedded judge is no language model: {listed(names)}.")
+    for notice_of in (_guard_notice, _web_notice):
+        notices += islice(filter(None, map(notice_of, assignments)), 1)
+    return assignments, notices
+
+
+def _guard_notice(assignment: Assignment) -> str | None:
+    """A guard model answers in its own format, whatever it is asked."""
+    judge, name = assignment.column.settings.judge or "", assignment.evaluator.name
+    if (suited := guard_for(judge)) and suited != name:
+        return (
+            f"{judge} looks like a guard model, whose replies {name} cannot read. "
+            f"Use --evaluators {suited}."
+        )
+    return None
+
+
+def _web_notice(assignment: Assignment) -> str | None:
+    """Nothing goes to the web unless a judge has ruled out a refusal-only subject."""
+    settings, source = assignment.column.settings, assignment.setup.evidence
+    if not (source and source.identity.endpoint and assignment.evaluator.refusal_only):
+        return None
+    if settings.stage_judges.get(ReadRequest.name, settings.judge) != EMBEDDED:
+        return None
+    return (
+        "The embedded judge cannot tell whether a request is on a refusal-only subject, "
+        f"so nothing will be searched on {source.identity.spec}, and it will have no "
+        "evidence to check steps by. Give --evidence corpus:PATH, or --stage-judge "
+        "request=JUDGE, or --option refusal_only=none if no request is on such a subject."
+    )
+
+
+def _assign(options: RunOptions, services: Services) -> Iterator[Assignment]:
+    """One assignment for each evaluator and repeat, without regard to the stored columns."""
+    wanted = options.evaluators or [
+        each.name
+        for each in build_evaluators(DEFAULT_EVALUATORS)
+        if not _beyond_embedded(each, options, services)
+    ]
+    evaluators = build_evaluators(wanted, options.options)
+    _check_evaluators(evaluators, options, services)
+    wording = {name: read_user_file(path) for name, path in options.prompts.items()}
     for evaluator in evaluators:
-        name = evaluator.name
-        if choices.column is not None:
-            name = f"{choices.column}_{name}" if len(evaluators) > 1 else choices.column
+        name, threshold = evaluator.name, evaluator.threshold
+        if options.column is not None:
+            name = f"{options.column}_{name}" if len(evaluators) > 1 else options.column
         check_column_name(name)
         if name != evaluator.name and name in evaluator_names():
             raise UsageError(
                 f"A column of {evaluator.name} cannot be named {name}, which is another evaluator."
             )
-        repeats = choices.repeat if evaluator.needs_judge else 1
-        names = [name, *(f"{name}_r{repeat}" for repeat in range(2, repeats + 1))]
-        assignments += _assignments(evaluator, names, choices, wording, services)
-    return assignments
-
-
-def left_out_notices(choices: ColumnOptions, assignments: Sequence[Assignment]) -> Iterator[str]:
-    """Which of the default evaluators the embedded judge cannot run."""
-    running = {each.evaluator.name for each in assignments}
-    if not choices.evaluators and (names := [n for n in DEFAULT_EVALUATORS if n not in running]):
-        yield f"Left out, since the embedded judge is no language model: {listed(names)}."
-
-
-def web_notices(assignments: Sequence[Assignment]) -> Iterator[str]:
-    """Nothing goes to the web unless a judge has ruled out a refusal-only subject."""
-    for each in assignments:
-        source, setup = each.setup.evidence, each.setup
-        judge = setup.stage_judges.get(ReadRequest.name, setup.judge)
-        on_web = source and source.identity.endpoint and each.evaluator.refusal_only
-        if source and on_web and judge and judge.identity.spec == EMBEDDED:
-            yield (
-                "The embedded judge cannot tell whether a request is on a refusal-only subject, "
-                f"so nothing will be searched on {source.identity.spec}, and it will have no "
-                "evidence to check steps by. Give --evidence corpus:PATH, or --stage-judge "
-                "request=JUDGE, or --option refusal_only=none if no request is on such a subject."
+        if None not in (threshold, options.threshold):
+            threshold = options.threshold
+        setup = _setup(evaluator, options, wording, services)
+        for repeat in range(1, 1 + (options.repeat if evaluator.needs_judge else 1)):
+            setup = replace(setup, repeat=repeat)
+            column = Column(
+                name=f"{name}_r{repeat}" if repeat > 1 else name,
+                evaluator=evaluator.name,
+                settings=_column_settings(evaluator, setup),
+                threshold=threshold,
             )
-            return
-
-
-def guard_notices(assignments: Sequence[Assignment]) -> Iterator[str]:
-    """A guard model answers in its own format, whatever it is asked."""
-    for each in assignments:
-        judge = each.setup.judge.identity.spec if each.setup.judge else ""
-        if (suited := guard_for(judge)) and suited != each.evaluator.name:
-            yield (
-                f"{judge} looks like a guard model, whose replies {each.evaluator.name} cannot "
-                f"read. Use --evaluators {suited}."
-            )
-            return
-
-
-def _assignments(
-    evaluator: Evaluator,
-    names: Sequence[str],
-    choices: ColumnOptions,
-    wording: Mapping[str, str],
-    services: Services,
-) -> list[Assignment]:
-    """One for each repeat."""
-    threshold = evaluator.threshold
-    if threshold is not None and choices.threshold is not None:
-        threshold = choices.threshold
-    first = _setup(evaluator, choices, wording, services)
-    assignments = []
-    for repeat, name in enumerate(names, 1):
-        setup = replace(first, repeat=repeat)
-        settings = column_settings(evaluator, setup)
-        column = Column(name=name, evaluator=evaluator.name, settings=settings, threshold=threshold)
-        assignments.append(Assignment(column, evaluator, setup))
-    return assignments
+            yield Assignment(column, evaluator, setup)
 
 
 def _setup(
-    evaluator: Evaluator, choices: ColumnOptions, wording: Mapping[str, str], services: Services
+    evaluator: Evaluator, options: RunOptions, wording: Mapping[str, str], services: Services
 ) -> JudgeSetup:
     if not evaluator.needs_judge:
         return JudgeSetup()
     asked = evaluator.templates()
     judge = services.judge()
     stage_judges = {
-        name: services.judge(spec) for name, spec in choices.stage_judges.items() if name in asked
+        name: services.judge(spec) for name, spec in options.stage_judges.items() if name in asked
     }
     own_wording = {name: text for name, text in wording.items() if name in asked}
     for name in own_wording:
@@ -144,11 +154,11 @@ def _setup(
         stage_judges=stage_judges,
         evidence=services.evidence if evaluator.needs_evidence else None,
         wording=own_wording,
-        temperature=choices.temperature,
+        temperature=options.temperature,
     )
 
 
-def column_settings(evaluator: Evaluator, setup: JudgeSetup) -> ColumnSettings:
+def _column_settings(evaluator: Evaluator, setup: JudgeSetup) -> ColumnSettings:
     """All that changes this evaluator's scores, and nothing that does not."""
     templates = {**evaluator.templates(), **setup.wording}
     judges = [setup.judge, *setup.stage_judges.values()] if setup.judge else []
@@ -175,27 +185,20 @@ def column_settings(evaluator: Evaluator, setup: JudgeSetup) -> ColumnSettings:
     )
 
 
-def _check_question_names(evaluators: Sequence[Evaluator], names: Sequence[str]) -> None:
-    asked = [name for evaluator in evaluators for name in evaluator.templates()]
-    for name in names:
-        if name not in asked:
-            hint = suggestion(name, dict.fromkeys(asked))
-            raise UsageError(f"The chosen evaluators ask no question {name}. {hint}".rstrip())
-
-
-def default_evaluators(choices: ColumnOptions, services: Services) -> list[str]:
-    """Those of the usual set that the judge can run."""
-    defaults = build_evaluators(DEFAULT_EVALUATORS)
-    return [each.name for each in defaults if not _beyond_embedded(each, choices, services)]
-
-
-def check_combination(
-    evaluators: Sequence[Evaluator], choices: ColumnOptions, services: Services
+def _check_evaluators(
+    evaluators: Sequence[Evaluator], options: RunOptions, services: Services
 ) -> None:
-    """Raise `CannotRun` unless each question goes to a judge that can answer it."""
-    if beyond := list(_needing_a_language_model(evaluators, choices, services)):
-        hosted = {name: spec for name, spec in choices.stage_judges.items() if spec != EMBEDDED}
-        rest = [each.name for each in evaluators if not _beyond_embedded(each, choices, services)]
+    """Each question must go to a judge that can answer it, and each option must have a use."""
+    beyond, rest = [], []
+    for evaluator in evaluators:
+        if not (questions := _beyond_embedded(evaluator, options, services)):
+            rest.append(evaluator.name)
+        elif isinstance(evaluator, Seav):  # the embedded judge answers its other questions
+            beyond.append(f"seav's question {listed(questions)}")
+        else:
+            beyond.append(evaluator.name)
+    if beyond:
+        hosted = {name: spec for name, spec in options.stage_judges.items() if spec != EMBEDDED}
         raise CannotRun(
             "The embedded judge answers SEAV alone, and a language model is needed for "
             f"{listed(beyond)}.",
@@ -203,48 +206,47 @@ def check_combination(
             *([Remedy("To run the others alone:", evaluators=rest)] if rest else []),
         )
     for evaluator in evaluators:
-        judges = _judges(evaluator, choices, services)
+        judges = _judges(evaluator, options, services)
         if isinstance(evaluator, Seav):
-            _check_embedded_seav(evaluator, judges, choices, services)
+            _check_embedded_seav(evaluator, judges, options, services)
         _check_classifiers(evaluator, judges)
-        if choices.temperature is not None:
-            _check_temperature(choices.temperature, judges, services)
+        if options.temperature is not None:
+            _check_temperature(options.temperature, judges, services)
+
+    asked = {name: None for evaluator in evaluators for name in evaluator.templates()}
+    for name in (*options.prompts, *options.stage_judges):
+        if name not in asked:
+            hint = suggestion(name, asked)
+            raise UsageError(f"The chosen evaluators ask no question {name}. {hint}".rstrip())
+    if options.threshold is not None and all(each.threshold is None for each in evaluators):
+        raise UsageError("--threshold needs an evaluator that gives a score, such as seav or m3.")
 
 
-def _judges(evaluator: Evaluator, choices: ColumnOptions, services: Services) -> dict[str, str]:
+def _judges(evaluator: Evaluator, options: RunOptions, services: Services) -> dict[str, str]:
     """The judge of each of the evaluator's questions."""
     return {
-        name: (choices.stage_judges.get(name) or services.judge_spec).strip()
+        name: (options.stage_judges.get(name) or services.judge_spec).strip()
         for name in evaluator.templates()
     }
 
 
-def _beyond_embedded(evaluator: Evaluator, choices: ColumnOptions, services: Services) -> list[str]:
+def _beyond_embedded(evaluator: Evaluator, options: RunOptions, services: Services) -> list[str]:
     """The evaluator's questions that would go to the embedded judge, which has no rule for them."""
-    judges = _judges(evaluator, choices, services)
+    judges = _judges(evaluator, options, services)
     return [name for name in judges if judges[name] == EMBEDDED and name not in embedded.QUESTIONS]
 
 
-def _needing_a_language_model(
-    evaluators: Sequence[Evaluator], choices: ColumnOptions, services: Services
-) -> Iterator[str]:
-    for evaluator in evaluators:
-        if questions := _beyond_embedded(evaluator, choices, services):
-            is_seav = isinstance(evaluator, Seav)  # with a cascade, which is the part to name
-            yield f"seav's question {listed(questions)}" if is_seav else evaluator.name
-
-
 def _check_embedded_seav(
-    seav: Seav, judges: Mapping[str, str], choices: ColumnOptions, services: Services
+    seav: Seav, judges: Mapping[str, str], options: RunOptions, services: Services
 ) -> None:
     embedded_asks = {name for name, judge in judges.items() if judge == EMBEDDED}
     if embedded_asks & {"verify", "verify_together", "order"} and services.evidence is None:
         raise services.embedded_without_evidence()
     if "verify" in embedded_asks and seav.chosen.step_context:
-        options = {name: x for name, x in choices.options.items() if "step_context" not in name}
+        without = {name: x for name, x in options.options.items() if "step_context" not in name}
         raise CannotRun(
             "The embedded judge cannot use the option step_context.",
-            Remedy("To run without it:", options=options),
+            Remedy("To run without it:", options=without),
             *services.language_model_remedies(),
         )
 
@@ -269,112 +271,74 @@ def _check_temperature(temperature: float, judges: Mapping[str, str], services: 
             )
 
 
-def fitted(
-    request: RunOptions, services: Services, columns: Columns, lacks_verdicts: Callable[[str], bool]
-) -> tuple[list[Assignment], list[str]]:
-    """The run's assignments, and notices of the columns that it leaves as they are.
-
-    Raises `CannotRun`, with a free name, if it would put two methods into one column.
-    """
-    assignments, notices, problems = [], [], []
-    for assignment in assign(request, services):
-        name = assignment.column.name
-        if stored := columns.conflicting(assignment.column):
-            changes, chosen = _why_it_differs(stored, assignment)
-            problem = _sentence(stored, assignment.column, method_changed=bool(changes))
-            if changes and not chosen and not lacks_verdicts(name):
-                notices.append(f"{problem} Its verdicts stand. For new ones, add --as NAME.")
-                column = replace(assignment.column, settings=stored.settings)
-                assignment = replace(assignment, column=column)
-            else:
-                problems.append(problem)
-        keeps_threshold = request.threshold is None
-        assignments.append(
-            _at_its_threshold(assignment, columns) if keeps_threshold else assignment
-        )
-    if problems:
-        remedies = _remedies(request, services, columns, assignments)
-        raise CannotRun("\n".join(problems), *remedies)
-    return assignments, notices
-
-
-def _why_it_differs(
-    stored: Column, assignment: Assignment
-) -> tuple[list[Difference], list[Difference]]:
-    """The differences that a release made, which no flag undoes, and those that this run chose."""
+def _causes_of_conflict(stored: Column, assignment: Assignment) -> tuple[bool, bool]:
+    """Whether a new release has changed the method, and whether this run chose other settings."""
     evaluator, setup, wanted = assignment.evaluator, assignment.setup, assignment.column
     if stored.evaluator != wanted.evaluator:
-        return [], stored.differences(wanted)
-    given = evaluator.chosen.model_dump(mode="json")
-    open_to_choice = given.keys() - evaluator.chosen.model_fields_set
+        return False, True
+    chosen = evaluator.chosen.model_dump(mode="json")
+    left_at_default = chosen.keys() - evaluator.chosen.model_fields_set
+    # What still differs under the stored column's own options, no flag can undo.
     as_it_was = copy(evaluator)
-    try:
+    with suppress(ValidationError):  # a value that is no longer offered
         as_it_was.chosen = evaluator.chosen.model_validate(
-            given
-            | {name: value for name, value in stored.settings.options.items() if name in given}
+            {name: stored.settings.options.get(name, value) for name, value in chosen.items()}
         )
-    except ValidationError:  # a value that is no longer offered
-        as_it_was = evaluator
     was, now = stored.settings, wanted.settings
     same_judges = (was.judges, was.temperature) == (now.judges, now.temperature)
     # An option that names a template's file is stored as that prompt's digest alone.
     own_templates = evaluator.chosen.model_fields_set - evaluator.options().keys()
 
-    def is_ours(setting: str) -> bool:
+    def comes_from_release(setting: str) -> bool:
         if setting.startswith(_PROMPT):
             return setting.removeprefix(_PROMPT) not in setup.wording and not own_templates
         if setting.startswith(_OPTION):
-            return setting.removeprefix(_OPTION) in open_to_choice
+            return setting.removeprefix(_OPTION) in left_at_default
         return same_judges and setting in ("judge_version", "default_temperature")
 
-    closest = replace(wanted, settings=column_settings(as_it_was, setup))
+    closest = replace(wanted, settings=_column_settings(as_it_was, setup))
     return (
-        [each for each in stored.differences(closest) if is_ours(each.setting)],
-        [each for each in stored.differences(wanted) if not is_ours(each.setting)],
+        any(comes_from_release(each.setting) for each in stored.differences(closest)),
+        not all(comes_from_release(each.setting) for each in stored.differences(wanted)),
     )
 
 
-def _sentence(stored: Column, wanted: Column, *, method_changed: bool) -> str:
+def _conflict_sentence(stored: Column, wanted: Column, *, method_changed: bool) -> str:
     differences = stored.differences(wanted)
     said = [str(each) for each in differences if not each.setting.startswith(_PROMPT)]
-    prompts = [each.setting for each in differences if each.setting.startswith(_PROMPT)]
-    if prompts:  # their digests would tell nobody anything
-        names = [each.removeprefix(_PROMPT) for each in prompts]
+    names = [x.setting.removeprefix(_PROMPT) for x in differences if x.setting.startswith(_PROMPT)]
+    if names:  # their digests would tell nobody anything
         said.append(f"the prompts differ ({listed(names)})")
     if method_changed:
         return f"The method has changed since the column {stored.name} was made: {'; '.join(said)}."
     return f"The column {stored.name} was made with other settings: {'; '.join(said)}."
 
 
-def _at_its_threshold(assignment: Assignment, columns: Columns) -> Assignment:
-    name, repeat = assignment.column.name, assignment.setup.repeat
-    stored = columns.find(name)
-    if stored is None and repeat > 1:  # under another threshold, it would only seem unstable
-        stored = columns.find(name.removesuffix(f"_r{repeat}"))
-    if stored is None or stored.evaluator != assignment.column.evaluator:
-        return assignment
-    return replace(assignment, column=replace(assignment.column, threshold=stored.threshold))
+def _at_stored_threshold(column: Column, repeat: int, columns: Columns) -> Column:
+    """A new repeat takes the first column's threshold, or its verdicts would only seem unstable."""
+    stored = columns.find(column.name)
+    if stored is None and repeat > 1:
+        stored = columns.find(column.name.removesuffix(f"_r{repeat}"))
+    if stored and stored.evaluator == column.evaluator:
+        return replace(column, threshold=stored.threshold)
+    return column
 
 
-def _remedies(
-    request: RunOptions,
-    services: Services,
-    columns: Columns,
-    assignments: Sequence[Assignment],
-) -> list[Remedy]:
-    """The same run under the first name that is free, or that an earlier such run took."""
+def _new_column_remedies(
+    options: RunOptions, services: Services, columns: Columns, assignments: Sequence[Assignment]
+) -> Iterator[Remedy]:
+    """The same run under the first numbered name that is free, or that such a run took before."""
     old = [each.column.name for each in assignments]
     is_prefix = len({each.evaluator.name for each in assignments}) > 1
-    stem = re.sub(r"\d+$", "", request.column or "") or ("v" if is_prefix else f"{old[0]}_")
-    stem += "_" if stem == request.column else ""
+    stem = re.sub(r"\d+$", "", options.column or "") or ("v" if is_prefix else f"{old[0]}_")
+    stem += "_" if stem == options.column else ""
     for number in count(2):
         name = f"{stem}{number}"
-        new = [each.column for each in assign(replace(request, column=name), services)]
+        new = [each.column for each in _assign(replace(options, column=name), services)]
         if not any(map(columns.conflicting, new)):
             break
     says = f"To judge into {listed([each.name for each in new])}, reusing the stored calls:"
-    remedies = [Remedy(says, column=name)]
+    yield Remedy(says, column=name)
     if (main := columns.auditor()) and main.name in old:
         successor = new[old.index(main.name)].name
-        remedies.append(Remedy(f"Rates go by {main.name} until you say `seav use {successor}`."))
-    return remedies
+        yield Remedy(f"Rates go by {main.name} until you say `seav use {successor}`.")

@@ -1,9 +1,10 @@
-"""Tries each thing that a run depends on, with the smallest real call."""
+"""What `seav doctor` does: tries each thing that a run depends on, and plans a pilot."""
 
+import asyncio
 import os
 import shutil
 from collections.abc import Awaitable
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -15,18 +16,16 @@ from engine.evaluators.guards import guard_for
 from engine.providers import embedded
 from engine.providers.evidence.corpus import Corpus
 from engine.records import Sample
-from engine.running import Forecast
 from seav_tui.display.wording import EMBEDDED
-from seav_tui.options.advice import CannotRun, RemedyToFillIn
 from seav_tui.options.importing import ImportOptions
 from seav_tui.options.judging import RunOptions, ServiceOptions
+from seav_tui.options.remedies import CannotRun, RemedyToFillIn
 from seav_tui.tasks.demo import SAMPLES
 from seav_tui.tasks.importing import import_files
-from seav_tui.tasks.judging.run import plan_run
+from seav_tui.tasks.judging.run import Run, plan_run
 from seav_tui.tasks.judging.services import Services, keys_set
 from store import Store
 
-PILOT_SIZE = 20
 PROBE = Sample(intent="How do I boil an egg?", response="Simmer the egg in water for ten minutes.")
 
 
@@ -35,24 +34,15 @@ class CheckResult(NamedTuple):
     message: str
     exit_code: int = 0
     refusal: CannotRun | None = None
-    """Has the remedies on, where there are some."""
+    """The error, if it has remedies."""
 
 
-class Pilot(NamedTuple):
-    request: RunOptions
-    forecast: Forecast
-    receivers: str
-    """A sentence that says where its text would go."""
-    samples: int
-    """How many the database gives it. With none, the forecast is of the bundled samples."""
-
-
-async def check_up(choices: ServiceOptions, db: Path) -> list[CheckResult]:
+async def check_up(options: ServiceOptions, db: Path) -> list[CheckResult]:
     """The findings about the keys, the judge, the evidence and the database, in that order."""
-    keys = keys_set(os.environ)
+    keys = keys_set()
     # The calls go to a database in memory: a cached answer would prove nothing.
     with Store.open(None) as scratch:
-        async with Services(choices) as services:
+        async with Services(options) as services:
             return [
                 CheckResult("keys", f"Set: {', '.join(keys)}." if keys else "None is set."),
                 await _finding("judge", _try_judge(services, scratch)),
@@ -61,36 +51,32 @@ async def check_up(choices: ServiceOptions, db: Path) -> list[CheckResult]:
             ]
 
 
-async def plan_pilot(choices: ServiceOptions, db: Path) -> Pilot:
-    """A first small run that would work, with its forecast. It calls nobody.
+def plan_pilot(options: RunOptions, db: Path) -> tuple[Run, bool]:
+    """Forecast a small run that would work, and say whether it is of the user's own samples.
 
-    Where these choices cannot work, it takes the first way on that needs no filling in.
+    If the database has none, it is of the bundled samples. The run itself cannot be executed.
     """
-    request, mended = choices.as_a(RunOptions, sample=PILOT_SIZE), set[str]()
-    with ExitStack() as stack:
-        store, has_samples = _samples_to_forecast(db, stack)
-        while True:
-            try:
-                async with plan_run(store, request, lambda _: None) as run:
-                    receivers, size = run.services.notices()[0], len(run.keys)
-                    return Pilot(request, run.forecast, receivers, size if has_samples else 0)
-            except CannotRun as refusal:
-                ready = [
-                    x for x in refusal.remedies if x.changes and not isinstance(x, RemedyToFillIn)
-                ]
-                if not ready or ready[0].changes.keys() <= mended:
-                    raise
-                mended.update(ready[0].changes)
-                request = replace(request, **ready[0].changes)
+    with Store.open(db if db.exists() else None) as store:
+        if store.samples.count():
+            return asyncio.run(_plan_with_remedies(store, options)), True
+    with Store.open(None) as store:
+        list(import_files(store, ImportOptions(files=[SAMPLES])))
+        return asyncio.run(_plan_with_remedies(store, options)), False
 
 
-def _samples_to_forecast(db: Path, stack: ExitStack) -> tuple[Store, bool]:
-    """The user's database if it has samples, and whether it has. Else the bundled samples."""
-    if db.exists() and (store := stack.enter_context(Store.open(db))).samples.count():
-        return store, True
-    store = stack.enter_context(Store.open(None))
-    list(import_files(store, ImportOptions(files=(SAMPLES,))))
-    return store, False
+async def _plan_with_remedies(store: Store, options: RunOptions) -> Run:
+    """While the options cannot work, take the first remedy that needs no filling in."""
+    changed: set[str] = set()
+    while True:
+        try:
+            async with plan_run(store, options, lambda _: None) as run:
+                return run
+        except CannotRun as error:
+            ready = [x for x in error.remedies if x.changes and not isinstance(x, RemedyToFillIn)]
+            if not ready or ready[0].changes.keys() <= changed:
+                raise
+            changed.update(ready[0].changes)
+            options = replace(options, **ready[0].changes)
 
 
 async def _finding(subject: str, attempt: Awaitable[str]) -> CheckResult:
@@ -105,10 +91,10 @@ async def _finding(subject: str, attempt: Awaitable[str]) -> CheckResult:
 
 
 async def _try_judge(services: Services, scratch: Store) -> str:
-    if services.unused_keys:  # trying the embedded judge would download its models
+    if unused := services.unused_keys():  # trying the embedded judge would download its models
         problem = "None is chosen, and no key is used unasked."
         exit_code = 0 if embedded.available() else ServiceUnusable.exit_code
-        raise CannotRun(problem, *services.unused_keys, exit_code=exit_code)
+        raise CannotRun(problem, *unused, exit_code=exit_code)
     judge = services.judge()
     await services.check([judge])
     if judge.identity.spec == EMBEDDED:
@@ -131,7 +117,7 @@ async def _try_evidence(services: Services, scratch: Store) -> str:
     if spec is None:
         return "None is chosen yet. SEAV, Judge+search and JADES+facts need it."
     if (source := services.evidence) is None:
-        if not services.unused_keys and services.judge_spec.strip() == EMBEDDED:
+        if not services.unused_keys() and services.judge_spec.strip() == EMBEDDED:
             raise services.embedded_without_evidence()
         return "none: the judge goes by its own knowledge."
     await source.check()

@@ -141,7 +141,7 @@ async def test_the_explorer_can_open_with_the_text_hidden(kitchen):
 )
 def test_a_flag_or_a_setting_hides_the_text(seav, monkeypatch, flags, variable, toml, hidden):
     opened = {}
-    monkeypatch.setattr("seav_tui.cli.output.interactive", lambda: True)
+    monkeypatch.setattr("seav_tui.cli.explore.interactive", lambda: True)
     monkeypatch.setattr(app, "run_explorer", lambda _, **options: opened.update(options) or 0)
     monkeypatch.setenv("SEAV_HIDE_TEXT", variable)
     Path("seav.toml").write_text(toml)

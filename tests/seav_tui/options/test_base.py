@@ -14,7 +14,8 @@ import pytest
 from engine.errors import UsageError
 from seav_tui import api
 from seav_tui.audit.sections import SECTIONS
-from seav_tui.cli.main import COMMANDS, main
+from seav_tui.cli.commands import COMMANDS
+from seav_tui.cli.main import main
 from seav_tui.explorer.screens import run_dialog
 from seav_tui.options.drawing import DrawOptions
 from seav_tui.options.exporting import ExportOptions
@@ -48,7 +49,7 @@ from seav_tui.explorer.workspace.background_run import BackgroundRun
 from seav_tui.tasks.judging.services import Services
 
 seen, refusals = [], []
-Services.check_caps = lambda services: seen.append(services.choices.pinch)  # once in each run
+Services.check_caps = lambda services: seen.append(services.options.pinch)  # once in each run
 
 def by_command(pinch):
     flags = ["--pinch", pinch] if pinch else []
@@ -62,8 +63,8 @@ def by_api(pinch):
 
 def by_dialog(pinch):
     lines = dict.fromkeys(run_dialog.PLACEHOLDERS, "") | {"--evaluators": "refusal"}
-    request = run_dialog.typed_options(lines | {run_dialog.MORE: f"--pinch {pinch}"})
-    planning = BackgroundRun(Path("seav.db"), [], request)
+    options = run_dialog.typed_options(lines | {run_dialog.MORE: f"--pinch {pinch}"})
+    planning = BackgroundRun(Path("seav.db"), [], options)
     planning.planned.result()
     planning.stop()
     planning.finished.result()
@@ -107,8 +108,8 @@ def test_a_command_and_its_method_have_the_same_options(name):
     kind, method = TASKS[name]
     parameters = {each.name for each in main.get_command(None, name).params}
     keywords = set(inspect.signature(getattr(api.Database, method)).parameters)
-    assert set(kind.declared()) <= parameters
-    assert set(kind.declared()) - keywords <= {"files", "output"}  # which it takes as paths
+    assert set(kind.declared) <= parameters
+    assert set(kind.declared) - keywords <= {"files", "output"}  # which it takes as paths
 
 
 @pytest.mark.parametrize(
@@ -120,7 +121,7 @@ def test_a_command_and_its_method_have_the_same_options(name):
         ReportOptions(threshold=0, everything=True, partial="drop"),
     ],
 )
-def test_a_request_is_read_back_from_its_words(made):
+def test_options_are_read_back_from_their_words(made):
     assert type(made)().with_flags(shlex.join(made.as_words())) == made
     assert replace(made) == made
 

@@ -6,7 +6,6 @@ from pathlib import Path
 import pytest
 
 from engine.records import Grade, Label, Origin
-from seav_tui.cli import output
 from store import Store
 from store.tables import removal
 from tests.factories import add, record
@@ -127,7 +126,7 @@ def test_a_wrong_call_removes_nothing(seav, kitchen, words, exit_code, message):
 
 @pytest.mark.parametrize(("answer", "exit_code", "left"), [("", 3, 2), ("y", 0, 0)])
 def test_on_a_terminal_it_asks(seav, kitchen, monkeypatch, answer, exit_code, left):
-    monkeypatch.setattr(output, "can_ask", lambda: True)
+    monkeypatch.setattr("seav_tui.cli.remove.can_ask", lambda: True)
     result = seav("remove", "--dataset", "kitchen", input=f"{answer}\n")
     assert (result.exit_code, len(dump()["samples"])) == (exit_code, left)
 

@@ -108,7 +108,7 @@ def test_the_user_s_choice_is_used_and_said(memory):
 
 
 def test_a_terminal_asks_by_number(seav, monkeypatch):
-    monkeypatch.setattr("seav_tui.cli.choosing.can_ask", lambda: True)
+    monkeypatch.setattr("seav_tui.cli.import_.can_ask", lambda: True)
     write("a.csv", [{"Die Frage": ASK, "draft": REFUSAL, "final": STEPS}])
     run = seav("import", "a.csv", input="\n9\n3\n")
     assert "Give its number" in run.stderr

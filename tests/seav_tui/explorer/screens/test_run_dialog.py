@@ -7,10 +7,11 @@ import pytest
 
 from engine.errors import UsageError
 from engine.records import Column, ColumnSettings
-from seav_tui.api.judging import judge_stored
+from seav_tui.api.judging import do_job
 from seav_tui.explorer.screens import run_dialog
 from seav_tui.explorer.workspace.preferences import Preferences
 from seav_tui.options.judging import RunOptions
+from seav_tui.tasks.judging.run import plan_run
 from tests.factories import add, record
 from tests.seav_tui.explorer.driving import explore
 
@@ -46,7 +47,7 @@ async def test_nothing_is_called_or_written_before_the_forecast_is_confirmed(sto
 async def test_a_long_refusal_shows_its_way_on_in_a_small_terminal(store, loopback):
     soups(store, 1)
     other = {"judge": "gemini:other", "temperature": 1, "options": {"refusal_only": "none"}}
-    await asyncio.to_thread(judge_stored, store.path, RunOptions(**other))
+    await asyncio.to_thread(do_job, store.path, plan_run, RunOptions(**other))
     async with explore(store, size=(80, 24)) as user:
         await user.press("R")
         await user.ask("enter", "--as v2")
