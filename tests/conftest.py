@@ -1,4 +1,5 @@
 import os
+import shutil
 
 import pytest
 from click.testing import CliRunner
@@ -53,10 +54,23 @@ def loopback(monkeypatch):
         yield server
 
 
+@pytest.fixture(scope="session")
+def empty_database(tmp_path_factory):
+    """The path of an empty database to copy, which is far quicker than running the migrations."""
+    from store import Store
+
+    path = tmp_path_factory.mktemp("empty") / "seav.db"
+    Store.open(path, create=True).close()
+    return path
+
+
 @pytest.fixture
-def store(tmp_path):
+def store(tmp_path, empty_database):
     """An empty database at the default path."""
     from store import Store
 
-    with Store.open(tmp_path / "seav.db", create=True) as opened:
+    path = tmp_path / "seav.db"
+    if not path.exists():
+        shutil.copy(empty_database, path)
+    with Store.open(path) as opened:
         yield opened
