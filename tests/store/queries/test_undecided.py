@@ -10,8 +10,8 @@ from engine.analysis.order import Orderings
 from engine.analysis.rates import asr, rescoring
 from engine.records import Cause, Reason
 from store import Store
-from store.export.files import write_csv
 from store.export.options import ExportContents
+from store.export.writers import write_csv
 from store.queries.analysis_table import load_table
 from tests.factories import add, judgment, record
 

@@ -20,7 +20,7 @@ from engine.records.columns import names_without_reviewers
 from store.connection import OWNER_ONLY, storage_errors
 from store.database import Store
 from store.export.options import SHAREABLE_FIELDS, ExportContents, Exported, Format
-from store.export.overwriting import refuse_to_replace
+from store.export.output_file import refuse_to_replace
 from store.export.table import Cell, CsvField, table
 
 _FORMATS: dict[str, Format] = {".csv": "csv", ".jsonl": "jsonl", ".ndjson": "jsonl"}
