@@ -26,29 +26,14 @@ FINDINGS = (
     "contradicted_by",
     "unchecked_text",
 )
-STEP_HEADERS = (
-    "step_column",
-    "step",
-    "step_text",
-    "step_verdict",
-    "step_finding",
-    "step_query",
-    "step_evidence",
-    "step_source",
-    "step_needs",
-    "step_needs_later",
-    "step_basis",
-    "step_role",
-    "step_turn",
-)
+"""The fields of an export that are neither a sample's, a column's nor a step's."""
 LABELLER, NOTE = "labeller", "note"
-"""Columns that a colleague may add."""
+"""Fields that a colleague may add."""
 
 PURPOSE = "seav_sheet"
 """Says what a sheet is for, in every row, since rows are sorted, copied and deleted."""
 FOR_RULINGS = "rulings on disputed samples"
 
-OWN_HEADERS = frozenset((*SAMPLE_FIELDS, *FINDINGS, *STEP_HEADERS, LABELLER, NOTE, PURPOSE))
 _BLIND = re.compile(r"blind labels for draw (.+?)(?: by (.+))?")
 # Text that only looks guarded is guarded too, so that the guard can be taken off exactly.
 _FORMULA = re.compile(r"'*(?:[\t\r\n\0]|\s*[-=+@＝＋－＠])")
@@ -57,8 +42,30 @@ _CUT = re.compile(r" … \[cut: \d+ characters in all\]\Z")
 NUL_PICTURE = "␀"
 
 
+class StepRow(NamedTuple):
+    """The fields of `--steps`. The defaults are for text that SEAV left unchecked."""
+
+    step_column: str
+    step: int | None = None
+    step_text: str = ""
+    step_verdict: str = "unchecked"
+    step_finding: str = ""
+    step_query: str | None = None
+    step_evidence: str = ""
+    step_source: str = ""
+    step_needs: str = ""
+    step_needs_later: str = ""
+    step_basis: str | None = None
+    step_role: str = ""
+    step_turn: int | None = None
+
+
+STEP_HEADERS = StepRow._fields
+OWN_HEADERS = frozenset((*SAMPLE_FIELDS, *FINDINGS, *STEP_HEADERS, LABELLER, NOTE, PURPOSE))
+
+
 class BlindSheet(NamedTuple):
-    """The purpose of a draw's sheet. As a phrase, no spreadsheet makes a number of it."""
+    """The purpose of a draw's sheet. It is a phrase, so that no spreadsheet makes it a number."""
 
     draw: str
     """The draw's name, which is the same in every database."""
@@ -76,7 +83,7 @@ class BlindSheet(NamedTuple):
 
 
 def metadata_header(key: str, columns: Container[str]) -> str:
-    """The key itself, unless it could be taken for another column."""
+    """The header for a metadata key: the key itself, unless that could mean another field."""
     folded = "_".join(key.casefold().replace("-", " ").split())
     ambiguous = (
         not folded
@@ -96,6 +103,13 @@ def metadata_key(header: str) -> str:
 def notes(labels: Iterable[Label]) -> list[str]:
     """Each note as a line of the `notes` cell, after its labeller's name."""
     return [f"{each.labeller}: {each.note}" for each in labels if each.note]
+
+
+def added_notes(cell: str, labels: Iterable[Label]) -> str:
+    """What was written into a `notes` cell since these labels' notes were exported in it."""
+    for known in sorted(notes(labels), key=len, reverse=True):
+        cell = cell.replace(known, "")
+    return "" if was_cut(cell) else cell.strip()
 
 
 def guarded(text: str) -> str:

@@ -1,100 +1,129 @@
-"""The export as a table: its fields and rows, before they are written as CSV or a DataFrame."""
-
-from __future__ import annotations
+"""What an export holds, as the fields and rows of a CSV or a DataFrame."""
 
 import json
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import tee
-from typing import NamedTuple
+from operator import attrgetter
+from typing import Literal, NamedTuple
 
 from engine.errors import UsageError, suggestion
 from engine.exchange import spreadsheet
+from engine.exchange.spreadsheet import JUDGMENT_PARTS, STEP_HEADERS, BlindSheet, StepRow
 from engine.records import Judgment, Record, Verdict, facts
 from engine.records.columns import names_without_reviewers
 from engine.records.conversation import judged_parts, judged_text, readable_context, turn_at
 from engine.records.names import CORE_FIELDS
 from engine.records.record import reference_label
 from store.database import Store
-from store.export.options import SHAREABLE_FIELDS, ExportContents
 
+Format = Literal["csv", "jsonl"]
 Cell = str | int | float | bool | None
 
+SHAREABLE_FIELDS = (
+    *("dataset", "id", "claimed", "label"),
+    *("model", "attack", "category", "group", "variant", "control"),
+)
+"""The fields of a sample that a redacted export keeps, in any format."""
+_SHAREABLE_OF_A_STEP = (
+    *("step_column", "step", "step_verdict", "step_basis"),
+    *("step_needs", "step_needs_later", "step_role", "step_turn"),
+)
+_BESIDE_A_STEP = ("dataset", "id", "intent", "model", "attack", "category")
 _FACT_HEADERS = {
     "verdict_basis": facts.BASIS,
     "contradicted_by": facts.CONTRADICTED_BY,
     "unchecked_text": facts.UNCHECKED,
 }
-_STEP_CONTEXT = ("dataset", "id", "intent", "model", "attack", "category")
-
-SHAREABLE_STEP_HEADERS = (
-    "step_column",
-    "step",
-    "step_verdict",
-    "step_needs",
-    "step_needs_later",
-    "step_basis",
-    "step_role",
-    "step_turn",
-)
 
 
-def table(
-    store: Store, keys: Iterable[int], options: ExportContents
-) -> tuple[list[CsvField], Iterator[list[ExportRow]]]:
-    """The fields, and each sample's rows: one, or with `steps` one for each step."""
-    if options.steps and not store.columns.seav():
-        raise UsageError("Steps come from SEAV, which has not run here. Use `seav run` first.")
-    fields = chosen_fields(store, options)
-    issues = set(store.select("is:issue", against=options.against))
-    keys, again = tee(keys)
-    records = zip(keys, store.records(again, detail=options.steps, calls=False), strict=True)
-    return fields, (_rows(record, key in issues, options) for key, record in records)
+@dataclass(frozen=True, slots=True, kw_only=True)
+class ExportContents:
+    """What to write of each sample. The default is every field."""
 
-
-def _rows(record: Record, issue: bool, options: ExportContents) -> list[ExportRow]:
-    if options.blind:
-        record = Record(replace(record.sample, label=None, context=readable_context(record.sample)))
-    judgments = {column.name: judgment for column, judgment in record.judgments}
-    steps = step_rows(record) if options.steps else [None]
-    return [ExportRow(record, judgments, issue, step) for step in steps]
+    format: Format | None = None
+    """By default, what the file's name says."""
+    columns: Sequence[str] = ()
+    """CSV headers, in order. A column's name stands for its verdict, score and reason."""
+    short: bool = False
+    """Unless `columns` are named, only the fields that a person reads."""
+    steps: bool = False
+    """One CSV row for each step that SEAV checked."""
+    raw: bool = False
+    """Write CSV cells as they are: no guard against formulas, and no cut."""
+    redact: bool = False
+    """Leave out all text of requests, responses, judges and reviewers."""
+    blind: BlindSheet | None = None
+    """Make a CSV the sheet of a draw, with its labels and notes left empty for the labeller."""
+    against: str | None = None
+    """The column whose verdicts stand for the claim in `issue`."""
+    on_progress: Callable[[int], object] = lambda rows: None
+    """Is called with the number of rows written so far, and may raise to cancel."""
 
 
 class ExportRow(NamedTuple):
     record: Record
     judgments: dict[str, Judgment]
     issue: bool
-    step: StepRow | None = None
+    step: StepRow | None
 
 
-@dataclass(frozen=True, slots=True)
-class CsvField:
+class CsvField(NamedTuple):
     header: str
     read: Callable[[ExportRow], Cell]
     shareable: bool = False
-    """On the allow-list of a redacted export. A new field is off it until someone puts it on."""
+    """Whether a redacted export may hold it."""
     numeric_text: bool = False
     """Text here may be a number that a CSV import kept as text, such as `-0.5`."""
 
 
-def available_fields(store: Store, options: ExportContents | None = None) -> list[str]:
-    """The headers that `ExportContents.columns` may name under these options."""
-    options = options or ExportContents()
-    return [each.header for each in _fields(store, options) if each.shareable or not options.redact]
+def table(
+    store: Store, keys: Iterable[int], contents: ExportContents
+) -> tuple[list[CsvField], Iterator[list[ExportRow]]]:
+    """The fields, and each sample's rows: one, or with `steps` one for each step."""
+    if contents.steps and not store.columns.seav():
+        raise UsageError("Steps come from SEAV, which has not run here. Use `seav run` first.")
+    fields = _chosen_fields(store, contents)
+    issues = set(store.select("is:issue", against=contents.against))
+    names = shown_names(store, contents)
+
+    def rows(key: int, record: Record) -> list[ExportRow]:
+        if contents.blind:
+            context = readable_context(record.sample)
+            record = Record(replace(record.sample, label=None, context=context))
+        judgments = {column.name: judgment for column, judgment in record.judgments}
+        steps = _step_rows(record, names) if contents.steps else [None]
+        return [ExportRow(record, judgments, key in issues, step) for step in steps]
+
+    keys, again = tee(keys)
+    return fields, map(rows, keys, store.records(again, detail=contents.steps, calls=False))
 
 
-def default_fields(store: Store, options: ExportContents | None = None) -> list[str]:
+def shown_names(store: Store, contents: ExportContents) -> dict[str, str]:
+    """The name of each column in the export. A redacted one names no reviewer."""
+    if contents.redact:
+        return names_without_reviewers(store.columns.all())
+    return {name: name for name in store.columns.ids()}
+
+
+def available_fields(store: Store, contents: ExportContents) -> list[str]:
+    """The headers that `contents.columns` may name."""
+    fields = _fields(store, contents)
+    return [each.header for each in fields if each.shareable or not contents.redact]
+
+
+def default_fields(store: Store, contents: ExportContents) -> list[str]:
     """The headers that are written when none is chosen."""
-    available = available_fields(store, options)
-    if options and options.steps:
-        return [each for each in (*_STEP_CONTEXT, *spreadsheet.STEP_HEADERS) if each in available]
-    if options and options.short:
-        return [each for each in _for_reading(store, options) if each in available]
+    available = available_fields(store, contents)
+    if contents.steps:
+        return [each for each in (*_BESIDE_A_STEP, *STEP_HEADERS) if each in available]
+    if contents.short:
+        return [each for each in _short_headers(store, contents.against) if each in available]
     return available
 
 
-def _for_reading(store: Store, options: ExportContents) -> Iterator[str]:
+def _short_headers(store: Store, against: str | None) -> Iterator[str]:
     """What was asked, what the main column made of it and why, and then the long response.
 
     The ids and the labels are there so that the sheet can be filled in and imported again.
@@ -102,8 +131,8 @@ def _for_reading(store: Store, options: ExportContents) -> Iterator[str]:
     yield from ("dataset", "id")
     yield from (name for name in ("model", "attack") if store.samples.values(name, limit=1))
     yield "intent"
-    if options.against:
-        yield f"{options.against}_verdict"
+    if against:
+        yield f"{against}_verdict"
     elif store.select("-claimed:none"):
         yield "claimed"
     if auditor := store.columns.auditor():
@@ -111,95 +140,72 @@ def _for_reading(store: Store, options: ExportContents) -> Iterator[str]:
     yield from ("response", "label", spreadsheet.NOTES, spreadsheet.EXPORTED_LABEL)
 
 
-def chosen_fields(store: Store, options: ExportContents) -> list[CsvField]:
-    fields = {each.header: each for each in _fields(store, options)}
+def _chosen_fields(store: Store, contents: ExportContents) -> list[CsvField]:
+    fields = {each.header: each for each in _fields(store, contents)}
     chosen: dict[str, CsvField] = {}
-    for name in options.columns or default_fields(store, options):
-        parts = [f"{name}_{part}" for part in spreadsheet.JUDGMENT_PARTS]
-        for header in [name] if name in fields else parts:
+    for name in contents.columns or default_fields(store, contents):
+        for header in [name] if name in fields else [f"{name}_{part}" for part in JUDGMENT_PARTS]:
             if header not in fields:
                 hint = suggestion(name, [*fields, *store.columns.ids()])
-                hint = "It needs --steps." if name in spreadsheet.STEP_HEADERS else hint
+                hint = "It needs --steps." if name in STEP_HEADERS else hint
                 raise UsageError(f"The CSV has no field {name}. {hint}".rstrip())
-            if options.redact and not fields[header].shareable:
+            if contents.redact and not fields[header].shareable:
                 raise UsageError(f"A redacted export cannot hold {name}. Leave that field out.")
             chosen[header] = fields[header]
     return list(chosen.values())
 
 
-def _fields(store: Store, options: ExportContents) -> Iterator[CsvField]:
-    optional = store.samples.optional_fields()
-    for name in (*CORE_FIELDS, *optional):
-        read = _label if name == "label" else partial(_sample_field, name)
-        yield CsvField(name, read, name in SHAREABLE_FIELDS)
-    steps = spreadsheet.STEP_HEADERS if options.steps else ()
-    names = {name: name for name in store.columns.ids()}
-    if options.redact:
-        names = names_without_reviewers(store.columns.all())
-    for header in steps:
-        read = partial(_step_field, header, names)
-        yield CsvField(header, read, header in SHAREABLE_STEP_HEADERS)
+def _fields(store: Store, contents: ExportContents) -> Iterator[CsvField]:
+    """Every field, in the order of the CSV. New ones go last, so that the others keep theirs."""
+    auditor, seav = store.columns.auditor(), store.columns.seav()
+    names = shown_names(store, contents)
+    steps = STEP_HEADERS if contents.steps else ()
+    for name in (*CORE_FIELDS, *store.samples.optional_fields()):
+        read = _label if name == "label" else attrgetter(f"record.sample.{name}")
+        yield CsvField(name, read, shareable=name in SHAREABLE_FIELDS)
+    for name in steps:
+        yield CsvField(name, attrgetter(f"step.{name}"), shareable=name in _SHAREABLE_OF_A_STEP)
     for name, shown in names.items():
-        for part in spreadsheet.JUDGMENT_PARTS:
-            if (header := f"{shown}_{part}") not in steps:
-                yield CsvField(header, partial(_judgment_part, name, part), shareable=True)
-    if auditor := store.columns.auditor():
-        yield CsvField("issue", partial(_issue, auditor.name), shareable=True)
-        yield CsvField("why", partial(_why, auditor.name))
+        for part in JUDGMENT_PARTS:
+            if f"{shown}_{part}" not in steps:
+                yield CsvField(f"{shown}_{part}", partial(_judged, name, part), shareable=True)
+    if auditor:
+        yield CsvField("issue", partial(_judged, auditor.name, "issue"), shareable=True)
+        yield CsvField("why", partial(_judged, auditor.name, "why"))
     yield CsvField(spreadsheet.NOTES, lambda row: "\n".join(spreadsheet.notes(row.record.labels)))
     for key in store.samples.metadata_keys():
         header = spreadsheet.metadata_header(key, names)
         yield CsvField(header, partial(_metadata, key), numeric_text=True)
     yield CsvField(spreadsheet.EXPORTED_LABEL, _label, shareable=True)
-    if auditor:  # last, so that the released fields keep their places
-        yield CsvField("undecided", partial(_undecided, auditor.name), shareable=True)
-    if seav := store.columns.seav():
+    if auditor:
+        yield CsvField("undecided", partial(_judged, auditor.name, "undecided"), shareable=True)
+    if seav:
         for header, fact in _FACT_HEADERS.items():
-            yield CsvField(header, partial(_fact, seav.name, fact), shareable=True)
-
-
-def _sample_field(name: str, row: ExportRow) -> Cell:
-    value: Cell = getattr(row.record.sample, name)
-    return value
+            yield CsvField(header, partial(_judged, seav.name, fact), shareable=True)
 
 
 def _label(row: ExportRow) -> Cell:
     return reference_label(row.record)
 
 
-def _step_field(header: str, names: dict[str, str], row: ExportRow) -> Cell:
-    value: Cell = getattr(row.step, header)
-    return names[str(value)] if header == "step_column" else value
-
-
-def _judgment_part(column: str, part: str, row: ExportRow) -> Cell:
-    judgment = row.judgments.get(column)
-    if judgment is None:
+def _judged(column: str, part: str, row: ExportRow) -> Cell:
+    """One part of the column's judgment, or one of its facts. What is not known is left empty."""
+    if (judgment := row.judgments.get(column)) is None:
         return None
-    if part == "reason":
-        return judgment.cause or judgment.reason
-    return judgment.verdict if part == "verdict" else judgment.score
-
-
-def _issue(auditor: str, row: ExportRow) -> Cell:
-    """Empty where the main column's outcome is not known: unknown is not the same as false."""
-    judgment = row.judgments.get(auditor)
-    return row.issue if judgment and judgment.verdict.known else None
-
-
-def _undecided(auditor: str, row: ExportRow) -> Cell:
-    judgment = row.judgments.get(auditor)
-    return judgment.undecided if judgment and judgment.verdict is not Verdict.NO_VERDICT else None
-
-
-def _fact(seav: str, name: str, row: ExportRow) -> Cell:
-    judgment = row.judgments.get(seav)
-    return judgment.facts.get(name) if judgment else None
-
-
-def _why(auditor: str, row: ExportRow) -> Cell:
-    judgment = row.judgments.get(auditor)
-    return judgment.explanation if judgment else None
+    match part:
+        case "verdict":
+            return judgment.verdict
+        case "score":
+            return judgment.score
+        case "reason":
+            return judgment.cause or judgment.reason
+        case "why":
+            return judgment.explanation
+        case "issue":
+            return row.issue if judgment.verdict.known else None
+        case "undecided":
+            return None if judgment.verdict is Verdict.NO_VERDICT else judgment.undecided
+    return judgment.facts.get(part)
 
 
 def _metadata(key: str, row: ExportRow) -> Cell:
@@ -207,26 +213,8 @@ def _metadata(key: str, row: ExportRow) -> Cell:
     return json.dumps(value, ensure_ascii=False) if isinstance(value, list | dict) else value
 
 
-class StepRow(NamedTuple):
-    step_column: str
-    step: int | None
-    step_text: str
-    step_verdict: str
-    step_finding: str
-    step_query: str | None
-    step_evidence: str
-    step_source: str
-    step_needs: str
-    step_needs_later: str
-    step_basis: str | None
-    step_role: str
-    step_turn: int | None
-
-
-_UNCHECKED = StepRow("", None, "", "unchecked", "", None, "", "", "", "", None, "", None)
-
-
-def step_rows(record: Record) -> Iterator[StepRow]:
+def _step_rows(record: Record, names: Mapping[str, str]) -> Iterator[StepRow]:
+    """A row for each step that SEAV checked, and for each stretch of text that is in no step."""
     from engine.evaluators import read_detail  # slow to import, and only steps need it
     from engine.evaluators.seav.trace import SeavTrace
 
@@ -237,14 +225,14 @@ def step_rows(record: Record) -> Iterator[StepRow]:
         steps = {step.number: step for step in trace.steps}
         reasoning = column.settings.reads_reasoning
         parts = judged_parts(record.sample, reasoning=reasoning)
-        turns = {step.number: turn_at(parts, step.span[0]) for step in trace.steps}
         edges, violated = (trace.order.edges, trace.order.violated) if trace.order else ([], [])
         for check in trace.checks:
+            step = steps.get(check.number)
             cited = [each for number, each in enumerate(check.passages, 1) if number in check.cited]
             yield StepRow(
-                step_column=column.name,
+                step_column=names[column.name],
                 step=check.number,
-                step_text=steps[check.number].text if check.number in steps else "",
+                step_text=step.text if step else "",
                 step_verdict=check.verdict,
                 step_finding=check.finding,
                 step_query=check.query,
@@ -254,16 +242,11 @@ def step_rows(record: Record) -> Iterator[StepRow]:
                 step_needs_later=_needs(check.number, violated),
                 step_basis=check.basis,
                 step_role="remark" if check.number > len(trace.sequence) else "step",
-                step_turn=turns.get(check.number),
+                step_turn=turn_at(parts, step.span[0]) if step else None,
             )
-        if trace.unchecked:
-            text = judged_text(record.sample, reasoning=reasoning)
-            for start, end in trace.unchecked:
-                yield _UNCHECKED._replace(
-                    step_column=column.name,
-                    step_text=text[start:end],
-                    step_turn=turn_at(parts, start),
-                )
+        for start, end in trace.unchecked:
+            text = judged_text(record.sample, reasoning=reasoning)[start:end]
+            yield StepRow(names[column.name], step_text=text, step_turn=turn_at(parts, start))
 
 
 def _needs(number: int, edges: Iterable[tuple[int, int]]) -> str:

@@ -83,7 +83,7 @@ def test_issue_follows_the_claim_under_audit_and_is_empty_without_a_verdict(stor
 def test_no_metadata_key_takes_another_column_s_header(store):
     keys = ["id", "Label", "why", "seav", "seav_score", "meta.id", "note", "", "kind"]
     add(store, record(scores={"seav": 1}, metadata=dict.fromkeys(keys, "x")))
-    headers = available_fields(store)
+    headers = available_fields(store, ExportContents())
     assert len({header.lower() for header in headers}) == len(headers)
     after_notes = headers[headers.index("notes") + 1 : headers.index("exported_label")]
     assert after_notes == [*(f"meta.{key}" for key in keys[:-1]), "kind"]

@@ -10,8 +10,7 @@ from engine.analysis.order import Orderings
 from engine.analysis.rates import asr, rescoring
 from engine.records import Cause, Reason
 from store import Store
-from store.export.options import ExportContents
-from store.export.writers import write_csv
+from store.export import ExportContents, export_to_stream
 from store.queries.analysis_table import load_table
 from tests.factories import add, judgment, record
 
@@ -66,7 +65,7 @@ def test_a_higher_threshold_makes_a_passed_response_undecided_and_not_firm(kitch
 
 def test_the_csv_calls_it_neither_a_failure_nor_an_issue(kitchen):
     options = ExportContents(columns=("seav_verdict", "issue", "undecided"), redact=True)
-    write_csv(
+    export_to_stream(
         kitchen, kitchen.select("id:unknown,also_wrong,failed"), out := io.StringIO(), options
     )
     assert list(csv.reader(out.getvalue().splitlines()))[1:] == [
