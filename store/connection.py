@@ -37,11 +37,6 @@ class Connection(sqlite3.Connection):
     file: tuple[Path, os.stat_result] | None = None
     """The path, and the file that was there when it was opened. None if there is no file."""
 
-    @property
-    def conn(self) -> sqlite3.Connection:
-        """For the explorer's threads, which still reach the connection by this name."""
-        return self
-
     def value(self, query: str, parameters: _Parameters = ()) -> Any:
         """The first field of the query's first row, or None if it finds no row."""
         row = self.execute(query, parameters).fetchone()

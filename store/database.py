@@ -104,13 +104,13 @@ class Store:
         """The record of each key. It is quicker without the judgments' `detail` or `calls`."""
         columns = self.columns.by_id()
         for key in keys:
-            judgments = self.judgments.of(key, detail=detail, calls=calls)
-            yield Record(
-                self.samples.get(key),
-                self.labels.of(key),
-                tuple((columns[each], judgments[each]) for each in columns if each in judgments),
-                self.draws.of(key),
-            )
+            with self.snapshot():
+                found = self.judgments.of(key, detail=detail, calls=calls)
+                judged = tuple((columns[each], found[each]) for each in columns if each in found)
+                record = Record(
+                    self.samples.get(key), self.labels.of(key), judged, self.draws.of(key)
+                )
+            yield record
 
     def data_version(self) -> int:
         """A number that changes whenever another connection has written."""

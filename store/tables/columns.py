@@ -58,20 +58,25 @@ class Columns:
 
         It is the one that `use` named, else SEAV's, else the first other judge that seav ran.
         """
-        columns = self.by_id()
-        if chosen := self.db.value("SELECT id FROM columns WHERE main"):
+        with self.db.savepoint():
+            columns = self.by_id()
+            chosen = self.db.value("SELECT id FROM columns WHERE main")
+            begun = self.db.values(
+                """SELECT id FROM columns
+                WHERE EXISTS (SELECT 1 FROM judgments WHERE column_id = columns.id)"""
+            )
+        if chosen:
             return columns[chosen]
         judges = {key: column for key, column in columns.items() if column.is_judge}
         # A judge whose run never began gives way to one that has judged something.
-        query = "SELECT 1 FROM judgments WHERE column_id = ? LIMIT 1"
-        begun = [column for key, column in judges.items() if self.db.value(query, [key])]
-        candidates = begun or list(judges.values())
+        candidates = [judges[key] for key in judges if key in begun] or list(judges.values())
         return seav_column(candidates) or next(iter(candidates), None)
 
     def auditor_id(self) -> int:
         """The main column's id, or 0, which no judgment has, if there is no main column."""
-        column = self.auditor()
-        return self.id_of(column.name) if column else 0
+        with self.db.savepoint():
+            column = self.auditor()
+            return self.id_of(column.name) if column else 0
 
     def use(self, name: str | None) -> None:
         """Make this the main column. None forgets the choice."""

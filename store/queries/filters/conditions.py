@@ -55,13 +55,14 @@ class Filters:
         self._db = db
         self._samples = Samples(db)
         columns = Columns(db)
-        self._columns = columns.ids()
-        seav = columns.seav()
-        self._outcomes = sql.Outcomes(
-            main=columns.auditor_id(),
-            seav=self._columns[seav.name] if seav else 0,
-            against=None if against is None else columns.id_of(against),
-        )
+        with db.savepoint():  # a run elsewhere may add a column at any moment
+            self._columns = columns.ids()
+            seav = columns.seav()
+            self._outcomes = sql.Outcomes(
+                main=columns.auditor_id(),
+                seav=self._columns[seav.name] if seav else 0,
+                against=None if against is None else columns.id_of(against),
+            )
         self._condition = Condition()
         """The one that is being compiled."""
 
