@@ -1,5 +1,6 @@
 """Driving the explorer with real keys, and comparing its screens with stored pictures."""
 
+import asyncio
 import os
 import time
 from contextlib import asynccontextmanager
@@ -33,14 +34,16 @@ class User:
     def __init__(self, pilot):
         self.pilot = pilot
         self.app = pilot.app
+        self._lines = None
 
     async def settle(self):
         """Wait until no query is running and the screen is drawn."""
         quiet, deadline = 0, time.monotonic() + PATIENCE
         while quiet < 2:
-            assert time.monotonic() < deadline, self.text
-            await self.pilot.pause(0.005)
+            await self.until(lambda: not any(map(is_working, self.app.workers)), every=0.002)
+            await self.pilot.pause(0)
             quiet = 0 if self._busy() else quiet + 1
+            assert time.monotonic() < deadline, self.text
 
     def _busy(self):
         screen = self.app.screen
@@ -53,11 +56,11 @@ class User:
             self.send(key)
             await self.settle()
 
-    async def until(self, condition):
+    async def until(self, condition, every=0.02):
         deadline = time.monotonic() + PATIENCE
         while not condition():
             assert time.monotonic() < deadline, self.text
-            await self.pilot.pause(0.02)
+            await asyncio.sleep(every)
 
     async def wait_for(self, text):
         await self.until(lambda: text in self.text)
@@ -90,8 +93,12 @@ class User:
 
     @property
     def lines(self):
-        update = self.app.screen._compositor.render_full_update()
-        return ["".join(strip.text for strip in line).rstrip() for line in update.strips]
+        """The screen. It is rendered once between two waits, since nothing changes meanwhile."""
+        if self._lines is None:
+            update = self.app.screen._compositor.render_full_update()
+            self._lines = ["".join(strip.text for strip in line).rstrip() for line in update.strips]
+            asyncio.get_running_loop().call_soon(setattr, self, "_lines", None)
+        return self._lines
 
     @property
     def text(self):
