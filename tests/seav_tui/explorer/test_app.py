@@ -223,7 +223,7 @@ async def test_a_workers_error_is_shown_and_the_explorer_lives_on(kitchen, monke
 
 async def test_a_tab_that_fails_to_load_stops_counting(kitchen, monkeypatch):
     async with explore(kitchen, buggy=True) as user:
-        monkeypatch.setattr(Store, "snapshot", broken)
+        monkeypatch.setattr("seav_tui.explorer.screens.overview.read_overview", broken)
         await user.press("1")
         assert "This could not be read." in user.text
 

@@ -15,6 +15,7 @@ from seav_tui.audit.population import Population
 from seav_tui.explorer import app, screens
 from seav_tui.explorer.screens.help import own_bindings
 from seav_tui.explorer.screens.samples import headline, rounded
+from seav_tui.explorer.widgets.form import Checklist
 from store.queries.analysis_table import load_table
 from tests.factories import add, judgment, record, sample
 from tests.seav_tui.explorer.driving import LARGE, explore
@@ -114,7 +115,7 @@ def test_no_letter_means_two_things():
         import_module(module.name)
     meanings = defaultdict(set)
     for kind in kinds(DOMNode):
-        if not issubclass(kind, ModalScreen) and not kind.__module__.endswith("dialogs"):
+        if not issubclass(kind, ModalScreen) and kind is not Checklist:
             for binding in own_bindings(kind):
                 meanings[binding.key].add(binding.action)
     assert meanings["n"] == {"next", "sample(1)"}
