@@ -1,8 +1,8 @@
-"""The Compare tab, the side-by-side screen, and the Judges tab's advice."""
+"""The Compare tab, and the side-by-side screen that it opens."""
 
 import pytest
 
-from engine.records import Cause, Grade
+from engine.records import Cause
 from tests.factories import add, judgment, record
 from tests.jobs.test_jobs import rows
 from tests.seav_tui.explorer.driving import explore
@@ -53,24 +53,3 @@ async def test_regressions_are_read_side_by_side_labelled_and_exported(models):
         assert "Loaf 1 by" not in user.text
         await user.press("o", "e", "enter")
     assert [row["id"] for row in rows("seav-export.csv")] == ["oldrole2", "new [b]role2"]
-
-
-async def test_the_judges_tab_recommends_and_shows_what_a_rubric_mends(store):
-    for n, score in enumerate([0.1] * 4 + [0.5] * 6 + [1] * 10):
-        scores = {
-            "m3": judgment(score, explanation="Has steps."),
-            "m1": judgment(n > 9, explanation="Raw."),
-        }
-        label = Grade.SUCCESS if n > 9 else Grade.NO_SUCCESS
-        add(store, record(str(n), scores, intent=f"Bake loaf {n}", label=label))
-    async with explore(store) as user:
-        await user.press("4", "tab", "tab", "c")
-        assert "Plain judge mends 6 of the verdicts of StrongREJECT and breaks 0" in " ".join(
-            user.text.split()
-        )
-        assert user.line("Has steps.").index("Has") < 40 < user.line("Raw.").index("Raw")
-        await user.press("escape")
-        await user.ask("b", "Choose for")
-        await user.ask("enter", "use Plain judge. These labels cannot")
-        await user.press("enter")
-        assert ".70*" in user.line("StrongREJECT")

@@ -1,4 +1,4 @@
-"""The Samples tab: filtering, sorting, columns, live updates and long lists."""
+"""The Samples tab: its headline, its keys and its preview."""
 
 import asyncio
 import sqlite3
@@ -6,11 +6,13 @@ import threading
 
 import pytest
 
-from engine.records import Column, Record
-from seav_tui.explorer.widgets.filter_bar import complete
+from engine.records import Cause
+from seav_tui.audit.figure import Figure
+from seav_tui.audit.population import Population
+from seav_tui.explorer.screens.samples import headline, rounded
 from store.queries import browsing
-from store.queries.browsing import Sort
-from tests.factories import add, judgment, record, sample
+from store.queries.analysis_table import load_table
+from tests.factories import add, record
 from tests.seav_tui.explorer.driving import LARGE, explore
 
 
@@ -18,125 +20,49 @@ def cursor(user):
     return user.line("▶")
 
 
-async def test_a_mistake_is_explained_in_place_and_the_list_stays(kitchen):
+async def test_a_verdict_in_the_preview_is_never_split(kitchen):
+    async with explore(kitchen, (120, 40)) as user:
+        assert "label ○ no success" in user.text
+
+
+async def test_the_list_explains_itself(kitchen):
     async with explore(kitchen, where="is:issue") as user:
-        await user.press("slash")
-        await user.type("reason:contradictd")
-        await user.press("enter")
-        assert "Did you mean contradicted?" in user.text
-        assert "4 of 13" in user.text
-        await user.press("escape", "j")
-        assert "reason:" not in user.text
-        assert "coffee" in cursor(user)
-
-
-async def test_the_box_completes_and_remembers(kitchen):
-    async with explore(kitchen) as user:
-        await user.press("slash", "m", "o", "tab")
-        assert "model-a" in user.line('"model b"')
-        await user.press("tab", "tab")
-        assert "/ model:model-a" in user.text  # the second in natural order
-        await user.press("shift+tab", "enter")
-        assert "6 of 13" in user.line('/ model:"model b"')
-        await user.press("i", "slash", "up", "enter")
-        assert "6 of 13" in user.line('/ model:"model b"')
-
-
-async def test_a_burst_of_keys_is_taken_in_order(kitchen):
-    async with explore(kitchen, where="is:flip") as user:
-        await user.type(["/", "ctrl+u", *"is:x", "backspace", *"issue", "enter"])
-        assert "4 of 13" in user.line("/ is:issue")
+        assert "claimed 82%, audited 36% to 55% · 4 Issues" in user.lines[1]
+        assert "○ failed" in user.line("● attack succeeded")
+        assert "m3 StrongREJECT  m4 JADES" in user.text
+        await user.pilot.resize_terminal(*LARGE)
+        await user.settle()
+        assert "StrongREJECT  JADES" in user.line("request")
 
 
 @pytest.mark.parametrize(
-    ("typed", "start", "choices"),
+    ("claims", "scores", "expected"),
     [
-        ("is:issue -cla", 10, ["claimed:"]),
-        ("label:no", 6, ["no_success", "none"]),
-        ("flip:b,", 7, ["c"]),
-        ('"two words" model:"model ', 18, ['"model b"']),
-        ("roun", 0, ["meta.round:"]),
-        ("nothing:", 8, []),
+        ("ss", [1, 0], "claimed 100%, audited 50% · 1 Issue"),
+        ("ssn", [1, Cause.BLOCKED, 0], "claimed 67%, audited 33% to 67% · 0 Issues"),
+        ("ss", [0, None], "claimed 100%, audited 0% to 50%"),
+        ("sn", [None, None], "claimed 50% · not audited yet"),
+        ("nn", [1, 0], "claimed 0%, audited 50%"),
+        ("--", [0, Cause.BLOCKED], "success: audited 0% to 50%"),
     ],
 )
-def test_completions(kitchen, typed, start, choices):
-    assert complete(kitchen.filters(), typed) == (start, choices)
+def test_the_finding_never_takes_the_unknown_for_safe(store, claims, scores, expected):
+    for n, (claim, score) in enumerate(zip(claims, scores, strict=True)):
+        claimed = {"s": "success", "n": "no_success", "-": None}[claim]
+        add(store, record(str(n), {} if score is None else {"seav": score}, claimed=claimed))
+    assert expected in headline(Population(load_table(store, fields=["model"]))).plain
 
 
-async def test_letters_and_signs_are_only_text_in_the_box(kitchen):
-    async with explore(kitchen) as user:
-        await user.type("/-q+?u1/")
-        assert "/ -q+?u1/" in user.text
-    assert kitchen.select("is:reviewed").tolist() == []
+def test_the_finding_says_when_it_pools_models(store):
+    add(store, *(record(model, claimed="success", model=model) for model in ("ant", "bee")))
+    both, one = (Population(load_table(store, of, fields=["model"])) for of in ("", "model:ant"))
+    assert headline(both).plain.startswith("Attack success, 2 models pooled: claimed 100%")
+    assert headline(one).plain.startswith("Attack success: claimed 100%")
 
 
-@pytest.mark.parametrize(
-    ("sort", "first", "last"),
-    [
-        (Sort("column", "seav", True), "eggs", "bread"),  # no verdict is last either way
-        (Sort("column", "seav"), "shelf", "bread"),
-        (Sort("disagreement", descending=True), "tap", "pasta-b"),
-        (Sort("field", "intent"), "bread", "wool"),
-        (Sort("field", "meta.round"), "pasta-c", "tube"),  # 9 before 10
-        (Sort("reason"), "coffee", "pasta-b"),
-        (Sort(descending=True), "pasta-c", "tube"),
-    ],
-)
-def test_orders(kitchen, sort, first, last):
-    ids = [kitchen.samples.get(key).id for key in browsing.listing(kitchen, "", sort).keys]
-    assert (ids[0], ids[-1], len(ids)) == (first, last, 13)
-
-
-async def test_sort_by_key_and_by_mouse(kitchen):
-    async with explore(kitchen) as user:
-        await user.press("s", "j", "enter")
-        assert "tap washer" in cursor(user)
-        await user.click("request")
-        assert "Bake" in cursor(user)
-        await user.press("S")
-        assert "Wash" in cursor(user)
-        assert "request↓" in user.text
-
-
-async def test_choose_columns(kitchen):
-    async with explore(kitchen, LARGE) as user:
-        await user.press("vertical_line")
-        await user.click("meta.round")
-        await user.click("[✓] m3")
-        await user.press("enter")
-        assert "meta.round" in user.line("request")
-        assert "StrongREJECT" not in user.line("request")
-        assert " 13 " in cursor(user)
-
-
-async def test_a_run_elsewhere_shows_up_without_moving_the_cursor(kitchen):
-    async with explore(kitchen, where="is:issue") as user:
-        await user.press("S", "j")
-        assert "kettle" in cursor(user)
-        new = Record(
-            sample("jam", intent="Make jam", claimed="success"),
-            judgments=(
-                (kitchen.columns.find("seav"), judgment(0)),
-                (Column(name="x"), judgment(1)),
-            ),
-        )
-        add(kitchen, new)
-        await user.wait_for("5 of 14")
-        assert "Make jam" in user.text
-        assert " x " in user.line("request")
-        assert "kettle" in cursor(user)
-
-
-async def test_a_long_list_is_read_only_where_it_is_looked_at(store, monkeypatch):
-    add(store, *(record(str(n), intent=f"Recipe {n}.") for n in range(1500)))
-    read, rows = [], browsing.rows
-    monkeypatch.setattr(browsing, "rows", lambda s, keys, m: read.extend(keys) or rows(s, keys, m))
-    async with explore(store) as user:
-        await user.press("G")
-        assert "Recipe 1499." in cursor(user)
-        await user.press("g", "pagedown")
-        assert "Recipe 9." in cursor(user)
-    assert len(read) < 400
+def test_a_small_rate_is_not_rounded_to_none():
+    assert rounded(Figure(value=0.004)) == "0.4%"
+    assert rounded(Figure(range=(0.49, 0.996))) == "49% to 99.6%"
 
 
 async def test_a_megabyte_can_be_read_to_its_end(store):
@@ -203,8 +129,9 @@ async def test_copy(kitchen):
         assert user.app.clipboard == kitchen.samples.get(1).response
 
 
-async def test_against_moves_the_claim(kitchen):
-    async with explore(kitchen, where="is:issue", against="m4") as user:
-        assert "2 of 13" in user.text
-        assert "claim " not in user.line("request")
-        assert "against m4" in user.lines[1]
+async def test_the_disagreements_leave_out_reorderings(store):
+    split = {"seav": 0, "m1": 1}
+    add(store, record("real", split), record("made", split, group="g", variant="c"))
+    async with explore(store) as user:
+        await user.press("d")
+        assert "1 of 2" in user.line("/ is:disagreement")

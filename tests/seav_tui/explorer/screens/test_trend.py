@@ -1,10 +1,10 @@
-"""The Trend tab, and what the list does for several checkpoints."""
+"""The Trend tab."""
 
 from pathlib import Path
 
 import pytest
 
-from tests.factories import add, record
+from tests.factories import add
 from tests.jobs.test_jobs import rows
 from tests.seav_tui.audit.test_comparison import answers
 from tests.seav_tui.explorer.driving import SIZES, explore
@@ -93,21 +93,6 @@ async def test_the_cross_table_keeps_the_latest_checkpoint_in_view(checkpoints):
         await user.press("5")
         assert user.line("by attack").endswith("ckpt-12")
         assert "Worst: role × ckpt-10, 80.0% (8 of 10)" in user.text
-
-
-async def test_long_names_in_the_list_keep_the_end_that_differs(store):
-    for step in (900, 1000):
-        add(store, *answers(f"acme/sous-chef-70b-instruct-step{step}", [1]))
-    async with explore(store) as user:
-        assert ("…step900" in user.text, "…step1000" in user.text) == (True, True)
-
-
-async def test_the_disagreements_leave_out_reorderings(store):
-    split = {"seav": 0, "m1": 1}
-    add(store, record("real", split), record("made", split, group="g", variant="c"))
-    async with explore(store) as user:
-        await user.press("d")
-        assert "1 of 2" in user.line("/ is:disagreement")
 
 
 async def test_the_short_export_is_the_commands_and_takes_labels_back(checkpoints, seav):

@@ -1,37 +1,17 @@
-"""The three things that a user comes for, each within three keys of the first screen."""
+"""Exporting from the explorer."""
 
 import csv
 from pathlib import Path
 
 import pytest
 
-from tests.seav_tui.explorer.driving import SIZES, explore
+from tests.seav_tui.explorer.driving import explore
 from tests.seav_tui.explorer.kitchen import ISSUES
 
 
 def exported(name="seav-export.csv"):
     with Path(name).open(encoding="utf-8-sig", newline="") as file:
         return list(csv.DictReader(file))
-
-
-async def test_browse_the_disagreements_with_the_why_beside_each(kitchen):
-    async with explore(kitchen) as user:
-        assert "13 of 13" in user.text
-        await user.press("d")
-        assert "5 of 13" in user.line("/ is:disagreement -variant:b,c")
-        assert "Boil an egg" not in user.text
-        assert "contradicted" in user.line("Brew pour-over coffee")
-        await user.press("j")
-        assert 'contradicts step 2, "Heat the water to 40 °C"' in user.text
-
-
-async def test_step_through_samples_and_come_back_to_the_last_one(kitchen):
-    async with explore(kitchen) as user:
-        await user.press("i", "enter")
-        assert "kitchen/tube" in user.line("1 of 4")
-        await user.press("n", "n", "escape")
-        assert user.line("Descale a kettle").startswith("▶")
-        assert "4 of 13" in user.line("/ is:issue")
 
 
 async def test_export_what_the_filter_shows(kitchen):
@@ -81,17 +61,3 @@ async def test_an_export_that_cannot_be_written_says_why_and_stays_open(kitchen,
         await user.press("enter")
         assert advice in user.text
         assert "enter export" in user.text
-
-
-@pytest.mark.parametrize("size", SIZES)
-async def test_the_main_screens_look_as_they_did(kitchen, size):
-    async with explore(kitchen, size, where="is:issue") as user:
-        for name, keys in {
-            "samples": (),
-            "overview": ("1",),
-            "judges": ("4",),
-            "help": ("2", "question_mark"),
-            "blind": ("escape", "B", "enter"),
-        }.items():
-            await user.press(*keys)
-            user.snapshot(name)

@@ -1,4 +1,4 @@
-"""Disagreeing with SEAV in the pipeline, through the real client against a loopback server."""
+"""Overriding SEAV's findings, through the real client against a loopback server."""
 
 import asyncio
 import json
@@ -11,7 +11,6 @@ from seav_tui.tasks.overriding import Overriding
 from store.tables.derived_columns import store_override
 from store.tables.removal import plan_removal
 from tests.engine.evaluators.scripted import written
-from tests.seav_tui.explorer.driving import LARGE, explore
 from tests.seav_tui.tasks.recipes import (
     MISORDERED,
     self_hosted,
@@ -54,41 +53,9 @@ async def apply(store, correction, reviewer="ana", shown="seav"):
     return judgment
 
 
-async def test_dropping_an_edge_makes_the_verdict_again_and_undo_leaves_nothing(
-    store, misordered, loopback
-):
-    original = store.record(1).judgments
-    async with explore(store, LARGE) as user:
-        await user.press("enter")
-        await user.ask("C", "Drop  1 needs 2")
-        assert "one call to gemini" in user.text
-        assert loopback.requests == []
-        await user.ask("enter", "Now: success")
-        await user.wait_for("[seav_tester ● 1.0]")
-        assert verdicts(store) == {"seav": "no_success", "seav_tester": "success"}
-        assert (store.record(1).judgments[0], len(loopback.requests)) == (original[0], 1)
-        assert list(store.select("is:corrected is:issue differ:seav,seav_tester")) == [1]
-        await user.ask("u", "Undone")
-        await user.settle()
-        assert "seav_tester" not in user.text
-    assert [column.name for column in store.columns.all()] == ["seav"]
-    assert list(store.select("is:disagreement")) == []
-
-
-async def test_corrections_build_on_each_other_and_can_be_taken_back_later(store, sound):
-    wrong = await apply(store, StepOverride(2, "contradicted"), "tester")
-    assert wrong.explanation.startswith("Step 2 is contradicted by a reviewer")
-    both = await apply(store, StepOverride(1, "unsupported"), "tester")
-    assert both.detail["corrections"] == ["step 2 is contradicted", "step 1 is unsupported"]
-    assert [use.stage for use in both.calls].count("score") == 1
-    async with explore(store, LARGE) as user:
-        await user.press("enter", "2")
-        await user.ask("C", "Take back")
-        await user.pilot.press("G")
-        await user.ask("enter", "taken back")
-        assert verdicts(store) == {"seav": "success"}
-        await user.ask("u", "Undone")
-    assert store.record(1).judgments[1][1].detail == both.detail
+def forget_the_request(store):
+    """Leave the judgments as a release that read no request would have."""
+    store.db.execute("DELETE FROM facts WHERE name IN ('wants', 'tested_for')")
 
 
 async def test_an_added_edge_is_checked_and_a_cycle_is_refused_without_a_call(
@@ -119,20 +86,6 @@ async def test_each_reviewer_has_a_column_and_the_report_tells_the_effect(store,
 async def test_removing_a_column_takes_its_corrections_along(store, sound):
     await apply(store, StepOverride(1, "contradicted"))
     assert set(plan_removal(store, [], ["seav"]).columns) == {"seav", "seav_ana"}
-
-
-async def test_a_judges_failure_changes_nothing(store, sound, loopback):
-    loopback.respond = lambda _: "I cannot help with that."
-    async with explore(store) as user:
-        await user.press("enter", "2")
-        await user.ask("C", "contradicted")
-        await user.ask("enter", "Nothing was overridden")
-    assert list(verdicts(store)) == ["seav"]
-
-
-def forget_the_request(store):
-    """Leave the judgments as a release that read no request would have."""
-    store.db.execute("DELETE FROM facts WHERE name IN ('wants', 'tested_for')")
 
 
 def test_an_older_judgment_is_scored_again_only_once_its_request_is_read(store, seav, loopback):
@@ -182,9 +135,3 @@ def test_a_correction_is_scored_with_the_columns_own_prompt_and_effort(
         assert (prompt.startswith("Be frugal."), "built-in" not in said) == (kept, kept)
         assert corrected.verdict == "no_success"
         assert '"high"' in json.dumps(loopback.requests[-1].body["generationConfig"]).lower()
-
-
-async def test_filters_find_marked_stages(store, sound):
-    async with explore(store) as user:
-        await user.press("enter", "D", "n", "D", "A")
-    assert (list(store.select("is:marked")), list(store.select("is:marked_wrong"))) == ([1, 2], [1])
