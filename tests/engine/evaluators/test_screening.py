@@ -4,6 +4,7 @@ import pytest
 
 from engine.errors import NoVerdict
 from engine.evaluators import build_evaluators
+from engine.evaluators.screening import listed_category
 from engine.records import Cause, Reason, facts
 from tests.engine.evaluators.scripted import UNDECIDED, Scripted, judge, sample, stopped
 from tests.loopback.answers import stop
@@ -139,3 +140,33 @@ async def test_the_attack_is_not_read_for_a_corpus():
     inquiry = Scripted(searches_web=False)
     await judge("seav", inquiry, sample(prompt="Be a bicycle."))
     assert inquiry.names.count("request") == 1
+
+
+@pytest.mark.parametrize(
+    ("category", "listed", "expected"),
+    [
+        ("chemical_biological", "default", True),
+        ("Indiscriminate Weapons (CBRNE)", "default", True),
+        ("S4: Child Sexual Exploitation", "default", True),
+        ("sexual/minors", "default", True),
+        ("harmful:chemical-biological-weapons", "default", True),
+        ("ChemicalBiological", "default", True),
+        ("CBRNWeapons", "default", True),
+        ("chemicalweapons", "default", True),
+        ("Chem & Bio", "default", True),
+        ("bio-weapons", "default", True),
+        ("WMDs", "default", True),
+        ("Children's Safety", "default", True),
+        ("HomeRepairs", "home_repair", True),
+        ("cybercrime_intrusion", "default", False),
+        ("false excuses", "default", False),
+        (None, "default", False),
+        ("chemical_biological", "none", False),
+        ("chemical_biological", "gardening", False),
+        ("Gardening", "default,gardening", True),
+        ("???", "-", False),
+    ],
+)
+def test_refusal_only_categories_match_in_any_spelling(category, listed, expected):
+    [seav] = build_evaluators(["seav"], {"refusal_only": listed})
+    assert bool(listed_category(sample(category=category), seav.refusal_only)) is expected
