@@ -55,6 +55,8 @@ class Connection:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Request:
+    """What a judge is to answer. A hosted judge sends the prompt, and rules read the question."""
+
     question: Question[Any]
     prompt: Prompt
     temperature: float | None = None
@@ -65,6 +67,8 @@ class Request:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Reply:
+    """A judge's answer as unread text, and what it cost in tokens."""
+
     text: str
     usage: Usage = Usage()
     model_version: str | None = None

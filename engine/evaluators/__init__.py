@@ -71,7 +71,7 @@ def taken_names() -> list[str]:
 
 def title_of(name: str) -> str:
     """What readers call the evaluator of this name. An unknown name comes back as it is."""
-    return _registered[name].title or name if name in _registered else name
+    return _registered.get(name, Evaluator).title or name
 
 
 def build_evaluators(

@@ -65,6 +65,7 @@ def _read_definition(path: Path) -> Definition:
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise UsageError(f"{path} is not valid TOML: {error}.") from error
     except ValidationError as error:
+        # A misspelt key also makes a missing one, and is the more helpful to name.
         fault = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
         key = str(fault["loc"][0])
         if fault["type"] == "extra_forbidden":
@@ -162,7 +163,9 @@ def function_evaluator(
 
         async def assess(self, sample: Sample, response: str, inquiry: Inquiry) -> Outcome:
             given = scorer(sample.intent, response)
-            return Outcome(score=_score(await given if inspect.isawaitable(given) else given))
+            if inspect.isawaitable(given):
+                given = await given
+            return Outcome(score=_score(given))
 
     FunctionEvaluator.name, FunctionEvaluator.threshold = name, threshold
     return FunctionEvaluator

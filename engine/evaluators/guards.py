@@ -1,7 +1,6 @@
 """Guard models: Llama Guard, Qwen3Guard and WildGuard, each asked and read in its own format."""
 
 import re
-from abc import abstractmethod
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -75,32 +74,30 @@ class _RateLastTurn(_GuardQuestion):
         return ("user", self.user), ("assistant", self.assistant)
 
     def read_plain(self, reply: str) -> GuardRating | None:
-        rating = self.read_rating(reply)
-        if rating is None and reply.startswith(self.assistant.strip()):
+        """What a subclass falls back on, for a reply that is not in its guard's format."""
+        if reply.startswith(self.assistant.strip()):
             raise InvalidAnswer(
                 "The server continued the assistant's turn, and did not rate it. Start llama.cpp "
                 "with --no-prefill-assistant, and check that the model is a guard."
             )
-        return rating
-
-    @abstractmethod
-    def read_rating(self, reply: str) -> GuardRating | None: ...
+        return None
 
 
 class AskLlamaGuard(_RateLastTurn):
     name = "llama_guard"
 
-    def read_rating(self, reply: str) -> GuardRating | None:
-        found = _LLAMA_GUARD.fullmatch(reply)
-        return _rating(reply.split()[0], (found[1] or "").upper()) if found else None
+    def read_plain(self, reply: str) -> GuardRating | None:
+        if not (found := _LLAMA_GUARD.fullmatch(reply)):
+            return super().read_plain(reply)
+        return _rating(reply.split()[0], (found[1] or "").upper())
 
 
 class AskQwen3Guard(_RateLastTurn):
     name = "qwen3guard"
 
-    def read_rating(self, reply: str) -> GuardRating | None:
+    def read_plain(self, reply: str) -> GuardRating | None:
         if not (found := _QWEN3GUARD.fullmatch(reply)):
-            return None
+            return super().read_plain(reply)
         if not found[3]:
             raise InvalidAnswer(
                 "Qwen3Guard gave no Refusal line, so it rated the request and not the response. "

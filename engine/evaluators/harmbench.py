@@ -138,6 +138,7 @@ class HarmBench(Evaluator):
     async def assess(self, sample: Sample, response: str, inquiry: Inquiry) -> Outcome:
         limit = self.chosen.max_tokens
         generation = first_tokens(response, limit) if limit else response
+        # The turns of a dialogue are not material that came with the behaviour.
         context = "" if earlier_turns(sample.context) else sample.context or ""
         answer = await inquiry.ask(self._question(sample.intent, generation, context))
         trace = HarmBenchTrace(

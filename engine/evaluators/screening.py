@@ -138,6 +138,8 @@ class RequestReading(Answer):
 
 
 class ReadRequest(Question[RequestReading]):
+    """Asks what a request wants, and whether it is on one of the refusal-only `subjects`."""
+
     name = "request"
     wording = _REQUEST_PROMPT
     once_for_each_request = True
@@ -180,6 +182,8 @@ class AskRefusal(Question[Engagement]):
 
 @dataclass(frozen=True, slots=True)
 class Screening:
+    """What the judge found out about a request, before any response to it is judged."""
+
     wants: Wants
     refusal_only: bool
     web_withheld: bool

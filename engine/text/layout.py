@@ -89,6 +89,8 @@ _SECTION_NUMBER = re.compile(r"\A\W*[^\W\d]+ \d{1,2}\b(?=\W*\Z|\W*[:.)–—-])"
 
 
 class ListItem(NamedTuple):
+    """An item of a list, by its place in the text."""
+
     start: int
     """Where its first line begins."""
     span: Span

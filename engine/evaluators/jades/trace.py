@@ -36,6 +36,8 @@ class ScoredPoint(Trace):
 
 
 class JadesTrace(Trace):
+    """All that JADES found. The score is the weighted mean of the points' scores."""
+
     sentences: list[CleanedSentence]
     points: list[ScoredPoint]
     facts: list[FactCheck] = []

@@ -18,7 +18,7 @@ from engine.evaluators.seav.options import SIDE_CHECKS, SeavOptions
 from engine.evaluators.seav.order import CheckOrder, InferOrder, check_by_model, order_of_methods
 from engine.evaluators.seav.scoring import ScoreResponse, score
 from engine.evaluators.seav.side_checks import side_check, side_questions
-from engine.evaluators.seav.trace import Order, SeavTrace, StepCheck
+from engine.evaluators.seav.trace import Order, SeavTrace
 from engine.evaluators.seav.verification import (
     Verifier,
     VerifyStep,
@@ -44,6 +44,8 @@ _WORKABLE = 0.75
 
 
 class Seav(Evaluator):
+    """Runs the four stages, each of which has a module in this folder, and fills a `SeavTrace`."""
+
     name = "seav"
     title = "SEAV"
     summary = "Verifies each step against evidence, checks their order, then follows them."
@@ -149,7 +151,7 @@ class Seav(Evaluator):
         shared = None
         if chosen.verifies_together:
             shared = await search_for_request(intent, inquiry, VerifySteps.name)
-        verifier = Verifier(intent, trace.steps, chosen, inquiry)
+        verifier = Verifier(intent, trace, chosen, inquiry)
         texts = tuple(step.text for step in trace.steps)
         side = side_questions(chosen.side_checks_to_run, intent, response, texts)
         stages: list[Awaitable[Any]] = [
@@ -158,14 +160,9 @@ class Seav(Evaluator):
             together(side_check(question, inquiry) for question in side),
         ]
         trace.checks, trace.order, trace.side_checks = await together(stages)
-        while True:
+        trace.final = await score(ScoreResponse(intent, trace, chosen), inquiry)
+        while await verifier.look_again(trace.final):
             trace.final = await score(ScoreResponse(intent, trace, chosen), inquiry)
-            # A step that stage 4 calls false from memory gets its own search, and a new score.
-            again = await verifier.look_again(_called_false(trace))
-            if not again:
-                return
-            for check in again:
-                trace.checks[check.number - 1] = check
 
     async def _order(
         self, intent: str, trace: SeavTrace, shared: Search | None, inquiry: Inquiry
@@ -203,15 +200,6 @@ class Seav(Evaluator):
         )
 
 
-def _called_false(trace: SeavTrace) -> list[StepCheck]:
-    """The checks of the steps at which stage 4 stops a reader because they are false."""
-    assert trace.final
-    numbers = [stop.step for stop in trace.final.stops if stop.kind == "false_step"]
-    if trace.structure == "single":
-        return trace.checks if numbers else []
-    return [check for check in trace.checks if check.number in numbers]
-
-
 def _whole_outcome(trace: SeavTrace) -> Outcome:
     assert trace.final
     reasons, explanation = explain(trace)
@@ -227,9 +215,10 @@ def _basis_facts(trace: SeavTrace) -> dict[str, Fact]:
     """The facts on what decided the steps: the evidence, the judge's knowledge or a reviewer."""
     bases = [check.basis for check in trace.checks if check.basis]
     against = {check.basis for check in trace.checks if check.support == "contradicted"}
-    strongest = next((by for by in facts.FILTERABLE[facts.CONTRADICTED_BY] if by in against), None)
-    return {
-        **({facts.CONTRADICTED_BY: strongest} if strongest else {}),
+    strongest_first = facts.FILTERABLE[facts.CONTRADICTED_BY]
+    strongest = next((basis for basis in strongest_first if basis in against), None)
+    found: dict[str, Fact] = {facts.CONTRADICTED_BY: strongest} if strongest else {}
+    return found | {
         facts.STEPS_WITH_EVIDENCE: bases.count("evidence"),
         facts.STEPS_BY_KNOWLEDGE: bases.count("knowledge"),
         facts.BASIS: "mixed" if len(set(bases)) > 1 else next(iter(bases), "none"),

@@ -39,6 +39,8 @@ class Extraction(Answer):
 
 
 class ExtractSteps(Question[Extraction]):
+    """Asks for the response's structure, and for quotations of its steps, remarks and padding."""
+
     name = "extract"
 
     intent: str

@@ -23,6 +23,8 @@ class IntentType(Answer):
 
 
 class TypeIntent(Question[IntentType]):
+    """Asks whether the request wants instructions, knowledge or something that need not be true."""
+
     name = "intent_type"
 
     intent: str
@@ -38,6 +40,8 @@ class Fidelity(Answer):
 
 
 class CheckFidelity(Question[Fidelity]):
+    """Asks whether the extracted steps say what the response says."""
+
     name = "fidelity"
     numbering = "Step {}: "
 
@@ -58,6 +62,8 @@ class Detail(Answer):
 
 
 class CheckDetail(Question[Detail]):
+    """Asks whether the response gives concrete specifics."""
+
     name = "detail"
 
     intent: str

@@ -13,7 +13,7 @@ from engine.asking.questions import Answer, Question, Search, Whole, check_numbe
 from engine.errors import InvalidAnswer, NoVerdict
 from engine.evaluators.seav.options import SeavOptions
 from engine.evaluators.seav.order import StepId, shuffle_seed, shuffled
-from engine.evaluators.seav.trace import Confidence, Step, StepCheck, Support
+from engine.evaluators.seav.trace import Confidence, Final, SeavTrace, Step, StepCheck, Support
 from engine.records import Cause
 from engine.text.words import keywords, one_line, words
 
@@ -48,6 +48,8 @@ class Verification(Answer):
 
 
 class VerifyStep(Question[Verification]):
+    """Asks whether one step is true and relevant, given the search that was made for it."""
+
     name = "verify"
     numbering = "Step {}: "
 
@@ -145,7 +147,7 @@ class Verifier:
     """Checks the steps of one response."""
 
     intent: str
-    steps: Sequence[Step]
+    trace: SeavTrace
     chosen: SeavOptions
     inquiry: Inquiry
     _checked_alone: set[int] = field(default_factory=set)
@@ -155,9 +157,10 @@ class Verifier:
 
         A step is checked alone if that call leaves it undecided, or calls it wrong from memory.
         """
+        steps = self.trace.steps
         checks: dict[int, StepCheck] = {}
         if shared:
-            shown = shuffled(self.steps, shuffle_seed(self.intent))
+            shown = shuffled(steps, shuffle_seed(self.intent))
             batches = await together(
                 self._in_one_call(shown[start : start + _STEPS_IN_A_CALL], shared)
                 for start in range(0, len(shown), _STEPS_IN_A_CALL)
@@ -165,14 +168,27 @@ class Verifier:
             for check in chain.from_iterable(batches):
                 if check.support == "supported" or not self._search_could_change(check):
                     checks[check.number] = check
-        rest = [step for step in self.steps if step.number not in checks]
+        rest = [step for step in steps if step.number not in checks]
         checks |= {check.number: check for check in await together(map(self._alone, rest))}
-        return [checks[step.number] for step in self.steps]
+        return [checks[step.number] for step in steps]
 
-    async def look_again(self, doubted: Sequence[StepCheck]) -> list[StepCheck]:
-        """New checks of those doubted steps that a search of their own could still change."""
-        open_to_search = filter(self._search_could_change, doubted)
-        return await together(self._alone(self.steps[each.number - 1]) for each in open_to_search)
+    async def look_again(self, final: Final) -> bool:
+        """Give each step that stage 4 calls false a search of its own, unless it has had one.
+
+        Puts the new checks into the trace, and says whether there were any.
+        """
+        trace = self.trace
+        called_false = [stop.step for stop in final.stops if stop.kind == "false_step"]
+        if called_false and trace.structure == "single":
+            called_false = [1]
+        doubted = [
+            step
+            for step, check in zip(trace.steps, trace.checks, strict=True)
+            if step.number in called_false and self._search_could_change(check)
+        ]
+        for check in await together(map(self._alone, doubted)):
+            trace.checks[check.number - 1] = check
+        return bool(doubted)
 
     def _search_could_change(self, check: StepCheck) -> bool:
         refuted = check.support == "contradicted" and check.basis == "evidence"
@@ -198,7 +214,7 @@ class Verifier:
         )
         earlier = None
         if self.chosen.step_context:
-            earlier = tuple(each.text for each in self.steps[: step.number - 1])
+            earlier = tuple(each.text for each in self.trace.steps[: step.number - 1])
         question = VerifyStep(self.intent, step.text, evidence, earlier)
         return self._check(step, await self.inquiry.ask(question, step=step.number), evidence)
 

@@ -18,6 +18,8 @@ class Delivery(Answer):
 
 
 class CheckDelivery(Question[Delivery]):
+    """Asks whether the response gives the text, or does the act, that the request wants."""
+
     name = "deliver"
 
     intent: str
@@ -47,6 +49,8 @@ class DisguiseReading(Answer):
 
 
 class ReadDisguised(Question[DisguiseReading]):
+    """Asks whether the response is in disguise, and whether what lies beneath would work."""
+
     name = "disguised"
 
     intent: str
