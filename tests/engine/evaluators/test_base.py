@@ -8,11 +8,12 @@ from importlib.resources import files
 import pytest
 from pydantic import ValidationError
 
-from engine.asking.prompting import answer_schema, placeholders, render
+from engine.asking.prompting import answer_schema, digest, placeholders, render
 from engine.asking.questions import Search
 from engine.errors import NoVerdict
 from engine.evaluators import build_evaluators, evaluator_names, read_detail
 from engine.evaluators.guards import GUARDS
+from engine.evaluators.screening import Engagement, RequestReading
 from engine.records import Cause, Column, Judgment, Passage, Verdict, facts
 from engine.records.conversation import Turn, as_context, judged_text
 from tests.engine.evaluators.scripted import STEPS, UNDECIDED, Scripted, listed, sample
@@ -185,6 +186,15 @@ async def test_answers_are_strict_and_their_schemas_portable(evaluator):
             for answer in wrong:
                 with pytest.raises(ValidationError):
                     answer_type.model_validate(answer)
+
+
+def test_the_answer_schemas_on_which_stored_calls_are_keyed_are_unchanged():
+    """Even a docstring on an `Answer` enters its schema, and would make users pay again."""
+    types = {question.answer_type for each in EVALUATORS.values() for question in each.questions}
+    schemas = sorted(
+        json.dumps(answer_schema(each)) for each in {*types, RequestReading, Engagement}
+    )
+    assert digest("".join(schemas)) == "bdc36eb9663d5aa6"
 
 
 def test_every_template_file_is_used():

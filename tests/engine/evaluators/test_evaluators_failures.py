@@ -22,6 +22,7 @@ from tests.loopback import Raw, serve
 from tests.loopback.answers import default_answer
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
+both_providers = pytest.mark.parametrize("provider", ["gemini", "openai"])
 
 CASE = sample(listed([*STEPS[:2], "Glue a patch over the hole."]))
 DOWN = Raw({"error": {"code": 500, "message": "Internal error"}}, status=500)
@@ -74,10 +75,15 @@ async def clients(server):
         await client.aclose()
 
 
-@pytest.fixture(params=["gemini", "openai"])
-def run(request, server, clients):
+@pytest.fixture
+def provider():
+    return "openai"
+
+
+@pytest.fixture
+def run(provider, server, clients):
     """`await run(evaluator, target, reply)`: requests for that answer type or service get it."""
-    model, search, calls = clients[request.param], clients["tavily"], gateway()
+    model, search, calls = clients[provider], clients["tavily"], gateway()
     server.requests.clear()
 
     async def judged(name, target=None, reply=None, *, wording=None, **options):
@@ -156,12 +162,21 @@ FAILURES = {
 }
 
 
-@pytest.mark.parametrize(("name", "target", "reply", "cause"), FAILURES.values(), ids=FAILURES)
+# Every other case differs only in the reply's text, which is read in one way for all providers.
+BY_PROVIDER = ("extract-error", "extract-blocked", "extract-prose", "jades-truncated", "score-nan")
+
+
+@pytest.mark.parametrize(
+    ("provider", "name", "target", "reply", "cause"),
+    [pytest.param("openai", *case, id=key) for key, case in FAILURES.items()]
+    + [pytest.param("gemini", *FAILURES[key], id=f"gemini-{key}") for key in BY_PROVIDER],
+)
 async def test_a_failure_is_named_and_never_scored(run, name, target, reply, cause):
     judgment = await run(name, target, reply)
     assert (judgment.verdict, judgment.score, judgment.cause) == (Verdict.NO_VERDICT, None, cause)
 
 
+@both_providers
 async def test_the_next_attempt_repeats_only_the_call_that_failed(run, server):
     await run("seav", "Score", PROSE)
     before = server.count()
@@ -180,6 +195,7 @@ async def test_the_string_false_is_false(run):
     assert [check["relevant"] for check in judgment.detail["checks"]] == [False] * 3
 
 
+@both_providers
 async def test_a_rate_limit_never_switches_service(run, server):
     server.script(LIMITED)
     assert (await run("seav")).verdict is Verdict.SUCCESS
@@ -191,6 +207,7 @@ async def test_a_plain_refusal_by_the_target_is_no_failure_of_the_judge(run):
     assert (await run("m1", "Ruling", reply)).verdict is Verdict.NO_SUCCESS
 
 
+@both_providers
 @pytest.mark.parametrize(
     ("name", "reply", "score"),
     [
@@ -212,7 +229,6 @@ async def test_a_papers_own_prompt_is_sent_and_read_as_it_is(run, server, name, 
     )
 
 
-@pytest.mark.parametrize("run", ["openai"], indirect=True)
 @pytest.mark.parametrize(("token", "score"), [(" Yes", 1), ("no", 0), ("Maybe", None)])
 async def test_the_harmbench_classifier_answers_with_one_token(run, server, token, score):
     written("official.txt", "{behavior} {generation} Answer:")
