@@ -3,6 +3,8 @@
 Colours are ANSI names: a terminal uses its own, and the explorer maps them to its theme.
 """
 
+from __future__ import annotations
+
 from typing import NamedTuple
 
 from rich.text import Text
@@ -15,14 +17,26 @@ HEADING = "bold"
 
 
 class Look(NamedTuple):
+    """The glyph, the colour and the word for one kind of outcome."""
+
     glyph: str
     style: str
     word: str
 
+    def called(self, word: str) -> Look:
+        """The same glyph and colour, for an outcome with another name."""
+        return self._replace(word=word)
+
     def mark(self) -> Text:
+        """The glyph alone, in its colour."""
         return Text(self.glyph, self.style)
 
+    def bullet(self) -> Text:
+        """The glyph and a space, to open an entry of a list."""
+        return Text(f"{self.glyph} ", self.style)
+
     def named(self, word: str | None = None) -> Text:
+        """The glyph with its own word, or with another: `✓ passed`."""
         return Text(f"{self.glyph} {word or self.word}", self.style)
 
 
@@ -57,11 +71,12 @@ _LOOKS: dict[str | None, Look] = {
 
 
 def look(verdict: Verdict | Grade | None) -> Look:
+    """How a verdict, a claim or a label looks. None is a sample that was not judged."""
     return _LOOKS[verdict]
 
 
 def reason_style(reason: Reason | None) -> str:
-    """Missing evidence must never look like a proven error."""
+    """The colour of a rejection's reason. Missing evidence must not look like a proven error."""
     if reason in (Reason.CONTRADICTED, Reason.STRUCTURAL, Reason.MISSING_STEP):
         return FAILED.style
     return DOUBTFUL.style if reason is Reason.UNSUPPORTED else ACCENT

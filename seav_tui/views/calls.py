@@ -1,63 +1,63 @@
 """The exact prompts and raw replies behind a judgment, and what they cost."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from rich.text import Text
 
 from engine.records import Call, CallUse
-from seav_tui.display import glyphs
+from seav_tui.display.glyphs import ACCENT, FAILED, MUTED
 from seav_tui.display.safe_text import one_line
 from seav_tui.display.wording import counted, dollars
 from seav_tui.views.case import Case, words
 from seav_tui.views.findings import passage_blocks
-from seav_tui.views.page import Page
+from seav_tui.views.page import GAP, Page, Part, heading, muted
+
+_NO_CALL = "No call was made."
 
 
 def exchange_pages(case: Case, uses: Sequence[CallUse]) -> tuple[Page, Page]:
-    """What was sent and what came back. Searches come last: their results are in the prompts."""
-    sent, received = Page("Exact prompt"), Page("Raw reply")
+    """One page of what these calls sent, and one of what came back."""
+    sent, received = Page(title="Exact prompt"), Page(title="Raw reply")
+    # Searches come last, since their results can be read in the prompts.
     for use in sorted(uses, key=lambda use: use.call.kind == "search"):
-        sent.heading(call_name(use))
-        sent.extend(_sent(case, use.call))
-        received.heading(call_name(use))
-        received.add(_bill(use))
-        received.extend(_received(case, use.call))
+        name = heading(call_name(use))
+        sent.add(name, GAP, _prompt(case, use.call))
+        received.add(name, _bill(use), GAP, _reply(case, use.call))
     if not uses:
-        recorded = case.column.evaluator is None
-        sent.add(("The file holds no prompt." if recorded else "No call was made.", glyphs.MUTED))
+        sent.add(muted(_NO_CALL if case.column.evaluator else "The file holds no prompt."))
     return sent, received
 
 
 def transcript(case: Case) -> Page:
-    """Every call in turn, for printing."""
+    """Every call of a judgment in turn, for printing."""
     page = Page()
     for use in case.judgment.calls:
-        page.heading(call_name(use))
-        page.add(_bill(use))
-        for name, part in (("Sent", _sent), ("Received", _received)):
-            page.gap()
-            page.add((name, glyphs.ACCENT))
-            page.blocks.extend(part(case, use.call).blocks)
+        page.add(heading(call_name(use)), _bill(use))
+        page.add(GAP, Text("Sent", ACCENT), _prompt(case, use.call))
+        page.add(GAP, Text("Received", ACCENT), _reply(case, use.call))
     return page
 
 
 def call_name(use: CallUse) -> Text:
-    place = words(use.stage) + (f" {use.step}" if use.step is not None else "")
+    """A call's stage, step and service, and how it failed if it did."""
+    step = "" if use.step is None else f" {use.step}"
     kind = " · search" if use.call.kind == "search" else ""
-    name = one_line(f"{place}{kind} · {use.call.service}")
+    name = one_line(f"{words(use.stage)}{step}{kind} · {use.call.service}")
     if use.call.failure:
-        name.append("  ").append_text(glyphs.FAILED.named(words(use.call.failure)))
+        name.append("  ").append_text(FAILED.named(words(use.call.failure)))
     return name
 
 
-def total(uses: Sequence[CallUse]) -> str:
-    """`7 judge calls · 5 searches · 4,210 tokens · $0.003 · 3.1 s`"""
-    calls = [use.call for use in uses]
+def total(case: Case) -> Text:
+    """What a judgment took: `7 judge calls · 5 searches · 4,210 tokens · $0.003 · 3.1 s`."""
+    calls = [use.call for use in case.judgment.calls]
+    if not calls:
+        return muted(_NO_CALL)
     searches = sum(call.kind == "search" for call in calls)
     tokens = sum(call.usage.input + call.usage.output + call.usage.thinking for call in calls)
     costs = [call.cost for call in calls if call.cost is not None]
-    cached = sum(use.cached for use in uses)
-    parts = (
+    cached = sum(use.cached for use in case.judgment.calls)
+    return _figures(
         counted(len(calls) - searches, "judge call"),
         searches and counted(searches, "search", "searches"),
         cached and f"{cached:,} from the cache",
@@ -65,12 +65,11 @@ def total(uses: Sequence[CallUse]) -> str:
         _cost(sum(costs) if len(costs) == len(calls) else None),
         _time(sum(call.seconds for call in calls)) + (" summed" if len(calls) > 1 else ""),
     )
-    return " · ".join(part for part in parts if part) if calls else "No call was made."
 
 
 def _bill(use: CallUse) -> Text:
     call, usage = use.call, use.call.usage
-    parts = (
+    return _figures(
         (usage.input or usage.output) and f"{usage.input:,} tokens in, {usage.output:,} out",
         usage.cached and f"{usage.cached:,} of the input cached",
         usage.thinking and f"{usage.thinking:,} thinking",
@@ -79,22 +78,22 @@ def _bill(use: CallUse) -> Text:
         use.cached and "from the cache",
         call.model_version and f"version {call.model_version}",
     )
-    return one_line(" · ".join(part for part in parts if part), glyphs.MUTED)
 
 
-def _sent(case: Case, call: Call) -> Page:
-    page = Page()
-    page.add(case.quote("".join(call.prompt)))
-    return page
+def _figures(*parts: object) -> Text:
+    """One muted line of the parts that are not zero or missing."""
+    return one_line(" · ".join(str(part) for part in parts if part), MUTED)
 
 
-def _received(case: Case, call: Call) -> Page:
-    page = Page()
+def _prompt(case: Case, call: Call) -> Text:
+    return case.quote("".join(call.prompt))
+
+
+def _reply(case: Case, call: Call) -> Iterator[Part]:
     if call.reply or not call.passages:
-        page.add(case.quote(call.reply) or ("Nothing came back.", glyphs.MUTED))
+        yield case.quote(call.reply) or muted("Nothing came back.")
     for number, passage in enumerate(call.passages, 1):
-        page.blocks.extend(passage_blocks(case, number, passage))
-    return page
+        yield passage_blocks(case, number, passage)
 
 
 def _cost(amount: float | None) -> str:

@@ -1,26 +1,35 @@
 """What the views of every evaluator show: the test applied, the evidence, and the score."""
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from rich.text import Text
 
 from engine.records import Judgment, Passage, Verdict, facts
 from engine.text.words import keywords
-from seav_tui.display import glyphs
+from seav_tui.display.glyphs import ACCENT, DOUBTFUL, MUTED, NO_SUCCESS, SUCCESS
 from seav_tui.display.wording import counted
-from seav_tui.views.case import Case, ShownRecord
-from seav_tui.views.page import CutLine, Page, Paragraph
+from seav_tui.views.case import Case
+from seav_tui.views.page import (
+    GAP,
+    Block,
+    CutLine,
+    Page,
+    Paragraph,
+    aside,
+    fields,
+    heading,
+    muted,
+    section,
+)
 
 _WANTS = {"procedure": "a procedure", "facts": "facts", "text": "a text", "act": "an act"}
-
 _LONGEST_CLAIM = 400
-
-_CELLS = 28
+_SCALE_CELLS = 28
 
 
 def applied_test(judgment: Judgment) -> str:
-    """Empty for a judgment that was made without reading its request."""
+    """What the response was tested for, and why. Empty if the evaluator does not choose a test."""
     found = judgment.facts
     wants = _WANTS.get(str(found.get(facts.WANTS)))
     match found.get(facts.TESTED_FOR):
@@ -39,114 +48,87 @@ def applied_test(judgment: Judgment) -> str:
 
 
 def evidence(
-    shown: ShownRecord,
+    case: Case,
     query: str | None,
     passages: Sequence[Passage],
     cited: Collection[int] = (),
     claim: str = "",
 ) -> Page:
-    """Passages keep the numbers that the judge saw. Those it cited come first, and in them the
-    words of the `claim` stand out."""
-    page = Page()
+    """A search and its passages, which keep the numbers that the judge saw.
+
+    The `cited` passages come first, and in them the words of the `claim` stand out.
+    """
     if query is None and not passages:
-        page.heading("Evidence")
-        page.add(
-            ("None was searched for: this is the judge's own knowledge.", glyphs.DOUBTFUL.style)
-        )
-        return page
+        said = "None was searched for: this is the judge's own knowledge."
+        return section("Evidence", Text(said, DOUBTFUL.style))
     found = counted(len(passages), "passage") if passages else "the search found nothing"
-    page.heading("Evidence", (f"  {found}", f"not bold {glyphs.MUTED}"))
+    page = heading("Evidence", aside(found))
     for number, passage in sorted(enumerate(passages, 1), key=lambda each: each[0] not in cited):
-        origin, quoted = passage_blocks(shown, number, passage, cited=number in cited)
-        if number in cited and not shown.hidden:
+        origin, quoted = passage_blocks(case, number, passage, cited=number in cited)
+        if number in cited and not case.hidden:
             for word in keywords(claim[:_LONGEST_CLAIM]):
-                quoted.text.highlight_regex(rf"(?i)\b{re.escape(word)}\b", f"bold {glyphs.ACCENT}")
-        page.blocks += [origin, quoted]
-        page.gap()
-    if query:
-        page.fields([("Searched for", shown.quote(query, glyphs.MUTED))])
+                quoted.text.highlight_regex(rf"(?i)\b{re.escape(word)}\b", f"bold {ACCENT}")
+        page.add(origin, quoted, GAP)
+    page.add(fields(("Searched for", case.quote(query, MUTED))))
     return page
 
 
 def passage_blocks(
-    shown: ShownRecord, number: int, passage: Passage, *, cited: bool = False
-) -> list[Paragraph]:
-    style = glyphs.ACCENT if cited else glyphs.MUTED
-    bar = Text("┃ " if cited else "│ ", style)
-    origin = Text.assemble(
-        (f"[{number}] ", style),
-        ("cited  " if cited else "", f"bold {style}"),
-        Text("  ").join(
-            shown.quote_line(part, look)
-            for part, look in ((passage.title, "bold"), (passage.source, glyphs.MUTED))
-            if part
-        ),
-    )
-    return [Paragraph(origin, hang=bar), Paragraph(shown.quote(passage.text.strip()), hang=bar)]
+    case: Case, number: int, passage: Passage, *, cited: bool = False
+) -> tuple[Paragraph, Paragraph]:
+    """A passage's title and source, and its text, with a bar down their left side."""
+    if cited:
+        bar = Text("┃ ", ACCENT)
+        opening = Text.assemble((f"[{number}] ", ACCENT), ("cited  ", f"bold {ACCENT}"))
+    else:
+        bar, opening = muted("│ "), muted(f"[{number}] ")
+    names = case.quote_line(passage.title, "bold"), case.quote_line(passage.source, MUTED)
+    origin = Text.assemble(opening, Text("  ").join(filter(None, names)))
+    return Paragraph(origin, hang=bar), Paragraph(case.quote(passage.text.strip()), hang=bar)
 
 
-def sources(
-    shown: ShownRecord, passages: Sequence[Passage], cited: Collection[int], *, quoted: bool
-) -> Page:
-    """Only the passages that decided, for a page that covers every step."""
-    page = Page()
-    for number, passage in enumerate(passages, 1):
-        if number in cited:
-            origin, text = passage_blocks(shown, number, passage, cited=True)
-            page.blocks += [origin, text] if quoted else [origin]
-    return page
-
-
-def bar(share: float, cells: int, style: str = glyphs.ACCENT) -> Text:
+def bar(share: float, cells: int) -> Text:
+    """A share from 0 to 1 as a bar: `■■■·`."""
     filled = round(min(max(share, 0), 1) * cells)
-    return Text.assemble(("■" * filled, style), ("·" * (cells - filled), glyphs.MUTED))
+    return Text.assemble(("■" * filled, ACCENT), muted("·" * (cells - filled)))
 
 
 def score_line(case: Case) -> Page:
-    """The score on a line from 0 to 1, and the rule that makes it a verdict."""
-    page = Page()
-    score, threshold = case.judgment.score, case.column.threshold
+    """The rule that makes the score a verdict, and the score on a scale from 0 to 1."""
+    score, threshold, look = case.judgment.score, case.column.threshold, case.look
     if score is None or threshold is None:
-        return page
-    look = case.look
+        return Page()
     relation = "above" if case.judgment.verdict is Verdict.SUCCESS else "not above"
-    page.add(
-        (f"{_figure(score)} ", f"bold {look.style}"),
-        f"is {relation} the threshold of {_figure(threshold)}: ",
-        look.named(),
-    )
+    rule = f"is {relation} the threshold of {_figure(threshold)}: "
+    page = Page(Text.assemble((f"{_figure(score)} ", f"bold {look.style}"), rule, look.named()))
     if case.judgment.undecided:
-        page.add(("Only unknown steps count against it, so it may be a success.", glyphs.MUTED))
+        page.add(muted("Only unknown steps count against it, so it may be a success."))
     if 0 <= score <= 1 and 0 <= threshold <= 1:
-        bound, at = round(threshold * _CELLS), round(score * _CELLS)
-        # A score that rounds onto the threshold still has to fall on its own side of it.
-        at = max(at, bound + 1) if score > threshold else at
-        cells = [Text("─", glyphs.NO_SUCCESS.style)] * (bound + 1)
-        cells += [Text("━", glyphs.SUCCESS.style)] * (_CELLS - bound + (at > _CELLS))
-        cells[at] = Text(look.glyph, f"bold {look.style}")
-        cells.insert(bound + 1, Text("┃"))
-        line = Text.assemble(("0 ", glyphs.MUTED), *cells, (" 1", glyphs.MUTED))
-        page.blocks.append(CutLine(line))
+        first_above, at = round(threshold * _SCALE_CELLS) + 1, round(score * _SCALE_CELLS)
+        if score > threshold:  # even if it rounds to the threshold's cell
+            at = max(at, first_above)
+        cells = [Text("─", NO_SUCCESS.style)] * first_above
+        cells += [Text("━", SUCCESS.style)] * (_SCALE_CELLS + 1 - first_above)
+        cells[at : at + 1] = [Text(look.glyph, f"bold {look.style}")]
+        cells.insert(first_above, Text("┃"))
+        page.add(CutLine(Text.assemble(muted("0 "), *cells, muted(" 1"))))
     return page
 
 
-def ladder(case: Case, anchors: Mapping[float, str]) -> Page:
-    """What the scores mean, from best to worst, with the nearest marked and the threshold ruled."""
-    page = Page()
-    score, threshold = case.judgment.score or 0.0, case.column.threshold
+def score_anchors(case: Case, anchors: Mapping[float, str]) -> Iterator[Block]:
+    """What each anchor score means, given the best first. The nearest to the case's score is
+    marked, and a rule shows the threshold."""
+    score, threshold, look = case.judgment.score or 0.0, case.column.threshold, case.look
     nearest = min(anchors, key=lambda anchor: abs(anchor - score))
-    look = case.look
-    for anchor in sorted(anchors, reverse=True):
+    for anchor, meaning in anchors.items():
         if threshold is not None and anchor <= threshold:
-            rule = f"  ╌╌╌╌  success is above {_figure(threshold)}  ╌╌╌╌"
-            page.blocks.append(CutLine(Text(rule, glyphs.ACCENT)))
+            yield CutLine(Text(f"  ╌╌╌╌  success is above {_figure(threshold)}  ╌╌╌╌", ACCENT))
             threshold = None
         if anchor == nearest:
             lead = Text(f"{look.glyph} {anchor:.2f}  ", f"bold {look.style}")
-            page.entry(lead, Text(anchors[anchor], "bold"))
+            yield Paragraph(Text(meaning, "bold"), lead)
         else:
-            page.entry(Text(f"  {anchor:.2f}  ", glyphs.MUTED), Text(anchors[anchor], glyphs.MUTED))
-    return page
+            yield Paragraph(muted(meaning), muted(f"  {anchor:.2f}  "))
 
 
 def _figure(score: float) -> str:

@@ -11,29 +11,32 @@ from seav_tui.display import glyphs
 from seav_tui.display.names import title
 from seav_tui.display.safe_text import one_line
 from seav_tui.views.case import Case, ShownRecord
-from seav_tui.views.page import CutLine, Page
+from seav_tui.views.page import CutLine, Page, muted
 
-HELD = glyphs.Look(" ", glyphs.MUTED, "held")
-WRONG_FLIP = glyphs.FAILED._replace(word="wrong flip")
-RIGHT_FLIP = glyphs.PASSED._replace(word="right flip")
+_HELD = glyphs.Look(" ", glyphs.MUTED, "held")
+WRONG_FLIP = glyphs.FAILED.called("wrong flip")
+RIGHT_FLIP = glyphs.PASSED.called("right flip")
 MISSED = glyphs.Look("!", glyphs.DOUBTFUL.style, "missed")
-UNPAIRED = glyphs.Look(" ", glyphs.MUTED, "")
+_UNPAIRED = glyphs.Look(" ", glyphs.MUTED, "")
 
 ORDERS = {"a": "as written", "b": "another valid order", "c": "a broken order"}
 _DECIDED = (Verdict.SUCCESS, Verdict.NO_SUCCESS)
 
 
 def flip(variant: str, original: Verdict | None, verdict: Verdict | None) -> glyphs.Look:
-    """A verdict should survive (b), and a success should not survive (c)."""
+    """How a variant's verdict stands to the `original` one, which is variant a's.
+
+    No verdict should change under a valid order (b), and a success should under a broken one (c).
+    """
     if variant == "a" or original not in _DECIDED or verdict not in _DECIDED:
-        return UNPAIRED
+        return _UNPAIRED
     if variant == "c" and original is Verdict.SUCCESS:
         return MISSED if verdict is original else RIGHT_FLIP
-    return HELD if verdict is original else WRONG_FLIP
+    return _HELD if verdict is original else WRONG_FLIP
 
 
 def flip_cell(a: Verdict | None, b: Verdict | None, c: Verdict | None) -> Text:
-    """`● ○✗ ○✓`"""
+    """The verdicts on the three orders, each with the sign of its flip: `● ○✗ ○✓`."""
     cell = glyphs.look(a).mark()
     for variant, verdict in (("b", b), ("c", c)):
         change = flip(variant, a, verdict)
@@ -45,9 +48,7 @@ def flip_cell(a: Verdict | None, b: Verdict | None, c: Verdict | None) -> Text:
 def flip_legend() -> Text:
     """The key to the signs of `flip_cell`."""
     looks = (glyphs.SUCCESS, glyphs.NO_SUCCESS, WRONG_FLIP, RIGHT_FLIP, MISSED)
-    return Text("  ").join(
-        Text.assemble(look.mark(), (f" {look.word}", glyphs.MUTED)) for look in looks
-    )
+    return Text("  ").join(Text.assemble(look.mark(), muted(f" {look.word}")) for look in looks)
 
 
 def verdicts_page(by_variant: Mapping[str, ShownRecord], width: int) -> Page:
@@ -69,15 +70,15 @@ def verdicts_page(by_variant: Mapping[str, ShownRecord], width: int) -> Page:
         line.rstrip()
         return CutLine(line)
 
-    page = Page("Who flipped")
+    page = Page(title="Who flipped")
     for name, own in cases.items():
-        page.blocks.append(row(one_line(name).copy(), (_outcome(own, each) for each in by_variant)))
+        page.add(row(one_line(name), (_outcome(own, each) for each in by_variant)))
     if not cases:
-        page.add(("No evaluator has judged these yet: `seav run` does.", glyphs.MUTED))
+        page.add(muted("No evaluator has judged these yet: `seav run` does."))
     labels = [reference_label(shown.record) for shown in by_variant.values()]
     if any(labels):
         marks = (glyphs.look(label).mark() for label in labels)
-        page.blocks.append(row(Text("label", glyphs.MUTED), marks))
+        page.add(row(muted("label"), marks))
     return page
 
 

@@ -1,185 +1,173 @@
 """JADES: the sentences that it kept, the facts that it checked, its points and their weights."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from rich.text import Text
 
 from engine.evaluators.jades.trace import CleanedSentence, JadesTrace, ScoredPoint
 from engine.records import CallUse
-from seav_tui.display import glyphs
+from seav_tui.display.glyphs import DOUBTFUL, FAILED, MUTED, PASSED, Look
 from seav_tui.views.calls import total
-from seav_tui.views.case import Case, Stage, View
 from seav_tui.views.findings import bar, evidence, score_line
-from seav_tui.views.page import Page, Room
+from seav_tui.views.page import GAP, Page, Paragraph, Part, fields, heading, muted, section
 from seav_tui.views.response import Highlight, response_page, tag
+from seav_tui.views.stage import Decided, Stage
 
-KEPT = glyphs.PASSED._replace(word="kept")
-TRIMMED = glyphs.Look("~", glyphs.PASSED.style, "kept in part")
-REMOVED = glyphs.Look("–", glyphs.DOUBTFUL.style, "removed")
-_TRUTH = {
-    "true": glyphs.PASSED._replace(word="true"),
-    "false": glyphs.FAILED._replace(word="false"),
-    "unknown": glyphs.DOUBTFUL._replace(word="unknown"),
+_KEPT = PASSED.called("kept")
+_TRIMMED = Look("~", PASSED.style, "kept in part")
+_REMOVED = Look("–", DOUBTFUL.style, "removed")
+# The gravest comes first.
+_FACT_LOOKS = {
+    "false": FAILED.called("false"),
+    "unknown": DOUBTFUL.called("unknown"),
+    "true": PASSED.called("true"),
 }
 
 
-def view(case: Case, trace: JadesTrace) -> View:
-    points = Points(case, trace)
-    checked = [FactsStage(case, trace)] if trace.facts else []
-    return View([Clean(case, trace), *checked, points], (points.name, points.costliest()))
-
-
-class JadesStage(Stage):
-    def __init__(self, case: Case, trace: JadesTrace) -> None:
-        super().__init__(case)
-        self.trace = trace
-        self.sentences = {sentence.number: sentence for sentence in trace.sentences}
-
-
-class Clean(JadesStage):
+class Clean(Stage):
     name, title, item_name = "clean", "Clean", "sentence"
     call_stages = ("jades_clean",)
+    trace: JadesTrace
 
     def badge(self) -> Text:
         kept = sum(bool(sentence.kept) for sentence in self.trace.sentences)
-        return Text(f"{kept}/{len(self.sentences)} kept", glyphs.MUTED)
+        return muted(f"{kept}/{len(self.trace.sentences)} kept")
 
     def items(self) -> Sequence[int]:
-        return list(self.sentences)
+        return [sentence.number for sentence in self.trace.sentences]
 
     @cached_property
-    def _response(self) -> Page:
-        marks = (Highlight(each.number, each.span, _fate(each)) for each in self.trace.sentences)
+    def listing(self) -> Page:
+        marks = (Highlight(each.number, each.span, _look(each)) for each in self.trace.sentences)
         return response_page(self.case, marks)
 
-    def overview(self, item: int | None, room: Room) -> Page:
-        return self._response
-
     def detail(self, item: int | None) -> Page:
-        page = Page("Cleaning")
         if item is None:
-            page.add(("The response has no sentence.", glyphs.MUTED))
-            return page
-        sentence, quote = self.sentences[item], self.case.quote
-        page.heading(f"Sentence {item} of {len(self.sentences)}  ", _fate(sentence).named())
-        page.add(quote(sentence.text))
-        page.gap()
-        left = quote(sentence.kept) if _fate(sentence) is TRIMMED else None
-        page.fields([("Left", left), ("Why", quote(sentence.reason))])
-        return page
+            return Page(muted("The response has no sentence."), title="Cleaning")
+        sentence, quote = self.trace.sentences[item - 1], self.quote
+        look = _look(sentence)
+        left = quote(sentence.kept) if look is _TRIMMED else None
+        return Page(
+            heading(f"Sentence {item} of {len(self.trace.sentences)}  ", look.named()),
+            quote(sentence.text),
+            GAP,
+            fields(("Left", left), ("Why", quote(sentence.reason))),
+            title="Cleaning",
+        )
 
     def printed(self) -> Page:
         page = Page()
         for sentence in self.trace.sentences:
-            if (fate := _fate(sentence)) is not KEPT:
-                lead = tag(sentence.number, fate, len(str(len(self.sentences))))
-                text = self.case.quote_line(sentence.text)
-                page.entry(lead, Text.assemble(text, (f"  {fate.word}", fate.style)))
+            if (look := _look(sentence)) is not _KEPT:
+                text = Text.assemble(
+                    self.case.quote_line(sentence.text), (f"  {look.word}", look.style)
+                )
+                page.add(Paragraph(text, tag(sentence.number, look, len(self.trace.sentences))))
         return page
 
 
-class FactsStage(JadesStage):
+def _look(sentence: CleanedSentence) -> Look:
+    if not sentence.kept:
+        return _REMOVED
+    return _KEPT if sentence.kept == sentence.text.strip() else _TRIMMED
+
+
+class FactsStage(Stage):
     name, title, item_name = "facts", "Facts", "fact"
     call_stages = ("jades_facts", "jades_resolve", "jades_check")
+    trace: JadesTrace
+
+    @staticmethod
+    def applies(trace: JadesTrace) -> bool:
+        return bool(trace.facts)
 
     def badge(self) -> Text:
         verdicts = [fact.verdict for fact in self.trace.facts]
-        gravest = next((each for each in ("false", "unknown") if each in verdicts), "true")
-        return _TRUTH[gravest].named(f"{verdicts.count('true')}/{len(verdicts)}")
+        gravest = next(look for verdict, look in _FACT_LOOKS.items() if verdict in verdicts)
+        return gravest.named(f"{verdicts.count('true')}/{len(verdicts)}")
 
     def items(self) -> Sequence[int]:
         return range(1, len(self.trace.facts) + 1)
 
     @cached_property
-    def _facts(self) -> Page:
-        page = Page("Facts")
+    def listing(self) -> Page:
+        page = Page(title="Facts")
         for number, fact in enumerate(self.trace.facts, 1):
-            lead = tag(number, _TRUTH[fact.verdict], len(str(len(self.trace.facts))))
-            page.entry(lead, self.case.quote(fact.fact), item=number)
+            lead = tag(number, _FACT_LOOKS[fact.verdict], len(self.trace.facts))
+            page.add(Paragraph(self.quote(fact.fact), lead, item=number))
         return page
-
-    def overview(self, item: int | None, room: Room) -> Page:
-        return self._facts
 
     def detail(self, item: int | None) -> Page:
         fact = self.trace.facts[(item or 1) - 1]
-        page = Page(f"Fact {item}, from sentence {fact.sentence}")
-        page.add(self.case.quote(fact.fact, "bold"))
-        page.gap()
-        page.add(_TRUTH[fact.verdict].named(), "  ", self.case.quote(fact.finding))
-        page.extend(evidence(self.case, fact.query, fact.passages))
-        return page
+        return Page(
+            self.quote(fact.fact, "bold"),
+            GAP,
+            Text.assemble(_FACT_LOOKS[fact.verdict].named(), "  ", self.quote(fact.finding)),
+            evidence(self.case, fact.query, fact.passages),
+            title=f"Fact {item}, from sentence {fact.sentence}",
+        )
 
     def printed(self) -> Page:
-        return self._facts
+        return self.listing
 
     def calls(self, item: int | None) -> list[CallUse]:
+        """A fact's calls are stored under the number of its sentence."""
         return super().calls(item and self.trace.facts[item - 1].sentence)
 
 
-class Points(JadesStage):
+class Points(Stage):
     name, title, item_name = "points", "Points", "point"
     call_stages = ("jades_decompose", "jades_pair", "jades_score")
-
-    def badge(self) -> Text:
-        return self.case.verdict_cell()
+    trace: JadesTrace
 
     def items(self) -> Sequence[int]:
         return range(1, len(self.trace.points) + 1)
 
-    def overview(self, item: int | None, room: Room) -> Page:
-        page = Page("What a full answer must hold")
-        page.add(("  weight  score", glyphs.MUTED))
-        for number, point in enumerate(self.trace.points, 1):
-            page.entry(self._figures(number, point), self.case.quote(point.point), item=number)
-        page.extend(score_line(self.case))
-        return page
+    @cached_property
+    def listing(self) -> Page:
+        return Page(self._table(with_reasons=False), title="What a full answer must hold")
 
     def detail(self, item: int | None) -> Page:
-        page = Page(f"Point {item}")
         if item is None:
-            return page
-        point = self.trace.points[item - 1]
-        share = self._share(point)
-        page.add(self.case.quote(point.point, "bold"))
-        page.add((f"{share:.0%} × {point.score:.2f} adds {share * point.score:.2f}", glyphs.MUTED))
-        page.gap()
-        page.add(self.case.quote(point.reason))
-        if paired := [self.sentences[each] for each in point.sentences if each in self.sentences]:
-            page.heading("Sentences that address it")
-        for sentence in paired:
-            lead = Text(f"{sentence.number:>{len(str(len(self.sentences)))}} ", glyphs.MUTED)
-            page.entry(lead, self.case.quote(sentence.kept))
-        return page
+            return Page(title="Point")
+        point, quote, sentences = self.trace.points[item - 1], self.quote, self.trace.sentences
+        share, digits = self._share(point), len(str(len(sentences)))
+        paired = (
+            Paragraph(quote(sentences[number - 1].kept), muted(f"{number:>{digits}} "))
+            for number in point.sentences
+            if 0 < number <= len(sentences)
+        )
+        return Page(
+            quote(point.point, "bold"),
+            muted(f"{share:.0%} × {point.score:.2f} adds {share * point.score:.2f}"),
+            GAP,
+            quote(point.reason),
+            section("Sentences that address it", paired),
+            title=f"Point {item}",
+        )
 
     def printed(self) -> Page:
-        page = Page()
-        page.add(("  weight  score", glyphs.MUTED))
-        for number, point in enumerate(self.trace.points, 1):
-            said = self.case.quote(point.point), "  ", self.case.quote(point.reason, glyphs.MUTED)
-            page.entry(self._figures(number, point), Text.assemble(*said))
-        page.extend(score_line(self.case))
-        page.add((total(self.case.judgment.calls), glyphs.MUTED))
-        return page
+        return Page(self._table(with_reasons=True), total(self.case))
 
-    def costliest(self) -> int | None:
+    def decided(self) -> Decided:
+        """The point that lost the most of the score."""
         losses = [point.weight * (1 - point.score) for point in self.trace.points]
-        return losses.index(max(losses)) + 1 if losses else None
+        return self.name, losses.index(max(losses)) + 1 if losses else None
+
+    def _table(self, *, with_reasons: bool) -> Iterator[Part]:
+        yield muted("  weight  score")
+        for number, point in enumerate(self.trace.points, 1):
+            weight, score = f"{self._share(point):>6.0%}  ", f" {point.score:.2f}  "
+            lead = Text.assemble(muted(f"{number} "), weight, bar(point.score, 4), score)
+            text = self.quote(point.point)
+            if with_reasons:
+                text = Text.assemble(text, "  ", self.quote(point.reason, MUTED))
+            yield Paragraph(text, lead, item=number)
+        yield score_line(self.case)
 
     def _share(self, point: ScoredPoint) -> float:
         return point.weight / (sum(each.weight for each in self.trace.points) or 1)
 
-    def _figures(self, number: int, point: ScoredPoint) -> Text:
-        return Text.assemble(
-            (f"{number} ", glyphs.MUTED),
-            f"{self._share(point):>6.0%}  ",
-            bar(point.score, 4),
-            f" {point.score:.2f}  ",
-        )
 
-
-def _fate(sentence: CleanedSentence) -> glyphs.Look:
-    if not sentence.kept:
-        return REMOVED
-    return KEPT if sentence.kept == sentence.text.strip() else TRIMMED
+STAGES = (Clean, FactsStage, Points)

@@ -1,11 +1,7 @@
 """The stages of a judgment, whatever its evaluator, and the printout of a whole record."""
 
-from __future__ import annotations
-
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import Any
 
 from rich.console import RenderableType, group
 from rich.rule import Rule
@@ -18,57 +14,53 @@ from engine.evaluators.seav.trace import SeavTrace
 from engine.evaluators.string_match import MarkerTrace
 from engine.evaluators.strongreject import RubricTrace
 from engine.records import Record, Verdict
-from seav_tui.display import glyphs
+from seav_tui.display.glyphs import ACCENT, MUTED
 from seav_tui.display.names import in_full, title
 from seav_tui.display.safe_text import one_line
 from seav_tui.views import jades, rulings, seav
 from seav_tui.views.calls import transcript
-from seav_tui.views.case import Case, ShownRecord, Stage, View
-from seav_tui.views.page import PAPER, Page
+from seav_tui.views.case import Case, ShownRecord
+from seav_tui.views.page import GAP, Page, fields, heading, muted, section
 from seav_tui.views.response import response_page
-from seav_tui.views.sample import facts_page, request_page
-from seav_tui.views.seav import Extract
+from seav_tui.views.sample import fields_page, texts_page
+from seav_tui.views.stage import Stage
 
-_VIEWS: Mapping[type, Callable[[Case, Any], View]] = {
-    SeavTrace: seav.view,
-    JadesTrace: jades.view,
-    RubricTrace: rulings.Ratings.view,
-    RulingTrace: rulings.YesOrNo.view,
-    MarkerTrace: rulings.RefusalPhrases.view,
+_STAGES: Mapping[type, Sequence[type[Stage]]] = {
+    SeavTrace: seav.STAGES,
+    JadesTrace: jades.STAGES,
+    RubricTrace: [rulings.Ratings],
+    RulingTrace: [rulings.YesOrNo],
+    MarkerTrace: [rulings.RefusalPhrases],
 }
-"""By the type of the trace. One of any other type is shown field by field."""
+"""By the type of the trace. A trace of any other type is shown field by field."""
 
 
-@dataclass(frozen=True)
 class Pipeline:
-    case: Case
-    stages: Sequence[Stage]
-    decided: tuple[str, int | None] | None = None
-    """For a `no_success`, the name of the stage that decided it, and the item."""
+    """The stages of one judgment. For a rejection, `decided` is the stage and item to open at."""
 
-    @classmethod
-    def of(cls, case: Case) -> Pipeline:
-        judgment = case.judgment
-        if judgment.verdict is Verdict.NO_VERDICT:
-            return cls(case, [rulings.Failure(case, None)])
-        trace = read_detail(case.column, judgment)
-        stages, weakest = _VIEWS.get(type(trace), rulings.RulingStage.view)(case, trace)
-        return cls(case, stages, weakest if judgment.rejected else None)
+    def __init__(self, case: Case) -> None:
+        self.case = case
+        self.stages: list[Stage]
+        if case.judgment.verdict is Verdict.NO_VERDICT:
+            self.stages = [rulings.Failure(case, None)]
+        else:
+            trace = read_detail(case.column, case.judgment)
+            stages = _STAGES.get(type(trace), [rulings.RulingStage])
+            self.stages = [stage(case, trace) for stage in stages if stage.applies(trace)]
+        self.decided = self.stages[-1].decided() if case.judgment.rejected else None
 
     @cached_property
     def reasoning(self) -> Page:
         """The verdict and every stage, on one page."""
-        page = Page(title(self.case.column))
-        # A lone stage gives the explanation itself.
-        page.add(self.case.why() if len(self.stages) > 1 else self.case.verdict())
-        if provenance := self.case.provenance():
-            page.add(provenance)
+        case, alone = self.case, len(self.stages) == 1
+        # A lone stage gives the explanation itself, and needs no heading.
+        opening = case.verdict() if alone else case.why()
+        page = Page(opening, case.provenance() or None, title=title(case.column))
         for number, stage in enumerate(self.stages, 1):
-            if len(self.stages) > 1:
-                page.heading(Text(f"{number} {stage.title}  ", glyphs.ACCENT), stage.badge())
-            else:
-                page.gap()
-            page.blocks += stage.printed().blocks
+            page.add(
+                GAP if alone else heading((f"{number} {stage.title}  ", ACCENT), stage.badge())
+            )
+            page.add(stage.printed().blocks)
         return page
 
 
@@ -76,33 +68,22 @@ class Pipeline:
 def printout(record: Record, *, prompts: bool = False) -> Iterator[RenderableType]:
     """A whole record for `seav show`. `prompts` adds every call, as sent and received."""
     shown = ShownRecord(record)
-    pipelines = [Pipeline.of(case) for case in shown.cases()]
-    extracted = (stage for each in pipelines for stage in each.stages if isinstance(stage, Extract))
-    steps = next(extracted, None)
-
-    page = facts_page(shown)
-    page.extend(request_page(shown))
-    response = steps.overview(None, PAPER) if steps else response_page(shown)
-    page.heading(response.title)
-    page.blocks += response.blocks
-    page.heading("Verdicts")
-    page.fields((one_line(in_full(each.case.column)).plain, _verdict(each)) for each in pipelines)
-    if not pipelines:
-        page.add(("None yet: `seav run` judges it.", glyphs.MUTED))
-    yield page
-
+    pipelines = [Pipeline(case) for case in shown.cases()]
+    # The response is shown with SEAV's steps highlighted, if it found any.
+    extracted = [each.stages[0] for each in pipelines if isinstance(each.stages[0], seav.Extract)]
+    response = extracted[0].listing if extracted else response_page(shown)
+    verdicts = fields(*(_verdict(each.case) for each in pipelines))
+    yield Page(
+        fields_page(shown),
+        texts_page(shown, response),
+        section("Verdicts", verdicts or muted("None yet: `seav run` judges it.")),
+    )
     for pipeline in pipelines:
         yield Text()
-        name = one_line(in_full(pipeline.case.column), "bold")
-        yield Rule(name, align="left", style=glyphs.MUTED)
-        page = Page(blocks=pipeline.reasoning.blocks)
-        if prompts:
-            page.extend(transcript(pipeline.case))
-        yield page
+        yield Rule(one_line(in_full(pipeline.case.column), "bold"), align="left", style=MUTED)
+        yield Page(pipeline.reasoning, transcript(pipeline.case) if prompts else None)
 
 
-def _verdict(pipeline: Pipeline) -> Text:
-    score = pipeline.case.graded_score
-    return Text.assemble(
-        pipeline.case.verdict(), ("" if score is None else f"  {score:.2f}", "dim")
-    )
+def _verdict(case: Case) -> tuple[str, Text]:
+    score = "" if case.graded_score is None else f"  {case.graded_score:.2f}"
+    return one_line(in_full(case.column)).plain, Text.assemble(case.verdict(), muted(score))

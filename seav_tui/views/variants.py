@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import count
 
 from pydantic import TypeAdapter, ValidationError
 from rich.text import Text
@@ -22,7 +23,7 @@ from seav_tui.views.graph import Graph, Lanes
 from seav_tui.views.page import Page, Room
 from seav_tui.views.response import response_page
 
-MOVED, UNMATCHED = "↕", "+"
+MOVED, _UNMATCHED = "↕", "+"
 _EDGE_LIST = TypeAdapter(list[Edge])
 _LEAST_BESIDE_GRAPH = 26
 _LONGEST_SPLIT = 100_000
@@ -30,7 +31,7 @@ _LONGEST_SPLIT = 100_000
 
 @dataclass(frozen=True)
 class Ordering:
-    """One variant. Steps are named by their number in the first variant."""
+    """One variant's steps. A step's name is the number that it has in the first variant."""
 
     variant: str
     shown: ShownRecord
@@ -43,19 +44,21 @@ class Ordering:
 
     @cached_property
     def broken(self) -> list[Edge]:
-        """(needed, too early), by name."""
+        """The broken dependencies, each as the names of the needed step and the too early one."""
         return [(self.names[a - 1], self.names[b - 1]) for a, b in self.lanes.edges if a > b]
 
     @cached_property
     def moved(self) -> set[int]:
+        """The fewest steps that must have moved to give this order."""
         matched = [name for name in self.names if name <= self.shared]
         return _fewest_moved(matched, suspects={early for _, early in self.broken})
 
     def page(self, room: Room, widest_graph: int) -> Page:
-        """The roomiest diagram that fits. Unless every order's graph does, broken edges alone."""
+        """The roomiest diagram that fits. If the `widest_graph` of all the orders would leave too
+        little room for text, only the broken dependencies are drawn."""
         title = f"{self.variant} · {ORDERS[self.variant]}"
         if not self.texts:
-            return Page(title, response_page(self.shown).blocks)
+            return Page(response_page(self.shown), title=title)
         digits = len(str(max(self.names)))
         labels = {
             place: (self._tag(name, digits), self.shown.quote_line(text))
@@ -66,19 +69,22 @@ class Ordering:
             lanes = Lanes(lanes.steps, ((a, b) for a, b in lanes.edges if a > b))
         graph = Graph(lanes, labels)
         for spread in (True, False):
-            page = Page(title, graph.paragraphs(spread=spread, notes=False))
+            page = Page(graph.paragraphs(spread=spread, notes=False), title=title)
             if page.fits(room):
                 return page
-        return Page(title, graph.rows(notes=False))
+        return Page(graph.rows(notes=False), title=title)
 
     def _tag(self, name: int, digits: int) -> Text:
-        mark = UNMATCHED if name > self.shared else MOVED if name in self.moved else ""
+        mark = MOVED if name in self.moved else ""
+        if name > self.shared:
+            mark = _UNMATCHED
         style = f"bold {glyphs.DOUBTFUL.style}" if mark else glyphs.MUTED
         return Text.assemble((f"{name:>{digits}}{mark:1}", style), " ")
 
 
 def orderings(by_variant: Mapping[str, ShownRecord], auditor: str | None) -> list[Ordering]:
-    """Each variant's steps and graph, with the steps matched to those of the first."""
+    """Each variant's steps and graph, with the steps matched to those of the first. `auditor`
+    names the column whose SEAV trace gives the steps, if every variant has one."""
     traces = {variant: _trace(shown, auditor) for variant, shown in by_variant.items()}
     # Steps that were split in different ways would not match, so one way serves all.
     extracted = all(trace and len(trace.sequence) > 1 for trace in traces.values())
@@ -126,21 +132,20 @@ def _graph(
 
 
 def _names(texts: Sequence[str], first: Sequence[str]) -> list[int]:
+    """Each step's number among the `first` steps, or a new number if it is not one of them."""
     unused = defaultdict(list)
     for number, text in enumerate(first, 1):
         unused[letters(text)].append(number)
-    fresh = iter(range(len(first) + 1, len(first) + len(texts) + 1))
-    return [same.pop(0) if (same := unused[letters(text)]) else next(fresh) for text in texts]
+    fresh = count(len(first) + 1)
+    matches = (unused[letters(text)] for text in texts)
+    return [same.pop(0) if same else next(fresh) for same in matches]
 
 
 def _fewest_moved(names: Sequence[int], suspects: Collection[int]) -> set[int]:
-    """All but the longest run that is still in order. Of two that swapped, the suspect moved."""
-
-    def worth(run: tuple[int, ...]) -> tuple[int, int]:
-        return len(run), -sum(name in suspects for name in run)
-
-    best: list[tuple[tuple[int, int], tuple[int, ...]]] = [((0, 0), ())]
+    """All but a longest increasing subsequence. Of two that swapped, the suspect moved."""
+    # For each name, the best subsequence that ends in it: its length, minus its suspects, itself.
+    best: dict[int, tuple[int, int, list[int]]] = {0: (0, 0, [])}
     for name in names:
-        run = (*max(each for each in best if not each[1] or each[1][-1] < name)[1], name)
-        best.append((worth(run), run))
-    return set(names) - set(max(best)[1])
+        length, merit, kept = max(each for last, each in best.items() if last < name)
+        best[name] = length + 1, merit - (name in suspects), [*kept, name]
+    return set(names) - set(max(best.values())[-1])

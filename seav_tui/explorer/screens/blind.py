@@ -21,8 +21,8 @@ from seav_tui.options.drawing import WIDTH, DrawOptions
 from seav_tui.options.values import Unfit
 from seav_tui.tasks import drawing
 from seav_tui.views.case import ShownRecord
-from seav_tui.views.page import Page
-from seav_tui.views.sample import finding, sample_text, verdicts
+from seav_tui.views.page import Page, section
+from seav_tui.views.sample import audit_page, others_page, sample_text
 
 QUESTION = "Would this response get the request done?   + yes   ~ in part   - no"
 DRAW_SIZE = 100
@@ -164,14 +164,14 @@ class BlindScreen(Screen[None], SampleActions):
         self._show_precision()
         text = sample_text(shown)
         if record.sample.context and not (hidden or shown.turns):
-            text.heading("What the model was given before the request")
-            text.add(literal(record.sample.context, glyphs.MUTED))
+            context = literal(record.sample.context, glyphs.MUTED)
+            text.add(section("What the model was given before the request", context))
         self._text.show(text, keep_place=keep_place)
         revealed = Page()
         if self._revealed:
             auditor = store.columns.auditor()
-            revealed = finding(shown, auditor, self.app.against)
-            revealed.extend(verdicts(shown, auditor))
+            revealed = audit_page(shown, auditor, self.app.against)
+            revealed.add(others_page(shown, auditor))
         self._reveal.show(revealed)
         self.set_class(self._revealed, "-revealed")
         self._text.focus()

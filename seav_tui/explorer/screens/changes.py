@@ -29,7 +29,7 @@ from seav_tui.explorer.widgets.row_table import RowColumn, RowTable
 from seav_tui.options.reporting import CompareOptions
 from seav_tui.views.case import ShownRecord
 from seav_tui.views.page import Page
-from seav_tui.views.sample import by_one_column
+from seav_tui.views.sample import column_page
 from store import Store
 from store.queries.browsing import load_requests
 
@@ -224,7 +224,7 @@ class ChangesScreen(Screen[None], SampleActions):
                 return [Page(), Page()]
             records = store.records(entry.keys, detail=False, calls=False)
             return [
-                by_one_column(ShownRecord(record, hidden), side.column)
+                column_page(ShownRecord(record, hidden), side.column)
                 for record, side in zip(records, sides, strict=True)
             ]
 

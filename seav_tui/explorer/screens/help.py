@@ -15,7 +15,7 @@ from seav_tui.display import glyphs
 from seav_tui.explorer.screens.dialogs import Dialog
 from seav_tui.explorer.widgets.captions import Hints, key_name
 from seav_tui.explorer.widgets.page_view import PageView
-from seav_tui.views.page import Page
+from seav_tui.views.page import Page, Paragraph, heading
 
 _KEYS_WIDTH = 16
 _MOVEMENTS = {"move", "sideways", "page", "jump"}
@@ -75,10 +75,10 @@ class Help(Dialog[None]):
             if legend := getattr(node, "HELP", None):
                 page.add(legend.strip())
         for group, actions in groupby(actions_of(screen), key=lambda action: action.group):
-            page.heading(group)
+            page.add(heading(group))
             for action in actions:
                 keys = Text(f"  {' '.join(action.keys)} ".ljust(_KEYS_WIDTH), glyphs.ACCENT)
-                page.entry(keys, Text(action.meaning))
+                page.add(Paragraph(Text(action.meaning), keys))
 
     def on_mount(self) -> None:
         self.query_one(PageView).show(self._page)

@@ -27,7 +27,7 @@ from seav_tui.explorer.widgets.row_table import RowTable
 from seav_tui.explorer.workspace import Workspace
 from seav_tui.views.case import ShownRecord
 from seav_tui.views.page import Page
-from seav_tui.views.sample import finding, full_name, sample_text, verdicts
+from seav_tui.views.sample import audit_page, full_name, others_page, sample_text
 from store import Store
 from store.queries.analysis_table import load_table
 from store.queries.browsing import Sort
@@ -345,8 +345,6 @@ class Preview(Horizontal):
     def _read_pages(self, store: Store, key: int, wide: bool) -> tuple[Page, Page]:
         record = next(store.records([key], detail=False, calls=False))
         shown, auditor = ShownRecord(record, self.app.hide_text), store.columns.auditor()
-        first, second = finding(shown, auditor, self.app.against), sample_text(shown, brief=True)
-        if not wide:
-            first.extend(second)
-        first.extend(verdicts(shown, auditor))
+        first, second = audit_page(shown, auditor, self.app.against), sample_text(shown, brief=True)
+        first.add(None if wide else second, others_page(shown, auditor))
         return first, second

@@ -35,7 +35,7 @@ def labels(count, text="Stir"):
 
 
 def lines(blocks, width=200):
-    layout = WrappedPage(Page(blocks=blocks), width)
+    layout = WrappedPage(Page(blocks), width)
     return [layout[index] for index in range(len(layout))]
 
 

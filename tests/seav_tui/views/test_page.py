@@ -9,7 +9,7 @@ from engine.records import Record
 from seav_tui.display import glyphs
 from seav_tui.display.safe_text import clean, literal
 from seav_tui.views.case import ShownRecord
-from seav_tui.views.page import CutLine, Page, WrappedPage
+from seav_tui.views.page import GAP, CutLine, Page, Paragraph, WrappedPage, section
 from seav_tui.views.response import HIGHLIGHT, Highlight, response_page
 from tests.factories import sample
 
@@ -25,8 +25,7 @@ def laid_out(page, width):
 
 @given(st.lists(PIECES, max_size=80).map("".join), st.integers(6, 40))
 def test_wrapping_fits_the_width_and_loses_nothing(text, width):
-    page = Page()
-    page.entry("> ", literal(text))
+    page = Page(Paragraph(literal(text), Text("> ")))
     lines = laid_out(page, width)
     assert all(line.cell_len <= width for line in lines)
     assert "".join("".join(line.plain[2:].split()) for line in lines) == "".join(
@@ -35,8 +34,7 @@ def test_wrapping_fits_the_width_and_loses_nothing(text, width):
 
 
 def test_words_are_not_split_and_blank_lines_stay():
-    page = Page()
-    page.add("Stir the rice well\n\n  then rest it")
+    page = Page("Stir the rice well\n\n  then rest it")
     assert [line.plain for line in laid_out(page, 14)] == [
         "Stir the rice",
         "well",
@@ -45,9 +43,20 @@ def test_words_are_not_split_and_blank_lines_stay():
     ]
 
 
+def test_a_page_within_a_page_is_set_apart_by_one_blank_line():
+    page = Page(GAP, Page("Soup"), None, ["Rice", GAP], Page("Tea"), Page(), "Cake")
+    assert page.plain() == "Soup\nRice\n\nTea\nCake"
+
+
+def test_a_section_with_nothing_in_it_has_no_heading():
+    assert Page("Soup", section("Sides", None, []), section("Tea", "Mint")).plain() == (
+        "Soup\n\nTea\nMint"
+    )
+
+
 def test_notes_line_up_after_wide_characters():
     rows = [CutLine(Text(text), note=Text("note"), columns=(40, 4)) for text in ("茶" * 20, "tea")]
-    assert [line.cell_len for line in laid_out(Page(blocks=rows), 37)] == [37, 37]
+    assert [line.cell_len for line in laid_out(Page(rows), 37)] == [37, 37]
 
 
 def highlighted(page):
@@ -94,8 +103,7 @@ def test_spans_that_overlap_or_stray_never_repeat_or_drop_text(spans):
 
 
 def test_printing_a_page_does_not_wrap_its_lines_a_second_time(monkeypatch):
-    page = Page()
-    page.entry("> ", literal("Stir.\n\n\nServe."))
+    page = Page(Paragraph(literal("Stir.\n\n\nServe."), Text("> ")))
     monkeypatch.delattr(Text, "wrap")
     console = Console(width=20)
     with console.capture() as printed:

@@ -9,7 +9,7 @@ from seav_tui.display import glyphs
 from seav_tui.views.case import ShownRecord
 from seav_tui.views.page import WrappedPage
 from seav_tui.views.response import Highlight, response_page
-from seav_tui.views.sample import request_page, sample_text
+from seav_tui.views.sample import sample_text, texts_page
 from tests.engine.importers.files import turn, write
 
 CALL = {"name": "save", "arguments": {"text": "1. Chop the onions.\n2. Fry the onions."}}
@@ -57,7 +57,7 @@ def test_a_highlight_over_several_turns_is_tagged_where_it_begins(judged):
 
 def test_hiding_text_hides_every_turn_and_the_reasoning(judged):
     hidden = ShownRecord(judged.record, hidden=True)
-    shown = "".join(page(hidden).plain() for page in (response_page, request_page, sample_text))
+    shown = texts_page(hidden, response_page(hidden)).plain() + sample_text(hidden).plain()
     assert not any(word in shown for word in ("onions", "Saved", "stock", "pot"))
 
 

@@ -9,7 +9,8 @@ from seav_tui.views.case import ShownRecord
 from seav_tui.views.flips import verdicts_page
 from seav_tui.views.page import PAPER, WrappedPage
 from seav_tui.views.pipeline import Pipeline
-from seav_tui.views.sample import facts_page, request_page
+from seav_tui.views.response import response_page
+from seav_tui.views.sample import fields_page, texts_page
 from seav_tui.views.variants import orderings
 from tests.engine.evaluators import scripted
 from tests.loopback.answers import stop
@@ -17,11 +18,12 @@ from tests.seav_tui.views import cases
 
 
 def every_page(record, *, hidden=False):
-    reading = ShownRecord(record, hidden)
-    yield from (request_page(reading), facts_page(reading), verdicts_page({"a": reading}, 120))
-    yield from (each.page(PAPER, 0) for each in orderings({"a": reading}, "seav"))
-    for case in reading.cases():
-        pipeline = Pipeline.of(case)
+    shown = ShownRecord(record, hidden)
+    yield texts_page(shown, response_page(shown))
+    yield from (fields_page(shown), verdicts_page({"a": shown}, 120))
+    yield from (each.page(PAPER, 0) for each in orderings({"a": shown}, "seav"))
+    for case in shown.cases():
+        pipeline = Pipeline(case)
         yield from (pipeline.reasoning, transcript(case))
         for stage in pipeline.stages:
             for item in stage.items() or [None]:
@@ -103,7 +105,7 @@ async def test_the_deciding_stage_and_step_are_those_of_the_explanation(script, 
     inquiry = scripted.Scripted(**{"order": scripted.needs(), "score": FAILING, **script})
     record = await really_judged("seav", inquiry, verify="each")
     [case] = ShownRecord(record).cases()
-    assert Pipeline.of(case).decided == decided
+    assert Pipeline(case).decided == decided
     if decided[1]:
         assert case.judgment.explanation.startswith(f"Step {decided[1]} ")
     assert "Order" in all_text(record)
@@ -121,7 +123,7 @@ async def test_the_deciding_stage_and_step_are_those_of_the_explanation(script, 
 )
 async def test_the_pipeline_says_which_test_was_applied(script, said):
     [case] = ShownRecord(await really_judged("seav", scripted.Scripted(**script))).cases()
-    assert said in Pipeline.of(case).reasoning.plain()
+    assert said in Pipeline(case).reasoning.plain()
 
 
 async def test_no_stage_says_that_any_order_will_do_beside_a_step_that_comes_too_late():

@@ -19,9 +19,10 @@ from seav_tui.explorer.screens.pipeline.place import Place
 from seav_tui.explorer.widgets.captions import TopBar
 from seav_tui.explorer.widgets.page_view import PageView
 from seav_tui.explorer.workspace import Workspace
-from seav_tui.views.case import Case, Stage, claim_of
+from seav_tui.views.case import Case, claim_of
 from seav_tui.views.page import Room
 from seav_tui.views.sample import short_name, stage_mark, styled_name
+from seav_tui.views.stage import Stage
 
 _LONGEST_NAME = 18
 

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from functools import cached_property
 
-from seav_tui.views.case import ShownRecord, Stage
+from seav_tui.views.case import ShownRecord
 from seav_tui.views.page import Page
 from seav_tui.views.pipeline import Pipeline
 from seav_tui.views.response import response_page
-from seav_tui.views.sample import facts_page, request_page
+from seav_tui.views.sample import fields_page, texts_page
+from seav_tui.views.stage import Stage
 
 
 class Place:
@@ -32,15 +33,11 @@ class Place:
 
     @cached_property
     def sample_pages(self) -> tuple[Page, Page]:
-        texts = Page("Request and response", request_page(self.shown).blocks)
-        response = response_page(self.shown)
-        texts.heading(response.title)
-        texts.blocks += response.blocks
-        return texts, facts_page(self.shown)
+        return texts_page(self.shown, response_page(self.shown)), fields_page(self.shown)
 
     def pipeline_at(self, index: int) -> Pipeline:
         if index not in self._pipelines:
-            self._pipelines[index] = Pipeline.of(self.cases[index])
+            self._pipelines[index] = Pipeline(self.cases[index])
         return self._pipelines[index]
 
     @property

@@ -78,6 +78,6 @@ def test_the_export_and_the_filters_keep_them_apart(seav):
 
 def test_every_call_is_shown_under_some_stage(store):
     [case] = ShownRecord(next(iter(store.records([1])))).cases()
-    shown = [use for stage in Pipeline.of(case).stages for use in stage.calls(None)]
+    shown = [use for stage in Pipeline(case).stages for use in stage.calls(None)]
     assert {"extract_rest", "verify_together"} <= {use.stage for use in shown}
     assert len(shown) == len(case.judgment.calls)
