@@ -1,10 +1,10 @@
 """The layer around every judge and evidence source: cache, retries, pacing, caps and trace."""
 
-from engine.providers.transport.throttle import RetryPolicy
 from engine.running.calls import TracedInquiry
 from engine.running.forecast import Forecast, Forecaster, ServiceForecast
 from engine.running.gateway import Gateway, Meter
 from engine.running.prices import Prices
+from engine.running.throttle import RetryPolicy
 
 __all__ = [
     "Forecast",

@@ -10,9 +10,9 @@ from engine.asking.inquiry import JudgeSetup
 from engine.asking.services import CallLog, Identity, Service
 from engine.errors import InvalidAnswer
 from engine.providers.models import shortest_cached_prefix
-from engine.providers.transport.pacing import limits_for
 from engine.records import Usage
 from engine.running.calls import JudgeCall, PlannedCall, Recorder, TracedInquiry
+from engine.running.pacing import limits_for
 from engine.running.prices import Prices, approximate_tokens
 
 T = TypeVar("T")

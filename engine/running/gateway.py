@@ -23,11 +23,11 @@ from engine.errors import (
     Unreachable,
     UsageError,
 )
-from engine.providers.transport.pacing import RequestQueue, limits_for
-from engine.providers.transport.throttle import RetryPolicy
 from engine.records import Call, Cause, Usage
 from engine.running.calls import PlannedCall, Recorder, TracedInquiry
+from engine.running.pacing import RequestQueue, limits_for
 from engine.running.prices import Prices
+from engine.running.throttle import RetryPolicy
 
 T = TypeVar("T")
 

@@ -17,7 +17,7 @@ from typing import TYPE_CHECKING
 from engine.asking.services import Identity
 from engine.errors import UsageError, suggestion
 from engine.providers.models import is_same_model
-from engine.providers.transport.endpoint import is_this_machine
+from engine.providers.transport.service import is_this_machine
 from engine.records import Usage
 
 if TYPE_CHECKING:

@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 from engine.asking.services import Connection, Found, Identity
 from engine.errors import ServiceUnusable
-from engine.providers.transport.endpoint import Endpoint, Key, Rejection
+from engine.providers.transport.service import Endpoint, Key, Rejection
 from engine.records import Passage
 
 TAVILY_URL = "https://api.tavily.com"

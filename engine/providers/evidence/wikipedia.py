@@ -7,9 +7,9 @@ from pydantic import BaseModel
 
 from engine.asking.services import Connection, Found, Identity, KeywordSource
 from engine.errors import ServiceUnusable, TryAgain, UsageError
-from engine.providers.transport.endpoint import Endpoint, Rejection, host_of
-from engine.providers.transport.pacing import Limits, SharedLimit
+from engine.providers.transport.service import Endpoint, Rejection, host_of
 from engine.records import Passage
+from engine.running.pacing import Limits, SharedLimit
 from engine.text.words import keywords, words
 
 WIKIPEDIA_URL = "https://en.wikipedia.org/w/api.php"

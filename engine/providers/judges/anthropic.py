@@ -15,7 +15,7 @@ from engine.asking.prompting import answer_schema
 from engine.asking.questions import Answer
 from engine.asking.services import Connection, Reply, Request
 from engine.errors import NoVerdict, UsageError
-from engine.providers.judges.remote import (
+from engine.providers.judges.base import (
     CLAUDE_CACHE_MARK,
     USUAL_MOST_TOKENS,
     Draft,
@@ -27,7 +27,7 @@ from engine.providers.judges.remote import (
     without_custom_headers,
 )
 from engine.providers.models import CLAUDE_TEMPERATURE
-from engine.providers.transport.endpoint import Key, Rejection
+from engine.providers.transport.service import Key, Rejection
 from engine.records import Cause, Usage
 
 if TYPE_CHECKING:

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING
 
 from engine.asking.services import Connection
 from engine.errors import ServiceUnusable, UsageError
+from engine.providers.judges.base import Route
 from engine.providers.judges.openai import OpenAIJudge, only_these_headers
-from engine.providers.judges.remote import Route
-from engine.providers.transport.endpoint import Key
+from engine.providers.transport.service import Key
 
 if TYPE_CHECKING:
     from openai import AsyncOpenAI

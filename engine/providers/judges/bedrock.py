@@ -12,8 +12,8 @@ from engine.asking.services import Connection
 from engine.errors import ServiceUnusable, UsageError
 from engine.extras import install_hint
 from engine.providers.judges.anthropic import ClaudeJudge
-from engine.providers.judges.remote import Route
-from engine.providers.transport.endpoint import Key, Rejection
+from engine.providers.judges.base import Route
+from engine.providers.transport.service import Key, Rejection
 
 if TYPE_CHECKING:
     from anthropic import AsyncAnthropicBedrock

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Any
 from engine.asking.prompting import answer_schema
 from engine.asking.services import Connection, Reply, Request
 from engine.errors import NoVerdict, ServiceUnusable, TryAgain, UsageError
-from engine.providers.judges.remote import Draft, RemoteJudge, Route
-from engine.providers.transport.endpoint import Key, Rejection
+from engine.providers.judges.base import Draft, RemoteJudge, Route
+from engine.providers.transport.service import Key, Rejection
 from engine.records import Cause, Usage
 from engine.records.limits import MAX_TOKEN_COUNT
 

@@ -14,7 +14,7 @@ from pydantic import BaseModel, Field
 from engine.asking.prompting import answer_schema, digest
 from engine.asking.services import Connection, Reply, Request
 from engine.errors import NoVerdict, TryAgain, suggestion
-from engine.providers.judges.remote import (
+from engine.providers.judges.base import (
     CLAUDE_CACHE_MARK,
     TOO_LONG,
     USUAL_MOST_TOKENS,
@@ -27,7 +27,7 @@ from engine.providers.judges.remote import (
     without_custom_headers,
 )
 from engine.providers.models import gpt_version, takes_cache_breakpoint
-from engine.providers.transport.endpoint import Key, Rejection
+from engine.providers.transport.service import Key, Rejection
 from engine.records import Cause, Usage
 
 if TYPE_CHECKING:

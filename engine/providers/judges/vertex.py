@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 from engine.asking.services import Connection, Judge
 from engine.errors import ServiceUnusable, Unreachable, UsageError
 from engine.providers.judges.anthropic import ClaudeJudge
+from engine.providers.judges.base import Route
 from engine.providers.judges.gemini import GeminiJudge
-from engine.providers.judges.remote import Route
-from engine.providers.transport.endpoint import Key
+from engine.providers.transport.service import Key
 
 if TYPE_CHECKING:
     from anthropic import AsyncAnthropicVertex

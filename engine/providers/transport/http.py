@@ -5,7 +5,7 @@ from typing import Any
 
 import httpx2
 
-from engine.providers.transport.endpoint import Address
+from engine.providers.transport.service import Address
 
 _CONNECT_SECONDS = 10.0
 

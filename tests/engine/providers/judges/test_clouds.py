@@ -10,7 +10,7 @@ from engine.errors import ServiceUnusable
 from engine.providers.judges import open_judge
 from engine.records import Cause, Usage
 from tests.engine.providers.conftest import GOOGLE_TOKEN
-from tests.engine.providers.judges.test_every_judge import anthropic, error
+from tests.engine.providers.judges.test_base import anthropic, error
 from tests.engine.running.doubles import GOOD, Rate
 from tests.loopback import Raw
 from tests.loopback.server import CLOUD_KEYS
@@ -170,7 +170,7 @@ def test_the_vendors_addresses(spec, env, host):
     ],
 )
 async def test_a_missing_setting_is_named_before_any_connection(monkeypatch, spec, missing):
-    monkeypatch.setattr("engine.providers.transport.endpoint.Endpoint.client", None)
+    monkeypatch.setattr("engine.providers.transport.service.Endpoint.client", None)
     with pytest.raises(ServiceUnusable, match=f"Set {missing}"):
         await open_judge(spec, Connection(env={"SEAV_API_KEY": "not for a vendor"})).check()
 

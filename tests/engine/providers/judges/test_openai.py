@@ -5,7 +5,7 @@ from email.utils import formatdate
 import pytest
 
 from engine.errors import NoVerdict, ServiceUnusable
-from engine.providers.transport.endpoint import Rejection
+from engine.providers.transport.service import Rejection
 from engine.records import Cause, Usage
 from tests.engine.running.doubles import GOOD, Classify, Rate, RatePlainly
 from tests.loopback import KEYS, Raw

@@ -33,7 +33,7 @@ print({"google.genai", "tavily", "httpx2", "torch", "openai", "anthropic", "boto
 
 
 async def test_openai_itself_needs_its_own_key(monkeypatch):
-    monkeypatch.setattr("engine.providers.transport.endpoint.Endpoint.client", None)
+    monkeypatch.setattr("engine.providers.transport.service.Endpoint.client", None)
     with pytest.raises(ServiceUnusable, match="Set OPENAI_API_KEY"):
         await open_judge("openai:m", Connection(env={"SEAV_API_KEY": "not for OpenAI"})).check()
 

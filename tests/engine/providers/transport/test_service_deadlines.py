@@ -1,6 +1,6 @@
 import asyncio
 
-from engine.providers.transport.endpoint import Deadlines
+from engine.providers.transport.service import Deadlines
 from tests.engine.running.virtual_time import simulate
 
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.engine.providers.judges.test_every_judge import anthropic, error, gemini
+from tests.engine.providers.judges.test_base import anthropic, error, gemini
 
 SAMPLES = 60
 POLICY = error(400, "Your access is under review", code="cyber_policy")

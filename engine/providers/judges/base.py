@@ -16,7 +16,7 @@ from pydantic import Field
 from engine.asking.prompting import Prompt
 from engine.asking.services import EFFORTS, Connection, Identity, Request
 from engine.errors import NoVerdict, ServiceUnusable, TryAgain, UsageError
-from engine.providers.transport.endpoint import Endpoint, Key, Rejection, same_server
+from engine.providers.transport.service import Endpoint, Key, Rejection, same_server
 from engine.records import Cause, Usage
 from engine.records.limits import MAX_TOKEN_COUNT
 

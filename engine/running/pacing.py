@@ -13,7 +13,7 @@ from typing import Protocol, runtime_checkable
 
 from engine.asking.services import Service
 from engine.errors import ServiceUnusable, TryAgain, Unreachable, UsageError
-from engine.providers.transport.throttle import RetryPolicy, Throttle
+from engine.running.throttle import RetryPolicy, Throttle
 
 _POLL_SECONDS = 0.01
 _OTHER_FILES = 64  # the database, modules being imported, name lookups

@@ -10,8 +10,8 @@ from engine.errors import ServiceUnusable, TryAgain
 from engine.evaluators.seav.order import order_query
 from engine.evaluators.seav.verification import step_query
 from engine.providers.evidence import open_evidence
-from engine.providers.transport.pacing import Limits, SharedLimit, limits_for
 from engine.records import Cause
+from engine.running.pacing import Limits, SharedLimit, limits_for
 from tests.engine.running.doubles import gateway
 from tests.loopback import KEYS, Raw
 

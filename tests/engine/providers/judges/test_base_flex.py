@@ -7,7 +7,7 @@ import pytest
 
 from engine.errors import ServiceUnusable
 from seav_tui.tasks.judging.run import RunTally, progress_sentence
-from tests.engine.providers.judges.test_every_judge import error, gemini, openai
+from tests.engine.providers.judges.test_base import error, gemini, openai
 from tests.engine.running.doubles import QUICK, Rate, gateway
 from tests.loopback import Raw
 

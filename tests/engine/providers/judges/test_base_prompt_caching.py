@@ -6,7 +6,7 @@ from engine.asking.inquiry import JudgeSetup, together
 from engine.asking.prompting import render
 from engine.records import Usage
 from engine.running import Forecaster, Prices
-from tests.engine.providers.judges.test_every_judge import error
+from tests.engine.providers.judges.test_base import error
 from tests.engine.running.doubles import Rate, gateway
 from tests.loopback.wire import tokens
 

@@ -8,7 +8,7 @@ import pytest
 from engine.errors import NoVerdict, ServiceUnusable
 from engine.records import Cause
 from tests import loopback
-from tests.engine.providers.judges.test_every_judge import FORMATS
+from tests.engine.providers.judges.test_base import FORMATS
 from tests.loopback import HANG_UP, Raw, serve
 from tests.loopback.server import CLOUD_KEYS
 
@@ -47,7 +47,7 @@ async def test_passing_faults_are_retried(client, server, spec):
 
 
 @every_library
-@pytest.mark.parametrize("place", ["http.Client.send", "endpoint.Endpoint.clean"])
+@pytest.mark.parametrize("place", ["http.Client.send", "service.Endpoint.clean"])
 async def test_a_bug_of_ours_is_not_retried(client, server, monkeypatch, spec, place):
     def broken(*_, **__):
         raise TypeError("ours")
@@ -190,7 +190,7 @@ async def test_nothing_is_sent_without_a_usable_key(client, server, spec, key):
 
 @pytest.mark.parametrize("offline", [False, True])
 async def test_a_proxy_is_used_unless_offline(client, server, monkeypatch, offline):
-    monkeypatch.setattr("engine.providers.transport.endpoint._THIS_MACHINE", ())
+    monkeypatch.setattr("engine.providers.transport.service._THIS_MACHINE", ())
     with serve() as proxy:
         for name in ("no_proxy", "NO_PROXY", "all_proxy", "ALL_PROXY", "HTTP_PROXY"):
             monkeypatch.delenv(name, raising=False)
