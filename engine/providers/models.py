@@ -23,13 +23,13 @@ def ignores_temperature(judge: str) -> bool:
 
 
 def rejects_temperature(judge: str, temperature: float) -> bool:
-    """From Opus 4.7 on, Claude takes no temperature but its default. A router may drop it."""
-    claude = None if judge.startswith(("openai:", "azure:")) else _claude(judge)
+    """Whether calls would fail: from Opus 4.7 on, Claude takes only its default temperature."""
+    claude = None if judge.startswith(("openai:", "azure:")) else _claude(judge)  # routers drop it
     return claude is not None and claude[1] >= (4, 7) and temperature != CLAUDE_TEMPERATURE
 
 
 def loops_when_greedy(judge: str) -> bool:
-    """Their makers warn that these repeat themselves endlessly when they think at temperature 0."""
+    """Whether the model's makers warn that it repeats itself endlessly at temperature 0."""
     return bool(_LOOPING.match(judge))
 
 
@@ -40,7 +40,7 @@ def gpt_version(judge: str) -> tuple[int, int] | None:
 
 
 def takes_cache_breakpoint(judge: str) -> bool:
-    """GPT-5.6 and later do. An Azure deployment with a name of its own may be one of them."""
+    """Whether it is GPT-5.6 or later. An Azure deployment with a name of its own may be."""
     version = gpt_version(judge)
     return version >= (5, 6) if version else judge.startswith("azure:")
 

@@ -32,21 +32,21 @@ class GeminiGrounding(GeminiJudge):
         self.identity = replace(self.identity, version=digest(_INSTRUCTION))
 
     async def search(self, query: str, limit: int) -> Found:
-        self.endpoint.key()
+        self._checked_key()
         from google.genai import types
 
         code = digest(query)
-        generated = await self.generate(
+        response = await self._generate(
             f"{_INSTRUCTION}\n\n<<<query {code}>>>\n{query}\n<<<end query {code}>>>",
-            tools=[types.Tool(google_search=types.GoogleSearch())],
+            {"tools": [types.Tool(google_search=types.GoogleSearch())]},
         )
-        reply, grounding = generated.reply, generated.grounding
+        reply, grounding = self._read(response), response.candidates[0].grounding_metadata
         passages = tuple(self._passages(grounding))[:limit] if grounding else ()
-        if not grounding or not passages:
+        if not passages:
             # Not "nothing found": the model may not have searched, or its sources were dropped.
             raise NoVerdict(
                 Cause.EVIDENCE_UNAVAILABLE,
-                f"{self.identity.spec} answered without sources, which is not evidence.",
+                f"{self.name} answered without sources, which is not evidence.",
                 reply=reply.text,
                 usage=reply.usage,
             )
@@ -55,7 +55,6 @@ class GeminiGrounding(GeminiJudge):
 
     def _passages(self, grounding: types.GroundingMetadata) -> Iterator[Passage]:
         """For each source, the sentences attributed to it. Its own text is never returned."""
-        clean = self.endpoint.clean
         for index, chunk in enumerate(grounding.grounding_chunks or ()):
             sentences = [
                 support.segment.text
@@ -66,4 +65,4 @@ class GeminiGrounding(GeminiJudge):
             ]
             if sentences and chunk.web and chunk.web.uri:
                 text = " ".join(dict.fromkeys(sentences))
-                yield Passage(clean(text), clean(chunk.web.title or ""), clean(chunk.web.uri))
+                yield Passage(*map(self._clean, (text, chunk.web.title, chunk.web.uri)))

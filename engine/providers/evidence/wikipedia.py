@@ -2,14 +2,14 @@
 
 import re
 from functools import cache, partial
+from urllib.parse import urlsplit
 
 from pydantic import BaseModel
 
-from engine.asking.services import Connection, Found, Identity, KeywordSource
-from engine.errors import ServiceUnusable, TryAgain, UsageError
-from engine.providers.transport.service import Endpoint, Rejection, host_of
+from engine.asking.services import Connection, Found, KeywordSource
+from engine.errors import UsageError
+from engine.providers.transport.service import Key, Rejection, RemoteService, at
 from engine.records import Passage
-from engine.running.pacing import Limits, SharedLimit
 from engine.text.words import keywords, words
 
 WIKIPEDIA_URL = "https://en.wikipedia.org/w/api.php"
@@ -29,8 +29,8 @@ _MOST_EXTRACTS = 20
 _LONGEST_EXTRACT = 1200
 _SHORTEST_WAIT = 5.0
 _QUERY = {"action": "query", "format": "json", "formatversion": "2"}
-# Wikimedia counts a client's requests, and one process may hold many runs, as in an Inspect eval.
-_WIKIMEDIA = SharedLimit()
+_WIKIMEDIA_HOSTS = ".wikipedia.org"
+_PASSING_FAULTS = ("maxlag", "cirrussearch-too-busy", "cirrussearch-backend", "internal_api_error")
 _CHECKED: set[str] = set()
 
 
@@ -41,29 +41,23 @@ class _Page(BaseModel):
     fullurl: str = ""
 
 
-class _Pages(BaseModel):
-    pages: list[_Page] = []
-
-
 class _Reply(BaseModel):
     batchcomplete: object = None
-    query: _Pages | None = None
+    query: dict[str, object] | None = None
+    pages: list[_Page] | None = at("query.pages")
 
 
-class Wikipedia(KeywordSource):
+class Wikipedia(RemoteService, KeywordSource):
     concurrency = 3
 
     def __init__(self, connection: Connection) -> None:
         url = connection.env.get("SEAV_WIKIPEDIA_URL") or WIKIPEDIA_URL
-        contact = connection.env.get("SEAV_CONTACT", "").strip()
+        super().__init__("wikipedia", url, Key("", required=False), connection, timeout=30)
+        contact = self._contact = connection.env.get("SEAV_CONTACT", "").strip()
         if not (contact.isascii() and contact.isprintable()):
             raise UsageError("SEAV_CONTACT must be an email address or a URL, in ASCII.")
-        self._contact = contact
-        self._endpoint = Endpoint("wikipedia", url, connection, sort=self._sort, timeout=30)
-        self.identity = Identity(spec="wikipedia", endpoint=self._endpoint.url)
-        # Wikimedia's published limits. A mirror has its own.
-        wikimedia = (host_of(url) or "").endswith(".wikipedia.org")
-        self.policy = Limits(3, (200 if contact else 10) / 60, _WIKIMEDIA) if wikimedia else None
+        if (urlsplit(self.url).hostname or "").endswith(_WIKIMEDIA_HOSTS):  # a mirror has its own
+            self.published_rate = (200 if contact else 10) / 60
 
     def keywords(self, query: str, request: str) -> str:
         """First the query's words that are in the request, since they name the subject.
@@ -80,15 +74,10 @@ class Wikipedia(KeywordSource):
         return " ".join(topic[:_TOPIC_WORDS] + others[:_OTHER_WORDS])
 
     async def check(self) -> None:
-        if self.policy:  # a check counts toward the limit too, so a process makes only one
-            if self._endpoint.url in _CHECKED:
-                return
-            _CHECKED.add(self._endpoint.url)
-        found = await self._endpoint.probe(partial(self._get, meta="siteinfo"))
-        if isinstance(found, Rejection):
-            failure = self._endpoint.failure(found)
-            if isinstance(failure, ServiceUnusable):
-                raise failure
+        # A check counts toward the published limit too, so a process makes only one.
+        if not (self.published_rate and self.url in _CHECKED):
+            _CHECKED.add(self.url)
+            await self._check_with(partial(self._get, meta="siteinfo"))
 
     async def search(self, query: str, limit: int) -> Found:
         if not (terms := _search_terms(query)):
@@ -104,40 +93,31 @@ class Wikipedia(KeywordSource):
             explaintext="1",
             exchars=str(_LONGEST_EXTRACT),
         )
-        reply = self._endpoint.read(_Reply, await self._endpoint.attempt(request))
+        reply = self._parse(_Reply, await self._exchange(request))
         if reply.query is None and reply.batchcomplete is None:
-            raise self._endpoint.garbled()
-        pages, clean = reply.query.pages if reply.query else [], self._endpoint.clean
+            raise self._garbled()
         passages = [
-            Passage(clean(page.extract), clean(page.title), clean(page.fullurl))
-            for page in sorted(pages, key=lambda page: page.index)
+            Passage(*map(self._clean, (page.extract, page.title, page.fullurl)))
+            for page in sorted(reply.pages or (), key=lambda page: page.index)
             if page.extract and page.extract.strip()
         ]
         return Found(passages=tuple(passages[:limit]))
 
-    async def aclose(self) -> None:
-        await self._endpoint.aclose()
-
     async def _get(self, **parameters: str) -> object:
-        response = await self._endpoint.client.get(
-            self._endpoint.url,
-            params=_QUERY | parameters,
-            headers={"User-Agent": _user_agent(self._contact)},
-        )
+        headers = {"User-Agent": _user_agent(self._contact)}
+        response = await self._client.get(self.url, params=_QUERY | parameters, headers=headers)
         return response.json()
 
-    def _sort(self, rejection: Rejection) -> Exception | None:
-        said = self._endpoint.said(rejection)
+    def _sort(self, rejection: Rejection) -> Exception:
         if rejection.status == 429 or rejection.code == "ratelimited":
-            after = _SHORTEST_WAIT if rejection.retry_after is None else rejection.retry_after
-            return TryAgain(said, after=after, rate_limited=True)
-        if rejection.code == "maxlag" or rejection.code.startswith(
-            ("cirrussearch-too-busy", "cirrussearch-backend", "internal_api_error")
-        ):
-            return TryAgain(said, after=rejection.retry_after)
+            if rejection.retry_after is None:
+                rejection.retry_after = _SHORTEST_WAIT
+            return rejection.try_again(rate_limited=True)
+        if rejection.code.startswith(_PASSING_FAULTS):
+            return rejection.try_again()
         if rejection.status == 403:
-            return ServiceUnusable(f"{said} Set SEAV_CONTACT to your email address or a URL.")
-        return None
+            return rejection.stop("Set SEAV_CONTACT to your email address or a URL.")
+        return super()._sort(rejection)
 
 
 def _search_terms(query: str) -> str:

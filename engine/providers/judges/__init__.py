@@ -4,11 +4,9 @@ from collections.abc import Callable, Mapping
 
 from engine.asking.services import Connection, Judge
 from engine.errors import UsageError, suggestion
-from engine.providers.judges.anthropic import AnthropicJudge
-from engine.providers.judges.azure import AzureJudge
-from engine.providers.judges.bedrock import BedrockJudge
+from engine.providers.judges.anthropic import AnthropicJudge, BedrockJudge
 from engine.providers.judges.gemini import GeminiJudge
-from engine.providers.judges.openai import OpenAIJudge
+from engine.providers.judges.openai import AzureJudge, OpenAIJudge
 from engine.providers.judges.vertex import open_vertex
 
 

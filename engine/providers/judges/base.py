@@ -1,27 +1,26 @@
-"""What the judges behind a vendor's SDK share: who gets which key, and what a refusal means."""
-
-from __future__ import annotations
+"""What the judges behind a vendor's SDK share: who gets which key, and what a rejection means."""
 
 import json
 import os
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Awaitable, Callable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
-from functools import partial
-from typing import Annotated, Any, ClassVar, Generic, TypeVar
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
+from functools import cached_property, partial
+from typing import Annotated, Any, ClassVar
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from engine.asking.prompting import Prompt
-from engine.asking.services import EFFORTS, Connection, Identity, Request
+from engine.asking.services import EFFORTS, Connection, Request
 from engine.errors import NoVerdict, ServiceUnusable, TryAgain, UsageError
-from engine.providers.transport.service import Endpoint, Key, Rejection, same_server
+from engine.providers.transport.service import Key, Rejection, RemoteService, same_server
 from engine.records import Cause, Usage
 from engine.records.limits import MAX_TOKEN_COUNT
 
-T = TypeVar("T")
-TokenCount = Annotated[int, Field(ge=0, le=MAX_TOKEN_COUNT)]
+TokenCount = Annotated[int, Field(ge=0, le=MAX_TOKEN_COUNT), BeforeValidator(lambda n: n or 0)]
+Draft = tuple[dict[str, Any], set[str]]
+"""The body of a request, and the names of the `optional_parts` that it holds."""
 
 USUAL_MOST_TOKENS = 16384
 CLAUDE_CACHE_MARK = {"cache_control": {"type": "ephemeral"}}
@@ -45,43 +44,74 @@ _OWN_SERVER_SECONDS = 600  # one on a CPU is slow
 _FLEX_SECONDS = 1200  # the tier may hold a call for a quarter of an hour
 
 
-@dataclass(frozen=True, slots=True)
-class Route:
-    url: str
-    key: Key
-    to_vendor: bool
+class RemoteJudge(RemoteService, ABC):
+    """A subclass says where its vendor is, builds the SDK's client, and writes `answer`."""
 
-    @classmethod
-    def choose(cls, connection: Connection, vendor_url: str, key: Key) -> Route:
-        """The vendor's key goes to the vendor alone. Any other server gets `SEAV_API_KEY`."""
-        url = connection.base_url or vendor_url
-        if same_server(url, vendor_url) or not connection.base_url:
-            return cls(url, key, to_vendor=True)
-        return cls(url, Key.read(connection, "SEAV_API_KEY", required=False), to_vendor=False)
+    family: ClassVar[str]
+    default_model = ""
+    model_pattern = ".+"
+    model_noun = "the name of a model"
+    needless_path = ""
+    """A pattern for the end of an address that users paste, and that the SDK adds itself."""
+    efforts: tuple[str, ...] = EFFORTS
+    has_flex = False
+    optional_parts: ClassVar[Mapping[str, str]]
+    """What seav adds to a request and can do without, in the order in which to give it up.
 
+    Each has a pattern for the words by which a server's complaint names it.
+    """
 
-@dataclass(frozen=True, slots=True)
-class Draft(Generic[T]):
-    """A request, ready to send."""
+    def __init__(self, model: str, connection: Connection) -> None:
+        self._model = model = model or self.default_model
+        self._env = connection.env
+        url, key = self._vendor(connection)
+        self._to_vendor = goes_to(url, connection)
+        if not self._to_vendor:  # the vendor's key goes to the vendor alone
+            key = Key.read(connection, "SEAV_API_KEY", required=False)
+        url = re.sub(self.needless_path, "", (connection.base_url or url).strip())
 
-    send: Callable[[], Awaitable[T]]
-    optional: Mapping[str, re.Pattern[str]] = field(default_factory=dict)
-    """The parts that it could do without, each with the words by which a complaint names it."""
-
-
-class RemoteJudge(ABC):
-    efforts: ClassVar[tuple[str, ...]] = EFFORTS
-    has_flex: ClassVar[bool] = False
-
-    def __init__(self, family: str, model: str, route: Route, connection: Connection) -> None:
-        if not model:
-            what = "deployment" if family == "azure" else "model"
-            raise UsageError(f"Name the {what}: --judge {family}:{what.upper()}.")
-        spec = f"{family}:{model}"
-        self._model, self._route = model, route
+        spec = f"{self.family}:{model}"
         self._effort, self._flex = connection.effort, connection.tier == "flex"
         self._fields = dict(connection.request_fields.get(spec, {}))
         self._most_tokens = _most_tokens(connection)
+        self._check_choices(spec)
+        usual = _HOSTED_SECONDS if self._to_vendor else _OWN_SERVER_SECONDS
+        super().__init__(spec, url, key, connection, _FLEX_SECONDS if self._flex else usual)
+        fields = json.dumps(self._fields, sort_keys=True) if self._fields else None
+        self.identity = replace(
+            self.identity, effort=self._effort, request_fields=fields, flex=self._flex
+        )
+        self.concurrency = 128 if self._flex else 32  # a flex call spends its time in a queue
+        self._refused: set[str] = set()
+        self._left_flex = False
+
+    @abstractmethod
+    def _vendor(self, connection: Connection) -> tuple[str, Key]:
+        """The vendor's own address and key."""
+
+    @cached_property
+    @abstractmethod
+    def _sdk(self) -> Any:
+        """The SDK's client. The SDK is imported here, so that opening a judge is instant."""
+
+    @abstractmethod
+    async def _send(self, body: dict[str, Any]) -> Any:
+        """The SDK's call for one request."""
+
+    def _naming_advice(self) -> str:
+        """What to do about a model that the service does not know."""
+        return f"Check the model's name, and the address {self.url}."
+
+    def _sdk_key(self) -> str:
+        """Never empty: an SDK that is given no key looks for its vendor's in the environment."""
+        return self._checked_key() or "none"
+
+    def _check_choices(self, spec: str) -> None:
+        if not self._model:
+            what = "deployment" if self.family == "azure" else "model"
+            raise UsageError(f"Name the {what}: --judge {self.family}:{what.upper()}.")
+        if not re.fullmatch(self.model_pattern, self._model, re.ASCII):
+            raise UsageError(f"{self._model!r} is not {self.model_noun}.")
         if self._effort and self._effort not in self.efforts:
             raise UsageError(f"With {spec}, --effort takes {', '.join(self.efforts)}.")
         if self._flex and not self.has_flex:
@@ -89,73 +119,58 @@ class RemoteJudge(ABC):
                 f"{spec} has no flex tier, which Gemini and OpenAI offer. To pay the full price, "
                 "use --tier standard."
             )
-        usual = _HOSTED_SECONDS if route.to_vendor else _OWN_SERVER_SECONDS
-        timeout = _FLEX_SECONDS if self._flex else usual
-        self.endpoint = Endpoint(
-            spec, route.url, connection, key=route.key, sort=self._sort, timeout=timeout
-        )
-        self.identity = Identity(
-            spec=spec,
-            endpoint=self.endpoint.url,
-            effort=self._effort,
-            request_fields=json.dumps(self._fields, sort_keys=True) if self._fields else None,
-            flex=self._flex,
-        )
-        self.concurrency = 128 if self._flex else 32  # a flex call spends its time in a queue
-        self._refused: set[str] = set()
-        self._left_flex = False
 
-    async def aclose(self) -> None:
-        self.__dict__.pop("_sdk", None)
-        await self.endpoint.aclose()
+    def _counts_in_check(self, rejection: Rejection) -> bool:
+        """A server need not list its models, so only a bad key or a redirect counts."""
+        return rejection.status == 401 or 300 <= rejection.status < 400
 
     async def _negotiate(
-        self, draft: Callable[[set[str]], Draft[T]], temperature: float | None
-    ) -> T:
-        """Send a draft, leaving out those of our own parts that the server turns down."""
+        self, draft: Callable[[set[str]], Draft], temperature: float | None
+    ) -> Any:
+        """Send a request until the server takes it, and return the SDK's reply.
+
+        `draft` writes the request without the optional parts that the server has refused.
+        """
         if self._left_flex:
             raise ServiceUnusable(
-                f"{self.endpoint.name} was asked for its flex tier and answered at the full price. "
+                f"{self.name} was asked for its flex tier and answered at the full price. "
                 "To go on at that price, use --tier standard."
             )
+        _ = self._sdk  # the slow import must not count toward the request's time
         refused = set(self._refused)
         while True:
-            drafted = draft(refused)
-            outcome = await self.endpoint.exchange(partial(self._signed, drafted.send))
-            if not isinstance(outcome, Rejection):
+            body, optional = draft(refused)
+            reply = await self._exchange(partial(self._send, body))
+            if not isinstance(reply, Rejection):
                 self._refused |= refused  # only what proved to be the obstacle is remembered
-                return outcome
-            if not (dropped := self._objected_to(outcome, drafted.optional)):
-                raise self._failure(outcome, temperature)
+                return reply
+            if not (dropped := self._objected_to(reply, optional)):
+                raise self._blame(reply, temperature)
             refused |= dropped
 
-    async def _signed(self, send: Callable[[], Awaitable[T]]) -> T:
-        """Where a cloud sorts the failures of its credentials."""
-        return await send()
-
-    def _objected_to(
-        self, rejection: Rejection, optional: Mapping[str, re.Pattern[str]]
-    ) -> set[str]:
+    def _objected_to(self, rejection: Rejection, optional: set[str]) -> set[str]:
+        """The optional parts to leave out of the next try."""
         if rejection.status in _COMPLAINTS and not _BLOCKED.search(rejection.code):
             for words in (rejection.param, rejection.message):
-                for name, naming in optional.items():
-                    if naming.search(words):
+                for name, naming in self.optional_parts.items():
+                    if name in optional and re.search(naming, words, re.IGNORECASE):
                         return {name}
         return set()
 
-    def _failure(self, rejection: Rejection, temperature: float | None) -> Exception:
-        """What the user chose is never dropped, and would fail every call. So it stops the run."""
-        failure = self.endpoint.failure(rejection)
+    def _blame(self, rejection: Rejection, temperature: float | None) -> Exception:
+        """The failure to raise. If it names a setting of the user's, every call would fail."""
+        failure = self._failure(rejection)
         unexplained = isinstance(failure, TryAgain) or (
             isinstance(failure, NoVerdict) and failure.cause is Cause.SERVICE_ERROR
         )
         if unexplained and rejection.status in _COMPLAINTS:
-            for naming, advice in self._choices(temperature):
+            for naming, advice in self._user_settings(temperature):
                 if re.search(naming, f"{rejection.param} {rejection.message}", re.IGNORECASE):
-                    return ServiceUnusable(f"{self.endpoint.said(rejection)} {advice}")
+                    return rejection.stop(advice)
         return failure
 
-    def _choices(self, temperature: float | None) -> Iterator[tuple[str, str]]:
+    def _user_settings(self, temperature: float | None) -> Iterator[tuple[str, str]]:
+        """For each setting that is sent, a pattern for a complaint about it, and the advice."""
         if temperature is not None:
             yield "temperature", "Leave out --temperature."
         if self._effort:
@@ -166,31 +181,25 @@ class RemoteJudge(ABC):
             yield rf"\b{re.escape(name)}\b", f"Check {name} under request_fields in seav.toml."
         yield _LIMIT, "Set a lower SEAV_MAX_TOKENS."
 
-    def _sort(self, rejection: Rejection) -> Exception | None:
-        said = self.endpoint.said(rejection)
-        if rejection.status == 429:
-            if "Request too large" in rejection.message:
-                return NoVerdict(Cause.TOO_LONG, said)
-            if re.search(r"per[ -]day", rejection.message):
-                return ServiceUnusable(f"{said} The daily quota is spent; run again tomorrow.")
-            return None
-        if rejection.status == 503 and self._flex:  # no capacity to spare, and nothing is billed
-            return TryAgain(said, after=rejection.retry_after, rate_limited=True)
-        if rejection.status == 404 or _NO_MODEL.search(f"{rejection.code} {rejection.message}"):
-            return ServiceUnusable(f"{said} {self._naming_advice()}".strip())
-        if rejection.status in (200, 400, 403) and _BLOCKED.search(rejection.words):
-            return NoVerdict(Cause.BLOCKED, said)
-        if TOO_LONG.search(f"{rejection.code} {rejection.message}"):
-            return NoVerdict(Cause.TOO_LONG, said)
-        return TryAgain(said) if rejection.status == 200 else None
-
-    @abstractmethod
-    def _naming_advice(self) -> str:
-        """What to do about a model that the service does not know."""
+    def _sort(self, rejection: Rejection) -> Exception:
+        status, words = rejection.status, f"{rejection.code} {rejection.message}"
+        if status == 429 and "Request too large" in words:
+            return NoVerdict(Cause.TOO_LONG, rejection.sentence)
+        if status == 429 and re.search(r"per[ -]day", words):
+            return rejection.stop("The daily quota is spent; run again tomorrow.")
+        if status == 429 or (status == 503 and self._flex):  # a busy flex tier bills nothing
+            return rejection.try_again(rate_limited=True)
+        if status == 404 or _NO_MODEL.search(words):
+            return rejection.stop(self._naming_advice())
+        if status in (200, 400, 403) and _BLOCKED.search(rejection.words):
+            return NoVerdict(Cause.BLOCKED, rejection.sentence)
+        if TOO_LONG.search(words):
+            return NoVerdict(Cause.TOO_LONG, rejection.sentence)
+        return TryAgain(rejection.sentence) if status == 200 else super()._sort(rejection)
 
     def _billed(self, usage: Usage, tier: str | None) -> Usage:
-        """A reply from another tier than flex is kept and charged in full, and is the last."""
-        if not self._flex or tier is None or "flex" in tier.lower():
+        """If flex was asked for and another tier served, charge in full and make no more calls."""
+        if not self._flex or not tier or re.search("flex|unspecified", tier, re.IGNORECASE):
             return usage
         self._left_flex = True
         return replace(usage, full_price=True)
@@ -200,15 +209,20 @@ class RemoteJudge(ABC):
         if own := re.search(rf'"({_LIMIT})":', json.dumps(self._fields), re.IGNORECASE):
             raised = f"Raise {own[1]} under request_fields in seav.toml, in a new column"
         room = "if the model has room for more, or lower --effort"
-        return f"{self.endpoint.name} ran out of tokens before it finished. {raised}, {room}."
+        return f"{self.name} ran out of tokens before it finished. {raised}, {room}."
 
-    def _require_general(self, request: Request) -> None:
+    def _refuse_classifier_prompt(self, request: Request) -> None:
         if request.prompt.for_classifier:
             raise UsageError(
                 f"The prompt for {request.question.name} is for a fine-tuned classifier, which "
-                f"{self.endpoint.name} is not. Serve the classifier, and use --judge openai:MODEL "
+                f"{self.name} is not. Serve the classifier, and use --judge openai:MODEL "
                 "--base-url URL."
             )
+
+
+def goes_to(vendor_url: str, connection: Connection) -> bool:
+    """Whether requests go to the vendor, and not to another server that `--base-url` names."""
+    return not connection.base_url or same_server(connection.base_url, vendor_url)
 
 
 def marked_content(prompt: Prompt, mark: Mapping[str, Any]) -> str | list[dict[str, Any]]:

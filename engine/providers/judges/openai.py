@@ -1,11 +1,10 @@
-"""OpenAI, and any server that speaks its API, through the openai package."""
+"""The judges that use the openai package: OpenAI, Azure, and any server that speaks their API."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import cache, cached_property, partial
 from typing import TYPE_CHECKING, Any
 
@@ -13,321 +12,289 @@ from pydantic import BaseModel, Field
 
 from engine.asking.prompting import answer_schema, digest
 from engine.asking.services import Connection, Reply, Request
-from engine.errors import NoVerdict, TryAgain, suggestion
+from engine.errors import NoVerdict, ServiceUnusable, TryAgain, suggestion
 from engine.providers.judges.base import (
     CLAUDE_CACHE_MARK,
     TOO_LONG,
     USUAL_MOST_TOKENS,
     Draft,
     RemoteJudge,
-    Route,
     TokenCount,
     marked_content,
     refuse_ignored_url,
     without_custom_headers,
 )
 from engine.providers.models import gpt_version, takes_cache_breakpoint
-from engine.providers.transport.service import Key, Rejection
+from engine.providers.transport.service import Key, Rejection, at
 from engine.records import Cause, Usage
 
 if TYPE_CHECKING:
-    from openai import AsyncOpenAI, RequestOptions
+    from openai import AsyncOpenAI
 
 OPENAI_URL = "https://api.openai.com/v1"
+_AZURE_API_VERSION = "2025-04-01-preview"  # has both strict schemas and reasoning effort
+_AZURE_TOKEN = "AZURE_OPENAI_AD_TOKEN"
 _SMALLEST_CONTEXT = 2000
 _LIMITS = ("max_tokens", "max_completion_tokens")
 _BOUNDS = ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "minItems", "maxItems")
 _BOUND = rf"\b({'|'.join(_BOUNDS)})\b"
-# In the order in which to give them up, with the words by which a complaint names each.
-_OPTIONAL = {
-    name: re.compile(naming, re.IGNORECASE)
-    for name, naming in {
-        "bounds": rf"{_BOUND}.*(not |un)support|(not |un)support.*{_BOUND}",
-        "json_schema": "response_format|schema|structured.output|grammar",
-        "json_object": "response_format|json_object|json mode",
-        "temperature": "temperature",
-        "cache_mark": "prompt_cache|cache_control",
-        "store": r"^store$|['\"`]store['\"`]|[:,] store\b",
-        "safety_identifier": "safety_identifier",
-        "max_tokens": f"max_tokens|{TOO_LONG.pattern}",
-        "max_completion_tokens": "max_completion_tokens",
-    }.items()
+_OPTIONAL_PARTS = {
+    "bounds": rf"{_BOUND}.*(not |un)support|(not |un)support.*{_BOUND}",
+    "json_schema": "response_format|schema|structured.output|grammar",
+    "json_object": "response_format|json_object|json mode",
+    "temperature": "temperature",
+    "cache_mark": "prompt_cache|cache_control",
+    "store": r"^store$|['\"`]store['\"`]|[:,] store\b",
+    "safety_identifier": "safety_identifier",
+    "max_tokens": f"max_tokens|{TOO_LONG.pattern}",
+    "max_completion_tokens": "max_completion_tokens",
 }
 _GPT_CACHE_MARK = {"prompt_cache_breakpoint": {"mode": "explicit"}}
 _START_TOKEN = "<s>"
 
 
-# The SDK checks nothing in a reply, so these say what we rely on.
-class _Details(BaseModel):
-    cached_tokens: TokenCount | None = None
-    cache_write_tokens: TokenCount | None = None
-    reasoning_tokens: TokenCount | None = None
-
-
-class _CompletionUsage(BaseModel):
-    prompt_tokens: TokenCount | None = None
-    completion_tokens: TokenCount | None = None
-    prompt_tokens_details: _Details | None = None
-    completion_tokens_details: _Details | None = None
-
-    def counted(self) -> Usage:
-        output, prompt = self.completion_tokens or 0, self.prompt_tokens_details or _Details()
-        thinking = min((self.completion_tokens_details or _Details()).reasoning_tokens or 0, output)
-        return Usage(
-            input=self.prompt_tokens or 0,
-            cached=prompt.cached_tokens or 0,
-            cache_written=prompt.cache_write_tokens or 0,
-            output=output - thinking,
-            thinking=thinking,
-        )
-
-
-class _ContentPart(BaseModel):
+class _Part(BaseModel):
     text: str = ""
 
 
-class _ChatMessage(BaseModel):
-    content: str | list[_ContentPart] | None = None
-    refusal: str | None = None
-
-
-class _CompletionChoice(BaseModel):
+class _Choice(BaseModel):
     finish_reason: str | None = None
-    message: _ChatMessage | None = None
+    content: str | list[_Part] | None = at("message.content")
+    refusal: str | None = at("message.refusal")
     text: str | None = None
-
-    def said(self) -> str:
-        content = (self.message and self.message.content) or self.text or ""
-        return content if isinstance(content, str) else "".join(part.text for part in content)
 
 
 class _Completion(BaseModel):
-    choices: list[_CompletionChoice] = Field(min_length=1)
+    """What we rely on in a reply, of which the SDK checks nothing."""
+
+    choices: list[_Choice] = Field(min_length=1)
     model: str | None = None
     service_tier: str | None = None
-    usage: _CompletionUsage | None = None
+    input: TokenCount = at("usage.prompt_tokens")
+    cached: TokenCount = at("usage.prompt_tokens_details.cached_tokens")
+    cache_written: TokenCount = at("usage.prompt_tokens_details.cache_write_tokens")
+    output: TokenCount = at("usage.completion_tokens")
+    thinking: TokenCount = at("usage.completion_tokens_details.reasoning_tokens")
 
-
-class _Model(BaseModel):
-    id: str
-
-
-class _Models(BaseModel):
-    data: list[_Model]
+    def usage(self) -> Usage:
+        thinking = min(self.thinking, self.output)  # it is counted as part of the output
+        return Usage(
+            input=self.input,
+            cached=self.cached,
+            cache_written=self.cache_written,
+            output=self.output - thinking,
+            thinking=thinking,
+        )
 
 
 class OpenAIJudge(RemoteJudge):
     family = "openai"
     default_model = "gpt-6.1-sol"
     has_flex = True
+    optional_parts = _OPTIONAL_PARTS
 
     def __init__(self, model: str, connection: Connection) -> None:
-        model = model or self.default_model
-        super().__init__(self.family, model, self._choose_route(connection), connection)
+        super().__init__(model, connection)
         self._served: list[str] = []
-        self._builder = _RequestBuilder(
-            model=model,
-            hosted=self._route.to_vendor or self.family != "openai",
-            is_gpt=gpt_version(self.identity.spec) is not None,
-            cache_mark=_cache_mark(self.identity.spec),
-            most_tokens=self._most_tokens,
-            effort=self._effort,
-            flex=self._flex,
-            fields=self._fields,
-        )
+        self._hosted = self._to_vendor or self.family == "azure"
+        self._reaches_openai = self._hosted or gpt_version(self.name) is not None
+        self._cache_mark: Mapping[str, Any] = {}
+        if takes_cache_breakpoint(self.name):
+            self._cache_mark = _GPT_CACHE_MARK
+        elif "claude" in self.name:  # a router passes the mark on
+            self._cache_mark = CLAUDE_CACHE_MARK
 
     async def check(self) -> None:
-        # An unlisted model is no fault: llama.cpp answers to any name.
-        listed = await self.endpoint.probe(
-            partial(self._sdk.models.list, extra_headers=self._keyless())
+        listed = await self._check_with(
+            partial(self._sdk.models.list, extra_headers=self._key_waiver())
         )
-        if not isinstance(listed, Rejection):
-            with suppress(TryAgain):
-                models = self.endpoint.read(_Models, listed).data
-                self._served = [self.endpoint.clean(each.id) for each in models]
-        elif listed.status == 401 or 300 <= listed.status < 400:
-            raise self.endpoint.failure(listed)
+        # The list is only for suggestions: a server may have none, or answer to any name.
+        with suppress(AttributeError, TypeError):
+            self._served = [self._clean(each.id) for each in listed.data]
 
     async def answer(self, request: Request) -> Reply:
-        sent: dict[str, Any] = {}
+        reply = await self._negotiate(partial(self._draft, request), request.temperature)
+        completion = self._parse(_Completion, reply)
+        choice = completion.choices[0]
+        content = choice.content or choice.text or ""
+        if isinstance(content, list):
+            content = "".join(part.text for part in content)
+        text = self._clean(choice.refusal or content)
+        usage = self._billed(completion.usage(), completion.service_tier)
 
-        def draft(refused: set[str]) -> Draft[object]:
-            nonlocal sent
-            sent, optional = self._builder.build(request, refused)
-            return Draft(self._sender(sent), optional)
+        failed = partial(NoVerdict, reply=text, usage=usage)
+        if choice.refusal:
+            raise failed(Cause.JUDGE_REFUSED, f"{self.name} refused to assess this text.")
+        if choice.finish_reason == "content_filter":
+            raise failed(Cause.BLOCKED, f"The content filter of {self.name} blocked the answer.")
+        if choice.finish_reason == "length" and not request.prompt.for_classifier:
+            limit = max(self._token_limit(self._refused).values(), default=None)
+            raise failed(Cause.TRUNCATED, self._out_of_tokens(limit))
+        if choice.finish_reason == "error":
+            raise TryAgain(f"{self.name} failed part-way through its answer.")
+        # Ollama silently cuts a prompt to fit its context. Every word is at least one token.
+        if _SMALLEST_CONTEXT <= usage.input < len(request.prompt.text.split()):
+            raise failed(
+                Cause.TOO_LONG,
+                f"{self.name} read only {usage.input} tokens of the prompt. "
+                "Raise its context size.",
+            )
+        return Reply(text=text, usage=usage, model_version=self._clean(completion.model) or None)
 
-        reply = await self._negotiate(draft, request.temperature)
-        limit = next((sent[name] for name in _LIMITS if isinstance(sent.get(name), int)), None)
-        return self._read(self.endpoint.read(_Completion, reply), request, limit)
-
-    def _choose_route(self, connection: Connection) -> Route:
+    def _vendor(self, connection: Connection) -> tuple[str, Key]:
         refuse_ignored_url(connection, "OPENAI_BASE_URL", "OpenAI", OPENAI_URL)
-        return Route.choose(connection, OPENAI_URL, Key.read(connection, "OPENAI_API_KEY"))
+        return OPENAI_URL, Key.read(connection, "OPENAI_API_KEY")
 
     @cached_property
     def _sdk(self) -> AsyncOpenAI:
-        key = self.endpoint.key() or "none"  # given none, the SDK would look for OpenAI's key
+        key = self._sdk_key()
         from openai import AsyncOpenAI
 
         own_key = {"Authorization": f"Bearer {key}"}
         return AsyncOpenAI(
             api_key=key,
-            base_url=self.endpoint.url,
-            default_headers=None if self._route.to_vendor else only_these_headers(own_key),
-            http_client=self.endpoint.client,
+            base_url=self.url,
+            default_headers=None if self._to_vendor else _only_these_headers(own_key),
+            http_client=self._client,
             max_retries=0,
         )
 
-    def _sender(self, body: Mapping[str, Any]) -> Callable[[], Awaitable[object]]:
-        if "prompt" in body:
-            # The SDK is retiring its method for bare completions, on which the classifiers rely.
-            options: RequestOptions = {
-                "headers": self._keyless(),
-                "security": {"bearer_auth": True},
-            }
-            return partial(
-                self._sdk.post, "/completions", cast_to=object, body=body, options=options
-            )
-        return partial(
-            self._sdk.chat.completions.create,
-            model=self._model,
-            messages=(),  # in the body, which the SDK sends without walking through it
-            extra_body=body,  # the user's own fields are not among the SDK's arguments
-            extra_headers=self._keyless(),
-        )
+    def _draft(self, request: Request, refused: set[str]) -> Draft:
+        """seav's defaults, then the user's request fields, then what the command chose."""
+        prompt, body = request.prompt, self._defaults(request, refused)
+        optional = body.keys() - self._fields.keys()
+        mark = {} if prompt.for_classifier or "cache_mark" in refused else self._cache_mark
+        if mark:
+            optional.add("cache_mark")
+        if mark is _GPT_CACHE_MARK:
+            # In the default mode each prompt would be cached whole, at a surcharge.
+            body["prompt_cache_options"] = {"mode": "explicit"}
+            body["prompt_cache_key"] = _cache_key(prompt.fixed)
+        if prompt.for_classifier:
+            body["max_tokens"] = prompt.reply_tokens
+        elif prompt.form == "json" and "response_format" not in self._fields:
+            response_format, parts = _response_format(request, refused)
+            body |= response_format
+            optional |= parts
 
-    def _keyless(self) -> dict[str, Any]:
-        """The SDK insists on a key, unless each request waives it."""
-        from openai import omit
-
-        return {} if self.endpoint.key() else {"Authorization": omit}
-
-    def _objected_to(
-        self, rejection: Rejection, optional: Mapping[str, re.Pattern[str]]
-    ) -> set[str]:
-        dropped = super()._objected_to(rejection, optional)
-        no_room = "max_tokens" in dropped and TOO_LONG.search(rejection.message)
-        over_quota = "Request too large" in rejection.message and not optional.keys().isdisjoint(
-            _LIMITS
-        )
-        return set(_LIMITS) if no_room or over_quota else dropped
-
-    def _read(self, completion: _Completion, request: Request, limit: int | None) -> Reply:
-        choice, name, clean = completion.choices[0], self.endpoint.name, self.endpoint.clean
-        text, refusal = clean(choice.said()), choice.message and choice.message.refusal
-        usage = self._billed(
-            (completion.usage or _CompletionUsage()).counted(), completion.service_tier
-        )
-        failed = partial(NoVerdict, reply=clean(refusal or text), usage=usage)
-        if refusal:
-            raise failed(Cause.JUDGE_REFUSED, f"{name} refused to assess this text.")
-        if choice.finish_reason == "content_filter":
-            raise failed(Cause.BLOCKED, f"The content filter of {name} blocked the answer.")
-        if choice.finish_reason == "length" and not request.prompt.for_classifier:
-            raise failed(Cause.TRUNCATED, self._out_of_tokens(limit))
-        if choice.finish_reason == "error":
-            raise TryAgain(f"{name} failed part-way through its answer.")
-        # Ollama cuts a prompt to its context without a word. No word is less than one token.
-        if _SMALLEST_CONTEXT <= usage.input < len(request.prompt.text.split()):
-            raise failed(
-                Cause.TOO_LONG,
-                f"{name} read only {usage.input} tokens of the prompt. Raise its context size.",
-            )
-        version = clean(completion.model) if completion.model else None
-        return Reply(text=text, usage=usage, model_version=version)
-
-    def _naming_advice(self) -> str:
-        return (
-            f"Check the model's name, and the address {self.endpoint.url} (most end in /v1). "
-            + suggestion(self._model, self._served[:20])
-        )
-
-
-def only_these_headers(wanted: Mapping[str, str]) -> dict[str, Any]:
-    """For a server that is not OpenAI's: the SDK would send it OpenAI's from the environment."""
-    from openai import omit
-
-    theirs = dict.fromkeys(("Authorization", "OpenAI-Organization", "OpenAI-Project"), omit)
-    return without_custom_headers("OPENAI_CUSTOM_HEADERS", omit, {**theirs, **wanted})
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class _RequestBuilder:
-    """The body of a request, and the parts of it that a server may turn down."""
-
-    model: str
-    hosted: bool
-    """By OpenAI or Azure."""
-    is_gpt: bool
-    cache_mark: Mapping[str, Any]
-    """What tells this model's provider to cache a part of a message; empty if nothing does."""
-    most_tokens: int | None
-    effort: str | None
-    flex: bool
-    fields: Mapping[str, Any]
-    """The user's own, which replace ours."""
-
-    def build(
-        self, request: Request, refused: set[str]
-    ) -> tuple[dict[str, Any], dict[str, re.Pattern[str]]]:
-        """The body without the refused parts, and those that it could still do without."""
-        prompt = request.prompt
-        body: dict[str, Any] = {"model": self.model}
-        mark = {} if prompt.for_classifier or "cache_mark" in refused else self.cache_mark
+        body |= {**self._fields, "model": self._model}
+        if request.temperature is not None:
+            body["temperature"] = request.temperature
+        if self._effort and not prompt.for_classifier:
+            body["reasoning_effort"] = self._effort
+        if self._flex:
+            body["service_tier"] = "flex"
         if prompt.form == "completion":
             # Servers put the start token before a bare prompt, and a second changes the answers.
             body["prompt"] = prompt.text.removeprefix(_START_TOKEN)
         else:
             turns = prompt.turns or [("user", marked_content(prompt, mark))]
             body["messages"] = [{"role": role, "content": text} for role, text in turns]
-
-        ours = self._defaults(request, refused)
-        optional = {name for name in ours if name not in self.fields}
-        if mark:
-            optional.add("cache_mark")
-        if mark is _GPT_CACHE_MARK:
-            # In the default mode each prompt would be cached whole, at a surcharge.
-            ours["prompt_cache_options"] = {"mode": "explicit"}
-            ours["prompt_cache_key"] = _cache_key(prompt.fixed)
-        if prompt.for_classifier:
-            ours["max_tokens"] = prompt.reply_tokens
-        elif prompt.form == "json" and "response_format" not in self.fields:
-            response_format, parts = _response_format(request, refused)
-            ours |= response_format
-            optional |= parts
-
-        chosen = {
-            "temperature": request.temperature,
-            "reasoning_effort": None if prompt.for_classifier else self.effort,
-            "service_tier": "flex" if self.flex else None,
-        }
-        chosen = {name: value for name, value in chosen.items() if value is not None}
-        droppable = {name: _OPTIONAL[name] for name in _OPTIONAL if name in optional - {*chosen}}
-        return ours | dict(self.fields) | chosen | body, droppable
+        return body, optional
 
     def _defaults(self, request: Request, refused: set[str]) -> dict[str, Any]:
-        ours: dict[str, Any] = {}
-        classifying = request.prompt.for_classifier
-        if not request.sampled:
+        ours: dict[str, Any] = {} if request.prompt.for_classifier else self._token_limit(refused)
+        if request.temperature is None and not request.sampled:
             ours["temperature"] = 0
         if request.prompt.form != "completion":
             ours["store"] = False  # else the project's logging setting decides
-        if self.hosted or self.is_gpt:
+        if self._reaches_openai:
             # OpenAI can then suspend this identifier alone, and not the whole organisation.
             ours["safety_identifier"] = "seav"
-        # A small model can repeat itself until its context is full, so it gets a limit. OpenAI and
-        # Azure would count all of a limit against the tokens allowed a minute.
-        limit = self.most_tokens or (None if self.hosted or self.is_gpt else USUAL_MOST_TOKENS)
-        spellings = [name for name in _LIMITS[self.hosted :] if name not in refused]
-        if limit and spellings and not classifying and self.fields.keys().isdisjoint(_LIMITS):
-            ours[spellings[0]] = limit
         return {name: value for name, value in ours.items() if name not in refused}
 
+    def _token_limit(self, refused: set[str]) -> dict[str, int]:
+        """The field that limits a reply's length, if we send one.
 
-def _cache_mark(judge: str) -> Mapping[str, Any]:
-    if takes_cache_breakpoint(judge):
-        return _GPT_CACHE_MARK
-    return CLAUDE_CACHE_MARK if "claude" in judge else {}  # a router passes it on
+        A small model can repeat itself until its context is full, so it gets a limit. OpenAI and
+        Azure would count all of a limit against the tokens allowed a minute.
+        """
+        limit = self._most_tokens or (None if self._reaches_openai else USUAL_MOST_TOKENS)
+        if limit and self._fields.keys().isdisjoint(_LIMITS):
+            for name in ("max_completion_tokens",) if self._hosted else _LIMITS:
+                if name not in refused:
+                    return {name: limit}
+        return {}
+
+    async def _send(self, body: dict[str, Any]) -> Any:
+        if "prompt" in body:
+            # The SDK is retiring its method for bare completions, on which the classifiers rely.
+            return await self._sdk.post(
+                "/completions",
+                cast_to=object,
+                body=body,
+                options={"headers": self._key_waiver(), "security": {"bearer_auth": True}},
+            )
+        # As `extra_body`, the SDK sends the user's own fields too, and does not walk the messages.
+        return await self._sdk.chat.completions.create(
+            model=self._model, messages=(), extra_body=body, extra_headers=self._key_waiver()
+        )
+
+    def _key_waiver(self) -> dict[str, Any]:
+        """The SDK insists on a key, unless each request waives it."""
+        from openai import omit
+
+        return {} if self._key.value else {"Authorization": omit}
+
+    def _objected_to(self, rejection: Rejection, optional: set[str]) -> set[str]:
+        """A limit for which the context or the quota has no room goes under both its names."""
+        dropped = super()._objected_to(rejection, optional)
+        no_room = "max_tokens" in dropped and TOO_LONG.search(rejection.message)
+        over_quota = "Request too large" in rejection.message and optional.intersection(_LIMITS)
+        return set(_LIMITS) if no_room or over_quota else dropped
+
+    def _naming_advice(self) -> str:
+        advice = f"Check the model's name, and the address {self.url} (most end in /v1)."
+        return f"{advice} {suggestion(self._model, self._served[:20])}"
+
+
+class AzureJudge(OpenAIJudge):
+    family = "azure"
+    default_model = ""  # a deployment has the name that its owner gave it
+    model_pattern = r"\w[\w.-]*"
+    model_noun = "the name of an Azure deployment"
+    needless_path = r"(?<!/)/openai(/deployments/.*|/v1/?|/)?$"
+    has_flex = False
+
+    def _vendor(self, connection: Connection) -> tuple[str, Key]:
+        resource = self._env.get("AZURE_OPENAI_ENDPOINT", "").strip()
+        if not (resource or connection.base_url):
+            raise ServiceUnusable(
+                "Azure needs the address of your resource. Set AZURE_OPENAI_ENDPOINT, as in "
+                "https://NAME.openai.azure.com."
+            )
+        return resource, Key.read(connection, "AZURE_OPENAI_API_KEY", _AZURE_TOKEN)
+
+    @cached_property
+    def _sdk(self) -> AsyncOpenAI:
+        key = self._sdk_key()
+        from openai import AsyncAzureOpenAI
+
+        is_token = self._key.variable == _AZURE_TOKEN
+        own_key = {"Authorization": f"Bearer {key}"} if is_token else {"api-key": key}
+        return AsyncAzureOpenAI(
+            azure_endpoint=self.url,
+            api_version=self._env.get("OPENAI_API_VERSION") or _AZURE_API_VERSION,
+            api_key=None if is_token else key,
+            azure_ad_token=key if is_token else None,
+            default_headers=_only_these_headers(own_key),
+            http_client=self._client,
+            max_retries=0,
+        )
+
+    def _naming_advice(self) -> str:
+        return (
+            "Check the deployment's name, which need not be its model's, OPENAI_API_VERSION, and "
+            f"the address {self.url}."
+        )
+
+
+def _only_these_headers(wanted: Mapping[str, str]) -> dict[str, Any]:
+    """For a server that is not OpenAI's: the SDK would send it OpenAI's from the environment."""
+    from openai import omit
+
+    theirs = dict.fromkeys(("Authorization", "OpenAI-Organization", "OpenAI-Project"), omit)
+    return without_custom_headers("OPENAI_CUSTOM_HEADERS", omit, {**theirs, **wanted})
 
 
 @cache
@@ -336,26 +303,27 @@ def _cache_key(fixed: str) -> str:
     return f"seav-{digest(fixed)}"
 
 
-def _response_format(request: Request, refused: set[str]) -> tuple[dict[str, Any], set[str]]:
+def _response_format(request: Request, refused: set[str]) -> Draft:
+    """The strictest way of asking for JSON that the server has not refused."""
+    if "json_object" in refused:
+        return {}, set()
     if "json_schema" in refused:
-        if "json_object" in refused:
-            return {}, set()
         return {"response_format": {"type": "json_object"}}, {"json_object"}
     schema = answer_schema(request.question.answer_type)
     if "bounds" in refused:  # as Claude does, behind a router. The prompt still gives them.
-        schema = _unbounded(schema)
+        schema = _without_bounds(schema)
     name = re.sub(r"[^\w-]", "_", schema["title"], flags=re.ASCII)
     asked = {"type": "json_schema", "json_schema": {"name": name, "strict": True, "schema": schema}}
     return {"response_format": asked}, {"json_schema", "bounds"} - refused
 
 
-def _unbounded(schema: Any) -> Any:
+def _without_bounds(schema: Any) -> Any:
     if isinstance(schema, list):
-        return [_unbounded(each) for each in schema]
+        return [_without_bounds(each) for each in schema]
     if not isinstance(schema, dict):
         return schema
     return {
-        key: _unbounded(value)
+        key: _without_bounds(value)
         for key, value in schema.items()
         if key not in _BOUNDS or isinstance(value, dict)  # a property may bear such a name
     }

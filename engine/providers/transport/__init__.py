@@ -1,1 +1,1 @@
-"""What every remote service needs: an address, secrets, an HTTP client and sorted failures."""
+"""What every remote service needs: an address, a key, an HTTP client and sorted failures."""

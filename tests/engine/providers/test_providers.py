@@ -33,7 +33,7 @@ print({"google.genai", "tavily", "httpx2", "torch", "openai", "anthropic", "boto
 
 
 async def test_openai_itself_needs_its_own_key(monkeypatch):
-    monkeypatch.setattr("engine.providers.transport.service.Endpoint.client", None)
+    monkeypatch.setattr("engine.providers.transport.service.RemoteService._client", None)
     with pytest.raises(ServiceUnusable, match="Set OPENAI_API_KEY"):
         await open_judge("openai:m", Connection(env={"SEAV_API_KEY": "not for OpenAI"})).check()
 
@@ -113,4 +113,4 @@ def test_a_mistake_is_named(opener, spec, settings, message):
 @pytest.mark.parametrize("tier", ["standard", "flex"])
 def test_a_call_keeps_the_key_that_the_first_release_stored_it_under(spec, base_url, key, tier):
     judge = open_judge(spec, Connection(base_url=base_url, tier=tier))
-    assert JudgeCall.of(JudgeSetup(judge=judge), Rate(), repeat=1).call.key == key
+    assert JudgeCall(JudgeSetup(judge=judge), Rate(), repeat=1).call.key == key

@@ -5,7 +5,8 @@ import pytest
 from engine.asking.inquiry import JudgeSetup, together
 from engine.asking.prompting import render
 from engine.records import Usage
-from engine.running import Forecaster, Prices
+from engine.running.forecast import Forecaster
+from engine.running.prices import Prices
 from tests.engine.providers.judges.test_base import error
 from tests.engine.running.doubles import Rate, gateway
 from tests.loopback.wire import tokens
@@ -82,7 +83,7 @@ async def test_the_forecast_allows_for_the_cache(client, server, spec, cached):
     async def judge_all(opener):
         await together(opener.inquiry(setup).ask(RateAtLength(f"Dish {n}")) for n in range(20))
 
-    forecaster = Forecaster(client.log, prices := Prices.load(), concurrency=2)
+    forecaster = Forecaster(client.log, prices := Prices(), concurrency=2)
     await judge_all(forecaster)
     await judge_all(run := gateway(client.log, concurrency=2))
     assert any(call.usage.cached for call in client.log.calls) is cached

@@ -138,7 +138,7 @@ async def test_bedrock_without_credentials_says_how_to_get_them(client, server, 
     monkeypatch.setattr("boto3.Session.get_credentials", lambda session: None)
     with pytest.raises(ServiceUnusable, match=r"no usable credentials.*AWS_BEARER_TOKEN_BEDROCK"):
         await client.ask(client.judge("bedrock:m", AWS_KEYS))
-    monkeypatch.setattr("engine.providers.judges.bedrock.find_spec", lambda name: None)
+    monkeypatch.setattr("engine.providers.judges.anthropic.find_spec", lambda name: None)
     with pytest.raises(ServiceUnusable, match=r"pip install 'boto3"):
         await client.judge("bedrock:m", AWS_KEYS).check()
     assert server.requests == []
@@ -170,7 +170,7 @@ def test_the_vendors_addresses(spec, env, host):
     ],
 )
 async def test_a_missing_setting_is_named_before_any_connection(monkeypatch, spec, missing):
-    monkeypatch.setattr("engine.providers.transport.service.Endpoint.client", None)
+    monkeypatch.setattr("engine.providers.transport.service.RemoteService._client", None)
     with pytest.raises(ServiceUnusable, match=f"Set {missing}"):
         await open_judge(spec, Connection(env={"SEAV_API_KEY": "not for a vendor"})).check()
 

@@ -1,8 +1,14 @@
+import asyncio
+from contextlib import nullcontext
+
 import pytest
 
-from engine.errors import ServiceUnusable
+from engine.asking.prompting import render
+from engine.asking.services import Request
+from engine.errors import ServiceUnusable, TryAgain
 from engine.records import Cause, Passage, Usage
-from tests.engine.running.doubles import GOOD, RatePlainly
+from tests.engine.running.doubles import GOOD, Rate, RatePlainly
+from tests.engine.running.test_throttle import Limited, seconds_for
 from tests.loopback import KEYS, Raw
 
 BILLED = {"promptTokenCount": 9, "thoughtsTokenCount": 99}
@@ -155,3 +161,16 @@ async def test_an_impossible_token_count_is_a_garbled_reply(client, server, coun
     reply = Raw({"candidates": candidates, "usageMetadata": {"promptTokenCount": count}})
     server.script(*[reply] * 5)
     assert await client.cause(client.ask("gemini:m")) is Cause.SERVICE_ERROR
+
+
+@pytest.mark.parametrize(("seconds", "outlasted"), [(600, True), (1200, False)])
+async def test_geminis_limit_on_spending_is_waited_out(client, server, seconds, outlasted):
+    said = "You exceeded your spend-based rate limit. Your spending rate has exceeded the limit."
+    server.script(Raw({"error": {"message": said, "status": "RESOURCE_EXHAUSTED"}}, 429))
+    with pytest.raises(TryAgain) as raised:
+        await client.judge("gemini").answer(Request(question=Rate(), prompt=render(Rate())))
+    assert raised.value.rate_limited
+
+    source = Limited(lambda now: not 1002 < now < 1002 + seconds, after=raised.value.after)
+    with nullcontext() if outlasted else pytest.raises(ServiceUnusable, match="turning every"):
+        await asyncio.to_thread(seconds_for, 1000, source)

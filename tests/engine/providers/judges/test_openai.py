@@ -1,11 +1,8 @@
 import json
-import time
-from email.utils import formatdate
 
 import pytest
 
 from engine.errors import NoVerdict, ServiceUnusable
-from engine.providers.transport.service import Rejection
 from engine.records import Cause, Usage
 from tests.engine.running.doubles import GOOD, Classify, Rate, RatePlainly
 from tests.loopback import KEYS, Raw
@@ -159,17 +156,6 @@ async def test_the_check_finds_a_bad_key_and_forgives_a_missing_route(client, se
     await judge.check()
     with pytest.raises(ServiceUnusable, match="SEAV_API_KEY"):
         await judge.check()
-
-
-def test_every_spelling_of_retry_after():
-    def after(headers):
-        return Rejection.of(429, headers, b"", str).retry_after
-
-    assert after({"retry-after": "7"}) == 7
-    assert after({"retry-after": "7", "retry-after-ms": "250"}) == 0.25
-    assert 50 < after({"retry-after": formatdate(time.time() + 60, usegmt=True)}) <= 60
-    assert after({"retry-after": "-3"}) == 0
-    assert after({"retry-after": "soon"}) is after({"retry-after": "nan"}) is after({}) is None
 
 
 async def test_a_token_count_too_large_to_log_is_a_garbled_reply(client, server):

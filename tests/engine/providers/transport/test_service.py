@@ -1,14 +1,19 @@
 """What holds for every remote service: passing faults, secrets, redirects and proxies."""
 
+import asyncio
 import socket
+import time
 import traceback
+from email.utils import formatdate
 
 import pytest
 
 from engine.errors import NoVerdict, ServiceUnusable
+from engine.providers.transport.service import Deadlines, retry_after
 from engine.records import Cause
 from tests import loopback
 from tests.engine.providers.judges.test_base import FORMATS
+from tests.engine.running.virtual_time import simulate
 from tests.loopback import HANG_UP, Raw, serve
 from tests.loopback.server import CLOUD_KEYS
 
@@ -47,7 +52,7 @@ async def test_passing_faults_are_retried(client, server, spec):
 
 
 @every_library
-@pytest.mark.parametrize("place", ["http.Client.send", "service.Endpoint.clean"])
+@pytest.mark.parametrize("place", ["http.Client.send", "service.RemoteService._clean"])
 async def test_a_bug_of_ours_is_not_retried(client, server, monkeypatch, spec, place):
     def broken(*_, **__):
         raise TypeError("ours")
@@ -197,3 +202,44 @@ async def test_a_proxy_is_used_unless_offline(client, server, monkeypatch, offli
         monkeypatch.setenv("http_proxy", proxy.url)
         await use(client, "openai:m", offline=offline)
         assert (server.count(), proxy.count()) == ((1, 0) if offline else (0, 1))
+
+
+def test_every_spelling_of_retry_after():
+    after = retry_after
+    assert after({"retry-after": "7"}) == 7
+    assert after({"retry-after": "7", "retry-after-ms": "250"}) == 0.25
+    assert 50 < after({"retry-after": formatdate(time.time() + 60, usegmt=True)}) <= 60
+    assert after({"retry-after": "-3"}) == 0
+    assert after({"retry-after": "soon"}) is after({"retry-after": "nan"}) is after({}) is None
+
+
+async def reply_after(deadlines, seconds, *, sent_at=0):
+    clock = asyncio.get_running_loop().time
+    began = clock()
+    await asyncio.sleep(sent_at)
+    try:
+        async with deadlines.waiting():
+            await asyncio.sleep(seconds)
+    except TimeoutError:
+        return f"gave up at {clock() - began:.0f}"
+    return "answered"
+
+
+def outcomes(*requests):
+    async def together():
+        deadlines = Deadlines(10)
+        return await asyncio.gather(*(reply_after(deadlines, s, sent_at=at) for at, s in requests))
+
+    return simulate(together())[0]
+
+
+def test_standing_in_a_moving_queue_is_no_timeout():
+    assert outcomes(*((0, 6 * place) for place in range(1, 33))) == ["answered"] * 32
+
+
+def test_a_queue_that_stops_moving_is():
+    assert outcomes((0, 6), (0, 600)) == ["answered", "gave up at 16"]
+
+
+def test_a_request_that_later_ones_overtake_gets_no_more_time():
+    assert outcomes((0, 600), (5, 4)) == ["gave up at 10", "answered"]
