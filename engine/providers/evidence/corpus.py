@@ -9,8 +9,7 @@ import sqlite3
 import textwrap
 import threading
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from engine.asking.services import Found, Identity
@@ -21,7 +20,6 @@ from engine.providers.evidence.documents import (
     HEADING,
     KINDS,
     SUPERSCRIPT,
-    Document,
     Unreadable,
     read_document,
 )
@@ -36,21 +34,26 @@ QUERY_TERMS = 256
 
 _SECTION_START = re.compile(r"^(?=#{1,6}[ \t]+\S)", re.MULTILINE)
 _SCHEMA = """
-CREATE VIRTUAL TABLE passages USING fts5(
-    title_terms, text_terms, text UNINDEXED, title UNINDEXED, source UNINDEXED,
+CREATE TABLE passages (text, title, source);
+CREATE VIRTUAL TABLE terms USING fts5(
+    title, text, content = '',
     tokenize = "porter unicode61 remove_diacritics 2 categories 'L* N* M*'"
 )"""
 _SEARCH = """
-SELECT text, title, source FROM passages WHERE passages MATCH ?
-ORDER BY bm25(passages, 3.0, 1.0), rowid LIMIT ?"""
+SELECT passages.* FROM passages JOIN (
+    SELECT rowid AS id, bm25(terms, 3.0, 1.0) AS score FROM terms WHERE terms MATCH ?
+    ORDER BY score, id LIMIT ?
+) ON passages.rowid = id ORDER BY score, id"""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Inventory:
-    read: int
-    unread: dict[str, list[str]]
+    """Which files of a corpus were read, and which were not."""
+
+    read: int = 0
+    unread: dict[str, list[str]] = field(default_factory=dict)
     """The names of the other files, by why they were not read."""
-    with_blank_pages: list[str]
+    with_blank_pages: list[str] = field(default_factory=list)
     """Files that were read, each with how many of its pages gave no text."""
 
     def read_sentence(self) -> str:
@@ -58,22 +61,23 @@ class Inventory:
         return f"Corpus: read {self.read:,} of {total:,} {'file' if total == 1 else 'files'}."
 
     def unread_sentences(self, most_names: int | None = None) -> list[str]:
+        """A sentence for each reason why files were left unread, which names those files."""
         groups = {f"Not read ({why})": names for why, names in self.unread.items()}
-        groups["Read in part (pages with no text, as in a scan)"] = self.with_blank_pages
-        return [
-            f"{heading}: {', '.join(shown := names[:most_names])}"
-            + (
-                f" and {more:,} more; `seav doctor` names all."
-                if (more := len(names) - len(shown))
-                else "."
-            )
-            for heading, names in groups.items()
-            if names
-        ]
+        if self.with_blank_pages:
+            groups["Read in part (pages with no text, as in a scan)"] = self.with_blank_pages
+        sentences = []
+        for heading, names in groups.items():
+            more = len(names[most_names:]) if most_names else 0
+            ending = f" and {more:,} more; `seav doctor` names all." if more else "."
+            sentences.append(f"{heading}: {', '.join(names[:most_names])}{ending}")
+        return sentences
 
 
 class Corpus:
-    """A folder of documents, one document, or JSONL with `text`, `title` and `source` a line."""
+    """A folder of documents, one document, or JSONL with `text`, `title` and `source` a line.
+
+    The files are read once, here. Indexing them takes far longer, and waits for the first search.
+    """
 
     concurrency = 16
 
@@ -81,29 +85,63 @@ class Corpus:
         self._path = expand_home(path)
         if not self._path.exists():
             raise UsageError(f"There is no corpus at {self._path}.")
-        self._converted: dict[Path, Document] = {}
-        self._index: sqlite3.Connection | None = None
+        # The empty name is SQLite's private temporary database: on disk only if it grows large.
+        self._db = sqlite3.connect("", check_same_thread=False)
+        self._db.executescript(_SCHEMA)
         self._lock = threading.Lock()
-
-    @property
-    def identity(self) -> Identity:
-        return self._survey[0]
-
-    @property
-    def inventory(self) -> Inventory:
-        return self._survey[1]
+        self._is_indexed = False
+        self._version = hashlib.sha256()
+        self.inventory = Inventory()
+        for file in sorted(_walk(self._path), key=Path.as_posix):
+            name = file.name if file == self._path else file.relative_to(self._path).as_posix()
+            try:
+                self._add(file, name)
+            except Unreadable as why:
+                self.inventory.unread.setdefault(str(why), []).append(well_formed(name))
+        if not self.inventory.read:
+            causes = " ".join(self.inventory.unread_sentences(20)) or f"It takes {KINDS} files."
+            raise UsageError(f"The corpus {self._path} holds no text. {causes}")
+        self.identity = Identity(spec="corpus", version=self._version.hexdigest()[:16])
 
     async def check(self) -> None:
-        _ = self._survey
+        """Opening the corpus has already checked it."""
 
     async def search(self, query: str, limit: int) -> Found:
         return Found(passages=await asyncio.to_thread(self._search, query, limit))
 
     async def aclose(self) -> None:
         with self._lock:
-            if self._index is not None:
-                self._index.close()
-                self._index = None
+            self._db.close()
+
+    def _add(self, file: Path, name: str) -> None:
+        """Store a file's passages, and count it in the version and the inventory."""
+        suffix, stored = file.suffix.lower(), self._db.total_changes
+        try:
+            if file == self._path and suffix == ".jsonl":
+                for document in _read_lines(file):
+                    self._store(document)
+            else:
+                document, blank = read_document(file, name)
+                self._store(document, file if suffix in CONVERTERS else None)
+                if blank:
+                    pages = f"{blank:,} {'page' if blank == 1 else 'pages'}"
+                    self.inventory.with_blank_pages.append(f"{document.source} ({pages})")
+        except OSError as error:
+            raise Unreadable(error.strerror or "damaged") from None
+        self.inventory.read += self._db.total_changes > stored
+
+    def _store(self, document: Passage, converted_from: Path | None = None) -> None:
+        rows = [(each.text, each.title, each.source) for each in _split(document)]
+        self._db.executemany("INSERT INTO passages VALUES (?, ?, ?)", rows)
+        if converted_from is None:
+            self._version.update("".join(map(json.dumps, rows)).encode())
+            return
+        # By its bytes, or a new release of a converter would end every column made on it.
+        with converted_from.open("rb") as stream:
+            self._version.update(document.source.encode())
+            self._version.update(hashlib.file_digest(stream, "sha256").digest())
+        # A release that flattened superscripts stored searches, which must not be reused.
+        self._version.update("".join(SUPERSCRIPT.findall(document.text)).encode())
 
     def _search(self, query: str, limit: int) -> tuple[Passage, ...]:
         # Terms hold only letters, digits and marks, so quoted they are never FTS5 syntax.
@@ -111,92 +149,17 @@ class Corpus:
         if not terms:
             return ()
         with self._lock:
-            if self._index is None:
-                self._index = self._build_index()
+            if not self._is_indexed:
+                passages = self._db.execute("SELECT rowid, title, text FROM passages")
+                rows = ((row, _indexed(title), _indexed(text)) for row, title, text in passages)
+                self._db.executemany("INSERT INTO terms(rowid, title, text) VALUES (?, ?, ?)", rows)
+                self._is_indexed = True
             match = " OR ".join(f'"{term}"' for term in terms)
-            return tuple(Passage(*row) for row in self._index.execute(_SEARCH, (match, limit)))
-
-    def _build_index(self) -> sqlite3.Connection:
-        # The empty name is SQLite's private temporary database: on disk only if it grows large.
-        index = sqlite3.connect("", check_same_thread=False)
-        rows = (
-            (_indexed(each.title), _indexed(each.text), each.text, each.title, each.source)
-            for each in self._passages()
-        )
-        with index:
-            index.execute(_SCHEMA)
-            index.executemany("INSERT INTO passages VALUES (?, ?, ?, ?, ?)", rows)
-        return index
-
-    @cached_property
-    def _survey(self) -> tuple[Identity, Inventory]:
-        digest = hashlib.sha256()
-        read: set[Path] = set()
-        unread: dict[str, list[str]] = {}
-        for file, document in self._documents():
-            if isinstance(document, Unreadable):
-                unread.setdefault(str(document), []).append(well_formed(self._name(file)))
-            elif file in self._converted:
-                # By its bytes, or a new release of a converter would end every column made on it.
-                with file.open("rb") as stream:
-                    digest.update(document.source.encode())
-                    digest.update(hashlib.file_digest(stream, "sha256").digest())
-                # Searches that were stored when these were read as other numbers must not answer.
-                digest.update("".join(SUPERSCRIPT.findall(document.text)).encode())
-                read.add(file)
-            else:
-                for passage in _split(document):
-                    digest.update(
-                        json.dumps([passage.text, passage.title, passage.source]).encode()
-                    )
-                    read.add(file)
-        with_blank_pages = [
-            f"{passage.source} ({blank:,} {'page' if blank == 1 else 'pages'})"
-            for passage, blank in self._converted.values()
-            if blank
-        ]
-        inventory = Inventory(len(read), unread, with_blank_pages)
-        if not read:
-            causes = " ".join(inventory.unread_sentences(20)) or f"It takes {KINDS} files."
-            raise UsageError(f"The corpus {self._path} holds no text. {causes}")
-        return Identity(spec="corpus", version=digest.hexdigest()[:16]), inventory
-
-    def _passages(self) -> Iterator[Passage]:
-        for _, document in self._documents():
-            if isinstance(document, Passage):
-                yield from _split(document)
-
-    def _documents(self) -> Iterator[tuple[Path, Passage | Unreadable]]:
-        if self._path.suffix.lower() == ".jsonl" and not self._path.is_dir():
-            try:
-                yield from ((self._path, document) for document in _read_lines(self._path))
-            except OSError as error:
-                yield self._path, Unreadable(error.strerror)
-            return
-        for file in self._files:
-            try:
-                yield file, self._read(file)
-            except Unreadable as why:
-                yield file, why
-
-    def _read(self, file: Path) -> Passage:
-        if not os.path.isfile(file):  # noqa: PTH113 - unlike Path.is_file, it never raises
-            raise Unreadable("a link or a folder that cannot be followed")
-        document = self._converted.get(file) or read_document(file, self._name(file))
-        if file.suffix.lower() in CONVERTERS:  # slow, and needed again for the index
-            self._converted[file] = document
-        return document.passage
-
-    def _name(self, file: Path) -> str:
-        return file.name if file == self._path else file.relative_to(self._path).as_posix()
-
-    @cached_property
-    def _files(self) -> list[Path]:
-        return sorted(_walk(self._path), key=Path.as_posix)
+            return tuple(Passage(*row) for row in self._db.execute(_SEARCH, (match, limit)))
 
 
 def _walk(path: Path) -> list[Path]:
-    """All under a folder but the hidden. A folder that is not entered stands for its files."""
+    """The files under a folder, less hidden ones, and any folder that could not be entered."""
     if not path.is_dir():
         return [path]
     found: list[Path] = []
@@ -221,7 +184,7 @@ def _read_lines(file: Path) -> Iterator[Passage]:
                 raise UsageError(f'Line {number} of {file} is not a JSON object with a "text".')
             source = row.get("source") or row.get("url") or f"line {number}"
             fields = (row["text"].strip(), row.get("title") or "", source)
-            yield Passage(*(well_formed(str(field)) for field in fields))
+            yield Passage(*(well_formed(str(each)) for each in fields))
 
 
 def _split(document: Passage) -> Iterator[Passage]:

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import os
 import re
 import threading
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from engine.records import Passage
 from engine.text.encoding import NotText, open_text
@@ -23,44 +24,35 @@ KINDS = "PDF, docx, HTML, Markdown or text"
 TEXT_SUFFIXES = (".md", ".markdown", ".txt", ".text", ".rst")
 
 _NOT_CONTENT = ("head", "script", "style", "noscript", "template", "svg", "nav", "footer")
-_EXPONENT = re.compile(r"\s*[-+−–]?\d")  # and not a note's [1], or the end of 1st
+_EXPONENT = re.compile(r"\s*[-+−–]?\d")  # which a footnote's [1] and the st of 1st are not
 _AFTER_A_DIGIT = re.compile(r"(?<=\d)[-−]?\d(?=(\d*⁄)?)")
 _PAGE_BREAK = "\f"
 _PDFIUM = threading.Lock()  # PDFium may be used by one thread at a time
 
 
 class Unreadable(Exception):
-    """Says why, in a few words."""
+    """A file gives no text. The message says why, in a few words."""
 
 
-class Document(NamedTuple):
-    passage: Passage
-    blank_pages: int = 0
-    """Those of a PDF that gave no text."""
+def read_document(file: Path, name: str) -> tuple[Passage, int]:
+    """The whole file, with `name` as its source, and how many of its pages gave no text.
 
-
-def read_document(file: Path, name: str) -> Document:
+    An opening heading is the title, and otherwise the file's name is. Raises `Unreadable`, or
+    `OSError`.
+    """
+    if not os.path.isfile(file):  # noqa: PTH113 - unlike Path.is_file, it never raises
+        raise Unreadable("a link or a folder that cannot be followed")
     suffix = file.suffix.lower()
     read = _text if suffix in TEXT_SUFFIXES else CONVERTERS.get(suffix)
     if read is None:
         raise Unreadable(f"not {KINDS}")
-    try:
-        text = read(file)
-    except OSError as error:
-        raise Unreadable(error.strerror or "damaged") from None
-    pages = text.split(_PAGE_BREAK) if suffix == ".pdf" else [text]
-    document = titled("\n\n".join(pages), file, name)
-    if not document.text:
-        raise Unreadable("no text, as in a scan that needs OCR" if suffix == ".pdf" else "no text")
-    return Document(document, sum(not page.strip() for page in pages))
-
-
-def titled(text: str, file: Path, name: str) -> Passage:
-    """An opening heading is the title, and otherwise the file's name is."""
-    text = text.strip()
+    pages = read(file).split(_PAGE_BREAK) if suffix == ".pdf" else [read(file)]
+    text, title = "\n\n".join(pages).strip(), well_formed(re.sub(r"[-_]+", " ", file.stem))
     if heading := HEADING.match(text):
-        return Passage(text[heading.end() :].strip(), heading[1].strip(), well_formed(name))
-    return Passage(text, well_formed(re.sub(r"[-_]+", " ", file.stem)), well_formed(name))
+        text, title = text[heading.end() :].strip(), heading[1].strip()
+    if not text:
+        raise Unreadable("no text, as in a scan that needs OCR" if suffix == ".pdf" else "no text")
+    return Passage(text, title, well_formed(name)), sum(not page.strip() for page in pages)
 
 
 def _text(file: Path) -> str:
