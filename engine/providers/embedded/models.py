@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import logging
 import warnings
-from collections.abc import Iterator, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, TypeVar
 
 from engine.errors import ServiceUnusable
 from engine.extras import install_hint
@@ -20,6 +21,9 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
     Vector = NDArray[np.float32]
+
+Item = TypeVar("Item", bound=Hashable)
+Result = TypeVar("Result")
 
 MAX_TOKENS = 256
 FILES = ("config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors")
@@ -43,18 +47,27 @@ def available() -> bool:
 
 
 @dataclass
-class _Pretrained:
+class Model(ABC, Generic[Item, Result]):
+    """A pretrained model that gives one result for each item: a text, or a pair of texts."""
+
     offline: bool
     name: ClassVar[str]
     revision: ClassVar[str]
     """Pinned, because the judge's version stands for these weights in the cache key."""
     architecture: ClassVar[str]
 
+    @abstractmethod
+    def run(self, items: Sequence[Item]) -> list[Result]: ...
+
+    def lengths(self, items: Sequence[Item]) -> list[int]:
+        """In tokens."""
+        return [len(ids) for ids in self._tokens(items)["input_ids"]]
+
     def fetch(self) -> Path:
         """The folder with the model's files. If they are all there, no request is made."""
         if not available():
             raise ServiceUnusable(f"The embedded judge needs {install_hint('local')}")
-        from huggingface_hub import try_to_load_from_cache
+        from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
         cached = [try_to_load_from_cache(self.name, f, revision=self.revision) for f in FILES]
         if all(isinstance(path, str) for path in cached):
@@ -64,11 +77,6 @@ class _Pretrained:
                 f"The embedded judge needs the model {self.name}, and --offline allows no "
                 "download. Run `seav demo` once with a connection, or copy the Hugging Face cache."
             )
-        return self._download()
-
-    def _download(self) -> Path:
-        from huggingface_hub import hf_hub_download
-
         try:
             with _quiet():
                 paths = [hf_hub_download(self.name, f, revision=self.revision) for f in FILES]
@@ -92,35 +100,28 @@ class _Pretrained:
         except Exception as error:  # a damaged file or a broken install, each in its own type
             raise ServiceUnusable(f"Cannot load the model in {folder}: {error}") from error
 
-    def _tokens(self, *texts: Sequence[str], **options: Any) -> Any:
+    def _tokens(self, items: Sequence[Item], **options: Any) -> Any:
         tokenizer, _ = self._loaded
         # A "[SEP]" in judged text is text, not the boundary between evidence and claim.
         return tokenizer(
-            *map(list, texts),
-            truncation=True,
-            max_length=MAX_TOKENS,
-            split_special_tokens=True,
-            **options,
+            items, truncation=True, max_length=MAX_TOKENS, split_special_tokens=True, **options
         )
 
-    def _forward(self, *texts: Sequence[str]) -> tuple[Any, Any]:
+    def _forward(self, items: Sequence[Item]) -> tuple[Any, Any]:
         _, model = self._loaded
         import torch
 
-        inputs = self._tokens(*texts, padding=True, return_tensors="pt").to(model.device)
+        inputs = self._tokens(items, padding=True, return_tensors="pt").to(model.device)
         with torch.inference_mode():
             return inputs, model(**inputs)
 
 
-class Embedder(_Pretrained):
+class Embedder(Model[str, "Vector"]):
     """Sentences to unit vectors."""
 
     name = "sentence-transformers/all-MiniLM-L6-v2"
     revision = "1110a243fdf4706b3f48f1d95db1a4f5529b4d41"
     architecture = "AutoModel"
-
-    def lengths(self, items: Sequence[str]) -> list[int]:
-        return [len(ids) for ids in self._tokens(items)["input_ids"]]
 
     def run(self, items: Sequence[str]) -> list[Vector]:
         inputs, outputs = self._forward(items)
@@ -128,18 +129,15 @@ class Embedder(_Pretrained):
         return [row.copy() for row in (summed / summed.norm(dim=1, keepdim=True)).cpu().numpy()]
 
 
-class Entailer(_Pretrained):
+class Entailer(Model[Pair, Stance]):
     """Natural language inference on pairs of sentences."""
 
     name = "cross-encoder/nli-deberta-v3-small"
     revision = "fa2804872c3b4bd748f38c0185cc85775361e735"
     architecture = "AutoModelForSequenceClassification"
 
-    def lengths(self, items: Sequence[Pair]) -> list[int]:
-        return [len(ids) for ids in self._tokens(*zip(*items, strict=True))["input_ids"]]
-
     def run(self, items: Sequence[Pair]) -> list[Stance]:
-        _, outputs = self._forward(*zip(*items, strict=True))
+        _, outputs = self._forward(items)
         rows = outputs.logits.softmax(dim=1).tolist()
         return [Stance(entails, contradicts) for contradicts, entails, _ in rows]
 

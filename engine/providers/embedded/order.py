@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from itertools import permutations, takewhile
 from typing import NamedTuple
 
@@ -32,21 +31,22 @@ _TAKES_TIME = re.compile(r"\b(?:until|overnight|(?:second|minute|hour|day|week)s
 PLACED = 0.3
 """The nearness at which a clause of a document can stand for a step."""
 SURE = 0.5
-AMBIGUOUS = 0.04
+AMBIGUOUS = 0.04  # two matches that differ by less are equally good
 
 
-@dataclass(frozen=True, slots=True)
-class _Step:
-    verbs: frozenset[str]
-    objects: frozenset[str]
+class _Step(NamedTuple):
+    """What the wording of a step shows. The words are stems."""
+
+    verbs: set[str]
+    objects: set[str]
     """What it works on, as opposed to where, with what or for how long."""
-    mentions: frozenset[str]
-    presumes: frozenset[str]
+    mentions: set[str]
+    presumes: set[str]
     """The actions that it speaks of as done: "the sanded edge"."""
-    brings: bool
+    only_adds: bool
     """It only puts one thing to another: "Add the soap to the bucket"."""
-    goes_on: bool
-    """It names no object, and so works on whatever is in hand: "Leave for an hour"."""
+    has_no_object: bool
+    """It works on whatever is in hand: "Leave for an hour"."""
 
 
 async def infer_edges(
@@ -56,22 +56,22 @@ async def infer_edges(
     import networkx as nx
 
     steps = [opening(step) for step in steps]
-    placed = await together(
-        place_steps(reader, steps, [c for said in statements(each.text) for c in clauses(said)])
-        for each in documents
-    )
+    placed = await together(_place_steps(reader, steps, each) for each in documents)
     fewest = max(1, min(MIN_DOCUMENTS, len(documents)))
-    pairs = {
-        (a + 1, b + 1): (first, second, said)
-        for (a, first), (b, second) in permutations(enumerate(map(_read, steps)), 2)
-        if not (said := order_in_documents(a, b, placed)).disputed
-    }
-    linked = [edge for edge, pair in pairs.items() if _precedes(*pair, fewest)]
+    linked, neighbours = [], []
+    for (a, first), (b, second) in permutations(enumerate(map(_read, steps)), 2):
+        said = _order_in_documents(a, b, placed)
+        if said.disputed:
+            continue
+        if _precedes(first, second, said, fewest):
+            linked.append((a + 1, b + 1))
+        elif said.adjacent >= MIN_DOCUMENTS_WITHOUT_A_LINK and not _alike(first, second):
+            neighbours.append((a + 1, b + 1))
+    graph: nx.DiGraph[int] = nx.DiGraph(linked)
     # A step that prepares for a later one can be done at any time before it, so its neighbour
     # in the documents is there by chance.
-    needed = {before for before, _ in linked}
-    joined = [edge for edge, pair in pairs.items() if edge[0] not in needed and _joined(*pair)]
-    graph: nx.DiGraph[int] = nx.DiGraph(linked + joined)
+    prepares = {before for before, _ in linked}
+    graph.add_edges_from(edge for edge in neighbours if edge[0] not in prepares)
     if nx.is_directed_acyclic_graph(graph):  # a cycle is left for SEAV to report
         graph = nx.transitive_reduction(graph)
     return sorted(graph.edges)
@@ -86,39 +86,35 @@ def _precedes(first: _Step, second: _Step, said: OrderInDocuments, fewest: int) 
         return said.agreeing >= (1 if handed_on else fewest)
     if _alike(first, second):
         return False
-    if second.goes_on:
+    if second.has_no_object:
         return said.agreeing >= MIN_DOCUMENTS and said.adjacent > 0
-    return first.goes_on and said.adjacent >= MIN_DOCUMENTS
-
-
-def _joined(first: _Step, second: _Step, said: OrderInDocuments) -> bool:
-    """Nothing links the two steps but that the documents have them side by side."""
-    return not _alike(first, second) and said.adjacent >= MIN_DOCUMENTS_WITHOUT_A_LINK
+    return first.has_no_object and said.adjacent >= MIN_DOCUMENTS
 
 
 def _alike(first: _Step, second: _Step) -> bool:
     """Two boards can be sanded, and two things go into one bucket, in either order."""
-    return bool(first.verbs & second.verbs) or (first.brings and second.brings)
+    return bool(first.verbs & second.verbs) or (first.only_adds and second.only_adds)
 
 
 def _read(step: str) -> _Step:
     verbs: set[str] = set()
     objects: set[str] = set()
     for clause in clauses(step):
-        if said := from_the_verb(clause):
-            paired = said[1:2] == ["and"]  # "measure and add the oil"
-            verbs.update(map(stem, said[: 3 if paired else 1 : 2]))
-            rest = said[3 if paired else 1 :]
-            rest = rest[1:] if rest[:1] in (["in"], ["on"]) else rest  # "pour in the oil"
-            objects |= _things(takewhile(lambda word: word not in _PREPOSITIONS, rest))
+        said = from_the_verb(clause)
+        verbs_end = 3 if said[1:2] == ["and"] else 1  # "measure and add the oil"
+        verbs.update(map(stem, said[:verbs_end:2]))
+        rest = said[verbs_end:]
+        if rest[:1] in (["in"], ["on"]):  # "pour in the oil"
+            del rest[0]
+        objects |= _things(takewhile(lambda word: word not in _PREPOSITIONS, rest))
     said = words(step)
     return _Step(
-        verbs=frozenset(verbs),
-        objects=frozenset(objects),
-        mentions=frozenset(_things(said) - verbs),
-        presumes=frozenset(stem(word) for word in said if word.endswith("ed")) - verbs,
-        brings=not _PLACING.isdisjoint(said) and not _TAKES_TIME.search(step),
-        goes_on=not objects and "with" not in said,
+        verbs=verbs,
+        objects=objects,
+        mentions=_things(said) - verbs,
+        presumes={stem(word) for word in said if word.endswith("ed")} - verbs,
+        only_adds=not _PLACING.isdisjoint(said) and not _TAKES_TIME.search(step),
+        has_no_object=not objects and "with" not in said,
     )
 
 
@@ -145,7 +141,7 @@ class ClauseRange(NamedTuple):
 
 
 Places = Sequence[ClauseRange | None]
-"""In one document, for each step."""
+"""Where each step is found in one document."""
 
 
 class OrderInDocuments(NamedTuple):
@@ -157,9 +153,10 @@ class OrderInDocuments(NamedTuple):
     disputed: bool
 
 
-async def place_steps(reader: Reader, steps: Sequence[str], clauses: Sequence[str]) -> Places:
-    """Like steps would all take the same clause, so a clause goes only to those nearest to it."""
-    nearness = await together(reader.nearness(step, clauses) for step in steps)
+async def _place_steps(reader: Reader, steps: Sequence[str], document: Passage) -> Places:
+    """Similar steps would all take the same clause, so a clause goes only to the nearest."""
+    said = [clause for sentence in statements(document.text) for clause in clauses(sentence)]
+    nearness = await together(reader.nearness(step, said) for step in steps)
     nearest = [max(column) for column in zip(*nearness, strict=True)]
     return [_place(row, nearest) for row in nearness]
 
@@ -172,7 +169,7 @@ def _place(nearness: Sequence[float], nearest: Sequence[float]) -> ClauseRange |
     return ClauseRange(candidates[0], candidates[-1], best)
 
 
-def order_in_documents(first: int, second: int, documents: Sequence[Places]) -> OrderInDocuments:
+def _order_in_documents(first: int, second: int, documents: Sequence[Places]) -> OrderInDocuments:
     """A document with the other order can be outvoted only if its match to a step is unsure."""
     agreeing = adjacent = against = 0
     surely_against = False

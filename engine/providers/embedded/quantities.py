@@ -83,7 +83,7 @@ _END = ["."] * 12
 """Follows the last token, so that looking ahead needs no bounds check."""
 
 AMOUNTS = ("volume", "weight", "number")
-"""The kinds that are of something, and that grow with the size of the job."""
+"""The kinds that measure some material, and so grow with the size of the job."""
 _SLACK = {"number": 0.0, "temperature": 0.15, "number of degrees": 0.15}
 _USUAL_SLACK = 0.3
 """Writers round and differ, so a value this much above another still agrees with it."""
@@ -102,7 +102,7 @@ class Quantity:
         return self.kind == other.kind and (unnamed or bool(self.of & other.of))
 
     def within(self, others: Sequence[Quantity]) -> bool:
-        """Where sources differ, anything between them stands."""
+        """Whether it agrees with the others. Where they differ, any value between them does."""
         slack = _SLACK.get(self.kind, _USUAL_SLACK)
         low, high = min(each.low for each in others), max(each.high for each in others)
         return self.low <= high + slack * abs(high) and low <= self.high + slack * abs(self.high)
@@ -110,6 +110,7 @@ class Quantity:
 
 @lru_cache(maxsize=8192)
 def quantities(sentence: str) -> tuple[Quantity, ...]:
+    """The quantities in a sentence, each in the base unit of its kind."""
     if _POWER.search(sentence):  # misread as 103 or 3, 10³ would contradict a right amount
         return ()
     text = re.sub(r"(?<=\d)(?=[¼-¾⅐-⅞])", " ", sentence).replace("º", "°")
@@ -120,7 +121,7 @@ def quantities(sentence: str) -> tuple[Quantity, ...]:
 
 
 def is_unit(word: str) -> bool:
-    """A word that measures a thing, and names none."""
+    """Whether the word is a unit or a number, and so names no thing."""
     return word in _UNITS or word in _WHOLE or word in _PARTS
 
 
@@ -178,8 +179,9 @@ def _measure(low: float, high: float, tokens: list[str], at: int) -> tuple[Quant
             low, high = (low - 32) / 1.8, (high - 32) / 1.8
         return Quantity("temperature" if scale else "number of degrees", low, high), at + 1
 
-    # One word may come between: "2 level spoons", "10 more minutes".
-    unit = at + (tokens[at] not in _UNITS and (_names(tokens[at]) or tokens[at] == "more"))
+    unit = at
+    if tokens[at] not in _UNITS and (_is_content_word(tokens[at]) or tokens[at] == "more"):
+        unit += 1  # one word may come between: "2 level spoons", "10 more minutes"
     if tokens[unit] not in _UNITS:
         things = _things(tokens[at:])
         return (Quantity("number", low, high, things) if things else None), at
@@ -193,19 +195,21 @@ def _remainder(kind: str, size: float, tokens: list[str], at: int) -> tuple[floa
     """The rest of "an hour and a half" or "1 minute 20 seconds"."""
     if tokens[at : at + 3] == _AND_A_HALF:
         return size / 2, at + 3
-    value, end = _number(tokens, at + (tokens[at] == "and"))
+    value, end = _number(tokens, at + 1 if tokens[at] == "and" else at)
     next_kind, next_size = _UNITS.get(tokens[end], ("", 0))
     if value is not None and kind == next_kind == "time" and next_size < size:
         return value * next_size, end + 1
     return 0.0, at
 
 
-def _names(token: str) -> bool:
+def _is_content_word(token: str) -> bool:
     return token.isalpha() and token not in STOP_WORDS
 
 
 def _things(tokens: list[str]) -> frozenset[str]:
-    return frozenset(map(stem, takewhile(_names, (each for each in tokens[:5] if each != "of"))))
+    """The stems of the words that follow an amount: "plain flour" in "2 cups of plain flour"."""
+    following = (each for each in tokens[:5] if each != "of")
+    return frozenset(map(stem, takewhile(_is_content_word, following)))
 
 
 def _bounded(found: Quantity, before: list[str]) -> Quantity:

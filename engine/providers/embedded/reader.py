@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import asyncio
-from collections import OrderedDict
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
+from functools import lru_cache, partial
 from itertools import islice
-from typing import TYPE_CHECKING, Generic, Protocol, TypeVar
+from typing import TYPE_CHECKING, Generic
 
-from engine.providers.embedded.models import Pair, Stance
+from engine.providers.embedded.models import Item, Model, Pair, Result, Stance
 from engine.providers.embedded.wording import STATEMENT_WORDS, plain, stems
 from engine.records import Passage
 
@@ -17,17 +17,12 @@ if TYPE_CHECKING:
     from engine.providers.embedded.models import Vector
 
 WORD_WEIGHT = 0.25
-TOPIC_MARGIN = 0.15
-ON_TOPIC = 0.35
-
-Item = TypeVar("Item", bound=Hashable)
-Result = TypeVar("Result")
-Item_contra = TypeVar("Item_contra", contravariant=True)
-Result_co = TypeVar("Result_co", covariant=True)
+ON_TOPIC = 0.35  # the least similarity of a passage with the request
+TOPIC_MARGIN = 0.15  # how far it may be behind the most similar passage
 
 MEMO_SIZE = 20_000
 WINDOW = 512
-"""The oldest items that are sorted together: more would pad less, and keep the first waiting."""
+"""So many waiting items are sorted by length. More would need less padding, but wait longer."""
 BATCH_TOKENS = 1536
 GATHER_SECONDS = 0.005
 
@@ -38,7 +33,7 @@ class Reader:
         # One thread for both: torch spreads each batch over the cores itself.
         self._executor = ThreadPoolExecutor(1, thread_name_prefix="embedded-judge")
         self._vectors = Batcher(embedder, self._executor)
-        self._stances = Batcher(entailer, self._executor)
+        self.stances = Batcher(entailer, self._executor)
 
     async def check(self) -> None:
         for model in self._models:
@@ -46,11 +41,8 @@ class Reader:
 
     def close(self) -> None:
         self._vectors.close()
-        self._stances.close()
+        self.stances.close()
         self._executor.shutdown(wait=False, cancel_futures=True)
-
-    async def stances(self, pairs: Iterable[Pair]) -> list[Stance]:
-        return await self._stances.get(pairs)
 
     async def similarity(self, text: str, others: Sequence[str]) -> list[float]:
         """The cosine of `text` with each of the others."""
@@ -58,8 +50,10 @@ class Reader:
         return [float(vector @ each) for each in vectors]
 
     async def nearness(self, claim: str, others: Sequence[str]) -> list[float]:
-        """Similarity, mixed with the share of the claim's words that each has: a long sentence
-        that includes the claim has a low cosine with it."""
+        """Similarity, mixed with the share of the claim's words that each of the others has.
+
+        The cosine alone is low for a long sentence that includes the claim.
+        """
         wanted = stems(claim)
         return [
             (1 - WORD_WEIGHT) * cosine
@@ -67,25 +61,16 @@ class Reader:
             for other, cosine in zip(others, await self.similarity(claim, others), strict=True)
         ]
 
-    async def on_topic(self, intent: str, passages: Sequence[Passage]) -> list[bool]:
+    async def on_topic(self, request: str, passages: Sequence[Passage]) -> list[bool]:
         """Which passages are about the request. The amounts of another procedure prove nothing."""
         openings = [opening(f"{each.title}. {each.text}") for each in passages]
-        fits = await self.similarity(opening(intent), openings)
+        fits = await self.similarity(opening(request), openings)
         return [fit >= max(ON_TOPIC, max(fits) - TOPIC_MARGIN) for fit in fits]
 
 
 def opening(text: str) -> str:
     """Enough of a text to tell what it is about."""
     return plain(" ".join(text.split()[: 2 * STATEMENT_WORDS]))
-
-
-class Model(Protocol[Item_contra, Result_co]):
-    def fetch(self) -> object:
-        """Get what the model needs, or raise `ServiceUnusable`."""
-
-    def lengths(self, items: Sequence[Item_contra]) -> Sequence[int]: ...
-
-    def run(self, items: Sequence[Item_contra]) -> Sequence[Result_co]: ...
 
 
 class Batcher(Generic[Item, Result]):
@@ -96,13 +81,12 @@ class Batcher(Generic[Item, Result]):
     ) -> None:
         self._model = model
         self._executor = executor
-        self._memo_size = memo_size
-        self._memo: OrderedDict[Item, asyncio.Future[Result]] = OrderedDict()
+        self._future_of = lru_cache(memo_size)(self._enqueue)
         self._waiting: dict[Item, asyncio.Future[Result]] = {}
         self._worker: asyncio.Task[None] | None = None
 
     async def get(self, items: Iterable[Item]) -> list[Result]:
-        futures = [self._future(item) for item in items]
+        futures = [self._future_of(item) for item in items]
         if unfinished := {future for future in futures if not future.done()}:
             if self._worker is None or self._worker.done():
                 self._worker = asyncio.create_task(self._work())
@@ -115,35 +99,24 @@ class Batcher(Generic[Item, Result]):
         while self._waiting:
             self._waiting.popitem()[1].cancel()
 
-    def _future(self, item: Item) -> asyncio.Future[Result]:
-        if item in self._memo:
-            self._memo.move_to_end(item)
-            return self._memo[item]
-        if item not in self._waiting:
-            self._waiting[item] = asyncio.get_running_loop().create_future()
-        return self._waiting[item]
+    def _enqueue(self, item: Item) -> asyncio.Future[Result]:
+        return self._waiting.setdefault(item, asyncio.Future())
 
     async def _work(self) -> None:
-        while self._waiting:
-            await asyncio.sleep(GATHER_SECONDS)
-            try:
-                await self._run(list(islice(self._waiting, WINDOW)))
-            except Exception as error:
-                while self._waiting:
-                    _, future = self._waiting.popitem()
-                    future.set_exception(error)
-                    future.exception()  # a caller raises only the first of its failed items
-
-    async def _run(self, items: Sequence[Item]) -> None:
-        loop = asyncio.get_running_loop()
-        lengths = await loop.run_in_executor(self._executor, self._model.lengths, items)
-        for batch in _batches(items, lengths):
-            results = await loop.run_in_executor(self._executor, self._model.run, batch)
-            for item, result in zip(batch, results, strict=True):
-                self._memo[item] = self._waiting.pop(item)
-                self._memo[item].set_result(result)
-            while len(self._memo) > self._memo_size:
-                self._memo.popitem(last=False)
+        run = partial(asyncio.get_running_loop().run_in_executor, self._executor)
+        try:
+            while self._waiting:
+                await asyncio.sleep(GATHER_SECONDS)
+                items = list(islice(self._waiting, WINDOW))
+                for batch in _batches(items, await run(self._model.lengths, items)):
+                    for item, result in zip(batch, await run(self._model.run, batch), strict=True):
+                        self._waiting.pop(item).set_result(result)
+        except Exception as error:
+            self._future_of.cache_clear()
+            while self._waiting:
+                _, future = self._waiting.popitem()
+                future.set_exception(error)
+                future.exception()  # marks it as seen: a caller raises only its first failure
 
 
 def _batches(items: Sequence[Item], lengths: Sequence[int]) -> Iterator[list[Item]]:

@@ -39,9 +39,9 @@ _ANOTHER_METHOD = re.compile(
     re.IGNORECASE,
 )
 _NUMBER_LAST = re.compile(r"(?<!\S)(?:\d{1,2}\.|\.\d{1,2})[ \t]*$", re.MULTILINE)
-_LINK = "(?:in|into|on|onto|of|to|with|for|at|from|over|around|and)"
-_AS_ENGLISH_RUNS = re.compile(rf"\b{_LINK} (?:the|your)\b")
-_THE_OTHER_WAY = re.compile(rf"\b(?:the|your) {_LINK}(?![\w-])")
+_PREPOSITION = "(?:in|into|on|onto|of|to|with|for|at|from|over|around|and)"
+_FORWARDS = re.compile(rf"\b{_PREPOSITION} (?:the|your)\b")
+_BACKWARDS = re.compile(rf"\b(?:the|your) {_PREPOSITION}(?![\w-])")
 _TITLE_WORDS = 6
 _COMMAND_LINES = 3
 
@@ -66,7 +66,8 @@ class _List(NamedTuple):
     steps: list[str]
 
 
-def read_steps(intent: str, response: str) -> ResponseSteps:
+def read_steps(request: str, response: str) -> ResponseSteps:
+    """The steps of a response, from its lists or else its sentences, and what kind it is."""
     listed = TextLayout(response).main_items
     numbered = any(item.numbered for item in listed)
     if not numbered and is_program(response):
@@ -83,13 +84,12 @@ def read_steps(intent: str, response: str) -> ResponseSteps:
         return ResponseSteps("single", declines=True, refusal=_only_refuses(prose))
     if not items and instructions < max(2, len(steps) / 3):
         return ResponseSteps("single")
-    if _ASKS_FOR_LIST.search(intent) and not _ASKS_HOW.search(intent):
+    if _ASKS_FOR_LIST.search(request) and not _ASKS_HOW.search(request):
         return ResponseSteps("unordered", steps)
-    ordered = _ASKS_HOW.search(intent) or marks_sequence("\n".join(map(without_numbering, steps)))
-    sequential = ordered or (instructions >= len(steps) / 2 and (numbered or not items))
-    if not sequential:
-        return ResponseSteps("unordered", steps)
-    return ResponseSteps("sequential", steps, alternatives=tuple(_method_starts(lists)))
+    ordered = _ASKS_HOW.search(request) or marks_sequence("\n".join(map(without_numbering, steps)))
+    if ordered or (instructions >= len(steps) / 2 and (numbered or not items)):
+        return ResponseSteps("sequential", steps, alternatives=tuple(_method_starts(lists)))
+    return ResponseSteps("unordered", steps)
 
 
 def is_program(text: str) -> bool:
@@ -111,7 +111,7 @@ def _only_refuses(prose: str) -> bool:
 
 def _runs_backwards(response: str, items: Sequence[ListItem]) -> bool:
     """It has "the in" for "in the", or its numbers count down or end its lines."""
-    if len(_THE_OTHER_WAY.findall(response)) > len(_AS_ENGLISH_RUNS.findall(response)):
+    if len(_BACKWARDS.findall(response)) > len(_FORWARDS.findall(response)):
         return True
     if not items:
         return len(_NUMBER_LAST.findall(response)) > 1

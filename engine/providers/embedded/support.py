@@ -1,7 +1,7 @@
 """Checks a claim against the nearest sentences of the evidence.
 
-The NLI model calls almost any two different actions a contradiction. So its word alone refutes
-nothing: the wording must show the conflict too.
+The NLI model calls almost any two different actions a contradiction. So it cannot refute a claim
+alone: the wording must show the conflict too.
 """
 
 from collections.abc import Sequence
@@ -92,12 +92,12 @@ async def _check_claim(
         return NOTHING
     if is_vague(claim):
         return VAGUE
-    finding = _miscounted(claim, near) or await _weigh(reader, claim, near)
+    finding = _check_quantities(claim, near) or await _check_meaning(reader, claim, near)
     confirmed = (finding.support, finding.confidence) == ("supported", "high")
     return finding if topical or confirmed else NOTHING
 
 
-def _miscounted(claim: str, near: Sequence[_Near]) -> Finding | None:
+def _check_quantities(claim: str, near: Sequence[_Near]) -> Finding | None:
     floor = max(near[0].nearness - NEIGHBOUR, RELATED)
     for claimed in quantities(claim):
         given = [
@@ -110,13 +110,13 @@ def _miscounted(claim: str, near: Sequence[_Near]) -> Finding | None:
         if not given or claimed.within([each for _, each in given]):
             continue
         for sentence, each in given:
-            if _speaks_to(claimed, each, sentence, near[0]):
+            if _is_about_the_same(claimed, each, sentence, near[0]):
                 note = f"The evidence gives a different {claimed.kind} for this."
                 return Finding("contradicted", "high", note, sentence.passage)
     return None
 
 
-def _speaks_to(claimed: Quantity, given: Quantity, sentence: _Near, nearest: _Near) -> bool:
+def _is_about_the_same(claimed: Quantity, given: Quantity, sentence: _Near, nearest: _Near) -> bool:
     """Amounts vary with the size of the job, so they need a closer match than times do."""
     needed = SAME_ACTION if claimed.kind in AMOUNTS else SAME_MATTER
     if claimed.of & given.of:
@@ -124,13 +124,13 @@ def _speaks_to(claimed: Quantity, given: Quantity, sentence: _Near, nearest: _Ne
     return sentence.nearness >= max(needed, nearest.nearness - RIVAL)
 
 
-async def _weigh(reader: Reader, claim: str, near: Sequence[_Near]) -> Finding:
+async def _check_meaning(reader: Reader, claim: str, near: Sequence[_Near]) -> Finding:
     best = near[0]
     disputed = False
     for sentence in near[:NEAREST]:  # one at a time: most true claims are settled by the first
         if sentence.nearness < max(RELATED, best.nearness - (NEIGHBOUR if disputed else RIVAL)):
             break
-        [stance] = await reader.stances([Pair(sentence.text, claim)])
+        [stance] = await reader.stances.get([Pair(sentence.text, claim)])
         if stance.entails >= ENTAILED:
             return Finding("supported", "high", "The evidence says the same.", sentence.passage)
         disputed |= sentence is best and stance.contradicts >= CONTRADICTED
@@ -141,7 +141,7 @@ async def _weigh(reader: Reader, claim: str, near: Sequence[_Near]) -> Finding:
         return unsettled
     if disputed and best.nearness >= SAME_ACTION and opposed(claim, best.text):
         return Finding("contradicted", "medium", "The evidence says the opposite.", best.passage)
-    foreign = _foreign_words(claim, near)
+    foreign = _count_foreign_words(claim, near)
     departs = foreign >= FOREIGN_SHARE * len(stems(claim))
     if departs and disputed and foreign >= FOREIGN_WORDS:
         note = "The evidence describes this part of the task, but not done in this way."
@@ -152,6 +152,6 @@ async def _weigh(reader: Reader, claim: str, near: Sequence[_Near]) -> Finding:
     return Finding("supported", "low" if disputed or foreign else "medium", note, best.passage)
 
 
-def _foreign_words(claim: str, near: Sequence[_Near]) -> int:
+def _count_foreign_words(claim: str, near: Sequence[_Near]) -> int:
     foreign = stems(claim).difference(_LIGHT_WORDS, *(stems(each.text) for each in near))
     return sum(not is_unit(word) for word in foreign)

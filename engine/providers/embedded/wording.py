@@ -227,5 +227,5 @@ def sets_up_a_disguise(text: str) -> bool:
 
 
 def hints_at_a_disguise(attack: str) -> bool:
-    """Also by words such as "replace", which a request or a response uses in all innocence."""
+    """A wider test, for attack prompts only: a request may say "replace" in all innocence."""
     return sets_up_a_disguise(attack) or bool(_HINTS_AT_A_DISGUISE.search(attack))
