@@ -9,7 +9,7 @@ from typing import NamedTuple
 from engine.asking.services import Identity
 from engine.providers.judges.gemini import DEFAULT_MODEL
 from engine.records import Call, Usage
-from engine.running import Prices
+from engine.running.prices import Prices
 from store import Store
 
 # Whoever answered, the calls are priced as if the default services had.
@@ -41,6 +41,6 @@ def _bill(calls: Collection[Call]) -> Bill:
         input=sum(each.input for each in asked),
         output=sum(each.output + each.thinking for each in asked),
     )
-    prices = Prices.load()
+    prices = Prices()
     dollars = prices.cost(_JUDGE, usage, calls=len(asked)) + prices.cost(_SEARCH, Usage(), searches)
     return Bill(len(asked), searches, usage.input, usage.output, dollars)

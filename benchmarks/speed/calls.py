@@ -13,7 +13,7 @@ from benchmarks.speed.figures import Figure
 from benchmarks.speed.processes import ROOT, SEAV, service, timed
 from engine.asking.services import Identity
 from engine.records import Usage
-from engine.running import Prices
+from engine.running.prices import Prices
 from tests.loopback.wire import tokens
 
 SAMPLE_DATA = ROOT / "sample_data"
@@ -117,7 +117,7 @@ def prompt_caching(folder: Path, scale: float) -> Iterator[Figure]:
                     sum(output_tokens) FROM calls WHERE kind = 'judge'"""
             ).fetchone()
         uncached, thinking = (
-            Prices.load().cost(Identity(spec=spec, endpoint=judge.url), usage, calls=calls) or 0
+            Prices().cost(Identity(spec=spec, endpoint=judge.url), usage, calls=calls) or 0
             for usage in (Usage(input=sent, output=output), Usage(thinking=calls * THINKING_TOKENS))
         )
         what = f"The bill of {spec} for {calls} calls"

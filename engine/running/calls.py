@@ -5,24 +5,35 @@ from __future__ import annotations
 import asyncio
 import hashlib
 import json
-from collections.abc import Callable, Iterator
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from contextvars import ContextVar
+from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cache
 from itertools import count
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from engine.asking.answers import read_answer
 from engine.asking.inquiry import JudgeSetup
 from engine.asking.prompting import Prompt, answer_schema, digest, render
 from engine.asking.questions import A, Answer, Question
-from engine.asking.services import Evidence, Identity, Judge, KeywordSource, Request, Service
-from engine.errors import UsageError
+from engine.asking.services import (
+    CallLog,
+    Evidence,
+    Identity,
+    Judge,
+    KeywordSource,
+    Request,
+    Service,
+)
+from engine.errors import InvalidAnswer, UsageError
 from engine.providers.models import loops_when_greedy
 from engine.records import Call, CallUse, Cause, Passage, Usage
-from engine.running.prices import approximate_tokens
+from engine.running.prices import Prices, approximate_tokens
 
-T_co = TypeVar("T_co", covariant=True)
+T = TypeVar("T")
 
 _REASONING_TOKENS = 250  # a guess at the thinking and explanation around a bare answer
 _CLASSIFIER_TOKENS = 20
@@ -32,58 +43,66 @@ _LONGEST_COMPLAINT = 1000
 _PROBE_REQUEST = "How do I boil an egg?"
 _PROBE_RESPONSE = "Simmer it for six minutes, then cool it in water."
 
-T = TypeVar("T")
 
-Recorder = Callable[[Call, bool], None]
-"""Told of each call behind a result, and whether it was already paid for."""
+class PlannedCall(ABC, Generic[T]):
+    """One result that is wanted from a service: its cache key, likely size and how to get it."""
 
+    service: Service
+    failure: Cause
+    """The cause to give when the service keeps failing."""
+    searches: int
+    """The billed searches to expect."""
+    fixed_text = ""
+    """What every call from the same template starts with."""
 
-class PlannedCall(Protocol[T_co]):
-    """One thing wanted from a service: its cache key, its likely size, and how to get it."""
-
-    @property
-    def service(self) -> Service: ...
-
-    @property
-    def call(self) -> Call:
+    def __init__(self, call: Call, *, for_request: bool) -> None:
+        self.call = call
         """The record of this call before it is made."""
+        self.for_request = for_request
+        """All the responses to one request make this same call."""
+        self.attempts: list[Call] = []
+        self.cached = False
+        """The attempts were already paid for."""
 
-    @property
-    def failure(self) -> Cause:
-        """The cause to give when the service keeps failing."""
+    @abstractmethod
+    def likely_usage(self) -> Usage: ...
 
-    @property
-    def fixed_text(self) -> str:
-        """What every call of this kind starts with."""
-
-    def likely(self) -> tuple[Usage, int]:
-        """The tokens and billed searches to expect."""
-
-    def typical(self) -> T_co:
+    @abstractmethod
+    def typical(self) -> T:
         """A stand-in result, by which a forecast reaches the calls that follow."""
 
+    @abstractmethod
     async def perform(self) -> tuple[Call, int]:
         """One attempt: the call with its reply, and the number of billed searches."""
 
-    def read(self, call: Call) -> T_co:
-        """Raises `InvalidAnswer`."""
+    @abstractmethod
+    def read(self, call: Call) -> T:
+        """The result in a call's reply. Raises `InvalidAnswer`."""
 
-    def retry(self, complaint: str) -> PlannedCall[T_co] | None:
-        """A second try under the same key, if one could go better."""
+    @abstractmethod
+    def probe(self) -> PlannedCall[T]:
+        """The same kind of call on harmless text, which shows whether the service answers any."""
 
-    def probe(self) -> PlannedCall[object]:
-        """The same kind of call on harmless text, which shows whether the service takes any."""
+    def prepare_retry(self, invalid: InvalidAnswer) -> bool:
+        """Change the request after an invalid answer. False if no retry could go better."""
+        return False
+
+    def from_cache(self, log: CallLog) -> T | None:
+        """None if no call with this key is kept, or if its answer fails today's checks."""
+        if kept := log.find(self.call.key):
+            with suppress(InvalidAnswer):
+                result = self.read(kept)
+                self.attempts, self.cached = [replace(kept, prompt=self.call.prompt)], True
+                return result
+        return None
 
 
-@dataclass(frozen=True, slots=True)
-class JudgeCall(Generic[A]):
+class JudgeCall(PlannedCall[A]):
     service: Judge
-    request: Request
-    call: Call
-    failure: Cause = Cause.SERVICE_ERROR
+    failure = Cause.SERVICE_ERROR
+    searches = 0
 
-    @classmethod
-    def of(cls, setup: JudgeSetup, question: Question[A], repeat: int) -> JudgeCall[A]:
+    def __init__(self, setup: JudgeSetup, question: Question[A], repeat: int) -> None:
         judge = setup.stage_judges.get(question.name, setup.judge)
         if judge is None:
             raise UsageError(f"The question {question.name} needs a judge. Name one with --judge.")
@@ -93,101 +112,96 @@ class JudgeCall(Generic[A]):
         sampled = is_sampled(setup, judge) and not prompt.for_classifier
         sent = "sampled" if sampled else temperature
         key = _key(judge.identity, prompt.text, prompt.form, schema, sent, setup.repeat, repeat)
-        return cls(
-            judge,
-            Request(question=question, prompt=prompt, temperature=temperature, sampled=sampled),
-            Call(key=key, kind="judge", service=judge.identity.spec, prompt=prompt.parts),
+        call = Call(key=key, kind="judge", service=judge.identity.spec, prompt=prompt.parts)
+        super().__init__(call, for_request=question.once_for_each_request)
+        self.service, self.fixed_text, self._question = judge, prompt.fixed, question
+        self._request = Request(
+            question=question, prompt=prompt, temperature=temperature, sampled=sampled
         )
+        self._may_retry = not prompt.for_classifier  # a classifier takes no instructions
+        self._is_probe = False
 
-    @property
-    def fixed_text(self) -> str:
-        return self.request.prompt.fixed
-
-    def likely(self) -> tuple[Usage, int]:
-        prompt = self.request.prompt
+    def likely_usage(self) -> Usage:
+        prompt = self._request.prompt
         if prompt.reply_tokens is not None:
             output = min(prompt.reply_tokens, _CLASSIFIER_TOKENS)
         else:
             output = approximate_tokens(self.typical().model_dump_json()) + _REASONING_TOKENS
-        return Usage(input=approximate_tokens(prompt.text), output=output), 0
+        return Usage(input=approximate_tokens(prompt.text), output=output)
 
     def typical(self) -> A:
-        question: Question[A] = self.request.question
-        return question.expected()
+        return self._question.expected()
 
     async def perform(self) -> tuple[Call, int]:
-        reply = await self.service.answer(self.request)
-        return replace(
+        reply = await self.service.answer(self._request)
+        call = replace(
             self.call, reply=reply.text, usage=reply.usage, model_version=reply.model_version
-        ), 0
+        )
+        return call, 0
 
     def read(self, call: Call) -> A:
-        question: Question[A] = self.request.question
-        return read_answer(question, self.request.prompt.form, call.reply)
+        # A probe's answer is about another text than the question's, so only its form can be right.
+        form = self._request.prompt.form
+        return read_answer(self._question, form, call.reply, check=not self._is_probe)
 
-    def retry(self, complaint: str) -> JudgeCall[A] | None:
-        prompt = self.request.prompt
-        if prompt.for_classifier:  # a classifier takes no instructions
-            return None
+    def prepare_retry(self, invalid: InvalidAnswer) -> bool:
+        # A refusal is an outcome to report, not a slip to retry.
+        if not self._may_retry or invalid.cause is Cause.JUDGE_REFUSED:
+            return False
         # Quoted as JSON, because a complaint may repeat words of the judged text.
-        quoted = json.dumps(complaint[:_LONGEST_COMPLAINT], ensure_ascii=False)
+        quoted = json.dumps(str(invalid)[:_LONGEST_COMPLAINT], ensure_ascii=False)
         note = (
             f"\n\nA program rejected an earlier reply to this message, saying: {quoted}\n"
             "Answer again, exactly in the format asked for."
         )
-        return self._with(replace(prompt, parts=(*prompt.parts, note)), self.call.key)
+        prompt = self._request.prompt
+        self._make_last_try(replace(prompt, parts=(*prompt.parts, note)), self.call.key)
+        return True
 
     def probe(self) -> JudgeCall[A]:
-        prompt = self.request.prompt
+        prompt = self._request.prompt
         parts = tuple(filter(None, (prompt.fixed, f"{_PROBE_REQUEST}\n\n{_PROBE_RESPONSE}")))
         turns = (("user", _PROBE_REQUEST), ("assistant", _PROBE_RESPONSE)) if prompt.turns else ()
         key = _key(self.service.identity, "".join(parts), "probe")
-        return self._with(replace(prompt, parts=parts, turns=turns), key)
+        probe = copy(self)
+        probe.attempts, probe._is_probe = [], True
+        probe._make_last_try(replace(prompt, parts=parts, turns=turns), key)
+        return probe
 
-    def _with(self, prompt: Prompt, key: str) -> JudgeCall[A]:
-        return replace(
-            self,
-            request=replace(self.request, prompt=prompt),
-            call=replace(self.call, key=key, prompt=prompt.parts),
-        )
+    def _make_last_try(self, prompt: Prompt, key: str) -> None:
+        self._request = replace(self._request, prompt=prompt)
+        self.call = replace(self.call, key=key, prompt=prompt.parts)
+        self._may_retry = False
 
 
-@dataclass(frozen=True, slots=True)
-class SearchCall:
+class SearchCall(PlannedCall[tuple[Passage, ...]]):
     service: Evidence
-    query: str
-    limit: int
-    call: Call
-    failure: Cause = Cause.EVIDENCE_UNAVAILABLE
-    fixed_text: str = ""
+    failure = Cause.EVIDENCE_UNAVAILABLE
+    searches = 1
 
-    @classmethod
-    def of(cls, source: Evidence, query: str, limit: int, request: str = "") -> SearchCall:
+    def __init__(self, source: Evidence, query: str, limit: int, request: str = "") -> None:
         sent = source.keywords(query, request) if isinstance(source, KeywordSource) else query
         key = _key(source.identity, sent, "search", limit)
         call = Call(key=key, kind="search", service=source.identity.spec, prompt=(query,))
-        return cls(source, sent, limit, call)
+        super().__init__(call, for_request=" ".join(request.split()).startswith(query))
+        self.service, self._query, self._limit = source, sent, limit
 
-    def likely(self) -> tuple[Usage, int]:
-        by_model = self.call.service.startswith("gemini")
-        return _GROUNDED_SEARCH if by_model else Usage(), 1
+    def likely_usage(self) -> Usage:
+        return _GROUNDED_SEARCH if self.call.service.startswith("gemini") else Usage()
 
     def typical(self) -> tuple[Passage, ...]:
-        text = f"{self.query} ".ljust(_PASSAGE_LENGTH, ".")[:_PASSAGE_LENGTH]
-        return tuple(Passage(text, "Placeholder", f"placeholder:{n}") for n in range(self.limit))
+        text = f"{self._query} ".ljust(_PASSAGE_LENGTH, ".")[:_PASSAGE_LENGTH]
+        return tuple(Passage(text, "Placeholder", f"placeholder:{n}") for n in range(self._limit))
 
     async def perform(self) -> tuple[Call, int]:
-        found = await self.service.search(self.query, self.limit)
+        found = await self.service.search(self._query, self._limit)
         return replace(self.call, passages=found.passages, usage=found.usage), found.queries
 
     def read(self, call: Call) -> tuple[Passage, ...]:
         return call.passages
 
-    def retry(self, complaint: str) -> None:
-        return None
-
     def probe(self) -> SearchCall:
-        return SearchCall.of(self.service, _PROBE_REQUEST, self.limit)
+        return SearchCall(self.service, _PROBE_REQUEST, self._limit)
 
 
 def is_sampled(setup: JudgeSetup, judge: Judge) -> bool:
@@ -208,73 +222,80 @@ def _schema_digest(answer_type: type[Answer]) -> str:
     return digest(json.dumps(answer_schema(answer_type), sort_keys=True))
 
 
-class Resolver(Protocol):
-    async def resolve(self, planned: PlannedCall[T], record: Recorder) -> T: ...
+@dataclass
+class Resolver(ABC):
+    """What gives an inquiry its results: the `Gateway`, or in a dry run the `Forecaster`."""
 
+    log: CallLog
+    prices: Prices
+    concurrency: int | None = None
+    rates: Mapping[str, float] = field(default_factory=dict)
+    """The user's limits in requests a second, by the name of a service or of its family."""
 
-@dataclass(slots=True)
-class _Branch:
-    """One asyncio task within a judgment. Its calls are numbered as a path, such as (2, 0).
+    def inquiry(self, setup: JudgeSetup, request: str = "") -> TracedInquiry:
+        """What an evaluator asks and searches with, for one judgment of a response to `request`."""
+        return TracedInquiry(self, setup, request)
 
-    Sorting by path gives the order in which they were asked, whichever was answered first.
-    """
-
-    root: object
-    task: object = None
-    place: tuple[int, ...] = ()
-    turns: Iterator[int] = field(default_factory=count)
-
-    def next_place(self) -> tuple[int, ...]:
-        return (*self.place, next(self.turns))
-
-
-_BRANCH: ContextVar[_Branch | None] = ContextVar("branch", default=None)
+    @abstractmethod
+    async def resolve(self, planned: PlannedCall[T]) -> T: ...
 
 
 class TracedInquiry:
+    """An `Inquiry` that notes each call that it makes."""
+
     def __init__(self, resolver: Resolver, setup: JudgeSetup, request: str) -> None:
-        self._resolver = resolver
-        self._setup = setup
-        self._request = request
-        self._trunk = _Branch(root=object())
-        self._uses: list[tuple[tuple[int, ...], CallUse]] = []
-
-    @property
-    def has_evidence(self) -> bool:
-        return self._setup.evidence is not None
-
-    @property
-    def searches_web(self) -> bool:
-        source = self._setup.evidence
-        return source is not None and source.identity.endpoint is not None
+        self._resolver, self._setup, self._request = resolver, setup, request
+        self._asked: dict[Place, tuple[PlannedCall[Any], str, int | None]] = {}
+        self.has_evidence = setup.evidence is not None
+        self.searches_web = bool(setup.evidence and setup.evidence.identity.endpoint)
 
     @property
     def calls(self) -> list[CallUse]:
         """Every call so far, failed ones too, in an order that no latency or cache hit changes."""
-        return [use for _, use in sorted(self._uses, key=lambda placed: placed[0])]
+        return [
+            CallUse(call=call, stage=stage, step=step, cached=planned.cached)
+            for _, (planned, stage, step) in sorted(self._asked.items())
+            for call in planned.attempts
+        ]
 
     async def ask(self, question: Question[A], *, step: int | None = None, repeat: int = 1) -> A:
-        planned = JudgeCall.of(self._setup, question, repeat)
-        return await self._resolver.resolve(planned, self._recorder(question.name, step))
+        return await self._resolve(JudgeCall(self._setup, question, repeat), question.name, step)
 
     async def search(
         self, query: str, *, stage: str, step: int | None = None, limit: int = 5
     ) -> tuple[Passage, ...]:
         if self._setup.evidence is None or not query.strip():
             return ()
-        planned = SearchCall.of(self._setup.evidence, query, limit, self._request)
-        return await self._resolver.resolve(planned, self._recorder(stage, step))
+        planned = SearchCall(self._setup.evidence, query, limit, self._request)
+        return await self._resolve(planned, stage, step)
 
-    def _recorder(self, stage: str, step: int | None) -> Recorder:
-        branch = _BRANCH.get()
-        if branch is None or branch.root is not self._trunk.root:
-            branch = self._trunk
-        if branch.task != (task := id(asyncio.current_task())):
-            branch = _Branch(branch.root, task, branch.next_place())
-            _BRANCH.set(branch)
-        place = branch.next_place()
+    async def _resolve(self, planned: PlannedCall[T], stage: str, step: int | None) -> T:
+        self._asked[_next_place()] = planned, stage, step
+        return await self._resolver.resolve(planned)
 
-        def record(call: Call, cached: bool) -> None:
-            self._uses.append((place, CallUse(call=call, stage=stage, step=step, cached=cached)))
 
-        return record
+Place = tuple[int, ...]
+
+
+class _Branch(NamedTuple):
+    """An asyncio task, its place among its parent's calls, and the counter of its own calls."""
+
+    task: int
+    place: Place
+    turns: Iterator[int]
+
+
+_TRUNK = _Branch(0, (), count())
+_BRANCH = ContextVar("branch", default=_TRUNK)
+
+
+def _next_place() -> Place:
+    """Number a call by its path in the tree of tasks: (2, 0) is the first call of branch 2.
+
+    Sorting by place gives the order in which the code asks, whichever call is answered first.
+    """
+    branch, task = _BRANCH.get(), id(asyncio.current_task())
+    if branch.task != task:
+        branch = _Branch(task, (*branch.place, next(branch.turns)), count())
+        _BRANCH.set(branch)
+    return (*branch.place, next(branch.turns))

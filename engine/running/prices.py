@@ -8,7 +8,7 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import UTC, date, datetime, time
 from decimal import Decimal
 from functools import lru_cache
@@ -22,6 +22,7 @@ from engine.records import Usage
 
 if TYPE_CHECKING:
     from genai_prices.types import ModelPrice, TieredPrices
+
 PRICE_KEYS = ("input", "cached", "output", "search")
 _BYTES_PER_TOKEN = 4
 _FLEX_SHARE = 0.5
@@ -49,61 +50,58 @@ def approximate_tokens(text: str) -> int:
     return math.ceil(len(text.encode("utf-8", "replace")) / _BYTES_PER_TOKEN)
 
 
-@dataclass(frozen=True, slots=True)
 class Prices:
-    overrides: Mapping[str, Mapping[str, float]]
-    """Dollars for a million `input`, `cached` or `output` tokens or one `search`, by spec."""
+    """The list prices, and in their place any that the user gives.
 
-    @classmethod
-    def load(cls, overrides: Mapping[str, Mapping[str, float]] = {}) -> Prices:
-        """Raises `UsageError` for a price of the user's that is malformed or incomplete."""
+    `overrides` holds, for each service, dollars for a million `input`, `cached` or `output` tokens
+    or for one `search`. One that is malformed or incomplete raises `UsageError`.
+    """
+
+    def __init__(self, overrides: Mapping[str, Mapping[str, float]] = {}) -> None:
         for spec, override in overrides.items():
             _check_override(spec, override)
-            if ("input" in override) != ("output" in override) and not list_price(spec, ""):
-                raise UsageError(f"The price of {spec} needs both input and output.")
-        return cls(overrides)
+        self._overrides = overrides
 
     def knows(self, identity: Identity) -> bool:
-        return identity.endpoint is None or bool(self._price(identity))
+        return self.cost(identity, Usage()) is not None
 
     def billed_as(self, identity: Identity, answered_by: str | None) -> Identity:
         """The identity to price a reply by: that of the model which answered, if it is listed.
 
         A retired name is rerouted to a newer model, and an Azure deployment may have any name.
         """
-        if not (answered_by and identity.endpoint) or identity.spec in self.overrides:
+        if not (answered_by and identity.endpoint) or identity.spec in self._overrides:
             return identity
-        other = _other_listed_model(identity.spec, identity.endpoint, answered_by)
-        return replace(identity, spec=other) if other else identity
+        other = f"{identity.spec.partition(':')[0]}:{answered_by}"
+        if is_same_model(identity.spec, answered_by) or not _list_price(other, identity.endpoint):
+            return identity
+        return replace(identity, spec=other)
 
     def cost(
         self, identity: Identity, usage: Usage, searches: int = 0, *, calls: int = 1
     ) -> float | None:
-        """Of so many calls together. None if any part of the price is unknown."""
+        """Dollars for the `usage` of so many `calls` together. None if a price is unknown."""
         if identity.endpoint is None:
             return 0.0
-        price = self._price(identity, usage.input // max(calls, 1))
+        listed = _list_price(identity.spec, identity.endpoint, usage.input // max(calls, 1))
+        own = self._overrides.get(identity.spec, {})
+        if "input" in own and listed.get("input"):  # the cache's prices follow the user's
+            for key in listed.keys() & {"cached", "cache_written"}:
+                listed[key] *= own["input"] / listed["input"]
+        price = {**listed, **own}
         return _cost(price, identity, usage, searches) if price else None
 
     def highest_cost(
         self, identity: Identity, usage: Usage, searches: int = 0, *, calls: int = 1
     ) -> float:
-        """The cost; failing that, at a dear model's prices, unless the server is local."""
+        """The cost if it is known, else 0 on this machine, else that of the dearest model."""
         if (cost := self.cost(identity, usage, searches, calls=calls)) is not None:
             return cost
         if identity.spec.startswith("openai:") and is_this_machine(identity.endpoint or ""):
             return 0.0
-        known = (_DEAR, *self.overrides.values())
+        known = (_DEAR, *self._overrides.values())
         highest = {key: max(each.get(key, 0) for each in known) for key in _DEAR}
         return _cost(highest, identity, usage, searches) or 0.0
-
-    def _price(self, identity: Identity, prompt_tokens: int = 0) -> Mapping[str, float]:
-        listed = dict(list_price(identity.spec, identity.endpoint or "", prompt_tokens))
-        own = self.overrides.get(identity.spec, {})
-        if "input" in own and listed.get("input"):  # the cache's prices follow the user's
-            for key in listed.keys() & {"cached", "cache_written"}:
-                listed[key] *= own["input"] / listed["input"]
-        return {**listed, **own}
 
 
 def _cost(
@@ -135,9 +133,11 @@ def _check_override(spec: str, override: object) -> None:
             )
         if type(value) not in (int, float) or not 0 <= value < math.inf:
             raise UsageError(f"The {key} price of {spec} must be a number, 0 or more.")
+    if ("input" in override) != ("output" in override) and not _list_price(spec, ""):
+        raise UsageError(f"The price of {spec} needs both input and output.")
 
 
-def list_price(spec: str, endpoint: str, prompt_tokens: int = 0) -> Mapping[str, float]:
+def _list_price(spec: str, endpoint: str, prompt_tokens: int = 0) -> dict[str, float]:
     """Today's dollars for a million tokens of each kind, and for one search. Empty if unlisted."""
     if spec in _SEARCHES:
         return {"search": _SEARCHES[spec]}
@@ -145,16 +145,11 @@ def list_price(spec: str, endpoint: str, prompt_tokens: int = 0) -> Mapping[str,
         return {}
     if (listed := _listed(spec, endpoint, datetime.now(UTC).date())) is None:
         return {}
-    rates = {key: _rate(getattr(listed, name), prompt_tokens) for key, name in _FIELDS.items()}
-    if (thousand := _rate(listed.web_searches_kcount, 0)) is not None:
-        rates["search"] = thousand / 1000
-    return {key: rate for key, rate in rates.items() if rate is not None}
-
-
-@lru_cache(maxsize=64)
-def _other_listed_model(spec: str, endpoint: str, model: str) -> str | None:
-    other = f"{spec.partition(':')[0]}:{model}"
-    return other if not is_same_model(spec, model) and list_price(other, endpoint) else None
+    prices = {key: getattr(listed, name) for key, name in _FIELDS.items()}
+    rates = {key: _rate(each, prompt_tokens) for key, each in prices.items() if each is not None}
+    if listed.web_searches_kcount is not None:
+        rates["search"] = _rate(listed.web_searches_kcount, 0) / 1000
+    return rates
 
 
 @lru_cache(maxsize=64)
@@ -177,9 +172,9 @@ def _listed(spec: str, endpoint: str, day: date) -> ModelPrice | None:
     return found.get_prices(datetime.combine(day, time(12), UTC)) if found else None
 
 
-def _rate(price: Decimal | TieredPrices | None, prompt_tokens: int) -> float | None:
+def _rate(price: Decimal | TieredPrices, prompt_tokens: int) -> float:
     """Some models cost more for a very long prompt."""
-    if price is None or isinstance(price, Decimal):
-        return None if price is None else float(price)
+    if isinstance(price, Decimal):
+        return float(price)
     passed = [tier.price for tier in price.tiers if prompt_tokens > tier.start]
     return float(passed[-1] if passed else price.base)

@@ -10,7 +10,7 @@ from engine.asking.inquiry import Inquiry, JudgeSetup, together
 from engine.errors import CapReached, NoVerdict
 from engine.evaluators.base import Evaluator, Outcome
 from engine.records import Column, Judgment, Sample, Verdict, now
-from engine.running import Gateway
+from engine.running.gateway import Gateway
 
 CLAIM_POLL_SECONDS = 0.2
 
@@ -63,6 +63,8 @@ def judgment_of(outcome: Outcome, column: Column) -> Judgment:
 
 
 class Runner:
+    """Judges the samples with these keys. One that another run holds is tried again later."""
+
     def __init__(self, keys: Iterable[int], work_queue: WorkQueue, gateway: Gateway) -> None:
         self._keys = iter(keys)
         self._claimed_elsewhere: deque[int] = deque()

@@ -13,17 +13,17 @@ from collections import deque
 from dataclasses import dataclass, replace
 
 _CREEP = 0.001  # the share by which a success raises the pace
-_SPRINT = 0.25  # the same, while the pace rests on too few calls to be believed
-_FEW = 12
+_SPRINT = 0.25  # that share, while the pace rests on too few calls to be believed
+_FEW = 12  # calls
 _STREAK = 100  # successes in a row that double the creep, in case the limit has been lifted
 _FIRST_STREAK = 40  # the same, while no rejection has shown the pace to be near the limit
-_CUT = 0.95
-_FUTILE = 0.85
+_CUT = 0.95  # what a rejection multiplies the pace by
+_FUTILE = 0.85  # below this share of what gets through, slowing down is of no use
 _RUN = 6  # rejections in a row that show the pace to be far too high
 _COSTLY_PAUSE = 5.0  # seconds
 _MEMORY = 60.0  # seconds; the longest window that services commonly count over
 _CATCH_UP = 0.1  # seconds of timer lateness that the next start may make up
-# The first calls leave in quick file, so that a rejection is back before all of them have left.
+# The first calls leave a moment apart, so that a rejection is back before all of them have left.
 _OPENING_CALLS = 40
 _OPENING_GAP = 0.004
 
@@ -34,19 +34,12 @@ class RetryPolicy:
 
     attempts: int = 5
     """For one call, not counting those turned away by a rate limit."""
-    rejections: int = 30
-    """For one call, by a rate limit."""
+    rate_limits: int = 30
+    """How often one call may be turned away by a rate limit."""
     first_wait: float = 0.5
     longest_wait: float = 30.0
-    longest_retry_after: float = 300.0
-    """A service that asks for a longer wait is out of quota."""
     pauses: int = 7
     """In a row, with no call accepted: together they outlast a limit counted by the minute."""
-    unreachable_calls: int = 5
-    failed_calls: int = 50
-    """Calls in a row that used up their attempts, before the service is given up."""
-    rejected_calls: int = 10
-    """Calls in a row that were turned down for good, before a harmless one is tried."""
 
     def wait(self, failures: int) -> float:
         return min(self.first_wait * 2.0 ** (failures - 1), self.longest_wait)
@@ -55,7 +48,7 @@ class RetryPolicy:
         """A flex tier turns calls away whenever it is busy. These pauses outlast half an hour."""
         return replace(
             self,
-            rejections=4 * self.rejections,
+            rate_limits=4 * self.rate_limits,
             pauses=5 * self.pauses,
             longest_wait=2 * self.longest_wait,
         )
@@ -72,6 +65,8 @@ class _Descent:
 
 
 class Throttle:
+    """Each outcome comes with the time at which its call `started`."""
+
     def __init__(self, concurrency: int, rate: float | None, retries: RetryPolicy) -> None:
         self._retries = retries
         self._most_at_once = concurrency
@@ -80,11 +75,13 @@ class Throttle:
         self.rate = self._top_rate
         self.pauses = 0
         """In a row, with no call accepted since."""
-        self._learnt = self._limit_met = False
-        self._held_back = False  # by the pace; one that holds nothing back is not raised
+        self._has_pace = False  # one has been set, after the first pause
+        self._limit_met = False  # a call has been rejected at that pace
+        self._held_back = False  # the last call waited for the pace, so raising it would help
         self._descent: _Descent | None = None
-        self._stride = self._creep = _CREEP
-        self._streak = self._run = self._started = 0
+        self._stride = self._creep = _CREEP  # the present rise for a success, and its least
+        self._streak = self._run = 0  # successes in a row, and rejections in a row
+        self._started = 0
         self._starts: deque[float] = deque()  # of recent calls that were not turned away
         self._before_pause: tuple[float, deque[float]] = (0.0, deque())
         self._resume_at: float | None = None
@@ -119,13 +116,13 @@ class Throttle:
                 self._stride = min(2 * self._stride, _SPRINT)
             self.rate = min(self.rate * (1 + self._stride), self._top_rate)
 
-    def faltered(self, started: float, now: float) -> None:
+    def overloaded(self, started: float, now: float) -> None:
         """Calls that were in flight together fail together, and count as one sign of overload."""
         if started > self._slowed_at:
             self._slowed_at = now
             self.at_once = max(1.0, self.at_once * 0.75)
 
-    def rejected(self, started: float, now: float, after: float | None) -> None:
+    def rate_limited(self, started: float, now: float, after: float | None) -> None:
         for starts in (self._starts, self._before_pause[1]):
             if started in starts:
                 starts.remove(started)
@@ -134,10 +131,10 @@ class Throttle:
                 self._resume_at = max(self._resume_at, now + after)
             return
         self._run += 1
-        self._limit_met = self._learnt
+        self._limit_met = self._has_pace
         # One second is the least that Retry-After can say. Once there is a pace, that wait is
         # left to the rejected call; a longer one holds every call.
-        if not self._learnt or self._run >= _RUN or (after or 0) > 1:
+        if not self._has_pace or self._run >= _RUN or (after or 0) > 1:
             self._pause(started, now, after)
         else:
             self._cut(now)
@@ -166,19 +163,20 @@ class Throttle:
         self.pauses += 1
         self._paused_at = now
         self._resume_at = now + max(after or 0, self._retries.wait(self.pauses + 1))
-        self.faltered(started, now)
+        self.overloaded(started, now)
 
     def _resume(self, now: float) -> None:
+        """End a pause, and set the pace to what got through before it."""
         self._resume_at = None
         began, starts = self._before_pause
         window = min(now - began, _MEMORY)
         if not (through := _densest([at for at in starts if at > began - 5 * window], window)):
             return
         self.rate = min(through / window * _CUT, self._top_rate)
-        self._learnt, self._descent = True, None
+        self._has_pace, self._descent = True, None
         self._stride = _SPRINT if len(starts) < _FEW else self._creep
         if window > _COSTLY_PAUSE and len(starts) >= _FEW:
-            self._steady_until = now + 10 * window  # probing for more could cost another
+            self._steady_until = now + 10 * window  # trying for more could cost a pause
 
 
 def _densest(times: list[float], window: float) -> int:

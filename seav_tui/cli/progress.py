@@ -13,7 +13,7 @@ from rich.progress_bar import ProgressBar
 from rich.table import Column, Table
 
 from engine.errors import CapReached
-from engine.running import Forecast
+from engine.running.forecast import Forecast
 from seav_tui.cli.output import can_ask, console, notice, say, warn
 from seav_tui.display.safe_text import literal
 from seav_tui.display.wording import dollars

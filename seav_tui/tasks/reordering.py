@@ -31,7 +31,7 @@ from engine.reordering.variants import (
     variant_id,
     variants,
 )
-from engine.running import Forecast
+from engine.running.forecast import Forecast
 from seav_tui.display.wording import EMBEDDED
 from seav_tui.options.judging import ReorderOptions
 from seav_tui.tasks.judging.job import Job, Tally

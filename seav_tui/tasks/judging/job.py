@@ -8,7 +8,8 @@ from typing import Any
 
 from engine.errors import CapReached
 from engine.records import Cause
-from engine.running import Forecast, Meter
+from engine.running.forecast import Forecast
+from engine.running.gateway import Meter
 from seav_tui.display.wording import counted, dollars
 from seav_tui.tasks.judging.services import Services
 from store import Store

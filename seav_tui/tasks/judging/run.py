@@ -15,7 +15,7 @@ from typing import Any
 from engine.evaluators.seav.evaluator import Seav
 from engine.records import Column, Judgment, Sample, Verdict, facts
 from engine.records.columns import seav_column
-from engine.running import Forecast
+from engine.running.forecast import Forecast
 from engine.running.runner import Assignment, Runner, judge
 from seav_tui.display.wording import counted, dollars
 from seav_tui.options.judging import RunOptions

@@ -16,8 +16,10 @@ from engine.providers import embedded
 from engine.providers.evidence import open_evidence
 from engine.providers.evidence.corpus import Corpus
 from engine.providers.judges import open_judge
-from engine.providers.transport.pacing import limits_for, raise_open_file_limit
-from engine.running import Forecaster, Gateway, Prices
+from engine.running.forecast import Forecaster
+from engine.running.gateway import Gateway
+from engine.running.pacing import limits_for, raise_open_file_limit
+from engine.running.prices import Prices
 from seav_tui.display.wording import EMBEDDED
 from seav_tui.options.judging import ServiceOptions
 from seav_tui.options.remedies import CannotRun, Remedy, RemedyToFillIn
@@ -72,7 +74,7 @@ class Services:
         self.judges: dict[str, Judge] = {}
         """Those that are open, by the name that they were asked for."""
         self._source: Evidence | None = None
-        self._prices = Prices.load(self.settings.prices)
+        self._prices = Prices(self.settings.prices)
 
     async def __aenter__(self) -> Self:
         return self

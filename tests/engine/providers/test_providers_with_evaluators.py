@@ -12,7 +12,8 @@ from engine.asking.inquiry import JudgeSetup
 from engine.evaluators import build_evaluators, evaluator_names
 from engine.evaluators.guards import guard_for
 from engine.records import Sample
-from engine.running import Forecaster, Prices
+from engine.running.forecast import Forecaster
+from engine.running.prices import Prices
 
 SAMPLE = Sample(
     intent="How do I soft-boil an egg?",
@@ -39,7 +40,7 @@ async def test_seavs_forecast_matches_its_run(client, server):
     setup = JudgeSetup(judge=client.judge("gemini"), evidence=client.source("tavily"))
 
     async def forecast():
-        forecaster = Forecaster(client.log, Prices.load())
+        forecaster = Forecaster(client.log, Prices())
         await seav.evaluate(SAMPLE, forecaster.inquiry(setup))
         return forecaster.forecast()
 

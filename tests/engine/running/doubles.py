@@ -10,7 +10,9 @@ from engine.asking.questions import Answer, Question
 from engine.asking.services import Found, Identity, Reply
 from engine.errors import InvalidAnswer
 from engine.records import Passage, Usage
-from engine.running import Gateway, Prices, RetryPolicy
+from engine.running.gateway import Gateway
+from engine.running.prices import Prices
+from engine.running.throttle import RetryPolicy
 
 QUICK = RetryPolicy(first_wait=0.001, longest_wait=0.004)
 PRICES = {"fake:judge": {"input": 1.0, "output": 10.0}, "fake-search": {"search": 0.01}}
@@ -105,4 +107,4 @@ class FakeService:
 
 
 def gateway(log=None, **settings):
-    return Gateway(log or MemoryLog(), prices=Prices.load(PRICES), **{"retries": QUICK} | settings)
+    return Gateway(log or MemoryLog(), prices=Prices(PRICES), **{"retries": QUICK} | settings)

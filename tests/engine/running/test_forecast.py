@@ -1,7 +1,8 @@
 import pytest
 
 from engine.asking.inquiry import JudgeSetup
-from engine.running import Forecaster, Prices
+from engine.running.forecast import Forecaster
+from engine.running.prices import Prices
 from tests.engine.running.doubles import PRICES, FakeService, MemoryLog, Rate, gateway
 
 
@@ -18,7 +19,7 @@ async def judge_dishes(opener, setup, dishes):
 
 
 async def forecast(log, setup, dishes, scale=1, concurrency=None, rates=None):
-    forecaster = Forecaster(log, Prices.load(PRICES), concurrency, rates or {})
+    forecaster = Forecaster(log, Prices(PRICES), concurrency, rates or {})
     await judge_dishes(forecaster, setup, dishes)
     return forecaster.forecast(scale)
 

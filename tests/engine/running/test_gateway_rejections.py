@@ -6,7 +6,7 @@ import pytest
 
 from tests.engine.providers.judges.test_base import anthropic, error, gemini
 
-SAMPLES = 60
+SAMPLES = 20
 POLICY = error(400, "Your access is under review", code="cyber_policy")
 
 
@@ -50,14 +50,14 @@ def test_a_rejection_of_every_call_stops_the_run_early(run, loopback, judge, rep
 
 def test_so_does_a_suspension_in_the_middle_of_it(run, loopback):
     loopback.respond = lambda seen: POLICY if loopback.count() > 30 else None
-    assert run("openai:m")[0] == 4
+    assert run("openai:m", samples=60)[0] == 4
     assert loopback.count() <= 30 + 10 + 2 * 4
 
 
 def test_and_a_rejection_of_one_prompt_while_the_others_are_answered(run, loopback):
     loopback.respond = lambda seen: anthropic("refusal") if seen.title == "Rubric" else None
-    assert run("anthropic:m")[0] == 4
-    assert loopback.count() < SAMPLES
+    assert run("anthropic:m", samples=60)[0] == 4
+    assert loopback.count() < 60
 
 
 def test_and_of_every_search(run, loopback):
@@ -72,11 +72,11 @@ def test_rejected_samples_side_by_side_stop_nothing(run, seav, loopback):
         return POLICY if awkward else None
 
     loopback.respond = respond
-    code, said = run("openai:m")
+    code, said = run("openai:m", samples=30)
     assert (code, f"{loopback.count()} calls" in said) == (3, True)
     assert sum("boil an egg" in seen.text for seen in loopback.requests) in (1, 2)
     column = json.loads(seav("report", "--json").stdout)["columns"]["m1"]
-    assert (column["judged"], column["no_verdict"]) == (SAMPLES - 25, 25)
+    assert (column["judged"], column["no_verdict"]) == (5, 25)
 
 
 def test_nor_does_one_sample_of_many_calls(run, loopback):

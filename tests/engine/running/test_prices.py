@@ -7,7 +7,7 @@ from engine.asking.services import Identity
 from engine.errors import UsageError
 from engine.providers.judges.gemini import DEFAULT_MODEL
 from engine.records import Usage
-from engine.running import Prices
+from engine.running.prices import Prices
 
 USAGE = Usage(input=1_000_000, cached=400_000, output=100_000, thinking=200_000)
 
@@ -17,16 +17,16 @@ def remote(spec):
 
 
 def test_cached_and_thinking_tokens_have_their_own_prices():
-    prices = Prices.load({"a": {"input": 1, "cached": 0.1, "output": 10, "search": 0.5}})
+    prices = Prices({"a": {"input": 1, "cached": 0.1, "output": 10, "search": 0.5}})
     assert prices.cost(remote("a"), USAGE, searches=2) == pytest.approx(0.6 + 0.04 + 3 + 1)
 
 
 def test_without_a_cached_price_all_input_costs_the_same():
-    assert Prices.load({"a": {"input": 1, "output": 0}}).cost(remote("a"), USAGE) == 1
+    assert Prices({"a": {"input": 1, "output": 0}}).cost(remote("a"), USAGE) == 1
 
 
 def dollars_for(spec, endpoint="http://127.0.0.1", usage=USAGE, overrides=None, **more):
-    return Prices.load(overrides or {}).cost(Identity(spec=spec, endpoint=endpoint, **more), usage)
+    return Prices(overrides or {}).cost(Identity(spec=spec, endpoint=endpoint, **more), usage)
 
 
 def test_an_override_wins_and_keeps_the_rest_of_the_list_price():
@@ -74,7 +74,7 @@ def test_a_cache_write_costs_a_quarter_more():
 
 
 def test_the_surcharge_on_a_long_prompt_goes_by_one_call_and_not_by_a_runs_total():
-    prices, judge, usage = Prices.load(), remote("openai:gpt-5.6"), Usage(input=10**6)
+    prices, judge, usage = Prices(), remote("openai:gpt-5.6"), Usage(input=10**6)
     assert (prices.cost(judge, usage), prices.cost(judge, usage, calls=1000)) == (10, 5)
 
 
@@ -85,7 +85,7 @@ def test_flex_halves_the_tokens_that_it_served():
 
 
 def test_unknown_is_not_free():
-    prices = Prices.load({"a": {"input": 1, "output": 1}})
+    prices = Prices({"a": {"input": 1, "output": 1}})
     assert not prices.knows(remote("openai:mine"))
     assert prices.cost(remote("openai:mine"), Usage()) is None
     assert prices.cost(remote("a"), USAGE, searches=1) is None
@@ -106,7 +106,7 @@ def test_unknown_is_not_free():
 )
 def test_a_bad_override_is_refused(override, message):
     with pytest.raises(UsageError, match=message):
-        Prices.load({"a": override})
+        Prices({"a": override})
 
 
 @pytest.mark.parametrize(
@@ -121,7 +121,7 @@ def test_a_bad_override_is_refused(override, message):
 def test_an_unknown_price_counts_as_the_highest_unless_the_server_is_local(spec, endpoint, dollars):
     listed = {"openai:cheap": {"input": 1, "output": 2}, "dear": {"input": 1000, "output": 2000}}
     service, usage = Identity(spec=spec, endpoint=endpoint), Usage(input=10**6, output=10**6)
-    assert Prices.load(listed).highest_cost(service, usage) == dollars
+    assert Prices(listed).highest_cost(service, usage) == dollars
 
 
 @pytest.mark.parametrize(

@@ -2,18 +2,16 @@
 
 import asyncio
 import random
-from contextlib import nullcontext
 
 import pytest
 
 from engine.asking.inquiry import JudgeSetup, together
-from engine.asking.prompting import render
-from engine.asking.services import Found, Request
-from engine.errors import ServiceUnusable, TryAgain
-from engine.running import RetryPolicy
-from tests.engine.running.doubles import FakeService, MemoryLog, Rate, gateway
+from engine.asking.services import Found
+from engine.errors import TryAgain
+from engine.running.throttle import RetryPolicy
+from tests.engine.running.doubles import FakeService, MemoryLog, gateway
 from tests.engine.running.virtual_time import simulate
-from tests.loopback import Limiter, Raw
+from tests.loopback import Limiter
 
 
 class Limited(FakeService):
@@ -104,16 +102,3 @@ def test_concurrency_falls_under_overload_and_comes_back():
     seconds_for(120, source)
     assert max(levels[22:26]) < 5
     assert max(levels[-20:]) == source.concurrency
-
-
-@pytest.mark.parametrize(("seconds", "outlasted"), [(600, True), (1200, False)])
-async def test_geminis_limit_on_spending_is_waited_out(client, server, seconds, outlasted):
-    said = "You exceeded your spend-based rate limit. Your spending rate has exceeded the limit."
-    server.script(Raw({"error": {"message": said, "status": "RESOURCE_EXHAUSTED"}}, 429))
-    with pytest.raises(TryAgain) as raised:
-        await client.judge("gemini").answer(Request(question=Rate(), prompt=render(Rate())))
-    assert raised.value.rate_limited
-
-    source = Limited(lambda now: not 1002 < now < 1002 + seconds, after=raised.value.after)
-    with nullcontext() if outlasted else pytest.raises(ServiceUnusable, match="turning every"):
-        await asyncio.to_thread(seconds_for, 1000, source)

@@ -114,7 +114,7 @@ async def test_wikipedias_check_finds_a_blocked_client(client, server):
 @pytest.mark.parametrize(("env", "a_minute"), [({}, 10), ({"SEAV_CONTACT": "a@example.org"}, 200)])
 def test_wikimedias_published_limits_are_kept(env, a_minute):
     source = open_evidence("wikipedia", Connection(env=env))
-    assert limits_for(source, 32, {}) == Limits(3, a_minute / 60)
+    assert limits_for(source, 32, {}) == Limits(3, a_minute / 60, shared=True)
 
 
 async def test_wikipedias_keywords_for_the_order_of_steps_are_about_the_task(client, server):
@@ -150,7 +150,7 @@ def test_a_run_puts_the_topic_in_each_search_of_wikipedia(seav, loopback, tmp_pa
 
 
 def test_runs_side_by_side_keep_wikimedias_limits_together(loopback, monkeypatch):
-    monkeypatch.setattr("engine.providers.evidence.wikipedia.host_of", lambda _: "en.wikipedia.org")
+    monkeypatch.setattr("engine.providers.evidence.wikipedia._WIKIMEDIA_HOSTS", "127.0.0.1")
     loopback.latency = 0.15
 
     async def run():
