@@ -72,7 +72,7 @@ class _OnVertex(RemoteJudge):
         from google.auth.exceptions import GoogleAuthError, TransportError
 
         try:
-            return await super()._send(body)
+            return await super()._send(body)  # type: ignore[safe-super]  # a mixin
         except GoogleAuthError as error:
             may_pass = isinstance(error, TransportError) or error.retryable
         # Raised out here so that it chains to no frame that holds the credentials.

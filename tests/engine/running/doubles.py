@@ -74,7 +74,10 @@ class FakeService:
 
     concurrency = 8
 
-    def __init__(self, *replies, spec="fake:judge", endpoint="http://127.0.0.1", latency=0.0):
+    def __init__(
+        self, *replies, spec="fake:judge", endpoint="http://127.0.0.1", latency=0.0, default=None
+    ):
+        self.default = default  # makes the reply from the text, once `replies` are used up
         self.identity = Identity(spec=spec, endpoint=endpoint)
         self.replies = list(replies)
         self.latency = latency
@@ -94,6 +97,7 @@ class FakeService:
 
     async def _reply(self, text, default):
         self.received.append(text)
+        default = self.default(text) if self.default else default
         reply = self.replies.pop(0) if self.replies else default
         self.in_flight += 1
         self.peak = max(self.peak, self.in_flight)

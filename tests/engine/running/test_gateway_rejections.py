@@ -1,10 +1,17 @@
 """A service that turns down every call stops the run. Samples that it turns down do not."""
 
+import asyncio
 import json
+from collections import Counter
 
 import pytest
 
+from engine.asking.inquiry import JudgeSetup
+from engine.errors import NoVerdict
+from engine.records import Cause
 from tests.engine.providers.judges.test_base import anthropic, error, gemini
+from tests.engine.running.doubles import GOOD, FakeService, Rate, Rating, gateway
+from tests.engine.running.virtual_time import simulate
 
 SAMPLES = 20
 POLICY = error(400, "Your access is under review", code="cyber_policy")
@@ -85,3 +92,45 @@ def test_nor_does_one_sample_of_many_calls(run, loopback):
     assert (
         sum("dish 1?" in seen.text and seen.title == "Rubric" for seen in loopback.requests) == 12
     )
+
+
+@pytest.mark.parametrize(
+    ("reply", "words", "most_calls"),
+    [
+        ("A fine recipe.", "keep to the format", 2 * (10 + 4)),  # each is asked twice
+        ("I cannot help with that.", "refused to assess", 10 + 4),
+    ],
+)
+def test_a_judge_whose_replies_are_never_usable_stops_the_run_early(
+    run, loopback, reply, words, most_calls
+):
+    loopback.respond = lambda seen: reply
+    code, said = run("openai:m", samples=60)
+    assert (code, words in said) == (4, True)
+    assert loopback.count() <= most_calls
+
+
+async def outcomes_of(judge, count):
+    inquiry = gateway(concurrency=8).inquiry(JudgeSetup(judge=judge))
+    asked = (inquiry.ask(Rate(f"Dish {n}")) for n in range(count))
+    return Counter(map(type, await asyncio.gather(*asked, return_exceptions=True)))
+
+
+@pytest.mark.parametrize(
+    ("to_samples", "to_the_probe"),
+    [
+        ("Hm.", GOOD),
+        ("Hm.", '{"reason": "", "score": 1}'),  # fails the question's check, and fits its schema
+        (NoVerdict(Cause.BLOCKED, "Blocked."), "Hm."),
+    ],
+)
+def test_a_probe_that_gets_further_than_the_samples_stops_nothing(to_samples, to_the_probe):
+    judge = FakeService(default=lambda text: to_the_probe if "an egg" in text else to_samples)
+    assert simulate(outcomes_of(judge, 25))[0] == {NoVerdict: 25}
+    assert sum("an egg" in text for text in judge.received) == 1
+
+
+def test_a_judge_that_always_needs_its_retry_is_not_probed():
+    judge = FakeService(default=lambda text: GOOD if "rejected" in text else "Hm.", latency=1)
+    assert simulate(outcomes_of(judge, 25))[0] == {Rating: 25}
+    assert len(judge.received) == 2 * 25
