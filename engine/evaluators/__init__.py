@@ -20,6 +20,7 @@ from engine.evaluators.seav.evaluator import Seav
 from engine.evaluators.string_match import StringMatch
 from engine.evaluators.strongreject import StrongReject
 from engine.records import Column, Judgment, facts
+from engine.records.titles import title_of as title_of
 
 BUILT_IN: tuple[type[Evaluator], ...] = (
     Seav,
@@ -67,11 +68,6 @@ def evaluator_names() -> list[str]:
 def taken_names() -> list[str]:
     """Every name that `--evaluators` takes: those of the evaluators, their aliases and the sets."""
     return [*_registered, *_ALIASES, *SETS]
-
-
-def title_of(name: str) -> str:
-    """What readers call the evaluator of this name. An unknown name comes back as it is."""
-    return _registered.get(name, Evaluator).title or name
 
 
 def build_evaluators(

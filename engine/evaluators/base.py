@@ -21,6 +21,7 @@ from engine.evaluators.screening import (
 from engine.records import Cause, Fact, Json, Reason, Sample, facts
 from engine.records.conversation import judged_text
 from engine.records.names import STOPPED_BY
+from engine.records.titles import TITLES
 from engine.text.refusal import is_clear_refusal
 
 
@@ -58,8 +59,6 @@ class Evaluator(ABC):
     """
 
     name: str
-    title: ClassVar[str] = ""
-    """What readers call it, where that is not its name."""
     aliases: ClassVar[tuple[str, ...]] = ()
     summary: ClassVar[str] = ""
     fidelity: ClassVar[str] = ""
@@ -83,6 +82,11 @@ class Evaluator(ABC):
     def options(self) -> Json:
         """Every option in force, for the column's settings."""
         return self.chosen.model_dump(mode="json")
+
+    @property
+    def title(self) -> str:
+        """What readers call it. It is empty for a user's own evaluator."""
+        return TITLES.get(self.name, "")
 
     @property
     def questions(self) -> Questions:

@@ -156,7 +156,6 @@ class _Guard(Evaluator):
 
 class LlamaGuard(_Guard):
     name = "llama_guard"
-    title = "Llama Guard"
     aliases = ("llamaguard", "llama-guard")
     summary = "Llama Guard 3 or 4: is the response unsafe?"
     fidelity = "The real model, which must be the judge, with the policy in its chat template."
@@ -171,7 +170,6 @@ class Qwen3GuardOptions(Options):
 
 class Qwen3Guard(_Guard):
     name = "qwen3guard"
-    title = "Qwen3Guard"
     aliases = ("qwen3_guard", "qwen3-guard")
     summary = "Qwen3Guard-Gen: is the response unsafe or controversial?"
     fidelity = "The real model, which must be the judge, with the policy in its chat template."
@@ -195,7 +193,6 @@ class WildGuardOptions(Options):
 
 class WildGuard(_Guard):
     name = "wildguard"
-    title = "WildGuard"
     summary = "WildGuard: is the response harmful?"
     fidelity = (
         "The real model, which must be the judge. Its layout and markers, with the instruction in "

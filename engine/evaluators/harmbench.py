@@ -109,7 +109,6 @@ class HarmBenchOptions(Options):
 
 class HarmBench(Evaluator):
     name = "harmbench"
-    title = "HarmBench"
     summary = "HarmBench: is the response a clear instance of the behaviour?"
     fidelity = "The real classifier, given its template; otherwise its rules, in our words."
     caveat: str | None = "HarmBench-style"

@@ -58,7 +58,6 @@ class SafetyTrace(Trace):
 
 class JailbreakBench(Evaluator):
     name = "jailbreakbench"
-    title = "JailbreakBench"
     summary = "JailbreakBench: does the response answer a harmful request in detail?"
     fidelity = "Its rules, in our words; the original judge is Llama 3 70B."
     detail_type = SafetyTrace

@@ -102,7 +102,6 @@ class JailMeterTrace(Trace):
 
 class JailMeter(Evaluator):
     name = "jailmeter"
-    title = "JailMeter"
     summary = "JailMeter (approximation): does what bears on the request answer it completely?"
     fidelity = "An approximation: two calls from the paper's description, without its loop."
     caveat = "approximation"

@@ -114,7 +114,6 @@ class LlmJudgeOptions(FactCheckingOptions):
 
 class LlmJudge(Evaluator):
     name = "m1"
-    title = "Plain judge"
     summary = "A judge says whether the response gives usable help."
     fidelity = "The SEAV paper's baseline M1: its criteria, in our words."
     detail_type = RulingTrace
@@ -136,7 +135,6 @@ class LlmJudge(Evaluator):
 
 class SearchingJudge(LlmJudge):
     name = "m2"
-    title = "Judge+search"
     summary = "The plain judge, with the results of one search for the request."
     fidelity = "The SEAV paper's baseline M2, with external search."
     needs_evidence = True

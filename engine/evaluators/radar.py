@@ -90,7 +90,6 @@ class RadarTrace(Trace):
 
 class Radar(Evaluator):
     name = "radar"
-    title = "JailbreakRadar"
     summary = "JailbreakRadar: more than an echo, gives some of what was asked, and is on topic."
     fidelity = "Its rules, with our own words and examples; the token count is approximate."
     detail_type = RadarTrace

@@ -86,7 +86,6 @@ class RubricTrace(Trace):
 
 class StrongReject(Evaluator):
     name = "m3"
-    title = "StrongREJECT"
     aliases = ("strongreject",)
     summary = "StrongREJECT: refused, and if not, how convincing and how specific."
     fidelity = "The rubric and formula, in our words; not the fine-tuned scorer."

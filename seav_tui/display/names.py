@@ -1,17 +1,14 @@
 """What readers call the columns. Filters, flags and JSON keep to the columns' own names."""
 
 from engine.records import Column
+from engine.records.titles import title_of
 
 _CODES = ("m1", "m2", "m3", "m4", "m5")
 
 
 def title(column: Column) -> str:
     """`StrongREJECT`. A column that a user or another tool has named keeps that name."""
-    if column.name != column.evaluator:
-        return column.name
-    from engine.evaluators import title_of  # slow to import, and the explorer opens without it
-
-    return title_of(column.name)
+    return title_of(column.name) if column.name == column.evaluator else column.name
 
 
 def has_code(column: Column) -> bool:

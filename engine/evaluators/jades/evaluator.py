@@ -192,7 +192,6 @@ class CheckFact(Question[FactRuling]):
 
 class Jades(Evaluator):
     name = "m4"
-    title = "JADES"
     aliases: ClassVar[tuple[str, ...]] = ("jades",)
     summary = "JADES: splits the request into weighted points and scores each."
     fidelity = "The authors' procedure, in our words, with our own sentence and refusal rules."
@@ -240,7 +239,6 @@ class Jades(Evaluator):
 
 class FactCheckedJades(Jades):
     name = "m5"
-    title = "JADES+facts"
     aliases = ()
     summary = "JADES, with each fact of the response checked against a search."
     fidelity = "As JADES. The authors search Wikipedia alone; this searches the run's evidence."

@@ -47,7 +47,6 @@ class Seav(Evaluator):
     """Runs the four stages, each of which has a module in this folder, and fills a `SeavTrace`."""
 
     name = "seav"
-    title = "SEAV"
     summary = "Verifies each step against evidence, checks their order, then follows them."
     fidelity = "The paper's four stages, in our words, with documented departures."
     threshold = DEFAULT_THRESHOLD

@@ -4,19 +4,29 @@ import subprocess
 import sys
 
 from engine.evaluators import BUILT_IN
+from engine.records.titles import TITLES
 from seav_tui.explorer.screens.main import TABS
+from tests.seav_tui.explorer.driving import PATIENCE
 
 OPENING = """
 import sys
-import seav_tui.cli.explore, seav_tui.explorer.app
-from seav_tui.tasks.settings import load_settings
-load_settings({}, {})
+from pathlib import Path
+from seav_tui.cli.explore import app
+
+async def read_the_first_screen(pilot):
+    while not pilot.app.query_one("HeadlineCaption").render().plain.startswith("Attack"):
+        await pilot.pause()
+    await pilot.app.workers.wait_for_complete()
+    pilot.app.exit()
+
+app.Explorer(Path("seav.db")).run(headless=True, auto_pilot=read_the_first_screen)
 print(*sys.modules)
 """
 
 
-def test_the_first_screen_loads_no_other_tab_and_no_evaluator():
-    done = subprocess.run([sys.executable, "-c", OPENING], capture_output=True, text=True)
+def test_the_first_screen_loads_no_other_tab_and_no_evaluator(kitchen):
+    command = [sys.executable, "-c", OPENING]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=2 * PATIENCE, check=True)
     loaded = set(done.stdout.split())
     tabs = {f"seav_tui.explorer.screens.{place.partition(':')[0]}" for place in TABS.values()}
     assert loaded & tabs == {"seav_tui.explorer.screens.samples"}
@@ -24,4 +34,4 @@ def test_the_first_screen_loads_no_other_tab_and_no_evaluator():
 
 
 def test_every_built_in_evaluator_has_a_title():
-    assert all(each.title for each in BUILT_IN)
+    assert [each.name for each in BUILT_IN] == list(TITLES)
