@@ -14,9 +14,8 @@ from pathlib import Path
 from seav_tui.cli.explore import app
 
 async def read_the_first_screen(pilot):
-    while not pilot.app.query_one("HeadlineCaption").render().plain.startswith("Attack"):
+    while "Attack" not in pilot.app.export_screenshot() or pilot.app.workers:
         await pilot.pause()
-    await pilot.app.workers.wait_for_complete()
     pilot.app.exit()
 
 app.Explorer(Path("seav.db")).run(headless=True, auto_pilot=read_the_first_screen)
