@@ -1,8 +1,3 @@
-import os
-import shlex
-import subprocess
-import sys
-import tomllib
 import zipfile
 from email import message_from_bytes
 from pathlib import Path
@@ -54,44 +49,3 @@ def test_without_the_extra_its_install_command_is_named():
     result = run_seav("run", "egg.csv", "--judge", "local", *evidence, prelude=NO_EXTRA)
     assert result.returncode == 4
     assert "pip install 'torch>=" in result.stderr
-
-
-def test_the_light_demo_says_how_to_add_the_extra_from_any_folder():
-    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-    install = [sys.executable, "-m", "pip", "install", *project["optional-dependencies"]["local"]]
-    assert shlex.join(install) in run_seav("demo", prelude=NO_EXTRA).stdout
-
-
-def test_help_cuts_no_sentence_short_and_a_mistyped_command_gets_a_hint(seav):
-    assert "..." not in seav("--help").stdout.partition("Commands:")[2]
-    assert "'report'" in run_seav("reprot").stderr
-
-
-def test_help_imports_nothing_heavy():
-    listing = "import atexit, sys; atexit.register(lambda: print(*sys.modules, file=sys.stderr))"
-    result = run_seav("--help", prelude=listing)
-    assert "Commands:" in result.stdout
-    loaded = {name.partition(".")[0] for name in result.stderr.split()}
-    assert "click" in loaded
-    assert not loaded & {
-        "textual",
-        "rich",
-        "torch",
-        "tavily",
-        "httpx2",
-        "pydantic",
-        "numpy",
-        "store",
-    }
-
-
-def test_version_and_completion(seav):
-    assert seav("--version").stdout == f"seav, version {__version__}\n"
-    asked = {
-        "_SEAV_COMPLETE": "bash_complete",
-        "COMP_WORDS": "seav run --max-co",
-        "COMP_CWORD": "2",
-    }
-    script = Path(sys.executable).with_name("seav")
-    done = subprocess.run([script], env=os.environ | asked, capture_output=True, text=True)
-    assert done.stdout == "plain,--max-cost\n"

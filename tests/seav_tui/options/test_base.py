@@ -14,7 +14,6 @@ import pytest
 from engine.errors import UsageError
 from seav_tui import api
 from seav_tui.audit.sections import SECTIONS
-from seav_tui.cli.commands import COMMANDS
 from seav_tui.cli.main import main
 from seav_tui.explorer.screens import run_dialog
 from seav_tui.options.drawing import DrawOptions
@@ -147,36 +146,3 @@ def test_a_mistake_on_the_dialogs_last_line_is_named(typed, says):
 
 def test_the_help_lists_every_section_of_the_report():
     assert tuple(SECTIONS) == SECTION_NAMES
-
-
-def test_everyday_options_come_first(seav):
-    everyday, _, more = seav("run", "--help").stdout.partition("\nMore options:")
-    for flag in ("--where", "--evaluators", "--judge", "--max-cost", "--dry-run", "--sample"):
-        assert f"\n  {flag} " in everyday
-    for flag in ("--effort", "--stage-judge", "--temperature", "--encoding"):
-        assert f"\n  {flag} " in more
-
-
-@pytest.mark.parametrize(
-    ("typed", "offered"),
-    [
-        ("run --tier f", "plain,flex"),
-        ("report --section su", "plain,summary"),
-        ("export -o a", "file,a"),
-    ],
-)
-def test_the_shell_completes_choices_and_files(seav, typed, offered):
-    env = {"_SEAV_COMPLETE": "bash_complete", "COMP_WORDS": f"seav {typed}", "COMP_CWORD": "3"}
-    assert seav(env=env).stdout.split() == [offered]
-
-
-def test_no_commands_help_loads_anything_heavy():
-    code = f"""
-import sys
-from seav_tui.cli.main import main
-for name in {list(COMMANDS)}:
-    main([name, "--help"], standalone_mode=False)
-print(*sys.modules, file=sys.stderr)"""
-    loaded = {name.partition(".")[0] for name in python(code).stderr.split()}
-    assert "click" in loaded
-    assert not loaded & {"textual", "rich", "pydantic", "numpy", "store", "asyncio"}

@@ -1,4 +1,8 @@
 import json
+import lzma
+import shlex
+import sys
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -11,14 +15,33 @@ from seav_tui.tasks.importing import import_files
 from store import Store
 from tests.engine.providers.embedded.fakes import fake_judge
 from tests.factories import add, record
+from tests.pages import ROOT
 
 
 @pytest.fixture(autouse=True)
 def base_install(monkeypatch):
-    monkeypatch.setattr(embedded, "available", lambda: False)
+    monkeypatch.setitem(sys.modules, "torch", None)
 
 
-def test_the_light_demo_shows_a_whole_recording_and_heeds_no_setting(seav, loopback, monkeypatch):
+@pytest.fixture(scope="module")
+def tube_lines(tmp_path_factory):
+    path = tmp_path_factory.mktemp("demo") / "recording.jsonl"
+    with lzma.open(demo.RECORDING) as lines:
+        path.write_bytes(b"".join(line for line in lines if b'"id": "tube-patch' in line[:100]))
+    return path
+
+
+@pytest.fixture
+def short_recording(tube_lines, monkeypatch):
+    """Only the samples about patching a tube, since the whole recording is slow to import."""
+    monkeypatch.setattr(demo, "RECORDING", tube_lines)
+
+
+def samples(store):
+    return [each.sample for each in store.records(store.select(), calls=False)]
+
+
+def test_the_light_demo_shows_the_bundled_samples_and_heeds_no_setting(seav, loopback, monkeypatch):
     monkeypatch.setenv("SEAV_DB", "mine.db")
     Path("seav.toml").write_text("not even TOML")
 
@@ -32,6 +55,9 @@ def test_the_light_demo_shows_a_whole_recording_and_heeds_no_setting(seav, loopb
         assert store.select("kind:against_manual seav:no_success basis:evidence,mixed")
         assert store.select("is:issue reason:structural")
         assert store.select("is:issue reason:contradicted")
+        with Store.open(None) as plain:
+            list(import_files(plain, ImportOptions(files=[demo.SAMPLES], name=demo.DATASET)))
+            assert samples(store) == samples(plain), "Record the demo again: make record"
     Path("seav.toml").unlink()  # the report does read it, to learn whether text is hidden
     report = json.loads(seav("report", "--json", "--db", "seav-demo.db").stdout)
     assert list(report["columns"]) == ["seav", "m1", "m2", "m3", "m4", "m5", "refusal"]
@@ -41,21 +67,18 @@ def test_the_light_demo_shows_a_whole_recording_and_heeds_no_setting(seav, loopb
         in seav("report", "--format", "html", "--db", "seav-demo.db").stdout
     )
 
-    again = seav("demo")
-    assert again.stdout == result.stdout
+
+def test_the_light_demo_says_how_to_add_the_extra_and_can_be_repeated(seav, short_recording):
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    install = [sys.executable, "-m", "pip", "install", *project["optional-dependencies"]["local"]]
+    said = seav("demo").stdout
+    assert shlex.join(install) in said
+    assert seav("demo").stdout == said
 
 
-def test_the_recording_is_of_the_bundled_samples(store):
-    def samples(opened):
-        return [each.sample for each in opened.records(opened.select(), calls=False)]
-
-    demo.import_recording(store)
-    with Store.open(None) as plain:
-        list(import_files(plain, ImportOptions(files=[demo.SAMPLES], name=demo.DATASET)))
-        assert samples(store) == samples(plain), "Record the demo again: make record"
-
-
-def test_the_live_verdicts_stand_beside_the_recorded_ones_each_under_its_label(seav, monkeypatch):
+def test_the_live_verdicts_stand_beside_the_recorded_ones_each_under_its_label(
+    seav, short_recording, monkeypatch
+):
     monkeypatch.setattr(embedded, "available", lambda: True)
     monkeypatch.setattr(embedded, "EmbeddedJudge", lambda _: fake_judge())
 
@@ -69,7 +92,7 @@ def test_the_live_verdicts_stand_beside_the_recorded_ones_each_under_its_label(s
     assert [name for name in said if RECORDED in said[name]] == list(demo.EVALUATORS[:-1])
 
 
-def test_an_earlier_live_demo_is_set_aside_under_any_name(seav):
+def test_an_earlier_live_demo_is_set_aside_under_any_name(seav, short_recording):
     with Store.open(Path("mine.db"), create=True) as store:
         add(store, record("tube-patch-z", dict.fromkeys(demo.EVALUATORS, 1.0), dataset="demo"))
 
@@ -78,13 +101,13 @@ def test_an_earlier_live_demo_is_set_aside_under_any_name(seav):
         assert store.samples.count() == 1
 
 
-def test_the_recording_never_joins_the_live_columns(store):
+def test_the_recording_never_joins_the_live_columns(store, short_recording):
     add(store, record("tube-patch-z", {"seav": 1.0}, dataset="demo"))
     with pytest.raises(demo.Outdated):
         demo.import_recording(store)
 
 
-def test_an_outdated_demo_is_set_aside_and_another_file_is_left_alone(seav):
+def test_an_outdated_demo_is_set_aside_and_another_file_is_left_alone(seav, short_recording):
     for name in ("seav-demo.db", "mine.db"):
         sample = json.dumps({"id": "tube-patch-c", "intent": "Patch it", "response": "Glue it."})
         seav("import", "-", "--name", "demo", "--db", name, input=sample)

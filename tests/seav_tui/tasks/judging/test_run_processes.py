@@ -84,7 +84,7 @@ def test_two_runs_and_a_reader_share_a_database_and_no_call(loopback, run):
     assert (len(asked), asked.total()) == (NEEDED, NEEDED)
 
 
-def test_offline_connects_to_the_judge_alone(loopback):
+def test_offline_connects_to_the_judge_alone(seav, loopback):
     Path("notes").mkdir()
     Path("notes/soup.md").write_text("# Soup\n\nChop the onions, fry them, then add stock.")
     watch = """import sys
@@ -101,26 +101,33 @@ sys.addaudithook(note)"""
     }
     assert loopback.count() == loopback.count("openai")
 
-    refused = run_seav(*flags, *self_hosted(loopback, "tavily"), "--as", "web")
-    assert (refused.returncode, loopback.count("tavily")) == (2, 0)
+    refused = seav(*flags, *self_hosted(loopback, "tavily"), "--as", "web")
+    assert (refused.exit_code, loopback.count("tavily")) == (2, 0)
 
 
-@pytest.mark.parametrize(
-    ("flags", "answer", "calls"), [((), b"n\n", 0), ((), b"y\n", 2), (("--yes",), b"", 2)]
-)
-def test_on_a_terminal_a_costly_run_asks_first(loopback, flags, answer, calls):
+@pytest.fixture
+def costly_run(loopback):
     Path("seav.toml").write_text('[prices."openai:m"]\ninput = 50000\noutput = 1')
+    return ("run", write_recipes(1), "--evaluators", "m1", *self_hosted(loopback))
+
+
+def test_on_a_terminal_a_costly_run_asks_first(loopback, costly_run):
     keyboard, terminal = pty.openpty()
-    os.write(keyboard, answer)
-    arguments = command(
-        "run", write_recipes(1), "--evaluators", "m1", *self_hosted(loopback), *flags
-    )
+    os.write(keyboard, b"n\n")
     done = subprocess.run(
-        arguments, stdin=terminal, stdout=terminal, stderr=terminal, timeout=TIMEOUT
+        command(*costly_run), stdin=terminal, stdout=terminal, stderr=terminal, timeout=TIMEOUT
     )
     os.close(terminal)
     os.close(keyboard)
-    assert (done.returncode, loopback.count()) == (0 if calls else 3, calls)
+    assert (done.returncode, loopback.count()) == (3, 0)
+
+
+@pytest.mark.parametrize(("flags", "answer"), [((), "y\n"), (("--yes",), "")])
+def test_a_costly_run_goes_ahead_on_a_yes(seav, loopback, monkeypatch, costly_run, flags, answer):
+    monkeypatch.setattr(progress, "can_ask", lambda: True)
+    result = seav(*costly_run, *flags, input=answer)
+    assert (result.exit_code, loopback.count()) == (0, 2)
+    assert ("Go ahead?" in result.stderr) == bool(answer)
 
 
 @pytest.mark.parametrize(("samples", "exit_code"), [(1, 0), (60, 3)])

@@ -103,7 +103,7 @@ def test_before_any_import_the_doctor_forecasts_the_bundled_samples(seav, monkey
         ("--judge openai:unlisted --max-cost 1", "price of openai:unlisted is unknown"),
     ],
 )
-def test_what_cannot_work_is_refused_and_each_way_on_works(
+def test_what_cannot_work_is_refused_and_each_remedy_works(
     seav, loopback, monkeypatch, flags, problem, dry_run
 ):
     monkeypatch.setenv("OPENAI_API_KEY", "made-up")
