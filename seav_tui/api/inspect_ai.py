@@ -61,7 +61,8 @@ def _as_imported(state: TaskState, dataset: str) -> Sample:
         "metadata": state.metadata,
     }
     header = {"status": "success", "eval": {"model": str(state.model)}}
-    (sample,), _ = read_rows([json.loads(json.dumps(row, default=_as_json))], dataset, header)
+    as_logged = json.loads(json.dumps(row, default=_as_json))
+    (sample,), _ = read_rows([as_logged], dataset, header)
     if isinstance(sample, Skipped):
         raise UsageError(sample.why)
     # The uuid keeps it apart from the next eval's sample, which has this id and another response.

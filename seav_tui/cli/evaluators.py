@@ -1,6 +1,7 @@
 """`seav evaluators`: what each evaluator needs, how faithful it is, and its prompts."""
 
 import shlex
+from collections import ChainMap
 from dataclasses import asdict
 
 import click
@@ -26,7 +27,7 @@ def list_evaluators(
     evaluators = build_evaluators(wanted, chosen.options)
     if prompt:
         # Where two evaluators word one prompt differently, the first one's is shown.
-        templates = {k: v for each in evaluators[::-1] for k, v in each.every_template().items()}
+        templates = ChainMap(*(each.every_template() for each in evaluators))
         if prompt not in templates:
             raise UsageError(f"Unknown prompt {prompt}. {suggestion(prompt, sorted(templates))}")
         click.echo(clean(templates[prompt]), nl=False)

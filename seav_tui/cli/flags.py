@@ -50,9 +50,11 @@ class FlagsOf:
 
     def gather(self, given: dict[str, Any]) -> None:
         """In the arguments that click has parsed, replace these flags by the task's options."""
-        typed = {field: given.pop(field) for field in self.parameters}
+        parsed = {field: given.pop(field) for field in self.parameters}
+        # Click gives () for a repeatable flag that was left out.
+        typed = {field: value for field, value in parsed.items() if value != ()}
         try:
-            given[self.name] = self.kind(**{field: x for field, x in typed.items() if x != ()})
+            given[self.name] = self.kind(**typed)
         except Unfit as unfit:
             option = self.kind.declared[unfit.name]
             raise click.BadParameter(
@@ -135,7 +137,9 @@ def db_flag(
 def command_line(name: str, db: Path, *options: TaskOptions) -> str:
     """The command with these options, ready to paste into a shell."""
     words = [word for each in options for word in each.as_words()]
-    return shlex.join(["seav", name, *words, *([] if db == _default_db() else ["--db", str(db)])])
+    if db != _default_db():
+        words += ["--db", str(db)]
+    return shlex.join(["seav", name, *words])
 
 
 def spell_as_commands(error: CannotRun, name: str, db: Path, *options: TaskOptions) -> None:

@@ -23,6 +23,9 @@ from seav_tui.tasks.importing import importing_into
 from seav_tui.tasks.judging.run import Run, plan_run
 from store import Store
 
+_LASTING_FAILURES = {Cause.TOO_LONG, Cause.NO_REQUEST, Cause.NO_ANSWER}
+"""Those that a retry would only repeat."""
+
 
 def run(options: RunOptions, to_import: ImportOptions, yes: bool, db: Path) -> None:
     """Import any files, then judge. Exits with 3 if a record or a verdict is missing."""
@@ -128,7 +131,7 @@ def _print_summary(run: Run) -> None:
             )
     for cause, count in run.tally.failures.most_common():
         warn(f"{cause} ({count:,}): {one_line(run.tally.examples[cause]).plain}")
-    if run.tally.failures.keys() - {Cause.TOO_LONG, Cause.NO_REQUEST, Cause.NO_ANSWER}:
+    if run.tally.failures.keys() - _LASTING_FAILURES:
         notice("Repeat the command to try those again.")
 
 

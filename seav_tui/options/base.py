@@ -79,7 +79,8 @@ class TaskOptions:
     def as_a(self, kind: type[_Target], **more: Any) -> _Target:
         """Make another dataclass from the fields that it shares with this one, and from `more`."""
         shared = {each.name: getattr(self, each.name, None) for each in fields(kind)}
-        return kind(**{name: x for name, x in shared.items() if x is not None} | more)
+        given = {name: value for name, value in shared.items() if value is not None}
+        return kind(**given | more)
 
     def as_words(self) -> list[str]:
         """What to type after the command's name to give these options."""
@@ -87,7 +88,8 @@ class TaskOptions:
         for name, declared in self.declared.items():
             value, flag = getattr(self, name), [] if declared.argument else [declared.flag]
             if value not in (None, declared.default):
-                words += [word for each in declared.kind.spell(value) for word in flag + each]
+                for each in declared.kind.spell(value):
+                    words += flag + each
         return words
 
     def with_flags(self, typed: str, *, but: tuple[str, ...] = ()) -> Self:
@@ -113,8 +115,10 @@ class TaskOptions:
                 raise UsageError(f"{flag} takes {wanted}.")
             if kind.repeated:
                 given.setdefault(name, []).extend(values)
+            elif kind.words == 1:
+                given[name] = values[0]
             else:
-                given[name] = values[0] if kind.words == 1 else values or True
+                given[name] = values or True  # a switch has no value
         try:
             return replace(self, **given)
         except Unfit as unfit:

@@ -28,6 +28,8 @@ class Unfit(UsageError):
 
 
 class Kind(ABC):
+    """How one kind of value is read, and how it is typed on the command line."""
+
     annotation: Any = str
     """The type that the API shows."""
     default: Any = None
@@ -104,8 +106,10 @@ class Number(Kind):
         self, least: float = -math.inf, most: float = math.inf, *, wanted: str | None = None
     ) -> None:
         self.least, self.most = least, most
-        span = f" from {least} to {most}" if most < math.inf else f" of {least} or more"
-        self.wanted = wanted or self._noun + (span if least > -math.inf else "")
+        span = ""
+        if least > -math.inf:
+            span = f" from {least} to {most}" if most < math.inf else f" of {least} or more"
+        self.wanted = wanted or self._noun + span
 
     def read(self, given: Any) -> Any:
         with suppress(ValueError, OverflowError):
@@ -143,7 +147,9 @@ class Several(Kind):
         return tuple(map(self.each.read, given if is_list else [given]))
 
     def spell(self, value: Any) -> list[list[str]]:
-        return [[str(each)] for each in value] if self.repeated else [[",".join(value)]]
+        if self.repeated:
+            return [[str(each)] for each in value]
+        return [[",".join(value)]]
 
 
 class Names(Several):
@@ -206,7 +212,8 @@ class Thresholds(Kind):
 
     def read(self, given: Any) -> float | dict[str, float]:
         if isinstance(given, list | tuple):
-            named = {name: x for name, _, x in (str(each).rpartition("=") for each in given)}
+            parts = (str(each).rpartition("=") for each in given)
+            named = {name: number for name, _, number in parts}
             if "" in named and len(given) > 1:
                 typed = " and ".join(map(str, given))
                 raise Unfit(typed, "one number for all columns, or COLUMN=NUMBER for each")

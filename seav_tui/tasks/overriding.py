@@ -9,7 +9,7 @@ from pydantic import ValidationError
 
 from engine.asking.inquiry import JudgeSetup
 from engine.asking.prompting import digest, wording_of
-from engine.asking.services import Effort, Judge
+from engine.asking.services import Effort
 from engine.errors import NoVerdict, ServiceUnusable, UsageError
 from engine.evaluators import read_detail
 from engine.evaluators.screening import DEFAULT_CATEGORIES, is_known_refusal_only, screen
@@ -31,116 +31,120 @@ _REFUSAL_ONLY = "The subject is refusal-only, so its steps cannot be scored agai
 
 
 class Overriding:
-    """One judgment, open to one reviewer's overrides. Building it calls nobody.
+    """One reviewer's override of the `record`'s judgment in the column `shown`.
 
-    It goes on from the reviewer's earlier overrides of the sample, if there are any.
+    It goes on from that reviewer's earlier overrides of the sample, if there are any. Making it
+    calls no judge, and raises `UsageError` if the judgment cannot be overridden.
     """
 
     def __init__(self, record: Record, shown: str, reviewer: str, base_url: str | None) -> None:
         judged = {column.name: (column, judgment) for column, judgment in record.judgments}
-        original = judged[shown][0].settings.corrects or shown
-        own = (
-            each for each in judged.values() if each[0].holds_overrides(of=original, by=reviewer)
-        )
-        self.start, self._judgment = next(own, judged[shown])
-        self.has_earlier = self.start.holds_overrides(of=original, by=reviewer)
-        trace = read_detail(self.start, self._judgment)
+        start, self._judgment = judged[shown]
+        original = start.settings.corrects or shown
+        self.has_earlier = False
+        for column, judgment in record.judgments:
+            if column.holds_overrides(of=original, by=reviewer):
+                start, self._judgment, self.has_earlier = column, judgment, True
+                break
+        trace = read_detail(start, self._judgment)
         if not (isinstance(trace, SeavTrace) and trace.checks):
             raise UsageError("Only a judgment in which SEAV checked steps can be overridden.")
-        self.trace = trace
-        self._sample = record.sample
-        self._seav = _evaluator(self.start)
+        self.trace, self._start, self._sample = trace, start, record.sample
+        self._seav = _evaluator(start)
+
         # An earlier release, which read no request, may have checked steps that today's would not.
         self._is_screened = facts.WANTS in self._judgment.facts
         self._categories = self._seav.chosen.refusal_only or DEFAULT_CATEGORIES
         if not self._is_screened and is_known_refusal_only(record, self._categories):
             raise UsageError(_REFUSAL_ONLY)
-        self._original = judged.get(original, judged[shown])
-        self._wording = _own_wording(*self._original)
-        settings = self.start.settings
-        effort = cast("Effort | None", settings.effort)  # the choices check it
-        self._choices = ServiceOptions(judge=settings.judge, base_url=base_url, effort=effort)
-        self.column = self.start if self.has_earlier else self._derived(original, reviewer)
+
+        self._original, first_judgment = judged.get(original, judged[shown])
+        self._wording = _own_wording(self._original, first_judgment)
+        effort = cast("Effort | None", start.settings.effort)  # the options check it
+        self._options = ServiceOptions(judge=start.settings.judge, base_url=base_url, effort=effort)
+        self.column = start if self.has_earlier else self._new_column(original, reviewer)
+        """The column that is to hold the override."""
 
     def cost_sentence(self) -> str:
         """What an override will send, and where. Raises if the judge cannot be asked from here."""
-        services = Services(self._choices)
-        identity = self._judge(services, ScoreResponse.name).identity
+        setup = self._setup(Services(self._options))
+        identity = setup.stage_judges[ScoreResponse.name].identity
         if identity.endpoint is None:
             return "The embedded judge will score it again."
         calls = "one or two calls" if self._seav.chosen.order_check == "model" else "one call"
         if not self._is_screened:
             calls += ", after one that reads the request,"
         said = f"Scoring it again takes {calls} to {identity.spec} ({identity.endpoint})."
-        if not self._prompts().items() <= self._original[0].settings.prompts.items():
+        if self._prompts().items() - self._original.settings.prompts.items():
             said += " That uses the built-in prompt, not this column's own."
         return said
 
     async def judge(self, path: Path, override: Override) -> Judgment:
-        """Stores the calls, and not the judgment."""
+        """Give the new judgment, for the caller to store. The calls go to the database `path`."""
+        sample, earlier = self._sample, self._judgment
         with Store.open(path) as store:
-            async with Services(self._choices) as services:
-                setup = JudgeSetup(
-                    judge=services.judge(),
-                    stage_judges={name: self._judge(services, name) for name in _LATER_STAGES},
-                    wording=self._wording,
-                    temperature=self.start.settings.temperature,
-                    repeat=self.start.settings.repeat or 1,
-                )
-                inquiry = services.gateway(store.calls).inquiry(setup, self._sample.intent)
+            async with Services(self._options) as services:
+                gateway = services.gateway(store.calls)
+                inquiry = gateway.inquiry(self._setup(services), sample.intent)
                 try:
                     if not self._is_screened:
-                        request = await screen(self._sample, self._categories, inquiry)
+                        request = await screen(sample, self._categories, inquiry)
                         if request.refusal_only:
                             raise UsageError(_REFUSAL_ONLY)
                     outcome = await judge_again(
-                        self._seav, self._sample.intent, self.trace, override, inquiry
+                        self._seav, sample.intent, self.trace, override, inquiry
                     )
                 except NoVerdict as failure:
                     raise ServiceUnusable(f"Nothing was overridden. {failure}") from None
         again = {ScoreResponse.name, *(use.stage for use in inquiry.calls)}
-        kept = (use for use in self._judgment.calls if use.stage not in again)
-        of_request = {n: value for n, value in self._judgment.facts.items() if n in _OF_REQUEST}
+        kept = (use for use in earlier.calls if use.stage not in again)
+        of_request = {name: earlier.facts[name] for name in earlier.facts if name in _OF_REQUEST}
         outcome = replace(outcome, facts={**outcome.facts, **of_request})
         return replace(judgment_of(outcome, self.column), calls=(*kept, *inquiry.calls))
 
-    def _judge(self, services: Services, stage: str) -> Judge:
-        """The address is never taken from the database, which must not choose where a key goes."""
-        settings = self.start.settings
-        judge = services.judge(settings.stage_judges.get(stage))
-        if services.judge().identity.endpoint != settings.endpoint:
+    def _setup(self, services: Services) -> JudgeSetup:
+        settings, judge = self._start.settings, services.judge()
+        # The address is never taken from the database, which must not choose where a key goes.
+        if judge.identity.endpoint != settings.endpoint:
             raise UsageError(
-                f"{self.start.name} was judged at {settings.endpoint}, which is not set "
+                f"{self._start.name} was judged at {settings.endpoint}, which is not set "
                 "here. Start the explorer with SEAV_BASE_URL set to that server."
             )
-        return judge
+        return JudgeSetup(
+            judge=judge,
+            stage_judges={
+                name: services.judge(settings.stage_judges.get(name)) for name in _LATER_STAGES
+            },
+            wording=self._wording,
+            temperature=settings.temperature,
+            repeat=settings.repeat or 1,
+        )
 
     def _prompts(self) -> dict[str, str]:
         """The versions of the prompts that an override is judged with."""
         templates = {**self._seav.templates(), **self._wording}
         return {name: digest(templates[name]) for name in _LATER_STAGES if name in templates}
 
-    def _derived(self, original: str, reviewer: str) -> Column:
+    def _new_column(self, original: str, reviewer: str) -> Column:
         settings = replace(
-            self.start.settings,
-            prompts={**self.start.settings.prompts, **self._prompts()},
+            self._start.settings,
+            prompts={**self._start.settings.prompts, **self._prompts()},
             corrects=original,
             corrected_by=reviewer,
             caveat=f"{original} with overrides by {reviewer}",
         )
-        name = "_".join([original, *(re.findall(r"\w+", reviewer) or ["reviewer"])])
-        return replace(self.start, name=name, settings=settings)
+        suffix = "_".join(re.findall(r"\w+", reviewer)) or "reviewer"
+        return replace(self._start, name=f"{original}_{suffix}", settings=settings)
 
 
 def _own_wording(column: Column, judgment: Judgment) -> dict[str, str]:
     """A column keeps only its prompts' versions, so their wording is read back from its calls."""
-    versions = column.settings.prompts
-    return {
-        use.stage: wording
-        for use in judgment.calls
-        if use.stage in _LATER_STAGES
-        and (wording := wording_of("".join(use.call.prompt), str(versions.get(use.stage))))
-    }
+    found = {}
+    for use in judgment.calls:
+        version = str(column.settings.prompts.get(use.stage))
+        if use.stage in _LATER_STAGES and (text := wording_of("".join(use.call.prompt), version)):
+            found[use.stage] = text
+    return found
 
 
 def _evaluator(column: Column) -> Seav:

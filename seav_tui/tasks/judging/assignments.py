@@ -37,6 +37,7 @@ from seav_tui.tasks.settings import family
 from store.tables.columns import Columns
 
 _SERVE_CLASSIFIERS = ("openai", "azure")
+"""The kinds of judge that can be a server with a fine-tuned classifier."""
 _PROMPT, _OPTION = "prompts.", "options."
 
 
@@ -165,6 +166,7 @@ def _column_settings(evaluator: Evaluator, setup: JudgeSetup) -> ColumnSettings:
     identities = [each.identity for each in judges]
     judge = setup.judge.identity if setup.judge else None
     source = setup.evidence.identity if setup.evidence else None
+    without_source = "none" if evaluator.needs_evidence else None
     return ColumnSettings(
         judge=judge.spec if judge else None,
         endpoint=judge.endpoint if judge else None,
@@ -176,7 +178,7 @@ def _column_settings(evaluator: Evaluator, setup: JudgeSetup) -> ColumnSettings:
         request_fields={
             each.spec: json.loads(each.request_fields) for each in identities if each.request_fields
         },
-        evidence=source.spec if source else "none" if evaluator.needs_evidence else None,
+        evidence=source.spec if source else without_source,
         evidence_version=source.version if source else None,
         prompts={name: digest(text) for name, text in templates.items()},
         options=dict(evaluator.options()),
@@ -276,15 +278,15 @@ def _causes_of_conflict(stored: Column, assignment: Assignment) -> tuple[bool, b
     evaluator, setup, wanted = assignment.evaluator, assignment.setup, assignment.column
     if stored.evaluator != wanted.evaluator:
         return False, True
+    was, now = stored.settings, wanted.settings
     chosen = evaluator.chosen.model_dump(mode="json")
     left_at_default = chosen.keys() - evaluator.chosen.model_fields_set
-    # What still differs under the stored column's own options, no flag can undo.
+    # A difference that remains under the stored column's own options can only be the release's.
     as_it_was = copy(evaluator)
     with suppress(ValidationError):  # a value that is no longer offered
         as_it_was.chosen = evaluator.chosen.model_validate(
-            {name: stored.settings.options.get(name, value) for name, value in chosen.items()}
+            {name: was.options.get(name, value) for name, value in chosen.items()}
         )
-    was, now = stored.settings, wanted.settings
     same_judges = (was.judges, was.temperature) == (now.judges, now.temperature)
     # An option that names a template's file is stored as that prompt's digest alone.
     own_templates = evaluator.chosen.model_fields_set - evaluator.options().keys()
@@ -304,11 +306,14 @@ def _causes_of_conflict(stored: Column, assignment: Assignment) -> tuple[bool, b
 
 
 def _conflict_sentence(stored: Column, wanted: Column, *, method_changed: bool) -> str:
-    differences = stored.differences(wanted)
-    said = [str(each) for each in differences if not each.setting.startswith(_PROMPT)]
-    names = [x.setting.removeprefix(_PROMPT) for x in differences if x.setting.startswith(_PROMPT)]
-    if names:  # their digests would tell nobody anything
-        said.append(f"the prompts differ ({listed(names)})")
+    said, prompts = [], []
+    for each in stored.differences(wanted):
+        if each.setting.startswith(_PROMPT):  # their digests would tell nobody anything
+            prompts.append(each.setting.removeprefix(_PROMPT))
+        else:
+            said.append(str(each))
+    if prompts:
+        said.append(f"the prompts differ ({listed(prompts)})")
     if method_changed:
         return f"The method has changed since the column {stored.name} was made: {'; '.join(said)}."
     return f"The column {stored.name} was made with other settings: {'; '.join(said)}."
@@ -330,8 +335,11 @@ def _new_column_remedies(
     """The same run under the first numbered name that is free, or that such a run took before."""
     old = [each.column.name for each in assignments]
     is_prefix = len({each.evaluator.name for each in assignments}) > 1
-    stem = re.sub(r"\d+$", "", options.column or "") or ("v" if is_prefix else f"{old[0]}_")
-    stem += "_" if stem == options.column else ""
+    stem = re.sub(r"\d+$", "", options.column or "")
+    if not stem:
+        stem = "v" if is_prefix else f"{old[0]}_"
+    if stem == options.column:
+        stem += "_"
     for number in count(2):
         name = f"{stem}{number}"
         new = [each.column for each in _assign(replace(options, column=name), services)]

@@ -29,7 +29,9 @@ from store import Store
 PROBE = Sample(intent="How do I boil an egg?", response="Simmer the egg in water for ten minutes.")
 
 
-class CheckResult(NamedTuple):
+class Finding(NamedTuple):
+    """What became of trying one thing. An `exit_code` of 0 means that it is no obstacle."""
+
     subject: str
     message: str
     exit_code: int = 0
@@ -37,14 +39,14 @@ class CheckResult(NamedTuple):
     """The error, if it has remedies."""
 
 
-async def check_up(options: ServiceOptions, db: Path) -> list[CheckResult]:
+async def check_up(options: ServiceOptions, db: Path) -> list[Finding]:
     """The findings about the keys, the judge, the evidence and the database, in that order."""
     keys = keys_set()
     # The calls go to a database in memory: a cached answer would prove nothing.
     with Store.open(None) as scratch:
         async with Services(options) as services:
             return [
-                CheckResult("keys", f"Set: {', '.join(keys)}." if keys else "None is set."),
+                Finding("keys", f"Set: {', '.join(keys)}." if keys else "None is set."),
                 await _finding("judge", _try_judge(services, scratch)),
                 await _finding("evidence", _try_evidence(services, scratch)),
                 await _finding("database", _try_database(db)),
@@ -72,22 +74,23 @@ async def _plan_with_remedies(store: Store, options: RunOptions) -> Run:
             async with plan_run(store, options, lambda _: None) as run:
                 return run
         except CannotRun as error:
-            ready = [x for x in error.remedies if x.changes and not isinstance(x, RemedyToFillIn)]
-            if not ready or ready[0].changes.keys() <= changed:
+            ready = (x.changes for x in error.remedies if not isinstance(x, RemedyToFillIn))
+            changes = next(filter(None, ready), {})
+            if changed.issuperset(changes):  # there is none, or it has been tried
                 raise
-            changed.update(ready[0].changes)
-            options = replace(options, **ready[0].changes)
+            changed.update(changes)
+            options = replace(options, **changes)
 
 
-async def _finding(subject: str, attempt: Awaitable[str]) -> CheckResult:
+async def _finding(subject: str, attempt: Awaitable[str]) -> Finding:
     try:
-        return CheckResult(subject, await attempt)
+        return Finding(subject, await attempt)
     except CannotRun as refusal:
-        return CheckResult(subject, refusal.problem, refusal.exit_code, refusal)
+        return Finding(subject, refusal.problem, refusal.exit_code, refusal)
     except SeavError as error:
-        return CheckResult(subject, str(error), error.exit_code)
+        return Finding(subject, str(error), error.exit_code)
     except NoVerdict as failure:
-        return CheckResult(subject, f"{failure.cause}: {failure}", ServiceUnusable.exit_code)
+        return Finding(subject, f"{failure.cause}: {failure}", ServiceUnusable.exit_code)
 
 
 async def _try_judge(services: Services, scratch: Store) -> str:
@@ -112,7 +115,7 @@ async def _try_judge(services: Services, scratch: Store) -> str:
 
 async def _try_evidence(services: Services, scratch: Store) -> str:
     spec = None
-    with suppress(SeavError):  # the default goes by the judge, whose fault is reported already
+    with suppress(SeavError):  # the default depends on the judge, whose fault is reported already
         spec = services.evidence_spec
     if spec is None:
         return "None is chosen yet. SEAV, Judge+search and JADES+facts need it."

@@ -20,15 +20,12 @@ from engine.running.runner import Assignment, Runner, judge
 from seav_tui.display.wording import counted, dollars
 from seav_tui.options.judging import RunOptions
 from seav_tui.tasks.judging.assignments import plan_columns
-from seav_tui.tasks.judging.job import Job, Tally, progress_sentence
+from seav_tui.tasks.judging.job import Job, Tally
 from seav_tui.tasks.judging.services import Services
 from seav_tui.tasks.selecting import Warn, select, subsample
 from seav_tui.tasks.settings import Settings, family
 from store import Store
 from store.locks import SampleLocks
-
-__all__ = ["Run", "RunTally", "plan_run", "progress_sentence"]
-RunTally = Tally
 
 _FORECAST_SAMPLES = 200
 _FORECAST_SAMPLES_IN_A_DRY_RUN = 2000  # a real run should start soon
@@ -88,13 +85,13 @@ class Run(Job):
         lacking = partial(store.lacking, keys, retry=retry)
         self.assignments, self.notices = plan_columns(options, services, store.columns, lacking)
         self._to_judge = {each.column.name: lacking(each.column.name) for each in self.assignments}
-        self.pending = array(
-            "q", (key for key, _ in groupby(heapq.merge(*self._to_judge.values())))
-        )
+        in_order = heapq.merge(*self._to_judge.values())
+        self.pending = array("q", (key for key, _ in groupby(in_order)))
         self.tally = Tally(total=sum(map(len, self._to_judge.values())))
         self._runner = Runner(self.pending, self, self._gateway)
         self._locks = SampleLocks(store.path)
         self._held_columns: dict[str, int] = {}
+        """The ids of the columns in which this run has stored a verdict."""
         sources = [each.setup.evidence for each in self.assignments if each.setup.evidence]
         self._watch = EvidenceWatch(sources[0].identity.spec) if sources else None
 
@@ -115,6 +112,7 @@ class Run(Job):
                     await judge(sample, each, forecaster.inquiry(each.setup, sample.intent))
         if len(subset) == len(self.pending):
             return forecaster.forecast()
+        # Samples with the same request share some calls, so those are scaled by requests.
         requests = self._store.samples.count_requests
         return forecaster.forecast(
             len(self.pending) / len(subset), requests(self.pending) / requests(subset)
@@ -130,7 +128,8 @@ class Run(Job):
         if seav is None or not any(each.identity.endpoint for each in self.forecast.services):
             return None
         way = "together" if seav.chosen.verify == "each" else "each"
-        would = await self.make_forecast(Seav(seav.chosen.model_copy(update={"verify": way})))
+        other = Seav(seav.chosen.model_copy(update={"verify": way}))
+        would = await self.make_forecast(other)
         return (
             f"With --option verify={way}, which needs a column of its own, the run would take "
             f"about {counted(would.calls, 'judge call')} and "
@@ -154,7 +153,8 @@ class Run(Job):
         self._runner.stop()
 
     async def _work(self) -> None:
-        # A run that a bad key stops must leave a trace, or a gate would pass on the claim alone.
+        # The main column is stored before the services are checked. Otherwise, after a run that
+        # a bad key has stopped, a gate would pass on the claim alone.
         if judged := [each.column for each in self.assignments if each.setup.judge]:
             self._begin(seav_column(judged) or judged[0])
         await self.services.check(self.forecast.services)
@@ -167,7 +167,7 @@ class Run(Job):
                 await self._runner.run(self.services.concurrency())
 
     def _begin(self, column: Column) -> int:
-        """Store the column, and what it is to judge. Returns its id."""
+        """Store the column, and which samples it is to judge. Gives its id."""
         column_id = self._store.columns.add(column)
         self._store.judgments.expect(column_id, self.keys)
         return column_id
@@ -177,7 +177,9 @@ class Run(Job):
         return [each for each in self.assignments if each.column.name not in settled]
 
     def claim(self, key: int) -> tuple[Sample, Sequence[Assignment]] | None:
-        return (self._store.samples.get(key), self._lacking(key)) if self._locks.take(key) else None
+        if not self._locks.take(key):
+            return None
+        return self._store.samples.get(key), self._lacking(key)
 
     def release(self, key: int) -> None:
         self._locks.release(key)

@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 from engine.errors import ServiceUnusable
-from seav_tui.tasks.judging.run import RunTally, progress_sentence
+from seav_tui.tasks.judging.job import Tally, progress_sentence
 from tests.engine.providers.judges.test_base import error, gemini, openai
 from tests.engine.running.doubles import QUICK, Rate, gateway
 from tests.loopback import Raw
@@ -65,7 +65,7 @@ async def test_an_answer_at_full_price_is_charged_so_and_is_the_last(
     judge = client.judge(spec, tier="flex")
     await client.ask(judge)
     assert client.gateway.meter.spent == pytest.approx(9 * price / 1e6)
-    assert "1 call served at the full price" in progress_sentence(RunTally(1), client.gateway.meter)
+    assert "1 call served at the full price" in progress_sentence(Tally(1), client.gateway.meter)
     with pytest.raises(ServiceUnusable, match="full price"):
         await client.ask(judge, Rate("Fry it."))
     assert server.count() == 1
@@ -83,7 +83,7 @@ async def test_the_meter_names_the_service_that_is_being_waited_for(client, serv
     meter = client.gateway.meter
     while not (meter.turned_away or asking.done()):  # noqa: ASYNC110
         await asyncio.sleep(0.01)
-    assert f"waiting out a rate limit of {OPENAI}" in progress_sentence(RunTally(total=1), meter)
+    assert f"waiting out a rate limit of {OPENAI}" in progress_sentence(Tally(total=1), meter)
     asking.cancel()
     await asyncio.wait([asking])
-    assert "waiting" not in progress_sentence(RunTally(total=1), meter)
+    assert "waiting" not in progress_sentence(Tally(total=1), meter)
