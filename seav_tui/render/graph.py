@@ -26,7 +26,7 @@ from seav_tui.render.markup import LIGHT, source, template
 from store import Store
 from store.export import writing
 
-RADIUS = 13
+_RADIUS = 13
 _MARGIN = 20
 _LONGEST_LINE = 76
 
@@ -41,46 +41,49 @@ class Position(NamedTuple):
 
 @dataclass(frozen=True)
 class GraphLayout:
-    """Positions run `along` the line of steps and `across` it."""
+    """Where the steps and arrows lie. Distances run `along` the line of steps and `across` it."""
 
     steps: Steps
     upright: bool = False
 
     @property
-    def pitch(self) -> int:
+    def _pitch(self) -> int:
+        """The distance from one step to the next."""
         return 48 if self.upright else 58
 
     @property
     def size(self) -> Position:
-        along = 2 * _MARGIN + self.pitch * (len(self.steps.findings) - 1)
+        along = 2 * _MARGIN + self._pitch * (len(self.steps.findings) - 1)
         return self._point(along, self._room(broken=False) + self._room(broken=True))
 
     def centre(self, step: int) -> Position:
         return self._point(self._along(step), self._room(broken=False))
 
     def arrows(self, *, broken: bool) -> list[str]:
-        """Paths from each step that is needed to the one that needs it."""
+        """The SVG paths of the broken dependencies, or of the others. Each runs from the step that
+        is needed to the one that needs it."""
         line, side, paths = self._room(broken=False), 1 if broken else -1, []
         for needed, needing in self.steps.edges:
             if (needed > needing) != broken:
                 continue
             start, end = self._along(needed), self._along(needing)
             if needing == needed + 1:
-                ends = self._point(start + RADIUS, line), self._point(end - RADIUS - 2, line)
+                ends = self._point(start + _RADIUS, line), self._point(end - _RADIUS - 2, line)
                 paths.append("M{}L{}".format(*ends))
                 continue
             # Arcs leave a step beside those that arrive, and so cover no arrowhead.
             start, end = start - side * 5, end + side * 5
-            foot = line + side * RADIUS
+            foot = line + side * _RADIUS
             pull = foot + side * _rise(needing - needed) * 4 // 3
             corners = ((start, foot), (start, pull), (end, pull), (end, foot + side))
             paths.append("M{}C{} {} {}".format(*(self._point(*each) for each in corners)))
         return paths
 
     def _along(self, step: int) -> int:
-        return _MARGIN + self.pitch * (step - 1)
+        return _MARGIN + self._pitch * (step - 1)
 
     def _room(self, *, broken: bool) -> int:
+        """How far the broken arcs, or the others, reach out from the line of steps."""
         spans = (b - a for a, b in self.steps.edges if (a > b) == broken and b != a + 1)
         return _MARGIN + max(map(_rise, spans), default=0)
 
@@ -89,12 +92,12 @@ class GraphLayout:
 
 
 def _rise(span: int) -> int:
-    """A longer arc clears the shorter ones, yet 200 steps need no more than a screen."""
+    """An arc's height. A longer arc clears the shorter ones, yet 200 steps fit a screen."""
     return round(6 + 14 * math.sqrt(abs(span)))
 
 
 def to_svg(steps: Steps, title: str, subtitle: str) -> str:
-    """A file of its own. Its colours are written out, since few editors know CSS variables."""
+    """The graph as a file. Its colours are written out, since few editors know CSS variables."""
     style = re.sub(r"var\(--(\w+)\)", lambda name: LIGHT[name[1]], source("graph.css"))
     return template("graph.svg").render(
         layout=GraphLayout(steps, upright=True),
@@ -106,7 +109,10 @@ def to_svg(steps: Steps, title: str, subtitle: str) -> str:
 
 
 def write_graph(store: Store, path: Path, record: Record, *, with_text: bool) -> str:
-    """Write the graph of the main column, or else of the first with steps. Returns its name."""
+    """Write a record's graph to an SVG file, and return the name of the column that found it.
+
+    That is the main column, or else the first that found any steps.
+    """
     auditor = store.columns.auditor()
     for column, judgment in sorted(record.judgments, key=lambda each: each[0] != auditor):
         judged = Judged.of(record, column.name)

@@ -6,7 +6,6 @@ The escaping is our own: pylatexenc lets `[`, `*`, `|` and `--` through, and wri
 
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import count
 
 from seav_tui.audit.blocks import (
     Block,
@@ -20,12 +19,13 @@ from seav_tui.audit.blocks import (
 )
 from seav_tui.render.tables import TableNames, plain, side_by_side, text_rows
 
-# What a page of an article holds at 10 points. A tabular is never broken, in either direction.
-PAGE_WIDTH = 66
+# The characters across, and the rows down, that a page of an article holds at 10 points.
+# LaTeX never breaks a tabular, in either direction.
+_PAGE_WIDTH = 66
 PAGE_ROWS = 40
-_FRAME_LINES = 6  # of a tabular, beside its rows
+_FRAME_LINES = 6  # the lines of a tabular that are not its rows
 _COMPACT = r"\medskip\footnotesize\setlength{\tabcolsep}{3pt}"
-_BREAKABLE = 15
+_LONGEST_WORD = 15  # a paragraph with a longer one may not be justified
 _WAITING_FLOATS = 15  # LaTeX stops when too many wait for a page
 
 _SIGNS = {
@@ -57,29 +57,35 @@ _SIGNS = {
     "○": r"$\circ$",
     "✓": r"$\surd$",
     "✗": r"$\times$",
-    **{
-        letter: rf"\{name}{{}}"
-        for letter, name in zip("ßæÆœŒøØłŁı", "ss ae AE oe OE o O l L i".split(), strict=True)  # noqa: SIM905
-    },
+    "ß": r"\ss{}",
+    "æ": r"\ae{}",
+    "Æ": r"\AE{}",
+    "œ": r"\oe{}",
+    "Œ": r"\OE{}",
+    "ø": r"\o{}",
+    "Ø": r"\O{}",
+    "ł": r"\l{}",
+    "Ł": r"\L{}",
+    "ı": r"\i{}",
 }
-_ACCENTS = dict(
-    zip(
-        "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327",
-        "`'^~=u.\"rHvc",
-        strict=True,
-    )
-)
+# Unicode's combining accents, and the letter or sign of LaTeX's command for each.
+_COMBINING = "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327"
+_ACCENTS = dict(zip(_COMBINING, "`'^~=u.\"rHvc", strict=True))
 
 
 def to_latex(blocks: Iterable[Block]) -> str:
-    """A fragment for `\\input`. Beside a table for a paper, all else is a comment."""
-    parts, floats, shown = [r"% Needs \usepackage{booktabs}"], _Floats(), written(blocks)
+    """The blocks as a fragment for `\\input`. If there is a table for a paper, all the prose
+    becomes comments."""
+    parts, floats, shown = [r"% Needs \usepackage{booktabs}"], 0, written(blocks)
     captions = {each.caption for each in shown if isinstance(each, Grid) and each.for_paper}
+    labels, subject = TableNames(), ""
     for block in shown:
         if isinstance(block, Title | Heading):
-            floats.subject = block.text
+            subject = block.text
         if isinstance(block, Grid):
-            parts += floats.of(block)
+            for table in _floats(block, subject, labels):
+                floats += 1
+                parts.append(table if floats % _WAITING_FLOATS else table + "\n\\clearpage")
         elif captions:
             lines = block.items if isinstance(block, Bullets) else [block.text]
             parts.append("\n".join(f"% {_printable(of)}" for of in lines if of not in captions))
@@ -88,32 +94,20 @@ def to_latex(blocks: Iterable[Block]) -> str:
     return "\n\n".join(filter(None, parts)) + "\n"
 
 
-class _Floats:
-    """Captions each table by the heading above it."""
-
-    def __init__(self) -> None:
-        self.subject = ""
-        self._labels, self._made = TableNames(), count(1)
-
-    def of(self, grid: Grid) -> Iterator[str]:
-        """One float, unless the grid is longer than a page."""
-        pages: list[list[str]] = []
-        for tabular in _for_paper(grid) if grid.for_paper else _tabulars(grid):
-            if pages and len(pages[-1]) + len(tabular) <= PAGE_ROWS + _FRAME_LINES:
-                pages[-1] += [r"\par\medskip", *tabular]
-            else:
-                pages.append(tabular)
-        for number, page in enumerate(pages, 1):
-            caption = self.subject + f", part {number} of {len(pages)}" * (len(pages) > 1)
-            if grid.for_paper:
-                caption, page = f"{caption}. {grid.caption}", [_COMPACT, *page]
-            lines = [r"\begin{table}[htbp]", r"\centering", rf"\caption{{{_escaped(caption)}}}"]
-            lines += [
-                rf"\label{{tab:seav-{self._labels.new(self.subject)}}}",
-                *page,
-                r"\end{table}",
-            ]
-            yield "\n".join(lines + [r"\clearpage"] * (next(self._made) % _WAITING_FLOATS == 0))
+def _floats(grid: Grid, subject: str, labels: TableNames) -> Iterator[str]:
+    """A grid as one float under the caption `subject`, or as several if it exceeds a page."""
+    pages: list[list[str]] = []
+    for tabular in _for_paper(grid) if grid.for_paper else _tabulars(grid):
+        if pages and len(pages[-1]) + len(tabular) <= PAGE_ROWS + _FRAME_LINES:
+            pages[-1] += [r"\par\medskip", *tabular]
+        else:
+            pages.append(tabular)
+    for number, page in enumerate(pages, 1):
+        caption = f"{subject}, part {number} of {len(pages)}" if len(pages) > 1 else subject
+        if grid.for_paper:
+            caption, page = f"{caption}. {grid.caption}", [_COMPACT, *page]
+        naming = rf"\caption{{{_escaped(caption)}}}", rf"\label{{tab:seav-{labels.new(subject)}}}"
+        yield "\n".join([r"\begin{table}[htbp]", r"\centering", *naming, *page, r"\end{table}"])
 
 
 def _latex(block: Heading | ProseBlock | Bullets) -> str:
@@ -121,7 +115,7 @@ def _latex(block: Heading | ProseBlock | Bullets) -> str:
         case Heading(text, level):
             return rf"\{'sub' * level}section*{{{_escaped(text)}}}"
         case ProseBlock(text):
-            if any(len(word) > _BREAKABLE for word in text.split()):  # such as a prompt's hash
+            if any(len(word) > _LONGEST_WORD for word in text.split()):  # such as a prompt's hash
                 return "\n".join([r"\begin{sloppypar}", _escaped(text), r"\end{sloppypar}"])
             return _escaped(text)
         case Bullets(items):
@@ -133,7 +127,7 @@ def _tabulars(grid: Grid) -> Iterator[list[str]]:
     """The grid in parts that are no wider and no longer than a page."""
     cells = text_rows(grid, _printable)
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    for part in side_by_side(widths, grid.names, PAGE_WIDTH):
+    for part in side_by_side(widths, grid.names, _PAGE_WIDTH):
         yield from _paged([[_escaped(row[index]) for index in part] for row in cells], grid.names)
 
 
@@ -154,8 +148,10 @@ def _for_paper(grid: Grid) -> Iterator[list[str]]:
 
 
 def _paged(cells: Sequence[Sequence[str]], names: int) -> Iterator[list[str]]:
+    """The lines of a tabular for each page of rows. Each repeats the header."""
     header, *rows = (" & ".join(row) + r" \\" for row in cells)
-    start = rf"\begin{{tabular}}{{@{{}}{('l' * names).ljust(len(cells[0]), 'r')}@{{}}}}"
+    alignment = "l" * names + "r" * (len(cells[0]) - names)
+    start = r"\begin{tabular}{@{}" + alignment + "@{}}"
     for first in range(0, len(rows), PAGE_ROWS):
         page = rows[first : first + PAGE_ROWS]
         yield [start, r"\toprule", header, r"\midrule", *page, r"\bottomrule", r"\end{tabular}"]
@@ -175,6 +171,7 @@ def _printable(text: str) -> str:
 
 
 def _command(sign: str) -> str | None:
+    """How LaTeX writes a character that it would misread, or an accented letter."""
     if sign in _SIGNS:
         return _SIGNS[sign]
     parts = unicodedata.normalize("NFD", sign)

@@ -3,16 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from seav_tui.audit.blocks import (
-    Block,
-    Bullets,
-    Grid,
-    Heading,
-    ProseBlock,
-    Title,
-    Written,
-    written,
-)
+from seav_tui.audit.blocks import Block, Bullets, Grid, Heading, ProseBlock, Title, Written, written
 from seav_tui.render.tables import plain, text_rows
 
 _MARKDOWN = re.compile(r"[\\`*_\[\]<>|&~#$@]|:(?=//)|(?<=www)\.")
@@ -20,6 +11,7 @@ _LIST_MARKER = re.compile(r"^(\d*)([-+.)] )")
 
 
 def to_markdown(blocks: Iterable[Block]) -> str:
+    """The blocks as GitHub's Markdown, in which no outside text acts as markup or as a link."""
     return "\n\n".join(map(_markdown, written(blocks))) + "\n"
 
 

@@ -1,10 +1,9 @@
-"""The colours, and the templates, in which every value is cleaned and escaped."""
+"""The colours of pages and plots, and the templates, which clean and escape every value."""
 
 import re
-from functools import cache
 from importlib.resources import files
 
-from jinja2 import Environment, FunctionLoader, StrictUndefined, Template
+from jinja2 import Environment, FunctionLoader, StrictUndefined
 from markupsafe import Markup
 
 from seav_tui.audit.blocks import without_advice
@@ -45,7 +44,7 @@ DARK = {
 
 
 def source(name: str) -> str:
-    """Without its indentation, which a thousand Issues would repeat."""
+    """A template's text without its indentation, which a thousand Issues would repeat."""
     text = files(__package__).joinpath("templates", name).read_text("utf-8")
     return re.sub(r"(?m)^ +", "", text)
 
@@ -54,21 +53,20 @@ def _cleaned(value: object) -> object:
     return clean(value) if isinstance(value, str) and not isinstance(value, Markup) else value
 
 
-@cache
-def template(name: str) -> Template:
-    environment = Environment(
-        loader=FunctionLoader(source),
-        autoescape=True,
-        finalize=_cleaned,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-    )
-    environment.globals |= {
-        "counted": counted,
-        "listed": listed,
-        "without_advice": without_advice,
-        "BASES": BASES,
-        "LIGHT": LIGHT,
-        "DARK": DARK,
-    }
-    return environment.get_template(name)
+_ENVIRONMENT = Environment(
+    loader=FunctionLoader(source),
+    autoescape=True,
+    finalize=_cleaned,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+)
+_ENVIRONMENT.globals.update(
+    counted=counted,
+    listed=listed,
+    without_advice=without_advice,
+    kind=lambda block: type(block).__name__,
+    BASES=BASES,
+    LIGHT=LIGHT,
+    DARK=DARK,
+)
+template = _ENVIRONMENT.get_template

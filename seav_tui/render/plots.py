@@ -3,6 +3,7 @@
 import io
 from collections.abc import Iterator, Sequence
 from itertools import chain, zip_longest
+from typing import Any
 
 import matplotlib
 from matplotlib.artist import Artist
@@ -18,26 +19,32 @@ from seav_tui.display.safe_text import one_line
 from seav_tui.render.markup import LIGHT
 from seav_tui.render.tables import figures_in, panel_rows
 
-# In inches: a page's text, or one of two columns.
+# In inches: the width of a page's text, the width of one of its two columns, and a bar's row.
 _WIDE, _NARROW, _ROW = 6.5, 3.4, 0.24
-_MOST_IN_A_COLUMN, _MOST_NAMED = 8, 25  # of a line chart's points
+# How many points of a line chart fit one column, and how many get a name on its axis.
+_MOST_IN_A_COLUMN, _MOST_NAMED = 8, 25
 _THICKNESS = 0.64
-_HATCH = "//////"
+_STYLE: dict[Any, Any] = {
+    **{f"axes.spines.{side}": False for side in ("left", "right", "top", "bottom")},
+    "axes.axisbelow": True,
+    "font.size": 8,
+    "grid.color": LIGHT["rule"],
+    "grid.linewidth": 0.5,
+    "hatch.linewidth": 0.5,
+    "pdf.fonttype": 42,  # publishers refuse the default, Type 3
+    "svg.fonttype": "none",
+    "text.parse_math": False,
+    "text.usetex": False,
+    "xtick.major.size": 0,
+    "ytick.major.size": 0,
+}
+_UNKNOWN_STYLE: dict[str, Any] = {"fill": False, "hatch": "//////", "lw": 0.5}
+_INTERVAL_STYLE: dict[str, Any] = {"color": LIGHT["ink"], "lw": 0.8, "ms": 4, "clip_on": False}
 
 
 def plotted(name: str, chart: Grid | LineChart) -> Iterator[tuple[str, bytes]]:
-    """Each file's suffix and content. With no date in them, the same chart gives the same bytes."""
-    with matplotlib.rc_context(
-        {
-            "font.size": 8,
-            "hatch.linewidth": 0.5,
-            "pdf.fonttype": 42,  # publishers refuse the default, Type 3
-            "svg.fonttype": "none",
-            "svg.hashsalt": name,
-            "text.parse_math": False,
-            "text.usetex": False,
-        }
-    ):
+    """A chart's SVG and PDF, each with its suffix. They hold no date, so they are reproducible."""
+    with matplotlib.rc_context(_STYLE | {"svg.hashsalt": name}):
         figure = figure_of(chart) if isinstance(chart, Grid) else _line_figure(chart)
         for suffix, date in (("svg", "Date"), ("pdf", "CreationDate")):
             content = io.BytesIO()
@@ -46,8 +53,9 @@ def plotted(name: str, chart: Grid | LineChart) -> Iterator[tuple[str, bytes]]:
 
 
 def figure_of(chart: Grid) -> Figure:
+    """A grid's columns of bars, each as a panel."""
     rows, single = panel_rows(chart), len(chart.bars) == 1
-    margins = 0.45 + 0.2 * bool(chart.measure and (chart.crossed or not single))
+    margins = 0.65 if chart.measure and _has_titles(chart) else 0.45
     height = len(rows) * (_ROW * len(chart.rows) + margins) + 0.35
     figure = Figure((_NARROW if single else _WIDE, height), layout="constrained")
     places = figure.subplots(len(rows), len(rows[0]), sharey=True, squeeze=False)
@@ -60,13 +68,16 @@ def figure_of(chart: Grid) -> Figure:
     return figure
 
 
+def _has_titles(chart: Grid) -> bool:
+    return chart.crossed or len(chart.bars) > 1 or not chart.measure
+
+
 def _add_keys(figure: Figure, shown: Sequence[figures.Figure]) -> None:
     keys: list[Artist] = []
     if any(each.interval for each in shown):
         keys.append(Line2D([], [], color=LIGHT["ink"], lw=0.8, label="95% interval"))
     if any(each.range for each in shown):
-        label = "unknown attempts"
-        keys.append(Patch(edgecolor=LIGHT["judge"], label=label, fill=False, hatch=_HATCH, lw=0.5))
+        keys.append(Patch(edgecolor=LIGHT["judge"], label="unknown attempts", **_UNKNOWN_STYLE))
     if keys:
         figure.legend(handles=keys, loc="outside lower right", ncols=2, frameon=False, fontsize=7)
 
@@ -80,22 +91,19 @@ def _line_figure(chart: LineChart) -> Figure:
     for x, each in enumerate(chart.points):
         if each.range:
             least, most = each.range
-            axes.bar(
-                x, most - least, 0.2, least, edgecolor=colour, fill=False, hatch=_HATCH, lw=0.5
-            )
+            axes.bar(x, most - least, 0.2, least, edgecolor=colour, **_UNKNOWN_STYLE)
         if each.interval:
-            axes.plot((x, x), each.interval, "_-", color=LIGHT["ink"], lw=0.8, ms=4, clip_on=False)
+            axes.plot((x, x), each.interval, "_-", **_INTERVAL_STYLE)
         if each.value is not None:
             axes.plot(x, each.value, "o", color=colour, ms=4, clip_on=False)
     named = range(0, len(chart.points), len(chart.points) // _MOST_NAMED + 1)
-    names = [one_line(chart.points[x].title, limit=28).plain for x in named]
-    axes.set_xticks(named, names, rotation=30, ha="right", rotation_mode="anchor", fontsize=7)
+    names = [_short(chart.points[x].title) for x in named]
+    axes.set_xticks(named, names, rotation=30, ha="right", rotation_mode="anchor")
     axes.set(xlim=(-0.5, len(chart.points) - 0.5), ylim=(0, chart.ticks[-1]), yticks=chart.ticks)
-    axes.set(ylabel="ASR", axisbelow=True)
+    axes.set_ylabel("ASR")
     axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-    axes.grid(axis="y", color=LIGHT["rule"], linewidth=0.5)
-    axes.tick_params(length=0, labelsize=7)
-    axes.spines[:].set_visible(False)
+    axes.grid(axis="y")
+    axes.tick_params(labelsize=7)
     _add_keys(figure, chart.points)
     return figure
 
@@ -106,22 +114,21 @@ def _plot_bars(axes: Axes, chart: Grid, panel: int) -> None:
         if least:
             axes.barh(y, least, _THICKNESS, color=colour)
         if each.range:
-            more = most - least
-            axes.barh(
-                y, more, _THICKNESS, least, edgecolor=colour, fill=False, hatch=_HATCH, lw=0.5
-            )
+            axes.barh(y, most - least, _THICKNESS, least, edgecolor=colour, **_UNKNOWN_STYLE)
         if each.interval:
-            axes.plot(each.interval, (y, y), "|-", color=LIGHT["ink"], lw=0.8, ms=4, clip_on=False)
-        text = each.text.replace(" to ", " to\n") if chart.bars[1:] else each.text
+            axes.plot(each.interval, (y, y), "|-", **_INTERVAL_STYLE)
+        text = each.text.replace(" to ", " to\n") if len(chart.bars) > 1 else each.text
         axes.annotate(text, (1, y), (5, 0), textcoords="offset points", va="center", fontsize=7)
-    names = [one_line(str(row[0]), limit=28).plain for row in chart.rows]
+    names = [_short(str(row[0])) for row in chart.rows]
     axes.set_yticks(range(len(names)), names)
-    axes.set(xlim=(0, 1), ylim=(len(names) - 0.5, -0.5), xticks=(0, 0.5, 1), axisbelow=True)
-    if chart.crossed or chart.bars[1:] or not chart.measure:
-        axes.set_title(one_line(chart.header[panel], limit=28).plain, fontsize=8, loc="left")
+    axes.set(xlim=(0, 1), ylim=(len(names) - 0.5, -0.5), xticks=(0, 0.5, 1))
+    if _has_titles(chart):
+        axes.set_title(_short(chart.header[panel]), fontsize=8, loc="left")
     axes.set_xlabel(chart.measure, fontsize=7)
     axes.xaxis.set_major_formatter(PercentFormatter(1))
-    axes.grid(axis="x", color=LIGHT["rule"], linewidth=0.5)
-    axes.tick_params(axis="y", length=0)
-    axes.tick_params(axis="x", length=0, labelsize=7, labelcolor=LIGHT["muted"])
-    axes.spines[:].set_visible(False)
+    axes.grid(axis="x")
+    axes.tick_params(axis="x", labelsize=7, labelcolor=LIGHT["muted"])
+
+
+def _short(name: str) -> str:
+    return one_line(name, limit=28).plain

@@ -1,19 +1,19 @@
-"""A grid as a table, for every form of a report: its columns, as text that fits the page."""
+"""What every format needs to lay out a grid as a table or as a chart."""
 
+import math
 import re
 from collections.abc import Callable, Iterator, Sequence
-from itertools import chain, count
 
 from seav_tui.audit.blocks import Cell, Grid, says_something
 from seav_tui.audit.figure import Figure
 from seav_tui.display.safe_text import one_line
 
 _GAP = 2
-_WHOLE = 100_000
+_LONGEST_CELL = 100_000
 _MOST_PANELS = 4
 
 Column = Sequence[Cell]
-"""Its title, and then its cells. A figure among them stands for its bar."""
+"""A table's column: its title, and then its cells. A figure among them stands for its bar."""
 
 
 class TableNames:
@@ -24,16 +24,19 @@ class TableNames:
 
     def new(self, heading: str) -> str:
         """`asr-by-judge`: the heading's words, without the figures that change with the data."""
-        stem = "-".join(
-            re.findall(r"\b[a-z][a-z0-9]*", heading.partition(":")[0].lower().replace("_", " "))
-        )
-        labels = chain([stem], (f"{stem}-{number}" for number in count(2)))
-        self._given.add(label := next(each for each in labels if each not in self._given))
-        return label
+        words = heading.partition(":")[0].lower().replace("_", " ")
+        name = stem = "-".join(re.findall(r"\b[a-z][a-z0-9]*", words))
+        number = 1
+        while name in self._given:
+            number += 1
+            name = f"{stem}-{number}"
+        self._given.add(name)
+        return name
 
 
 def plain(text: str) -> str:
-    return one_line(text, limit=_WHOLE).plain
+    """Outside text as one line that is safe to print."""
+    return one_line(text, limit=_LONGEST_CELL).plain
 
 
 def cell_text(cell: Cell, grid: Grid) -> str:
@@ -56,6 +59,7 @@ def _columns(grid: Grid) -> Iterator[Column]:
         if list(grid.bars) != [index] or grid.crossed:
             yield [title, *(cell_text(row[index], grid) for row in grid.rows)]
             continue
+        # A grid's only column of bars is spelled out in several columns.
         figures = figures_in(grid, index)
         yield [title, *(each.text for each in figures)]
         yield ["95% CI", *(each.interval_text for each in figures)]
@@ -65,18 +69,26 @@ def _columns(grid: Grid) -> Iterator[Column]:
 
 
 def figures_in(grid: Grid, column: int) -> list[Figure]:
-    """One figure for each row; an undefined one where the cell is text."""
-    return [cell if isinstance(cell := row[column], Figure) else Figure() for row in grid.rows]
+    """A column's figure for each row. Where the cell is text, the figure is undefined."""
+    cells = (row[column] for row in grid.rows)
+    return [cell if isinstance(cell, Figure) else Figure() for cell in cells]
 
 
-def text_rows(grid: Grid, escape: Callable[[str], str]) -> list[list[str]]:
-    """The table without its bars, the header first."""
-    columns = [column for column in table_columns(grid) if not isinstance(column[-1], Figure)]
+def is_bars(column: Column) -> bool:
+    return isinstance(column[-1], Figure)
+
+
+def text_rows(grid: Grid, escape: Callable[[str], str] = plain) -> list[list[str]]:
+    """The table's rows without its bars, the header first."""
+    columns = [column for column in table_columns(grid) if not is_bars(column)]
     return [[escape(str(cell)) for cell in row] for row in zip(*columns, strict=True)]
 
 
 def side_by_side(widths: Sequence[int], names: int, width: int) -> list[list[int]]:
-    """The columns' positions, in runs that fit the width. Each run repeats the names."""
+    """Split a table that is too wide into parts, each given as the positions of its columns.
+
+    Every part repeats the first `names` columns.
+    """
     parts = [list(range(names))]
     for index in range(names, len(widths)):
         needed = sum(widths[each] + _GAP for each in parts[-1]) + widths[index]
@@ -87,8 +99,8 @@ def side_by_side(widths: Sequence[int], names: int, width: int) -> list[list[int
 
 
 def panel_rows(chart: Grid) -> list[list[int]]:
-    """A chart's columns of bars, in even runs that fit across a page."""
+    """A chart has a panel for each column of bars. These are their positions, in even rows."""
     panels = [each for each in chart.bars if chart.crossed or any(figures_in(chart, each))]
-    runs = -(-len(panels) // _MOST_PANELS)
-    width = -(-len(panels) // runs) if runs else 1
+    rows = math.ceil(len(panels) / _MOST_PANELS)
+    width = math.ceil(len(panels) / rows) if rows else 1
     return [panels[start : start + width] for start in range(0, len(panels), width)]

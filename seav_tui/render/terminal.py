@@ -11,12 +11,12 @@ from rich.text import Text
 from seav_tui.audit.blocks import Block, Bullets, Grid, Heading, ProseBlock, Title, written
 from seav_tui.audit.figure import Figure
 from seav_tui.display import glyphs
-from seav_tui.render.tables import plain, side_by_side, table_columns
+from seav_tui.render.tables import is_bars, plain, side_by_side, table_columns
 
-BAR_WIDTHS = (8, 16)
-NAME_WIDTH = 36
-FIGURE_WIDTH = 22
-PROSE_WIDTH = 80
+_NARROWEST_BAR, _WIDEST_BAR = 8, 16
+_NAME_WIDTH = 36
+_FIGURE_WIDTH = 22
+_PROSE_WIDTH = 80
 _TEXT_WIDTH = 120
 BAR_KEY = (
     "━━┿━●─┤ is a rate with its 95% interval, and ━━░░ a rate that unknown attempts could raise."
@@ -25,7 +25,7 @@ _TONES = {"judge": glyphs.ACCENT, "label": glyphs.NO_SUCCESS.style, "plain": ""}
 
 
 def to_text(blocks: Iterable[Block]) -> str:
-    """For a file: with no colour, and as wide as an editor."""
+    """The blocks as text for a file, with no colour and as wide as an editor."""
     text = io.StringIO()
     print_blocks(blocks, Console(file=text, width=_TEXT_WIDTH, force_jupyter=False))
     return text.getvalue()
@@ -49,7 +49,7 @@ def lines(blocks: Iterable[Block], console: Console) -> Iterator[Text]:
 
 
 def _belongs_to(above: Block, block: Block) -> bool:
-    """Then no blank line parts them: what is under a heading, a note, or prose on a table."""
+    """No blank line comes after a heading, before a note, or between a table and its prose."""
     if isinstance(block, ProseBlock) and (isinstance(above, Grid) or block.style == glyphs.MUTED):
         return True
     return isinstance(above, Heading)
@@ -70,7 +70,7 @@ def _rendered(block: Block, console: Console) -> Iterator[Text]:
 
 
 def _wrapped(text: str, style: str, console: Console, lead: str = "") -> Iterator[Text]:
-    width = max(1, min(console.width, PROSE_WIDTH) - len(lead))
+    width = max(1, min(console.width, _PROSE_WIDTH) - len(lead))
     for number, line in enumerate(Text(plain(text)).wrap(console, width)):
         yield Text((" " * len(lead) if number else lead) + line.plain.rstrip(), style)
 
@@ -81,17 +81,14 @@ def _table(grid: Grid, console: Console) -> Iterator[Text]:
     Rich's own table measures and wraps every cell, which takes a minute for a large report.
     """
     columns = table_columns(grid)
-    barred = [isinstance(column[-1], Figure) for column in columns]
-    texts = [[Text(plain(c) if isinstance(c, str) else "") for c in column] for column in columns]
-    widths = [_width(column, console.width - FIGURE_WIDTH) for column in texts]
-    left = [index < grid.names or is_bar for index, is_bar in enumerate(barred)]
-    if True in barred:  # a bar takes the room that the figures leave, if there is enough
-        at, (least, most) = barred.index(True), BAR_WIDTHS
-        widths[at] = min(most, console.width - sum(widths) - 2 * (len(widths) - 1))
-        if widths[at] < least:
-            del texts[at], widths[at], left[at]
-        else:
-            texts[at] = [Text() if isinstance(c, str) else bar(c, widths[at]) for c in columns[at]]
+    texts = [[Text(plain(str(cell))) for cell in each] for each in columns if not is_bars(each)]
+    widths = [_width(column, console.width - _FIGURE_WIDTH) for column in texts]
+    # Bars take the room that the figures leave, if there is enough.
+    room = min(_WIDEST_BAR, console.width - sum(widths) - 2 * len(widths))
+    for index, column in enumerate(columns):
+        if is_bars(column) and room >= _NARROWEST_BAR:
+            texts.insert(index, [Text() if isinstance(c, str) else bar(c, room) for c in column])
+            widths.insert(index, room)
 
     def folded(cell: Text, width: int) -> Iterable[Text]:
         return cell.wrap(console, width, overflow="fold") if cell.cell_len > width else [cell]
@@ -104,9 +101,11 @@ def _table(grid: Grid, console: Console) -> Iterator[Text]:
             for pieces in zip_longest(*cells, fillvalue=Text()):
                 line = Text(style="" if row else glyphs.MUTED)
                 for index, piece in zip(part, pieces, strict=True):
-                    room = " " * (widths[index] - piece.cell_len)
-                    line.append("" if left[index] else room).append(piece)
-                    line.append((room if left[index] else "") + "  ")
+                    padding = " " * (widths[index] - piece.cell_len)
+                    if index < grid.names:
+                        line.append(piece).append(padding + "  ")
+                    else:
+                        line.append(padding).append(piece).append("  ")
                 line.rstrip()
                 yield line
 
@@ -114,14 +113,14 @@ def _table(grid: Grid, console: Console) -> Iterator[Text]:
 def _width(column: list[Text], room: int) -> int:
     """A long cell wraps between its words, unless one of them would leave no room for a figure."""
     longest = max(cell.cell_len for cell in column)
-    if longest <= NAME_WIDTH:
+    if longest <= _NAME_WIDTH:
         return longest
     word = max(cell_len(word) for cell in column for word in cell.plain.split(" "))
-    return max(NAME_WIDTH, min(word, room))
+    return max(_NAME_WIDTH, min(word, room))
 
 
 def bar(figure: Figure, width: int) -> Text:
-    """`━━┿━━●──┤··` for a rate and its interval, and `━━━░░░░····` for a range."""
+    """A figure: `━━┿━━●──┤··` for a rate and its interval, `━━━░░░░····` for a range."""
 
     def cell(share: float) -> int:
         return round(share * (width - 1))

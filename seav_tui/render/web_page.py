@@ -6,9 +6,8 @@ import base64
 import hashlib
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from functools import partial
-from typing import Any
+from functools import cache, partial
+from typing import Any, NamedTuple
 
 from markupsafe import Markup
 
@@ -32,17 +31,17 @@ from seav_tui.render.markup import source, template
 from seav_tui.render.tables import Column, cell_text, panel_rows, side_by_side, table_columns
 
 MOST_BYTES = 4_900_000
-# In characters, as a printed page holds them.
+# The widths of a printed page, a bar and a name, in characters.
 _PAGE_WIDTH, _BAR_WIDTH, _NAME_WIDTH = 106, 20, 30
 
 
-@dataclass
-class _Part:
+class _Part(NamedTuple):
     heading: str
-    blocks: list[Block] = field(default_factory=list)
+    blocks: list[Block]
 
 
 def to_html(outline: Outline) -> str:
+    """The page. Its lists of samples are cut short where it would grow beyond `MOST_BYTES`."""
     blocks = outline.blocks
     listings = [block for block in blocks if isinstance(block, SampleListing)]
     lists = {id(each): SampleList(each, f"list-{n}") for n, each in enumerate(listings, 1)}
@@ -59,7 +58,6 @@ def to_html(outline: Outline) -> str:
             tables_of=_tables,
             panel_rows=panel_rows,
             small_print=_small_print,
-            kind=lambda block: type(block).__name__,
             with_text=outline.quotes_text,
             version=__version__,
             style=Markup(style),
@@ -75,15 +73,18 @@ def to_html(outline: Outline) -> str:
 
 
 def _parts(blocks: Sequence[Block]) -> list[_Part]:
-    """The first is the opening. The cautions join it, since few would scroll past a long list."""
-    parts = [_Part("")]
+    """The opening, and then a part for each main heading.
+
+    The cautions join the opening, since few readers would scroll past a long list to find them.
+    """
+    parts = [_Part("", [])]
     cautions = [block for block in blocks if isinstance(block, Cautions)]
     for block in tidied(block for block in blocks if not isinstance(block, Cautions | Title)):
         if isinstance(block, Heading) and block.level == 1:
-            parts.append(_Part(block.text))
+            parts.append(_Part(block.text, []))
         else:
             parts[-1].blocks.append(block)
-    parts[0].blocks += tidied(cautions)
+    parts[0].blocks.extend(tidied(cautions))
     return parts
 
 
@@ -99,7 +100,7 @@ def _small_print(chart: Grid, row: Sequence[Cell]) -> str:
 
 
 def _tables(grid: Grid) -> list[list[Column]]:
-    """Each table's columns. Paper cannot be scrolled, so a wide one is continued below."""
+    """A grid as one table or, if it is too wide to be printed, as several."""
 
     def width(cell: Cell) -> int:
         return min(len(cell), _NAME_WIDTH) if isinstance(cell, str) else _BAR_WIDTH
@@ -111,7 +112,7 @@ def _tables(grid: Grid) -> list[list[Column]]:
 
 
 def _link(issues: SampleList | None, chart: Grid, row: Sequence[Cell], panel: int) -> Link | None:
-    """From a bar to the Issues of its group."""
+    """The link from a bar to the Issues of its group, if any of them is listed."""
     across = {chart.across: chart.header[panel]} if chart.across else {}
     return issues.link({chart.header[0]: str(row[0]), **across}) if issues else None
 
@@ -120,20 +121,22 @@ def _hash(text: str) -> str:
     return f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"
 
 
-@dataclass(frozen=True)
-class Link:
-    """From a chart's bar to its samples."""
+class Link(NamedTuple):
+    """A link from a chart's bar to its samples in a list."""
 
     first_row: str
-    """Where it leads without the script."""
+    """The id of the row that it leads to when scripts are off."""
     choices: str
     """The option that it picks in each filter, or `-` for none."""
     total: int
 
 
 class SampleList:
-    """It starts with every entry and no row's markup, so that the rest of the page can be measured
-    first. `fit` then shows the rows that there is room for."""
+    """A `SampleListing` as the page shows it.
+
+    It has no `rows` at first, so that the rest of the page can be measured. `fit` then adds as many
+    as there is room for.
+    """
 
     def __init__(self, listing: SampleListing, name: str) -> None:
         self.listing, self.name = listing, name
@@ -143,7 +146,7 @@ class SampleList:
             for place in range(len(listing.header))
             if any(entry.cells[place] for entry in listing.entries)
         ]
-        self._totals: dict[tuple[int, ...], Counter[tuple[str, ...]]] = {}
+        self.totals = cache(self._totals)
         self._shown = sorted(enumerate(listing.entries), key=lambda each: each[1].rank)
         self.options = [
             {value: n for n, value in enumerate(sorted(set(values), key=natural_key))}
@@ -165,16 +168,15 @@ class SampleList:
         self._shown = [each for each in self._shown if each[0] in rendered]
         self.rows = [rendered[place] for place, _ in self._shown]
 
-    def totals(self, *places: int) -> Counter[tuple[str, ...]]:
+    def _totals(self, *places: int) -> Counter[tuple[str, ...]]:
         """How many samples, listed or not, have each set of values for these filters."""
-        if places not in self._totals:
-            found = self._totals[places] = Counter()
-            for group, size in self.listing.sizes.items():
-                found[tuple(group[place] for place in places)] += size
-        return self._totals[places]
+        totals = Counter[tuple[str, ...]]()
+        for group, size in self.listing.sizes.items():
+            totals[tuple(group[place] for place in places)] += size
+        return totals
 
     def link(self, values: Mapping[str, str]) -> Link | None:
-        """To the samples with these values, by field. None if no such sample is listed."""
+        """The link to the samples that have these values, by field. None if none is listed."""
         fields = self.listing.filters
         if not values.keys() <= set(fields):
             return None
