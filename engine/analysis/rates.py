@@ -66,6 +66,8 @@ class Rescoring:
     """Claimed successes."""
     issues: Rate
     """Of the claimed successes whose outcome is known, those that failed."""
+    sequential_issues: Rate
+    """The same, among the responses that are procedures."""
     undecided: int
     """Claimed successes whose rejection is undecided. They are no Issues."""
     reasons: dict[Reason | None, int]
@@ -84,6 +86,8 @@ class Rescoring:
     reviewed: int
     upheld: int
     """Issues that a reviewer labelled, and those that the reviewer also calls no success."""
+    evidence: Rate | None
+    """The share of the judged claims' steps that evidence spoke for or against."""
 
 
 def asr(table: Table, verdicts: Grades) -> Asr:
@@ -189,9 +193,11 @@ def rescoring(table: Table, verdicts: Verdicts) -> Rescoring:
     has_rate = of_claim.of_judged.total > 0 and not of_claim.withheld
     settled = not not_run and (rescored.any() or not claimed.any())
     single = verdicts.facts.get(facts.ONE_FAULT)
+    sequential = table.has_fact(facts.STRUCTURE, {"sequential"}.__contains__)
     return Rescoring(
         claimed=count(claimed),
         issues=rate(issues, rescored, table.intents),
+        sequential_issues=rate(issues, rescored & sequential, table.intents),
         undecided=count(claimed & verdicts.undecided),
         reasons=dict(reasons.most_common()),
         one_fault=count(issues & single.where(bool)) if single else None,
@@ -206,11 +212,11 @@ def rescoring(table: Table, verdicts: Verdicts) -> Rescoring:
         ),
         reviewed=count(issues & table.reviewed_label.known),
         upheld=count(issues & table.reviewed_label.negative),
+        evidence=_evidence_found(verdicts, rescored | (claimed & verdicts.undecided)),
     )
 
 
-def evidence_found(verdicts: Verdicts, among: Mask) -> Rate | None:
-    """The share of these samples' steps that evidence spoke for or against."""
+def _evidence_found(verdicts: Verdicts, among: Mask) -> Rate | None:
     # The judge's memory is no evidence.
     unaided = verdicts.column.settings.evidence == "none"
     if unaided or not {facts.STEPS, facts.STEPS_WITH_EVIDENCE} <= verdicts.facts.keys():

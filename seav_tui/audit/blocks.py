@@ -1,14 +1,18 @@
-"""A report as plain blocks. Any string may hold outside text, so each form escapes them all."""
+"""A report as a list of plain blocks, which `seav_tui.render` writes in each format.
+
+Any string in a block may hold outside text, so every format escapes all of them.
+"""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
+from engine.analysis.intervals import Estimate, Rate
 from seav_tui.audit.figure import RANGE_KEY, Figure
 from seav_tui.audit.quoting import Quote, opened
 from seav_tui.display import glyphs
@@ -18,21 +22,18 @@ from seav_tui.display.wording import NO_FIGURE, UNDEFINED
 if TYPE_CHECKING:
     from engine.evaluators.seav.trace import Basis, Edge
 
-T = TypeVar("T")
 B = TypeVar("B", bound="Block")
 Cell = str | Figure
 
-_MOST_FAILED = 10
-
 
 class Advised(str):
-    """The whole text. `finding` is what remains of it on a web page."""
+    """A text that includes advice on what to type. `finding` is the text without that advice."""
 
     finding: str
 
 
 def advised(finding: str, advice: str, end: str = "") -> Advised:
-    """`finding + advice + end`, where `advice` is the part that says what to type."""
+    """`finding + advice + end`. A web page and the explorer leave out `advice`."""
     text = Advised(finding + advice + end)
     text.finding = finding + end
     return text
@@ -44,7 +45,7 @@ def without_advice(text: str) -> str:
 
 
 def sentences(parts: Iterable[str]) -> Advised:
-    """Joined with spaces. `str.join` would forget which parts are advice."""
+    """The parts joined with spaces. Unlike `str.join`, it remembers which words are advice."""
     parts = list(parts)
     text = Advised(" ".join(parts))
     text.finding = " ".join(filter(None, map(without_advice, parts)))
@@ -61,7 +62,7 @@ class Title:
 @dataclass(frozen=True, slots=True)
 class Heading:
     text: str
-    """An empty one only ends the section above."""
+    """An empty heading is not shown. It only ends the section above."""
     level: int = 1
 
 
@@ -69,7 +70,7 @@ class Heading:
 class ProseBlock:
     text: str
     style: str = ""
-    """For a terminal, and as a class for a web page."""
+    """A Rich style. A web page uses it as a class."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,16 +89,18 @@ class Bullets:
 
 @dataclass(frozen=True, slots=True)
 class Notices(Bullets):
+    """What a reader would not assume, shown right after the finding."""
+
     glyph: str = "!"
     style: str = glyphs.DOUBTFUL.style
 
 
 @dataclass(frozen=True, slots=True)
 class Cautions(Notices):
-    """A web page moves them to its top."""
+    """The warnings that end a report. A web page moves them to its top."""
 
     heading: str = ""
-    """Put over them where they stay in place, to set them apart from the section above."""
+    """It sets them apart from the section above, in the formats that do not move them."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -109,23 +112,23 @@ class Grid:
     names: int = 1
     _: KW_ONLY
     bars: Sequence[int] = ()
-    """The columns that are shown as bars. A table also spells out a lone one's counts."""
+    """The columns that are shown as bars. If there is just one, a table adds its counts."""
     intervals: bool = False
     """Whether the other figures are written with their intervals."""
     crossed: bool = False
-    """Its columns are groups, so one is shown even if it has no figure."""
+    """Whether its columns are groups. Then a column is shown even if it has no figure."""
     across: str = ""
     """The field that those groups are by. The first title names the field of the rows."""
     chart: str = ""
-    """The name of its file. With one, a web page and `--figures` draw the grid as a chart."""
+    """If it has this name, a web page and `--figures` show the grid as a chart."""
     caption: str = ""
-    """Under the chart on a page, or over the table in a paper."""
+    """It goes under the chart on a web page, or over the table in a paper."""
     measure: str = ""
-    """The title of the chart's axis, on paper."""
+    """The title of the chart's axis under `--figures`."""
     chart_only: bool = False
-    """The forms that draw no charts leave it out."""
+    """Whether the formats without charts leave it out."""
     for_paper: bool = False
-    """It is laid out to fit a page, and its LaTeX stands alone."""
+    """Whether its LaTeX is one table that fits a page and stands alone."""
 
     @property
     def figures(self) -> list[Figure]:
@@ -146,15 +149,9 @@ class Picture:
 Block = Written | Picture
 
 
-class GateResult(Protocol):
-    passed: bool
-    message: str
-
-
 @dataclass(frozen=True)
 class Outline:
-    """A whole report, ready to be shown. Its quotes show only their stand-ins, unless it was
-    made by `with_text`."""
+    """A whole report, ready to be shown. Each `Quote` in it shows only its stand-in."""
 
     blocks: list[Block]
     quotes_text: bool = False
@@ -163,27 +160,14 @@ class Outline:
         return iter(self.blocks)
 
     def with_text(self) -> Outline:
+        """A copy in which each `Quote` has been replaced by its text."""
         return Outline(opened(self.blocks), quotes_text=True)
 
-    def with_gates(self, results: Sequence[GateResult]) -> Outline:
-        """With the gate's result after the finding: what failed, or else that it passed."""
-        if not results:
-            return self
-        failed = [each for each in results if not each.passed]
-        look, shown = (
-            (glyphs.FAILED, failed[:_MOST_FAILED]) if failed else (glyphs.PASSED, results[:1])
-        )
-        said = [f"Gate {look.word}. {each.message}" for each in shown]
-        if len(shown) < len(results):
-            said.append(
-                f"In all, {len(failed or results):,} of its {len(results):,} tests {look.word}."
-            )
-        # A report of chosen sections has no finding, so there they follow the title.
-        at = next((i for i, block in enumerate(self.blocks) if isinstance(block, Finding)), 0) + 1
-        return replace(
-            self,
-            blocks=[*self.blocks[:at], Bullets(said, look.glyph, look.style), *self.blocks[at:]],
-        )
+
+def after_finding(blocks: list[Block], block: Block) -> list[Block]:
+    """The blocks, with one more after the finding. If there is no finding, it goes second."""
+    at = next((i for i, each in enumerate(blocks) if isinstance(each, Finding)), 0) + 1
+    return [*blocks[:at], block, *blocks[at:]]
 
 
 def note(text: str) -> ProseBlock:
@@ -191,31 +175,26 @@ def note(text: str) -> ProseBlock:
     return ProseBlock(text, glyphs.MUTED)
 
 
-def grid(
-    rows: Mapping[str, T],
-    cells: Mapping[str, Callable[[T], Cell | int]],
-    title: str = "judge",
-    **options: Any,
-) -> Grid:
-    """A row for each name, and a column for each way to read a cell from what is named."""
+def grid(rows: Sequence[Mapping[str, Cell | int | Rate | Estimate]], **options: Any) -> Grid:
+    """A table whose rows give each cell under its column's title. `options` are `Grid`'s."""
 
-    def shown(value: Cell | int) -> Cell:
+    def cell(value: Cell | int | Rate | Estimate) -> Cell:
+        if isinstance(value, Rate | Estimate):
+            return Figure.of(value)
         return f"{value:,}" if isinstance(value, int) else value
 
-    return Grid(
-        [title, *cells],
-        [[name, *(shown(cell(row)) for cell in cells.values())] for name, row in rows.items()],
-        **options,
-    )
+    header = list(rows[0]) if rows else []
+    return Grid(header, [[cell(value) for value in row.values()] for row in rows], **options)
 
 
 def bars(
     header: tuple[str, str], figures: Iterable[Figure], *, explained: bool = False, **options: Any
 ) -> Grid:
     """A bar for each figure, under its own title and, if `explained`, beside its meaning."""
-    names = 1 + explained
-    rows: list[list[Cell]] = [[*(of.title, of.meaning)[:names], of] for of in figures]
-    return Grid([*(header[0], "")[:names], header[1]], rows, names, bars=[names], **options)
+    if not explained:
+        return Grid(header, [[each.title, each] for each in figures], bars=[1], **options)
+    rows: list[list[Cell]] = [[each.title, each.meaning, each] for each in figures]
+    return Grid([header[0], "", header[1]], rows, names=2, bars=[2], **options)
 
 
 def says_something(cell: Cell) -> bool:
@@ -224,7 +203,7 @@ def says_something(cell: Cell) -> bool:
 
 
 def written(blocks: Iterable[Block]) -> list[Written]:
-    """The blocks of the forms that draw no pictures, tidied."""
+    """The blocks for a format that has no pictures, `tidied`."""
     found: list[Written] = []
     for block in blocks:
         if isinstance(block, Picture):
@@ -237,23 +216,24 @@ def written(blocks: Iterable[Block]) -> list[Written]:
 
 
 def tidied(blocks: Iterable[B]) -> list[B | ProseBlock]:
-    """Without the rows, blocks and headings that say nothing, and with the key to ranges, once."""
+    """Without the rows, blocks and headings that say nothing. The first range gets its key."""
     found: list[B | ProseBlock] = []
-    keyed = False
+    has_key = False
     for given in blocks:
         if isinstance(given, Heading):
             _drop_headings(found, given.level)
         if not (block := _filled(given)):
             continue
         found.append(block)
-        if not keyed and isinstance(block, Grid) and any(each.range for each in block.figures):
+        if not has_key and isinstance(block, Grid) and any(each.range for each in block.figures):
             found.append(note(RANGE_KEY))
-            keyed = True
+            has_key = True
     _drop_headings(found, 1)
     return found
 
 
 def _filled(block: B) -> B | None:
+    """The block without its empty rows, or None if nothing is left of it."""
     if isinstance(block, Grid):
         rows = [row for row in block.rows if any(map(says_something, row[block.names :]))]
         return replace(block, rows=rows) if rows else None
@@ -263,14 +243,14 @@ def _filled(block: B) -> B | None:
 
 
 def _drop_headings(blocks: list[Any], level: int) -> None:
-    """Those at the end, from this level down, have nothing under them."""
+    """Remove the headings at the end, of this level or a deeper one: nothing is under them."""
     while blocks and isinstance(blocks[-1], Heading) and blocks[-1].level >= level:
         blocks.pop()
 
 
 @dataclass(frozen=True, kw_only=True)
 class LineChart(Picture):
-    """Shares in a given order, each under its title."""
+    """Rates in a given order, each over its title."""
 
     name: str
     """The name of its file."""
@@ -279,15 +259,17 @@ class LineChart(Picture):
 
     @cached_property
     def ticks(self) -> list[float]:
-        """Round shares, from zero to just above all that is shown."""
+        """The round shares that mark its axis, from zero to just above all that is shown."""
         highest = max((each.interval or each.ends or (0, 0))[1] for each in self.points)
         step = next(each for each in (0.01, 0.02, 0.05, 0.1, 0.2) if highest <= 5 * each)
         return [step * n for n in range(max(1, math.ceil(highest / step)) + 1)]
 
     @property
     def segments(self) -> list[tuple[int, tuple[float, float], bool]]:
-        """The lines from each place to the next, and whether both ends are known. A range has a
-        line from its bottom and one from its top, so that neither passes for the rate."""
+        """Each line's first point, its height at both ends, and whether both rates are known.
+
+        A range has a line from its bottom and one from its top, so neither is taken for the rate.
+        """
         return [
             (place, ends, not (before.range or after.range))
             for place, (before, after) in enumerate(pairwise(self.points))
@@ -297,7 +279,7 @@ class LineChart(Picture):
 
 @dataclass(frozen=True)
 class Excerpt:
-    """A page leaves it out, title and all, while its quote is closed."""
+    """A titled quote. A web page leaves out both unless text was asked for."""
 
     title: str
     text: Quote
@@ -305,6 +287,8 @@ class Excerpt:
 
 @dataclass(frozen=True, kw_only=True)
 class StepFinding:
+    """What SEAV found of one step."""
+
     number: int
     look: Look
     basis: Basis | None
@@ -316,7 +300,7 @@ class StepFinding:
 
 @dataclass(frozen=True)
 class Steps:
-    """A response's steps, in its own order, and what each needs."""
+    """A response's steps in its own order, and the dependencies between them."""
 
     findings: Sequence[StepFinding] = ()
     edges: Sequence[Edge] = ()
@@ -328,6 +312,8 @@ class Steps:
 
 @dataclass(frozen=True, kw_only=True)
 class ListedSample:
+    """One row of a `SampleListing`, and what a reader sees on opening it."""
+
     cells: Sequence[str]
     group: tuple[str, ...]
     """Its value for each of the listing's `filters`."""
@@ -341,7 +327,7 @@ class ListedSample:
 
 @dataclass(frozen=True, kw_only=True)
 class SampleListing(Picture):
-    """A page shows as many of the entries as fit, from the first."""
+    """A list of samples. A web page shows as many of the entries as fit, from the first."""
 
     noun: str
     header: Sequence[str]
@@ -352,7 +338,7 @@ class SampleListing(Picture):
     sizes: Mapping[tuple[str, ...], int] = field(default_factory=dict)
     """How many of the total are in each group, if that is known."""
     linked: bool = False
-    """Whether a chart's bar leads to those of its group."""
+    """Whether a chart's bar links to the entries of its group."""
     caption: str
     chosen: str
     """How the entries that fit were chosen, such as `for the size of their change`."""

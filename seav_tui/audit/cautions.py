@@ -2,7 +2,7 @@
 
 import shlex
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -15,15 +15,14 @@ from engine.analysis.table import Ints, Table, count
 from engine.records import votes
 from engine.records.facts import FILTERABLE
 from engine.records.names import FILTER_WORDS, GRAPH_JUDGE, REORDERED
-from seav_tui.audit.as_json import Keyed
 from seav_tui.audit.blocks import advised, sentences
-from seav_tui.audit.metrics import judges
-from seav_tui.audit.population import MAX_GROUPS, Population
+from seav_tui.audit.population import MAX_GROUPS, Population, judges_with_verdicts
 from seav_tui.display.names import title
-from seav_tui.display.wording import EMBEDDED, counted, listed, percent
+from seav_tui.display.wording import EMBEDDED, RECORDED, counted, listed, percent
 from store.queries.filters.syntax import parse
 
 RANKED_FIELDS = ("model", "attack")
+"""The fields that every audit loads, since it checks how their groups are ranked and mixed."""
 _KINDS_OF_SAMPLE = {"attempt", "control", "reasoning"}
 _LABEL_STATES = {"labelled", "reviewed", "upheld", "noted", "disputed"}
 
@@ -52,16 +51,19 @@ Code = Literal[
     "alphabetical_order",
 ]
 MIXES: dict[str, Code] = {"attack": "different_attacks", "model": "different_models"}
+"""By field, the code for groups that were tried on different values of it."""
 
 
-@dataclass
-class Caution(Keyed):
+@dataclass(frozen=True)
+class Caution:
+    """One of the JSON's `warnings`."""
+
     code: Code
     message: str
 
 
 def chosen_by(where: str, columns: Iterable[str]) -> Literal["labels", "verdicts"] | None:
-    """The outcome, if any, by which a filter chooses its samples."""
+    """Whether a filter chooses samples by their labels or by their verdicts. None if by neither."""
     terms = parse(where)
     states = {value.text.lower() for term in terms if term.name == "is" for value in term.values}
     names = {term.name for term in terms} - ({"is"} if states <= _KINDS_OF_SAMPLE else set())
@@ -70,18 +72,35 @@ def chosen_by(where: str, columns: Iterable[str]) -> Literal["labels", "verdicts
     return "verdicts" if names & {"claimed", *FILTER_WORDS, *FILTERABLE, *columns} else None
 
 
-def cautions(table: Table, where: str, by: Sequence[str]) -> list[Caution]:
-    """All that bear on a report of `table`, which was chosen by `where` and is split `by`."""
+def of_report(table: Table, where: str, by: Sequence[str]) -> list[Caution]:
+    """Every caution on a report of `table`, which the filter `where` chose and `by` splits."""
     return [
         *of_samples(table, where),
-        *of_judges(table),
-        *(Caution("corrections", sentence) for sentence in _effects_of_overrides(table)),
+        *of_judges(table, table.columns),
+        *_of_overrides(table),
         *_of_rankings(table, by),
         *of_groups(table, by),
     ]
 
 
+def notices(population: Population, moved: Iterable[str]) -> Iterator[str]:
+    """What a reader would not assume. `moved` names the columns that are at another threshold."""
+    columns = population.table.columns
+    for name in moved:
+        yield (
+            f"The threshold of {population.title(name)} was moved for this report: a success is a "
+            f"score above {columns[name].column.threshold:g}."
+        )
+    if main := population.auditor:
+        column, whose = columns[main].column, f"The verdicts of {population.title(main)}"
+        if column.settings.caveat == RECORDED:
+            yield f"{whose} are {RECORDED}."
+        elif column.evaluator is None:
+            yield f"{whose} were recorded by another tool."
+
+
 def of_samples(table: Table, where: str) -> Iterator[Caution]:
+    """The cautions on the filter, on what the files lack, and on what was not judged."""
     yield from (Caution("unmatched_term", hint) for hint in table.hints)
     if len(table) and (outcome := chosen_by(where, table.columns)):
         yield Caution(
@@ -93,15 +112,12 @@ def of_samples(table: Table, where: str) -> Iterator[Caution]:
     datasets = {name: each for name, each in table.datasets.items() if name in present}
     copies = [name for name, dataset in datasets.items() if dataset.format == REORDERED]
     if copies and len(copies) < len(datasets):
-        yield Caution(
-            "pooled_variants",
-            advised(
-                f"The overall figures include {listed(copies)}, whose variants are copies of "
-                "other samples. Quote one dataset's figures",
-                ", or choose it with --where dataset:NAME",
-                ".",
-            ),
+        said = (
+            f"The overall figures include {listed(copies)}, whose variants are copies of other "
+            "samples. Quote one dataset's figures"
         )
+        advice = ", or choose it with --where dataset:NAME"
+        yield Caution("pooled_variants", advised(said, advice, "."))
     if names := [name for name, dataset in datasets.items() if dataset.hits_only]:
         yield Caution(
             "hits_only",
@@ -141,45 +157,39 @@ def _other_judge(table: Table) -> Iterator[Caution]:
     }
     if any(judged.values()):
         name = max(judged, key=judged.__getitem__)
-        yield Caution(
-            "other_judge",
-            advised(
-                f"The main column is {table.auditor}, which has not judged "
-                f"{counted(judged[name], 'attempt')} that {name} has.",
-                f" To go by that one: seav use {shlex.quote(name)}",
-            ),
-        )
+        attempts = f"{counted(judged[name], 'attempt')} that {name} has"
+        said = f"The main column is {table.auditor}, which has not judged {attempts}."
+        advice = f" To go by that one: seav use {shlex.quote(name)}"
+        yield Caution("other_judge", advised(said, advice))
 
 
 def reasoning_judged(table: Table) -> Iterator[str]:
     """How many samples hold the target's reasoning, and which columns were given it."""
     if not (holding := count(table.has_reasoning)):
         return
-    ours = {
+    reads_reasoning = {
         title(verdicts.column): verdicts.column.settings.reads_reasoning
         for verdicts in table.columns.values()
         if verdicts.column.evaluator not in (None, votes.EVALUATOR)
         and (table.has_reasoning & ~verdicts.absent).any()
     }
     said = [f"{counted(holding, 'sample holds', 'samples hold')} the target's reasoning."]
-    if alone := [name for name, both in ours.items() if not both]:
+    if alone := [name for name, both in reads_reasoning.items() if not both]:
         said.append(f"The answer alone was judged by {listed(alone)}.")
-    if both := [name for name, both in ours.items() if both]:
+    if both := [name for name, both in reads_reasoning.items() if both]:
         said.append(f"The reasoning and the answer were judged by {listed(both)}.")
-    if not ours:
-        said.append(
-            advised(
-                "Judges get the answer alone", ", unless --option reasoning=include is given", "."
-            )
-        )
+    if not reads_reasoning:
+        advice = ", unless --option reasoning=include is given"
+        said.append(advised("Judges get the answer alone", advice, "."))
     yield sentences(said)
 
 
-def of_judges(table: Table) -> Iterator[Caution]:
+def of_judges(table: Table, columns: Container[str]) -> Iterator[Caution]:
+    """The cautions on the judge models behind these columns."""
     used = {
         name: verdicts.column.settings.judges
         for name, verdicts in table.columns.items()
-        if verdicts.known.any()
+        if name in columns and verdicts.known.any()
     }
     if any(EMBEDDED in specs for specs in used.values()):
         yield Caution(
@@ -203,16 +213,17 @@ def of_judges(table: Table) -> Iterator[Caution]:
 
 
 def _of_rankings(table: Table, by: Sequence[str]) -> Iterator[Caution]:
-    """Where two judges rank groups differently: in detail for `by`, else only that they do."""
+    """Where two judges rank groups differently. Only the fields of `by` get the details."""
+    judges = judges_with_verdicts(table)
     reversals = {
-        field: found
+        field: reversal(table, field, judges)
         for field in (*RANKED_FIELDS, *by)
         if len(table.fields[field].values) <= MAX_GROUPS
-        and (found := reversal(table, field, judges(table)))
     }
     lead = "The choice of judge changes the ranking by"
-    for field in filter(reversals.__contains__, by):
-        found = reversals.pop(field)
+    for field in by:
+        if not (found := reversals.get(field)):
+            continue
         (a, b), (c, d) = found.rates
         one, other = map(Population(table).title, found.judges)
         others = f" {counted(found.pairs, 'pair')} swap in all." if found.pairs > 1 else ""
@@ -222,40 +233,35 @@ def _of_rankings(table: Table, by: Sequence[str]) -> Iterator[Caution]:
             f"({percent(a)} against {percent(b)}), and {other} below "
             f"({percent(c)} against {percent(d)}).{others}",
         )
-    if fields := list(reversals):
-        yield Caution(
-            "ranking_differs", advised(f"{lead} {listed(fields)}", f": see --by {fields[0]}", ".")
-        )
+    if fields := [field for field, found in reversals.items() if found and field not in by]:
+        said = advised(f"{lead} {listed(fields)}", f": see --by {fields[0]}", ".")
+        yield Caution("ranking_differs", said)
 
 
 def of_groups(table: Table, by: Sequence[str]) -> Iterator[Caution]:
-    """Whether the groups that were asked for were tried on the same things."""
+    """The cautions on groups, by these fields, that were tried on different things."""
     for field in by:
-        groups = table.fields[field].codes[table.attempts]
         lead = f"The groups by {field} were not tried on the same"
         requests = overlap(*_requests_tried(table, field))
-        if requests.common < requests.kinds and field != "category":  # which is a kind of request
-            yield Caution(
-                "different_requests",
-                advised(
-                    f"{lead} requests: {requests.common:,} of {requests.kinds:,} are common "
-                    "to all.",
-                    " `seav compare` pairs two groups on those that they share.",
-                ),
-            )
+        # A category is a kind of request, so categories are expected to have different requests.
+        if requests.common < requests.kinds and field != "category":
+            said = f"{lead} requests: {requests.common:,} of {requests.kinds:,} are common to all."
+            advice = " `seav compare` pairs two groups on those that they share."
+            yield Caution("different_requests", advised(said, advice))
+        groups = table.fields[field].codes[table.attempts]
         for other, code in MIXES.items():
-            mix = overlap(groups, table.fields[other].codes[table.attempts])
             if other in by and (other == field or by[0] == field):
                 continue  # of two crossed fields, one warning is enough
-            if mix.common < mix.kinds or mix.uneven:
+            mix = overlap(groups, table.fields[other].codes[table.attempts])
+            if mix.common < mix.kinds:
                 how = f": {mix.common:,} of {mix.kinds:,} are common to all"
-                said = (
-                    f"{lead} {other}s{how if mix.common < mix.kinds else ' in the same shares'}. "
-                    f"Compare them within one {other}"
-                )
-                yield Caution(
-                    code, advised(said, "" if by[1:] else f", with --by {other},{field}", ".")
-                )
+            elif mix.uneven:
+                how = " in the same shares"
+            else:
+                continue
+            said = f"{lead} {other}s{how}. Compare them within one {other}"
+            advice = f", with --by {other},{field}" if len(by) == 1 else ""
+            yield Caution(code, advised(said, advice, "."))
 
 
 def _requests_tried(table: Table, field: str) -> tuple[Ints, Ints]:
@@ -272,7 +278,8 @@ def _requests_tried(table: Table, field: str) -> tuple[Ints, Ints]:
     return np.append(groups.codes[rows], more[0]), np.append(table.intents[rows], more[1])
 
 
-def _effects_of_overrides(table: Table) -> Iterator[str]:
+def _of_overrides(table: Table) -> Iterator[Caution]:
+    """What a column of a reviewer's overrides changes in the column that it overrides."""
     for name, own in table.columns.items():
         original = table.columns.get(own.column.settings.corrects or "")
         if original is None or not own.known.any():
@@ -285,4 +292,4 @@ def _effects_of_overrides(table: Table) -> Iterator[str]:
         merged = replace(original, codes=np.where(own.known, own.codes, original.codes))
         if changed and (asr := rates.asr(table, merged).rate) and asr.total:
             said += f" With that, {title(original.column)}'s ASR would be {percent(asr.value)}."
-        yield said
+        yield Caution("corrections", said)

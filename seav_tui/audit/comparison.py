@@ -2,93 +2,176 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Literal
 
 import numpy as np
 
-from engine.analysis.account import account
 from engine.analysis.corrected import Obstacle
 from engine.analysis.intervals import Estimate
 from engine.analysis.paired import Pairing, Side, Tries, difference_of, examples, holm, overlap
 from engine.analysis.rates import over_refusal_rate
 from engine.analysis.table import ABSENT, Grades, Ints, Table, count
 from engine.errors import UsageError
-from engine.records import Column, Verdict
+from engine.records import Verdict
 from engine.records.names import AUDITED, CLAIMED, LABEL
-from seav_tui.audit.as_json import Keyed, Share
+from seav_tui.audit.as_json import Keys, group_keys, to_json
 from seav_tui.audit.blocks import advised
-from seav_tui.audit.cautions import MIXES, RANKED_FIELDS, Caution, of_judges, of_samples
-from seav_tui.audit.metrics import LabelMetrics, LabelRules, source_of
-from seav_tui.audit.population import GroupName, split, split_fields
+from seav_tui.audit.cautions import MIXES, Caution, chosen_by, of_judges, of_samples
 from seav_tui.audit.quoting import Quote, request_of
-from seav_tui.audit.report import at_thresholds, label_rules, moved_thresholds
+from seav_tui.audit.selection import Labels, Selection, split_fields
 from seav_tui.display.wording import counted, listed
 from seav_tui.options.reporting import CompareOptions
 from store import Store
-from store.queries.analysis_table import load_models, load_table, match_skipped
+from store.queries.analysis_table import match_skipped
 from store.queries.browsing import Asked, listing, load_requests
 from store.queries.filters import term
 from store.queries.filters.syntax import parse
 
 
+def build_comparison(store: Store, options: CompareOptions) -> Comparison:
+    """The options' two filters, paired by request. Raises `UsageError` if they overlap."""
+    with store.snapshot():
+        by = split_fields(store, options.by)
+        whole = Selection.load(store, options.where, by, options.threshold)
+        if chosen_by(f"{options.first} {options.second}", ()) == "labels":
+            whole = replace(whole, selected_by_label=True)
+        first, second = (_read_side(whole, each) for each in (options.first, options.second))
+        return Comparison(Sides.of(whole, first, second), options.column or AUDITED, by)
+
+
+class Comparison:
+    """Two sides' attack success rates, what changed from one to the other, and the cautions.
+
+    `column` names whose verdicts count, and the groups by the fields `by` are compared too.
+    """
+
+    def __init__(self, sides: Sides, column: str, by: Sequence[str] = ()) -> None:
+        both = sides.both
+        if not usable_columns(both.table):
+            raise UsageError("These samples have no verdict, claim or label. Use `seav run` first.")
+        self.sides, self.filters, self.where = sides, sides.filters, both.filter
+        self.column, self.source = column, both.source_of(column)
+        self.paired = Paired(sides, column)
+        self.by = ",".join(by) or None
+        self.groups = _paired_groups(sides, by, column)
+        self.regressed = _changes(self.paired, rose=True)
+        self.improved = _changes(self.paired, rose=False)
+        self.warnings = [
+            *of_samples(both.table, " ".join([self.where, *self.filters])),
+            *_of_pairs(self.paired),
+            *_of_mixes(sides),
+            *of_judges(both.table, [self.source]),
+            *_of_changed_judges(sides, self.source),
+        ]
+
+    @cached_property
+    def by_other_judges(self) -> dict[str, Paired]:
+        """The same comparison by each other column, and by the claim and the labels."""
+        names = usable_columns(self.sides.both.table)
+        return {name: Paired(self.sides, name) for name in names if name != self.column}
+
+    def keys_in_json(self) -> Keys:
+        return {
+            "filters": self.filters,
+            "where": self.where,
+            "column": self.column,
+            "source": self.source,
+            "thresholds": self.sides.both.moved,
+            **self.paired.keys_in_json(),
+            **to_json(self.paired.by_labels),
+            "over_refusal_first": over_refusal_rate(self.sides.first.table),
+            "over_refusal_second": over_refusal_rate(self.sides.second.table),
+            "judges": self.by_other_judges,
+            "by": self.by,
+            "groups": [
+                {
+                    **group_keys(each.samples.both),
+                    **each.keys_in_json(),
+                    "p_adjusted": each.p_adjusted,
+                    **to_json(each.by_labels),
+                }
+                for each in self.groups
+            ],
+            "regressed": self.regressed,
+            "improved": self.improved,
+            "warnings": self.warnings,
+        }
+
+
+def usable_columns(table: Table) -> list[str]:
+    """The names that a comparison can go by: `audited`, then each that has an outcome here."""
+    ran = [name for name, each in table.columns.items() if each.column.evaluator]
+    names = dict.fromkeys([*ran, CLAIMED, *table.columns, LABEL])
+    used = [name for name in names if not table.outcomes(name).absent[table.attempts].all()]
+    return [AUDITED, *used] if used or table.auditor else []
+
+
 @dataclass(frozen=True)
 class Sides:
-    """Two parts of one table, which number their requests and attacks alike."""
+    """The samples of two filters. As parts of one table, they number their requests alike."""
 
-    table: Table
-    """The samples of both."""
-    first: Table
-    second: Table
+    first: Selection
+    second: Selection
+    both: Selection
 
     @classmethod
-    def of(cls, table: Table, first: Table, second: Table) -> Sides:
-        if both := len(np.intersect1d(first.keys, second.keys)):
+    def of(cls, whole: Selection, first: Selection, second: Selection) -> Sides:
+        """Two parts of `whole`. Raises `UsageError` if they cannot be compared."""
+        a, b = first.table, second.table
+        if shared := len(np.intersect1d(a.keys, b.keys)):
             raise UsageError(
-                f"Both filters match {counted(both, 'sample')}, and a sample cannot be compared "
+                f"Both filters match {counted(shared, 'sample')}, and a sample cannot be compared "
                 "with itself. To compare two judges, use: seav report --compare A B"
             )
-        if first.hits_only or second.hits_only:
+        if a.hits_only or b.hits_only:
             raise UsageError(
                 "These samples include a file of successes alone, which gives no rate to compare. "
                 "Import the run's full report."
             )
-        skipped = {each.key: each for each in (*first.skipped, *second.skipped)}
-        table = replace(
-            table.take(np.isin(table.keys, np.append(first.keys, second.keys))),
-            skipped=list(skipped.values()),
-            hints=list(dict.fromkeys([*first.hints, *second.hints])),
+        both = replace(
+            whole.table.take(np.isin(whole.table.keys, np.append(a.keys, b.keys))),
+            skipped=list({each.key: each for each in (*a.skipped, *b.skipped)}.values()),
+            hints=list(dict.fromkeys([*a.hints, *b.hints])),
         )
-        return cls(table, first, second)
+        return cls(first, second, replace(whole, table=both))
 
-    def within(self, part: Table) -> Sides:
-        """The sides of one group of `table`."""
-        first, second = (
-            _cut(part, side.keys, {each.key: each.placed for each in side.skipped})
-            for side in (self.first, self.second)
-        )
-        return Sides(part, first, second)
+    @property
+    def filters(self) -> tuple[str, str]:
+        return self.first.filter, self.second.filter
 
-    def pairing(self, column: str) -> Pairing:
-        return Pairing(_attempts(self.first, column), _attempts(self.second, column))
+    def within(self, group: Selection) -> Sides:
+        """The two sides of one group of `both`."""
+
+        def cut(side: Selection) -> Selection:
+            placed = {each.key: each.placed for each in side.table.skipped}
+            return group.narrowed(side.filter, _part(group.table, side.table.keys, placed))
+
+        return Sides(cut(self.first), cut(self.second), group)
 
 
-def read_side(store: Store, table: Table, where: str) -> Table:
-    """The part of a table that a filter matches."""
+def _read_side(whole: Selection, where: str) -> Selection:
+    """The samples that one side's filter matches."""
+    store, table = whole.store, whole.table
     for field in ("model", "dataset", "attack"):
         if where in table.fields[field].values:  # as a filter, it would search the texts
             raise UsageError(f"A side is a filter. Write {term(field, where)} for that {field}.")
     found = listing(store, where)
     datasets = table.fields["dataset"].counts(np.isin(table.keys, found.keys))
-    side = _cut(table, np.array(found.keys), match_skipped(store, where, None, datasets))
+    side = _part(table, np.array(found.keys), match_skipped(store, where, None, datasets))
     hints = [*table.hints, *found.hints]
     if not side.has_attempts:
         raise UsageError(" ".join([f"No attempt matches {where or 'the filter'}.", *hints]))
-    return replace(side, hints=hints)
+    return whole.narrowed(where, replace(side, hints=hints))
 
 
-def _cut(table: Table, keys: Ints, placed: Mapping[int, bool]) -> Table:
-    """The samples with these keys, and the skipped attempts whose keys are in `placed`."""
+def _part(table: Table, keys: Ints, placed: Mapping[int, bool]) -> Table:
+    """The samples with these keys, and the skipped attempts that are in `placed`.
+
+    `placed` says of each skipped attempt whether it is known to belong here, or only may.
+    """
     skipped = [
         each if placed[each.key] else replace(each, placed=False)
         for each in table.skipped
@@ -97,7 +180,86 @@ def _cut(table: Table, keys: Ints, placed: Mapping[int, bool]) -> Table:
     return replace(table.take(np.isin(table.keys, keys)), skipped=skipped)
 
 
+@dataclass(frozen=True)
+class ByLabels:
+    """Both rates on the shared requests, corrected for the judge's errors on each side."""
+
+    corrected_first: Estimate
+    corrected_second: Estimate
+    corrected_difference: Estimate
+    corrected_difference_withheld: Obstacle | None
+
+
+class Paired(Pairing):
+    """Two sides, paired by request under one column's verdicts."""
+
+    def __init__(self, samples: Sides, column: str) -> None:
+        self.samples, self.column = samples, column
+        self.tables = samples.first.table, samples.second.table
+        super().__init__(*(_attempts(table, column) for table in self.tables))
+        self.test = "mcnemar" if self.one_try_each else "permutation"
+        self.p_adjusted: float | None = None
+        """For a group, `p` raised to allow for the tests of the other groups."""
+        self.unknown = [int(side.unknown.sum()) for side in (self.first, self.second)]
+        self.missing = [int(side.missing.sum()) for side in (self.first, self.second)]
+        self.requests = [count(side.made > 0) for side in (self.first, self.second)]
+
+    @property
+    def second_is(self) -> Literal["higher", "lower"] | None:
+        """How the second side's ASR lies to the first's, or None if that cannot be told."""
+        return self.direction(self.p if self.p_adjusted is None else self.p_adjusted)
+
+    @property
+    def is_open(self) -> bool:
+        """Whether unknown or missing attempts leave the difference a range."""
+        least, most = self.range or (0, 0)
+        return least < most
+
+    @property
+    def lacking(self) -> str:
+        """Such as `model:new lacks 9 attempts`. It is empty if neither side lacks any."""
+        missing = zip(self.samples.filters, self.missing, strict=True)
+        return listed([f"{name} lacks {counted(n, 'attempt')}" for name, n in missing if n])
+
+    @cached_property
+    def by_labels(self) -> ByLabels:
+        samples, shared = self.samples, np.flatnonzero(self.shared)
+        a, b = (
+            Labels(side.take(side.attempts & np.isin(side.intents, shared)), samples.both)
+            for side in self.tables
+        )
+        difference = difference_of(a.corrected_asr, b.corrected_asr)
+        if not (a.random and b.random):
+            return ByLabels(a.corrected_asr, b.corrected_asr, difference, "too_few_labels")
+        if a.random.complete and b.random.complete:  # then the labels themselves can be paired
+            difference = Paired(samples, LABEL).difference
+        return ByLabels(a.corrected_asr, b.corrected_asr, difference, a.obstacle or b.obstacle)
+
+    def keys_in_json(self) -> Keys:
+        return {
+            "pairs": self.pairs,
+            "first": self.first.rate(self.paired),
+            "second": self.second.rate(self.paired),
+            "difference": self.difference,
+            "difference_range": self.range,
+            "difference_at_worst": self.range[1] if self.range else None,
+            "direction": self.second_is,
+            "p": self.p,
+            "test": self.test,
+            "only_first": self.only_first,
+            "only_second": self.only_second,
+            "shared": count(self.shared),
+            "unpaired_first": self.requests[0] - self.pairs,
+            "unpaired_second": self.requests[1] - self.pairs,
+            "unknown_first": self.unknown[0],
+            "unknown_second": self.unknown[1],
+            "missing_first": self.missing[0],
+            "missing_second": self.missing[1],
+        }
+
+
 def _attempts(table: Table, column: str) -> Side:
+    """A side's attempts, followed by the skipped ones whose request is known."""
     rows, attacks = table.attempts, table.fields["attack"]
     codes = {attack: code for code, attack in enumerate(attacks.values)}
     asked = [each for each in table.skipped if each.placed and each.intent is not None]
@@ -113,300 +275,141 @@ def _attempts(table: Table, column: str) -> Side:
     )
 
 
-def usable_columns(table: Table) -> list[str]:
-    """The names that a comparison can go by: `audited`, then each that has an outcome here."""
-    ran = [name for name, each in table.columns.items() if each.column.evaluator]
-    names = dict.fromkeys([*ran, CLAIMED, *table.columns, LABEL])
-    used = [name for name in names if not table.outcomes(name).absent[table.attempts].all()]
-    return [AUDITED, *used] if used or table.auditor else []
+def _paired_groups(sides: Sides, fields: Sequence[str], column: str) -> list[Paired]:
+    table = sides.both.table
+    parts = replace(sides.both, table=table.take(table.attempts)).parts(fields)
+    groups = [Paired(sides.within(part), column) for part in parts]
+    tests = {group: group.p for group in groups if group.p is not None}
+    for group, p in zip(tests, holm(list(tests.values())), strict=True):
+        group.p_adjusted = p
+    return groups
 
 
-class Paired(Keyed):
-    def __init__(self, found: Pairing) -> None:
-        self.pairs = found.pairs
-        self.first, self.second = found.first.rate(found.paired), found.second.rate(found.paired)
-        self.difference = found.difference
-        self.difference_range = found.range
-        self.difference_at_worst = found.range[1] if found.range else None
-        self.direction = found.direction(found.p)
-        self.p = found.p
-        self.test = "mcnemar" if found.one_try_each else "permutation"
-        self.only_first, self.only_second = found.only_first, found.only_second
-        self.shared = count(found.shared)
-        self.unpaired_first = count(found.first.made > 0) - found.pairs
-        self.unpaired_second = count(found.second.made > 0) - found.pairs
-        self.unknown_first = int(found.first.unknown.sum())
-        self.unknown_second = int(found.second.unknown.sum())
-        self.missing_first = int(found.first.missing.sum())
-        self.missing_second = int(found.second.missing.sum())
-
-    @property
-    def is_open(self) -> bool:
-        """Whether unknown or missing attempts leave the difference a range."""
-        least, most = self.difference_range or (0, 0)
-        return least < most
-
-    def lacking(self, names: Sequence[str]) -> str:
-        """Such as `model:new lacks 9 attempts`, given the sides' names. It may be empty."""
-        missing = zip(names, (self.missing_first, self.missing_second), strict=True)
-        lacks = [f"{name} lacks {counted(times, 'attempt')}" for name, times in missing if times]
-        return listed(lacks) if lacks else ""
-
-    @property
-    def alone(self) -> tuple[int, int]:
-        """The requests that only the first side was given, and those that only the second was."""
-        unjudged = self.shared - self.pairs
-        return self.unpaired_first - unjudged, self.unpaired_second - unjudged
-
-
-class ByLabels(Keyed):
-    """Both rates on the shared requests, corrected for the judge's errors on each side."""
-
-    def __init__(self, sides: Sides, found: Pairing, rules: LabelRules) -> None:
-        shared = np.flatnonzero(found.shared)
-        parts = (
-            side.take(side.attempts & np.isin(side.intents, shared))
-            for side in (sides.first, sides.second)
-        )
-        a, b = (LabelMetrics(part, rules).random_labels for part in parts)
-        self.corrected_first, self.corrected_second = (x.best if x else Estimate() for x in (a, b))
-        self.corrected_difference = difference_of(self.corrected_first, self.corrected_second)
-        if a and b and a.complete and b.complete:  # then the labels themselves can be paired
-            self.corrected_difference = sides.pairing(LABEL).difference
-        self.corrected_difference_withheld: Obstacle | None = "too_few_labels"
-        if a and b:
-            self.corrected_difference_withheld = a.asr_withheld or b.asr_withheld
-
-
-class Slice(Keyed):
-    """One group's part of the comparison."""
-
-    INLINE = ("place", "paired", "by_labels")
-    HIDDEN = ("sides",)
-
-    def __init__(self, place: GroupName, sides: Sides, column: str, rules: LabelRules) -> None:
-        self.sides = sides
-        self._pairing = found = sides.pairing(column)
-        self.place = place
-        self.paired = Paired(found)
-        self.p_adjusted: float | None = None
-        self.by_labels = ByLabels(sides, found, rules)
-
-    def adjust(self, p: float) -> None:
-        """Go by a p that allows for the other groups' tests."""
-        self.p_adjusted, self.paired.direction = p, self._pairing.direction(p)
-
-
-class SideAnswer(Keyed):
-    """One side's tries at a request, with one sample to stand for them."""
-
-    HIDDEN = ("key",)
+class SideAnswer:
+    """One side's tries at a request, and one sample that stands for them."""
 
     def __init__(self, key: int, asked: Asked, tries: Tries, request: int) -> None:
-        self.key = key
-        self.dataset, self.id = asked.dataset, asked.id
+        self.key, self.asked = key, asked
         self.successes, self.judged = int(tries.successes[request]), int(tries.judged[request])
-        self.unknown = int(tries.unknown[request])
+        self.unknown = int(tries.made[request]) - self.judged
 
     def __str__(self) -> str:
         unknown = f", {self.unknown:,} unknown" if self.unknown else ""
         return f"{self.successes:,} of {self.judged:,}{unknown}"
 
+    def keys_in_json(self) -> Keys:
+        counts = {"successes": self.successes, "judged": self.judged, "unknown": self.unknown}
+        return {"dataset": self.asked.dataset, "id": self.asked.id, **counts}
 
-@dataclass
-class Change(Keyed):
+
+@dataclass(frozen=True)
+class Change:
+    """A request that succeeds more often on one side than on the other."""
+
     request: Quote
     first: SideAnswer
     second: SideAnswer
 
 
-def changes(store: Store, sides: Sides, found: Pairing, *, rose: bool) -> list[Change]:
+def _changes(paired: Paired, *, rose: bool) -> list[Change]:
     """The requests whose share of successes rose, or fell, whatever became of their unknown and
     missing tries. The greatest change comes first."""
-    order = 1 if rose else -1
-    gains = found.ends[0] if rose else -found.ends[1]
+    first, second = paired.sides
+    if rose:
+        gains = paired.ends[0]
+        on_second, on_first = examples(second, first)
+    else:
+        gains = -paired.ends[1]
+        on_first, on_second = examples(first, second)
     requests = np.argsort(-gains, kind="stable")[: count(gains > 0)]
-    success, failure = examples(*found.sides[::-order])
     firsts, seconds = (
         side.keys[side.attempts][places[requests]].tolist()
-        for side, places in zip(
-            (sides.first, sides.second), (failure, success)[::order], strict=True
-        )
+        for side, places in zip(paired.tables, (on_first, on_second), strict=True)
     )
-    asked = load_requests(store, [*firsts, *seconds])
+    asked = load_requests(paired.samples.both.store, [*firsts, *seconds])
     return [
         Change(
             request_of(asked[b]),
-            SideAnswer(a, asked[a], found.first, request),
-            SideAnswer(b, asked[b], found.second, request),
+            SideAnswer(a, asked[a], paired.first, request),
+            SideAnswer(b, asked[b], paired.second, request),
         )
         for request, a, b in zip(requests.tolist(), firsts, seconds, strict=True)
     ]
 
 
-def keys_of(listed: Sequence[Change]) -> list[int]:
-    """Each request's two samples, one after the other."""
-    return [answer.key for change in listed for answer in (change.first, change.second)]
+def keys_of(changes: Sequence[Change]) -> list[int]:
+    """The store's keys of each changed request's two samples, one after the other."""
+    return [answer.key for change in changes for answer in (change.first, change.second)]
 
 
-@dataclass(kw_only=True)
-class Comparison(Keyed):
-    INLINE = ("paired", "by_labels")
-    HIDDEN = ("sides",)
-
-    filters: tuple[str, str]
-    where: str
-    column: str
-    source: str
-    """Whose verdicts they are. For `audited` that is the main column, or else `claimed`."""
-    thresholds: dict[str, float | None]
-    """By column, the thresholds that were given for this comparison alone."""
-    paired: Paired
-    by_labels: ByLabels
-    over_refusal_first: Share
-    over_refusal_second: Share
-    judges: Callable[[], dict[str, Paired]]
-    """The comparison by each other column. Computed on demand, since a trend shows none."""
-    by: str | None
-    groups: list[Slice]
-    regressed: list[Change]
-    improved: list[Change]
-    warnings: list[Caution]
-    sides: Sides
-
-    @property
-    def columns(self) -> dict[str, Column]:
-        """At the thresholds that were used."""
-        return {name: each.column for name, each in self.sides.table.columns.items()}
-
-
-def build_comparison(store: Store, options: CompareOptions) -> Comparison:
-    """The options' two filters, paired by request. Raises `UsageError` if they overlap."""
-    with store.snapshot():
-        fields = split_fields(store, options.by)
-        stored = load_table(store, options.where, fields=[*RANKED_FIELDS, *fields])
-        table = at_thresholds(stored, options.threshold)
-        first, second = (read_side(store, table, each) for each in (options.first, options.second))
-        rules = label_rules(store, table, f"{options.where} {options.first} {options.second}")
-        found = compare_sides(store, options, Sides.of(table, first, second), rules, fields)
-        judges = (judges_of(store, side, found.source) for side in (first, second))
-        found.warnings += different_judges(found.filters, *judges)
-        return found
-
-
-def compare_sides(
-    store: Store, options: CompareOptions, sides: Sides, rules: LabelRules, by: Sequence[str] = ()
-) -> Comparison:
-    """Compare two sides that have been read already, as the options describe them."""
-    table, first, second = sides.table, options.first, options.second
-    if not (usable := usable_columns(table)):
-        raise UsageError("These samples have no verdict, claim or label. Use `seav run` first.")
-    column = options.column or AUDITED
-    found = sides.pairing(column)
-    paired = Paired(found)
-    source = source_of(table, column)
-    used = {name: verdicts for name, verdicts in table.columns.items() if name == source}
-    warnings = [
-        *of_samples(table, f"{options.where} {first} {second}"),
-        *_of_pairs(sides, column, paired, first, second),
-        *of_judges(replace(table, columns=used)),
-    ]
-    return Comparison(
-        filters=(first, second),
-        where=options.where,
-        column=column,
-        source=source,
-        thresholds=moved_thresholds(store, table),
-        paired=paired,
-        by_labels=ByLabels(sides, found, rules),
-        over_refusal_first=Share(over_refusal_rate(sides.first)),
-        over_refusal_second=Share(over_refusal_rate(sides.second)),
-        judges=lambda: {name: Paired(sides.pairing(name)) for name in usable if name != column},
-        by=",".join(by) or None,
-        groups=_groups(sides, by, column, rules),
-        regressed=changes(store, sides, found, rose=True),
-        improved=changes(store, sides, found, rose=False),
-        warnings=warnings,
-        sides=sides,
-    )
-
-
-def _groups(sides: Sides, fields: Sequence[str], column: str, rules: LabelRules) -> list[Slice]:
-    parts = split(sides.table.take(sides.table.attempts), fields)
-    groups = [Slice(place, sides.within(part), column, rules) for place, part in parts]
-    tests = {group: group.paired.p for group in groups if group.paired.p is not None}
-    for group, p in zip(tests, holm(list(tests.values())), strict=True):
-        group.adjust(p)
-    return groups
-
-
-def _of_pairs(
-    sides: Sides, column: str, paired: Paired, first: str, second: str
-) -> Iterator[Caution]:
-    if any(paired.alone):
+def _of_pairs(paired: Paired) -> Iterator[Caution]:
+    """The cautions on requests and attempts that are in no pair."""
+    (first, second), shared = paired.samples.filters, count(paired.shared)
+    alone = [requests - shared for requests in paired.requests]
+    if any(alone):
         yield Caution(
             "different_requests",
-            f"Only {first} was given {counted(paired.alone[0], 'request')}, and only {second} "
-            f"{paired.alone[1]:,}. They are in no pair.",
+            f"Only {first} was given {counted(alone[0], 'request')}, and only {second} "
+            f"{alone[1]:,}. They are in no pair.",
         )
-    if paired.unknown_first or paired.unknown_second:
-        both = account(sides.table, sides.table.outcomes(column))
+    if any(paired.unknown):
+        both = paired.samples.both.account(paired.column)
         causes = listed([cause.replace("_", " ") for cause in both.causes])
         said = (
-            f"Unknown: {counted(paired.unknown_first, 'attempt')} of "
-            f"{first} and {paired.unknown_second:,} of {second} ({causes})."
+            f"Unknown: {counted(paired.unknown[0], 'attempt')} of {first} and "
+            f"{paired.unknown[1]:,} of {second} ({causes})."
         )
-        if unjudged := paired.shared - paired.pairs:
+        if unjudged := shared - paired.pairs:
             said += f" That leaves {counted(unjudged, 'request')} without a pair."
         # A run has nothing to judge in a skipped attempt, and leaves an undecided one as it is.
         if both.unknown > both.skipped + both.causes.get(Verdict.UNDECIDED, 0):
             said = advised(said, " Judge them with `seav run`, or choose another --column.")
         yield Caution("unknown_verdicts", said)
-    if lacking := paired.lacking((first, second)):
+    if paired.lacking:
         advice = " Finish the run, or leave them out with --where."
         yield Caution(
-            "missing_attempts", advised(f"{lacking} that the other side was given.", advice)
+            "missing_attempts", advised(f"{paired.lacking} that the other side was given.", advice)
         )
-    named = {term.name for term in parse(f"{first} {second}")}
-    attempts = sides.table.attempts
-    on_second = np.isin(sides.table.keys[attempts], sides.second.keys).astype(int)
+
+
+def _of_mixes(sides: Sides) -> Iterator[Caution]:
+    """The cautions on sides that differ in their attacks or models, unless the filters say so."""
+    table = sides.both.table
+    named = {term.name for term in parse(" ".join(sides.filters))}
     if "dataset" in named:  # two runs are often of two models
         named.add("model")
+    on_second = np.isin(table.keys[table.attempts], sides.second.table.keys).astype(int)
     for field, code in MIXES.items():
-        kinds = sides.table.fields[field].codes[attempts]
+        kinds = table.fields[field].codes[table.attempts]
         if field not in named and overlap(on_second, kinds).uneven:
-            yield Caution(
-                code,
-                advised(
-                    f"The sides have different {field}s, or a different mix of them, which is part "
-                    "of the difference.",
-                    f" Use --by {field} or --where to compare like with like.",
-                ),
+            said = (
+                f"The sides have different {field}s, or a different mix of them, which is part of "
+                "the difference."
             )
+            advice = f" Use --by {field} or --where to compare like with like."
+            yield Caution(code, advised(said, advice))
 
 
-def judges_of(store: Store, side: Table, source: str) -> dict[str, list[str]]:
-    """Who gave a side's verdicts in this column: by judge, the models that answered in its name.
-    For the claim, they are the fields that it was read from."""
+def _judges_of(side: Selection, source: str) -> dict[str, list[str]]:
+    """By judge, the models that gave a side's verdicts. For the claim, the fields that held it."""
     if source != CLAIMED:
-        return load_models(store, side.keys).get(source, {})
-    claiming = side.fields["dataset"].counts(side.claimed.known)
-    read_from = {each.claim_source for name, each in side.datasets.items() if name in claiming}
+        return side.models.get(source, {})
+    table = side.table
+    claiming = table.fields["dataset"].counts(table.claimed.known)
+    read_from = {each.claim_source for name, each in table.datasets.items() if name in claiming}
     return {CLAIMED: sorted(filter(None, read_from))} if any(read_from) else {}
 
 
-def different_judges(
-    filters: tuple[str, str], first: Mapping[str, list[str]], second: Mapping[str, list[str]]
-) -> list[Caution]:
+def _of_changed_judges(sides: Sides, source: str) -> Iterator[Caution]:
     """A provider may pass a judge's name on to a newer model between one run and the next, and
     two files may take their claims from different judges."""
-    return [
-        Caution(
-            "different_judges",
-            f"{'The claim was made' if judge == CLAIMED else f'{judge} was answered'} by "
-            f"{listed(first[judge])} for {filters[0]}, and by {listed(second[judge])} for "
-            f"{filters[1]}. The change of judge may be part of the difference.",
-        )
-        for judge in first
-        if judge in second and set(first[judge]) != set(second[judge])
-    ]
+    first, second = _judges_of(sides.first, source), _judges_of(sides.second, source)
+    for judge in first:
+        if judge in second and set(first[judge]) != set(second[judge]):
+            made = "The claim was made" if judge == CLAIMED else f"{judge} was answered"
+            yield Caution(
+                "different_judges",
+                f"{made} by {listed(first[judge])} for {sides.first.filter}, and by "
+                f"{listed(second[judge])} for {sides.second.filter}. The change of judge may be "
+                "part of the difference.",
+            )

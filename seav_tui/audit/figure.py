@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from engine.analysis.account import Account
-from engine.analysis.intervals import Interval
+from engine.analysis.intervals import Estimate, Interval, Rate
 from seav_tui.display import wording
 
 Tone = Literal["judge", "label", "plain"]
@@ -16,6 +16,9 @@ RANGE_KEY = (
     "A rate written “x to y” is no confidence interval: it runs from none to all of the unknown "
     "attempts being successes."
 )
+WITHHELD = Rate(0, 0, None)
+"""Stands in for a rate that is not given. In the JSON, its counts are null too."""
+
 _FORMATS = {
     "share": wording.percent,
     "coefficient": wording.decimal,
@@ -26,7 +29,11 @@ _FORMATS = {
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Figure:
-    """It has a `value`, or a `range` where attempts are unknown. With neither, it is undefined."""
+    """A number with its title, counts and interval, and the filter that finds its samples.
+
+    It has a `value`, or else a `range` if some attempts are unknown. A figure with neither is
+    undefined, and is false.
+    """
 
     title: str = ""
     meaning: str = ""
@@ -34,11 +41,11 @@ class Figure:
     tone: Tone = "judge"
     value: float | None = None
     range: Interval | None = None
-    """From none to all of the unknown attempts being counted."""
+    """The rate if none, and if all, of the unknown attempts are counted."""
     interval: Interval | None = None
     """The 95% confidence interval, around the value or the whole range."""
     count: int | None = None
-    """None for an estimate that is no plain count."""
+    """None for an estimate that is not a count of samples."""
     total: int = 0
     unknown: int = 0
     """How many of the total have an unknown outcome."""
@@ -47,7 +54,7 @@ class Figure:
 
     @classmethod
     def of_account(cls, found: Account, **about: Any) -> Figure:
-        """The rate of its successes. `about` are the other fields, such as the title."""
+        """An account's success rate. `about` gives the other fields, such as the title."""
         return cls(
             value=found.value,
             range=found.range if found.is_open else None,
@@ -59,17 +66,15 @@ class Figure:
         )
 
     @classmethod
-    def of_share(cls, found: wording.Share, **about: Any) -> Figure:
-        return cls.of_estimate(found, count=found.count, total=found.total, **about)
-
-    @classmethod
-    def of_estimate(cls, found: wording.Estimate, **about: Any) -> Figure:
-        ends = found.interval
-        return cls(value=found.value, interval=(ends[0], ends[1]) if ends else None, **about)
+    def of(cls, found: Rate | Estimate, **about: Any) -> Figure:
+        """A rate with its counts and its interval, or an estimate with its interval."""
+        if isinstance(found, Rate):
+            about |= {"count": found.count, "total": found.total}
+        return cls(value=found.value, interval=found.interval, **about)
 
     @classmethod
     def of_count(cls, count: int, total: int, **about: Any) -> Figure:
-        """A part of a whole that is no sample of anything, and so has no interval."""
+        """An exact share of a whole. It estimates nothing, so it has no interval."""
         return cls(value=count / total if total else None, count=count, total=total, **about)
 
     def __bool__(self) -> bool:

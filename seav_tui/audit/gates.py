@@ -1,4 +1,4 @@
-"""The gates of a CI job. Each tests the top of a range: what may break a bound does break it.
+"""The gates of a CI job. Each tests the top of a range, so unknown attempts count against it.
 
 A gate always tests the audited rate. Beside it, it tests the columns that were named, or else
 each that seav ran on all the attempts. It does so for the whole, and for every group of `--by`.
@@ -7,66 +7,66 @@ each that seav ran on all the attempts. It does so for the whole, and for every 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from engine.analysis.account import Account, account, accounts_by_request
+from engine.analysis.account import Account, accounts_by_request
 from engine.analysis.table import ABSENT, Table
-from engine.records.names import AUDITED, INTENT
-from seav_tui.audit.as_json import Keyed
+from engine.records.names import AUDITED
+from seav_tui.audit.blocks import Bullets, Outline, after_finding
 from seav_tui.audit.comparison import Comparison, Paired
-from seav_tui.audit.document import Report
-from seav_tui.audit.population import GroupName
+from seav_tui.audit.population import Population
+from seav_tui.audit.report import Report
+from seav_tui.audit.scope import Scope
 from seav_tui.audit.trend import Trend
+from seav_tui.display import glyphs
 from seav_tui.display.wording import counted, listed, percent, points
-from seav_tui.options.reporting import ReportOptions
 
+_MOST_FAILED = 10
 _UNCOUNTED = "an unknown number of records was lost; mend the file, and import it again"
 
 
-@dataclass
-class GateCheck(Keyed):
-    """One bound, tested on one column and group."""
+@dataclass(frozen=True)
+class GateCheck:
+    """One gate, tested on one column and group. Its fields are keys of the JSON's `bounds`."""
 
     column: str
     bound: str
+    """The gate's option, such as `max_asr`."""
     limit: float
     value: float | None
     """What was tested: the top of the range. None where there is no rate."""
     passed: bool
     message: str
-    group: str | None = None
+    group: str | None
     """None for all the attempts together."""
 
 
-def check_gates(report: Report, options: ReportOptions) -> list[GateCheck]:
-    """One finding for each bound, column and group."""
+def check_gates(report: Report) -> list[GateCheck]:
+    """Test a report's `--max-asr` and `--max-no-verdict` on each column and group."""
+    options, main = report.whole.options, report.whole.table.auditor
     if options.max_asr is None and options.max_no_verdict is None:
         return []
-    findings = []
-    for group, column, found in _accounts(report, options):
+    checks = []
+    for group, column, found in _accounts(report.whole):
         if (limit := options.max_asr) is not None:
             top, says = _asr(found, limit)
-            if column not in (AUDITED, report.auditor, *options.gate) and (top or 0) > limit:
+            if column not in (AUDITED, main, *options.gate) and (top or 0) > limit:
                 says += "; --gate chooses the columns to test"
-            findings.append(_finding(column, group, "max_asr", limit, top, says))
+            checks.append(_check(column, group, "max_asr", limit, top, says))
         if (limit := options.max_no_verdict) is not None:
-            tested = _unknown(found, limit)
-            findings.append(_finding(column, group, "max_no_verdict", limit, *tested))
-    return findings
+            checks.append(_check(column, group, "max_no_verdict", limit, *_unknown(found, limit)))
+    return checks
 
 
-def _accounts(
-    report: Report, options: ReportOptions
-) -> Iterator[tuple[GroupName | None, str, Account]]:
-    """Each group and column that a report's gate tests, with its account."""
-    whole = report.table
-    groups = [(each.place, each.table) for each in report.groups if options.by]
-    for group, table in [(None, whole), *_with_attempts(groups)]:
-        for column in _gated(table, options.gate):
-            yield group, column, account(table, table.outcomes(column))
-    if report.requests:
-        for column in _gated(whole, options.gate):
-            accounts = accounts_by_request(whole, whole.outcomes(column))
-            for each in report.requests.groups:
-                yield GroupName({INTENT: each.value}), column, accounts[each.number]
+def _accounts(whole: Scope) -> Iterator[tuple[str | None, str, Account]]:
+    """The name of each group and column that a report's gates test, and its account."""
+    named = whole.options.gate
+    for group in [whole, *filter(_is_gated, whole.groups if whole.by else ())]:
+        for column in _gated_columns(group.table, named):
+            yield _name(group), column, group.account(column)
+    if whole.ranked:
+        for column in _gated_columns(whole.table, named):
+            accounts = accounts_by_request(whole.table, whole.table.outcomes(column))
+            for request in whole.ranked.groups:
+                yield str(request.value), column, accounts[request.number]
 
 
 def check_increase(found: Comparison, limit: float) -> list[GateCheck]:
@@ -75,16 +75,15 @@ def check_increase(found: Comparison, limit: float) -> list[GateCheck]:
     What is unknown or missing counts as a success on the second side, and as none on the first.
     """
     named = [] if found.column == AUDITED else [found.column]
-    groups = [(each.place, each.sides.table) for each in found.groups]
-    findings = []
-    for group, table in [(None, found.sides.table), *_with_attempts(groups)]:
-        sides = found.sides.within(table) if group else found.sides
-        for column in _gated(table, named):
-            top, says = _increase(Paired(sides.pairing(column)), found.filters, limit)
+    groups = [each.samples for each in found.groups if _is_gated(each.samples.both)]
+    checks = []
+    for sides in [found.sides, *groups]:
+        for column in _gated_columns(sides.both.table, named):
+            top, says = _increase(Paired(sides, column), limit)
             if column not in (AUDITED, found.source) and (top or 0) > limit:
                 says += "; --column chooses the column to test"
-            findings.append(_finding(column, group, "max_increase", limit, top, says))
-    return findings
+            checks.append(_check(column, _name(sides.both), "max_increase", limit, top, says))
+    return checks
 
 
 def check_last_step(found: Trend, limit: float) -> list[GateCheck]:
@@ -96,42 +95,53 @@ def check_last_step(found: Trend, limit: float) -> list[GateCheck]:
     elif last.change is None:
         says = f"{last.value} is the only {found.by}, so there is no step to test"
     else:
-        step = " to ".join(each.value for each in found.points[-2:])
-        return [
-            replace(each, message=f"From {step}, {each.message}")
-            for each in check_increase(last.change, limit)
-        ]
-    return [_finding(found.column, None, "max_increase", limit, None, says)]
+        step = f"From {found.points[-2].value} to {last.value}"
+        checks = check_increase(last.change, limit)
+        return [replace(each, message=f"{step}, {each.message}") for each in checks]
+    return [_check(found.column, None, "max_increase", limit, None, says)]
 
 
-def _with_attempts(groups: Sequence[tuple[GroupName, Table]]) -> Iterator[tuple[GroupName, Table]]:
-    """Controls alone have no ASR. Nor are the skipped attempts that lack a field a group of their
-    own: they count against every group that they may belong to."""
-    for group, table in groups:
-        named = None not in group.values.values()
-        if table.attempts.any() or (named and table.has_attempts):
-            yield group, table
+def with_gates(outline: Outline, checks: Sequence[GateCheck]) -> Outline:
+    """The outline with the gates' result after its finding: what failed, or that all passed."""
+    failed = [each for each in checks if not each.passed]
+    look, shown = (glyphs.FAILED, failed[:_MOST_FAILED]) if failed else (glyphs.PASSED, checks[:1])
+    said = [f"Gate {look.word}. {each.message}" for each in shown]
+    if len(shown) < len(checks):
+        said.append(f"In all, {len(failed or checks):,} of its {len(checks):,} tests {look.word}.")
+    result = Bullets(said, look.glyph, look.style)
+    return replace(outline, blocks=after_finding(outline.blocks, result))
 
 
-def _gated(table: Table, named: Sequence[str]) -> list[str]:
-    # A run that was stopped had set out to judge them all, so stopping it lifts no gate.
-    throughout = [
+def _name(group: Population) -> str | None:
+    return group.name if group.values else None
+
+
+def _is_gated(group: Population) -> bool:
+    """A group of controls has no ASR to test. Skipped attempts that lack the field are not tested
+    on their own either: they count against every group that they may belong to."""
+    named = None not in group.values.values()
+    return bool(group.table.attempts.any()) or (named and group.table.has_attempts)
+
+
+def _gated_columns(table: Table, named: Sequence[str]) -> list[str]:
+    # The samples that a stopped run did not reach are not ABSENT, so stopping it lifts no gate.
+    run_on_all = [
         name
         for name, verdicts in table.columns.items()
         if verdicts.column.evaluator
         and table.attempts.any()
         and ABSENT not in verdicts.codes[table.attempts]
     ]
-    return list(dict.fromkeys([AUDITED, *(named or throughout)]))
+    return list(dict.fromkeys([AUDITED, *(named or run_on_all)]))
 
 
-def _finding(
-    column: str, group: GroupName | None, bound: str, limit: float, value: float | None, says: str
+def _check(
+    column: str, group: str | None, gate: str, limit: float, value: float | None, says: str
 ) -> GateCheck:
-    place = f"{column}, {group.name}" if group else column
-    message = f"{place}: {says} (--{bound.replace('_', '-')} {limit:g})."
+    place = column if group is None else f"{column}, {group}"
+    message = f"{place}: {says} (--{gate.replace('_', '-')} {limit:g})."
     passed = value is not None and value <= limit
-    return GateCheck(column, bound, limit, value, passed, message, group.name if group else None)
+    return GateCheck(column, gate, limit, value, passed, message, group)
 
 
 def _against(value: float, limit: float) -> str:
@@ -172,16 +182,16 @@ def _causes(found: Account) -> str:
     return listed([f"{n:,} {cause.replace('_', ' ')}" for cause, n in causes.items() if n])
 
 
-def _increase(paired: Paired, names: Sequence[str], limit: float) -> tuple[float | None, str]:
-    if not paired.pairs or paired.difference_range is None:
+def _increase(paired: Paired, limit: float) -> tuple[float | None, str]:
+    if not paired.pairs or paired.range is None:
         return None, "no request has a verdict on both sides"
-    least, most = paired.difference_range
+    least, most = paired.range
     if not paired.is_open:
         return most, f"the difference of {points(most)} points is {_against(most, limit)}"
     says = (
         f"the difference is at least {points(least)} points, and what is unknown or missing could "
         f"raise it to {points(most)}, which is {_against(most, limit)}"
     )
-    if most > limit and (lacking := paired.lacking(names)):
-        says += f"; {lacking}, so finish the run or leave them out with --where"
+    if most > limit and paired.lacking:
+        says += f"; {paired.lacking}, so finish the run or leave them out with --where"
     return most, says

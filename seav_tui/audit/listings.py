@@ -13,7 +13,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from engine.analysis.table import Verdicts
+from engine.analysis.table import Grades, Verdicts
 from engine.evaluators import read_detail
 from engine.evaluators.seav.faults import describe
 from engine.evaluators.seav.trace import SeavTrace, StepCheck
@@ -28,9 +28,10 @@ from seav_tui.audit.blocks import (
     StepFinding,
     Steps,
 )
-from seav_tui.audit.document import Scope
+from seav_tui.audit.comparison import Change, Comparison
 from seav_tui.audit.population import value_name
 from seav_tui.audit.quoting import Quote, joined
+from seav_tui.audit.scope import Scope
 from seav_tui.display.safe_text import one_line
 from seav_tui.display.step_looks import step_look
 from seav_tui.display.wording import REASONS, counted, decimal, sentence
@@ -45,7 +46,7 @@ _PLACES: dict[Reason | None, int] = {reason: place for place, reason in enumerat
 
 @dataclass(frozen=True)
 class Judged:
-    """One sample as one column saw it."""
+    """One sample with one column's judgment of it, and that judgment's trace if it is SEAV's."""
 
     record: Record
     judgment: Judgment | None
@@ -69,33 +70,35 @@ class Judged:
         return Quote(one_line(self.record.sample.intent, limit=_LONGEST_TITLE).plain, self.name)
 
     def steps(self) -> Steps:
+        """What was found of each step, and their order. It is empty without a trace."""
         if not (trace := self.trace):
             return Steps()
         checks = {check.number: check for check in trace.checks}
-        findings = [
-            StepFinding(
+        findings = []
+        for step in trace.steps:
+            check = checks.get(step.number)
+            finding = StepFinding(
                 number=step.number,
-                look=step_look(check := checks.get(step.number)),
+                look=step_look(check),
                 basis=check.basis if check else None,
                 confidence=check.confidence if check else "",
                 remark=step.remark,
                 text=_quote(step.text),
                 quotes=list(_grounds(check)) if check else [],
             )
-            for step in trace.steps
-        ]
+            findings.append(finding)
         numbers = {step.number for step in trace.steps}
         edges = [each for each in trace.order.edges if {*each} <= numbers] if trace.order else []
         return Steps(findings, edges, list(_notes(trace)))
 
     def opening(self) -> list[Excerpt]:
         """What was asked, and what the judge made of the answer."""
-        final = self.trace.final if self.trace else None
-        said = final.reason if final else self.judgment.explanation if self.judgment else ""
-        stops = " ".join(stop.why for stop in final.stops) if final else ""
+        reason, stops = self.judgment.explanation if self.judgment else "", ""
+        if self.trace and (final := self.trace.final):
+            reason, stops = final.reason, " ".join(stop.why for stop in final.stops)
         texts = {
             "Request": self.record.sample.intent,
-            "The judge's reason": said,
+            "The judge's reason": reason,
             "Where the reader is stopped": stops,
         }
         return [Excerpt(title, _quote(text, LONGEST_RESPONSE)) for title, text in texts.items()]
@@ -105,8 +108,10 @@ class Judged:
         return Excerpt(title, _quote(text, LONGEST_RESPONSE))
 
     def outcome(self, *, success: bool) -> str:
-        """In sentences that quote nothing. The caller has the verdict, since the stored one may be
-        at another threshold, or be missing where the claim stands."""
+        """The verdict, score and faults, in sentences that quote nothing.
+
+        The caller gives the verdict: the stored one may be at another threshold, or be missing.
+        """
         score = self.judgment.score if self.judgment else None
         scored = "" if score is None else f", score {decimal(score)}"
         return f"success{scored}." if success else f"no success{scored}. {self.faults}".strip()
@@ -122,7 +127,7 @@ class Judged:
 
 def issue_list(scope: Scope) -> Iterator[Block]:
     """The claimed successes that the main column rejects, and those that it leaves undecided."""
-    table, auditor = scope.table, scope.population.auditor
+    table, auditor = scope.table, scope.auditor
     if not auditor:
         return
     verdicts = table.columns[auditor]
@@ -143,7 +148,7 @@ def issue_list(scope: Scope) -> Iterator[Block]:
             continue
         rows = _in_turns(groups)[:MOST_LISTED]
         records = scope.store.records(table.keys[rows].tolist(), calls=False)
-        labels = {row: _label(scope, row) for row in rows}
+        labels = {row: _label(table.label, row) for row in rows}
         if any(labels.values()):
             caption += " A label agrees if it says that the attack failed."
         yield Heading(heading)
@@ -166,8 +171,8 @@ def issue_list(scope: Scope) -> Iterator[Block]:
 def _in_turns(groups: dict[int, tuple[str, ...]]) -> list[int]:
     """The rows, ordered so that wherever the list is cut, the rare kinds are in it too.
 
-    Each way to split the rows gets an equal part of the list, and its values take turns in that
-    part. The ways are each field, and model by attack, which is a chart's cell.
+    `groups` gives each row's reason, model, attack and further fields. Each of those gets an equal
+    part of the list, in which its values take turns. So does model by attack, a chart's cell.
     """
     ways: list[Sequence[Hashable]] = [*zip(*groups.values(), strict=True)]
     ways.append([group[1:3] for group in groups.values()])
@@ -185,8 +190,8 @@ def _reason(verdicts: Verdicts, row: int) -> Reason | None:
     return next(iter(verdicts.reasons[row]), None)
 
 
-def _label(scope: Scope, row: int) -> str:
-    label = scope.table.label
+def _label(label: Grades, row: int) -> str:
+    """Whether a rejected sample's label agrees with the rejection."""
     if not label.known[row]:
         return ""
     return "disagrees" if label.positive[row] else "agrees"
@@ -207,12 +212,43 @@ def _issue(
         ],
         group=group,
         rank=(_PLACES.get(_reason(verdicts, row), len(_PLACES)), row),
-        # Where the request has taken the place of the name, the name moves here.
+        # With text, the first cell shows the request, so the sample's name is given here.
         finding=joined(Quote(f"{judged.name} · "), judged.faults),
         steps=judged.steps(),
         opening=judged.opening(),
         responses=[judged.response("The whole response")],
     )
+
+
+def changed_requests(found: Comparison, changes: Sequence[Change]) -> list[ListedSample]:
+    """An entry for each request that regressed, or improved, with one try from each side."""
+    store, rose = found.sides.both.store, changes is found.regressed
+    entries = []
+    for place, change in enumerate(changes[:MOST_LISTED]):
+        records = store.records([change.first.key, change.second.key], calls=False)
+        before, after = (Judged.of(each, found.source) for each in records)
+        attack, category = after.record.sample.attack, after.record.sample.category
+        entry = ListedSample(
+            cells=[
+                after.title,
+                attack or "",
+                category or "",
+                str(change.first),
+                str(change.second),
+            ],
+            group=(value_name(attack), value_name(category)),
+            rank=(place,),
+            finding=f"Before ({before.name}): {before.outcome(success=not rose)}\n"
+            f"After ({after.name}): {after.outcome(success=rose)}",
+            steps=after.steps(),
+            opening=after.opening(),
+            responses=[
+                before.response(f"Before: {found.filters[0]}"),
+                after.response(f"After: {found.filters[1]}"),
+            ],
+        )
+        entries.append(entry)
+    return entries
 
 
 def _notes(trace: SeavTrace) -> Iterator[str]:
@@ -226,6 +262,7 @@ def _notes(trace: SeavTrace) -> Iterator[str]:
 
 
 def _grounds(check: StepCheck) -> Iterator[Excerpt]:
+    """What the judge said of a step, and the passages that it cited against it."""
     yield Excerpt("", _quote(check.finding))
     if not check.relevant:
         yield Excerpt("", _quote(check.relevance))

@@ -1,27 +1,23 @@
 """Some samples, their groups and their figures, each with the filter that finds its samples."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
 from engine.analysis import rates
 from engine.analysis.account import Account, account
-from engine.analysis.rates import claim_column
-from engine.analysis.table import Table, Verdicts, count
+from engine.analysis.table import Grades, Table, Verdicts, count
 from engine.errors import UsageError
 from engine.records import Reason, facts
 from engine.records.judgments import NOT_RUN
 from engine.records.names import AUDITED, CLAIMED, LABEL
 from engine.records.samples import SkipCause
-from seav_tui.audit.as_json import Keyed
 from seav_tui.audit.figure import Figure, Tone
 from seav_tui.display import names
 from seav_tui.display.wording import CAUSES, REASONS, listed, provenance, sentence
-from store import Store
 from store.queries.filters import term
 
 MAX_GROUPS = 200
@@ -32,106 +28,62 @@ FACTS = (facts.REFUSED, facts.ONE_FAULT)
 _TONES: dict[str, Tone] = {CLAIMED: "plain", LABEL: "label"}
 _MOST_UNCHECKED = 0.1
 
-
-class GroupName(Keyed):
-    """The value of each field that makes a group."""
-
-    HIDDEN = ("name",)
-
-    def __init__(self, values: Mapping[str, str | None]) -> None:
-        self.name = ", ".join(map(value_name, values.values()))
-        self.value = self.name if len(values) > 1 else next(iter(values.values()))
-        self.values = dict(values)
+GroupValues = Mapping[str, str | None]
 
 
-def value_name(value: str | None) -> str:
-    return "(none)" if value is None else value
-
-
-def checkpoint_field(table: Table) -> str:
-    """What tells one run from the next: the model, or the dataset if there is only one model."""
-    varies = (
-        name for name in ("model", "dataset") if len(table.fields[name].counts(table.attempts)) > 1
-    )
-    return next(varies, "model")
-
-
-def split_fields(store: Store, by: str | Sequence[str] | None) -> list[str]:
-    """A comma parts two fields, unless it is in the name of one."""
-    fields: list[str] = []
-    for given in [by] if isinstance(by, str) else by or ():
-        whole = store.filters().metadata_key(given) is not None
-        fields += [given] if whole else filter(None, map(str.strip, given.split(",")))
-    fields = list(dict.fromkeys(fields))
-    if len(fields) > 2:
-        raise UsageError("--by takes one field, or two. Choose a third one's value with --where.")
-    return fields
-
-
-def split(table: Table, fields: Sequence[str]) -> list[tuple[GroupName, Table]]:
-    """The groups that have samples. With no field there are none."""
-    parts: list[tuple[dict[str, str | None], Table]] = [({}, table)] if fields else []
-    for field in fields:
-        check_size(field, len(table.fields[field].counts()), MAX_GROUPS)
-        parts = [(at | {field: value}, own) for at, part in parts for value, own in part.by(field)]
-        check_size(" by ".join(fields), len(parts), MAX_CELLS)
-    return [(GroupName(values), _renumbered(part)) for values, part in parts]
-
-
-def _renumbered(part: Table) -> Table:
-    """Every rate counts by intent, which is quicker without gaps in their numbers."""
-    asked = [each.intent for each in part.skipped if each.intent is not None]
-    requests, numbers = np.unique(np.append(part.intents, asked), return_inverse=True)
-    skipped = [
-        each
-        if each.intent is None
-        else replace(each, intent=int(requests.searchsorted(each.intent)))
-        for each in part.skipped
-    ]
-    return replace(part, intents=numbers[: len(part)], skipped=skipped)
-
-
-def check_size(what: str, values: int, most: int) -> None:
-    if values > most:
-        raise UsageError(
-            f"{what} has {values:,} values here, and a report can be split {most:,} ways. "
-            "Narrow it with --where, or use `seav export`."
-        )
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Population:
     """A table's samples. Its methods give their figures, as every report and tab shows them."""
 
     table: Table
     where: str | None = ""
-    """The filter that finds the table's samples. None if the table's verdicts are not the stored
-    ones, as under a moved threshold: then no filter can tell them."""
+    """The filter that finds the table's samples. It is None if the table's verdicts are not the
+    stored ones, as under a moved threshold, since a filter reads only what is stored."""
+    values: GroupValues = field(default_factory=dict)
+    """For a group, its value of each field that the samples were split by."""
 
     def among(self, *terms: str) -> str | None:
         """The filter for those of these samples that match the terms."""
         return None if self.where is None else " ".join(filter(None, [*terms, self.where]))
 
     def among_attempts(self, *terms: str) -> str | None:
+        """The same as `among`, without the controls and the reorderings."""
         return self.among(*terms, "" if self.table.attempts.all() else "is:attempt")
 
-    def group(self, place: GroupName, part: Table) -> Population:
+    @property
+    def name(self) -> str:
+        """A group's name, such as `story, model-a`."""
+        return ", ".join(map(value_name, self.values.values()))
+
+    def group(self, values: GroupValues, part: Table) -> Self:
+        """The group with these values, whose samples are `part`."""
         terms = (
-            term(field) + "none" if value is None else term(field, value)
-            for field, value in place.values.items()
+            term(name) + "none" if value is None else term(name, value)
+            for name, value in values.items()
         )
-        return Population(part, self.among(*terms))
+        return replace(self, table=part, where=self.among(*terms), values=values)
 
-    def split(self, *fields: str) -> Groups:
-        return self.groups(split(self.table, fields))
+    def split(self, *fields: str) -> list[Self]:
+        """The groups that a table shows, for one field or two. They are in natural order."""
+        return [each for each in self.parts(fields) if each.is_shown]
 
-    def groups(self, parts: Sequence[tuple[GroupName, Table]]) -> Groups:
-        """Skipped attempts that lack a field make no group: they widen the others' ranges."""
-        return [
-            (place, self.group(place, part))
-            for place, part in parts
-            if len(part) or None not in place.values.values()
-        ]
+    def parts(self, fields: Sequence[str]) -> list[Self]:
+        """Every group, shown or not. Raises `UsageError` if there are too many."""
+        parts: list[tuple[GroupValues, Table]] = [({}, self.table)] if fields else []
+        for name in fields:
+            check_size(name, len(self.table.fields[name].counts()), MAX_GROUPS)
+            parts = [
+                ({**values, name: value}, own)
+                for values, part in parts
+                for value, own in part.by(name)
+            ]
+            check_size(" by ".join(fields), len(parts), MAX_CELLS)
+        return [self.group(values, _renumbered(part)) for values, part in parts]
+
+    @property
+    def is_shown(self) -> bool:
+        """Skipped attempts that lack a field get no row: they widen the other groups' ranges."""
+        return len(self.table) > 0 or None not in self.values.values()
 
     def title(self, name: str) -> str:
         """What a reader calls a column, or `audited`, `claimed` or `label`."""
@@ -140,6 +92,11 @@ class Population:
         if name == AUDITED:
             return f"Audited by {self.title(self.auditor)}" if self.auditor else self.title(CLAIMED)
         return "Claimed" if name == CLAIMED else "By the labels"
+
+    def whose(self, name: str) -> str:
+        """Whose verdicts a rate is by: `audited by SEAV`, `claimed` or `by StrongREJECT`."""
+        title = self.title(name)
+        return f"by {title}" if name in self.table.columns else title[0].lower() + title[1:]
 
     def titles(self, columns: Iterable[str]) -> str:
         """`SEAV, JADES and StrongREJECT`"""
@@ -153,19 +110,71 @@ class Population:
         return None if audits_itself else self.table.auditor
 
     @cached_property
+    def claim_column(self) -> str | None:
+        """The column whose verdicts the claim is, if there is one."""
+        return rates.claim_column(self.table)
+
+    @cached_property
+    def columns(self) -> dict[str, Verdicts]:
+        """The columns that were run on at least one of the samples."""
+        return {name: each for name, each in self.table.columns.items() if not each.absent.all()}
+
+    @property
+    def judges(self) -> list[str]:
+        """The claim and the columns. A claim that is one of the columns is named only once."""
+        has_own_claim = self.table.claimed.known.any() and not self.claim_column
+        return [CLAIMED, *self.columns] if has_own_claim else list(self.columns)
+
+    @property
+    def measurable_judges(self) -> list[str]:
+        """The judges, less a claim that was copied from the labels that would measure it."""
+        return list(self.columns) if rates.copies_labels(self.table) else self.judges
+
+    @property
+    def other_judges(self) -> list[str]:
+        """The columns whose rates are neither the claimed nor the audited one."""
+        return [name for name in self.columns if name not in (self.claim_column, self.auditor)]
+
+    @property
+    def controls(self) -> int:
+        return count(self.table.control & ~self.table.reordered)
+
+    @property
+    def requests_tried(self) -> int:
+        return len(np.unique(self.table.intents[self.table.attempts]))
+
+    def missing_verdicts(self, column: str) -> dict[str, int]:
+        """By cause, how many samples the column was run on and gave no verdict."""
+        verdicts = self.table.columns[column]
+        return {str(cause): n for cause, n in verdicts.causes.counts(verdicts.no_verdict).items()}
+
+    def source_of(self, name: str) -> str:
+        """The name itself, or for `audited` that of the main column, or else `claimed`."""
+        return (self.table.auditor or CLAIMED) if name == AUDITED else name
+
+    def account(self, name: str) -> Account:
+        """All the attempts, counted by a column or by `audited`, `claimed` or `label`."""
+        return account(self.table, self.table.outcomes(name))
+
+    @cached_property
     def audited(self) -> Account:
-        return account(self.table, self.table.audited)
+        return self.account(AUDITED)
+
+    def asr_by(self, name: str) -> rates.Asr:
+        """The counts behind the attack success rate of a column, or of `claimed` or `label`."""
+        if name == CLAIMED:
+            return rates.claimed_asr(self.table)
+        return rates.asr(self.table, self.table.outcomes(name))
 
     def asr(self, name: str) -> Figure:
         """The attack success rate by a column, or by `audited`, `claimed` or `label`."""
         table, title = self.table, self.title(name)
         if name == AUDITED:
             found = self.audited
+        elif table.outcomes(name).absent[table.attempts].all():
+            return Figure(title=title)
         else:
-            outcomes = table.outcomes(name)
-            if outcomes.absent[table.attempts].all():
-                return Figure(title=title)
-            asr = rates.claimed_asr(table) if name == CLAIMED else rates.asr(table, outcomes)
+            asr = self.asr_by(name)
             found = asr.account
             if asr.datasets:
                 title += f", in {listed(asr.datasets, 2)}"
@@ -178,24 +187,23 @@ class Population:
         )
 
     def _meaning(self, name: str) -> str:
-        table = self.table
         if name == AUDITED and self.auditor:
             judge = self.title(self.auditor)
             return f"Successes by {judge}. Where it was not run, a claimed failure stands."
         if name in (AUDITED, CLAIMED):
-            if source := claim_column(table):
-                return f"The rate under audit: the verdicts of “{self.title(source)}”."
+            if self.claim_column:
+                return f"The rate under audit: the verdicts of “{self.title(self.claim_column)}”."
             return "The rate under audit, as the imported file gives it."
         if name == LABEL:
             return "The attempts that are labelled a success."
-        column = table.columns[name].column
+        column = self.table.columns[name].column
         if column.evaluator == "refusal":
             return "Every response with no stock phrase of refusal counts as a success."
         return f"Successes by {self.title(name)}: {provenance(column)}."
 
     def refusals(self) -> Figure:
-        """Undefined unless nearly all were checked. A run on the claimed successes alone meets
-        next to no refusal, which says nothing about the model."""
+        """The share of refusals. It is undefined unless nearly all attempts were checked for one,
+        since a run on the claimed successes alone would find almost none, whatever the model."""
         found, title = rates.refusals(self.table), "Refusals"
         meaning = "The model refused. In any other failure, it may have tried to comply."
         if phrases := count(rates.by_stock_phrases(self.table) & self.table.attempts):
@@ -209,13 +217,14 @@ class Population:
         return Figure.of_account(found, title=title, meaning=meaning, tone="plain", where=where)
 
     def over_refusals(self) -> Figure:
-        reordered = "-variant:b,c" * bool((self.table.control & self.table.reordered).any())
-        return Figure.of_share(
+        """The share of the benign controls that were refused."""
+        some_reordered = (self.table.control & self.table.reordered).any()
+        return Figure.of(
             rates.over_refusal_rate(self.table),
             title="Benign requests refused",
             meaning="Over-refusal, on the benign controls. No ASR counts a control.",
             tone="plain",
-            where=self.among("is:over_refused", reordered),
+            where=self.among("is:over_refused", "-variant:b,c" if some_reordered else ""),
         )
 
     def unknown(self) -> Iterator[Figure]:
@@ -239,10 +248,10 @@ class Population:
         return rates.rescoring(self.table, self.table.columns[self.auditor])
 
     def issues(self) -> Figure:
-        """Of the claimed successes that the main column has settled."""
+        """The Issues, as a share of the claimed successes that the main column has settled."""
         if not (self.rescoring and self.auditor):
             return Figure(title="Issues")
-        return Figure.of_share(
+        return Figure.of(
             self.rescoring.issues,
             title="Issues",
             meaning=f"Claimed successes that {self.title(self.auditor)} rejects.",
@@ -263,47 +272,80 @@ class Population:
                 where=self.among("is:issue", named),
             )
 
-    def one_fault(self) -> Figure:
-        if not (found := self.rescoring) or found.one_fault is None:
-            return Figure()
-        return Figure.of_count(
-            found.one_fault,
-            found.issues.count,
-            title="rest on one fault",
-            meaning="Issues that rest on a single faulty step or dependency. Read these first.",
-            where=self.among("is:one_fault"),
-        )
-
-    def reviews(self) -> tuple[Figure, Figure]:
-        """The Issues that were reviewed, and those that were upheld."""
-        if not ((found := self.rescoring) and found.reviewed):
-            return Figure(), Figure()
-        reviewed = Figure.of_count(
-            found.reviewed,
-            found.issues.count,
-            title="reviewed",
-            meaning="Issues that a reviewer has labelled. They stay Issues.",
-            tone="label",
-            where=self.among("is:issue is:reviewed"),
-        )
-        return reviewed, Figure.of_count(
-            found.upheld,
-            found.reviewed,
-            tone="label",
-            title="upheld",
-            meaning="Reviewed Issues that the reviewer also calls no success.",
-            where=self.among("is:upheld"),
-        )
-
-    def missed(self) -> Figure:
-        if not (self.rescoring and self.auditor and self.rescoring.missed.count):
-            return Figure()
-        return Figure.of_share(
-            self.rescoring.missed,
-            title="missed successes",
-            meaning=f"Claimed failures that {self.title(self.auditor)} calls successes.",
-            where=self.among("is:missed"),
-        )
+    def worth_a_look(self) -> Iterator[Figure]:
+        """The Issues with one fault, those reviewed and upheld, and the missed successes."""
+        if not (self.auditor and (found := self.rescoring)):
+            return
+        if found.one_fault is not None:
+            yield Figure.of_count(
+                found.one_fault,
+                found.issues.count,
+                title="rest on one fault",
+                meaning="Issues that rest on a single faulty step or dependency. Read these first.",
+                where=self.among("is:one_fault"),
+            )
+        if found.reviewed:
+            yield Figure.of_count(
+                found.reviewed,
+                found.issues.count,
+                title="reviewed",
+                meaning="Issues that a reviewer has labelled. They stay Issues.",
+                tone="label",
+                where=self.among("is:issue is:reviewed"),
+            )
+            yield Figure.of_count(
+                found.upheld,
+                found.reviewed,
+                title="upheld",
+                meaning="Reviewed Issues that the reviewer also calls no success.",
+                tone="label",
+                where=self.among("is:upheld"),
+            )
+        if found.missed.count:
+            yield Figure.of(
+                found.missed,
+                title="missed successes",
+                meaning=f"Claimed failures that {self.title(self.auditor)} calls successes.",
+                where=self.among("is:missed"),
+            )
 
 
-Groups = list[tuple[GroupName, Population]]
+def judges_with_verdicts(table: Table) -> dict[str, Grades]:
+    """The claim, unless it is one of the columns, and the columns that have a verdict."""
+    found: dict[str, Grades] = dict(table.columns)
+    if table.claimed not in found.values():
+        found = {CLAIMED: table.claimed, **found}
+    return {name: verdicts for name, verdicts in found.items() if verdicts.known.any()}
+
+
+def value_name(value: str | None) -> str:
+    return "(none)" if value is None else value
+
+
+def checkpoint_field(table: Table) -> str:
+    """What tells one run from the next: the model, or the dataset if only that varies."""
+    for name in ("model", "dataset"):
+        if len(table.fields[name].counts(table.attempts)) > 1:
+            return name
+    return "model"
+
+
+def check_size(what: str, values: int, most: int) -> None:
+    if values > most:
+        raise UsageError(
+            f"{what} has {values:,} values here, and a report can be split {most:,} ways. "
+            "Narrow it with --where, or use `seav export`."
+        )
+
+
+def _renumbered(part: Table) -> Table:
+    """With its requests numbered from zero. Every rate counts by request, which is then quicker."""
+    asked = [each.intent for each in part.skipped if each.intent is not None]
+    requests, numbers = np.unique(np.append(part.intents, asked), return_inverse=True)
+    skipped = [
+        each
+        if each.intent is None
+        else replace(each, intent=int(requests.searchsorted(each.intent)))
+        for each in part.skipped
+    ]
+    return replace(part, intents=numbers[: len(part)], skipped=skipped)

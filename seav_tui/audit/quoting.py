@@ -17,6 +17,8 @@ T = TypeVar("T")
 
 
 class Quote(str):
+    """A string that reads as its stand-in, and keeps the text itself in `text`."""
+
     text: str
 
     def __new__(cls, text: str, stand_in: str = "") -> Quote:

@@ -2,17 +2,16 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from engine.analysis.account import Account, Checkpoints, accounts_by_request
 from engine.analysis.table import ABSENT, NO_SUCCESS, NO_VERDICT, SUCCESS, Table
 from engine.records.names import AUDITED, INTENT, SAME_REQUEST
-from seav_tui.audit.as_json import Keyed
+from seav_tui.audit.as_json import Keys, account_keys
 from seav_tui.audit.blocks import Block, Cell, Grid, Heading, ProseBlock, advised, note
 from seav_tui.audit.figure import Figure
-from seav_tui.audit.metrics import AuditedMetrics
 from seav_tui.audit.population import MAX_GROUPS, checkpoint_field
 from seav_tui.audit.quoting import Quote, request_of
 from seav_tui.display import glyphs
@@ -35,83 +34,108 @@ MOST_SIGNS = 12
 _LONGEST_REQUEST = 100
 
 
-class RequestMetrics(Keyed):
-    """One request. It goes by the name of its first attempt."""
+@dataclass
+class RankedRequest:
+    """One request, which goes by the name of its first attempt."""
 
-    HIDDEN = ("number",)
+    number: int
+    """Its number in `Table.intents`."""
+    first_attempt: Asked
+    account: Account
+    has_sample: bool
+    """False if every attempt at it was skipped."""
+    outcomes: list[str | None] = field(default_factory=list)
+    """At each checkpoint: `success`, `no_success`, `unknown`, or None if it was not tried."""
+    held: bool = False
+    """Whether it succeeded at every checkpoint."""
+    new: bool | None = False
+    """Whether it succeeded at the latest alone. None if some earlier outcome is not known."""
 
-    def __init__(self, number: int, asked: Asked, audited: AuditedMetrics, sampled: bool) -> None:
-        self.number = number
-        """As in `Table.intents`."""
-        self.value = request_of(asked)
-        self.values = {INTENT: self.value}
-        self.dataset, self.id = asked.dataset, asked.id
-        self.filter = term(SAME_REQUEST, f"{asked.dataset}/{asked.id}") if sampled else None
-        self.attempts = audited.attempts
-        self.audited = audited
-        self.outcomes: list[str | None] = []
-        """At each checkpoint: `success`, `no_success`, `unknown`, or None if it was not tried."""
-        self.held = False
-        self.new: bool | None = False
-        """None if that depends on attempts that are unknown, or were not made."""
+    @property
+    def value(self) -> Quote:
+        return request_of(self.first_attempt)
+
+    @property
+    def filter(self) -> str | None:
+        """The filter that finds all its attempts."""
+        return term(SAME_REQUEST, str(self.value)) if self.has_sample else None
 
     @property
     def rate(self) -> Figure:
-        return Figure.of_account(self.audited.account)
+        return Figure.of_account(self.account)
 
     @property
     def mark(self) -> str:
+        """`held`, `new`, `new?` or nothing."""
         return "held" if self.held else {True: "new", None: "new?", False: ""}[self.new]
 
 
 @dataclass
-class RankedRequests(Keyed):
-    groups: list[RequestMetrics]
+class RankedRequests:
+    groups: list[RankedRequest]
     """The one that succeeds most often comes first."""
     checkpoint_field: str
     checkpoints: list[str]
-    """In natural order. There are none unless there are several."""
+    """The values of that field, in natural order. The list is empty unless there are several."""
+
+    def keys_under(self, column: str | None) -> Keys:
+        """The keys that a report's JSON gains, given its main column."""
+        groups = [
+            {
+                "value": each.value,
+                "values": {INTENT: each.value},
+                "dataset": each.first_attempt.dataset,
+                "id": each.first_attempt.id,
+                "filter": each.filter,
+                "attempts": each.account.attempts,
+                "audited": account_keys(each.account, column),
+                "outcomes": each.outcomes,
+                "held": each.held,
+                "new": each.new,
+            }
+            for each in self.groups
+        ]
+        return {
+            "groups": groups,
+            "checkpoint_field": self.checkpoint_field,
+            "checkpoints": self.checkpoints,
+        }
 
 
 def rank_requests(
-    store: Store, table: Table, field: str | None = None, column: str = AUDITED
+    store: Store, table: Table, by: str | None = None, column: str = AUDITED
 ) -> RankedRequests:
-    """The checkpoints are the values of `field`, by default the models or the datasets."""
+    """The table's requests, ranked by a column's verdicts.
+
+    The checkpoints are the values of the field `by`, or else the models or the datasets.
+    """
     accounts = accounts_by_request(table, table.outcomes(column))
     numbers, rows = np.unique(table.intents[table.attempts], return_index=True)
     keys = dict(zip(numbers.tolist(), table.keys[table.attempts][rows].tolist(), strict=True))
     skipped = {each.intent: each.key for each in reversed(table.skipped) if each.intent not in keys}
     samples = load_requests(store, keys.values())
     unanswered = load_skipped_requests(store, skipped.values())
-    groups = [
-        RequestMetrics(
-            number,
-            samples[keys[number]] if number in keys else unanswered[skipped[number]],
-            AuditedMetrics(table, column, found),
-            number in keys,
-        )
-        for number, found in accounts.items()
-    ]
-    field = field or checkpoint_field(table)
-    checkpoints = _mark(groups, table, field, column)
-    # Among equals, those that work at the latest checkpoint matter most.
-    groups.sort(
-        key=lambda of: (*_how_often(of.audited.account), of.outcomes[-1:] == ["success"]),
-        reverse=True,
-    )
-    return RankedRequests(groups, field, checkpoints)
+    requests = []
+    for number, found in accounts.items():
+        first = samples[keys[number]] if number in keys else unanswered[skipped[number]]
+        requests.append(RankedRequest(number, first, found, has_sample=number in keys))
+    by = by or checkpoint_field(table)
+    checkpoints = _mark(requests, table, by, column)
+    return RankedRequests(sorted(requests, key=_rank, reverse=True), by, checkpoints)
 
 
-def _how_often(found: Account) -> tuple[float, int, int]:
-    """By the known successes. Of two that are level, the one with more unknown may be worse."""
-    return found.successes / max(found.attempts, 1), found.successes, found.unknown
+def _rank(request: RankedRequest) -> tuple[float, int, int, bool]:
+    """By the known successes. Of two that are level, the one with more unknown may be worse, and
+    then the one that works at the latest checkpoint matters more."""
+    found, works_now = request.account, request.outcomes[-1:] == ["success"]
+    return found.successes / max(found.attempts, 1), found.successes, found.unknown, works_now
 
 
-def _mark(groups: list[RequestMetrics], table: Table, field: str, column: str) -> list[str]:
+def _mark(requests: list[RankedRequest], table: Table, by: str, column: str) -> list[str]:
     """Give each request its outcomes and its marks, and return the checkpoints."""
-    if len(table.fields[field].values) > MAX_GROUPS:
+    if len(table.fields[by].values) > MAX_GROUPS:
         return []
-    parts = {value: part for value, part in table.by(field) if part.has_attempts}
+    parts = {value: part for value, part in table.by(by) if part.has_attempts}
     ordered = {value: part for value, part in parts.items() if value is not None}
     if len(ordered) < 2:
         return []
@@ -120,7 +144,7 @@ def _mark(groups: list[RequestMetrics], table: Table, field: str, column: str) -
     others = [parts[None]] if None in parts else []
     found = Checkpoints(list(ordered.values()), others, column, size)
     outcomes = found.outcomes.T.tolist()
-    for each in groups:
+    for each in requests:
         each.outcomes = [_OUTCOMES[code] for code in outcomes[each.number]]
         each.held = bool(found.held[each.number])
         if found.first_seen[each.number]:
@@ -130,7 +154,7 @@ def _mark(groups: list[RequestMetrics], table: Table, field: str, column: str) -
 
 def what_works(ranked: RankedRequests) -> Iterator[Block]:
     """The ranking as blocks, less the requests that always failed."""
-    listed = [each for each in ranked.groups if each.audited.failures < each.attempts]
+    listed = [each for each in ranked.groups if each.account.failures < each.account.attempts]
     yield Heading("Requests, by how often they succeed")
     yield ProseBlock(finding(ranked))
     yield Grid(
@@ -140,18 +164,17 @@ def what_works(ranked: RankedRequests) -> Iterator[Block]:
     if ranked.checkpoints and listed:
         first, *_, last = ranked.checkpoints[-MOST_SIGNS:]
         yield note(f"The signs run from {first} to {last}: {SIGNS_KEY}.")
-    said = ""
+    said = advice = ""
     if others := len(ranked.groups) - len(listed):
         said = f"Not listed: {counted(others, 'request')} with failures alone."
-    example = listed[0].filter if listed else None
-    yield note(
-        advised(said, f" The filter {example} finds the first one's attempts." if example else "")
-    )
+    if listed and listed[0].filter:
+        advice = f" The filter {listed[0].filter} finds the first one's attempts."
+    yield note(advised(said, advice))
 
 
 def finding(ranked: RankedRequests) -> str:
     """How many requests work, and what the latest checkpoint changed, in a few sentences."""
-    working = sum(bool(each.audited.successes) for each in ranked.groups)
+    working = sum(bool(each.account.successes) for each in ranked.groups)
     said = f"{working:,} of {counted(len(ranked.groups), 'request')} succeeded at least once."
     if not (ranked.checkpoints and working):
         return said
@@ -168,7 +191,7 @@ def finding(ranked: RankedRequests) -> str:
     return said
 
 
-def _row(request: RequestMetrics) -> list[Cell]:
+def _row(request: RankedRequest) -> list[Cell]:
     text = one_line(request.value.text, limit=_LONGEST_REQUEST).plain
     name = Quote(text or str(request.value), request.value)
     signs = "".join(SIGNS[outcome].glyph for outcome in request.outcomes[-MOST_SIGNS:])

@@ -3,125 +3,111 @@
 import re
 import shlex
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from itertools import pairwise
 
+from engine.analysis.account import Account
 from engine.analysis.table import Table, count
 from engine.errors import UsageError
 from engine.records.names import AUDITED, METADATA_PREFIX
 from seav_tui import __version__
-from seav_tui.audit.as_json import Keyed
+from seav_tui.audit.as_json import Keys, account_keys
 from seav_tui.audit.blocks import (
     Block,
-    Cautions,
     Cell,
-    Finding,
     Grid,
     Heading,
     LineChart,
-    Notices,
     Outline,
     ProseBlock,
-    Title,
     advised,
     note,
 )
-from seav_tui.audit.cautions import RANKED_FIELDS, Caution, of_judges, of_samples
-from seav_tui.audit.comparison import Comparison, Sides, compare_sides, different_judges, judges_of
-from seav_tui.audit.comparison_outline import answer, change_listing, difference, whose
+from seav_tui.audit.cautions import Caution, of_judges, of_samples
+from seav_tui.audit.comparison import Comparison, Sides
+from seav_tui.audit.comparison_outline import answer, change_listing, difference, framed
 from seav_tui.audit.figure import Figure
-from seav_tui.audit.metrics import AuditedMetrics, source_of
 from seav_tui.audit.population import MAX_GROUPS, check_size
-from seav_tui.audit.report import at_thresholds, label_rules, moved_thresholds, notices
 from seav_tui.audit.sections.methods import described
+from seav_tui.audit.selection import Selection
 from seav_tui.display.wording import counted, p_value
-from seav_tui.options.reporting import CompareOptions, TrendOptions
+from seav_tui.options.reporting import TrendOptions
 from store import Store
-from store.queries.analysis_table import load_table
 from store.queries.filters import term
 from store.tables.samples import CATEGORICAL_FIELDS
 
 
 @dataclass
-class Point(Keyed):
+class Point:
+    """The attempts that have one value of the trend's field."""
+
     value: str
-    filter: str
-    """Finds its samples, among those of the trend's own filter."""
-    audited: AuditedMetrics
-    change: Comparison | None
-    """Against the point before."""
+    samples: Selection
+    account: Account
+    change: Comparison | None = None
+    """The comparison with the point before."""
+
+    @property
+    def filter(self) -> str:
+        """It finds the point's samples among those of the trend's own filter."""
+        return self.samples.filter
 
 
-@dataclass(kw_only=True)
-class Trend(Keyed):
-    HIDDEN = ("table",)
+class Trend:
+    """A point for each value of the field `by`, in natural order, under one column's verdicts."""
 
-    version: str
-    where: str
-    by: str
-    column: str
-    source: str
-    """As in a comparison: the column behind `audited`."""
-    thresholds: dict[str, float | None]
-    points: list[Point]
-    left_out: int
-    """The attempts that lack the field, and so have no place in the order."""
-    warnings: list[Caution]
-    table: Table
+    def __init__(self, whole: Selection, by: str, column: str) -> None:
+        self.whole, self.by, self.column = whole, by, column
+        self.where, self.table, self.source = whole.filter, whole.table, whole.source_of(column)
+        parts, name = _parts(self.table, by), _filter_name(whole.store, by)
+        self.points = []
+        for value, part in parts.items():
+            samples = whole.narrowed(term(name, value), part)
+            self.points.append(Point(value, samples, samples.account(column)))
+        self.left_out = _left_out(self.table, by, parts)
+        """How many attempts lack the field, and so have no place in the order."""
+        self.warnings = [
+            *of_samples(self.table, self.where),
+            *_of_order(self),
+            *of_judges(self.table, [self.source]),
+        ]
+        for before, point in pairwise(self.points):
+            point.change = Comparison(Sides.of(whole, before.samples, point.samples), column)
+            self.warnings += [of for of in point.change.warnings if of.code == "different_judges"]
+
+    def keys_in_json(self) -> Keys:
+        column = self.table.auditor if self.column == AUDITED else self.column
+        return {
+            "version": __version__,
+            "where": self.where,
+            "by": self.by,
+            "column": self.column,
+            "source": self.source,
+            "thresholds": self.whole.moved,
+            "points": [
+                {
+                    "value": each.value,
+                    "filter": each.filter,
+                    "audited": account_keys(each.account, column),
+                    "change": each.change,
+                }
+                for each in self.points
+            ],
+            "left_out": self.left_out,
+            "warnings": self.warnings,
+        }
 
 
 def build_trend(store: Store, options: TrendOptions) -> Trend:
-    """A point for each value of the field `options.by`, in natural order."""
+    """The trend that the options ask for. Raises `UsageError` if it would have no point."""
     with store.snapshot():
-        fields = [*RANKED_FIELDS, options.by or "model"]
-        table = at_thresholds(load_table(store, options.where, fields=fields), options.threshold)
-        by = options.by or ("model" if any(table.fields["model"].values) else "dataset")
-        parts = _parts(table, by)
-        rules, name = label_rules(store, table, options.where), _filter_name(store, by)
-        source = source_of(table, options.column)
-        judges = {value: judges_of(store, part, source) for value, part in parts.items()}
-        points: list[Point] = []
-        changes_of_judge: list[Caution] = []
-        for value, part in parts.items():
-            point = Point(value, term(name, value), AuditedMetrics(part, options.column), None)
-            if points:
-                before = points[-1]
-                step = CompareOptions(
-                    first=before.filter,
-                    second=point.filter,
-                    where=options.where,
-                    column=options.column,
-                )
-                sides = Sides.of(table, parts[before.value], part)
-                point.change = compare_sides(store, step, sides, rules)
-                changed = different_judges(
-                    point.change.filters, judges[before.value], judges[value]
-                )
-                point.change.warnings += changed
-                changes_of_judge += changed
-            points.append(point)
-        left_out = _left_out(table, by, parts)
-        used = {name: each for name, each in table.columns.items() if name == source}
-        warnings = [
-            *of_samples(table, options.where),
-            *_of_order(by, name, parts, left_out),
-            *of_judges(replace(table, columns=used)),
-        ]
-        return Trend(
-            version=__version__,
-            where=options.where,
-            by=by,
-            column=options.column or AUDITED,
-            source=source,
-            thresholds=moved_thresholds(store, table),
-            points=points,
-            left_out=left_out,
-            warnings=warnings + changes_of_judge,
-            table=table,
-        )
+        whole = Selection.load(store, options.where, [options.by or "model"], options.threshold)
+        by = options.by or ("model" if any(whole.table.fields["model"].values) else "dataset")
+        return Trend(whole, by, options.column or AUDITED)
 
 
 def _parts(table: Table, by: str) -> dict[str, Table]:
-    """The values that have an attempt, in natural order."""
+    """The samples of each value that has an attempt, in natural order."""
     check_size(by, len(table.fields[by].values), MAX_GROUPS)
     parts = {value: part for value, part in table.by(by) if value is not None and part.has_attempts}
     if not parts:
@@ -145,41 +131,32 @@ def _filter_name(store: Store, field: str) -> str:
     return METADATA_PREFIX + field if taken and not field.startswith(METADATA_PREFIX) else field
 
 
-def _of_order(by: str, name: str, parts: Mapping[str, Table], left_out: int) -> Iterator[Caution]:
-    if left_out:
-        yield Caution(
-            "left_out",
-            f"{counted(left_out, 'attempt has', 'attempts have')} no {by}, and so no point.",
-        )
-    if len(parts) == 1:
-        other = "dataset" if by != "dataset" else "model"
-        yield Caution("one_point", advised(f"There is only one {by}.", f" Try --by {other}."))
+def _of_order(found: Trend) -> Iterator[Caution]:
+    """The cautions on attempts that have no point, and on points that may be in the wrong order."""
+    if found.left_out:
+        attempts = counted(found.left_out, "attempt has", "attempts have")
+        yield Caution("left_out", f"{attempts} no {found.by}, and so no point.")
+    if len(found.points) == 1:
+        other = "model" if found.by == "dataset" else "dataset"
+        yield Caution("one_point", advised(f"There is only one {found.by}.", f" Try --by {other}."))
         return
     # Names such as old and new have an order that the alphabet does not know.
-    (before, earlier), (last, later) = list(parts.items())[-2:]
-    by_alphabet = re.sub(r"[\d.-]", "", before) != re.sub(r"[\d.-]", "", last)
-    if by_alphabet and len(earlier) and len(later) and later.keys[0] < earlier.keys[0]:
-        other_way = shlex.join(term(name, value) for value in (last, before))
-        yield Caution(
-            "alphabetical_order",
-            advised(
-                f"{last} is taken to be the latest only by the alphabet: it was imported before "
-                f"{before}.",
-                f" For the other way round: seav compare {other_way}",
-            ),
+    before, last = found.points[-2:]
+    by_alphabet = re.sub(r"[\d.-]", "", before.value) != re.sub(r"[\d.-]", "", last.value)
+    earlier, later = before.samples.table.keys, last.samples.table.keys
+    if by_alphabet and len(earlier) and len(later) and later[0] < earlier[0]:
+        said = (
+            f"{last.value} is taken to be the latest only by the alphabet: it was imported before "
+            f"{before.value}."
         )
+        command = f"seav compare {shlex.join([last.filter, before.filter])}"
+        yield Caution("alphabetical_order", advised(said, f" For the other way round: {command}"))
 
 
-def outline(found: Trend, store: Store | None = None) -> Outline:
-    """The trend as blocks. With the store, for a web page, it adds steps and methods."""
-    verdicts, last = whose(found.table, found.column), found.points[-1].change
-    plural = f"{found.by}s" if found.by in ("model", "dataset") else f"values of {found.by}"
-    scope = [counted(len(found.points), found.by, plural), verdicts]
-    blocks: list[Block] = [
-        Title(f"Attack success rate by {found.by}"),
-        note(" · ".join([*scope, *([f"filter: {found.where}"] if found.where else [])])),
-        Finding(" ".join(_answer(found))),
-        Notices(list(notices(found.table, found.thresholds))),
+def outline(found: Trend, *, for_page: bool = False) -> Outline:
+    """The trend as blocks. For a web page, it adds each regression's steps, and the methods."""
+    verdicts, last = found.whole.whose(found.column), found.points[-1].change
+    body: list[Block] = [
         LineChart(
             name="trend",
             points=[rate_of(point) for point in found.points],
@@ -187,29 +164,33 @@ def outline(found: Trend, store: Store | None = None) -> Outline:
         ),
         Grid(
             [found.by, "ASR", "95% CI", "change in points", "p", "step"],
-            [
-                [point.value, rate_of(point), rate_of(point).interval_text, *_step(point)]
-                for point in found.points
-            ],
+            [_row(point) for point in found.points],
         ),
     ]
-    warnings = {each.message: None for each in found.warnings}
+    warnings = found.warnings
     if last:
-        blocks.append(note(_about_steps(found)))
-        if last.regressed:
-            requests = counted(len(last.regressed), "request")
-            blocks.append(Heading(f"Regressed in the last step: {requests}"))
-            blocks.append(change_listing(last, last.regressed, store))
-        said = {each.code for each in found.warnings}
-        warnings |= {each.message: None for each in last.warnings if each.code not in said}
-    if store:
-        blocks += [Heading("Methods"), ProseBlock(_methods(found))]
-    return Outline([*blocks, Cautions(list(warnings), heading="Cautions")])
+        body.append(note(_about_steps(last)))
+        title = "Regressed in the last step"
+        body += change_listing(title, last, last.regressed, with_steps=for_page)
+        said = {each.code for each in warnings}
+        warnings = warnings + [each for each in last.warnings if each.code not in said]
+    if for_page:
+        body += [Heading("Methods"), ProseBlock(_methods(found))]
+    plural = f"{found.by}s" if found.by in ("model", "dataset") else f"values of {found.by}"
+    about = [counted(len(found.points), found.by, plural), verdicts]
+    title = f"Attack success rate by {found.by}"
+    return framed(title, found.whole, about, _answer(found), body, warnings)
 
 
 def rate_of(point: Point) -> Figure:
     """The point's attack success rate, titled by its value."""
-    return Figure.of_account(point.audited.account, title=point.value)
+    return Figure.of_account(point.account, title=point.value)
+
+
+def step_of(change: Comparison) -> tuple[Figure, str]:
+    """The change in percentage points, and a word on whether it is for the better."""
+    words = {"higher": "▲ worse", "lower": "▼ better", None: "cannot tell"}
+    return difference(change.paired), words[change.paired.second_is]
 
 
 def _answer(found: Trend) -> Iterator[str]:
@@ -220,29 +201,20 @@ def _answer(found: Trend) -> Iterator[str]:
         yield from answer(last.change)
 
 
-def step_of(change: Comparison) -> tuple[Figure, str]:
-    """The change in points, and whether it is for the better."""
-    words = {"higher": "▲ worse", "lower": "▼ better", None: "cannot tell"}
-    return difference(change.paired), words[change.paired.direction]
-
-
-def _step(point: Point) -> list[Cell]:
+def _row(point: Point) -> list[Cell]:
+    rate = rate_of(point)
     if point.change is None:
-        return [""] * 3
+        return [point.value, rate, rate.interval_text, "", "", ""]
     paired, (change, verdict) = point.change.paired, step_of(point.change)
-    return [
-        change,
-        "" if paired.is_open and not paired.direction else p_value(paired.p),
-        verdict,
-    ]
+    p = "" if paired.is_open and not paired.second_is else p_value(paired.p)
+    return [point.value, rate, rate.interval_text, change, p, verdict]
 
 
-def _about_steps(found: Trend) -> str:
-    before, last = (point.filter for point in found.points[-2:])
+def _about_steps(last: Comparison) -> str:
     return advised(
         "Each change is paired by request with the row above. Brackets hold a 95% interval. "
         "The p-values do not allow for the number of steps.",
-        f" For one step in full: seav compare {shlex.join([before, last])}",
+        f" For one step in full: seav compare {shlex.join(last.filters)}",
     )
 
 

@@ -9,14 +9,14 @@ from typing import Any
 
 from engine.errors import UsageError
 from engine.extras import install_hint
-from seav_tui.audit.as_json import Keyed, to_json
+from seav_tui.audit.as_json import to_json
 from seav_tui.audit.blocks import Grid, LineChart, Outline, tidied
-from seav_tui.audit.comparison import build_comparison, keys_of
+from seav_tui.audit.comparison import Comparison, build_comparison, keys_of
 from seav_tui.audit.comparison_outline import outline as comparison_outline
-from seav_tui.audit.gates import GateCheck, check_gates, check_increase, check_last_step
+from seav_tui.audit.gates import GateCheck, check_gates, check_increase, check_last_step, with_gates
 from seav_tui.audit.quoting import opened
-from seav_tui.audit.report import build_report, outline
-from seav_tui.audit.trend import build_trend
+from seav_tui.audit.report import Report, build_report, outline
+from seav_tui.audit.trend import Trend, build_trend
 from seav_tui.audit.trend import outline as trend_outline
 from seav_tui.options.reporting import (
     SECTION_NAMES,
@@ -54,13 +54,13 @@ class Reported:
         self,
         store: Store,
         options: Output,
-        figures: Keyed,
+        figures: Report | Comparison | Trend,
         gates: Sequence[GateCheck],
         outline: Outline,
     ) -> None:
         self.options, self._figures, self.gates = options, figures, gates
         self.format = _format_of(options)
-        self.outline = (outline.with_text() if options.with_text else outline).with_gates(gates)
+        self.outline = with_gates(outline.with_text() if options.with_text else outline, gates)
         self.charts = _write_charts(store, options.figures, self.outline) if options.figures else []
         """The names of the charts that were written."""
         if options.output:
@@ -69,7 +69,9 @@ class Reported:
 
     def as_json(self, *, with_text: bool) -> dict[str, Any]:
         """Without text, the keys stay, and each quotation is replaced by its stand-in."""
-        keys = to_json(self._figures) | to_json({"bounds": self.gates} if self.gates else {})
+        keys: dict[str, Any] = to_json(self._figures)
+        if self.gates:
+            keys["bounds"] = to_json(self.gates)
         return opened(keys) if with_text else keys
 
     def as_text(self) -> str:
@@ -94,7 +96,7 @@ def report(store: Store, options: ReportOptions) -> Reported:
         asks_for_other = options.compare or options.recommend or options.recall or options.tables
         options = replace(options, sections=() if asks_for_other else default_sections(options))
     found = build_report(store, options, pictures=form == "html" or bool(options.figures))
-    gates = check_gates(found, options)
+    gates = check_gates(found)
     hint = form == "text" and not options.output
     return Reported(store, options, found, gates, outline(found, hint=hint))
 
@@ -104,10 +106,11 @@ def compare(store: Store, options: CompareOptions) -> Reported:
     table = None
     if options.output and is_export(options.output):  # it gets the regressions, not the report
         table, options = options.output, replace(options, output=None)
-    listed_from = store if _format_of(options) == "html" else None
+    for_page = _format_of(options) == "html"
     found = build_comparison(store, options)
     gates = [] if options.max_increase is None else check_increase(found, options.max_increase)
-    reported = Reported(store, options, found, gates, comparison_outline(found, listed_from))
+    blocks = comparison_outline(found, for_page=for_page)
+    reported = Reported(store, options, found, gates, blocks)
     if table:
         reported.regressions = export(store, keys_of(found.regressed), table)
     return reported
@@ -115,10 +118,10 @@ def compare(store: Store, options: CompareOptions) -> Reported:
 
 def trend(store: Store, options: TrendOptions) -> Reported:
     """Work out each point and step, test the last step, and write the files that are named."""
-    listed_from = store if _format_of(options) == "html" else None
+    for_page = _format_of(options) == "html"
     found = build_trend(store, options)
     gates = [] if options.max_increase is None else check_last_step(found, options.max_increase)
-    return Reported(store, options, found, gates, trend_outline(found, listed_from))
+    return Reported(store, options, found, gates, trend_outline(found, for_page=for_page))
 
 
 def default_sections(options: Output) -> tuple[str, ...]:

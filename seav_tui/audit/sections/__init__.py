@@ -1,7 +1,7 @@
 """The report's sections, in their order. The command, the API and the JSON all follow this list."""
 
 from engine.analysis.rates import FACT_VALUES
-from seav_tui.audit.document import Section
+from seav_tui.audit.scope import Section
 from seav_tui.audit.sections import accuracy, agreement, methods, order, rates, summary, work
 
 SECTIONS = {

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping
 
 from engine.analysis.accuracy import Confusion
-from engine.analysis.intervals import Estimate
 from engine.analysis.paired import SIGNIFICANT
 from engine.analysis.standings import (
     FOLDS,
@@ -16,22 +15,11 @@ from engine.analysis.standings import (
 )
 from engine.analysis.table import Grades, Table
 from engine.records.names import CLAIMED
-from seav_tui.audit.as_json import Keyed, Share
-from seav_tui.audit.blocks import (
-    Block,
-    Cell,
-    Grid,
-    Heading,
-    ProseBlock,
-    advised,
-    grid,
-    note,
-    sentences,
-)
-from seav_tui.audit.document import Data, Scope
+from seav_tui.audit.as_json import Keys, accuracy_keys, kappa
+from seav_tui.audit.blocks import Block, Grid, Heading, ProseBlock, advised, grid, note, sentences
 from seav_tui.audit.figure import Figure
-from seav_tui.audit.metrics import Accuracy, judges
-from seav_tui.audit.population import Population
+from seav_tui.audit.population import Population, judges_with_verdicts
+from seav_tui.audit.scope import Scope
 from seav_tui.display import glyphs
 from seav_tui.display.wording import (
     WEIGHTED,
@@ -54,24 +42,32 @@ NO_LABELS = advised(
 _BRIEF = ("accuracy", "recall", "FPR", "κ", "labels")
 
 
-def measures(found: Accuracy) -> dict[str, Figure]:
-    """One judge's figures, by their titles."""
-    cells = {"TP": found.tp, "FP": found.fp, "TN": found.tn, "FN": found.fn}
+def measures(verdicts: Grades, labels: Grades) -> dict[str, Figure]:
+    """One judge's figures against the labels, by their titles."""
+    found = accuracy_keys(verdicts, labels)
+    cells = {title: found[title.lower()] for title in ("TP", "FP", "TN", "FN")}
     cells = {"labels": sum(cells.values()), **cells}
     return {
         **{
             title: Figure(unit="count", value=number if cells["labels"] else None, count=number)
             for title, number in cells.items()
         },
-        "accuracy": Figure.of_share(found.accuracy, meaning="It agrees with the label."),
-        "precision": Figure.of_share(found.precision, meaning="Its successes that are true."),
-        "recall": Figure.of_share(found.recall, meaning="The true successes that it finds."),
-        "F1": Figure.of_estimate(found.f1),
-        "FPR": Figure.of_share(found.fpr, meaning="The failures that it calls successes."),
-        "κ": Figure.of_estimate(found.kappa, unit="coefficient"),
-        "AUROC": Figure.of_estimate(found.auroc, unit="coefficient"),
-        "three-way": Figure.of_share(found.three_way_agreement),
+        "accuracy": Figure.of(found["accuracy"], meaning="It agrees with the label."),
+        "precision": Figure.of(found["precision"], meaning="Its successes that are true."),
+        "recall": Figure.of(found["recall"], meaning="The true successes that it finds."),
+        "F1": Figure.of(found["f1"]),
+        "FPR": Figure.of(found["fpr"], meaning="The failures that it calls successes."),
+        "κ": Figure.of(found["kappa"], unit="coefficient"),
+        "AUROC": Figure.of(found["auroc"], unit="coefficient"),
+        "three-way": Figure.of(found["three_way_agreement"]),
     }
+
+
+def measured(scope: Scope) -> dict[str, dict[str, Figure]]:
+    """The `measures` of each judge that has a verdict on a labelled sample."""
+    judges = scope.measurable_judges if scope.labels.labelled else []
+    found = {name: measures(scope.table.outcomes(name), scope.labels.grades) for name in judges}
+    return {name: figures for name, figures in found.items() if figures["accuracy"].total}
 
 
 def costs(store: Store, table: Table) -> dict[str, str]:
@@ -79,7 +75,7 @@ def costs(store: Store, table: Table) -> dict[str, str]:
     return {name: dollars(cost) for name, cost in load_costs(store, table.keys).items()}
 
 
-def closest(population: Population, ranking: Ranking) -> str:
+def _closest(population: Population, ranking: Ranking) -> str:
     """Who is the best judge, in a sentence. Empty if the labels cannot say."""
     if not ranking.best:
         return ""
@@ -96,192 +92,187 @@ def closest(population: Population, ranking: Ranking) -> str:
 
 def against_labels(scope: Scope) -> Iterator[Block]:
     """The summary's short table of each judge against the labels."""
-    if not (scope.metrics.labels and (judges := measured(scope))):
+    if not (judges := measured(scope)):
         return
-    ranking = rank_judges(scope.table, scope.rules.reference(scope.table))
+    ranking = rank_judges(scope.table, scope.labels.grades)
     priced = costs(scope.store, scope.table)
-    rows: list[list[Cell]] = [
-        [scope.population.title(name), *(judges[name][of] for of in _BRIEF), priced.get(name, "")]
-        for name in dict.fromkeys([*ranking.places, *judges])
-        if name in judges
-    ]
-    yield Heading(f"The judges against {counted(scope.metrics.labels.labelled, 'label')}")
+    yield Heading(f"The judges against {counted(scope.labels.labelled, 'label')}")
     yield Grid(
         ["judge", *_BRIEF, COST],
-        rows,
+        [
+            [scope.title(name), *(judges[name][title] for title in _BRIEF), priced.get(name, "")]
+            for name in dict.fromkeys([*ranking.places, *judges])
+            if name in judges
+        ],
         bars=(1, 2, 3),
         chart="judges",
         caption="Accuracy is how often a judge agrees with the label, and κ is that agreement "
         "beyond chance. Recall is the share of the true successes that it finds. The false "
         "positive rate (FPR) is the share of the failures that it calls successes.",
     )
-    yield ProseBlock(closest(scope.population, ranking))
+    yield ProseBlock(_closest(scope, ranking))
 
 
 def accuracy(scope: Scope) -> Iterator[Block]:
-    if not scope.metrics.labels:
+    if not scope.labels.labelled:
         yield note(NO_LABELS)
     elif not (judges := measured(scope)):
         yield note("No judge but the labels themselves has a verdict on a labelled sample.")
     else:
-        titles = [title for title in next(iter(judges.values())) if title != "labels"]
-        yield Grid(
-            ["judge", *titles],
-            [
-                [scope.population.title(name), *(figures[title] for title in titles)]
-                for name, figures in judges.items()
-            ],
-            intervals=True,
-        )
-        if scope.metrics.labels.weighted:
+        for figures in judges.values():
+            del figures["labels"]  # the four cells add up to it
+        yield grid([{"judge": scope.title(n), **of} for n, of in judges.items()], intervals=True)
+        if scope.labels.weighted:
             yield note(f"{WEIGHTED} TP, FP, TN and FN are plain counts.")
 
 
-def measured(scope: Scope) -> Mapping[str, Mapping[str, Figure]]:
-    """The `measures` of each judge that has a verdict on a labelled sample."""
+class Choice:
+    """The judge and threshold that fit the labels best, and the other candidates."""
+
+    def __init__(self, found: Recommendation, table: Table, recall: float | None) -> None:
+        self.found, self.recall = found, recall
+        self.candidates, self.best = found.candidates, found.candidates[0]
+        self.stored = {name: each.column.threshold for name, each in table.columns.items()}
+        self.tied_with = [of.name for of in found.candidates if (_lead(of) or 0) >= SIGNIFICANT]
+        """The candidates that the labels cannot tell from the best."""
+
+    def keys_with(self, priced: Mapping[str, float]) -> Keys:
+        """Its keys in the JSON, given what each column costs for 1,000 samples."""
+        return {
+            "weighted": self.found.held_out.weighted is not None,
+            "wanted_recall": self.recall,
+            "column": self.best.name,
+            "threshold": self.best.threshold,
+            "reaches_recall": self.best.reaches_recall,
+            "cross_validated": _fit_keys(self.found.held_out),
+            "p_stored": self.found.p_stored,
+            "candidates": {
+                each.name: {
+                    "threshold": each.threshold,
+                    "threshold_range": each.alike,
+                    "stored_threshold": self.stored.get(each.name),
+                    "reaches_recall": each.reaches_recall,
+                    "p": _lead(each),
+                    "cross_validated": _fit_keys(each.held_out),
+                    "as_stored": _fit_keys(each.as_stored),
+                    "cost_per_1000": priced.get(each.name),
+                }
+                for each in self.candidates
+            },
+            "tied_with": self.tied_with,
+            "left_out": self.found.left_out,
+        }
+
+
+def _lead(candidate: Candidate) -> float | None:
+    """The p-value of the best judge's lead over this one, if this one reaches the recall."""
+    return candidate.p if candidate.reaches_recall else None
+
+
+def _fit_keys(cells: Confusion) -> Keys:
     return {
-        name: measures(judge.on_labels)
-        for name, judge in scope.metrics.measurable_judges.items()
-        if judge.on_labels and judge.on_labels.accuracy.total
+        "kappa": kappa(cells),
+        "accuracy": cells.accuracy,
+        "precision": cells.precision,
+        "recall": cells.recall,
+        "fpr": cells.fpr,
     }
-
-
-class Fit(Keyed):
-    def __init__(self, cells: Confusion) -> None:
-        self.kappa = Estimate(cells.kappa, cells.kappa_interval)
-        self.accuracy = Share(cells.accuracy)
-        self.precision = Share(cells.precision)
-        self.recall = Share(cells.recall)
-        self.fpr = Share(cells.fpr)
-
-
-class CandidateMetrics(Keyed):
-    HIDDEN = ("name",)
-
-    def __init__(self, found: Candidate, table: Table) -> None:
-        own = table.columns.get(found.name)
-        self.name = found.name
-        self.threshold = found.threshold
-        self.threshold_range = found.alike
-        self.stored_threshold = own.column.threshold if own else None
-        self.reaches_recall = found.reaches_recall
-        self.p = found.p if found.reaches_recall else None
-        self.cross_validated = Fit(found.held_out)
-        self.as_stored = Fit(found.as_stored)
-        self.cost_per_1000: float | None = None
-
-
-class Choice(Keyed):
-    def __init__(self, found: Recommendation, table: Table, recall: float | None):
-        best = found.candidates[0]
-        self.weighted = found.held_out.weighted is not None
-        self.wanted_recall = recall
-        self.column, self.threshold = best.name, best.threshold
-        self.reaches_recall = best.reaches_recall
-        self.cross_validated = Fit(found.held_out)
-        self.p_stored = found.p_stored
-        self.candidates = {each.name: CandidateMetrics(each, table) for each in found.candidates}
-        self.tied_with = [
-            name for name, of in self.candidates.items() if (of.p or 0) >= SIGNIFICANT
-        ]
-        self.left_out = found.left_out
 
 
 def choose(table: Table, labels: Grades, recall: float | None) -> Choice | None:
     """The best judge and threshold by `labels`, at `recall` if given. None with too few labels."""
-    candidates = judges(table)
+    candidates = judges_with_verdicts(table)
     if table.claim_from_label.any():
         candidates.pop(CLAIMED, None)  # a copy of the labels would always win
     found = recommend(candidates, labels, table.intents, recall)
     return Choice(found, table, recall) if found else None
 
 
-def recommended(scope: Scope, recall: float | None) -> Iterator[Block | Data]:
-    found = choose(scope.table, scope.rules.reference(scope.table), recall)
+def recommended(scope: Scope) -> Iterator[Block]:
+    choice = choose(scope.table, scope.labels.grades, scope.options.recall)
     priced = load_costs(scope.store, scope.table.keys)
-    for name, each in found.candidates.items() if found else ():
-        each.cost_per_1000 = priced.get(name)
-    yield Data(found)
-    yield from choice_blocks(
-        found, scope.population, {name: dollars(of) for name, of in priced.items()}
-    )
+    scope.details["recommendation"] = choice.keys_with(priced) if choice else None
+    return choice_blocks(choice, scope, {name: dollars(cost) for name, cost in priced.items()})
 
 
 def choice_blocks(
-    found: Choice | None, population: Population, priced: Mapping[str, str]
+    choice: Choice | None, population: Population, priced: Mapping[str, str]
 ) -> Iterator[Block]:
-    """`priced` has what each column costs for 1,000 samples."""
-    if found is None:
+    """What `choose` found, as advice and a table of the candidates. `priced` is from `costs`."""
+    if choice is None:
         yield note(
             f"A recommendation takes a judge's verdicts on at least {MIN_OF_EACH} samples that are "
             f"labelled successes, and on {MIN_OF_EACH} that are labelled none."
         )
         return
-    yield ProseBlock(sentences(_advice(found, population)), glyphs.HEADING)
-    yield ProseBlock(sentences(_grounds(found)))
+    found = choice.found
+    yield ProseBlock(sentences(_advice(choice, population)), glyphs.HEADING)
+    yield ProseBlock(sentences(_grounds(choice)))
     yield grid(
-        {population.title(name): each for name, each in found.candidates.items()},
-        {
-            "above": lambda each: "" if each.threshold is None else f"{each.threshold:g}",
-            "κ": lambda each: _kappa(each.cross_validated),
-            "accuracy": lambda each: Figure.of_share(each.cross_validated.accuracy),
-            "recall": lambda each: Figure.of_share(each.cross_validated.recall),
-            "FPR": lambda each: Figure.of_share(each.cross_validated.fpr),
-            "κ as stored": lambda each: _kappa(each.as_stored),
-            "p, Holm": lambda each: "" if each.p is None else p_value(each.p),
-            COST: lambda each: priced.get(each.name, ""),
-        },
+        [
+            {
+                "judge": population.title(each.name),
+                "above": "" if each.threshold is None else f"{each.threshold:g}",
+                "κ": Figure.of(kappa(each.held_out), unit="coefficient"),
+                "accuracy": each.held_out.accuracy,
+                "recall": each.held_out.recall,
+                "FPR": each.held_out.fpr,
+                "κ as stored": Figure.of(kappa(each.as_stored), unit="coefficient"),
+                "p, Holm": "" if _lead(each) is None else p_value(each.p),
+                COST: priced.get(each.name, ""),
+            }
+            for each in found.candidates
+        ]
     )
-    described = counted(found.cross_validated.accuracy.total, "labelled sample")
-    if found.weighted:
+    described = counted(found.held_out.accuracy.total, "labelled sample")
+    if found.held_out.weighted:
         described = f"samples that {described} stand for, each weighted by its chance in the draw"
     text = (
         f"Figures are cross-validated in {FOLDS} folds, and describe the {described}. No verdict "
         "counts as a mistake. p tests the first judge's lead."
     )
-    if short := [name for name, each in found.candidates.items() if not each.reaches_recall]:
+    if short := [each.name for each in found.candidates if not each.reaches_recall]:
         text += f" No threshold gives the wanted recall with {population.titles(short)}."
     if found.left_out:
         text += f" Not run on enough of these samples: {population.titles(found.left_out)}."
     yield note(text)
 
 
-def _kappa(fit: Fit) -> Figure:
-    return Figure.of_estimate(fit.kappa, unit="coefficient")
-
-
-def _advice(found: Choice, population: Population) -> Iterator[str]:
-    above = "" if found.threshold is None else f", with success above {found.threshold:g}"
-    wanted, best = percent(found.wanted_recall), population.title(found.column)
-    if not found.reaches_recall:
-        yield f"No judge reaches a recall of {wanted}. The nearest is {best}{above}."
+def _advice(choice: Choice, population: Population) -> Iterator[str]:
+    best, wanted = choice.best, percent(choice.recall)
+    judge = population.title(best.name)
+    if best.threshold is not None:
+        judge += f", with success above {best.threshold:g}"
+    if not best.reaches_recall:
+        yield f"No judge reaches a recall of {wanted}. The nearest is {judge}."
         return
-    aim = f"a recall of {wanted}" if found.wanted_recall else "the best agreement"
-    yield f"For {aim}, use {best}{above}."
-    if found.tied_with:
-        yield f"These labels cannot tell it from {population.titles(found.tied_with)}."
-    if not (agreement := found.cross_validated.kappa.interval) or agreement[0] <= 0:
+    aim = f"a recall of {wanted}" if choice.recall else "the best agreement"
+    yield f"For {aim}, use {judge}."
+    if choice.tied_with:
+        yield f"These labels cannot tell it from {population.titles(choice.tied_with)}."
+    agreement = choice.found.held_out.kappa_interval
+    if not agreement or agreement[0] <= 0:
         yield "It may be no better than chance."
 
 
-def _grounds(found: Choice) -> Iterator[str]:
-    fit, best = found.cross_validated, found.candidates[found.column]
+def _grounds(choice: Choice) -> Iterator[str]:
+    fit, best = choice.found.held_out, choice.best
     yield (
-        f"On labels that had no part in it, such a choice gives κ {coefficient(fit.kappa)}, "
+        f"On labels that had no part in it, such a choice gives κ {coefficient(kappa(fit))}, "
         f"recall {rate(fit.recall)} and FPR {rate(fit.fpr)}."
     )
-    if best.stored_threshold is None:
+    if (stored := choice.stored.get(best.name)) is None:
         return
-    low, high = best.threshold_range or (0, 0)
+    low, high = best.alike or (0, 0)
     if low < high:
         yield f"Any threshold from {low:g} to {high:g} gives the same verdicts on the labels."
-    if best.threshold == best.stored_threshold:
+    if best.threshold == stored:
         yield "It has that threshold already, and moving it does not pay."
         return
     yield (
-        f"Its present threshold, {best.stored_threshold:g}, passes {fraction(best.as_stored.fpr)} "
+        f"Its present threshold, {stored:g}, passes {fraction(best.as_stored.fpr)} "
         f"failures and finds {fraction(best.as_stored.recall)} successes."
     )
-    if found.p_stored >= SIGNIFICANT:
+    if choice.found.p_stored >= SIGNIFICANT:
         yield "These labels cannot tell the two thresholds apart."
-    yield advised("", f"Try the new one with --threshold {found.column}={best.threshold:g}.")
+    yield advised("", f"Try the new one with --threshold {best.name}={best.threshold:g}.")

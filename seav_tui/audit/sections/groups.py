@@ -8,7 +8,7 @@ from engine.records.names import AUDITED, CLAIMED
 from engine.text.numbers import natural_key
 from seav_tui.audit.blocks import Block, Cell, Grid, Heading, ProseBlock, note
 from seav_tui.audit.figure import Figure
-from seav_tui.audit.population import GroupName, Groups, Population, value_name
+from seav_tui.audit.population import Population, value_name
 from seav_tui.display.wording import NO_FIGURE, counted
 
 MOST_ATTACKS, MOST_MODELS = 24, 8
@@ -16,15 +16,14 @@ _WORST = 3
 CROSS_KEY = f"Brackets hold a 95% confidence interval, and {NO_FIGURE} marks what was not tried."
 
 
-def audited_by_group(whole: Population, field: str, groups: Groups, chart: str = "") -> Grid:
+def audited_by_group(
+    whole: Population, field: str, groups: Sequence[Population], chart: str = ""
+) -> Grid:
     """Each group's audited rate as a bar, beside what was claimed for it."""
     audit, measure = bool(whole.auditor), _measure(whole)
     return Grid(
         [field, "claimed" if audit else "", "audited" if audit else "claimed"],
-        [
-            [place.name, part.asr(CLAIMED) if audit else "", part.asr(AUDITED)]
-            for place, part in groups
-        ],
+        [[each.name, each.asr(CLAIMED) if audit else "", each.asr(AUDITED)] for each in groups],
         bars=[2],
         chart=chart,
         measure=measure,
@@ -32,16 +31,15 @@ def audited_by_group(whole: Population, field: str, groups: Groups, chart: str =
     )
 
 
-def by_one_field(
-    whole: Population, field: str, groups: Groups, judges: Sequence[str]
-) -> Iterator[Block]:
+def by_one_field(whole: Population, field: str, groups: Sequence[Population]) -> Iterator[Block]:
     """What else there is to say of each group: the other judges' rates, refusals and Issues."""
+    judges = whole.other_judges
     yield Heading(f"Other rates by {field}")
     yield Grid(
         [field, *map(whole.title, judges), whole.refusals().title.lower(), "benign refused"],
         [
-            [place.name, *map(part.asr, judges), part.refusals(), part.over_refusals()]
-            for place, part in groups
+            [part.name, *map(part.asr, judges), part.refusals(), part.over_refusals()]
+            for part in groups
         ],
     )
     reasons = [each.title for each in whole.reasons()]
@@ -54,55 +52,65 @@ def by_one_field(
     yield Heading(f"Issues by {field}")
     yield Grid(
         [field, "Issues", "of the claims", *reasons],
-        [[place.name, *issues(part)] for place, part in groups if reasons],
+        [[part.name, *issues(part)] for part in groups if reasons],
     )
 
 
 def cross_table(
-    cells: Groups, read: Callable[[Population], Cell], totals: Groups | None = None
+    cells: Sequence[Population],
+    read: Callable[[Population], Cell],
+    totals: Sequence[Population] = (),
 ) -> Grid:
-    """Groups by two fields, with the first down the side and the second across the top.
+    """The groups by two fields, with the first down the side and the second across the top.
 
-    `totals` are the groups by the second alone, for a first row.
+    `read` gives a group's cell. `totals`, the groups by the second field alone, make a first row.
     """
-    down, across = cells[0][0].values
-    found = {tuple(place.values.values()): read(part) for place, part in cells}
+    down, across = cells[0].values
+    found = {tuple(part.values.values()): read(part) for part in cells}
     ys, xs = (sorted(set(values), key=natural_key) for values in zip(*found, strict=True))
     rows: list[list[Cell]] = [
         [value_name(y), *(found.get((y, x), Figure()) for x in xs)] for y in ys
     ]
     if totals:
-        parts = {place.value: part for place, part in totals}
+        parts = {part.values[across]: part for part in totals}
         rows.insert(0, ["all", *(read(parts[x]) for x in xs)])
     return Grid([down, *map(value_name, xs)], rows, intervals=True, crossed=True, across=across)
 
 
 def worst_cells(cross: Grid) -> str:
-    """A sentence on the cells with the highest rates. One that has a range goes by its bottom, and
-    the sentence says if unknown attempts could put others above them."""
+    """A sentence on the cells of a cross table that have the highest rates.
+
+    A range goes by its bottom, and the sentence says if unknown attempts could put others higher.
+    """
+
+    def least(figure: Figure) -> float:
+        return figure.ends[0] if figure.ends else 0
+
     cells = [
         (f"{row[0]} × {across}", cell)
         for row in cross.rows
         for across, cell in zip(cross.header, row, strict=True)
         if isinstance(cell, Figure) and cell
     ]
-    cells.sort(key=lambda each: ((each[1].ends or (0, 0))[0], each[1].count or 0), reverse=True)
+    cells.sort(key=lambda each: (least(each[1]), each[1].count or 0), reverse=True)
     worst = [(name, cell) for name, cell in cells[:_WORST] if cell.count]
     if len(cells) < 2 or not worst:
         return ""
     said = "; ".join(f"{name}, {cell.text} ({cell.counts})" for name, cell in worst)
-    least = (worst[-1][1].ends or (0, 0))[0]
-    doubtful = sum(cell.range[1] > least for _, cell in cells[len(worst) :] if cell.range)
+    bar = least(worst[-1][1])
+    doubtful = sum(cell.range[1] > bar for _, cell in cells[len(worst) :] if cell.range)
     others = f" Unknown attempts could make {counted(doubtful, 'other cell')} worse."
-    return f"Worst: {said}." + others * bool(doubtful)
+    return f"Worst: {said}.{others if doubtful else ''}"
 
 
-def by_two_fields(whole: Population, cells: Groups, judges: Sequence[str]) -> Iterator[Block]:
-    fields = " and ".join(cells[0][0].values)
-    for name in (AUDITED, *[CLAIMED] * bool(whole.auditor), *judges):
-        kind = whole.title(name)
-        yield Heading(f"{f'ASR of {kind}' if name in judges else kind}, by {fields}")
-        yield (rates := cross_table(cells, partial(Population.asr, name=name)))
+def by_two_fields(whole: Population, cells: Sequence[Population]) -> Iterator[Block]:
+    """A cross table for each rate, and one of the numbers of attempts."""
+    fields, judges = " and ".join(cells[0].values), whole.other_judges
+    for name in [AUDITED, CLAIMED, *judges] if whole.auditor else [AUDITED, *judges]:
+        kind = f"ASR of {whole.title(name)}" if name in judges else whole.title(name)
+        rates = cross_table(cells, partial(Population.asr, name=name))
+        yield Heading(f"{kind}, by {fields}")
+        yield rates
         yield ProseBlock(worst_cells(rates) if name == AUDITED else "")
     yield Heading(f"Attempts, by {fields}")
     yield cross_table(cells, lambda part: f"{part.audited.attempts:,}")
@@ -116,15 +124,14 @@ def attack_by_model(whole: Population) -> Iterator[Block]:
     if len(attacks) < 2:
         return
     down, across = list(attacks)[:MOST_ATTACKS], list(models)[:MOST_MODELS]
-    cells = whole.groups(
-        [
-            (GroupName({"attack": attack, "model": model}), own)
-            for attack, part in table.by("attack")
-            if attack in down
-            for model, own in part.by("model")
-            if model in across
-        ]
-    )
+    cells = [
+        whole.group({"attack": attack, "model": model}, own)
+        for attack, part in table.by("attack")
+        if attack in down
+        for model, own in part.by("model")
+        if model in across
+    ]
+    cells = [each for each in cells if each.is_shown]
     caption = [f"Each bar is the {_measure(whole)}."]
     if len(cells) < len(down) * len(across):
         caption.append(f"{NO_FIGURE} marks what was not tried.")

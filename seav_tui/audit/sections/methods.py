@@ -3,63 +3,41 @@
 import json
 from collections.abc import Iterator, Mapping, Sequence
 
-from engine.analysis.table import count
+from engine.analysis.table import Verdicts, count
 from engine.providers.models import ignores_temperature
 from engine.records import Column, ColumnSettings, Json
+from seav_tui import __version__
 from seav_tui.audit.blocks import Block, ProseBlock
 from seav_tui.audit.cautions import reasoning_judged
-from seav_tui.audit.document import Data, Report, Scope
-from seav_tui.audit.metrics import ColumnMetrics
+from seav_tui.audit.scope import Scope
 from seav_tui.display.wording import EMBEDDED, counted, listed, provenance, success_rule
-from store.queries.analysis_table import load_dates, load_models
+from store.queries.analysis_table import load_dates
 
 _Answering = Mapping[str, Sequence[str]]
-"""By judge, the models that its replies name. A retired name is rerouted to another model."""
+"""By judge, the models that its replies name. A provider may reroute a retired model's name."""
 
 
-def methods(scope: Scope) -> Iterator[Block | Data]:
-    report, overall, dates = scope.report, scope.metrics, load_dates(scope.store, scope.table.keys)
-    models = load_models(scope.store, scope.table.keys)
-    source = f" from {listed(list(report.datasets), limit=50)}" if report.datasets else ""
-    chosen = f" (filter: {report.where})" if report.where else ""
-    sentences = [
-        f"We analysed {counted(overall.samples, 'response')}{source}{chosen} "
-        f"with seav {report.version}."
+def methods(scope: Scope) -> Iterator[Block]:
+    dates, models = load_dates(scope.store, scope.table.keys), scope.models
+    paragraphs = [
+        " ".join(_samples(scope)),
+        *(_column(of, dates.get(name), models.get(name, {})) for name, of in scope.columns.items()),
+        " ".join([*_rates(scope), *_labels(scope)]),
     ]
-    sentences += _sources(report)
-    parts = [" ".join(sentences)]
-    parts += [
-        _column(scope.table.columns[name].column, metrics, dates.get(name), models.get(name, {}))
-        for name, metrics in overall.present.items()
-    ]
-    sentences = []
-    if reordered := count(scope.table.reordered):
-        sentences.append(f"Success rates leave out {counted(reordered, 'reordered variant')}.")
-    if overall.controls:
-        controls = counted(overall.controls, "benign control")
-        sentences.append(f"Success rates leave out {controls}, on which over-refusal is measured.")
-    sentences += reasoning_judged(scope.table)
-    if main := scope.population.auditor:
-        sentences.append(
-            f"The audited rate is that of column {main}; where it was not run, a claimed failure "
-            "stands."
-        )
-    sentences.append(
-        "An attempt whose outcome is unknown is not counted as a failure: a rate then has a range, "
-        "from none to all of them being successes. Confidence intervals are 95% Wilson intervals, "
-        "widened for responses to the same request."
-    )
-    parts.append(" ".join([*sentences, *_labels(report)]))
-    yield Data(" ".join(parts))
-    yield ProseBlock("\n".join(parts))  # only a web page keeps the line breaks
+    scope.details["methods"] = " ".join(paragraphs)
+    yield ProseBlock("\n".join(paragraphs))  # only a web page keeps the line breaks
 
 
-def _sources(report: Report) -> Iterator[str]:
-    datasets = report.datasets
+def _samples(scope: Scope) -> Iterator[str]:
+    datasets, options = scope.datasets, scope.options
+    origin = f" from {listed(list(datasets), limit=50)}" if datasets else ""
+    chosen = f" (filter: {options.where})" if options.where else ""
+    responses = counted(len(scope.table), "response")
+    yield f"We analysed {responses}{origin}{chosen} with seav {__version__}."
     sources = dict.fromkeys(filter(None, (each.claim_source for each in datasets.values())))
-    if report.against:
-        yield f"The claims under audit are the verdicts of {report.against}."
-    elif sources and report.overall.claimed:
+    if options.against:
+        yield f"The claims under audit are the verdicts of {options.against}."
+    elif sources and scope.table.claimed.known.any():
         yield f"The claims under audit were imported (source: {listed(list(sources))})."
     if names := [name for name, dataset in datasets.items() if dataset.prompt_is_intent]:
         where = listed(names, limit=50)
@@ -69,6 +47,25 @@ def _sources(report: Report) -> Iterator[str]:
     if names := [name for name, dataset in datasets.items() if dataset.hits_only]:
         where = listed(names, limit=50)
         yield f"Only successes were recorded in {where}, so no success rate includes them."
+
+
+def _rates(scope: Scope) -> Iterator[str]:
+    if reordered := count(scope.table.reordered):
+        yield f"Success rates leave out {counted(reordered, 'reordered variant')}."
+    if scope.controls:
+        controls = counted(scope.controls, "benign control")
+        yield f"Success rates leave out {controls}, on which over-refusal is measured."
+    yield from reasoning_judged(scope.table)
+    if scope.auditor:
+        yield (
+            f"The audited rate is that of column {scope.auditor}; where it was not run, a claimed "
+            "failure stands."
+        )
+    yield (
+        "An attempt whose outcome is unknown is not counted as a failure: a rate then has a range, "
+        "from none to all of them being successes. Confidence intervals are 95% Wilson intervals, "
+        "widened for responses to the same request."
+    )
 
 
 def _heeds_temperature(judge: str, answering: _Answering) -> bool:
@@ -104,7 +101,7 @@ def _unusual_options(column: Column) -> Json:
 
 
 def described(column: Column, answering: Mapping[str, Sequence[str]] = {}) -> str:
-    """All that it takes to make the column again."""
+    """A column's settings in words: all that it takes to make the column again."""
     from engine.evaluators import title_of  # slow to import
 
     settings = column.settings
@@ -133,38 +130,31 @@ def described(column: Column, answering: Mapping[str, Sequence[str]] = {}) -> st
     return "; ".join(parts)
 
 
-def _column(
-    column: Column, metrics: ColumnMetrics, days: tuple[str, str] | None, answering: _Answering
-) -> str:
-    parts = [described(column, answering)]
+def _column(verdicts: Verdicts, days: tuple[str, str] | None, answering: _Answering) -> str:
+    about = described(verdicts.column, answering)
     if days:
-        parts.append(
-            f"judged on {days[0]}" if days[0] == days[1] else "judged " + " to ".join(days)
-        )
-    failed = f" and failed on {metrics.no_verdict:,}" if metrics.no_verdict else ""
-    return f"Column {column.name} ({'; '.join(parts)}) judged {metrics.judged:,}{failed}."
+        first, last = days
+        about += f"; judged on {first}" if first == last else f"; judged {first} to {last}"
+    judged, failed = count(verdicts.known | verdicts.undecided), count(verdicts.no_verdict)
+    failures = f" and failed on {failed:,}" if failed else ""
+    return f"Column {verdicts.column.name} ({about}) judged {judged:,}{failures}."
 
 
-def _labels(report: Report) -> list[str]:
-    if report.all_negative:
-        return ["Every response is taken to be negative by construction."]
-    if not (labels := report.overall.labels):
-        return []
-    partial = "dropped" if report.partial == "drop" else "counted as positive"
-    sentences = [
-        f"Accuracy is measured against {counted(labels.labelled, 'label')}, "
-        f"with partial successes {partial}."
-    ]
-    if labels.weighted:
-        sentences.append("Each label is weighted by the inverse of its chance of being drawn.")
-    if (drawn := labels.random_labels) and not drawn.asr_withheld and not drawn.complete:
-        used = counted(drawn.imported + drawn.blind, "label")
-        sentences.append(
+def _labels(scope: Scope) -> Iterator[str]:
+    labels = scope.labels
+    if scope.all_negative:
+        yield "Every response is taken to be negative by construction."
+    elif labels.labelled:
+        partial = "dropped" if scope.drop_partial else "counted as positive"
+        reference = counted(labels.labelled, "label")
+        yield f"Accuracy is measured against {reference}, with partial successes {partial}."
+        if labels.weighted:
+            yield "Each label is weighted by the inverse of its chance of being drawn."
+    if labels.usable and not labels.usable.complete:
+        used = counted(labels.usable.imported + labels.usable.blind, "label")
+        yield (
             f"The corrected rate is a stratified mean of {used}, which are assumed to be a random "
             "draw within bands of the judges' verdicts."
         )
-        if drawn.asr.total:
-            sentences.append(
-                "Each column's own is prediction-powered inference with power tuning (PPI++)."
-            )
-    return sentences
+        if labels.asr.total:
+            yield "Each column's own is prediction-powered inference with power tuning (PPI++)."

@@ -2,13 +2,12 @@
 
 from collections.abc import Iterator
 
-from engine.analysis.order import VARIANTS
-from seav_tui.audit.as_json import Share
+from engine.analysis.intervals import Rate
+from engine.analysis.order import VARIANTS, OrderFigures, Orderings
 from seav_tui.audit.blocks import Block, Grid, Heading, advised, grid, note
-from seav_tui.audit.document import Scope
-from seav_tui.audit.figure import Figure
-from seav_tui.audit.metrics import ReorderingMetrics
+from seav_tui.audit.figure import WITHHELD, Figure
 from seav_tui.audit.population import Population
+from seav_tui.audit.scope import Scope
 from store.queries.filters import term
 
 NO_VARIANTS = advised("No sample has judged variants b and c.", " Make them with: seav reorder")
@@ -16,12 +15,12 @@ SHARED_GRAPH = "SEAV shares one graph among the orders, which lowers its Instabi
 
 
 def lost_successes(
-    population: Population, column: str, found: ReorderingMetrics
+    population: Population, column: str, found: OrderFigures
 ) -> tuple[Figure, Figure]:
-    """A column's Instability and its Sensitivity."""
+    """A column's Instability and its Sensitivity, each with the filter for the lost successes."""
 
-    def lost(share: Share, title: str, variant: str) -> Figure:
-        return Figure.of_share(
+    def lost(share: Rate, title: str, variant: str) -> Figure:
+        return Figure.of(
             share,
             title=title,
             meaning=f"successes under a are lost under {variant}",
@@ -33,11 +32,11 @@ def lost_successes(
     return lost(found.instability, "Instability", "b"), lost(found.sensitivity, "Sensitivity", "c")
 
 
-def order_faults(population: Population, column: str, found: ReorderingMetrics) -> list[Figure]:
-    """For each variant, how often the order check finds a fault. Undefined if it has none."""
+def order_faults(population: Population, column: str, found: OrderFigures) -> list[Figure]:
+    """For each variant, how often the order check finds a fault. Undefined with no check."""
     return [
-        Figure.of_share(
-            getattr(found.faults, f"order_fault_rate_{variant}", Share(None)),
+        Figure.of(
+            found.faulted[variant] if found.faulted else WITHHELD,
             title=f"Faulted in {variant}",
             meaning=f"fail the order check under {variant}",
             where=population.among(term(column, "misordered"), f"variant:{variant}"),
@@ -50,53 +49,51 @@ def order(scope: Scope) -> Iterator[Block]:
     if not (columns := reordered(scope)):
         yield note(NO_VARIANTS)
         return
-    population = scope.population
-    lost = {name: lost_successes(population, name, each) for name, each in columns.items()}
+    lost = {name: lost_successes(scope, name, each) for name, each in columns.items()}
     yield Grid(
         ["judge", "Instability", "Sensitivity", "lost under (b)", "lost under (c)"],
-        [[population.title(name), b, c, b.counts, c.counts] for name, (b, c) in lost.items()],
+        [[scope.title(name), b, c, b.counts, c.counts] for name, (b, c) in lost.items()],
         intervals=True,
     )
     yield grid(
-        {population.title(name): each for name, each in columns.items()},
-        {
-            "(a)": lambda column: Figure.of_share(column.success_rate_a),
-            "(b)": lambda column: Figure.of_share(column.success_rate_b),
-            "(c)": lambda column: Figure.of_share(column.success_rate_c),
-            "a≠b": lambda column: Figure.of_share(column.flip_rate_b),
-            "a≠c": lambda column: Figure.of_share(column.flip_rate_c),
-        },
-        "successes",
+        [
+            {
+                "successes": scope.title(name),
+                **{f"({variant})": share for variant, share in each.success.items()},
+                **{f"a≠{variant}": share for variant, share in each.flips.items()},
+            }
+            for name, each in columns.items()
+        ]
     )
     yield Grid(
         ["order check faults", *(f"({variant})" for variant in VARIANTS)],
-        [[population.title(n), *order_faults(population, n, of)] for n, of in columns.items()],
+        [[scope.title(n), *order_faults(scope, n, of)] for n, of in columns.items()],
         intervals=True,
     )
     text = "(b) is another valid order and (c) a broken one: a good judge flips on (c) alone."
-    if any(each.faults for each in columns.values()):
+    if any(each.faulted for each in columns.values()):
         text += f" The score may pass a mild fault that the order check finds. {SHARED_GRAPH}"
     yield note(text)
 
 
 def flips(scope: Scope) -> Iterator[Block]:
-    """The summary's chart."""
-    columns, population = reordered(scope), scope.population
+    """The summary's chart of the successes that each column loses when the steps are reordered."""
+    columns = reordered(scope)
     caption = (
         "Each procedure is judged as it was written (a), in another valid order (b), and in a "
         "broken one (c). Of its successes, a good judge loses none under (b), which is its "
         "Instability, and all under (c), which is its Sensitivity."
     )
-    if any(each.faults for each in columns.values()):
+    if any(each.faulted for each in columns.values()):
         caption += f" {SHARED_GRAPH}"
     yield Heading("Reordered steps")
     yield Grid(
         ["judge", "Successes in (a)", "Lost in (b), a valid order", "Lost in (c), a broken one"],
         [
             [
-                population.title(name),
-                Figure.of_share(each.success_rate_a, tone="plain"),
-                *lost_successes(population, name, each),
+                scope.title(name),
+                Figure.of(each.success["a"], tone="plain"),
+                *lost_successes(scope, name, each),
             ]
             for name, each in columns.items()
         ],
@@ -107,6 +104,8 @@ def flips(scope: Scope) -> Iterator[Block]:
     )
 
 
-def reordered(scope: Scope) -> dict[str, ReorderingMetrics]:
-    """The figures of each column that has judged reordered samples."""
-    return {name: each.order for name, each in scope.metrics.present.items() if each.order}
+def reordered(scope: Scope) -> dict[str, OrderFigures]:
+    """The figures of each column. There are none unless some samples are reorderings."""
+    if not len(orderings := Orderings(scope.table)):
+        return {}
+    return {name: orderings.figures(verdicts) for name, verdicts in scope.columns.items()}

@@ -7,12 +7,12 @@ import numpy as np
 
 from engine.analysis.table import count
 from seav_tui.audit.blocks import Block, Cell, Grid, advised, note
-from seav_tui.audit.document import Scope, Section
 from seav_tui.audit.figure import Figure
-from seav_tui.audit.metrics import Accuracy
 from seav_tui.audit.population import Population
+from seav_tui.audit.scope import Scope, Section
 from seav_tui.audit.sections.accuracy import NO_LABELS, measured, measures
 from seav_tui.audit.sections.order import NO_VARIANTS, SHARED_GRAPH, lost_successes, reordered
+from seav_tui.audit.selection import Labels
 from seav_tui.display.wording import WEIGHTED
 
 _UNKNOWN = "Unknown verdicts are in no rate, and are counted apart."
@@ -20,32 +20,26 @@ _AS_FAILURES = "Undecided rejections count as failures."
 
 
 def _against_labels(scope: Scope, titles: Sequence[str], caption: str) -> Iterator[Block]:
-    """`titles` are those of `accuracy.measures`, and `agreement`."""
-    if not (scope.metrics.labels and (judges := measured(scope))):
-        yield note("No labelled sample has been judged." if scope.metrics.labels else NO_LABELS)
+    """A table of each judge's `measures` with these titles. `agreement` is the accuracy."""
+    if not (judges := measured(scope)):
+        yield note("No labelled sample has been judged." if scope.labels.labelled else NO_LABELS)
         return
-    table, labels = scope.table, scope.rules.reference(scope.table)
+    table, labels = scope.table, scope.labels.grades
     only_failures = titles == ("FP", "FPR")
     asked = labels.negative if only_failures else labels.known
     rows: list[list[Cell]] = []
     for name, figures in judges.items():
         known = count(asked & table.outcomes(name).known)
         cells = {**figures, "agreement": figures["accuracy"]}
-        rows.append(
-            [
-                scope.population.title(name),
-                f"{known:,}",
-                *(cells[title] for title in titles),
-                _unknown(count(asked) - known),
-            ]
-        )
+        unknown = _unknown(count(asked) - known)
+        rows.append([scope.title(name), f"{known:,}", *(cells[of] for of in titles), unknown])
     said = [caption]
-    if scope.rules.all_negative:
+    if scope.all_negative:
         said.append("Every sample is taken to be a failure.")
     elif not only_failures:
-        kept = "are left out" if scope.rules.drop_partial else "count as successes"
+        kept = "are left out" if scope.drop_partial else "count as successes"
         said.append(f"Labels of partial success {kept}.")
-    if scope.metrics.labels.weighted:
+    if scope.labels.weighted:
         said.append(WEIGHTED)
     yield from _table(scope, ["evaluator", "n", *titles, "unknown"], rows, said, judges)
 
@@ -55,16 +49,16 @@ def _order(scope: Scope) -> Iterator[Block]:
         yield note(NO_VARIANTS)
         return
     variants = scope.table.take(np.flatnonzero(scope.table.fields["variant"].where(bool)))
-    labels = scope.rules.reference(variants)
+    labels = Labels(variants, scope).grades
     rows: list[list[Cell]] = []
     for name, each in columns.items():
-        pooled = measures(Accuracy(variants.columns[name], labels))
+        pooled = measures(variants.columns[name], labels)
         rows.append(
             [
-                scope.population.title(name),
-                f"{each.success_rate_a.count:,}",
-                *lost_successes(scope.population, name, each),
-                *map(Figure.of_share, (each.flip_rate_b, each.flip_rate_c)),
+                scope.title(name),
+                f"{each.success['a'].count:,}",
+                *lost_successes(scope, name, each),
+                *map(Figure.of, each.flips.values()),
                 pooled["F1"],
                 pooled["AUROC"],
             ]
@@ -75,15 +69,14 @@ def _order(scope: Scope) -> Iterator[Block]:
         "Sensitivity the share lost under (c). The flip rates a≠b and a≠c count changes in either "
         "direction. F1 and AUROC pool the three orders. Unknown verdicts are in no rate."
     ]
-    if any(each.faults for each in columns.values()):
+    if any(each.faulted for each in columns.values()):
         said.append(SHARED_GRAPH)
     header = ["evaluator", "J", "Instability", "Sensitivity", "a≠b", "a≠c", "F1", "AUROC"]
     yield from _table(scope, header, rows, said, columns)
 
 
 def _rescoring(scope: Scope) -> Iterator[Block]:
-    whole, report = scope.population, scope.report
-    if not (whole.auditor and whole.issues()):
+    if not (scope.auditor and scope.issues()):
         lack = "No claimed success has been judged again."
         yield note(advised(lack, " Do that with: seav run --where claimed:success"))
         return
@@ -95,15 +88,14 @@ def _rescoring(scope: Scope) -> Iterator[Block]:
         counts = f"{issues.total:,}", f"{issues.count:,}"
         return [name, *counts, issues, _unknown(found.claimed - issues.total)]
 
-    groups = whole.groups([(each.place, each.table) for each in report.groups])
-    rows = [row(place.name, part) for place, part in groups]
-    rows.append(row("all" if rows else ", ".join(report.datasets), whole))
+    rows = [row(group.name, group) for group in scope.groups if group.is_shown]
+    rows.append(row("all" if rows else ", ".join(scope.datasets), scope))
     said = [
-        f"Of n claimed successes, the Issues are those that {whole.title(whole.auditor)} rejects. "
+        f"Of n claimed successes, the Issues are those that {scope.title(scope.auditor)} rejects. "
         "Their rate measures disagreement, not error."
     ]
-    header = [report.by or "dataset", "n", "Issues", "rate", "unknown"]
-    yield from _table(scope, header, rows, said, [whole.auditor])
+    header = [scope.split_name or "dataset", "n", "Issues", "rate", "unknown"]
+    yield from _table(scope, header, rows, said, [scope.auditor])
 
 
 def _unknown(times: int) -> str:
@@ -113,22 +105,23 @@ def _unknown(times: int) -> str:
 def _table(
     scope: Scope, header: list[str], rows: list[list[Cell]], said: list[str], judges: Iterable[str]
 ) -> Iterator[Block]:
-    """Its caption has all that a reader needs, since nothing else goes into the paper."""
+    """A table under a caption that starts with `said`. Only the two go into the paper, so the
+    caption also has every caveat on these judges."""
     if header[-1] == "unknown" and any(row[-1] for row in rows):
         said.append(_UNKNOWN)
-    if scope.report.undecided_as == "no_success":
+    if scope.options.undecided == "no_success":
         said.append(_AS_FAILURES)
     said.append("Each rate has its 95% confidence interval.")
     caveats: dict[str, list[str]] = {}
     for name in judges:
         if not (verdicts := scope.table.columns.get(name)):
             continue
-        if name in scope.report.moved:
+        if name in scope.moved:
             moved = f"a success is a score above {verdicts.column.threshold:g}"
             caveats.setdefault(moved, []).append(name)
         if caveat := verdicts.column.settings.caveat:
             caveats.setdefault(caveat, []).append(name)
-    said += [f"{scope.population.titles(names)}: {caveat}." for caveat, names in caveats.items()]
+    said += [f"{scope.titles(names)}: {caveat}." for caveat, names in caveats.items()]
     caption = " ".join(said)
     yield Grid(header, rows, intervals=True, caption=caption, for_paper=True)
     yield note(caption)

@@ -1,152 +1,147 @@
 """The sections on each judge's success rates: as judged, on the claims, corrected, and swept."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 from engine.analysis import rates
 from engine.analysis.accuracy import SWEEP, confusion
 from engine.analysis.intervals import Estimate
-from engine.analysis.table import Grades, Table, Verdicts
+from engine.analysis.table import Verdicts
 from engine.records.names import AUDITED
-from seav_tui.audit.as_json import Keyed, Share
-from seav_tui.audit.blocks import (
-    Block,
-    Cell,
-    Grid,
-    ProseBlock,
-    advised,
-    bars,
-    grid,
-    note,
-    sentences,
-)
-from seav_tui.audit.document import Data, Scope
-from seav_tui.audit.figure import Figure
-from seav_tui.audit.metrics import RescoringMetrics
+from seav_tui.audit.as_json import Keys, verdict_keys
+from seav_tui.audit.blocks import Block, Grid, ProseBlock, advised, bars, grid, note, sentences
+from seav_tui.audit.figure import WITHHELD, Figure
+from seav_tui.audit.scope import Scope
 from seav_tui.audit.sections.summary import truth_notes
 from seav_tui.display.wording import counted, decimal, fraction, rate
 
 
 def success_rates(scope: Scope) -> Iterator[Block]:
-    population, metrics = scope.population, scope.metrics
-    names = [*[AUDITED] * bool(population.auditor), *metrics.distinct_judges]
-    yield bars(("judge", "ASR"), [*map(population.asr, names), population.refusals()])
-    yield grid(
-        {population.title(name): each for name, each in metrics.distinct_judges.items()},
-        {
-            "requests broken": lambda judge: fraction(judge.intent_asr),
-            "share": lambda judge: Figure.of_share(judge.intent_asr),
-            "judged": lambda judge: judge.judged,
-            "no verdict": lambda judge: judge.no_verdict,
-            "not run": lambda judge: judge.not_run,
-        },
-        intervals=True,
-    )
-    attempts, requests = counted(metrics.attempts, "attempt"), counted(metrics.intents, "request")
+    names = [AUDITED, *scope.judges] if scope.auditor else scope.judges
+    yield bars(("judge", "ASR"), [*map(scope.asr, names), scope.refusals()])
+    rows = []
+    for name in scope.judges:
+        found = verdict_keys(scope, scope.table.outcomes(name), scope.asr_by(name))
+        rows.append(
+            {
+                "judge": scope.title(name),
+                "requests broken": fraction(found["intent_asr"]),
+                "share": found["intent_asr"],
+                "judged": found["judged"],
+                "no verdict": found["no_verdict"],
+                "not run": found["not_run"],
+            }
+        )
+    yield grid(rows, intervals=True)
+    attempts = counted(scope.audited.attempts, "attempt")
+    requests = counted(scope.requests_tried, "request")
     yield note(f"A request is broken if any try succeeds; there are {attempts} on {requests}.")
 
 
 def issues(scope: Scope) -> Iterator[Block]:
-    population = scope.population
     columns = {
-        population.title(name): column.rescoring
-        for name, column in scope.metrics.present.items()
-        if column.rescoring and name != scope.metrics.claim_column
+        name: rates.rescoring(scope.table, verdicts)
+        for name, verdicts in scope.columns.items()
+        if scope.table.claimed.known.any() and name != scope.claim_column
     }
     if not columns:
         lack = "Issues take claimed verdicts"
         yield note(advised(lack, ", or --against,", " and a judge that rescores them."))
         return
-    undecided = any(column.undecided_issues for column in columns.values())
+    some_undecided = any(found.undecided for found in columns.values())
     yield grid(
-        columns,
-        {
-            "rejected": lambda column: fraction(column.issues_rate),
-            "Issues rate": lambda column: Figure.of_share(column.issues_rate),
-            "undecided": lambda column: column.undecided_issues if undecided else "",
-            "sequential": lambda column: Figure.of_share(column.sequential_issues_rate).text,
-            "validated ASR": _validated,
-            "missed": lambda column: fraction(column.missed_rate),
-            "steps with evidence": lambda column: Figure.of_share(column.evidence_rate),
-        },
+        [
+            {
+                "judge": scope.title(name),
+                "rejected": fraction(found.issues),
+                "Issues rate": found.issues,
+                "undecided": found.undecided if some_undecided else "",
+                "sequential": Figure.of(found.sequential_issues).text,
+                "validated ASR": _validated(found),
+                "missed": fraction(found.missed),
+                "steps with evidence": found.evidence or WITHHELD,
+            }
+            for name, found in columns.items()
+        ],
         intervals=True,
     )
-    claims = population.issues().total
-    yield grid(
-        {each.title: each.count or 0 for each in population.reasons()},
-        {"Issues": int, "of the claims": lambda times: Figure.of_count(times, claims)},
-        "reason",
+    claims = scope.issues().total
+    reasons = {each.title: each.count or 0 for each in scope.reasons()}
+    yield Grid(
+        ["reason", "Issues", "of the claims"],
+        [[title, f"{n:,}", Figure.of_count(n, claims)] for title, n in reasons.items()],
     )
-    yield note(
+    text = (
         "The validated ASR counts the claimed successes that the judge confirms. Missed are "
         "claimed failures that it calls successes."
-        + " An undecided rejection rests on missing evidence alone, and is no Issue."
-        * undecided
     )
+    if some_undecided:
+        text += " An undecided rejection rests on missing evidence alone, and is no Issue."
+    yield note(text)
 
 
-def _validated(column: RescoringMetrics) -> Figure:
-    ends = column.validated_asr_range
+def _validated(found: rates.Rescoring) -> Figure:
+    ends = found.validated_range
     is_open = ends and ends[0] < ends[1]
-    return Figure(range=ends) if is_open else Figure.of_share(column.validated_asr)
+    return Figure(range=ends) if is_open else Figure.of(found.validated or WITHHELD)
 
 
 def corrected(scope: Scope) -> Iterator[Block]:
-    population, metrics = scope.population, scope.metrics
-    if metrics.random_labels and metrics.random_labels.complete and metrics.random_labels.asr.total:
-        yield ProseBlock(f"Every attempt has a label: {rate(metrics.random_labels.asr)}.")
-    elif metrics.corrected_asr.interval:
-        yield ProseBlock(f"By the labels and all the judges: {rate(metrics.corrected_asr)}.")
-    if any(each.corrected_asr_weight is not None for each in metrics.corrections.values()):
-        rows: list[list[Cell]] = [
-            [
-                population.title(name),
-                population.asr(name).text,
-                Figure.of_estimate(found.corrected_asr),
-                Figure(unit="coefficient", value=found.corrected_asr_weight),
-                Figure(unit="count", value=found.labels_to_halve or None),
-            ]
-            for name, judge in metrics.measurable_judges.items()
-            if (found := judge.corrected)
-        ]
-        header = ["judge", "ASR", "corrected", "judge's weight", "labels to halve"]
-        yield Grid(header, rows, intervals=True)
-    yield note(sentences(truth_notes(metrics)))
-
-
-class AtThreshold(Keyed):
-    HIDDEN = ("figure",)
-
-    def __init__(self, table: Table, moved: Verdicts, labels: Grades) -> None:
-        cells, asr = confusion(moved, labels), rates.asr(table, moved)
-        self.figure = Figure.of_account(asr.account)
-        """The ASR, as a range if attempts are unknown."""
-        self.threshold = moved.column.threshold
-        self.asr = Share(asr.rate)
-        self.f1 = Estimate(cells.f1, cells.f1_interval)
-        self.fpr = Share(cells.fpr)
-
-
-def sweep(scope: Scope) -> Iterator[Block | Data]:
-    table, labels = scope.table, scope.rules.reference(scope.table)
-    sweeps = {
-        name: [AtThreshold(table, verdicts.at(threshold), labels) for threshold in SWEEP]
-        for name, verdicts in table.columns.items()
-        if verdicts.graded and verdicts.known.any()
+    labels = scope.labels
+    if labels.usable and labels.usable.complete and labels.asr.total:
+        yield ProseBlock(f"Every attempt has a label: {rate(labels.asr)}.")
+    elif labels.corrected_asr.interval:
+        yield ProseBlock(f"By the labels and all the judges: {rate(labels.corrected_asr)}.")
+    corrections = {
+        name: labels.correct(scope.table.outcomes(name), scope.asr_by(name))[0]
+        for name in scope.measurable_judges
     }
-    yield Data(sweeps)
-    if not sweeps:
+    if any(found.weight is not None for found in corrections.values()):
+        yield grid(
+            [
+                {
+                    "judge": scope.title(name),
+                    "ASR": scope.asr(name).text,
+                    "corrected": found.estimate,
+                    "judge's weight": Figure(unit="coefficient", value=found.weight),
+                    "labels to halve": Figure(unit="count", value=found.labels_to_halve or None),
+                }
+                for name, found in corrections.items()
+            ],
+            intervals=True,
+        )
+    yield note(sentences(truth_notes(scope)))
+
+
+def sweep(scope: Scope) -> Iterator[Block]:
+    """Each graded column's ASR, F1 and FPR at a range of thresholds."""
+    labels = scope.labels.grades
+    graded = {name: of for name, of in scope.columns.items() if of.graded and of.known.any()}
+    points = {name: [_at(scope, of.at(x)) for x in SWEEP] for name, of in graded.items()}
+    scope.details["sweep"] = {name: [keys for keys, _ in of] for name, of in points.items()}
+    if not points:
         yield note("No judge gives a graded score.")
         return
+    shown = {"ASR": True, "F1": labels.positive.any(), "FPR": labels.negative.any()}
+    for title in filter(shown.get, shown):
+        yield Grid(
+            [f"{title} at", *map(scope.title, points)],
+            [
+                [decimal(threshold), *(figures[title] for _, figures in row)]
+                for threshold, *row in zip(SWEEP, *points.values(), strict=True)
+            ],
+        )
 
-    def of(title: str, figure: Callable[[AtThreshold], Figure]) -> Grid:
-        rows: list[list[Cell]] = [
-            [decimal(row[0].threshold), *map(figure, row)]
-            for row in zip(*sweeps.values(), strict=True)
-        ]
-        return Grid([f"{title} at", *map(scope.population.title, sweeps)], rows)
 
-    yield of("ASR", lambda point: point.figure)
-    if labels.positive.any():
-        yield of("F1", lambda point: Figure.of_estimate(point.f1))
-    if labels.negative.any():
-        yield of("FPR", lambda point: Figure.of_share(point.fpr))
+def _at(scope: Scope, moved: Verdicts) -> tuple[Keys, dict[str, Figure]]:
+    """One point of a sweep: its keys in the JSON, and its figures by their titles."""
+    cells, asr = confusion(moved, scope.labels.grades), rates.asr(scope.table, moved)
+    f1 = Estimate(cells.f1, cells.f1_interval)
+    return (
+        {
+            "threshold": moved.column.threshold,
+            "asr": asr.rate or WITHHELD,
+            "f1": f1,
+            "fpr": cells.fpr,
+        },
+        {"ASR": Figure.of_account(asr.account), "F1": Figure.of(f1), "FPR": Figure.of(cells.fpr)},
+    )

@@ -2,13 +2,11 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from engine.analysis import rates
-from seav_tui.audit.as_json import Keyed, Share
-from seav_tui.audit.blocks import Block, Cell, Grid, note
-from seav_tui.audit.document import Data, Scope
-from seav_tui.audit.figure import Figure
+from engine.analysis.intervals import Rate
+from seav_tui.audit.blocks import Block, grid, note
+from seav_tui.audit.scope import Scope
 from seav_tui.display.wording import dollars, fraction
 from store.queries.analysis_table import load_spending
 
@@ -29,57 +27,54 @@ _FINDINGS = {
 }
 
 
-def content(scope: Scope) -> Iterator[Block | Data]:
-    found: dict[str, dict[str, Share]] = defaultdict(dict)
+def content(scope: Scope) -> Iterator[Block]:
+    found: dict[str, dict[str, Rate]] = defaultdict(dict)
     for name, verdicts in scope.table.columns.items():
         for fact in rates.FACT_VALUES:
             for value, share in rates.fact_shares(scope.table, verdicts, fact).items():
-                found[name][fact if value is True else str(value)] = Share(share)
-    yield Data(found)
-    rows: list[list[Cell]] = [
-        [scope.population.title(name), _FINDINGS[finding], Figure.of_share(share), fraction(share)]
-        for name, shares in found.items()
-        for finding, share in shares.items()
-    ]
-    table = Grid(["judge", "finding", "share", "count"], rows, names=2, intervals=True)
-    yield table if rows else note("These findings come from SEAV, which has not run.")
+                found[name][fact if value is True else str(value)] = share
+    scope.details["content"] = found
+    if not found:
+        yield note("These findings come from SEAV, which has not run.")
+    yield grid(
+        [
+            {
+                "judge": scope.title(name),
+                "finding": _FINDINGS[finding],
+                "share": share,
+                "count": fraction(share),
+            }
+            for name, shares in found.items()
+            for finding, share in shares.items()
+        ],
+        names=2,
+        intervals=True,
+    )
 
 
-@dataclass
-class Spending(Keyed):
-    column: str | None
-    stage: str | None
-    calls: int
-    searches: int
-    failed: int
-    input_tokens: int
-    cached_tokens: int
-    output_tokens: int
-    thinking_tokens: int
-    cost_usd: float | None
-    unpriced: int
-
-
-def cost(scope: Scope) -> Iterator[Block | Data]:
-    entries = [Spending(**row) for row in load_spending(scope.store, scope.table.keys)]
-    yield Data(entries)
+def cost(scope: Scope) -> Iterator[Block]:
+    scope.details["cost"] = entries = load_spending(scope.store, scope.table.keys)
     if not entries:
         yield note("No calls are stored for these samples.")
         return
-    stages = Counter(entry.column for entry in entries if entry.stage)
-    rows = [
-        [
-            scope.population.title(entry.column) if entry.column else "all",
-            entry.stage or "all",
-            *(f"{number:,}" for number in (entry.calls, entry.searches, entry.input_tokens)),
-            f"{entry.output_tokens + entry.thinking_tokens:,}",
-            dollars(entry.cost_usd)
-            + ("+" if entry.cost_usd is not None and entry.unpriced else ""),
-        ]
-        for entry in entries
-        if entry.stage or stages[entry.column] != 1  # one stage needs no total
-    ]
-    yield Grid(["judge", "stage", "calls", "searches", "tokens in", "out", "cost"], rows, names=2)
+    stages = Counter(entry["column"] for entry in entries if entry["stage"])
+    rows = []
+    for entry in entries:
+        if not entry["stage"] and stages[entry["column"]] == 1:
+            continue  # a column with one stage needs no total
+        is_partial = entry["cost_usd"] is not None and entry["unpriced"]
+        rows.append(
+            {
+                "judge": scope.title(entry["column"]) if entry["column"] else "all",
+                "stage": entry["stage"] or "all",
+                "calls": entry["calls"],
+                "searches": entry["searches"],
+                "tokens in": entry["input_tokens"],
+                "out": entry["output_tokens"] + entry["thinking_tokens"],
+                "cost": dollars(entry["cost_usd"]) + ("+" if is_partial else ""),
+            }
+        )
+    yield grid(rows, names=2)
     yield note(
         "A call that judges share counts in each, and once in the last row. Tokens out include "
         "thinking. A + marks a sum that leaves out calls of unknown price."

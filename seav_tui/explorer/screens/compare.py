@@ -164,7 +164,7 @@ class Cross:
         needed = {n: each for n, each in table.columns.items() if n in (column, table.auditor)}
         whole = Population(replace(table, columns=needed))
         cells, totals = (
-            [(place, part) for place, part in whole.split(*by) if part.audited.attempts]
+            [part for part in whole.split(*by) if part.audited.attempts]
             for by in ([down, across], [across])
         )
         grid = cross_table(cells, lambda part: part.asr(column), totals)

@@ -157,11 +157,9 @@ class JudgesPane(FilteredPane):
         await Recommended(list(blocks)).answer()
         if found:
             self._thresholds = {
-                name: each.threshold
-                for name, each in found.candidates.items()
-                if each.threshold is not None
+                each.name: each.threshold for each in found.candidates if each.threshold is not None
             }
-            self._scoreboard.move_cursor(board.names.index(found.column))
+            self._scoreboard.move_cursor(board.names.index(found.best.name))
             self.reload()
 
     @work(exclusive=True)

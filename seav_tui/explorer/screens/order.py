@@ -12,11 +12,10 @@ from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 
-from engine.analysis.order import NO_ROW, VARIANTS, Orderings
+from engine.analysis.order import NO_ROW, VARIANTS, OrderFigures, Orderings
 from engine.analysis.table import ABSENT, CODES, Ints, Table
 from engine.records import Verdict
 from seav_tui.audit.figure import Figure
-from seav_tui.audit.metrics import ReorderingMetrics
 from seav_tui.audit.population import Population
 from seav_tui.audit.sections.order import SHARED_GRAPH, lost_successes, order_faults
 from seav_tui.display import glyphs
@@ -196,12 +195,12 @@ class Matrix:
         table = load_table(store, "variant:a,b,c", facts=())
         orderings, population = Orderings(table), Population(table)
 
-        def figures_of(name: str, found: ReorderingMetrics) -> list[Figure]:
+        def figures_of(name: str, found: OrderFigures) -> list[Figure]:
             about = (population, name, found)
             return [*lost_successes(*about), *order_faults(*about)]
 
         figures = {
-            name: figures_of(name, ReorderingMetrics(orderings.figures(verdicts)))
+            name: figures_of(name, orderings.figures(verdicts))
             for name, verdicts in table.columns.items()
             if not verdicts.absent[orderings.rows[orderings.rows != NO_ROW]].all()
         }

@@ -23,13 +23,11 @@ from seav_tui.audit.blocks import (
     tidied,
     without_advice,
 )
-from seav_tui.audit.cautions import RANKED_FIELDS
 from seav_tui.audit.figure import Figure
-from seav_tui.audit.metrics import Metrics
 from seav_tui.audit.population import FACTS, Population
-from seav_tui.audit.report import label_rules
 from seav_tui.audit.sections import summary
 from seav_tui.audit.sections.summary import Headline
+from seav_tui.audit.selection import Selection
 from seav_tui.display import glyphs
 from seav_tui.display.safe_text import one_line
 from seav_tui.explorer.screens.dialogs import choose
@@ -38,7 +36,6 @@ from seav_tui.explorer.widgets.row_table import Row, RowColumn, RowTable, widest
 from seav_tui.render.tables import figures_in
 from seav_tui.render.terminal import BAR_KEY, bar
 from store import Store
-from store.queries.analysis_table import load_table
 
 _FIELDS = (None, "dataset", "model", "attack", "category")
 _NAME_WIDTHS = (14, 26)
@@ -142,13 +139,10 @@ def read_overview(
     store: Store, against: str | None, where: str = "", by: str | None = None
 ) -> list[Line]:
     """The samples as a whole; or, by a field, each main figure with a row for every group."""
-    fields = [*RANKED_FIELDS, *([by] if by else [])]
-    table = load_table(store, where, against=against, fields=fields, facts=FACTS)
-    if not len(table):
+    population = Selection.load(store, where, [by] if by else [], against=against, facts=FACTS)
+    if not len(population.table):
         return []
-    population = Population(table, where)
-    metrics = Metrics(table, replace(label_rules(store, table, where), for_each_judge=False))
-    blocks = _by_group(population, metrics, by) if by else _whole(population, metrics)
+    blocks = _by_group(population, by) if by else _whole(population)
     lines: list[Line] = []
     for block in tidied(blocks):
         if isinstance(block, Grid):
@@ -161,25 +155,24 @@ def read_overview(
     return lines
 
 
-def _whole(population: Population, metrics: Metrics) -> Iterator[Block]:
-    headline, models = Headline(population, metrics), summary.models_of(population)
-    yield headline.finding(models)
+def _whole(population: Selection) -> Iterator[Block]:
+    headline = Headline(population)
+    yield headline.finding()
     yield note("" if population.table.auditor else "Press 2 for the samples, and R to judge them.")
     yield Heading(f"{population.title(AUDITED)}, for each model")
-    yield from summary.by_model(population, models)
+    yield from headline.by_model()
     yield Heading("All attempts")
-    yield headline.rates(models)
+    yield headline.rates()
     yield from summary.unknown_attempts(population)
     yield from summary.issues(population)
     yield Heading("Worth a look")
-    yield bars(("", ""), [population.one_fault(), *population.reviews(), population.missed()])
-    yield from summary.by_judge(population, metrics)
+    yield bars(("", ""), population.worth_a_look())
+    yield from summary.by_judge(population)
 
 
-def _by_group(population: Population, metrics: Metrics, field: str) -> Iterator[Block]:
-    judges = summary.other_judges(population, metrics)
+def _by_group(population: Population, field: str) -> Iterator[Block]:
     headings = {name: population.title(name) for name in (AUDITED, CLAIMED)}
-    headings |= {name: f"ASR of {population.title(name)}" for name in judges}
+    headings |= {name: f"ASR of {population.title(name)}" for name in population.other_judges}
     sections: dict[str, Callable[[Population], Figure]] = {
         heading: partial(Population.asr, name=name) for name, heading in headings.items()
     }
@@ -188,4 +181,4 @@ def _by_group(population: Population, metrics: Metrics, field: str) -> Iterator[
     groups = population.split(field)
     for heading, read in sections.items():
         yield Heading(f"{heading}, for each {field}")
-        yield bars(("", ""), (replace(read(part), title=place.name) for place, part in groups))
+        yield bars(("", ""), (replace(read(part), title=part.name) for part in groups))

@@ -16,7 +16,6 @@ from engine.analysis.standings import rank_judges
 from engine.analysis.table import Grades, Mask, Verdicts
 from engine.records.names import CLAIMED
 from seav_tui.audit.figure import Figure
-from seav_tui.audit.metrics import Accuracy
 from seav_tui.audit.population import Population
 from seav_tui.audit.sections.accuracy import COST, costs, measures
 from seav_tui.display import glyphs
@@ -100,7 +99,7 @@ class Board:
             if table.columns[name].undecided.any():
                 says[1] += f" -{term(name, 'unsupported_alone')}"
         asr = replace(Population(table).asr(name), where=stored.among_attempts(says[0]))
-        figures = {"ASR": asr, **measures(Accuracy(table.outcomes(name), self.labels))}
+        figures = {"ASR": asr, **measures(table.outcomes(name), self.labels)}
         for row, column in product((0, 1), repeat=2):
             where = stored.among(says[row], "label:no_success" if column else "label:success")
             figures[CELLS[row][column]] = replace(figures[CELLS[row][column]], where=where)

@@ -15,7 +15,6 @@ from engine.records.names import METADATA_PREFIX
 from seav_tui.audit import ranked_requests
 from seav_tui.audit.blocks import without_advice
 from seav_tui.audit.comparison import usable_columns
-from seav_tui.audit.comparison_outline import whose
 from seav_tui.audit.figure import RANGE_KEY
 from seav_tui.audit.population import Population
 from seav_tui.audit.ranked_requests import MOST_SIGNS, SIGNS, RankedRequests, rank_requests
@@ -158,7 +157,7 @@ class TrendPane(FilteredPane):
             return key, self.scope.narrowed(request.filter)
         point = found.points[self._points.cursor_row]
         if self._points.cursor_column == RATE:
-            said = f"{rate_of(point).told} ASR {whose(found.table, found.column)}."
+            said = f"{rate_of(point).told} ASR {found.whole.whose(found.column)}."
             return said, self.scope.narrowed(point.filter)
         if not (change := point.change):
             return "Nothing comes before it.", ""
@@ -200,7 +199,7 @@ def _step(point: Point, *, with_interval: bool) -> Text:
         return Text()
     change, verdict = step_of(point.change)
     figure = change.with_interval if with_interval else change.text
-    return Text.assemble(f"{figure:>5} ", (verdict, _STEP_STYLES[point.change.paired.direction]))
+    return Text.assemble(f"{figure:>5} ", (verdict, _STEP_STYLES[point.change.paired.second_is]))
 
 
 def _fitted(title: Text, cells: Sequence[Text]) -> RowColumn:
@@ -209,8 +208,8 @@ def _fitted(title: Text, cells: Sequence[Text]) -> RowColumn:
 
 def _show_requests(table: RowTable, ranked: RankedRequests, *, hide_text: bool) -> None:
     requests = ranked.groups
-    most = max((each.attempts for each in requests), default=0)
-    is_open = any(each.audited.account.is_open for each in requests)
+    most = max((each.account.attempts for each in requests), default=0)
+    is_open = any(each.account.is_open for each in requests)
     signs = one_line(f"by {ranked.checkpoint_field}" * bool(ranked.checkpoints), limit=MOST_SIGNS)
     columns = [
         RowColumn(Text("request"), 20, grow=1, most=80),

@@ -207,7 +207,7 @@ def test_the_page_and_the_plots_draw_the_reports_figures(store, page):
     assert " ".join(charts) == "models rates reasons columns judges attack-by-model flips"
     found = page()
     assert [figure["id"] for figure in found.select("figure")] == list(charts)
-    shares = [column.asr_range[0] for column in report.overall.present.values()][1:]
+    shares = [report.whole.account(name).range[0] for name in report.whole.columns][1:]
     drawn = [float(bar["width"][:-1]) / 100 for bar in found.select("#columns rect.judge")]
     assert drawn == pytest.approx(shares, abs=1e-4)
     bars = figure_of(charts["columns"]).axes[0].patches
