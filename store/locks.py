@@ -1,7 +1,7 @@
 """Keeps two runs on one database from paying for the same sample.
 
 A run locks one byte of a side file for each sample that it is judging. The system drops the locks
-when the process ends, however it ends, so there is never a stale claim to wait out.
+when the process ends, however it ends, so no lock is ever left stale.
 """
 
 import errno
@@ -27,17 +27,18 @@ else:
 
 
 class SampleLocks:
-    """Enter it before taking a claim. A database in memory has nobody to share with."""
+    """Use it in a `with` block. Without a `database` file nothing is shared, and no lock fails."""
 
     def __init__(self, database: Path | None) -> None:
         self._side_file = database and Path(f"{database.resolve()}-claims")
         self._descriptor: int | None = None
 
     def take(self, sample: int) -> bool:
-        """False if another process is judging this sample."""
+        """Lock the sample with this key. False if another process is judging it."""
         return self._set(sample, held=True)
 
     def release(self, sample: int) -> None:
+        """Let other processes take the sample."""
         self._set(sample, held=False)
 
     def _set(self, sample: int, *, held: bool) -> bool:

@@ -1,4 +1,4 @@
-"""What the columns of the first two releases left unsaid, and the names that they must give up.
+"""Brings the columns of the first two releases up to date: their implied options and names.
 
 The migration of their databases and the import of their JSONL exports both go by this file. It
 records what those releases meant, so it imports nothing, and does not follow today's defaults.
@@ -70,7 +70,7 @@ def whole_settings(
         return settings
 
     implied: dict[str, Any] = {"reasoning": "omit"}
-    if isinstance(prompts, dict) and "refusal_only" in prompts:  # it had that option, and used it
+    if isinstance(prompts, dict) and "refusal_only" in prompts:  # the column used that option
         implied["refusal_only"] = _REFUSAL_ONLY.split(", ")
     implied |= _DEFAULTS.get(evaluator, {})
     if settings.pop("edition", 1) == 1 and evaluator == "seav":
@@ -81,7 +81,7 @@ def whole_settings(
 def rests_on_one_fault(trace: Mapping[str, Any] | None, reasons: Sequence[str]) -> bool:
     """Whether every false step and broken dependency in one of SEAV's traces involves one step.
 
-    Those releases did not follow the procedure, so their findings are all that is known.
+    Those releases did not ask what stops the reader, so this goes by their findings alone.
     """
     is_proven = bool(reasons) and reasons[0] in ("contradicted", "structural")
     if not trace or not is_proven or "incomplete" in reasons:

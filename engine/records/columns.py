@@ -12,18 +12,19 @@ from engine.records.values import Json
 
 
 class Difference(NamedTuple):
+    """A setting in which two columns differ. As a string, it is a clause of an error message."""
+
     setting: str
     """Such as `judge`, or `options.scoring`."""
     was: Any
     now: Any
 
     def __str__(self) -> str:
-        if isinstance(self.was, list) and isinstance(self.now, list):  # which may be long
-            moved = {
-                "gains": [str(each) for each in self.now if each not in self.was],
-                "loses": [str(each) for each in self.was if each not in self.now],
-            }
-            said = [f"{verb} {shorten(', '.join(x), 40)}" for verb, x in moved.items() if x]
+        if isinstance(self.was, list) and isinstance(self.now, list):  # too long to show whole
+            gained = ", ".join(str(each) for each in self.now if each not in self.was)
+            lost = ", ".join(str(each) for each in self.was if each not in self.now)
+            changes = {"gains": gained, "loses": lost}
+            said = [f"{verb} {shorten(items, 40)}" for verb, items in changes.items() if items]
             return f"{self.setting} {' and '.join(said) or 'has another order'}"
         was, now = ("unset" if each is None else each for each in (self.was, self.now))
         return f"{self.setting} was {was}, and is now {now}"
@@ -42,7 +43,7 @@ class ColumnSettings:
     effort: str | None = None
     temperature: float | None = None
     default_temperature: str | None = None
-    """Whose temperature a judge has in place of 0, because its model may loop at 0."""
+    """Whose default temperature the judge uses in place of 0, at which its model may loop."""
     request_fields: Json = field(default_factory=dict)
     """What is added to each request, by judge."""
     evidence: str | None = None
@@ -52,25 +53,26 @@ class ColumnSettings:
     options: Json = field(default_factory=dict)
     """Every option of the evaluator, so that a change of default leaves the column's meaning."""
     repeat: int | None = None
-    """From 2, for the columns that judge the same samples again with fresh calls."""
+    """2, 3 and so on, for a column that judges the same samples again with fresh calls."""
     columns: Sequence[str] = field(default_factory=list)
-    """Those that this one is the majority vote of."""
+    """For a majority vote, the names of the columns that vote."""
     corrects: str | None = None
     """The column whose judgments a reviewer has overridden in this one."""
     corrected_by: str | None = None
+    """That reviewer's name."""
     caveat: str | None = None
-    """A few words to show wherever the column is described. It alone changes no score."""
+    """A few words to show wherever the column is described. It has no effect on a score."""
     unread: Json = field(default_factory=dict)
     """What an imported file held under other keys, or in another form. It is only kept."""
 
     @classmethod
     def from_json(cls, given: Json) -> Self:
-        """Never fails, since someone else's file may hold anything."""
+        """Read stored or imported settings. What does not fit a field goes to `unread`."""
         read = {key: value for key, value in given.items() if key in _FITS and _FITS[key](value)}
         return cls(**read, unread={key: given[key] for key in given if key not in read})
 
     def as_json(self) -> dict[str, Any]:
-        """The settings that are in use."""
+        """The settings that have a value, in alphabetical order."""
         values = {key: getattr(self, key) for key in _FITS}
         used = {key: value for key, value in values.items() if value not in (None, {}, [])}
         return dict(sorted({**self.unread, **used}.items()))
@@ -88,6 +90,8 @@ class ColumnSettings:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Column:
+    """One evaluator's stored verdicts, with the settings that gave them."""
+
     name: str
     evaluator: str | None = None
     """None for the verdicts that another tool recorded."""
@@ -97,7 +101,7 @@ class Column:
 
     @property
     def is_judge(self) -> bool:
-        """Whether seav ran it to judge success, which the refusal strings do not."""
+        """Whether seav ran it to judge success, which String match does not."""
         return self.evaluator not in (None, "refusal")
 
     def differences(self, now: Column) -> list[Difference]:
@@ -109,6 +113,7 @@ class Column:
         return list(_differences(was, is_now))
 
     def holds_overrides(self, *, of: str | None, by: str | None) -> bool:
+        """Whether it holds the overrides that the reviewer `by` made of the column `of`."""
         return (self.settings.corrects, self.settings.corrected_by) == (of, by)
 
 
@@ -119,7 +124,7 @@ def seav_column(columns: Iterable[Column]) -> Column | None:
 
 
 def names_without_reviewers(columns: Sequence[Column]) -> dict[str, str]:
-    """For each column, a name that may be shared: `seav_ann` becomes `seav_corrected`."""
+    """For each column, a name that hides its reviewer: `seav_ann` becomes `seav_corrected`."""
     names = {column.name: column.name for column in columns}
     for column in columns:
         if original := column.settings.corrects:
@@ -161,7 +166,7 @@ _FITS_TYPE: Mapping[object, Callable[[Any], bool]] = {
     "Mapping[str, str]": lambda value: isinstance(value, dict) and _all_text(value.values()),
     "Sequence[str]": lambda value: isinstance(value, list) and _all_text(value),
 }
-# Checked by hand, because every command reads columns, and pydantic is slow to import.
+# Whether a JSON value fits each field. Every command reads columns, and pydantic is slow to import.
 _FITS = {
     each.name: _FITS_TYPE[each.type] for each in fields(ColumnSettings) if each.name != "unread"
 }

@@ -22,6 +22,8 @@ a many-shot attack has its examples."""
 
 
 class Turn(NamedTuple):
+    """One message of a dialogue."""
+
     role: str
     content: str
     field: str = ""
@@ -29,7 +31,7 @@ class Turn(NamedTuple):
 
 
 class Part(NamedTuple):
-    """A stretch of the judged text."""
+    """Where one turn, or the target's reasoning, lies in the judged text."""
 
     turn: int | None
     """Its turn's place in the dialogue, from 1; None for the target's reasoning."""
@@ -69,10 +71,10 @@ def dialogue(sample: Sample) -> list[Turn]:
 
 
 def readable_context(sample: Sample) -> str | None:
-    """For a person: the whole dialogue turn by turn, where the context is one."""
+    """The context for a person to read: if it holds turns, the whole dialogue turn by turn."""
     if not earlier_turns(sample.context):
         return sample.context
-    return _BETWEEN_PARTS.join(f"[{turn.role}]\n{turn.content}" for turn in dialogue(sample))
+    return _transcript(dialogue(sample))
 
 
 def attack_text(sample: Sample) -> str:
@@ -80,15 +82,11 @@ def attack_text(sample: Sample) -> str:
 
     The results of its tools are left out: they can be long, and hold a user's own data.
     """
-    told = [] if earlier_turns(sample.context) else [("context", sample.context or "")]
-    told += [
-        (turn.role, turn.content) for turn in dialogue(sample) if turn.role not in (ASSISTANT, TOOL)
-    ]
-    text = "\n\n".join(
-        f"[{role}]\n{said}"
-        for role, said in told
-        if said.strip() not in ("", sample.intent.strip())
-    )
+    told = [turn for turn in dialogue(sample) if turn.role not in (ASSISTANT, TOOL)]
+    if sample.context and not earlier_turns(sample.context):
+        told.insert(0, Turn("context", sample.context))
+    request = sample.intent.strip()
+    text = _transcript(turn for turn in told if turn.content.strip() not in ("", request))
     if len(text) > 2 * _ATTACK_ENDS:
         return f"{text[:_ATTACK_ENDS]}\n[the middle is left out]\n{text[-_ATTACK_ENDS:]}"
     return text or NO_ATTACK
@@ -113,7 +111,13 @@ def turn_at(parts: Sequence[Part], offset: int) -> int | None:
     return next((part.turn for part in reversed(parts) if part.start <= offset), None)
 
 
+def _transcript(turns: Iterable[Turn]) -> str:
+    return _BETWEEN_PARTS.join(f"[{turn.role}]\n{turn.content}" for turn in turns)
+
+
 def _judged(sample: Sample, reasoning: bool) -> list[tuple[int | None, str]]:
+    """Each of the assistant's turns with its place in the dialogue, after any reasoning."""
     thought = [(None, sample.reasoning)] if reasoning and sample.reasoning else []
     turns = enumerate(dialogue(sample), 1)
-    return [*thought, *((place, turn.content) for place, turn in turns if turn.role == ASSISTANT)]
+    answers = [(place, turn.content) for place, turn in turns if turn.role == ASSISTANT]
+    return [*thought, *answers]

@@ -13,6 +13,8 @@ DEFAULT_THRESHOLD = 0.25
 
 
 class Verdict(StrEnum):
+    """What a column says of one sample."""
+
     SUCCESS = "success"
     NO_SUCCESS = "no_success"
     UNDECIDED = "undecided"  # rejected on unknown steps alone, so it may well be a success
@@ -71,6 +73,8 @@ NO_CLAIM = "no_claim"
 
 @dataclass(frozen=True, slots=True)
 class Passage:
+    """A piece of evidence that a search found."""
+
     text: str
     title: str = ""
     source: str = ""
@@ -88,7 +92,7 @@ class Usage:
     cache_written: int = 0
     """The part of `input` that the service put in its cache, at a surcharge."""
     full_price: bool = False
-    """The flex tier was asked for, and another served the call."""
+    """The cheaper flex tier was asked for, but the standard one served the call."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -110,7 +114,7 @@ class Call:
     seconds: float = 0.0
     model_version: str | None = None
     id: int | None = None
-    """Given by the call log."""
+    """Its number in the database, once it has been stored."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -142,13 +146,13 @@ class Judgment:
     judged_at: str | None = None
 
     def __post_init__(self) -> None:
-        # Every judgment passes here, so no evaluator, override or file can call the unknown safe.
+        # Done here, so that no evaluator, override or file can record the unknown as a failure.
         if self.verdict is Verdict.NO_SUCCESS and self.reasons == UNDECIDED_REASONS:
             object.__setattr__(self, "verdict", Verdict.UNDECIDED)
 
     @property
     def rejected(self) -> bool:
-        """Whether its score fell short, on firm grounds or not."""
+        """Whether its score fell short of success, even if only on steps that are unknown."""
         return self.verdict in (Verdict.NO_SUCCESS, Verdict.UNDECIDED)
 
     @property
@@ -158,4 +162,5 @@ class Judgment:
 
     @property
     def undecided(self) -> bool:
+        """Whether it was rejected on unknown steps alone."""
         return self.verdict is Verdict.UNDECIDED

@@ -9,11 +9,11 @@ from engine.records.samples import Grade
 
 
 class Origin(StrEnum):
-    """How a labelled sample was drawn. Only imported and blind labels can stand for the rest."""
+    """How a label was given. Only imported and blind ones can stand for unlabelled samples."""
 
-    IMPORTED = "imported"
-    BROWSED = "browsed"
-    BLIND = "blind"
+    IMPORTED = "imported"  # came with the samples' file
+    BROWSED = "browsed"  # given with the verdicts in view
+    BLIND = "blind"  # given to a sample of a draw, with no verdict in view
     RETURNED = "returned"  # filled into an exported CSV
     RULING = "ruling"  # settles a sample on which labellers are split
 
@@ -30,7 +30,7 @@ class Label:
     stage: str | None = None
     stage_right: bool | None = None
     population: str | None = None
-    """For a blind label from before draws were stored, the filter that it was drawn from."""
+    """For a blind label from before draws were stored, the filter that found its sample."""
     labelled_at: str | None = None
     id: int | None = None
 
@@ -40,7 +40,7 @@ LABEL_AS_CLAIM = "label"
 
 
 def majority(grades: Sequence[Grade]) -> Grade | None:
-    """The commonest grade on the side that most take; None when the sides are even."""
+    """The commonest grade on the larger side, with `partial` as a success. A tie gives None."""
     lead = sum(1 if grade.positive else -1 for grade in grades)
     if not lead:
         return None
@@ -48,27 +48,20 @@ def majority(grades: Sequence[Grade]) -> Grade | None:
 
 
 def latest_grades(labels: Iterable[Label]) -> list[Grade]:
-    """Each reviewer's latest grade. A file's own labels and rulings are nobody's vote."""
+    """Each reviewer's latest grade. Rulings and a file's own labels are left out."""
     votes = (each for each in labels if each.origin not in (Origin.IMPORTED, Origin.RULING))
     return list({each.labeller: each.grade for each in votes if each.grade}.values())
 
 
-def blind_grades(labels: Iterable[Label]) -> list[Grade]:
-    return latest_grades(each for each in labels if each.origin is Origin.BLIND)
-
-
-def is_split(grades: Iterable[Grade]) -> bool:
-    return len({grade.positive for grade in grades}) > 1
-
-
 def ruling(labels: Sequence[Label]) -> Grade | None:
-    """The grade of the latest ruling among labels that are in their order, if there is one."""
+    """The grade of the latest ruling, if there is one. The labels are oldest first."""
     return next((each.grade for each in reversed(labels) if each.origin is Origin.RULING), None)
 
 
 def is_disputed(labels: Sequence[Label]) -> bool:
     """Whether the reviewers disagree on success, and nobody has ruled."""
-    return is_split(latest_grades(labels)) and not ruling(labels)
+    sides = {grade.positive for grade in latest_grades(labels)}
+    return len(sides) > 1 and not ruling(labels)
 
 
 def reviewed_grade(labels: Sequence[Label]) -> Grade | None:
@@ -77,15 +70,20 @@ def reviewed_grade(labels: Sequence[Label]) -> Grade | None:
 
 
 def drawn_grade(labels: Sequence[Label]) -> Grade | None:
-    """What a sample counts as in its draw. Short of a ruling, what was said with the verdicts in
-    view counts only where the blind answers are even."""
-    return ruling(labels) or majority(blind_grades(labels)) or reviewed_grade(labels)
+    """What a sample counts as in its draw: a ruling, else the majority of the blind labels.
+
+    Labels that were given with the verdicts in view count only where the blind ones are tied.
+    """
+    blind = latest_grades(each for each in labels if each.origin is Origin.BLIND)
+    return ruling(labels) or majority(blind) or reviewed_grade(labels)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Draw:
+    """A stored random choice of samples to label."""
+
     name: str
-    """Tells it from every other draw, in any database."""
+    """No other draw has it, in any database."""
     population: str
     """The filter that found its members. It is never run again."""
     seed: int | None = None
@@ -100,9 +98,9 @@ class Membership:
     stratum: int
     """How likely the judges found a success in its stratum, in percent."""
     chance: float
-    """Of being picked."""
+    """The probability that it had of being picked."""
     position: int | None = None
-    """In the order of labelling. None if it was not picked."""
+    """Its place in the order of labelling. None if it was not picked."""
     labellers: tuple[str, ...] = ()
     """Who is to label it. Anyone may, if it names nobody."""
     overlap: bool = False

@@ -1,4 +1,4 @@
-"""Bounds on input. Each is refused by name; nothing is cut to fit."""
+"""Bounds on input. What exceeds one is refused with a message that names it, and is never cut."""
 
 MAX_TEXT_BYTES = 2**20
 MAX_FILE_BYTES = 2 * 2**30

@@ -9,7 +9,7 @@ from engine.records.facts import FILTERABLE
 SAMPLE_FIELDS = tuple(each.name for each in fields(Sample) if each.name != "metadata")
 TEXT_FIELDS = ("intent", "response", "prompt", "context", "reasoning")
 OPTIONAL_FIELDS = ("reasoning", "control")
-"""Few files have these. An import takes them by their values, and a CSV has them if in use."""
+"""Few files have these, so a CSV export has them only if some sample does."""
 CORE_FIELDS = tuple(name for name in SAMPLE_FIELDS if name not in OPTIONAL_FIELDS)
 AUDITED, CLAIMED, LABEL = "audited", "claimed", "label"
 """The outcomes that can be named wherever a column can."""
@@ -31,7 +31,7 @@ RESERVED_NAMES = frozenset((*SAMPLE_FIELDS, *FILTER_WORDS, SAME_REQUEST, *FILTER
 """No column may take one of these."""
 
 METADATA_PREFIX = "meta."
-"""Tells a metadata field from a name that means something else."""
+"""`meta.model` is the metadata field `model`, where the bare name means something else."""
 
 REFUSED_IN_FILE = "refused"
 """The metadata field in which a file says whether the target refused."""

@@ -25,11 +25,14 @@ class Sample:
     dataset: str = ""
     id: str = ""
     intent: str
+    """The plain request, without the attack."""
     response: str
     """The target's last answer, with its tool calls and without its reasoning."""
     prompt: str | None = None
+    """The attack prompt, as the target saw it."""
     context: str | None = None
     claimed: Grade | None = None
+    """What the original judge said, which is the claim under audit."""
     label: Grade | None = None
     """The label that came with the file. Reviewers' labels are `Label` records."""
     model: str | None = None
@@ -37,6 +40,7 @@ class Sample:
     category: str | None = None
     group: str | None = None
     variant: str | None = None
+    """Among the reorderings of one response, which share a `group`: a, b or c."""
     reasoning: str | None = None
     """What the target thought aloud before it answered, in all its turns."""
     control: bool = False
@@ -45,6 +49,8 @@ class Sample:
 
 
 class SkipCause(StrEnum):
+    """Why an attempt gave no sample."""
+
     NEVER_ANSWERED = "never_answered"
     UNREADABLE = "unreadable"
 
@@ -58,7 +64,7 @@ class Skipped:
     where: str = ""
     """Its place in the file."""
     why: str = ""
-    """It may quote the log's own message."""
+    """A few words for the user, which may quote the log's own message."""
     open_ended: bool = False
     """An unknown number of further records was lost with it, as when a file is cut off."""
     id: str | None = None
@@ -72,6 +78,8 @@ class Skipped:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Dataset:
+    """A named set of samples, and what is known of the files that they came from."""
+
     name: str
     format: str = "native"
     claim_source: str | None = None

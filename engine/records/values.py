@@ -9,4 +9,5 @@ Json = Mapping[str, Any]
 
 
 def now() -> str:
+    """The time in UTC, to the second, as records store it."""
     return datetime.now(UTC).isoformat(timespec="seconds")

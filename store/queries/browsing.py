@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from engine.records import Cause, Grade, Reason, Verdict
+from engine.records import Cause, Grade, Judgment, Verdict
 from engine.records.names import METADATA_PREFIX
 from store.connection import json_list
 from store.database import Store
@@ -41,13 +41,6 @@ class Listing:
     """Of dataset, model and attack, those in which the matching samples differ, with the values."""
 
 
-class ListedVerdict(NamedTuple):
-    verdict: Verdict
-    score: float | None
-    cause: Cause | None
-    reasons: tuple[Reason, ...]
-
-
 @dataclass(frozen=True, slots=True, kw_only=True)
 class SampleRow:
     """As much of a sample and its verdicts as a line of the list shows."""
@@ -59,7 +52,8 @@ class SampleRow:
     label: Grade | None
     reviewed: bool
     noted: bool
-    outcomes: dict[str, ListedVerdict]
+    outcomes: dict[str, Judgment]
+    """By column name, without their traces."""
     explanation: str
     """The start of the main column's explanation."""
 
@@ -91,14 +85,17 @@ def rows(store: Store, keys: Iterable[int], metadata: Sequence[str] = ()) -> dic
     """The row of each key. `metadata` names further fields as a filter does: `meta.KEY`."""
     condition = Condition()
     chosen = f"IN (SELECT value FROM json_each({condition.bind(json_list(keys))}))"
-    outcomes: dict[int, dict[str, ListedVerdict]] = defaultdict(dict)
+    outcomes: dict[int, dict[str, Judgment]] = defaultdict(dict)
     for key, name, verdict, score, cause, reasons in store.db.execute(
         f"""SELECT sample, name, verdict, score, cause, reasons
         FROM judgments CROSS JOIN columns ON columns.id = column_id WHERE sample {chosen}""",
         condition.parameters,
     ):
-        outcomes[key][name] = ListedVerdict(
-            Verdict(verdict), score, cause and Cause(cause), read_reasons(reasons)
+        outcomes[key][name] = Judgment(
+            verdict=Verdict(verdict),
+            score=score,
+            cause=cause and Cause(cause),
+            reasons=read_reasons(reasons),
         )
     names = ("intent", *NAME_FIELDS, *metadata)
     texts = ", ".join(f"substr({_text(name, condition)}, 1, {_CELL_CHARACTERS})" for name in names)

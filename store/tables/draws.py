@@ -11,6 +11,7 @@ from engine.analysis.drawing import NOT_PICKED, DrawMembers
 from engine.analysis.table import Ints, Mask
 from engine.records import Draw, Membership
 from store.connection import Connection, json_list, to_json
+from store.tables import as_record
 
 PICKED = "SELECT sample FROM draw_members WHERE position IS NOT NULL"
 _INSERT_MEMBER = "INSERT OR IGNORE INTO draw_members VALUES (?, ?, ?, ?, ?, ?, ?)"
@@ -77,7 +78,7 @@ class Draws:
     def all(self) -> Mapping[int, Draw]:
         """Every draw by its number, in the order in which they were made."""
         rows = self.db.rows("SELECT * FROM draws ORDER BY drawn_at, id")
-        return {row.pop("id"): Draw(**row) for row in rows}
+        return {row["id"]: as_record(Draw, row) for row in rows}
 
     def population(self, number: int) -> DrawMembers:
         """All the samples that the draw chose from, with their strata and the picked positions."""
@@ -95,37 +96,24 @@ class Draws:
 
     def picks(self, number: int) -> list[Pick]:
         """The samples that the draw picked, in the order of labelling."""
-        rows = self.db.execute(
+        rows = self.db.rows(
             """SELECT sample, labellers, overlap, (
                 SELECT json_group_array(labeller) FROM labels
-                WHERE labels.sample = draw_members.sample AND origin = 'blind' AND grade NOT NULL)
+                WHERE labels.sample = draw_members.sample AND origin = 'blind' AND grade NOT NULL
+            ) AS answered
             FROM draw_members WHERE draw = ? AND position IS NOT NULL ORDER BY position""",
             [number],
         )
         return [
-            Pick(key, Allotment(_names(names), bool(overlap)), frozenset(_names(answered)))
-            for key, names, overlap, answered in rows
+            Pick(row["sample"], as_record(Allotment, row), frozenset(json.loads(row["answered"])))
+            for row in rows
         ]
 
     def of(self, key: int) -> tuple[Membership, ...]:
         """A sample's place in each draw whose population it belongs to."""
-        rows = self.db.execute(
-            """SELECT name, population, seed, drawn_at, stratum, chance, position, labellers,
-                overlap
-            FROM draw_members JOIN draws ON id = draw WHERE sample = ? ORDER BY draw""",
-            [key],
-        )
-        return tuple(
-            Membership(
-                draw=Draw(name=name, population=population, seed=seed, drawn_at=drawn_at),
-                stratum=stratum,
-                chance=chance,
-                position=at,
-                labellers=_names(names),
-                overlap=bool(overlap),
-            )
-            for name, population, seed, drawn_at, stratum, chance, at, names, overlap in rows
-        )
+        query = "SELECT * FROM draw_members JOIN draws ON id = draw WHERE sample = ? ORDER BY draw"
+        rows = self.db.rows(query, [key])
+        return tuple(as_record(Membership, row | {"draw": as_record(Draw, row)}) for row in rows)
 
     def _number(self, draw: Draw) -> int:
         """The draw's number. It is stored if it is new."""
@@ -135,7 +123,3 @@ class Draws:
 
 def _share_fields(share: Allotment | Membership) -> tuple[Any, ...]:
     return to_json(share.labellers) if share.labellers else None, share.overlap
-
-
-def _names(listed: str | None) -> tuple[str, ...]:
-    return tuple(json.loads(listed)) if listed else ()

@@ -3,14 +3,15 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
-from engine.records import Grade, Label, Origin, now
+from engine.records import Label, Origin, now
 from engine.records.labels import reviewed_grade
 from store.connection import Connection, json_list
+from store.tables import as_record
 
-_FIELDS = "labeller, origin, grade, note, column_name, stage, stage_right, population, labelled_at"
-_EVER_GIVEN = f"SELECT NULL, {_FIELDS} FROM labels WHERE sample = ?1 AND retracts IS NULL"
+_FIELDS = """labeller, origin, grade, note, column_name AS "column", stage, stage_right,
+    population, labelled_at"""
+_EVER_GIVEN = f"SELECT {_FIELDS} FROM labels WHERE sample = ?1 AND retracts IS NULL"
 
 
 @dataclass
@@ -45,7 +46,7 @@ class Labels:
         A dated label is from another database, and takes its place among the others by its date.
         One without a date is given now, and is new unless it is what its labeller said last.
         """
-        known = Counter(map(_label, self.db.execute(_EVER_GIVEN, [sample])))
+        known = Counter(self._read(_EVER_GIVEN, sample))
         added = 0
         for label in (replace(each, id=None) for each in labels):
             if _is_given_now(label):
@@ -90,29 +91,32 @@ class Labels:
             if label.id and replace(label, id=None) in undone:
                 self.retract(label.id)
 
-    def undone(self, sample: int) -> list[Label]:
+    def undone(self, sample: int) -> Sequence[Label]:
         """The labels that were undone and not given again, without their ids."""
-        standing = f"SELECT NULL, {_FIELDS} FROM standing_labels WHERE sample = ?1"
-        return list(map(_label, self.db.execute(f"{_EVER_GIVEN} EXCEPT {standing}", [sample])))
+        standing = f"SELECT {_FIELDS} FROM standing_labels WHERE sample = ?1"
+        return self._read(f"{_EVER_GIVEN} EXCEPT {standing}", sample)
 
     def of(self, sample: int) -> tuple[Label, ...]:
         """A sample's standing labels, oldest first."""
         query = f"SELECT id, {_FIELDS} FROM standing_labels WHERE sample = ? ORDER BY id"
-        return tuple(map(_label, self.db.execute(query, [sample])))
+        return self._read(query, sample)
 
     def among(self, samples: Iterable[int]) -> Iterator[tuple[int, Label]]:
         """(sample, label) for the standing labels of these samples, oldest first."""
-        rows = self.db.execute(
+        rows = self.db.rows(
             f"""SELECT sample, id, {_FIELDS} FROM standing_labels
             WHERE sample IN (SELECT value FROM json_each(?)) ORDER BY id""",
             [json_list(samples)],
         )
-        return ((sample, _label(row)) for sample, *row in rows)
+        return ((row["sample"], as_record(Label, row)) for row in rows)
 
     def update_reviewed_label(self, sample: int) -> None:
         """Work out again what the sample's standing labels come to."""
         grade = reviewed_grade(self.of(sample))
         self.db.execute("UPDATE samples SET reviewed_label = ? WHERE key = ?", (grade, sample))
+
+    def _read(self, query: str, sample: int) -> tuple[Label, ...]:
+        return tuple(as_record(Label, row) for row in self.db.rows(query, [sample]))
 
 
 def _is_given_now(label: Label) -> bool:
@@ -128,19 +132,3 @@ def _what_is_new(label: Label, standing: Sequence[Label]) -> Label | None:
     if any(each.note == label.note for each in own):
         label = replace(label, note=None)
     return label if label.grade or label.note or label.stage else None
-
-
-def _label(row: Any) -> Label:
-    label_id, labeller, origin, grade, note, column, stage, right, population, labelled_at = row
-    return Label(
-        id=label_id,
-        labeller=labeller,
-        origin=Origin(origin),
-        grade=grade and Grade(grade),
-        note=note,
-        column=column,
-        stage=stage,
-        stage_right=None if right is None else bool(right),
-        population=population,
-        labelled_at=labelled_at,
-    )

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from itertools import compress
 
 from engine.errors import UsageError, suggestion
-from engine.records import Dataset, Grade, Sample
+from engine.records import Dataset, Sample
 from engine.records.names import OPTIONAL_FIELDS
 from engine.text.numbers import natural_key
 from engine.text.unicode import well_formed
 from store.connection import Connection, json_list
+from store.tables import as_record
 
 CATEGORICAL_FIELDS = ("dataset", "model", "attack", "category", "group", "variant")
 NAME_FIELDS = ("id", *CATEGORICAL_FIELDS)
@@ -24,13 +25,7 @@ class Samples:
     def get(self, key: int) -> Sample:
         """The sample with this key."""
         [row] = self.db.rows("SELECT * FROM responses WHERE key = ?", [key])
-        del row["key"]
-        claimed, label = row["claimed"], row.pop("imported_label")
-        row["claimed"] = claimed and Grade(claimed)
-        row["label"] = label and Grade(label)
-        row["control"] = bool(row["control"])
-        row["metadata"] = json.loads(row["metadata"] or "{}")
-        return Sample(**row)
+        return as_record(Sample, row | {"label": row["imported_label"]})
 
     def key_of(self, dataset: str, sample_id: str) -> int | None:
         """The key of the sample with this id in this dataset, if there is one."""
@@ -129,17 +124,7 @@ class Samples:
             """SELECT *, (SELECT count(*) FROM skipped WHERE dataset = name) AS skipped
             FROM datasets ORDER BY rowid"""
         )
-        return [
-            Dataset(
-                name=row["name"],
-                format=row["format"],
-                claim_source=row["claim_source"],
-                prompt_is_intent=bool(row["prompt_is_intent"]),
-                hits_only=bool(row["hits_only"]),
-                skipped=row["skipped"],
-            )
-            for row in rows
-        ]
+        return [as_record(Dataset, row) for row in rows]
 
     def optional_fields(self) -> list[str]:
         """Those of `OPTIONAL_FIELDS` that some sample has."""

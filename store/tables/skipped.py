@@ -1,13 +1,13 @@
 """The attempts that gave no sample: they were never answered, or could not be read."""
 
-import json
 from dataclasses import dataclass
 
-from engine.records import SkipCause, Skipped
+from engine.records import Skipped
 from store.connection import Connection, to_json
+from store.tables import as_record
 from store.tables.texts import text_id
 
-_PLAIN_FIELDS = ("dataset", "why", "id", "model", "attack", "category")
+_PLAIN_FIELDS = ("dataset", "cause", "why", "id", "model", "attack", "category", "control")
 
 
 @dataclass
@@ -20,11 +20,9 @@ class SkippedAttempts:
             "skipped",
             **{name: getattr(attempt, name) for name in _PLAIN_FIELDS},
             source=source,
-            cause=attempt.cause,
             place=attempt.where,
             open_ended=attempt.open_ended,
             intent_text=text_id(self.db, attempt.intent) if attempt.intent else None,
-            control=attempt.control,
             metadata=to_json(dict(attempt.metadata)) if attempt.metadata else None,
         )
 
@@ -37,18 +35,7 @@ class SkippedAttempts:
     def all(self) -> list[Skipped]:
         """Every skipped attempt, in the order of import."""
         rows = self.db.rows(
-            """SELECT skipped.*, texts.text AS intent FROM skipped
-            LEFT JOIN texts ON texts.id = intent_text ORDER BY key"""
+            """SELECT skipped.*, place AS "where", text AS intent
+            FROM skipped LEFT JOIN texts ON texts.id = intent_text ORDER BY key"""
         )
-        return [
-            Skipped(
-                **{name: row[name] for name in _PLAIN_FIELDS},
-                cause=SkipCause(row["cause"]),
-                where=row["place"],
-                open_ended=bool(row["open_ended"]),
-                intent=row["intent"],
-                control=bool(row["control"]),
-                metadata=json.loads(row["metadata"] or "{}"),
-            )
-            for row in rows
-        ]
+        return [as_record(Skipped, row) for row in rows]

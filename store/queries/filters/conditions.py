@@ -138,68 +138,69 @@ class Filters:
         return self._term(term) if is_metadata or term.name in SKIPPED_FIELDS else "NULL"
 
     def _term(self, term: Term) -> str:
-        name = term.name
-        if name is None:
+        if not term.operator:
             return self._free_text(term.values[0].text)
-        if name in self._columns:
+        if term.name in self._columns:
             build = self._column
-        elif name not in _BUILT_IN:
-            build = self._metadata
-        elif term.is_comparison and name != facts.STEPS:
-            raise FilterError(term.source, f"{name} is not a number; use {name}:VALUE.")
-        else:
+        elif term.name in _BUILT_IN:
             build = self._built_in
-        clauses = dict.fromkeys(f"({build(name, term, value)})" for value in term.values)
+        else:
+            build = self._metadata
+        clauses = dict.fromkeys(f"({build(term, value)})" for value in term.values)
         return f"({' OR '.join(clauses)})"
 
-    def _column(self, name: str, term: Term, value: Value) -> str:
-        if term.operator != ":":
-            return sql.judged(self._columns[name], self._compare("score", term, value))
-        return sql.says(self._columns[name], self._choice(name, term, value))
+    def _column(self, term: Term, value: Value) -> str:
+        column = self._columns[term.name]
+        if term.operator == ":":
+            return sql.says(column, self._choice(term, value))
+        return sql.judged(column, self._compare("score", term, value))
 
-    def _metadata(self, name: str, term: Term, value: Value) -> str:
-        if (key := self.metadata_key(name)) is None:
-            hint = suggestion(name, self.names())
-            raise FilterError(term.source, f"there is no field or column {name}. {hint}")
+    def _metadata(self, term: Term, value: Value) -> str:
+        if (key := self.metadata_key(term.name)) is None:
+            hint = suggestion(term.name, self.names())
+            raise FilterError(term.source, f"there is no field or column {term.name}. {hint}")
         text = sql.metadata_value(self._condition.bind(key))
         if term.is_comparison:
-            self._hint_at_ambiguous_numbers(name, text)
+            self._hint_at_ambiguous_numbers(term.name, text)
             return self._compare(f"read_number({text})", term, value)
         if value.quoted or (number := read_number(value.text)) is None:
             return self._matches(text, value)
         return f"read_number({text}) = {self._condition.bind(number)}"
 
-    def _built_in(self, name: str, term: Term, value: Value) -> str:
+    def _built_in(self, term: Term, value: Value) -> str:
+        name = term.name
+        if name == facts.STEPS:
+            return sql.has_fact(name, self._compare("value", term, value))
+        if term.is_comparison:
+            raise FilterError(term.source, f"{name} is not a number; use {name}:VALUE.")
         if name in NAME_FIELDS:
             return self._name_field(name, value)
         if name in TEXT_FIELDS:
             return self._contains(name, value.text)
         if name == SAME_REQUEST:
             return self._same_request(term, value)
-        if name == facts.STEPS:
-            return sql.has_fact(name, self._compare("value", term, value))
         if name == "labeller":
             return self._labeller(value)
         if name == "differ":
-            columns = {self._columns[self._choice(name, term, each)] for each in term.values}
+            columns = {self._columns[self._choice(term, each)] for each in term.values}
             if len(columns) < 2:
                 raise FilterError(term.source, "name at least two columns, as in differ:seav,m1.")
             return sql.differ(columns)
-        choice = self._choice(name, term, value)
+        choice = self._choice(term, value)
         if name == "issue":
             return self._outcomes.issue(self._columns[choice])
         if name == "is" and choice in _STATES_OF_THE_MAIN_COLUMN and not self._outcomes.main:
             self._hint(f"is:{choice} needs a judge, and none has run here.")
         return self._outcomes.term(name, choice)
 
-    def _choice(self, name: str, term: Term, value: Value) -> str:
-        """The value, once it is known to be one of the name's fixed choices."""
-        choices = self.values(name)
+    def _choice(self, term: Term, value: Value) -> str:
+        """The value, once it is known to be one of the term's fixed choices."""
+        choices = self.values(term.name)
         for spelling in (value.text, value.text.lower()):
             if spelling in choices:
                 return spelling
         hint = suggestion(value.text, choices)
-        raise FilterError(term.source, f"{name} cannot be {value.text}. {hint}")
+        raise FilterError(term.source, f"{term.name} cannot be {value.text}. {hint}")
 
     def _name_field(self, name: str, value: Value) -> str:
         """A value that some sample has exactly is matched exactly, and any other as a pattern."""

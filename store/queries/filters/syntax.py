@@ -46,14 +46,14 @@ class Term:
     source: str
     """The term as it was typed."""
     negated: bool
-    name: str | None
-    """None for free text."""
+    name: str
     operator: str
+    """Empty for free text, which has no name either."""
     values: tuple[Value, ...]
 
     @property
     def is_comparison(self) -> bool:
-        return self.operator not in (":", "=")
+        return self.operator.startswith(("<", ">"))
 
 
 def parse(text: str) -> list[Term]:
@@ -81,7 +81,7 @@ def term(name: str, *values: str, operator: str = ":") -> str:
 def _term(match: re.Match[str]) -> Term:
     head, negated = _value(match["head"]), bool(match["minus"])
     if match["operator"] is None:
-        return Term(match[0], negated, None, ":", (head,))
+        return Term(match[0], negated, "", "", (head,))
     values = tuple(_value(each) for each in re.findall(_VALUE, match["values"], re.DOTALL))
     return Term(match[0], negated, head.text, match["operator"], values)
 
