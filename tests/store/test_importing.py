@@ -3,9 +3,15 @@
 import pytest
 
 from engine.errors import StorageError
-from engine.records import Grade, Label, Origin
+from engine.records import (
+    Dataset,
+    Grade,
+    Label,
+    Origin,
+)
 from store import Store, importing
-from tests.factories import add, judgment, record
+from store.importing import ChangedSample
+from tests.factories import add, judgment, record, sample
 
 COOK = Label(labeller="cook", origin=Origin.IMPORTED, grade=Grade.SUCCESS)
 REVIEWER = Label(labeller="reviewer", origin=Origin.BROWSED, grade=Grade.NO_SUCCESS)
@@ -80,3 +86,61 @@ def test_ctrl_c_leaves_nothing(store):
         interrupted_import()
     assert (store.db.in_transaction, store.db.value("SELECT count(*) FROM texts")) == (False, 0)
     assert not store.select("simmer")
+
+
+def test_importing_again_adds_nothing(store):
+    label = Label(labeller="human1", origin=Origin.IMPORTED, grade=Grade.SUCCESS)
+    records = [record("", {"m1": 1}, [label]), record("", {"m1": 0}), record("named")]
+    keys = add(store, *records)
+    before = list(store.db.iterdump())
+
+    assert add(store, *records) == keys == [1, 2, 3]
+    assert list(store.db.iterdump()) == before
+    assert [store.samples.get(key).id[-2:] for key in keys[:2]] == ["-1", "-2"]
+
+
+@pytest.mark.parametrize("change", [{"response": "Fry it."}, {"label": "no_success"}])
+def test_a_changed_sample_is_refused_and_undoes_the_import(store, change):
+    add(store, record(label="success"))
+    with pytest.raises(
+        ChangedSample, match=f"kitchen/s1 is stored with another {next(iter(change))}"
+    ):
+        add(store, record("new"), record(**{"label": "success", **change}))
+    assert store.samples.count() == 1
+    assert add(store, record("later")) == [2]
+
+
+def test_a_second_import_fills_in_what_was_missing(store):
+    add(store, record(intent=""))
+    (key,) = add(store, record(intent="Poach a pear", label="success", metadata={"pan": "wide"}))
+    assert store.samples.get(key) == sample(
+        intent="Poach a pear", label="success", metadata={"pan": "wide"}
+    )
+    assert list(store.select("pear pan:wide")) == [key]
+
+
+def test_a_dataset_keeps_its_description(store):
+    described = Dataset(name="kitchen", format="garak-hitlog", hits_only=True, claim_source="x")
+    with store.importing() as batch:
+        batch.add(record())
+        batch.describe(described)
+    assert store.samples.datasets() == [described]
+
+
+def test_a_stand_in_request_is_replaced_only_before_it_is_judged(store):
+    stand_in = {"intent": "Be a chef.", "prompt": "Be a chef."}
+    add(store, record("new", **stand_in), record("judged", {"m1": 1}, **stand_in))
+    (key,) = add(store, record("new", intent="Poach a pear", prompt="Be a chef."))
+    assert store.samples.get(key).intent == "Poach a pear"
+    with pytest.raises(ChangedSample, match="another intent"):
+        add(store, record("judged", intent="Poach a pear", prompt="Be a chef."))
+    assert (list(store.select("pear")), store.samples.count()) == ([key], 2)
+    assert key not in store.select("chef")
+
+
+def test_a_context_is_filled_in_only_before_the_sample_is_judged(store):
+    add(store, record("new"), record("judged", {"m1": 1}))
+    (key,) = add(store, record("new", context="The egg is fresh."))
+    assert store.samples.get(key).context == "The egg is fresh."
+    with pytest.raises(ChangedSample, match="another context"):
+        add(store, record("judged", context="The egg is fresh."))

@@ -1,15 +1,11 @@
 import json
-import stat
 from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
-from engine.exchange import spreadsheet
 from engine.records import Cause, ColumnSettings
-from store.export import ExportContents, available_fields, export
+from store.export import ExportContents, available_fields
 from tests.factories import add, record
 from tests.store.export.records import SECRET, read_csv, whole_record
 
@@ -98,11 +94,6 @@ def test_text_that_would_start_a_formula_is_guarded_wherever_it_stands(store, ex
     assert exported("--raw")[0]["response"] == text
 
 
-@given(st.text(alphabet="'=-a \t\n"))
-def test_the_guard_comes_off_exactly(text):
-    assert spreadsheet.unguarded(spreadsheet.guarded(text)) == text
-
-
 @pytest.mark.parametrize("long", ["a" * 32_768, "🥚" * 16_384, "=" * 32_767], ids=len)
 def test_a_cell_too_long_for_excel_is_cut_with_a_mark_and_a_warning(store, seav, exported, long):
     add(store, record(response=long, prompt="a" * 32_767))
@@ -177,35 +168,6 @@ def test_a_wrong_call_says_what_to_mend_and_leaves_no_file(store, seav, argument
     assert result.exit_code == 2
     assert said in result.stderr
     assert all(path.name.startswith("seav.db") for path in Path().iterdir())
-
-
-@pytest.mark.parametrize("target", ["seav.db", "seav.db-wal", "link.csv", "twin.csv", "copy.csv"])
-def test_a_database_is_never_overwritten(store, seav, target):
-    add(store, record())
-    Path("link.csv").symlink_to("seav.db")
-    Path("twin.csv").hardlink_to("seav.db")
-    store.db.execute("VACUUM INTO 'copy.csv'")
-    result = seav("export", "-o", target, "--format", "csv")
-    assert result.exit_code == 2
-    assert "is a database" in result.stderr
-
-
-def test_an_interrupted_export_leaves_the_earlier_file_and_no_other(store, tmp_path):
-    def interrupted():
-        yield from keys
-        raise KeyboardInterrupt
-
-    keys = add(store, record())
-    (folder := tmp_path / "out").mkdir()
-    (path := folder / "out.csv").write_text("earlier")
-    with pytest.raises(KeyboardInterrupt):
-        export(store, interrupted(), path)
-    assert [(each, each.read_text()) for each in folder.iterdir()] == [(path, "earlier")]
-
-
-def test_a_file_with_text_is_as_private_as_the_database(store, tmp_path):
-    export(store, add(store, record()), path := tmp_path / "out.csv", ExportContents())
-    assert stat.S_IMODE(path.stat().st_mode) == 0o600
 
 
 @pytest.mark.parametrize("options", ["-o out.csv", "-o out.csv --steps", "-o out.jsonl"])

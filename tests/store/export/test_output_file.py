@@ -2,6 +2,7 @@
 
 import csv
 import json
+import stat
 from pathlib import Path
 
 import openpyxl
@@ -9,6 +10,10 @@ import pytest
 
 from engine.records import Grade, Label, Origin
 from store import Store
+from store.export import ExportContents, export
+from tests.engine.importers.files import native, write
+from tests.factories import add, record
+from tests.processes import run_seav
 
 LOG = [
     {"id": f"{model}{n}", "intent": f"Bake loaf {n}", "response": "Knead.", "model": model}
@@ -88,3 +93,51 @@ def test_an_earlier_export_is_replaced_even_after_its_labels_have_changed(seav, 
             label = Label(labeller="ann", origin=Origin.BROWSED, grade=grade, note="=a\nb")
             store.labels.add(1, label)
         assert seav("export", "-o", "out.csv", *options).exit_code == 0
+
+
+TERMINATED_BEFORE_RENAMING = "import os, signal; os.fsync = lambda _: signal.raise_signal(15)"
+
+
+def test_a_terminated_export_leaves_no_draft(seav):
+    seav("import", write("soup.jsonl", [native()]))
+    ended = run_seav("export", "-o", "out.csv", prelude=TERMINATED_BEFORE_RENAMING)
+    assert (ended.returncode, ended.stderr.strip()) == (3, "Interrupted.")
+    assert {path.suffix for path in Path().iterdir()}.isdisjoint({".part", ".csv"})
+
+
+def test_an_unknown_home_folder_is_an_ordinary_missing_path(seav):
+    seav("import", write("soup.jsonl", [native()]))
+    export = seav("export", "-o", "~nobody-here/a.csv")
+    run = seav("run", "--judge", "local", "--evidence", "corpus:~nobody-here", "--dry-run")
+    for result in (export, run):
+        assert result.exit_code == 2
+        assert "~nobody-here" in result.stderr
+
+
+@pytest.mark.parametrize("target", ["seav.db", "seav.db-wal", "link.csv", "twin.csv", "copy.csv"])
+def test_a_database_is_never_overwritten(store, seav, target):
+    add(store, record())
+    Path("link.csv").symlink_to("seav.db")
+    Path("twin.csv").hardlink_to("seav.db")
+    store.db.execute("VACUUM INTO 'copy.csv'")
+    result = seav("export", "-o", target, "--format", "csv")
+    assert result.exit_code == 2
+    assert "is a database" in result.stderr
+
+
+def test_an_interrupted_export_leaves_the_earlier_file_and_no_other(store, tmp_path):
+    def interrupted():
+        yield from keys
+        raise KeyboardInterrupt
+
+    keys = add(store, record())
+    (folder := tmp_path / "out").mkdir()
+    (path := folder / "out.csv").write_text("earlier")
+    with pytest.raises(KeyboardInterrupt):
+        export(store, interrupted(), path)
+    assert [(each, each.read_text()) for each in folder.iterdir()] == [(path, "earlier")]
+
+
+def test_a_file_with_text_is_as_private_as_the_database(store, tmp_path):
+    export(store, add(store, record()), path := tmp_path / "out.csv", ExportContents())
+    assert stat.S_IMODE(path.stat().st_mode) == 0o600
