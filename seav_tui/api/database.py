@@ -30,12 +30,11 @@ from seav_tui.tasks.judging.run import plan_run
 from seav_tui.tasks.labelling import give
 from seav_tui.tasks.reordering import plan_reordering
 from seav_tui.tasks.selecting import select
-from store import Store
+from store import Store, removal
 from store.connection import storage_errors
+from store.derived_columns import store_vote
 from store.export import ExportContents
 from store.export.table import table
-from store.tables import removal
-from store.tables.derived_columns import store_vote
 
 if TYPE_CHECKING:
     from pandas import DataFrame

@@ -8,7 +8,7 @@ from engine.records import Verdict
 from seav_tui.cli.output import say, warn
 from seav_tui.display.wording import counted
 from store import Store
-from store.tables.derived_columns import store_vote
+from store.derived_columns import store_vote
 
 
 def vote(columns: tuple[str, ...], name: str, db: Path) -> None:

@@ -9,8 +9,8 @@ from engine.errors import CapReached, UsageError
 from seav_tui.cli.output import can_ask, notice, warn
 from seav_tui.display.wording import counted
 from store import Store
-from store.tables.removal import Removal, finish_removal, holds_any, lock_exclusively, plan_removal
-from store.tables.removal import remove as carry_out
+from store.removal import Removal, finish_removal, holds_any, lock_exclusively, plan_removal
+from store.removal import remove as carry_out
 
 
 def remove(

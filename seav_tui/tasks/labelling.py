@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from engine.records import Column, Judgment, Label, Origin
 from engine.records.labels import is_disputed, latest_grades, ruling
 from store import Store
-from store.tables.derived_columns import store_override
+from store.derived_columns import store_override
 
 
 class Undoable(NamedTuple):

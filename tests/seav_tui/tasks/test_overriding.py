@@ -8,8 +8,8 @@ import pytest
 from engine.errors import UsageError
 from engine.evaluators.seav.overrides import EdgeOverride, StepOverride
 from seav_tui.tasks.overriding import Overriding
-from store.tables.derived_columns import store_override
-from store.tables.removal import plan_removal
+from store.derived_columns import store_override
+from store.removal import plan_removal
 from tests.engine.evaluators.scripted import written
 from tests.seav_tui.tasks.recipes import (
     MISORDERED,

@@ -19,7 +19,7 @@ from seav_tui.explorer.workspace import Workspace
 from seav_tui.tasks.overriding import Overriding
 from seav_tui.views.case import ShownRecord
 from seav_tui.views.seav import OrderStage, Verify
-from store.tables.derived_columns import own_column
+from store.derived_columns import own_column
 
 _QUOTED = 44
 _MEANINGS: dict[StepVerdict, str] = {

@@ -6,8 +6,7 @@ from pathlib import Path
 import pytest
 
 from engine.records import Grade, Label, Origin
-from store import Store
-from store.tables import removal
+from store import Store, removal
 from tests.factories import add, record
 from tests.seav_tui.tasks.recipes import recipe, write_recipes
 
