@@ -1,5 +1,6 @@
 import os
 import shutil
+from functools import cache
 
 import pytest
 from click.testing import CliRunner
@@ -52,6 +53,15 @@ def loopback(monkeypatch):
         for name, value in server.env.items():
             monkeypatch.setenv(name, value)
         yield server
+
+
+@pytest.fixture(scope="session", autouse=True)
+def migrations_split_once():
+    """sqlite-utils splits each script into statements anew, which is 80% of making a database."""
+    from sqlite_utils import db
+
+    split = db._iter_complete_sql_statements
+    db._iter_complete_sql_statements = cache(lambda script: list(split(script)))
 
 
 @pytest.fixture(scope="session")

@@ -15,6 +15,7 @@ from typing import Any
 
 import numpy as np
 
+from engine.analysis.corrected import usable_labels
 from engine.analysis.drawing import DrawMembers, pick
 from engine.analysis.intervals import Estimate
 from engine.analysis.table import Table, count
@@ -26,7 +27,7 @@ from seav_tui.display.wording import counted, rate
 from seav_tui.options.drawing import DrawOptions
 from store import Store
 from store.export import ExportContents, Exported, export
-from store.queries.analysis_table import load_table, random_labels
+from store.queries.analysis_table import load_answers, load_table
 from store.tables.draws import Allotment
 
 _OVERLAP_ONE_IN = 10
@@ -119,7 +120,8 @@ class Precision:
     def of(cls, store: Store, table: Table, width: float) -> Precision:
         """From the labels of the population `table`. `width` is the wanted interval, as a share."""
         # A draw is made among samples, so the skipped attempts have no part in its precision.
-        labels = random_labels(store)(replace(table, skipped=(), cut_short=frozenset()))
+        answered = replace(table, skipped=(), cut_short=frozenset())
+        labels = usable_labels(answered, load_answers(store))
         if labels.obstacle():
             return cls(Estimate(), labels.labels_needed, width, None)
         return cls(labels.best, 0, width, labels.labels_for(width))

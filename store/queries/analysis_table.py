@@ -6,13 +6,13 @@ smaller than a Python object for every row.
 
 import json
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from engine.analysis.corrected import TIE, RandomLabels, usable_labels
+from engine.analysis.corrected import TIE
 from engine.analysis.drawing import BlindLabels
 from engine.analysis.table import (
     ABSENT,
@@ -250,12 +250,6 @@ def _group_of_each(keys: Ints, samples: Ints, groups: Ints) -> Ints:
 
 def _integers(listed: str | None) -> Ints:
     return np.fromstring(listed or "", dtype=np.int64, sep=",")
-
-
-def random_labels(store: Store) -> Callable[[Table], RandomLabels]:
-    """A function that finds, for any table, the labels that can stand for its attempts."""
-    answers = load_answers(store)
-    return lambda table: usable_labels(table, answers)
 
 
 def load_answers(store: Store) -> BlindLabels:
