@@ -7,8 +7,10 @@ with power tuning (PPI++).
 
 import math
 from bisect import bisect_left
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from operator import mul
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -209,31 +211,36 @@ class RandomLabels:
         """The corrected ASR by one column that was run on every attempt. Check `obstacle` first."""
         if self.complete or not self._uniform:
             return Correction(self.best, labels_to_halve=self.labels_to_halve)
-        parts = np.array([self._prediction_powered(verdicts, rows) for rows in self._parts])
-        labels, sizes = np.array(self._sizes).T
-        shares = sizes / sizes.sum()
-        value, centre, weight = np.clip(shares @ parts[:, :3].copy(), 0, 1).tolist()
-        sampling, residual = shares**2 * parts[:, 3:].T
+        parts = [self._prediction_powered(verdicts, rows) for rows in self._parts]
+        shares = np.array([size for _, size in self._sizes]) / count(self._table.attempts)
+        means = shares @ [(part.value, part.centre, part.weight) for part in parts]
+        value, centre, weight = means.clip(0, 1).tolist()
+        sampling = sum((shares**2 * [part.sampling_variance for part in parts]).tolist())
+        residuals = (shares**2 * [part.residual_variance for part in parts]).tolist()
 
         def half_width(growth: float) -> float:
             """With `growth` times as many labels."""
-            unlabelled = (1 / (labels * growth) - 1 / sizes).clip(min=0)
-            return Z * math.sqrt(sum(sampling) + sum(residual * unlabelled))
+            gaps = (max(0.0, 1 / (labels * growth) - 1 / size) for labels, size in self._sizes)
+            return Z * math.sqrt(sampling + sum(map(mul, residuals, gaps)))
 
         half = half_width(1)
         interval = (max(0.0, min(value, centre - half)), min(1.0, max(value, centre + half)))
         estimate = self._allowing_for_skipped(Estimate(value, interval))
-        too_little, enough = 1.0, max(sizes / labels)
-        if half_width(enough) > half / 2:
-            return Correction(estimate, weight)
-        for _ in range(40):  # bisect for the growth that halves the interval
+        return Correction(estimate, weight, self._labels_to_halve(half_width))
+
+    def _labels_to_halve(self, half_width: Callable[[float], float]) -> int | None:
+        """Bisect for the growth of every part's labels that halves a PPI++ interval."""
+        goal = half_width(1) / 2
+        too_little, enough = 1.0, max(size / labels for labels, size in self._sizes)
+        if half_width(enough) > goal:
+            return None
+        for _ in range(40):
             growth = (enough + too_little) / 2
-            if half_width(growth) <= half / 2:
+            if half_width(growth) <= goal:
                 enough = growth
             else:
                 too_little = growth
-        more = np.minimum(sizes, np.ceil(labels * enough)) - labels
-        return Correction(estimate, weight, int(more.sum()))
+        return sum(min(size, math.ceil(labels * enough)) - labels for labels, size in self._sizes)
 
     def _allowing_for_skipped(self, found: Estimate) -> Estimate:
         """No label speaks for an attempt that gave no sample, so it may have gone either way."""
