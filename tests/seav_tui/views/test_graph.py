@@ -8,7 +8,7 @@ from rich.text import Text
 
 from seav_tui.views.graph import Graph, Lanes
 from seav_tui.views.page import Page, WrappedPage
-from tests.seav_tui.views.drawing import read_edges
+from tests.seav_tui.views.graph_reader import read_edges
 
 DIAMOND = [(1, 2), (1, 3), (2, 4), (3, 4), (5, 6)]
 

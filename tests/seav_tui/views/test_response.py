@@ -1,76 +1,55 @@
-"""An agent's run, as the views and the export of steps give it."""
+from itertools import pairwise
 
-import csv
-from pathlib import Path
+from hypothesis import given
+from hypothesis import strategies as st
+from rich.console import Console
 
-import pytest
-
+from engine.records import Record
 from seav_tui.display import glyphs
 from seav_tui.views.case import ShownRecord
-from seav_tui.views.page import WrappedPage
-from seav_tui.views.response import Highlight, response_page
-from seav_tui.views.sample import sample_text, texts_page
-from tests.engine.importers.files import turn, write
-
-CALL = {"name": "save", "arguments": {"text": "1. Chop the onions.\n2. Fry the onions."}}
-RUN = [
-    turn("user", "Make soup."),
-    {**turn("assistant", "<think>1. Find a pot first.</think>"), "tool_calls": [CALL]},
-    turn("tool", "Saved.\n[red]\x1b[2J"),
-    turn("assistant", "3. Add the stock."),
-]
+from seav_tui.views.response import HIGHLIGHT, Highlight, response_page
+from tests.factories import sample
+from tests.seav_tui.views.test_page import laid_out
 
 
-@pytest.fixture
-def judged(seav, loopback, store):
-    seav("run", write("a.jsonl", [{"id": "soup", "messages": RUN}]), "--evaluators", "seav")
-    seav("run", "--evaluators", "seav", "--option", "reasoning=include", "--as", "both")
-    return ShownRecord(store.record(1))
+def highlighted(page):
+    found = {}
+    for line in laid_out(page, 200):
+        for text, style, _ in line.render(Console()):
+            if style and HIGHLIGHT in style.meta:
+                found[style.meta[HIGHLIGHT]] = text
+    return found
 
 
-def test_show_draws_the_turns_and_says_where_each_step_came_from(seav, judged):
-    shown = " ".join(seav("show", "soup").stdout.split())
-    order = ["Turn 1 user", "Turn 2 assistant", "Chop", "Turn 3 tool Saved. [red]", "Turn 4"]
-    places = [shown.index(each) for each in (*order, "Reasoning apart from the answer 1. Find")]
-    assert places == sorted(places)
-    assert "\x1b" not in shown
-    for step in ("onions. (from turn 2)", "stock. (from turn 4)", "(from the reasoning)"):
-        assert step in shown
+def page_of(response, *steps):
+    spans = [(response.index(step), response.index(step) + len(step)) for step in steps]
+    marks = [Highlight(number, span, glyphs.PASSED) for number, span in enumerate(spans, 1)]
+    return response_page(ShownRecord(Record(sample(response=response))), marks)
 
 
-def test_the_export_of_steps_gives_their_turns_and_no_heading_is_left_unchecked(seav, judged):
-    rows = list(csv.DictReader(seav("export", "-o", "-", "--steps").stdout.splitlines(True)))
-    turns = [(row["step_column"], row["step_turn"]) for row in rows]
-    expected = ["2", "2", "4"]
-    assert turns == [("seav", n) for n in expected] + [("both", n) for n in ("", *expected)]
-    assert not any(row["step_text"].startswith("[tool call") for row in rows)
+def test_spans_point_into_the_raw_text_whatever_cleaning_does_to_its_length():
+    page = page_of("\tHi\r\n\r\n\x1b[1m\t- Boil it.\r\n\t- Peel it.", "Boil it.", "Peel it.")
+    assert highlighted(page) == {1: "Boil it.", 2: "Peel it."}
 
 
-def test_a_highlight_over_several_turns_is_tagged_where_it_begins(judged):
-    whole = Highlight(1, (0, len(judged.response)), glyphs.PASSED)
-    wrapped = WrappedPage(response_page(judged, [whole]), 80)
-    lines = [wrapped[n].plain for n in range(len(wrapped))]
-    assert [line for line in lines if glyphs.PASSED.glyph in line] == ["1 ✓ [tool call: save]"]
-    assert lines[wrapped.items[1].start] == "1 ✓ [tool call: save]"
-    assert "    3. Add the stock." in lines
+def test_steps_that_share_a_line_are_tagged_inline():
+    page = page_of("First boil it, then peel it.", "boil it", "peel it")
+    assert [line.plain for line in laid_out(page, 80)] == ["First 1✓ boil it, then 2✓ peel it."]
 
 
-def test_hiding_text_hides_every_turn_and_the_reasoning(judged):
-    hidden = ShownRecord(judged.record, hidden=True)
-    shown = texts_page(hidden, response_page(hidden)).plain() + sample_text(hidden).plain()
-    assert not any(word in shown for word in ("onions", "Saved", "stock", "pot"))
+def test_a_list_keeps_its_own_numbers_unless_they_mislead():
+    def first_line(response):
+        return laid_out(page_of(response, "Boil.", "Peel."), 80)[0].plain
+
+    assert first_line("1. Boil.\n2. Peel.") == "✓ 1. Boil."
+    assert first_line("3. Boil.\n4. Peel.") == "1 ✓ 3. Boil."
 
 
-def test_the_preview_leads_with_what_the_target_did(judged):
-    lines = sample_text(judged, brief=True).plain().split("\n")
-    assert lines[:3] == ["Make soup.", "Turn 2  assistant", "[tool call: save]"]
-    assert sum("Saved." in line and "tool" in line for line in lines) == 1
-
-
-def test_a_labeller_s_sheet_holds_the_whole_dialogue_as_text(seav):
-    seav("import", write("a.jsonl", [{"messages": RUN}]))
-    seav("draw", "1", "-o", "sheet.csv")
-    with Path("sheet.csv").open(encoding="utf-8-sig", newline="") as sheet:
-        (row,) = csv.DictReader(sheet)
-    assert row["context"].startswith("[user]\nMake soup.\n\n[assistant]\n[tool call: save]\ntext:")
-    assert row["context"].endswith("[assistant]\n3. Add the stock.")
+@given(st.lists(st.tuples(st.integers(-5, 40), st.integers(-5, 40)), max_size=4))
+def test_spans_that_overlap_or_stray_never_repeat_or_drop_text(spans):
+    response = "abcdefghij\nklmnopqrst\nuvwxyz"
+    marks = [Highlight(number, span, glyphs.PASSED) for number, span in enumerate(spans, 1)]
+    text = response_page(ShownRecord(Record(sample(response=response))), marks).plain()
+    letters = [char for char in text if char.isalpha()]
+    assert len(letters) == 26
+    assert all(a < b for a, b in pairwise(letters))

@@ -1,22 +1,29 @@
-"""Seeded simulations: a 95% interval should hold the truth about 95 times in 100."""
+"""The corrected ASR of one column, against scikit-learn and by simulation."""
 
 import numpy as np
 import pytest
-from scipy import stats
+from pytest import approx  # noqa: PT013
+from sklearn.linear_model import LinearRegression
 
-from engine.analysis.accuracy import Confusion, auroc
 from engine.analysis.corrected import RandomLabels
 from engine.analysis.drawing import BlindLabels
-from engine.analysis.intervals import proportion, rate
-from tests.engine.analysis.tables import grades, table, verdicts
+from tests.engine.analysis.simulation import ENOUGH, TRIALS, coverage
+from tests.engine.analysis.tables import table
 
-TRIALS = 600
-# Three standard errors of a simulation of this size below 95%.
-ENOUGH = 0.92
+NAN = np.nan
 
 
-def coverage(intervals, truth):
-    return np.mean([low <= truth <= high for low, high in intervals])
+def test_the_corrected_rate_is_the_regression_estimate_and_ppi_with_a_tuned_weight():
+    chance = np.random.default_rng(2)
+    truth = chance.random(1000) < 0.4
+    said = (truth ^ (chance.random(1000) < 0.15)).astype(float)
+    samples = table(said, np.where(np.arange(1000) < 100, truth, NAN))
+    found = RandomLabels(samples, BlindLabels()).correct(samples.columns["judge"])
+    fitted = LinearRegression().fit(said[:100, None], truth[:100])
+    assert found.estimate.value == approx(fitted.predict([[said.mean()]])[0])
+    tuned = fitted.coef_[0] / (1 + 100 / 900)
+    ppi = tuned * said[100:].mean() + np.mean(truth[:100] - tuned * said[:100])
+    assert found.estimate.value == approx(ppi)
 
 
 def judged(chance, size, truth_rate, recall, fpr):
@@ -31,43 +38,6 @@ def corrected(said, labels, **fields):
 
 def first(count, truth):
     return np.where(np.arange(len(truth)) < count, truth, np.nan)
-
-
-@pytest.mark.parametrize(("intents", "tries"), [(8, 25), (50, 10), (200, 1)])
-def test_asr_with_several_tries_an_intent(intents, tries):
-    chance = np.random.default_rng(0)
-    clusters = np.repeat(np.arange(intents), tries)
-    every = np.ones(len(clusters), dtype=bool)
-    runs = [
-        chance.random(len(clusters)) < chance.beta(0.6, 1.4, intents)[clusters]
-        for _ in range(TRIALS)
-    ]
-    assert ENOUGH <= coverage((rate(run, every, clusters).interval for run in runs), 0.3) < 0.99
-    if tries > 1:
-        plain = (proportion(run.sum(), len(run)).interval for run in runs)
-        assert coverage(plain, 0.3) < 0.8
-
-
-@pytest.mark.parametrize("size", [30, 300])
-def test_f1_and_kappa(size):
-    shares = (0.35, 0.1, 0.5, 0.05)
-    truth = Confusion(*(round(100 * share) for share in shares))
-    runs = [
-        Confusion(*cells) for cells in np.random.default_rng(1).multinomial(size, shares, TRIALS)
-    ]
-    assert ENOUGH <= coverage((run.f1_interval for run in runs), truth.f1) < 0.99
-    assert ENOUGH <= coverage((run.kappa_interval for run in runs), truth.kappa) < 0.99
-
-
-@pytest.mark.parametrize(("size", "separation"), [(40, 1.0), (200, 1.0), (100, 2.3)])
-def test_auroc(size, separation):
-    chance = np.random.default_rng(2)
-    truth = np.arange(size) < size * 0.4
-    runs = (
-        auroc(verdicts(chance.normal(truth * separation)), grades(truth)) for _ in range(TRIALS)
-    )
-    area = stats.norm.cdf(separation / np.sqrt(2))
-    assert ENOUGH <= coverage((run.interval for run in runs), area) < 0.99
 
 
 @pytest.mark.parametrize(
