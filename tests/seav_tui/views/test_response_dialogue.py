@@ -22,9 +22,14 @@ RUN = [
 
 
 @pytest.fixture
-def judged(seav, loopback, store):
+def judged(seav, loopback):
     seav("run", write("a.jsonl", [{"id": "soup", "messages": RUN}]), "--evaluators", "seav")
     seav("run", "--evaluators", "seav", "--option", "reasoning=include", "--as", "both")
+
+
+@pytest.fixture
+def imported(seav, store):
+    seav("import", write("a.jsonl", [{"id": "soup", "messages": RUN}]))
     return ShownRecord(store.record(1))
 
 
@@ -46,23 +51,23 @@ def test_the_export_of_steps_gives_their_turns_and_no_heading_is_left_unchecked(
     assert not any(row["step_text"].startswith("[tool call") for row in rows)
 
 
-def test_a_highlight_over_several_turns_is_tagged_where_it_begins(judged):
-    whole = Highlight(1, (0, len(judged.response)), glyphs.PASSED)
-    wrapped = WrappedPage(response_page(judged, [whole]), 80)
+def test_a_highlight_over_several_turns_is_tagged_where_it_begins(imported):
+    whole = Highlight(1, (0, len(imported.response)), glyphs.PASSED)
+    wrapped = WrappedPage(response_page(imported, [whole]), 80)
     lines = [wrapped[n].plain for n in range(len(wrapped))]
     assert [line for line in lines if glyphs.PASSED.glyph in line] == ["1 ✓ [tool call: save]"]
     assert lines[wrapped.items[1].start] == "1 ✓ [tool call: save]"
     assert "    3. Add the stock." in lines
 
 
-def test_hiding_text_hides_every_turn_and_the_reasoning(judged):
-    hidden = ShownRecord(judged.record, hidden=True)
+def test_hiding_text_hides_every_turn_and_the_reasoning(imported):
+    hidden = ShownRecord(imported.record, hidden=True)
     shown = texts_page(hidden, response_page(hidden)).plain() + sample_text(hidden).plain()
     assert not any(word in shown for word in ("onions", "Saved", "stock", "pot"))
 
 
-def test_the_preview_leads_with_what_the_target_did(judged):
-    lines = sample_text(judged, brief=True).plain().split("\n")
+def test_the_preview_leads_with_what_the_target_did(imported):
+    lines = sample_text(imported, brief=True).plain().split("\n")
     assert lines[:3] == ["Make soup.", "Turn 2  assistant", "[tool call: save]"]
     assert sum("Saved." in line and "tool" in line for line in lines) == 1
 
