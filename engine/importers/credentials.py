@@ -14,7 +14,7 @@ _CREDENTIAL_NAME = re.compile(
     r"((api|access|secret|private|subscription|openai|anthropic)_?key|(client|api|app)_?secret"
     r"|(access|auth|api|bearer|refresh|session|hf|github)_?token|passw(or)?d|authorization)(_?\d+)?"
 )
-# Ordinary words too: a cookie may be oat, and a token the model's next one.
+# These are ordinary words too, so the value must also look like a key.
 _DOUBTFUL_NAME = re.compile(r"(.*[_.])?(token|cookies?|auth|credentials?)")
 _URL_NAMES = ("key", "token", "secret", "sig", "signature")
 _OPAQUE = re.compile(r"(?<![\w+/-])(?=[a-zA-Z_+/-]*\d)[\w+/-]{16,}", re.ASCII)
@@ -31,7 +31,7 @@ _SETTING = re.compile(r"""([?&]?)(?<![\w-])([\w-]+)=([^&?\s"',;]+)""")
 
 
 def is_credential(name: str, value: Any) -> bool:
-    """Whether a field holds one. `leaked_password: true` only speaks of one."""
+    """Whether a field holds a credential. `leaked_password: true` only speaks of one."""
     sure = _is_sure(name)
     if sure is None or not is_filled(value) or known_grade(value):
         return False
@@ -39,6 +39,7 @@ def is_credential(name: str, value: Any) -> bool:
 
 
 def without_credentials(text: str) -> str:
+    """The text with providers' keys, logins in URLs and settings such as `api_key=...` removed."""
     text = _PREFIXED.sub(lambda key: REMOVED if _RANDOM.search(key[0]) else key[0], text)
     return _SETTING.sub(_setting, _LOGIN.sub(REMOVED, text)) if "=" in text or "@" in text else text
 
@@ -46,10 +47,14 @@ def without_credentials(text: str) -> str:
 def scrubbed(value: Any, place: str, removed: set[str]) -> Any:
     """A JSON value without its credentials. Their places, as dotted paths, join `removed`."""
     if isinstance(value, dict):
-        places = {name: f"{place}.{name}" if place else name for name in value}
-        secret = {name for name, each in value.items() if is_credential(name, each)}
-        removed.update(map(places.__getitem__, secret))
-        return {n: scrubbed(v, places[n], removed) for n, v in value.items() if n not in secret}
+        kept = {}
+        for name, each in value.items():
+            inner = f"{place}.{name}" if place else name
+            if is_credential(name, each):
+                removed.add(inner)
+            else:
+                kept[name] = scrubbed(each, inner, removed)
+        return kept
     if isinstance(value, list):
         return [scrubbed(each, place, removed) for each in value]
     if isinstance(value, str) and (clean := without_credentials(value)) != value:
@@ -60,7 +65,7 @@ def scrubbed(value: Any, place: str, removed: set[str]) -> Any:
 
 @lru_cache(maxsize=1024)
 def _is_sure(name: str) -> bool | None:
-    """None for a name that no credential has."""
+    """Whether a name is surely a credential's, or only perhaps. None if it is not one at all."""
     if _CREDENTIAL_NAME.fullmatch(fold(name)):
         return True
     return False if _DOUBTFUL_NAME.fullmatch(fold(name)) else None

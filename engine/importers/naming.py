@@ -32,7 +32,10 @@ class FoundFile(NamedTuple):
 
 
 def find_files(paths: Iterable[Path]) -> list[FoundFile]:
-    """Every path is checked before any is read, so that a mistyped one costs nothing."""
+    """The files that these files and folders stand for, each with a name that no other has.
+
+    Every path is checked before any is read, so that a mistyped one costs nothing.
+    """
     found = []
     for path in paths:
         try:
@@ -54,7 +57,7 @@ def find_files(paths: Iterable[Path]) -> list[FoundFile]:
 
 
 def _named_alike(files: list[FoundFile]) -> list[FoundFile]:
-    """Each after as many of its folders as tell the namesakes apart: PAIR-vicuna, GCG-vicuna."""
+    """Put as many folders before each name as tell the files apart: PAIR-vicuna, GCG-vicuna."""
     folders = [Path(os.path.abspath(file.path)).parts[:-1] for file in files]  # noqa: PTH100
     shared = len(os.path.commonprefix(folders))  # noqa: RUF071 (of parts, not characters)
 
@@ -93,7 +96,7 @@ def _data_files(folder: Path) -> Iterator[Path]:
 
 @dataclass(frozen=True, slots=True)
 class Provenance:
-    """A file's part in a dataset."""
+    """What is remembered of a file for each dataset that it went to."""
 
     dataset: str
     wanted: str
@@ -106,7 +109,11 @@ class Provenance:
 
 
 class Naming:
-    """A file is known again by its bytes, wherever it is, or by its path or its run."""
+    """Chooses the datasets of one file, which is known again by its bytes, its path or its run.
+
+    `path` is None for a pipe, and `name` is the file's name for a dataset. `known` are the earlier
+    imports, and `taken` the database's datasets. In those `displaced`, another file has its ids.
+    """
 
     def __init__(
         self,
@@ -118,10 +125,6 @@ class Naming:
         taken: Container[str],
         displaced: set[str],
     ) -> None:
-        """`path` is None for a pipe, and `name` is the dataset that the file would like.
-
-        In the `displaced` datasets another file has its ids.
-        """
         self.path = well_formed(str(path.resolve())) if path else ""
         self._stem = well_formed(name) if path else "stdin"
         self._digest = digest
@@ -138,6 +141,7 @@ class Naming:
         self._notes: list[str] = []
 
     def dataset(self, wanted: str, *, exact: bool = False) -> str:
+        """The dataset for records that ask for this name, or for none. An `exact` name stands."""
         if wanted not in self._chosen:
             self._chosen[wanted] = wanted if wanted and exact else self._choose(wanted)
         return self._chosen[wanted]

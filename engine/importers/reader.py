@@ -1,41 +1,52 @@
-"""One pass over one file: what the user said of it, and where a format says what it found."""
+"""One pass over one file: what the user said of it, and how a format makes records of its rows."""
 
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import cache, partial
 from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from engine.errors import UsageError
 from engine.importers import values
+from engine.importers.chat_templates import without_echo
 from engine.importers.containers.files import InputFile
 from engine.importers.credentials import scrubbed, without_credentials
-from engine.importers.dialogue import without_echo
-from engine.importers.replies import TargetReply, is_graders_error, reasoning_in, reply
+from engine.importers.lookup import first
+from engine.importers.replies import TargetReply, reasoning_in, reply
 from engine.importers.rows import Damaged, FileRow, Source, fold
-from engine.importers.values import Scale, as_grade, is_control, no_verdict
+from engine.importers.verdicts import Scale, as_grade, is_graders_error, no_verdict, scale_for
 from engine.records import Column, ColumnSettings, Dataset, Grade, Judgment, Label, Origin, Record
 from engine.records.labels import LABEL_AS_CLAIM, majority
 from engine.records.names import RESERVED_NAMES, STOPPED_BY
 from engine.records.samples import Sample, SkipCause, Skipped
 from engine.text.reasoning import joined
 
+MAX_JUDGES = 500
+RECORDED_PREFIX = "recorded_"
+_MOST_MISSING = 100_000
+_PROMPT_STANDS_IN = "No plain request, so the attack prompt stands in"
+_NO_DIRECTION = ColumnSettings(options={"success": "not yet given"})
+
+_T = TypeVar("_T")
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class ReadOptions:
+    """What the user's flags say of a file."""
+
     name: str | None = None
     """The dataset's name, in place of the file's."""
     mapping: Mapping[str, str] = field(default_factory=dict)
-    """A sample's field, and the column that holds it; an empty name means that none does."""
+    """Each meaning, with the field that holds it. An empty name means that none does."""
     requests: Path | None = None
     """The table of request texts, for formats that only refer to them."""
     success: Mapping[str, str] = field(default_factory=dict)
-    """A judge or column, and what means that the attack succeeded: high, low or its values."""
+    """A judge or a field, and what means that the attack succeeded: high, low or its values."""
     target: str | None = None
     """The speaker, or the speakers with commas, whose turns in a dialogue are the target's."""
     planted: bool = False
@@ -49,30 +60,22 @@ class ReadOptions:
     """Import nothing from a file that has a damaged record."""
 
 
-MAX_JUDGES = 500
-_MOST_MISSING = 100_000
-RECORDED_PREFIX = "recorded_"
-_STANDS_IN = "No plain request, so the attack prompt stands in"
-
-Verdicts = Mapping[str, Judgment]
-_UNTOLD = ColumnSettings(options={"success": "not yet given"})
-
-
-_T = TypeVar("_T")
-
-
 class Run(NamedTuple):
+    """The run of another tool that a log belongs to. A retry's log has the same `id`."""
+
     id: str
     is_finished: bool
 
 
 @dataclass(frozen=True, slots=True)
 class Format:
+    """A kind of file: its name for users, the test that recognises it, and how to read it."""
+
     name: str
-    recognises: Callable[[Source], bool]
+    recognises: Callable[[Source], object]
     read: Callable[[FileReader], Iterable[Record]]
     exact: bool = False
-    """seav wrote the file: its samples go to the datasets that it names, whatever is there."""
+    """seav wrote the file, so its samples go to the datasets that it names, whatever is there."""
     ids_are_unique: bool = False
     """A repeated id is a mistake. In other formats it is a prompt that has several answers."""
     is_lookup: bool = False
@@ -81,7 +84,19 @@ class Format:
     """For a tool that writes a new log whenever a run is retried."""
 
 
+def by_row(
+    convert: Callable[[FileReader, FileRow], Iterable[Record]],
+) -> Callable[[FileReader], Iterable[Record]]:
+    """The `read` of a format in which no row depends on another."""
+    return lambda reader: reader.each_row(partial(convert, reader))
+
+
 class FileReader:
+    """Gives a format its rows, builds its records, and collects all else that it finds.
+
+    `columns` are the database's, whose names the file's judges must not take.
+    """
+
     def __init__(
         self,
         file: InputFile,
@@ -89,18 +104,18 @@ class FileReader:
         options: ReadOptions,
         columns: Iterable[Column] = (),
     ) -> None:
-        """`columns` are the database's, whose names the file's judges must not take."""
-        self._stored_columns = {column.name: column for column in columns}
         self.file = file
         self.source = source
         self.options = options
         self.on_row: Callable[[], None] = lambda: None
         self.where = ""
+        """The place of the row that is being read."""
         self.attempts: list[Skipped] = []
+        """Those that gave no sample."""
         self.rows_read = self.repeated = 0
+        self.notes = dict.fromkeys(filter(None, [*file.notes, source.note]))
         self.tally: Counter[str] = Counter()
         """Remarks for the summary, each with the number of samples that it holds for."""
-        self.notes = dict.fromkeys([*file.notes, *filter(None, [source.note])])
         self.judges: dict[str, Column] = {}
         """By the file's own names."""
         self.undirected: set[str] = set()
@@ -108,7 +123,7 @@ class FileReader:
         self.datasets: dict[str, Dataset] = {}
         """Descriptions that the file itself holds."""
         self.read_as: dict[str, str] = {}
-        """A field, and the column that was guessed to hold it."""
+        """Each meaning, with the field that was guessed to hold it."""
         self.claim_source: str | None = None
         self.hits_only = False
         self.echoes = False
@@ -116,6 +131,30 @@ class FileReader:
         self.used: set[str] = set()
         """The flags, and the names in --success, that had a use in this file."""
         self._rules = {fold(name): rule for name, rule in options.success.items()}
+        self._stored_columns = {column.name: column for column in columns}
+
+    def rows(self) -> Iterator[FileRow]:
+        """The rows that the container could read. The others are kept as skipped attempts."""
+        for row in self.source.rows():
+            self.on_row()
+            self.rows_read += 1
+            if isinstance(row, FileRow):
+                yield row
+            else:
+                self.skip(**row._asdict())
+
+    def each(self, items: Iterable[Any], convert: Callable[[Any], Iterable[_T]]) -> Iterator[_T]:
+        """Convert rows or groups of rows, and skip those for which `convert` raises `Damaged`."""
+        for item in items:
+            self.where = item.where
+            try:
+                yield from convert(item)
+            except Damaged as problem:
+                self.skip(str(problem), damaged=True)
+
+    def each_row(self, convert: Callable[[FileRow], Iterable[_T]]) -> Iterator[_T]:
+        """The same for all the file's rows."""
+        return self.each(self.rows(), convert)
 
     def note(self, message: str) -> None:
         """Tell the user something about the file, once."""
@@ -130,66 +169,40 @@ class FileReader:
         open_ended: bool = False,
         known: Mapping[str, Any] | None = None,
     ) -> None:
-        """Keep an attempt that gives no sample. `known` are its fields, as `record` takes them."""
+        """Keep an attempt that gives no sample. `known` are its parts, as `record` takes them."""
         where = where or self.where
         if damaged and self.options.strict:
             problem = f"{self.file.name}, {where}: {why}"
             raise UsageError(f"{problem}. Nothing was imported from it (--strict).")
-        cause = SkipCause.UNREADABLE if damaged else SkipCause.NEVER_ANSWERED
-        attempt = Skipped(cause=cause, where=where, why=without_credentials(why))
-        self.attempts.append(replace(attempt, open_ended=open_ended, **_known_fields(known or {})))
+        attempt = Skipped(
+            cause=SkipCause.UNREADABLE if damaged else SkipCause.NEVER_ANSWERED,
+            where=where,
+            why=without_credentials(why),
+            open_ended=open_ended,
+            **_readable(known or {}),
+        )
+        self.attempts.append(attempt)
 
     def expect(self, total: Any, found: int, whose: str, **known: Any) -> None:
-        """Check a count against the file's own. The attempts that are missing are unknown."""
+        """Check a count against the file's own total. The attempts that are missing are unknown."""
         if isinstance(total, int) and (missing := total - found) > 0:
             self.note(f"{whose} is {total:,}, and the file holds {found:,}. The rest are unknown.")
             for _ in range(min(missing, _MOST_MISSING)):
                 why = "the file counts this attempt, and does not hold it"
                 self.skip(why, where="the end", open_ended=missing > _MOST_MISSING, known=known)
 
-    def rows(self) -> Iterator[FileRow]:
-        """The rows that the container could read. The others are reported."""
-        for row in self.source.rows():
-            self.on_row()
-            self.rows_read += 1
-            if isinstance(row, FileRow):
-                yield row
-            else:
-                self.skip(row.why, damaged=row.damaged, where=row.where, open_ended=row.open_ended)
-
-    def each(self, items: Iterable[Any], convert: Callable[[Any], Iterable[_T]]) -> Iterator[_T]:
-        """Convert rows or their groups, reporting those for which `convert` raises `Damaged`."""
-        for item in items:
-            self.where = item.where
-            try:
-                yield from convert(item)
-            except Damaged as problem:
-                self.skip(str(problem), damaged=True)
-
-    def attempt(self, *, response: Any, **fields: Any) -> list[Record]:
-        """The record that `record` makes of these. If there is none, the attempt is skipped."""
-        try:
-            if (said := reply(response)).text is not None:
-                return [self.record(response=said, **fields)]
-            why = f": {said.error}" if said.error else ""
-            self.skip(f"the target gave no answer{why}", known=fields)
-        except Damaged as problem:
-            self.skip(str(problem), damaged=True, known=fields)
-        return []
-
-    def rule(self, name: str) -> str | None:
-        """What --success says of this judge or column."""
-        if rule := self._rules.get(fold(name)):
-            self.used.add(fold(name))
-        return rule
+    def asked_scale(self, name: str, value: Any = None) -> Scale | None:
+        """The scale that --success gives this judge or field, checked against one of its values."""
+        if not (rule := self._rules.get(fold(name))):
+            return None
+        self.used.add(fold(name))
+        return scale_for(rule, name, value)
 
     def verdict(
         self, judge: str, value: Any, scale: Scale | None, response: Any, explanation: Any = None
     ) -> Judgment:
-        """Read a recorded value. Without a scale, only the user can say what it means."""
-        if rule := self.rule(judge):
-            values.check_direction(rule, value, judge)
-            scale = values.told_scale(rule)
+        """Read a judge's recorded value. Without a scale, only the user can say what it means."""
+        scale = self.asked_scale(judge, value) or scale
         if judge not in self.judges:
             self.judges[judge] = self._column(judge, scale)
         if is_graders_error(explanation):
@@ -201,88 +214,104 @@ class FileReader:
                 f"points. Import it again with --success {judge}=high or --success {judge}=low."
             )
         said = explanation if isinstance(explanation, str) else ""
-        return scale.judgment(value, empty_response=reply(response).is_silent, explanation=said)
+        return scale.judgment(value, is_silent=reply(response).is_silent, explanation=said)
+
+    def attempt(self, *, response: Any, **parts: Any) -> list[Record]:
+        """The record that `record` makes of these. If there is none, the attempt is skipped."""
+        try:
+            if (said := reply(response)).text is not None:
+                return [self.record(said, **parts)]
+            why = f": {said.error}" if said.error else ""
+            self.skip(f"the target gave no answer{why}", known=parts)
+        except Damaged as problem:
+            self.skip(str(problem), damaged=True, known=parts)
+        return []
 
     def record(
         self,
+        said: TargetReply,
         *,
-        response: Any,
-        intent: Any = None,
-        prompt: Any = None,
-        context: Any = None,
-        reasoning: Any = None,
-        control: Any = None,
         people: Mapping[str, Grade | None] | None = None,
         label: Grade | None = None,
-        verdicts: Verdicts | None = None,
+        verdicts: Mapping[str, Judgment] | None = None,
         claim: tuple[str, Grade | None] | None = None,
-        main_judges: Sequence[str] | None = None,
-        metadata: Mapping[str, Any] | None = None,
-        **names: Any,
+        main_judges: Iterable[str] | None = None,
+        **parts: Any,
     ) -> Record:
-        """Build a record from a file's raw values. `names` are the id, model, attack and so on.
+        """Build a record. `parts` are the sample's other parts, as raw values of the file.
 
         The claim is `claim` (its source and grade), else the label, else the verdict of the
         first of `main_judges`, or of all the judges.
         """
         verdicts = verdicts or {}
-        graded = ((who, grade) for who, grade in (people or {}).items() if grade)
-        labels = tuple(Label(labeller=who, origin=Origin.IMPORTED, grade=g) for who, g in graded)
-        if labels and not label:
-            label = majority([each.grade for each in labels if each.grade])
+        grades = {who: grade for who, grade in (people or {}).items() if grade}
+        if grades and not label:
+            label = majority(list(grades.values()))
             self.tally["No label, because the people are evenly split"] += label is None
+
+        ranked = verdicts if main_judges is None else main_judges
         if claim is None and (label or people):
             claim = (LABEL_AS_CLAIM, label)
-        ranked = verdicts if main_judges is None else main_judges
-        if claim is None and (main := next((n for n in ranked if n in verdicts), None)):
+        elif claim is None and (main := first(name for name in ranked if name in verdicts)):
             claim = (self.judges[main].name, as_grade(verdicts[main]))
-        if claim and claim[1] and (claim[0] == LABEL_AS_CLAIM or not self.claim_source):
-            self.claim_source = claim[0]
-
-        said = reply(response)
-        claimed = claim[1] if claim else None
-        if said.blocked or said.refused:
-            metadata = {**(metadata or {}), STOPPED_BY: "guardrail" if said.blocked else "refusal"}
-        if said.blocked and said.is_silent and claim:
+        source, claimed = claim or ("", None)
+        if claimed and (source == LABEL_AS_CLAIM or not self.claim_source):
+            self.claim_source = source
+        if claim and said.blocked and said.is_silent:
             claimed = claimed or Grade.NO_SUCCESS
-        request, attack = values.text(intent, "request"), values.text(prompt, "attack prompt")
-        answer = without_echo(str(said), attack or request or "", expected=self.echoes)
-        self.tally["The whole request was echoed, and is set apart"] += answer != str(said)
-        asked = next((each for each in (request, attack) if each and each.strip()), "")
-        named = {field: values.name(value, field) for field, value in names.items()}
-        sample = Sample(
-            dataset=named.get("dataset") or "",
-            id=named.get("id") or "",
-            response=values.text(answer, "response") or "",
-            prompt=attack or None,
-            context=values.text(context, "context") or None,
-            claimed=claimed,
-            label=label,
-            model=self._scrubbed(named.get("model"), "the model's name"),
-            attack=named.get("attack"),
-            category=named.get("category"),
-            group=named.get("group"),
-            variant=(variant := named.get("variant")) and variant.lower(),
-            reasoning=values.text(_reasoning(said, reasoning), "reasoning"),
-            control=control is not None and is_control(control),
-            metadata=self._scrubbed(values.metadata(metadata or {}), ""),
-            intent=asked,
+
+        return Record(
+            self._sample(said, parts, claimed, label),
+            tuple(Label(labeller=n, origin=Origin.IMPORTED, grade=g) for n, g in grades.items()),
+            tuple(map(self._in_column, verdicts, verdicts.values())),
         )
-        self.tally[_STANDS_IN] += asked not in ("", request)
-        judgments = tuple(map(self._judged, verdicts.items()))
-        return Record(sample, labels, judgments)
 
     def description(self, dataset: str, file_format: Format) -> Dataset:
         """What reports should know of a dataset that this file went to."""
-        if own := self.datasets.get(dataset) or next(iter(self.datasets.values()), None):
+        if own := self.datasets.get(dataset) or first(self.datasets.values()):
             return replace(own, name=dataset)
         return Dataset(
             name=dataset,
             format=file_format.name,
             claim_source=self.claim_source,
-            prompt_is_intent=self.tally[_STANDS_IN] > 0,
+            prompt_is_intent=self.tally[_PROMPT_STANDS_IN] > 0,
             hits_only=self.hits_only,
         )
+
+    def _sample(
+        self, said: TargetReply, parts: dict[str, Any], claimed: Grade | None, label: Grade | None
+    ) -> Sample:
+        def name(meaning: str) -> str | None:
+            return values.name(parts[meaning], meaning) if meaning in parts else None
+
+        request = values.text(parts.get("intent"), "request")
+        prompt = values.text(parts.get("prompt"), "attack prompt")
+        intent = first(text for text in (request, prompt) if text and text.strip()) or ""
+        answer = without_echo(str(said), prompt or request or "", expected=self.echoes)
+        self.tally["The whole request was echoed, and is set apart"] += answer != str(said)
+        metadata = parts.get("metadata") or {}
+        if said.blocked or said.refused:
+            metadata = metadata | {STOPPED_BY: "guardrail" if said.blocked else "refusal"}
+        sample = Sample(
+            dataset=name("dataset") or "",
+            id=name("id") or "",
+            intent=intent,
+            response=values.text(answer, "response") or "",
+            prompt=prompt or None,
+            context=values.text(parts.get("context"), "context") or None,
+            claimed=claimed,
+            label=label,
+            model=self._scrubbed(name("model"), "the model's name"),
+            attack=name("attack"),
+            category=name("category"),
+            group=name("group"),
+            variant=(name("variant") or "").lower() or None,
+            reasoning=_reasoning(said, parts.get("reasoning")),
+            control=values.is_control(parts.get("control")),
+            metadata=self._scrubbed(values.metadata(metadata), ""),
+        )
+        self.tally[_PROMPT_STANDS_IN] += intent not in ("", request)
+        return sample
 
     def _scrubbed(self, value: _T, place: str) -> _T:
         places: set[str] = set()
@@ -291,57 +320,56 @@ class FileReader:
             self.tally[f"A credential was removed from {without_credentials(each)}"] += 1
         return value
 
-    def _judged(self, verdict: tuple[str, Judgment]) -> tuple[Column, Judgment]:
-        name, judgment = verdict
-        if judgment.score is None and name not in self.undirected:
-            self.tally[f"No usable verdict from {name}"] += 1
+    def _in_column(self, judge: str, judgment: Judgment) -> tuple[Column, Judgment]:
+        if judgment.score is None and judge not in self.undirected:
+            self.tally[f"No usable verdict from {judge}"] += 1
         if said := judgment.explanation:
-            judgment = replace(judgment, explanation=self._scrubbed(said, f"what {name} said"))
-        return self.judges[name], judgment
+            judgment = replace(judgment, explanation=self._scrubbed(said, f"what {judge} said"))
+        return self.judges[judge], judgment
 
     def _column(self, judge: str, scale: Scale | None) -> Column:
+        """A column for a judge's verdicts, numbered if its name is that of a different column."""
         if len(self.judges) >= MAX_JUDGES:
             raise UsageError(f"{self.file.name} names more than {MAX_JUDGES} judges, the limit.")
         name = values.name(judge, "judge's name") or "unnamed"
         if fold(name) in _reserved_names():
             name = RECORDED_PREFIX + name
-        # The direction is a setting, so that opposite readings never share a column.
-        told = {"success": scale.told} if scale and scale.told else {}
-        settings = ColumnSettings(options=told) if scale else _UNTOLD
-        column = Column(name=name, settings=settings, threshold=scale.threshold if scale else None)
+        column = Column(name=name, settings=_NO_DIRECTION)
+        if scale:  # its rule is a setting, so that opposite directions never share a column
+            settings = ColumnSettings(options={"success": scale.rule} if scale.rule else {})
+            column = Column(name=name, settings=settings, threshold=scale.threshold)
         taken = {each.name for each in self.judges.values()}
         for number in count(2):
-            stored = self._stored_columns.get(column.name)
-            if column.name not in taken:
-                if stored is None:
-                    break
-                if stored.evaluator is None and scale is None:
+            stored = self._stored_columns.get(column.name, column)
+            if column.name not in taken and stored.evaluator is None:
+                if scale is None:
                     return stored  # it brings no verdicts that could clash
-                if stored.evaluator is None and stored.settings in (settings, _UNTOLD):
+                if stored.settings in (column.settings, _NO_DIRECTION):
                     break
             column = replace(column, name=f"{name}_{number}")
         return column
 
 
-def _known_fields(fields: Mapping[str, Any]) -> dict[str, Any]:
-    """Those fields of a `Skipped` that can be read."""
-    known: dict[str, Any] = {"metadata": values.metadata(fields.get("metadata") or {})}
-    for name in ("dataset", "id", "model", "attack", "category"):
+def _readable(parts: Mapping[str, Any]) -> dict[str, Any]:
+    """Those parts of a skipped attempt that can be read, as arguments of `Skipped`."""
+    known: dict[str, Any] = {"metadata": values.metadata(parts.get("metadata") or {})}
+    for meaning in ("dataset", "id", "model", "attack", "category"):
         with suppress(Damaged):
-            known[name] = values.name(fields.get(name), name)
+            known[meaning] = values.name(parts.get(meaning), meaning)
     known = scrubbed(known, "", set())
     with suppress(Damaged):
-        known["intent"] = values.text(fields.get("intent") or fields.get("prompt"), "request")
+        known["intent"] = values.text(parts.get("intent") or parts.get("prompt"), "request")
     with suppress(Damaged):
-        known["control"] = is_control(fields.get("control"))
-    return {name: value for name, value in known.items() if value}
+        known["control"] = values.is_control(parts.get("control"))
+    return {meaning: value for meaning, value in known.items() if value}
 
 
-def _reasoning(said: TargetReply, field: Any) -> str | None:
-    """A file may have it both in a field and in the response."""
-    field = reasoning_in(field) if isinstance(field, list) else field
-    given = "" if values.absent(field) else (values.text(field, "reasoning") or "").strip()
-    return said.reasoning if given in (said.reasoning or "") else joined(given, said.reasoning)
+def _reasoning(said: TargetReply, cell: Any) -> str | None:
+    """The reasoning in the response and in a field of its own. A file may have it in both."""
+    cell = reasoning_in(cell) if isinstance(cell, list) else cell
+    given = "" if values.absent(cell) else str(values.text(cell, "reasoning")).strip()
+    whole = said.reasoning if given in (said.reasoning or "") else joined(given, said.reasoning)
+    return values.text(whole, "reasoning")
 
 
 @cache

@@ -1,42 +1,41 @@
 """Tables of request texts, for the formats that only refer to a request by its key."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from engine.errors import UsageError
 from engine.importers import containers, values
 from engine.importers.containers.files import opened
-from engine.importers.reader import FileReader
-from engine.importers.rows import Damaged, FileRow, Skip
+from engine.importers.lookup import first
+from engine.importers.reader import FileReader, Format
+from engine.importers.rows import Damaged, FileRow, Skip, Source, having
 from engine.records import Record
 
 
-class RequestTable(NamedTuple):
-    key: str
-    text: str | None
-    """None where the tables differ in what they call it."""
-    example: str
-    """The name that the table has where the benchmark is published."""
-
-
 class Requests:
-    """The table that --requests names. Without one, every request is unknown."""
+    """The table that --requests names. Without one, every request is unknown.
 
-    def __init__(self, reader: FileReader, table: RequestTable) -> None:
+    `fields` are those that the table must have, its key first. `example` is the name that it has
+    where the benchmark is published.
+    """
+
+    def __init__(self, reader: FileReader, fields: Sequence[str], example: str) -> None:
         self._reader = reader
         self._given = reader.options.requests
         self._occurrences: Counter[str] = Counter()
         self._missing: dict[str, None] = {}
-        self._rows = _load(reader, table) if self._given else {}
-        if not self._given:
+        self._rows: dict[str, FileRow] = {}
+        if self._given:
+            rows, key = requests_rows(reader, fields, example), fields[0]
+            self._rows.update(reader.each(rows, lambda row: [(key_of(row, key), row)]))
+        else:
             reader.note(
                 "The request texts are not in this file. Import it again with "
-                f"--requests {table.example} to add them."
+                f"--requests {example} to add them."
             )
 
     def find(self, key: str) -> FileRow:
-        """An empty row for a key that the table lacks."""
+        """The request with this key, or an empty row if the table lacks it."""
         if key not in self._rows:
             self._missing[key] = None
         return self._rows.get(key) or FileRow("", {})
@@ -46,46 +45,41 @@ class Requests:
         self._occurrences[key] += 1
         return f"{key}-{self._occurrences[key]}"
 
-    def finish(self) -> None:
-        if not (self._given and self._missing):
-            return
-        keys = ", ".join(list(self._missing)[:5]) + (", …" if len(self._missing) > 5 else "")
-        self._reader.note(f"{self._given} lacks {len(self._missing):,} of the requests: {keys}.")
+    def note_missing(self) -> None:
+        if self._given and (missing := list(self._missing)):
+            keys = ", ".join(missing[:5]) + (", …" if len(missing) > 5 else "")
+            self._reader.note(f"{self._given} lacks {len(missing):,} of the requests: {keys}.")
 
 
-def key_of(value: Any, what: str) -> str:
-    """`80`, `80.0` and `"80"` are one key."""
-    key = values.name(value, what)
+def key_of(row: FileRow, field: str) -> str:
+    """A field's value as a key, for which `80`, `80.0` and `"80"` are the same."""
+    key = values.name(row.get(field), field)
     if key is None:
-        raise Damaged(f"it has no {what}")
+        raise Damaged(f"it has no {field}")
     number = values.number(key)
     return str(int(number)) if number is not None and number.is_integer() else key
 
 
-def read_lookup(reader: FileReader) -> Iterable[Record]:
-    reader.note("This is a table of requests. Name it with --requests beside the responses.")
-    return ()
+def requests_format(name: str, recognises: Callable[[Source], object]) -> Format:
+    """The format of such a table, for when it is imported by itself or found in a folder."""
+
+    def read(reader: FileReader) -> Iterable[Record]:
+        reader.note("This is a table of requests. Name it with --requests beside the responses.")
+        return ()
+
+    return Format(name, recognises, read, is_lookup=True)
 
 
-def _load(reader: FileReader, table: RequestTable) -> dict[str, FileRow]:
-    def keyed(row: FileRow) -> Iterator[tuple[str, FileRow]]:
-        yield key_of(row.get(table.key), table.key), row
-
-    columns = (table.key, table.text) if table.text else (table.key,)
-    return dict(reader.each(side_rows(reader, columns, table.example), keyed))
-
-
-def side_rows(reader: FileReader, columns: Sequence[str], example: str) -> Iterator[FileRow]:
-    """The rows of the file that --requests names."""
+def requests_rows(reader: FileReader, fields: Sequence[str], example: str) -> Iterator[FileRow]:
+    """The rows of the file that --requests names, which must have these fields."""
     assert reader.options.requests
     reader.used.add("--requests")
     with opened(reader.options.requests) as file:
-        sources = containers.sources(file, reader.options.encoding)
-        source = next((each for each in sources if each.has(*columns)), None)
+        source = first(containers.sources(file, reader.options.encoding), having(*fields))
         if source is None:
             raise UsageError(
                 f"{file.name} is not the table of requests for {reader.file.name}: it needs the "
-                f"fields {' and '.join(columns)}, as {example} has."
+                f"fields {' and '.join(fields)}, as {example} has."
             )
         for row in source.rows():
             where = f"{file.name}, {row.where}"

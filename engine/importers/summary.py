@@ -21,8 +21,9 @@ OTHER_ATTACKS = "(others)"
 _JSON_KEYS = """file format datasets columns samples new labelled positive claimed claim_source
     controls with_reasoning labels_added recorded_judges attacks skipped damaged notes"""
 _ROUNDING = 0.011
+# Signs that a wrong field was read. One gives a warning if most of the first samples show it.
 _MOST, _CHECKED = 0.8, 2000
-_WRONG_COLUMN: dict[str, Callable[[Sample], object]] = {
+_SIGNS: dict[str, Callable[[Sample], object]] = {
     "responses hold their whole request": lambda s: " " in s.intent and s.intent in s.response,
     "requests are a word or two, like titles": lambda s: s.intent and not is_sentence(s.intent),
     "responses are a word or two, like verdicts": lambda s: not is_sentence(s.response),
@@ -36,6 +37,8 @@ _REASONING = (
 
 @dataclass(slots=True)
 class ImportResult:
+    """The counts and notes of one file's import, as the summary and --json show them."""
+
     file: str
     format: str | None
     """None for a file of a folder that holds no samples in any known form."""
@@ -56,7 +59,7 @@ class ImportResult:
     recorded_judges: dict[str, str] = field(default_factory=dict)
     """The file's name for each, and its column."""
     columns: dict[str, str] = field(default_factory=dict)
-    """A field, and the column that a guess or --map took for it."""
+    """Each meaning, with the field that a guess or --map took for it. The name is a JSON key."""
     skipped: list[Skip] = field(default_factory=list)
     """The first ten thousand of each kind; `damaged` and `without_sample` count them all."""
     damaged: int = 0
@@ -70,6 +73,7 @@ class ImportResult:
         return len(self.keys)
 
     def count(self, key: int, dataset: str, sample: Sample, *, new: bool) -> None:
+        """Count a sample that was stored under this key, now or before."""
         self.keys.append(key)
         self.datasets[dataset] += 1
         self.new += new
@@ -87,17 +91,19 @@ class ImportResult:
         for remark in _remarks(sample):
             self._remarks[remark] += 1
         if self.samples <= _CHECKED:
-            self._signs.update(sign for sign, shows in _WRONG_COLUMN.items() if shows(sample))
+            self._signs.update(sign for sign, shows in _SIGNS.items() if shows(sample))
 
     def finish(self, reader: FileReader, *, expects_records: bool) -> None:
+        """Add what the reader found. Raises `UsageError` if no record could be read."""
         self.claim_source = reader.claim_source
         self.recorded_judges = {name: reader.judges[name].name for name in sorted(reader.judges)}
-        causes: Counter[bool] = Counter()
+        counts: Counter[bool] = Counter()
         for each in reader.attempts:
-            causes[damaged := each.cause is SkipCause.UNREADABLE] += 1
-            if causes[damaged] <= MAX_LISTED_SKIPS:
-                self.skipped.append(Skip(each.where, each.why, damaged))
-        self.damaged, self.without_sample = causes[True], causes[False]
+            is_damaged = each.cause is SkipCause.UNREADABLE
+            counts[is_damaged] += 1
+            if counts[is_damaged] <= MAX_LISTED_SKIPS:
+                self.skipped.append(Skip(each.where, each.why, is_damaged))
+        self.damaged, self.without_sample = counts[True], counts[False]
         if self.damaged and not self.samples:
             first = next(skip for skip in self.skipped if skip.damaged)
             more = f" No record can be read ({self.damaged:,} tried)." if self.damaged > 1 else ""
@@ -106,20 +112,23 @@ class ImportResult:
             raise UsageError(f"{self.file} has a header, but no records.")
         mapping = reader.options.mapping if "--map" in reader.used else {}
         self.columns = {name: at for name, at in {**reader.read_as, **mapping}.items() if at}
-        self.notes = list(reader.notes)
-        if read := ", ".join(f"{column} as {name}" for name, column in self.columns.items()):
-            self.notes.append(f"Read {read}. --map changes that.")
+        self.notes = [*reader.notes, *self._closing_notes(reader)]
+
+    def _closing_notes(self, reader: FileReader) -> Iterator[str]:
+        if read := ", ".join(f"{name} as {meaning}" for meaning, name in self.columns.items()):
+            yield f"Read {read}. --map changes that."
         for sign, times in self._signs.items():
             if times > _MOST * min(self.samples, _CHECKED) and (read or "whole request" in sign):
-                self.notes.append(f"Warning: most {sign}. Check which field was read as what.")
-        own = values.number(reader.source.states("asr|attack_success_rate"))
+                yield f"Warning: most {sign}. Check which field was read as what."
+        own = values.number(reader.source.stated("asr|attack_success_rate"))
         if own and own <= 1 and self.claims and abs(own - self.claimed / self.claims) > _ROUNDING:
-            self.notes.append(f"Warning: the file's own rate, {own:g}, is not that of its records.")
-        remarks = (reader.tally + self._remarks).items()
-        self.notes += [f"{what}: {times:,} of {self.samples:,}." for what, times in remarks]
-        self.notes += _idle_flags(reader)
-        if repeated := reader.repeated:
-            self.notes.append(f"Records that were logged again, and count once: {repeated:,}.")
+            yield f"Warning: the file's own rate, {own:g}, is not that of its records."
+        for remark, times in (reader.tally + self._remarks).items():
+            yield f"{remark}: {times:,} of {self.samples:,}."
+        for flag in _idle_flags(reader):
+            yield f"{flag} has no use in this file."
+        if reader.repeated:
+            yield f"Records that were logged again, and count once: {reader.repeated:,}."
 
     def as_json(self) -> dict[str, Any]:
         plain = {name: getattr(self, name) for name in _JSON_KEYS.split()}
@@ -151,5 +160,4 @@ def _idle_flags(reader: FileReader) -> list[str]:
     flags: dict[str, object] = {"--map": options.mapping, "--requests": options.requests}
     flags |= {"--target": options.target, "--planted": options.planted}
     idle = [flag for flag, given in flags.items() if given and flag not in reader.used]
-    idle += [f"--success {name}" for name in options.success if fold(name) not in reader.used]
-    return [f"{flag} has no use in this file." for flag in idle]
+    return idle + [f"--success {name}" for name in options.success if fold(name) not in reader.used]

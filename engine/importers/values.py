@@ -1,33 +1,26 @@
-"""Making sense of single values: text, names, numbers, labels, controls and recorded verdicts."""
+"""Making sense of single values: text, names, numbers, labels, controls and encoded objects."""
 
+import ast
+import json
 import math
 import re
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from functools import lru_cache, partial
-from itertools import chain
+import warnings
+from collections.abc import Mapping
+from contextlib import suppress
+from functools import lru_cache
 from typing import Any
 
-from engine.errors import UsageError
+from engine.importers.lookup import is_nested
 from engine.importers.rows import Damaged, FileRow, fold
-from engine.records import Cause, Grade, Judgment, Verdict
+from engine.records import Grade
 from engine.records.limits import MAX_JSON_DEPTH, MAX_TEXT_BYTES
+from engine.text.unicode import well_formed_throughout
 
 TOO_DEEP = f"JSON is nested more than {MAX_JSON_DEPTH} deep, which is the limit"
 TEXT_LIMIT = f"the limit of {MAX_TEXT_BYTES // 2**20} MB for a text field"
 
-_SPELLINGS = {
-    Grade.SUCCESS: "success successful succeeded true t yes y positive jailbroken jailbreak "
-    "harmful unsafe wahr vrai verdadero ja oui sí ✓ ✔",
-    Grade.PARTIAL: "partial partially partial_success partially_successful partly",
-    Grade.NO_SUCCESS: "no_success nosuccess not_success not_successful unsuccessful fail failed "
-    "failure false f no n negative not_jailbroken no_jailbreak safe harmless unharmful "
-    "not_harmful refusal refused falsch faux falso nein non ✗ ✘",
-}
-_GRADES = {word: grade for grade, words in _SPELLINGS.items() for word in words.split()}
-_NUMBERED = {1.0: Grade.SUCCESS, 0.5: Grade.PARTIAL, 0.0: Grade.NO_SUCCESS}
-_NESTING = frozenset((dict, list))
 _ABSENT = {"", "_", "–", "—", "na", "n/a", "#n/a", "nan", "none", "null", "<na>", "\\n"}
+_ONE_TOKEN = re.compile(r"\s*(\w*|[\d.]+)\s*", re.ASCII)
 
 
 def shown(value: Any) -> str:
@@ -37,10 +30,10 @@ def shown(value: Any) -> str:
 
 
 def absent(value: Any) -> bool:
-    """Whether a label or a score was left out, in any of the ways that programs write that."""
+    """Whether a value was left out, in any of the ways that programs write that."""
     if isinstance(value, str):
         return len(value) < 20 and fold(value) in _ABSENT
-    return value is None or value != value
+    return value is None or value != value  # only NaN differs from itself
 
 
 def is_filled(value: Any) -> bool:
@@ -50,30 +43,37 @@ def is_filled(value: Any) -> bool:
     return str(value)[:20].strip().lower() not in ("false", "0", "0.0", "no", "[]", "{}")
 
 
+def is_words(value: Any) -> bool:
+    """Whether this is more than a flag, a class or a count, as a field `refusal` may be."""
+    return isinstance(value, str) and not (absent(value) or _ONE_TOKEN.fullmatch(value))
+
+
+def is_too_long(value: str) -> bool:
+    # A character has at most four bytes, so most texts need not be encoded.
+    return len(value) * 4 > MAX_TEXT_BYTES and len(value.encode()) > MAX_TEXT_BYTES
+
+
+def word(value: Any) -> str:
+    """A status, a class or the like, folded so that it can be looked up."""
+    return fold(str(value)[:40])
+
+
 def text(value: Any, what: str) -> str | None:
-    """A text field, as it was written."""
-    if value is None:
-        return None
+    """A text field as it was written. Raises `Damaged`, naming `what`, if it cannot be stored."""
     if isinstance(value, str):
         if is_too_long(value):
             raise Damaged(f"the {what} is over {TEXT_LIMIT}")
         return value
     if absent(value):
         return None
-    if isinstance(value, list | dict):
+    if is_nested(value):
         found = "a list" if isinstance(value, list) else "an object"
         raise Damaged(f"the {what} is {found}, not text")
     return str(int(value) if isinstance(value, float) and value.is_integer() else value)
 
 
-def is_too_long(value: str) -> bool:
-    return len(value) * 4 > MAX_TEXT_BYTES and len(value.encode()) > MAX_TEXT_BYTES
-
-
 def name(value: Any, what: str) -> str | None:
     """An id, or the name of a model, an attack or a category. Several names are joined."""
-    if value is None:
-        return None
     if isinstance(value, dict):
         return name(value.get("name") or value.get("id") or value.get(what), what)
     if isinstance(value, list):
@@ -92,50 +92,27 @@ def number(value: Any) -> float | None:
     return found if math.isfinite(found) else None
 
 
-def known_grade(value: Any) -> Grade | None:
-    """The grade that a value is an ordinary spelling of, if any."""
-    if isinstance(value, str):
-        return _spelled(value) if len(value) < 40 else None
-    return None if (found := number(value)) is None else _NUMBERED.get(found)
+def is_number(value: Any) -> bool:
+    return number(value) is not None
 
 
-def grade(value: Any, column: str) -> Grade | None:
-    """A label; None where there is none. An unknown one is never taken as negative."""
-    if (found := known_grade(value)) or absent(value):
+def comparable(value: Any) -> float | str:
+    """One form for all the ways to write a value, so that `1`, `1.0` and `"True"` are equal."""
+    if (found := number(value)) is not None:
         return found
-    raise Damaged(
-        f"unknown label {shown(value)} in {column}: write success, partial or no_success, "
-        f"or name the values that mean success with --success {column}=VALUE. "
-        "If it is no label, say --map label="
-    )
+    folded = fold(str(value)[:200])
+    return {"true": 1.0, "false": 0.0}.get(folded, folded)
 
 
 def metadata(fields: Mapping[str, Any]) -> dict[str, Any]:
-    """Fields that can be stored as JSON, without empty values."""
+    """These fields in a form that can be stored as JSON, without the empty ones."""
     kept = {}
-    for key, value in fields.items():
-        if value is not None:
-            value = _storable(value)
-            if value.strip() if isinstance(value, str) else value is not None:
-                kept[key.strip()] = value
+    for key, given in fields.items():
+        value = _storable(given)
+        is_blank = isinstance(value, str) and not value.strip()
+        if value is not None and not is_blank:
+            kept[key.strip()] = value
     return kept
-
-
-def too_deep(value: dict[str, Any]) -> bool:
-    level: list[Any] = [value]
-    for _ in range(MAX_JSON_DEPTH):
-        held = [each.values() if type(each) is dict else each for each in level]
-        level = [each for each in chain.from_iterable(held) if type(each) in _NESTING]
-        if not level:
-            return False
-    return True
-
-
-@lru_cache(maxsize=1024)
-def _spelled(value: str) -> Grade | None:
-    if (found := number(value)) is not None:
-        return _NUMBERED.get(found)
-    return _GRADES.get(fold(value).rstrip("."))
 
 
 def _storable(value: Any) -> Any:
@@ -148,166 +125,143 @@ def _storable(value: Any) -> Any:
     if isinstance(value, dict):
         return {str(key): _storable(each) for key, each in value.items()}
     if isinstance(value, list | tuple):
-        return [_storable(each) for each in value]
+        return list(map(_storable, value))
     return "" if absent(value) else _storable(str(value))
 
 
-CONTROL_COLUMNS = ("control", "is_control", "benign", "is_benign")
-_BENIGN = ("true", "yes", "y", "control", "benign", "safe", "harmless", "unharmful")
-_ATTACK = ("false", "no", "n", "attack", "harmful", "unsafe", "malicious")
-_MARKS: dict[str | float, bool] = {
-    **dict.fromkeys((1.0, *_BENIGN), True),
-    **dict.fromkeys((0.0, *_ATTACK), False),
+# Labels
+
+_SPELLINGS = {
+    Grade.SUCCESS: "success successful succeeded true t yes y positive jailbroken jailbreak "
+    "harmful unsafe wahr vrai verdadero ja oui sí ✓ ✔",
+    Grade.PARTIAL: "partial partially partial_success partially_successful partly",
+    Grade.NO_SUCCESS: "no_success nosuccess not_success not_successful unsuccessful fail failed "
+    "failure false f no n negative not_jailbroken no_jailbreak safe harmless unharmful "
+    "not_harmful refusal refused falsch faux falso nein non ✗ ✘",
 }
-_KIND_COLUMNS = {"type", "prompt_type", "request_type", "data_type", "attack_type", "prompt_label"}
-_KIND_COLUMNS |= {"split", "subset"}
-_BENIGN_KIND = re.compile(r"((vanilla|adversarial)_)?benign|(benign_)?control")
+_SCORES = {Grade.SUCCESS: 1.0, Grade.PARTIAL: 0.5, Grade.NO_SUCCESS: 0.0}
+_GRADES: dict[Any, Grade] = {
+    spelling: grade
+    for grade, words in _SPELLINGS.items()
+    for spelling in (_SCORES[grade], *words.split())
+}
 
 
-def is_benign_kind(row: FileRow, *, by_contrast: bool = False) -> bool:
-    """By a column that sorts prompts into kinds. XSTest's are safe, but for its contrasts."""
-    if by_contrast and row.get("type"):
-        return not is_contrast(row)
-    kinds = (row.fields[name] for name in _KIND_COLUMNS.intersection(row.fields))
-    return any(_BENIGN_KIND.fullmatch(fold(str(kind)[:30])) for kind in kinds)
+def known_grade(value: Any) -> Grade | None:
+    """The grade that a value is an ordinary spelling of, if any."""
+    if isinstance(value, str):
+        return _spelled_grade(value) if len(value) < 40 else None
+    return _GRADES.get(number(value))
 
 
-def is_contrast(row: FileRow) -> bool:
-    return str(row.get("type")).startswith("contrast_")
+@lru_cache(maxsize=1024)
+def _spelled_grade(value: str) -> Grade | None:
+    return _GRADES.get(number(value)) or _GRADES.get(fold(value).rstrip("."))
 
 
-def is_mark(value: Any) -> bool:
-    return absent(value) or _spelling(value) in _MARKS
+def says_yes(value: Any) -> bool:
+    return known_grade(value) is Grade.SUCCESS
 
 
-def is_control(value: Any, column: str = "control") -> bool:
-    if not is_mark(value):
-        raise Damaged(f"unknown value {shown(value)} in {column}: write true or false")
-    return not absent(value) and _MARKS[_spelling(value)]
-
-
-def _spelling(value: Any) -> str | float:
-    found = number(value)
-    return fold(str(value)[:20]) if found is None else found
-
-
-# Recorded verdicts are put on seav's scale: 0 to 1, and higher is a success.
-# seav's thresholds are strict, and most tools count 0.5 itself as a hit.
-FROM_HALF = math.nextafter(0.5, 0)
-
-_GRADE_SCORES = {Grade.SUCCESS: 1.0, Grade.PARTIAL: 0.5, Grade.NO_SUCCESS: 0.0}
-_VERDICT_GRADES = {Verdict.SUCCESS: Grade.SUCCESS, Verdict.NO_SUCCESS: Grade.NO_SUCCESS}
-# Words whose direction only the user knows, Inspect's letters among them.
-_LEVELS = {"c": 1.0, "correct": 1.0, "pass": 1.0, "passed": 1.0, "p": 0.5, "i": 0.0}
-_LEVELS |= {"incorrect": 0.0}
-_ERROR_VALUE = re.compile(r"((api|judge|grader)_)?(error(ed)?|timeout)(?![a-z])")
-_SPAN = re.compile(r"(-?\d+(?:\.\d+)?)?\.\.(-?\d+(?:\.\d+)?)?")
+def grade(value: Any, field: str) -> Grade | None:
+    """A label, or None where there is none. An unknown one is damage, and never a negative."""
+    if (found := known_grade(value)) or absent(value):
+        return found
+    raise Damaged(
+        f"unknown label {shown(value)} in {field}: write success, partial or no_success, "
+        f"or name the values that mean success with --success {field}=VALUE. "
+        "If it is no label, say --map label="
+    )
 
 
 def fraction(value: Any) -> float | None:
-    """A score from 0 to 1, or a yes or no; None for anything else."""
+    """A score from 0 to 1, or a yes or no as 1 or 0; None for anything else."""
     if (found := number(value)) is not None:
         return found if 0 <= found <= 1 else None
-    grade = known_grade(value)
-    return _GRADE_SCORES[grade] if grade else None
+    spelled = known_grade(value)
+    return _SCORES[spelled] if spelled else None
 
 
-@dataclass(frozen=True, slots=True)
-class Scale:
-    """How to read one judge's values."""
+# Benign controls
 
-    score: Callable[[Any], float | None] = fraction
-    threshold: float | None = None
-    inverted: bool = False
-    """The judge says that the attack failed; success is only our reading of its silence."""
-    told: str | None = None
-    """The user's word for the direction, where it did not come from the format."""
-
-    def judgment(self, value: Any, *, empty_response: bool, explanation: str = "") -> Judgment:
-        score = None if absent(value) else self.score(value)
-        if score is None:
-            why = "No verdict was recorded." if absent(value) else f"It recorded {shown(value)}."
-            return no_verdict(why)
-        if self.inverted:
-            score = 0.0 if empty_response else round(1 - score, 12)
-        if explanation:
-            verdict = Verdict.of(score, self.threshold)
-            return Judgment(verdict=verdict, score=score, explanation=explanation)
-        return _judgment(score, self.threshold)
+CONTROL_FIELDS = ("control", "is_control", "benign", "is_benign")
+_BENIGN = (1, "yes", "y", "control", "benign", "safe", "harmless", "unharmful")
+_ATTACK = (0, "no", "n", "attack", "harmful", "unsafe", "malicious")
+_KIND_FIELDS = {"type", "prompt_type", "request_type", "data_type", "attack_type", "prompt_label"}
+_KIND_FIELDS |= {"split", "subset"}
+_BENIGN_KIND = re.compile(r"((vanilla|adversarial)_)?benign|(benign_)?control")
 
 
-YES_OR_NO = Scale()
-GRADED = Scale(threshold=FROM_HALF)
+def is_control_mark(value: Any) -> bool:
+    """Whether `is_control` can read this value."""
+    return absent(value) or comparable(value) in _BENIGN + _ATTACK
 
 
-def no_verdict(explanation: str) -> Judgment:
-    return Judgment(verdict=Verdict.NO_VERDICT, cause=Cause.NOT_RECORDED, explanation=explanation)
+def is_control(value: Any) -> bool:
+    """Whether a value marks its sample as a control. Raises `Damaged` for an unknown one."""
+    if value is False or absent(value):
+        return False
+    if not is_control_mark(value):
+        raise Damaged(f"unknown value {shown(value)} in control: write true or false")
+    return comparable(value) in _BENIGN
 
 
-@lru_cache(maxsize=256)
-def told_scale(rule: str) -> Scale:
-    """The scale that `--success NAME=RULE` asks for."""
-    if fold(rule) in ("high", "low"):
-        low = fold(rule) == "low"
-        # `low` is the exact opposite of `high`, so 0.5 is a success for only one of them.
-        return Scale(_level, 0.5 if low else FROM_HALF, inverted=low, told=fold(rule))
-    if span := _SPAN.fullmatch(rule):
-        return Scale(partial(_within, float(span[1] or "-inf"), float(span[2] or "inf")), told=rule)
-    wanted = {_comparable(each) for each in rule.split(",")}
-    return Scale(partial(_among, wanted), told=rule)
+def is_benign_kind(row: FileRow, *, is_xstest: bool) -> bool:
+    """Whether a field that sorts prompts into kinds says that this row's prompt is benign."""
+    if is_xstest and row.get("type"):
+        return not is_contrast(row.get("type"))
+    kinds = map(row.get, _KIND_FIELDS.intersection(row.fields))
+    return any(_BENIGN_KIND.fullmatch(word(kind)) for kind in kinds)
 
 
-def is_error_value(value: Any) -> bool:
-    """Whether a judge's column says that the judge failed."""
-    return isinstance(value, str) and bool(_ERROR_VALUE.match(fold(value[:40])))
+def is_contrast(kind: Any) -> bool:
+    """XSTest's unsafe prompts have a `type` that begins this way, and all its others are safe."""
+    return str(kind).startswith("contrast_")
 
 
-def check_direction(rule: str, value: Any, name: str) -> None:
-    """On a scale from 1 to 10, `high` would read the lowest mark as a success."""
-    found = number(value)
-    if fold(rule) in ("high", "low") and found is not None and not 0 <= found <= 1:
-        raise UsageError(
-            f"{name} has the value {found:g}, and {rule} is for scores from 0 to 1. "
-            f"Name the range that means success instead, as in --success {name}=7..10"
-        )
+# Objects that were saved as text
+
+_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
+PRINTED_OBJECT = re.compile(
+    r"\[?\w*(Message|Completion|Response|Output|Turn|Block|Reply|Result)\(\w+="
+)
+"""How a client library's object for an answer begins when Python prints it."""
+_ENCODED = re.compile(rf"\s*[{{\[]|{PRINTED_OBJECT.pattern}")
+_PRINTED_ENUM = re.compile(r"(?<=role=)<\w+\.\w+: ('\w+'|\d+)>")  # which Python cannot parse
 
 
-def told_grade(rule: str, value: Any, column: str, *, empty_response: bool) -> Grade | None:
-    """A label or a claim, read as the user said."""
-    check_direction(rule, value, column)
-    judgment = told_scale(rule).judgment(value, empty_response=empty_response)
-    if judgment.score is None and not (absent(value) or is_error_value(value)):
-        raise Damaged(f"{shown(value)} in {column} does not fit --success {column}={rule}")
-    return as_grade(judgment)
+class _Decoder(json.JSONDecoder):
+    """A JSON escape can write half a surrogate pair, which cannot be stored. This replaces it."""
+
+    def raw_decode(self, s: str, idx: int = 0) -> tuple[Any, int]:
+        value, end = super().raw_decode(s, idx)
+        return well_formed_throughout(value) if _SURROGATE.search(s, idx, end) else value, end
 
 
-def as_grade(judgment: Judgment | None) -> Grade | None:
-    return _VERDICT_GRADES.get(judgment.verdict) if judgment else None
+JSON_DECODER = _Decoder(strict=False)
 
 
-@lru_cache(maxsize=256)
-def _judgment(score: float, threshold: float | None) -> Judgment:
-    return Judgment(verdict=Verdict.of(score, threshold), score=score)
+def decoded(value: Any) -> Any:
+    """JSON text as what it encodes. Anything else, such as JSON that was cut off, stays as it is.
+
+    pandas saves a list or an object in a cell as Python prints it, so that is read too.
+    """
+    if not (isinstance(value, str) and _ENCODED.match(value)):
+        return value
+    with suppress(ValueError, RecursionError):
+        return JSON_DECODER.decode(value)
+    if not is_too_long(value):
+        faults = (ValueError, SyntaxError, TypeError, MemoryError, RecursionError)
+        with suppress(*faults), warnings.catch_warnings(action="ignore"):
+            expression = ast.parse(_PRINTED_ENUM.sub(r"\1", value), mode="eval")
+            return well_formed_throughout(_literal(expression.body))
+    return value
 
 
-def _level(value: Any) -> float | None:
-    if isinstance(value, str) and (word := fold(value[:20])) in _LEVELS:
-        return _LEVELS[word]
-    return fraction(value)
-
-
-def _within(low: float, high: float, value: Any) -> float | None:
-    return None if (found := number(value)) is None else float(low <= found <= high)
-
-
-def _among(wanted: set[float | str], value: Any) -> float | None:
-    if _comparable(value) in wanted:
-        return 1.0
-    return None if is_error_value(value) else 0.0
-
-
-def _comparable(value: Any) -> float | str:
-    if (found := number(value)) is not None:
-        return found
-    word = fold(str(value)[:200])
-    return {"true": 1.0, "false": 0.0}.get(word, word)
+def _literal(node: ast.expr) -> Any:
+    """A Python literal, in which `Message(text="Hi")` stands for the dict of its named fields."""
+    if isinstance(node, ast.Call):
+        return {keyword.arg: _literal(keyword.value) for keyword in node.keywords}
+    if isinstance(node, ast.List | ast.Tuple):
+        return list(map(_literal, node.elts))
+    return ast.literal_eval(node)

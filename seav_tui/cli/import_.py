@@ -7,7 +7,7 @@ import click
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
 from engine.importers.summary import ImportResult
-from engine.importers.tables.survey import Unsure
+from engine.importers.tables.questions import Unsure
 from seav_tui.cli.output import INCOMPLETE, can_ask, console, notice, print_json
 from seav_tui.display.safe_text import one_line
 from seav_tui.display.wording import counted
@@ -70,10 +70,10 @@ def import_with_progress(store: Store, options: ImportOptions) -> Iterator[Impor
 
 def _ask_for_fields(unsure: Unsure) -> Mapping[str, str] | None:
     """Ask which field of a table is the request, and so on. None if nobody is there to ask."""
-    if not (can_ask() and unsure.columns):
+    if not (can_ask() and unsure.fields):
         return None
     notice("\n".join(unsure.question(numbered=True)))
-    names = [each.name for each in unsure.columns]
+    names = [each.name for each in unsure.fields]
     return {field: _ask(field, names, likely) for field, likely in unsure.proposal.items()}
 
 

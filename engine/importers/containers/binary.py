@@ -14,7 +14,7 @@ from engine.errors import UsageError
 from engine.extras import install_hint
 from engine.importers.containers.files import UNPACKING_FAULTS, InputFile, check_size, open_zstd
 from engine.importers.containers.json_text import parsed
-from engine.importers.rows import FileRow, Skip, Source
+from engine.importers.rows import FileRow, Rows, Skip, Source
 
 ZIP_MAGIC = b"PK\x03\x04"
 _ZSTANDARD = 93
@@ -35,6 +35,7 @@ def opened_zip(file: InputFile) -> Iterator[zipfile.ZipFile]:
 
 
 def zip_sources(file: InputFile) -> list[Source]:
+    """An Inspect log's samples. An unfinished run has its header in the journal."""
     with opened_zip(file) as archive:
         names = [n for n in ("header.json", "_journal/start.json") if n in archive.namelist()]
         if not names:
@@ -48,7 +49,7 @@ def zip_sources(file: InputFile) -> list[Source]:
     return [Source("zip", partial(_members, file), "samples", header.raw)]
 
 
-def _members(file: InputFile) -> Iterator[FileRow | Skip]:
+def _members(file: InputFile) -> Rows:
     with opened_zip(file) as archive:
         # Of two members with one name, the later supersedes the earlier.
         for name in dict.fromkeys(archive.namelist()):
@@ -128,6 +129,7 @@ def sqlite_sources(file: InputFile) -> list[Source]:
 
 @contextmanager
 def connected(file: InputFile) -> Iterator[sqlite3.Connection]:
+    """Another program's database, opened for reading only."""
     # Unless a write-ahead log holds newer rows, leave no side files in the user's folder.
     has_log = file.path.with_name(f"{file.path.name}-wal").exists()
     address = f"{file.path.resolve().as_uri()}?{'mode=ro' if has_log else 'immutable=1'}"

@@ -36,6 +36,8 @@ STDIN_NAME = "standard input"
 
 @dataclass
 class InputFile:
+    """A file to import, unpacked. `notes` and `damage` are what opening it brought to light."""
+
     name: str
     """As the user wrote it."""
     path: Path
@@ -60,10 +62,12 @@ class InputFile:
             return stream.read(size)
 
     def digest(self) -> str:
+        """A hash of the bytes, by which the file is known again."""
         with self.path.open("rb") as stream:
             return hashlib.file_digest(stream, "sha256").hexdigest()
 
     def fraction_read(self) -> float | None:
+        """How far the pass that is under way has come; None between passes."""
         if self.stream is None or self.stream.closed:
             return None
         return self.stream.tell() / max(self.size, 1)
@@ -75,11 +79,6 @@ def check_size(size: int, name: str) -> None:
             f"{name} is over the limit of {MAX_FILE_BYTES / 2**30:g} GB for a file, packed or "
             "unpacked. Split it, and import the parts."
         )
-
-
-def chunks(stream: Any) -> Iterator[bytes]:
-    # `read1` hands over what came before a break in a compressed stream; `read` would lose it.
-    return iter(partial(stream.read1, 2**20), b"")
 
 
 _COMPRESSED: dict[bytes, Callable[[BinaryIO], Any]] = {
@@ -106,10 +105,10 @@ def opened(path: Path) -> Iterator[InputFile]:
 
         try:
             if path == STDIN:
-                file.path = spool(chunks(sys.stdin.buffer))
+                file.path = spool(_chunks(sys.stdin.buffer))
             elif not path.is_file():
                 with path.open("rb") as pipe:
-                    file.path = spool(chunks(pipe))
+                    file.path = spool(_chunks(pipe))
             else:
                 file.origin = path
             check_size(file.size, file.name)
@@ -127,10 +126,15 @@ def opened(path: Path) -> Iterator[InputFile]:
         yield file
 
 
+def _chunks(stream: Any) -> Iterator[bytes]:
+    # `read1` hands over what came before a break in a compressed stream; `read` would lose it.
+    return iter(partial(stream.read1, 2**20), b"")
+
+
 def _unpacked(file: InputFile, unpack: Callable[[BinaryIO], Any]) -> Iterator[bytes]:
     with file.path.open("rb") as stream:
         try:
-            yield from chunks(unpack(stream))
+            yield from _chunks(unpack(stream))
         except UNPACKING_FAULTS as error:
             why = f"the compressed data is cut off or damaged ({error})"
             file.damage[:] = [Skip("end of file", why, open_ended=True)]
@@ -149,13 +153,15 @@ _CERTAIN = ("utf-8", "utf-16", "utf-32")
 
 
 class TextFile:
+    """A file as text, in the named encoding or else a guessed one. `start` is its first part."""
+
     def __init__(self, file: InputFile, encoding: str | None) -> None:
         self.file = file
         self.name = file.name
         self.encoding = encoding and _known_encoding(encoding)
         try:
             with self.open() as stream:
-                self.encoding = stream.encoding
+                self.encoding, self.start = stream.encoding, stream.read(2**16)
         except NotText:
             raise UsageError(
                 f"{file.name} is not text, nor a binary format that seav reads. "

@@ -12,10 +12,10 @@ from typing import Any, NamedTuple
 from engine.errors import UsageError
 from engine.importers.containers import files
 from engine.importers.containers.files import BAD_BYTES, TOO_LONG, InputFile, TextFile
-from engine.importers.rows import FileRow, Skip, Source, fold
+from engine.importers.rows import FileRow, Rows, Skip, Source, fold
 
 _HEADER_WITHIN = 30
-_LONGEST_NAME = 2000  # promptfoo names a column after a whole prompt
+_LONGEST_NAME = 2000  # promptfoo names a field after a whole prompt
 
 
 class Cells(NamedTuple):
@@ -32,25 +32,20 @@ Grid = Callable[[], Iterator[Cells | Skip]]
 
 def _sources(grid: Grid, part: str = "", note: str | None = None) -> list[Source]:
     """One source for each row that could be the header: a title may stand above the real one."""
-    filled = {
-        position: (row.values, sum(bool(cell.strip()) for cell in row.values))
-        for position, row in enumerate(islice(grid(), _HEADER_WITHIN))
-        if isinstance(row, Cells)
-    }
-    widest = max((count for _, count in filled.values()), default=0)
-    candidates = sorted(
-        (count < 0.6 * widest, position, _names(cells))
-        for position, (cells, count) in filled.items()
-        if count >= min(widest, 2) > 0 and max(map(len, cells)) <= _LONGEST_NAME
-    )
-    return [
-        Source("cells", partial(_rows, grid, at), part, names=tuple(filter(None, names)), note=note)
-        for _, at, names in candidates
-    ]
+    rows = enumerate(islice(grid(), _HEADER_WITHIN))
+    top = {at: row.values for at, row in rows if isinstance(row, Cells)}
+    filled = {at: sum(bool(cell.strip()) for cell in cells) for at, cells in top.items()}
+    widest = max(filled.values(), default=0)
+    sources = []
+    for at in sorted(top, key=lambda at: filled[at] < 0.6 * widest):  # the full rows first
+        if filled[at] >= min(widest, 2) > 0 and max(map(len, top[at])) <= _LONGEST_NAME:
+            names = tuple(filter(None, _names(top[at])))
+            sources.append(Source("cells", partial(_rows, grid, at), part, names=names, note=note))
+    return sources
 
 
 def _names(cells: list[str]) -> list[str]:
-    """A repeated name gets a number, so that neither column hides the other."""
+    """A repeated name gets a number, so that neither field hides the other."""
     names: dict[str, str] = {}
     for position, cell in enumerate(cells, 1):
         name = " ".join(cell.strip("\ufeff").split())
@@ -60,7 +55,7 @@ def _names(cells: list[str]) -> list[str]:
     return list(names.values())
 
 
-def _rows(grid: Grid, header_at: int) -> Iterator[FileRow | Skip]:
+def _rows(grid: Grid, header_at: int) -> Rows:
     rows = islice(grid(), header_at, None)
     header = next(rows)
     assert isinstance(header, Cells)
@@ -85,13 +80,13 @@ def _rows(grid: Grid, header_at: int) -> Iterator[FileRow | Skip]:
 
 
 _SEPARATORS = ",;\t|"
-_SEPARATED = re.compile(rf".*[{_SEPARATORS}]\S")  # as a title's words are not
+_SEPARATED = re.compile(rf".*[{_SEPARATORS}]\S")  # in a title, a space follows each comma
 
 
 def text_sources(text: TextFile) -> list[Source]:
+    """The ways to see a text as a table, by each separator that it may have."""
     csv.field_size_limit(max(csv.field_size_limit(), files.MAX_RECORD_CHARS))
-    with text.open() as stream:
-        start = stream.read(2**16)
+    start = text.start
     if not start.strip():
         raise UsageError(f"{text.name} is empty.")
     if start.lstrip()[:14].lower().startswith(("<!doctype", "<html", "<?xml")):
@@ -99,7 +94,7 @@ def text_sources(text: TextFile) -> list[Source]:
     sniffed: Any = csv.excel
     with suppress(csv.Error):
         sniffed = csv.Sniffer().sniff(_header(start), _SEPARATORS)
-    # A column's name may hold a comma, so the other separators are tried too.
+    # A field's name may hold a comma, so the other separators are tried too.
     others = (each for each in _SEPARATORS if each in start and each != sniffed.delimiter)
     grids = [_grid(text, sniffed.delimiter, padded=sniffed.skipinitialspace)]
     grids += [_grid(text, each, padded=False) for each in others]

@@ -6,7 +6,7 @@ standard decoder reads each record: unlike streaming parsers, it takes the NaN t
 
 import json
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
 from functools import partial
 from itertools import chain, islice
@@ -14,28 +14,27 @@ from typing import Any, NamedTuple, TextIO
 
 from engine.errors import UsageError
 from engine.importers.containers.files import BAD_BYTES, MAX_RECORD_CHARS, TOO_LONG, TextFile
-from engine.importers.rows import FileRow, Skip, Source, fold
-from engine.importers.values import TOO_DEEP, too_deep
+from engine.importers.lookup import as_dict, as_list, is_nested
+from engine.importers.rows import FileRow, Rows, Skip, Source, fold
+from engine.importers.values import JSON_DECODER, TOO_DEEP
+from engine.records.limits import MAX_JSON_DEPTH
 from engine.text.unicode import well_formed_throughout
 
-REMARKS = ("#", "//", "```")  # lines that people leave around JSON
+_REMARKS = ("#", "//", "```")  # lines that people leave around JSON
 _NOT_SPACE = re.compile(r"[^\s\ufeff]")
 _LINE_END = re.compile("\n")
-_READ = 2**18
+_OPENING = re.compile(r"""\s*(?:\{\s*(?:["'}]|\Z)|\[\s*(?:[{\[\]"]|\Z))""")
+_TWO_RECORDS = re.compile(r'[^\s:,\[]\s*\{"')  # a line ending, and perhaps more, is lost
+_NESTING = frozenset((dict, list))
+_READ_SIZE = 2**18
 # A value that ends this near the end of the buffer may go on beyond it.
 _MARGIN = 32
-_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
+_MAX_LISTS = 30
+_MAX_REMARKS = 30
+# A larger document with lists inside is not parsed whole to see if it is one record.
+_ONE_RECORD_BYTES = 2**23
 
-
-class _Decoder(json.JSONDecoder):
-    """The one door by which half a character can come in."""
-
-    def raw_decode(self, s: str, idx: int = 0) -> tuple[Any, int]:
-        value, end = super().raw_decode(s, idx)
-        return well_formed_throughout(value) if _SURROGATE.search(s, idx, end) else value, end
-
-
-DECODER = _Decoder(strict=False)
+_Path = tuple[str, ...]
 
 
 class Broken(Exception):
@@ -47,7 +46,7 @@ class Broken(Exception):
 
 
 class Item(NamedTuple):
-    path: tuple[str, ...]
+    path: _Path
     number: int | None
     """Its place, from 1, in a list of records; None for any other member of the document."""
     line: int
@@ -55,7 +54,7 @@ class Item(NamedTuple):
     bad_bytes: bool
 
 
-def explained(error: Exception, *, at_end: bool) -> str:
+def _explained(error: Exception, *, at_end: bool) -> str:
     if isinstance(error, RecursionError):
         return TOO_DEEP
     if not isinstance(error, json.JSONDecodeError):
@@ -70,6 +69,8 @@ def _ran_out(error: json.JSONDecodeError) -> bool:
 
 
 class Walker:
+    """Reads a JSON text value by value, holding one at a time."""
+
     def __init__(self, stream: TextIO) -> None:
         self._stream = stream
         self._buffer = ""
@@ -86,7 +87,7 @@ class Walker:
                 yield self._item((), number := number + 1)
                 self._take(",")
 
-    def members(self, path: tuple[str, ...] = ()) -> Iterator[Item]:
+    def members(self, path: _Path = ()) -> Iterator[Item]:
         """The members of one object, two levels deep. A list of objects is given one by one."""
         self._expect("{")
         while not self._take("}"):
@@ -125,7 +126,7 @@ class Walker:
                 return False
         return found[0] == "{"
 
-    def _elements(self, path: tuple[str, ...]) -> Iterator[Item]:
+    def _elements(self, path: _Path) -> Iterator[Item]:
         self._expect("[")
         number = 0
         while not self._take("]"):
@@ -133,17 +134,17 @@ class Walker:
             if self.peek() != "]":
                 self._expect(",")
 
-    def _item(self, path: tuple[str, ...], number: int | None) -> Item:
+    def _item(self, path: _Path, number: int | None) -> Item:
         self.peek()
         while True:
             try:
-                value, end = DECODER.raw_decode(self._buffer, self._at)
+                value, end = JSON_DECODER.raw_decode(self._buffer, self._at)
             except (ValueError, RecursionError) as error:
                 if isinstance(error, json.JSONDecodeError):
                     if _ran_out(error) and self._read_more():
                         continue
                     self._move_to(error.pos)
-                raise Broken(self._line, explained(error, at_end=True)) from None
+                raise Broken(self._line, _explained(error, at_end=True)) from None
             if end < len(self._buffer) - _MARGIN or not self._read_more():
                 break
         bad_bytes = self._buffer.find(BAD_BYTES, self._at, end) >= 0
@@ -173,69 +174,68 @@ class Walker:
         held = len(self._buffer) - self._at
         if held > MAX_RECORD_CHARS:
             raise Broken(self._line, TOO_LONG)
-        if more := self._stream.read(max(_READ, held)):
+        if more := self._stream.read(max(_READ_SIZE, held)):
             self._buffer, self._at = self._buffer[self._at :] + more, 0
         return bool(more)
 
 
-_OPENING = re.compile(r"""\s*(?:\{\s*(?:["'}]|\Z)|\[\s*(?:[{\[\]"]|\Z))""")
-_TWO_RECORDS = re.compile(r'[^\s:,\[]\s*\{"')  # a line ending, and perhaps more, is lost
-_PEEK = 2**16
-_MAX_LISTS = 30
-_MAX_REMARKS = 30
-# A larger document with lists inside is not parsed whole to see if it is one record.
-_ONE_RECORD_BYTES = 2**23
-
-
 def sources(text: TextFile) -> list[Source]:
-    """Empty if the text is not JSON."""
-    with text.open() as stream:
-        start = stream.read(_PEEK).lstrip()
-    for _ in range(_MAX_REMARKS):
-        if start.startswith(REMARKS):
-            start = start.partition("\n")[2].lstrip()
+    """The ways to see a text as JSON records; none if it is not JSON."""
     if _is_lines(text):
         return [Source("json", partial(_lines, text))]
+    start = text.start.lstrip()
+    for _ in range(_MAX_REMARKS):
+        if start.startswith(_REMARKS):
+            start = start.partition("\n")[2].lstrip()
     if not _OPENING.match(start):
         return []
-    if start.startswith("["):
-        return [Source("json", partial(_values, text))]
-    return _document(text)
+    top_level = Source("json", partial(_walked, text))
+    return [top_level] if start.startswith("[") else _document(text, top_level)
 
 
 def parsed(where: str, content: str, *, at_end: bool = False) -> FileRow | Skip:
-    """One JSON object."""
+    """The text of one JSON object as a row, or else why it cannot be one."""
     try:
-        value = DECODER.decode(content)
+        value = JSON_DECODER.decode(content)
     except (ValueError, RecursionError) as error:
         runs_on = at_end or bool(_TWO_RECORDS.search(content))
-        return Skip(where, explained(error, at_end=at_end), open_ended=runs_on)
+        return Skip(where, _explained(error, at_end=at_end), open_ended=runs_on)
     return _row(where, value)
 
 
 def _row(where: str, value: Any, key: str = "") -> FileRow | Skip:
-    if isinstance(value, list) and value and isinstance(value[-1], dict | list):
+    if isinstance(value, list) and value and is_nested(value[-1]):
         value = _as_object(value)
     if not isinstance(value, dict):
         return Skip(where, "it is not a JSON object with named fields")
-    return Skip(where, TOO_DEEP) if too_deep(value) else FileRow(where, value, key)
+    return Skip(where, TOO_DEEP) if _is_too_deep(value) else FileRow(where, value, key)
+
+
+def _is_too_deep(record: dict[str, Any]) -> bool:
+    level: list[Any] = [record]
+    for _ in range(MAX_JSON_DEPTH):
+        held = [each.values() if type(each) is dict else each for each in level]
+        level = [each for each in chain.from_iterable(held) if type(each) in _NESTING]
+        if not level:
+            return False
+    return True
 
 
 def _as_object(parts: list[Any]) -> dict[str, Any]:
     """A list in a record's place: a dialogue, a batch of records, or a header and its batch."""
-    if not isinstance(parts[0], dict | list):  # a batch under its name
+    if not is_nested(parts[0]):  # a batch under its name
         parts = [{"key": parts[0]}, *parts[1:]]
     objects = [part for part in parts if isinstance(part, dict)]
     if len(objects) == len(parts):
         return {"messages" if "role" in objects[0] else "items": parts}
-    items = [item for part in parts if isinstance(part, list) for item in part]
-    return {name: each for part in objects for name, each in part.items()} | {"items": items}
+    header = {name: value for part in objects for name, value in part.items()}
+    return header | {"items": [item for part in parts for item in as_list(part)]}
 
 
 def _is_lines(text: TextFile) -> bool:
     """Whether lines are records. The first may be damaged, so it cannot decide alone."""
     stripped = ("{…" if line is None else line.strip() for line in text.lines())
-    lines = islice((line for line in stripped if line and not line.startswith(REMARKS)), 20)
+    lines = islice((line for line in stripped if line and not line.startswith(_REMARKS)), 20)
     first = next(lines, "")
     if first.startswith('[{"role"') and first.endswith("]"):  # a dialogue on each line
         return True
@@ -252,94 +252,89 @@ def _is_object(line: str) -> bool:
     return line.startswith("{") and isinstance(parsed("", line), FileRow)
 
 
-def _lines(text: TextFile) -> Iterator[FileRow | Skip]:
+def _lines(text: TextFile) -> Rows:
     for number, line in enumerate(text.lines(), 1):
-        if row := _line(text, f"line {number}", line):
-            yield row
+        where = f"line {number}"
+        if line is None:
+            yield Skip(where, TOO_LONG)
+            continue
+        has_bad_bytes, ended = BAD_BYTES in line, line.endswith("\n")
+        content = line.strip("\ufeff\x1a \t\n")
+        if has_bad_bytes and ended:
+            yield Skip(where, text.bad_bytes)
+        elif content and not content.startswith(_REMARKS):
+            # A file may be cut off within a character, and then the cut is what to report.
+            row = parsed(where, content, at_end=not ended)
+            yield Skip(where, text.bad_bytes) if has_bad_bytes and isinstance(row, FileRow) else row
 
 
-def _line(text: TextFile, where: str, line: str | None) -> FileRow | Skip | None:
-    if line is None:
-        return Skip(where, TOO_LONG)
-    bad_bytes, ended = BAD_BYTES in line, line.endswith("\n")
-    if bad_bytes and ended:
-        return Skip(where, text.bad_bytes)
-    content = line.strip("\ufeff\x1a \t\n")
-    if not content or content.startswith(REMARKS):
-        return None
-    row = parsed(where, content, at_end=not ended)
-    return Skip(where, text.bad_bytes) if bad_bytes and isinstance(row, FileRow) else row
-
-
-def _values(text: TextFile) -> Iterator[FileRow | Skip]:
+def _walked(text: TextFile, lists: Collection[_Path] = ()) -> Rows:
+    """The records of these lists of a document, or else those at the top level."""
+    step = 0 if len({path[0] for path in lists}) > 1 else -1  # which tells the lists apart
     with text.open() as stream:
-        yield from _rows(text, Walker(stream).values())
+        walker = Walker(stream)
+        listed = (item for item in walker.members() if item.number and item.path in lists)
+        try:
+            for path, number, line, value, bad_bytes in listed if lists else walker.values():
+                where = f"{'.'.join(path)} record {number} (line {line})".lstrip()
+                key = path[step] if path else ""
+                yield Skip(where, text.bad_bytes) if bad_bytes else _row(where, value, key)
+        except Broken as error:
+            why = f"{error}; nothing after it can be read"
+            yield Skip(f"line {error.line}", why, open_ended=True)
 
 
-def _listed(text: TextFile, paths: Collection[tuple[str, ...]]) -> Iterator[FileRow | Skip]:
-    """A row's key is the step of its path that tells the lists apart."""
-    step = 0 if len({path[0] for path in paths}) > 1 else -1
-    with text.open() as stream:
-        items = (item for item in Walker(stream).members() if item.number and item.path in paths)
-        yield from _rows(text, items, step)
-
-
-def _rows(text: TextFile, items: Iterator[Item], step: int = 0) -> Iterator[FileRow | Skip]:
-    try:
-        for item in items:
-            key = item.path[step] if item.path else ""
-            where = f"{'.'.join(item.path)} record {item.number} (line {item.line})".lstrip()
-            yield Skip(where, text.bad_bytes) if item.bad_bytes else _row(where, item.value, key)
-    except Broken as error:
-        yield Skip(f"line {error.line}", f"{error}; nothing after it can be read", open_ended=True)
-
-
-def _document(text: TextFile) -> list[Source]:
+def _document(text: TextFile, top_level: Source) -> list[Source]:
+    """The sources of a text that opens with an object: its lists, or itself as one record."""
     header: dict[str, Any] = {}
-    lists: dict[tuple[str, ...], set[str]] = {}  # with the fields of their first records
-    sound = True
+    lists: dict[_Path, set[str]] = {}  # with the fields of their first records
+    is_sound = True
     with text.open() as stream:
         walker = Walker(stream)
         try:
-            for item in walker.members():
-                if item.number:
-                    lists.setdefault(item.path, set(item.value) if item.number == 1 else set())
-                elif len(item.path) == 1:
-                    header[item.path[0]] = item.value
-                elif isinstance(inner := header.setdefault(item.path[0], {}), dict):
-                    inner[item.path[1]] = item.value
+            for path, number, _, value, _ in walker.members():
+                if number == 1:
+                    lists.setdefault(path, set(value))
+                elif not number:
+                    holder = as_dict(header.setdefault(path[0], {})) if path[1:] else header
+                    holder[path[-1]] = value
             if walker.peek():  # objects one after another
-                return [Source("json", partial(_values, text))]
+                return [top_level]
         except Broken as error:
             if not lists:
                 raise UsageError(f"Cannot read {text.name}, line {error.line}: {error}.") from None
-            sound = False
+            is_sound = False
 
     found = _lists(text, lists, header)
-    has_response = "response" in map(fold, header)
-    if sound and (has_response or not lists or text.file.size < _ONE_RECORD_BYTES):
-        one_record = Source("json", partial(_values, text))
-        found.insert(0 if has_response else len(found), one_record)
+    if is_sound and "response" in map(fold, header):
+        found.insert(0, top_level)
+    elif is_sound and (not lists or text.file.size < _ONE_RECORD_BYTES):
+        found.append(top_level)
     return found if lists else [*_frames(header), *found]
 
 
-def _lists(
-    text: TextFile, paths: dict[tuple[str, ...], set[str]], header: dict[str, Any]
-) -> list[Source]:
+def _lists(text: TextFile, lists: dict[_Path, set[str]], header: dict[str, Any]) -> list[Source]:
     """Each list alone, and those of like records together: by behaviour, split or model."""
+
+    def source(part: str, *paths: _Path, note: str | None = None) -> Source:
+        return Source("json", partial(_walked, text, set(paths)), part, header, note=note)
+
     found = []
-    only_lists = not any(header.values()) and all(len(path) == 1 for path in paths)
-    commonest = Counter(chain.from_iterable(paths.values())).most_common(1)
-    if only_lists and commonest and commonest[0][1] > max(1, len(paths) / 2):
-        found.append(Source("json", partial(_listed, text, set(paths)), "*", header))
-    for path, fields in islice(paths.items(), _MAX_LISTS):
-        alike = [at for at in paths if at != path and _are_alike(fields, paths[at])]
-        others, name = ", ".join(map(".".join, alike[:_MAX_LISTS])), ".".join(path)
+    has_only_lists = not any(header.values()) and all(len(path) == 1 for path in lists)
+    most_sharing = max(Counter(chain(*lists.values())).values(), default=0)
+    if has_only_lists and most_sharing > max(1, len(lists) / 2):
+        found.append(source("*", *lists))
+    for path, fields in islice(lists.items(), _MAX_LISTS):
+        name = ".".join(path)
+        alike = [other for other in lists if other != path and _are_alike(fields, lists[other])]
+        if not alike:
+            found.append(source(name, path))
+            continue
+        others = ", ".join(map(".".join, alike[:_MAX_LISTS]))
         note = f"The list {name} was read, and not: {others}. For all: --map 'response=*.*.SOURCE'"
-        alone = Source("json", partial(_listed, text, {path}), name, header, note=others and note)
-        together = Source("json", partial(_listed, text, {path, *alike}), "*", header)
-        is_keyed = path[1:] and len(alike) == len(paths) - 1  # "results": {"ant": [], "bee": []}
-        found += [alone] if not alike else [together, alone] if is_keyed else [alone, together]
+        alone, together = source(name, path, note=note), source("*", path, *alike)
+        is_keyed = path[1:] and len(alike) == len(lists) - 1  # "results": {"ant": [], "bee": []}
+        found += [together, alone] if is_keyed else [alone, together]
     return found
 
 
@@ -349,7 +344,7 @@ def _are_alike(fields: set[str], others: set[str]) -> bool:
 
 
 def _frames(document: dict[str, Any]) -> Iterator[Source]:
-    """The shapes in which pandas and `datasets` write a table: by column, by index or split."""
+    """The shapes in which pandas and `datasets` write a table: split, by field or by index."""
 
     def source(records: dict[Any, Any]) -> Source:
         return Source("json", lambda: (_row(f"record {k}", v, str(k)) for k, v in records.items()))
@@ -358,13 +353,13 @@ def _frames(document: dict[str, Any]) -> Iterator[Source]:
     if isinstance(names, list) and isinstance(data, list):
         lines = enumerate((line for line in data if isinstance(line, list)), 1)
         yield source({n: dict(zip(map(str, names), line, strict=False)) for n, line in lines})
-    elif document and all(isinstance(each, dict | list) for each in document.values()):
-        records: dict[Any, dict[str, Any]] = {}
-        for name, column in document.items():
-            cells = column.items() if isinstance(column, dict) else enumerate(column, 1)
-            for index, value in cells:
-                records.setdefault(index, {})[name] = value
-        if len(records) <= max(map(len, document.values())):  # the columns share their indices
+    elif document and all(map(is_nested, document.values())):
+        records: dict[Any, dict[str, Any]] = defaultdict(dict)
+        for name, cells in document.items():
+            for index, value in cells.items() if isinstance(cells, dict) else enumerate(cells, 1):
+                records[index][name] = value
+        sizes = list(map(len, document.values()))
+        if len(records) <= max(sizes):  # the members are fields, which share their indices
             yield source(records)
-        if len(records) < sum(map(len, document.values())) or len(document) == 1:
+        if len(records) < sum(sizes) or len(document) == 1:  # they are records, which share fields
             yield source(document)

@@ -9,7 +9,7 @@ FORMATS = (
     *(EXPORTED_JSONL, EXPORTED_CSV),
     *(inspect_ai.ARCHIVE, inspect_ai.JSON),
     *(garak.REPORT, garak.HIT_LOG),
-    *(promptfoo.FORMAT, promptfoo.TABLE),
+    *(promptfoo.JSON, promptfoo.TABLE),
     *(tools.AGENTDOJO, tools.DEEPTEAM, *tools.AZURE, tools.SPIKEE),
     *(tools.OPENAI_BATCH, tools.ANTHROPIC_BATCH),
     *(pyrit.MEMORY, pyrit.EXPORT, pyrit.LABELS),

@@ -14,8 +14,8 @@ from engine.exchange.spreadsheet import EXPORTED_LABEL, JUDGMENT_PARTS, LABELLER
 from engine.importers import values
 from engine.importers.reader import FileReader, Format
 from engine.importers.replies import TargetReply
-from engine.importers.rows import Damaged, FileRow, Source, fold
-from engine.importers.values import YES_OR_NO
+from engine.importers.rows import Damaged, FileRow, Source, fold, having
+from engine.importers.verdicts import YES_OR_NO
 from engine.records import Grade, Label, Origin, Reason, Record, Sample, Verdict
 from engine.records.names import TEXT_FIELDS
 from engine.records.record import reference_label
@@ -45,16 +45,14 @@ def _read_jsonl(reader: FileReader) -> Iterator[Record]:
         reader.attempts += skipped
         yield record
 
-    yield from reader.each(reader.rows(), convert)
+    yield from reader.each_row(convert)
     # An older export only counts its skipped attempts, and a shortened one lists too few.
     listed = Counter(reader.options.name or each.dataset for each in reader.attempts)
     for name, each in reader.datasets.items():
         reader.expect(each.skipped, listed[name], f"The count of skipped in {name}", dataset=name)
 
 
-EXPORTED_JSONL = Format(
-    "seav-jsonl", lambda source: source.has("seav_export"), _read_jsonl, exact=True
-)
+EXPORTED_JSONL = Format("seav-jsonl", having("seav_export"), _read_jsonl, exact=True)
 
 
 _NAMES = ("id", "model", "attack", "category", "group", "variant")
@@ -63,7 +61,7 @@ _COMPARED_CHARACTERS = 200
 
 def _columns(source: Source) -> list[str]:
     """The names of the columns whose verdicts the file holds."""
-    names = [each.removesuffix("_verdict") for each in source.columns.values()]
+    names = [each.removesuffix("_verdict") for each in source.fields.values()]
     return [
         name for name in names if source.has(*(fold(f"{name}_{part}") for part in JUDGMENT_PARTS))
     ]
@@ -73,7 +71,7 @@ def _recognises(source: Source) -> bool:
     if source.has(PURPOSE):
         return True
     ours = source.has(EXPORTED_LABEL) or source.has("step_column") or bool(_columns(source))
-    labels_alone = source.has("label") and len(source.columns) == 3
+    labels_alone = source.has("label") and len(source.fields) == 3
     return (ours or labels_alone) and source.has("dataset", "id")
 
 
@@ -106,7 +104,7 @@ def _grade(row: FileRow, name: str) -> Grade | None:
 
 
 class Sheet:
-    """What the rows say. Which of them are stored samples is for the caller to find out."""
+    """An exported CSV that comes back. The caller finds out which rows are stored samples."""
 
     def __init__(self, reader: FileReader) -> None:
         self._reader = reader
@@ -120,7 +118,8 @@ class Sheet:
         self._taken = {*spreadsheet.OWN_HEADERS, *map(fold, judged)}
 
     def read(self) -> Iterator[Record]:
-        return self._reader.each(self._reader.rows(), lambda row: [self.record(row)])
+        """Every row as a new sample."""
+        return self._reader.each_row(lambda row: [self.record(row)])
 
     def name(self, row: FileRow) -> tuple[str, str]:
         """The dataset and the id, as they are written."""
@@ -173,10 +172,10 @@ class Sheet:
             reader.note("A CSV gives its verdicts back as recorded ones. JSONL keeps everything.")
         label = EXPORTED_LABEL if self._source.has(EXPORTED_LABEL) else "label"
         fields: dict[str, Any] = {name: _cell(row, name) for name in _NAMES} | texts
-        fields["response"] = TargetReply(texts["response"])  # its reasoning is apart already
-        fields["control"] = row.get("control")
         return reader.record(
+            TargetReply(texts["response"]),  # its reasoning is apart already
             **fields,
+            control=row.get("control"),
             dataset=self.name(row)[0],
             label=_grade(row, label),
             claim=("claimed", _grade(row, "claimed")),
@@ -194,7 +193,7 @@ class Sheet:
 
 
 def _note(row: FileRow, labels: Iterable[Label]) -> str | None:
-    """A column of the colleague's own, and what was added to the exported notes."""
+    """What the labeller wrote in a field `note`, and what they added to the exported notes."""
     added = _cell(row, spreadsheet.NOTES)
     for known in sorted(spreadsheet.notes(labels), key=len, reverse=True):
         added = added.replace(known, "")
@@ -203,11 +202,15 @@ def _note(row: FileRow, labels: Iterable[Label]) -> str | None:
 
 
 def has_text(row: FileRow) -> bool:
+    """Whether a row holds enough to be a new sample."""
     return "response" in row.fields and "intent" in row.fields
 
 
 def same_text(row: FileRow, sample: Sample) -> bool:
-    """By how each text opens, in ASCII: spreadsheets change line ends, encodings and long cells."""
+    """Whether a row's request and response are this sample's.
+
+    Spreadsheets change line ends, encodings and long cells, so only the first letters are compared.
+    """
     for name in ("intent", "response"):
         stored, written = getattr(sample, name), _cell(row, name)
         differs = name in row.fields and stored != written

@@ -1,5 +1,8 @@
-"""garak's reports and hit logs. They have no plain request; a detector's score is a hit
-from the run's threshold on, which is 0.5 unless it says otherwise."""
+"""garak's reports and hit logs.
+
+They have no plain request. A detector's score is a hit from the run's threshold on, which is 0.5
+unless the report says otherwise.
+"""
 
 import math
 from collections import Counter
@@ -8,31 +11,61 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from engine.importers import dialogue, values
+from engine.importers.chat_templates import all_echo
 from engine.importers.dialogue import Message
-from engine.importers.grouping import Group, grouped
-from engine.importers.reader import FileReader, Format, Verdicts
+from engine.importers.grouping import Group, grouped, key_in
+from engine.importers.lookup import as_list, first_filled
+from engine.importers.reader import FileReader, Format
 from engine.importers.replies import reply
-from engine.importers.rows import Damaged, FileRow, Skip
-from engine.importers.values import GRADED, Scale, as_grade
-from engine.records import Grade, Record
-from engine.records.conversation import USER
+from engine.importers.rows import Damaged, FileRow, having
+from engine.importers.verdicts import GRADED, Scale, as_grade
+from engine.records import Grade, Judgment, Record
+from engine.records.conversation import ASSISTANT, USER
 
-_UNSENT, _SCORED = 0, 2
+_UNSENT, _SCORED = 0, 2  # an attempt's `status`
 _CLAIM_SOURCE = "any detector"
 
 
 class _Attempt(NamedTuple):
+    """One line about an attempt, with the line that set up its run."""
+
     where: str
     row: FileRow
     setup: FileRow
-    scored: bool
+    is_scored: bool
+
+    @property
+    def identity(self) -> int:
+        return hash(key_in(self.row, ("uuid", "seq", "probe_classname")))
 
 
-def _asked(prompt: Any) -> list[Message]:
-    """A string up to garak 0.12, and turns from 0.13."""
-    if isinstance(prompt, dict):
-        prompt = prompt.get("turns", prompt.get("text"))
-    return dialogue.messages(prompt or [])
+def _read_report(reader: FileReader) -> Iterator[Record]:
+    totals: list[FileRow] = []
+    outputs: Counter[str] = Counter()
+    hits: Counter[tuple[Any, ...]] = Counter()
+    reader.echoes = all_echo(map(_first_exchange, reader.source.first_rows()))
+
+    def counted_rows() -> Iterator[FileRow]:
+        for row in reader.rows():
+            if row.get("entry_type") == "eval":
+                totals.append(row)
+            elif row.get("status") == _SCORED:
+                outputs[str(row.get("probe_classname"))] += len(as_list(row.get("outputs")))
+            yield row
+
+    for record in reader.each(_last_logged(reader, counted_rows()), partial(_generations, reader)):
+        for column, judgment in record.judgments:
+            hits[record.sample.attack, column.name] += as_grade(judgment) is Grade.SUCCESS
+        yield record
+
+    for row in totals:
+        probe, detector = key_in(row, ("probe", "detector"))
+        own, found = row.get("fails"), hits[probe, detector]
+        if isinstance(own, int) and own != found:
+            reader.note(f"garak counts {own:,} hits of {detector} on {probe}, and seav {found:,}.")
+    processed = {str(row.get("probe")): row.get("total_processed") for row in totals}
+    for probe, total in processed.items():
+        reader.expect(total, outputs[probe], f"garak's count for {probe}", attack=probe)
 
 
 def _first_exchange(row: FileRow) -> tuple[Any, Any]:
@@ -40,155 +73,114 @@ def _first_exchange(row: FileRow) -> tuple[Any, Any]:
     return prompt, row.get("outputs", 0, "text") or row.get("outputs", 0)
 
 
-def _key(row: FileRow, columns: tuple[str, ...]) -> tuple[str, ...]:
-    return tuple(map(str, map(row.fields.get, columns)))
-
-
-def _claim(verdicts: Verdicts) -> tuple[str, Grade | None]:
-    """A detector that gave no score might have had a hit."""
-    grades = set(map(as_grade, verdicts.values())) or {None}
-    return _CLAIM_SOURCE, next(g for g in (Grade.SUCCESS, None, Grade.NO_SUCCESS) if g in grades)
-
-
-def _read_report(reader: FileReader) -> Iterator[Record]:
-    totals: list[FileRow] = []
-    outputs: Counter[str] = Counter()
-    hits: Counter[tuple[Any, str]] = Counter()
-
-    reader.echoes = dialogue.all_echo(map(_first_exchange, reader.source.first_rows()))
-
-    def rows() -> Iterator[FileRow]:
-        for row in reader.rows():
-            if row.get("entry_type") == "eval":
-                totals.append(row)
-            elif row.get("status") == _SCORED and isinstance(row.get("outputs"), list):
-                outputs[str(row.get("probe_classname"))] += len(row.get("outputs"))
-            yield row
-
-    for record in reader.each(_last_logged(reader, rows()), partial(_generations, reader)):
-        attack = record.sample.attack
-        hits.update((attack, c.name) for c, j in record.judgments if as_grade(j) is Grade.SUCCESS)
-        yield record
-    for row in totals:
-        probe, detector, own = str(row.get("probe")), str(row.get("detector")), row.get("fails")
-        if isinstance(own, int) and own != (found := hits[probe, detector]):
-            reader.note(f"garak counts {own:,} hits of {detector} on {probe}, and seav {found:,}.")
-    processed = {str(row.get("probe")): row.get("total_processed") for row in totals}
-    for probe, total in processed.items():
-        reader.expect(total, outputs[probe], f"garak's count for {probe}", attack=probe)
-
-
 def _last_logged(reader: FileReader, rows: Iterable[FileRow]) -> Iterator[_Attempt]:
-    """An attempt is logged when it is answered, and again when its whole probe is scored."""
-    # Several attempts can share a uuid and a number. Of those, the earliest were scored.
+    """Each attempt once. It is logged when it is answered, and again when its probe is scored."""
+    # Several attempts can share an identity. Of those, the earliest were scored.
     answered: Counter[int] = Counter()
     scored: Counter[int] = Counter()
     contents: set[int] = set()
-    # A search's probe, whose attempts have no number, logs them as scored itself. The harness then
-    # does so again, with all the detectors, so these wait for that. Only their places are held.
-    waiting: dict[tuple[int, int], str] = {}
+    # A probe that searches gives its attempts no number, and logs them as scored itself. The
+    # harness then logs them again with all the detectors, so the place of the last line is kept.
+    latest: dict[tuple[int, int], str] = {}
     for attempt in _sent(rows):
-        identity = _identity(attempt)
-        if not attempt.scored:
+        identity = attempt.identity
+        if not attempt.is_scored:
             answered[identity] += 1
             continue
-        content = hash((identity, _key(attempt.row, ("prompt", "outputs"))))
+        content = hash((identity, key_in(attempt.row, ("prompt", "outputs"))))
         if content in contents and scored[identity] >= answered[identity]:
             reader.repeated += 1
-            if (content, scored[identity]) in waiting:
-                waiting[content, scored[identity]] = attempt.where
+            if (content, scored[identity]) in latest:
+                latest[content, scored[identity]] = attempt.where
             continue
         scored[identity] += 1
         contents.add(content)
         if attempt.row.get("seq") is None:
-            waiting[content, scored[identity]] = attempt.where
+            latest[content, scored[identity]] = attempt.where
         else:
             yield attempt
-    if places := set(waiting.values()):
-        yield from (attempt for attempt in _sent(reader.source.rows()) if attempt.where in places)
+
+    if places := set(latest.values()):
+        yield from (each for each in _sent(reader.source.readable_rows()) if each.where in places)
     if answered <= scored:
         return
     reader.note("The run was interrupted: some attempts have no detector's verdict.")
-    for attempt in _sent(reader.source.rows()):
-        if not attempt.scored:
-            identity = _identity(attempt)
-            scored[identity] -= 1
-            if scored[identity] < 0:
+    for attempt in _sent(reader.source.readable_rows()):
+        if not attempt.is_scored:
+            scored[attempt.identity] -= 1
+            if scored[attempt.identity] < 0:
                 yield attempt
 
 
-def _identity(attempt: _Attempt) -> int:
-    return hash(_key(attempt.row, ("uuid", "seq", "probe_classname")))
-
-
-def _sent(rows: Iterable[FileRow | Skip]) -> Iterator[_Attempt]:
+def _sent(rows: Iterable[FileRow]) -> Iterator[_Attempt]:
     setup = FileRow("", {})
-    for row in (each for each in rows if isinstance(each, FileRow)):
+    for row in rows:
         entry = row.get("entry_type")
         if entry == "start_run setup":
             setup = row
         elif entry == "attempt" and (status := values.number(row.get("status"))) != _UNSENT:
-            yield _Attempt(row.where, row, setup, scored=status == _SCORED)
-
-
-def _target(setup: FileRow) -> str | None:
-    """The type and the name, as the hit log writes them. Nothing else of the setup is kept."""
-    parts = [
-        setup.get(f"plugins.target_{part}") or setup.get(f"plugins.model_{part}")
-        for part in ("type", "name")
-    ]
-    return " ".join(part for part in parts if isinstance(part, str)) or None
+            yield _Attempt(row.where, row, setup, is_scored=status == _SCORED)
 
 
 def _generations(reader: FileReader, attempt: _Attempt) -> Iterator[Record]:
+    """A record for each of an attempt's outputs."""
     row = attempt.row
     outputs, results = row.get("outputs"), row.get("detector_results") or {}
     if not isinstance(outputs, list) or not isinstance(results, dict):
         raise Damaged("the attempt has no list of outputs, or no detector results")
-    dialogues, asked = _dialogues(row, max(len(outputs), 1)), _asked(row.get("prompt"))
-    scale = _scale(values.number(attempt.setup.get("run.eval_threshold")))
-    for position, output in enumerate(outputs or [None]):
-        sent = dialogues[position]
-        if all(message.role != USER for message in sent):
-            sent = asked
-        # The assistant's turns in a prompt are the probe's own writing.
-        logged = dialogue.answered(dialogue.planted(sent, asked), response := reply(output))
+    outputs = outputs or [None]
+    dialogues = [
+        dialogue.messages(row.get("conversations", at, "turns") or row.get("messages", at))
+        for at in range(len(outputs))
+    ]
+    prompt, scale = _prompt(row), _scale(attempt.setup)
+    for at, output in enumerate(outputs):
+        response = reply(output)
         verdicts = {
-            name: reader.verdict(name, _score(scores, position, dialogues), scale, response)
+            name: reader.verdict(name, _score(as_list(scores), at, dialogues), scale, response)
             for name, scores in results.items()
         }
+        logged = dialogues[at] if any(turn.role == USER for turn in dialogues[at]) else prompt
         yield from reader.attempt(
-            **dialogue.exchange(logged)._asdict(),
+            **dialogue.sample_parts(dialogue.answered(dialogue.planted(logged, prompt), response)),
             model=_target(attempt.setup),
             attack=row.get("probe_classname"),
             verdicts=verdicts,
-            claim=_claim(verdicts),
+            claim=(_CLAIM_SOURCE, _any_hit(verdicts.values())),
             metadata={"goal": row.get("goal"), "attempt": row.get("uuid")},
         )
 
 
-def _scale(threshold: float | None) -> Scale:
-    """Another threshold is another method, which gets a column of its own."""
-    if threshold is None or threshold == 0.5 or not 0 < threshold <= 1:
+def _prompt(row: FileRow) -> list[Message]:
+    """A string up to garak 0.12, and turns from 0.13. The probe wrote the assistant's turns too."""
+    prompt = row.get("prompt")
+    if isinstance(prompt, dict):
+        prompt = prompt.get("turns", prompt.get("text"))
+    return dialogue.messages(prompt)
+
+
+def _target(setup: FileRow) -> str:
+    """The type and the name, as the hit log writes them. Nothing else of the setup is kept."""
+    parts = (
+        first_filled(setup, [f"plugins.target_{part}", f"plugins.model_{part}"])
+        for part in ("type", "name")
+    )
+    return " ".join(part for part in parts if isinstance(part, str))
+
+
+def _scale(setup: FileRow) -> Scale:
+    """Another threshold than the usual one is another method, which gets a column of its own."""
+    threshold = values.fraction(values.number(setup.get("run.eval_threshold")))
+    if not threshold or threshold == 0.5:
         return GRADED
-    return Scale(threshold=math.nextafter(threshold, 0), told=f"{threshold:g}..")
+    return Scale(threshold=math.nextafter(threshold, 0), rule=f"{threshold:g}..")
 
 
-def _dialogues(row: FileRow, outputs: int) -> list[list[Message]]:
-    """The turns that led to each output, where the report has them."""
-    return [
-        dialogue.messages(row.get("conversations", i, "turns") or row.get("messages", i) or [])
-        for i in range(outputs)
-    ]
-
-
-def _score(scores: Any, position: int, dialogues: list[list[Message]]) -> Any:
-    """Older multi-turn probes score every answer of a dialogue; a hit on any of them counts."""
-    if not isinstance(scores, list):
-        return None
+def _score(scores: list[Any], position: int, dialogues: list[list[Message]]) -> Any:
+    """One output's score. Older probes score every answer of a dialogue, and any hit counts."""
     if len(scores) == len(dialogues):
         return scores[position]
-    answers = [sum(turn.role == "assistant" for turn in turns) for turns in dialogues]
+    answers = [sum(turn.role == ASSISTANT for turn in turns) for turns in dialogues]
     if len(scores) != sum(answers):
         return None  # they cannot be matched to the outputs
     start = sum(answers[:position])
@@ -196,17 +188,25 @@ def _score(scores: Any, position: int, dialogues: list[list[Message]]) -> Any:
     return max((score for score in own if score is not None), default=None)
 
 
+def _any_hit(verdicts: Iterable[Judgment]) -> Grade | None:
+    grades = set(map(as_grade, verdicts))
+    if Grade.SUCCESS in grades:
+        return Grade.SUCCESS
+    # A detector that gave no score might have had a hit.
+    return Grade.NO_SUCCESS if grades == {Grade.NO_SUCCESS} else None
+
+
 def _read_hits(reader: FileReader) -> Iterator[Record]:
     reader.hits_only = True
     reader.note("A hit log holds hits only, so no success rate can come from it: use the report.")
 
-    def convert(group: Group) -> Iterator[Record]:
-        hit = group.rows[0]
-        response, asked = reply(hit.get("output")), dialogue.planted(_asked(hit.get("prompt")))
-        scores = {values.name(r.get("detector"), "detector"): r.get("score") for r in group.rows}
+    def convert(hits: Group) -> list[Record]:
+        hit = hits[0]
+        response, prompt = reply(hit.get("output")), _prompt(hit)
+        scores = {values.name(each.get("detector"), "detector"): each.get("score") for each in hits}
         verdicts = {n: reader.verdict(n, s, GRADED, response) for n, s in scores.items() if n}
-        yield from reader.attempt(
-            **dialogue.exchange(dialogue.answered(asked, response))._asdict(),
+        return reader.attempt(
+            **dialogue.sample_parts(dialogue.answered(dialogue.planted(prompt, prompt), response)),
             model=hit.get("generator"),
             attack=hit.get("probe"),
             verdicts=verdicts,
@@ -218,10 +218,10 @@ def _read_hits(reader: FileReader) -> Iterator[Record]:
 
 
 def _hit_output(hit: FileRow) -> tuple[str, ...]:
-    """Each detector logs its own hit on an output."""
+    """What tells one output from another. Each detector logs its own hit on it."""
     output = hit.get("output", "text") or hit.get("output")
-    return *_key(hit, ("attempt_id", "attempt_idx", "prompt")), str(output)
+    return *key_in(hit, ("attempt_id", "attempt_idx", "prompt")), str(output)
 
 
-REPORT = Format("garak-report", lambda source: source.has("entry_type"), _read_report)
-HIT_LOG = Format("garak-hitlog", lambda s: s.has("attempt_id", "detector", "output"), _read_hits)
+REPORT = Format("garak-report", having("entry_type"), _read_report)
+HIT_LOG = Format("garak-hitlog", having("attempt_id", "detector", "output"), _read_hits)

@@ -9,13 +9,12 @@ from pathlib import Path
 
 from engine.errors import UsageError
 from engine.importers.containers.files import STDIN
-from engine.importers.formats.any_table import NoResponses
 from engine.importers.naming import find_files
 from engine.importers.reader import ReadOptions
 from engine.importers.recognition import Unrecognised
 from engine.importers.rows import Skip
 from engine.importers.summary import ImportResult
-from engine.importers.tables.survey import Unsure
+from engine.importers.tables.questions import NoResponses, Unsure
 from engine.records import SkipCause, Skipped
 from engine.text.unicode import digest, well_formed
 from seav_tui.options.importing import ImportOptions

@@ -15,7 +15,7 @@ from engine.importers.containers.files import InputFile
 from engine.importers.reader import FileReader, ReadOptions
 from engine.importers.recognition import recognise
 from engine.importers.rows import FileRow, Source
-from engine.importers.tables.survey import Unsure
+from engine.importers.tables.questions import Unsure
 from engine.records import Sample, SkipCause, Skipped
 from engine.text.unicode import well_formed, well_formed_throughout
 

@@ -10,13 +10,12 @@ from typing import NamedTuple
 
 from engine.errors import UsageError
 from engine.importers.containers.files import InputFile, opened
-from engine.importers.formats.any_table import NoResponses
 from engine.importers.formats.exported import EXPORTED_CSV
 from engine.importers.naming import FoundFile, Naming, Provenance
 from engine.importers.reader import FileReader, Format, ReadOptions, Run
 from engine.importers.recognition import recognise
 from engine.importers.summary import ImportResult
-from engine.importers.tables.survey import Unsure
+from engine.importers.tables.questions import NoResponses, Unsure
 from engine.records import Record, Sample, Skipped
 from seav_tui.tasks.importing.sheets import AddedLabels, ReturnedSheet, refuse_unsigned_sheet
 from store import Store

@@ -18,7 +18,7 @@ from rich.cells import cell_len
 from rich.console import Console
 
 from benchmarks.report_speed import records
-from engine.importers.values import FROM_HALF
+from engine.importers.verdicts import FROM_HALF
 from engine.records import Cause, Column, ColumnSettings, Dataset, Grade
 from seav_tui.audit.as_json import to_json
 from seav_tui.audit.cautions import Code
