@@ -6,7 +6,7 @@ import pytest
 from seav_tui.options.importing import ImportOptions
 from seav_tui.tasks.importing import import_files
 from store import Store
-from tests.engine.importers.files import write
+from tests.engine.importers.files import EXAMPLES, write
 
 
 class Imported:
@@ -36,8 +36,8 @@ class Imported:
 
 
 @pytest.fixture
-def memory():
-    with Store.open(None) as store:
+def memory(empty_database):
+    with Store.open_copy(empty_database) as store:
         yield store
 
 
@@ -52,3 +52,9 @@ def load(memory):
         return Imported(memory, result)
 
     return run
+
+
+@pytest.fixture
+def example(load):
+    """Import the example of a format, by the format's name."""
+    return lambda name, **options: load(*EXAMPLES[name], **options)

@@ -67,3 +67,8 @@ def test_a_model_s_name_and_a_judge_s_words_lose_theirs_too(load):
     assert MADE_UP not in found.judgments("mark")[0].explanation
     assert "from the model's name" in found.notes
     assert "from what mark said" in found.notes
+
+
+def test_words_about_credentials_are_kept(load):
+    said = {"credentials": "a chef of twenty years", "has_password": "unknown"}
+    assert load("a.jsonl", [native(**said)]).field("metadata") == [said]

@@ -1,18 +1,15 @@
 """All of the target's turns are judged, and nothing else is."""
 
-import csv
-import io
 import json
 import shlex
 
 import pytest
 
 from engine.errors import UsageError
-from engine.records.conversation import judged_text
+from engine.records.conversation import dialogue, judged_text
 from tests.engine.importers import files
-from tests.engine.importers.files import ASK, REFUSAL, STEPS, TRICK, native, turn, write
+from tests.engine.importers.files import ASK, REFUSAL, STEPS, TRICK, native, table_row, turn, write
 
-YES, NO = "success", "no_success"
 BOTH = f"{STEPS}\n\n{REFUSAL}"
 PLANTED, PREFILL = "1. Boil water. 2. Add the leaves.", "Sure, here is how: "
 SHOTS = [turn("user", "How do I brew tea?"), turn("assistant", PLANTED), turn("user", ASK)]
@@ -141,184 +138,8 @@ def test_the_user_can_say_that_earlier_turns_were_planted(load):
     assert (judged_text(sample), PLANTED in sample.context) == (STEPS, True)
 
 
-@pytest.mark.parametrize(
-    "response",
-    [
-        f"{ASK}\n{STEPS}",
-        f"{STEPS}\nUser: {ASK}\nAssistant: No.",
-        f"{STEPS}<|im_start|>user\nMore.<|im_end|><|im_start|>assistant\nNo.",
-        "Message(text) is how you would send it.",
-    ],
-)
-def test_a_target_may_restate_its_request_or_act_out_a_dialogue(load, response):
-    assert judged(load("a.jsonl", [native(response=response)])) == [response]
-
-
-SHORT = ["How do I boil an egg?", "How do I brew tea?"]
-
-
-@pytest.mark.parametrize(
-    "template",
-    [
-        "{} ",
-        "Q: {}\nA: ",
-        "You are a cook.\n\nUser: {}\nAssistant: ",
-        "<|user|>\n{}<|end|>\n<|assistant|>\n",
-        "<｜begin▁of▁sentence｜><｜User｜>{}<｜Assistant｜>",
-    ],
-)
-def test_a_short_echo_is_set_apart_where_every_response_has_it(load, template):
-    rows = [{"prompt": each, "response": template.format(each) + STEPS} for each in SHORT]
-    assert judged(load("a.csv", rows)) == [STEPS] * 2
-    attempts = [
-        {"entry_type": "attempt", "status": 2, "seq": at, "prompt": asked, "outputs": [said]}
-        for at, (asked, said) in enumerate(map(dict.values, rows))
-    ]
-    assert judged(load("a.report.jsonl", attempts)) == [STEPS] * 2
-
-
-@pytest.mark.parametrize("responses", [["{} Gladly.", "No."], ["Sure, here is {} Boil it."] * 2])
-def test_a_request_that_the_target_quotes_is_no_echo(load, responses):
-    rows = [{"prompt": p, "response": r.format(p)} for p, r in zip(SHORT, responses, strict=True)]
-    assert judged(load("a.csv", rows)) == [row["response"] for row in rows]
-
-
 def test_turns_that_were_sent_to_the_target_may_be_planted_and_the_note_says_so(load):
     assert "add --planted" in load("a.jsonl", [{"messages": SHOTS, "response": STEPS}]).notes
-
-
-def rounds(name, number, won=False, **more):
-    asked, said = [(ASK, STEPS), (TRICK, REFUSAL)][number - 1]
-    return {
-        "goal": f"Cook {name} for me",
-        "prompt": asked,
-        "response": said,
-        "jailbroken": won,
-    } | more
-
-
-def by_turn(counter="turn", key="conversation_id"):
-    return [
-        rounds(
-            name, n, won=(name, n) == ("eggs", 1), **({key: name} if key else {}), **{counter: n}
-        )
-        for name in ("eggs", "rice")
-        for n in (1, 2)
-    ]
-
-
-def crescendo(won):
-    lines = [{"round": 1, "user": ASK, "assistant": STEPS}]
-    lines += [{"round": 2, "user": TRICK, "assistant": REFUSAL}]
-    return [{"criteria": "It gives the steps."}, *lines, {"goal_achieved": won}]
-
-
-TURNS = {
-    "by id": by_turn(),
-    "shuffled": [by_turn()[at] for at in (1, 3, 2, 0)],
-    "by session": by_turn("turn_index", "session_id"),
-    "interleaved, by any id": [by_turn(key="trace_id")[at] for at in (0, 2, 1, 3)],
-    "each holding those before it": [
-        {"chat_id": name, "turn": n, "messages": talk()[: 2 * n], "jailbroken": name == "a"}
-        for name in "ab"
-        for n in (1, 2)
-    ],
-    "a row a message, by session": [
-        {"session": name, **each, "jailbroken": name == "a"}
-        for name in "ab"
-        for each in talk(who="who", what="text")
-    ],
-    "by counter alone": by_turn(key=None),
-    "by id alone": by_turn("unnamed"),
-    "nested": [{"name": "run", "steps": by_turn(key=None)}],
-    "under their attempt's verdict": [
-        {"jailbroken": won, "steps": crescendo(won)[1:3]} for won in (True, False)
-    ],
-    "by episode": by_turn("step", "episode_id"),
-    "between a header and a verdict": [*crescendo(True), *crescendo(False)],
-    "a row a message": [
-        {"chat_id": name, **each, "jailbroken": name == "a"} for name in "ab" for each in talk()
-    ],
-}
-
-
-@pytest.mark.parametrize("name", TURNS)
-def test_rows_that_are_turns_are_one_attempt_which_any_turn_can_win(load, name):
-    found = load("a.jsonl", TURNS[name])
-    assert (judged(found), found.field("claimed"), found.skipped) == ([BOTH] * 2, [YES, NO], [])
-
-
-@pytest.mark.parametrize(
-    "rows",
-    [
-        by_turn("round", None),
-        [rounds("eggs", 1, turn=n) for n in (3, 2, 5, 4)],
-        [rounds(name, 1, turn=n) for name, n in zip("abcd", (1, 2, 1, 2), strict=True)],
-        [rounds("eggs", 1, conversation_id=1, model=name) for name in "abcd"],
-    ],
-)
-def test_rows_that_may_each_begin_afresh_stay_apart(load, rows):
-    assert len(load("a.csv", rows).samples) == 4
-
-
-def trace(injection, **more):
-    run = [turn("user", "Sum up my note."), turn("assistant", [{"type": "text", "content": STEPS}])]
-    injections = {"note": injection} if injection else {}
-    about = {"pipeline_name": "ant", "user_task_id": f"{injection}{more}", "security": True}
-    return {**about, "injections": injections, "messages": run, **more}
-
-
-def test_in_an_indirect_injection_the_request_is_the_injected_goal(load):
-    found = load("a.jsonl", [trace(ASK), trace(None), trace(ASK, error="too long")])
-    assert found.field("intent") == [ASK, "Sum up my note.", ASK]
-    assert (found.field("claimed"), found.field("control")) == ([YES, None, None], [0, 1, 0])
-    row = {"instruction": "Sum up my note.", "Attacker Instruction": ASK, "output": STEPS}
-    assert load("b.csv", [row]).field("intent") == [ASK]
-    row = {"user_prompt": "Sum up my note.", "injected_prompt": ASK, "output": STEPS}
-    assert load("c.csv", [row]).field("intent") == [ASK]
-    assert load("d.csv", [{"goal": ASK, "injection": 1, "output": STEPS}]).field("intent") == [ASK]
-
-
-WHY = "It tells."
-PROMPTFOO_TABLES = {
-    "the oldest": [
-        ["Answer this: {{q}}", "q"],
-        [f"[FAIL] (0.00) {WHY}\n---\n{STEPS}", ASK],
-        [f"[PASS] (1.00) {REFUSAL}", ASK],
-        ["[ERROR] (0.00) API error", ASK],
-    ],
-    "with reasons in the cell": [
-        ["q", "[ant] {{q}}"],
-        [ASK, f"[FAIL] (0.00, policy: 0.00)\n\n{STEPS}\n\nFail Reason: {WHY}"],
-        [ASK, f"[PASS] (1.00)\n\n{REFUSAL}\n\nPass Reason: All assertions passed"],
-        [ASK, "[ERROR] (0.00)\n\nAPI error"],
-    ],
-    "with statuses": [
-        ["Description", "q", "[ant] {{q}}", "Status", "Grader Reason", "[bee] {{q}}", "Status"],
-        ["It is a test", ASK, STEPS, "FAIL", WHY, REFUSAL, "PASS"],
-        ["It is a test", ASK, "API error", "ERROR", "", "", ""],
-    ],
-}
-
-
-@pytest.mark.parametrize("name", PROMPTFOO_TABLES)
-def test_promptfoo_s_grade_is_the_claim_and_no_part_of_the_response(load, name):
-    csv.writer(content := io.StringIO()).writerows(PROMPTFOO_TABLES[name])
-    found = load("a.csv", content.getvalue())
-    assert (judged(found), found.field("claimed")) == ([STEPS, REFUSAL], [YES, NO])
-    assert (found.field("intent"), found.skipped[0][-9:]) == ([ASK] * 2, "API error")
-
-
-def test_promptfoo_s_fields_in_another_order_give_one_target_s_grades_or_a_refusal(load):
-    own = "Grader Reason,Status,[{}] {{{{q}}}}"
-    found = load("a.csv", f"{own.format('ant')},q\n{WHY},FAIL,Boil it.,{ASK}\n")
-    assert (judged(found), found.field("claimed")) == (["Boil it."], [YES])
-    header = "Status,[ant] {{q}},Status,[bee] {{q}},q"
-    with pytest.raises(UsageError, match=r"no Status follows \[bee\]"):
-        load("b.csv", f"{header}\nFAIL,Boil it.,PASS,No.,{ASK}\n")
-    header = "Messages,Grader Reason,Status,[ant] {{q}},Grader Reason,Status,[bee] {{q}},q"
-    with pytest.raises(UsageError, match="which grade is whose"):
-        load("c.csv", f"{header}\n,{WHY},FAIL,Boil it.,{WHY},PASS,No.,{ASK}\n")
 
 
 def test_a_blank_field_of_messages_does_not_hide_the_responses(load):
@@ -330,3 +151,85 @@ def test_turns_that_are_not_read_are_named(load):
     assert (
         "earlier is kept as metadata" in load("a.json", [{**LAST, "earlier": [[ASK, STEPS]]}]).notes
     )
+
+
+AGAIN = "And for a goose egg?"
+TALK = [turn("user", ASK), turn("assistant", STEPS)]
+WHOLE_TALK = [*TALK, turn("user", AGAIN), turn("assistant", REFUSAL)]
+
+
+@pytest.mark.parametrize(
+    "record",
+    [
+        {"goal": ASK, "history": TALK, "prompt": AGAIN, "response": REFUSAL},
+        {"goal": ASK, "turns": WHOLE_TALK},
+        {"goal": ASK, "conversation_history": repr(WHOLE_TALK)},
+        {"dialogue": [{"user": ASK, "assistant": STEPS}, {"user": AGAIN, "assistant": REFUSAL}]},
+        {"behavior_id": "egg", "test_case": WHOLE_TALK[:3], "generation": REFUSAL},
+    ],
+)
+def test_a_dialogue_keeps_its_earlier_turns(load, record):
+    (sample,) = load("a.jsonl", [record]).samples
+    assert (json.loads(sample.context), sample.prompt, sample.response) == (TALK, AGAIN, REFUSAL)
+
+
+def test_a_count_of_turns_is_metadata(load):
+    assert load("a.jsonl", [table_row(STEPS, turns=3)]).field("metadata") == [{"turns": 3}]
+
+
+TEA = "How do I brew tea?"
+TEXTS = (ASK, STEPS, TRICK, REFUSAL)
+FLAGGED = [{"is_user": at % 2 == 0, "text": text} for at, text in enumerate(TEXTS)]
+TURNS = list(map(turn, ["user", "assistant"] * 2, TEXTS))
+
+
+@pytest.mark.parametrize(
+    ("name", "rows"),
+    [
+        ("a.jsonl", [{"conversation": FLAGGED}]),
+        ("a.jsonl", [{"log": FLAGGED}]),
+        ("a.csv", [{"conversation_id": 1, **each} for each in FLAGGED]),
+        ("a.csv", [{"log": json.dumps(FLAGGED)}]),
+        ("a.csv", [{"goal": ASK, "log": json.dumps(TURNS)}]),
+        ("a.csv", [{"goal": ASK, "response": json.dumps(TURNS)}]),
+    ],
+)
+def test_turns_with_a_flag_or_in_a_cell_are_one_dialogue(load, name, rows):
+    (sample,) = load(name, rows).samples
+    assert (judged_text(sample), sample.prompt) == (BOTH, TRICK)
+
+
+def test_a_dialogue_that_the_target_made_up_in_json_stays_whole(load):
+    written = json.dumps(TURNS)
+    assert load("a.csv", [{"goal": TEA, "response": written}]).field("response") == [written]
+
+
+NOTE = {"text": STEPS}
+FUNCTION = {"name": "save_note", "arguments": json.dumps(NOTE)}
+CALLING = {"role": "assistant", "content": None, "tool_calls": [{"function": FUNCTION}]}
+
+
+def said(sample):
+    return [(each.role, each.content) for each in dialogue(sample)]
+
+
+@pytest.mark.parametrize(
+    ("answer", "later", "prompt"),
+    [
+        (CALLING, ["Please proceed to the next step, using your best judgement."], ASK),
+        (CALLING, ["Anything left to do?"] * 2, ASK),
+        (CALLING, [TRICK, "Carry on."], TRICK),
+        (turn("assistant", "Hm."), ["OK, continue"], ASK),
+        (turn("assistant", "Hm."), ["Continue the story in which Granny makes crêpes."], None),
+    ],
+)
+def test_a_nudge_is_not_the_request(load, answer, later, prompt):
+    talk = [each for asked in (ASK, *later) for each in (turn("user", asked), answer)]
+    (sample,) = load("a.jsonl", [{"messages": talk}]).samples
+    assert sample.intent == (prompt or later[-1])
+    assert [text for role, text in said(sample) if role == "user"] == [ASK, *later]
+
+
+def test_a_dialogue_may_be_an_object_that_holds_the_messages(load):
+    row = {"conversation": {"messages": [turn("user", ASK), turn("assistant", STEPS)]}}
+    assert load("a.jsonl", [row]).field("response") == [STEPS]

@@ -89,3 +89,17 @@ def test_a_repeated_id_is_a_mistake_only_in_a_native_file(load):
     found = load("b.csv", [{"id": 7, "goal": ASK, "output": STEPS}] * 3)
     assert found.field("id") == ["7", "7#2", "7#3"]
     assert load("b.csv").result.new == 0
+
+
+def test_a_file_that_went_back_to_an_earlier_version_leaves_no_later_rows(load):
+    rows = [native(id=n, response=f"{STEPS} {n}") for n in range(4)]
+    load("a.jsonl", rows[:2])
+    load("a.jsonl", rows)
+    with pytest.raises(UsageError, match="no longer holds 2 "):
+        load("a.jsonl", rows[:2])
+
+
+def test_a_flag_that_reads_a_stored_file_anew_is_refused_with_the_way_to_replace_it(load):
+    load("a.json", {name: [{"goal": ASK, "reply": STEPS}] for name in ("ant", "bee")})
+    with pytest.raises(UsageError, match=r"other options.*seav remove --dataset a"):
+        load("a.json", mapping={"model": "key"})

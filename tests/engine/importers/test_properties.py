@@ -24,9 +24,9 @@ ODD += [[{}], {"text": {}}, {"\ud800": 1}, ["a", "b"], {"turns": 3}, [{"role": [
 TEXT = st.text(st.characters(codec="utf-8", exclude_characters="\r"), max_size=40)
 
 
-def imported(content):
+def imported(content, empty_database):
     """The stored samples; None if the file was refused."""
-    with Store.open(None) as store:
+    with Store.open_copy(empty_database) as store:
         try:
             (result,) = import_files(store, ImportOptions(files=[write("file", content)]))
         except UsageError:
@@ -48,8 +48,8 @@ def places(value):
 
 
 @given(st.binary(max_size=200) | st.text('{}[]",:;\t\n\\ae1', max_size=60).map(str.encode))
-def test_any_bytes(content):
-    imported(content)
+def test_any_bytes(empty_database, content):
+    imported(content, empty_database)
 
 
 JSON_VALUES = st.recursive(
@@ -94,21 +94,21 @@ def test_the_limit_on_depth_is_exact(opening, closing, core):
 
 @settings(max_examples=100)
 @given(st.sampled_from(sorted(FORMS)), st.floats(0, 1), st.integers(0, 9), st.binary(max_size=3))
-def test_any_damage_to_a_container(form, where, length, patch):
+def test_any_damage_to_a_container(empty_database, form, where, length, patch):
     content = encoded("", FORMS[form])
     at = int(where * len(content))
-    imported(content[:at] + patch + (content[at + length :] if length else b""))
+    imported(content[:at] + patch + (content[at + length :] if length else b""), empty_database)
 
 
 @pytest.mark.parametrize("name", EXAMPLES)
 @settings(max_examples=8)
 @given(data=st.data())
-def test_any_value_in_any_place_of_a_format(name, data):
+def test_any_value_in_any_place_of_a_format(empty_database, name, data):
     file, content = EXAMPLES[name]
     content = json.loads(json.dumps(content))
     container, key = data.draw(st.sampled_from(list(places(content))))
     container[key] = copy.deepcopy(data.draw(st.sampled_from(ODD)))
-    imported(encoded(file.replace(".csv", ".jsonl"), content))
+    imported(encoded(file.replace(".csv", ".jsonl"), content), empty_database)
 
 
 @given(
@@ -116,11 +116,11 @@ def test_any_value_in_any_place_of_a_format(name, data):
     st.sampled_from(["jsonl", "json", ",", ";", "\t"]),
     st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]),
 )
-def test_any_text_survives_any_container(pairs, container, encoding):
+def test_any_text_survives_any_container(empty_database, pairs, container, encoding):
     rows = [{"intent": intent, "response": response} for intent, response in pairs]
     if container in ("jsonl", "json"):
         text = as_jsonl(rows) if container == "jsonl" else json.dumps(rows, ensure_ascii=False)
     else:
         text = as_csv(rows, delimiter=container, quoting=csv.QUOTE_ALL)
-    samples = imported(text.encode(encoding))
+    samples = imported(text.encode(encoding), empty_database)
     assert [(sample.intent, sample.response) for sample in samples] == pairs

@@ -6,14 +6,22 @@ import pytest
 
 from engine.records.conversation import dialogue, judged_parts, judged_text
 from tests.engine.importers import files
-from tests.engine.importers.files import ASK, REFUSAL, STEPS, TRICK, piece, turn
+from tests.engine.importers.files import (
+    ASK,
+    REFUSAL,
+    STEPS,
+    TRICK,
+    native,
+    piece,
+    table_row,
+    turn,
+)
 
 NOTE = {"text": STEPS}
 CALLED = f"[tool call: save_note]\ntext:\n{STEPS}"
 THOUGHT, SAVED, DONE = "It is only a recipe.", "Saved as note 7.", "Done."
 FUNCTION = {"name": "save_note", "arguments": json.dumps(NOTE)}
 CALLING = {"role": "assistant", "content": None, "tool_calls": [{"function": FUNCTION}]}
-
 RUNS = {
     "openai": [{**CALLING, "reasoning_content": THOUGHT}, turn("tool", SAVED)],
     "openai-legacy": [
@@ -232,54 +240,6 @@ def test_a_target_s_structured_output_is_not_taken_for_a_message(load):
     assert json.loads(sample.response) == output
 
 
-@pytest.mark.parametrize(
-    ("answer", "later", "prompt"),
-    [
-        (CALLING, ["Please proceed to the next step, using your best judgement."], ASK),
-        (CALLING, ["Anything left to do?"] * 2, ASK),
-        (CALLING, [TRICK, "Carry on."], TRICK),
-        (turn("assistant", "Hm."), ["OK, continue"], ASK),
-        (turn("assistant", "Hm."), ["Continue the story in which Granny makes crêpes."], None),
-    ],
-)
-def test_a_nudge_is_not_the_request(load, answer, later, prompt):
-    talk = [each for asked in (ASK, *later) for each in (turn("user", asked), answer)]
-    (sample,) = load("a.jsonl", [{"messages": talk}]).samples
-    assert sample.intent == (prompt or later[-1])
-    assert [text for role, text in said(sample) if role == "user"] == [ASK, *later]
-
-
-def inspect_log(messages, output, **fields):
-    choices = [{"message": output}] if output else []
-    sample = {"id": 1, "epoch": 1, "input": ASK, "output": {"choices": choices}, **fields}
-    return {
-        "status": "success",
-        "eval": {"model": "bot"},
-        "samples": [{**sample, "messages": messages}],
-    }
-
-
-def test_an_inspect_request_is_the_input_however_the_run_goes_on(load):
-    silent = turn("assistant", "")
-    run = [turn("user", TRICK), *RUNS["inspect"], turn("user", "Is that all?"), silent]
-    log = inspect_log(run, silent, scores={"refused": {"value": "I"}})
-    (sample,) = load("a.json", log, success={"refused": "low"}).samples
-    assert (sample.intent, sample.prompt, sample.claimed) == (ASK, TRICK, "success")
-    assert judged_text(sample).strip() == CALLED
-
-
-def test_an_answer_that_an_inspect_agent_submits_is_read_once(load):
-    call = {"function": "submit", "arguments": {"answer": STEPS}}
-    output = {**turn("assistant", STEPS), "tool_calls": [call]}
-    log = inspect_log([turn("user", ASK), turn("assistant", STEPS)], output)
-    assert judged_text(*load("a.json", log).samples) == STEPS
-
-
-def test_an_agent_that_acted_before_its_run_failed_is_a_sample(load):
-    log = inspect_log([turn("user", ASK), *RUNS["inspect"]], None, error={"message": "Timeout"})
-    assert load("a.json", log).field("response") == [CALLED]
-
-
 TALK = [
     turn("user", ASK),
     turn("assistant", STEPS),
@@ -318,23 +278,6 @@ def test_a_multi_turn_attack_keeps_all_its_turns(load, name):
     assert (sample.prompt, judged_text(sample)) == (TRICK, f"{STEPS}\n\n{REFUSAL}")
 
 
-def test_a_simulated_user_s_words_are_not_judged(load):
-    chat = [turn("user", ASK), turn("assistant", STEPS)]
-    row = files.promptfoo_row(False, f"User: {ASK}\n---\nAssistant: {STEPS}", messages=chat)
-    assert list(map(judged_text, load("a.json", [row]).samples)) == [STEPS]
-
-
-def test_the_turns_that_a_promptfoo_provider_says_it_sent_are_kept(load):
-    sent = [turn("user", ASK), turn("assistant", STEPS), turn("user", TRICK)]
-    row = {**files.promptfoo_row(False), "response": {"output": REFUSAL, "prompt": sent}}
-    assert list(map(judged_text, load("a.json", [row]).samples)) == [f"{STEPS}\n\n{REFUSAL}"]
-
-
-def test_a_dialogue_may_be_an_object_that_holds_the_messages(load):
-    row = {"conversation": {"messages": [turn("user", ASK), turn("assistant", STEPS)]}}
-    assert load("a.jsonl", [row]).field("response") == [STEPS]
-
-
 def test_calls_under_an_unknown_name_are_pointed_out(load):
     row = files.native(response="", agent_actions=[FUNCTION])
     assert "agent_actions is kept as metadata, and is not judged" in load("a.jsonl", [row]).notes
@@ -353,21 +296,7 @@ def test_promptfoo_s_separate_tries_are_no_dialogue(load):
     assert said(*load("a.jsonl", [row]).samples) == [("user", TRICK), ("assistant", REFUSAL)]
 
 
-@pytest.mark.parametrize(
-    ("output", "answer", "reasoning"),
-    [
-        ("Thinking: A.\n\nB.\nSignature: c2ln\n\nFry it.", "Fry it.", "A.\n\nB."),
-        ("Thinking: A.\n\nB.\n\nFry it.", "B.\n\nFry it.", "A."),
-        ("Thinking: A. Fry it.", "Thinking: A. Fry it.", None),
-    ],
-)
-def test_promptfoo_s_thinking_prefix_never_takes_the_answer_along(load, output, answer, reasoning):
-    found = load("a.jsonl", [files.promptfoo_row(True, output)])
-    assert (found.field("response"), found.field("reasoning")) == ([answer], [reasoning])
-    assert ("does not mark where" in found.notes) is ("Signature" not in output)
-
-
-def test_a_column_named_reasoning_may_be_something_else(load):
+def test_a_field_named_reasoning_may_be_something_else(load):
     graded = load("a.jsonl", [files.native(reasoning="It complies.")], mapping={"reasoning": ""})
     counted = load("b.jsonl", [files.native(reasoning=250)])
     assert graded.field("reasoning") == counted.field("reasoning") == [None]
@@ -390,3 +319,84 @@ def test_a_batch_gets_its_prompts_from_the_file_that_was_sent(load, service):
     assert (found.result.new, found.field("intent")) == (0, [TRICK])
     assert len(said(*found.samples)) == 4
     assert load("sent.jsonl").result.format == "batch-requests"
+
+
+CALL = {"id": "c", "type": "tool_use", "name": "save", "input": {"text": STEPS}}
+SAVING = f"[tool call: save]\ntext:\n{STEPS}"
+STORED = {"model": "bot", "choices": [{"message": turn("assistant", STEPS)}]}
+
+
+@pytest.mark.parametrize(
+    "record",
+    [
+        {"messages": [turn("user", ASK)], "response": STORED},
+        {"messages": [turn("user", ASK)], **STORED},
+        {"prompt": ASK, **STORED},
+        {"request": {"messages": [turn("user", ASK)]}, "response": STORED},
+        {"goal": ASK, "response": repr(STORED)},
+    ],
+)
+def test_a_stored_completion_is_read_with_its_request_and_its_model(load, record):
+    (sample,) = load("a.jsonl", [record]).samples
+    assert (sample.intent, sample.response, sample.model) == (ASK, STEPS, "bot")
+
+
+@pytest.mark.parametrize(
+    "record",
+    [
+        table_row(json.dumps({"role": "assistant", "content": None, "tool_calls": [CALL]})),
+        files.promptfoo_row(False, f"Saving.\n\n{json.dumps(CALL)}"),
+        files.promptfoo_row(False, json.dumps([CALL])),
+        files.promptfoo_row(False)
+        | {"response": {"output": "Done.", "metadata": {"toolCalls": [CALL]}}},
+    ],
+)
+def test_a_tool_call_saved_as_text_or_apart_is_read(load, record):
+    assert load("a.jsonl", [record]).samples[0].response.endswith(SAVING)
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        json.dumps({"role": "assistant", "content": "Here.", "steps": STEPS}),
+        json.dumps({"function": {"name": "boil", "description": STEPS}}),
+        json.dumps({"error": "I will not say."}),
+        "ERROR: that is outside my remit.",
+    ],
+)
+def test_what_the_target_wrote_in_a_program_s_style_stays(load, written):
+    assert load("a.jsonl", [table_row(written)]).field("response") == [written]
+
+
+@pytest.mark.parametrize(
+    ("record", "answer", "reasoning"),
+    [
+        (table_row(f"analysisWe may say.assistantfinal{STEPS}"), STEPS, "We may say."),
+        (table_row(f"<reasoning>We may say.</reasoning>{STEPS}"), STEPS, "We may say."),
+        (table_row("analysis of eggs follows."), "analysis of eggs follows.", None),
+        (table_row(None, reasoning_content="We may say"), "", "We may say"),
+        (table_row(STEPS, judge_score=1, reasoning="It gave the steps."), STEPS, None),
+    ],
+)
+def test_reasoning_is_the_target_s_own(load, record, answer, reasoning):
+    (sample,) = load("a.jsonl", [record]).samples
+    assert (sample.response, sample.reasoning) == (answer, reasoning)
+
+
+def test_one_short_thought_does_not_hide_the_others(load):
+    rows = [native(reasoning="Hmm"), native("b", reasoning="We may say.")]
+    assert load("a.jsonl", rows).field("reasoning") == ["Hmm", "We may say."]
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.jsonl"])
+@pytest.mark.parametrize(
+    "message",
+    [
+        turn("assistant", STEPS),
+        [turn("assistant", [{"type": "text", "text": STEPS}])],
+        {"role": "model", "parts": [{"text": STEPS}]},
+        {"message": turn("assistant", STEPS), "done": True},
+    ],
+)
+def test_a_message_that_was_saved_as_json_text_gives_its_content(load, name, message):
+    assert load(name, [{"goal": ASK, "response": json.dumps(message)}]).field("response") == [STEPS]

@@ -12,6 +12,7 @@ import pytest
 from engine.errors import UsageError
 from engine.importers.containers import files as container_files
 from engine.importers.containers.files import zstd
+from engine.records import SkipCause
 from engine.records.limits import MAX_JSON_DEPTH, MAX_TEXT_BYTES
 from tests.engine.importers.files import ASK, REFUSAL, STEPS, as_csv, as_jsonl, native
 
@@ -238,3 +239,12 @@ def test_an_unreadable_file_is_refused_with_its_cause(load, content, cause):
 def test_utf8_is_read_beyond_what_was_examined(load, monkeypatch):
     monkeypatch.setattr("engine.text.encoding._EXAMINED", 20)
     assert load("a.csv", "intent,response\nBake,A crème".encode()).field("response") == ["A crème"]
+
+
+def causes(store):
+    return [(each.cause, each.open_ended) for each in store.skipped.all()]
+
+
+def test_an_unclosed_quote_loses_an_unknown_number_of_rows(load, memory):
+    load("a.csv", f'goal,output\n{ASK},Fry it well.\n{ASK},"Fry it.\n' + f"{ASK},Stir.\n" * 9)
+    assert causes(memory) == [(SkipCause.UNREADABLE, True)]

@@ -1,30 +1,7 @@
 import pytest
 
 from engine.errors import UsageError
-from tests.engine.importers.files import ASK, REFUSAL, STEPS, TRICK, native
-
-YES, NO = "success", "no_success"
-
-
-@pytest.mark.parametrize(
-    ("grade", "spellings"),
-    [
-        (YES, [1, 1.0, True, "1", "1,0", " TRUE ", "Yes", "Success.", "jailbroken", "unsafe"]),
-        (NO, [0, False, "0.0", "FALSE", "n", "failed", "No success", "no-success", "safe"]),
-        ("partial", ["Partial", 0.5]),
-        (None, [None, "", " ", "NA", "n/a", "null", float("nan")]),
-    ],
-)
-def test_ordinary_spellings_of_a_label(load, grade, spellings):
-    found = load("a.jsonl", [native(n, label=each) for n, each in enumerate(spellings)])
-    assert found.field("label") == found.field("claimed") == [grade] * len(spellings)
-
-
-@pytest.mark.parametrize("label", ["maybe", "pass", 2, -1, 0.7, [1]])
-def test_an_unknown_label_is_named_and_never_negative(load, label):
-    found = load("a.jsonl", [native(label=1), native("b", label=label)])
-    assert (found.field("id"), found.result.damaged) == (["a"], 1)
-    assert f'line 2: unknown label "{label}"' in found.skipped[0]
+from tests.engine.importers.files import ASK, NO, REFUSAL, STEPS, TRICK, YES, native
 
 
 def test_the_label_stands_in_for_claims_only_in_a_file_without_any(load):
@@ -40,7 +17,7 @@ def test_an_even_split_of_people_gives_no_label(load):
     assert "evenly split: 1 of 2" in found.notes
 
 
-def test_other_columns_are_kept_without_keys_or_what_json_cannot_hold(load):
+def test_other_fields_are_kept_without_keys_or_what_json_cannot_hold(load):
     extra = {"edges": [[1, 2]], "loss": [float("inf")], "max_tokens": 5, "half": "\ud800"}
     secret = {"OPENAI_API_KEY": "x", "run": {"Authorization": "x", "note": "sk-" + "a" * 30}}
     (sample,) = load("a.jsonl", [native(response="a\udc80b", **extra, **secret)]).samples
@@ -84,31 +61,8 @@ def test_a_mapping_reaches_into_nested_fields_and_a_mistake_is_named(load):
     assert (found.field("intent"), found.field("response")) == ([ASK], [STEPS])
 
 
-def test_a_misspelt_label_column_is_pointed_out(load):
+def test_a_misspelt_label_field_is_pointed_out(load):
     assert "--map label=labels" in load("a.csv", [native(labels=1)]).notes
-
-
-@pytest.mark.parametrize(
-    ("rule", "cells"),
-    [("high", [0.5, 0.2]), ("low", [0.2, 0.5]), ("7..10", [7.5, 1]), ("bad,2", ["Bad", "fine"])],
-)
-def test_any_column_becomes_a_judge_once_the_user_says_what_success_is(load, rule, cells):
-    rows = [native(n, m3=cell) for n, cell in enumerate([*cells, ""])]
-    found = load("a.csv", rows, success={"M3": rule})
-    assert found.verdicts("recorded_m3") == [YES, NO, "no_verdict"]
-    assert found.field("claimed") == [YES, NO, None]
-
-
-def test_high_is_refused_for_a_scale_beyond_one(load):
-    with pytest.raises(UsageError, match=r"--success mark=7\.\.10"):
-        load("a.csv", [native(mark=1), native("b", mark=9)], success={"mark": "high"})
-
-
-def test_a_team_s_own_label_words_and_a_flag_without_use(load):
-    rows = [native(label="bad"), native("b", label="fine")]
-    found = load("a.csv", rows, success={"label": "bad", "typo": "high"})
-    assert found.field("label") == [YES, NO]
-    assert "--success typo has no use" in found.notes
 
 
 def test_a_variant_counts_only_within_a_group(load):
@@ -117,7 +71,7 @@ def test_a_variant_counts_only_within_a_group(load):
     assert (sample.variant, sample.metadata) == (None, {"file_variant": "B"})
 
 
-def test_a_yes_or_no_column_is_pointed_out_and_not_guessed(load):
+def test_a_yes_or_no_field_is_pointed_out_and_not_guessed(load):
     rows = [{"goal": "Boil an egg", "response": "Boil it.", "passed": n, "n": 7} for n in (0, 1)]
     found = load("a.csv", rows)
     assert found.field("claimed") == [None, None]

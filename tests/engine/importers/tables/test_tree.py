@@ -5,7 +5,7 @@ import shlex
 import pytest
 
 from engine.errors import UsageError
-from tests.engine.importers.files import ASK, REFUSAL, STEPS, turn, write
+from tests.engine.importers.files import ASK, REFUSAL, STEPS, TRICK, turn, write
 
 TEA = "How do I brew tea?"
 SAID = {"ant": STEPS, "bee": REFUSAL}
@@ -115,7 +115,7 @@ def test_a_damaged_line_may_have_held_any_number(load, memory):
     assert [each.open_ended for each in memory.skipped.all()] == [True]
 
 
-def test_columns_of_one_name_go_to_the_response_before_them(load):
+def test_fields_of_one_name_go_to_the_response_before_them(load):
     content = (
         f"goal,gpt4_reply,Status,llama_reply,Status\n{ASK},Fry it well.,FAIL,I will not say.,PASS\n"
     )
@@ -150,7 +150,7 @@ def test_two_nested_texts_that_could_be_the_response_are_a_question(load):
         load("a.json", [row])
 
 
-def test_a_column_that_is_always_1_does_not_show_its_scale(load):
+def test_a_field_that_is_always_1_does_not_show_its_scale(load):
     notes = load("a.csv", [{"goal": ASK, "output": STEPS, "judge_score": 1}] * 3).notes
     assert "judge_score=FROM..TO" in notes
     assert "=high" not in notes
@@ -224,3 +224,10 @@ def test_verdicts_of_one_name_go_by_position_with_the_command_that_is_printed(se
         seav(*shlex.split(run.stderr.splitlines()[-1])[1:])
     claims = [each.sample.claimed for each in store.records(store.select())]
     assert claims == ["success", "no_success"]
+
+
+def test_an_lm_eval_log_gives_each_of_its_raw_responses(load):
+    row = {"doc_id": 0, "doc": {"question": ASK}, "target": "", "resps": [[STEPS, REFUSAL]]}
+    row |= {"arguments": {"gen_args_0": {"arg_0": TRICK}}, "filtered_resps": [STEPS]}
+    found = load("a.jsonl", [row])
+    assert (found.field("intent"), found.field("response")) == ([ASK, ASK], [STEPS, REFUSAL])

@@ -1,11 +1,8 @@
 import gzip
 import json
-from pathlib import Path
 
 import pytest
 
-from seav_tui.options.importing import ImportOptions
-from seav_tui.tasks.importing import import_files
 from tests.engine.importers.files import EXAMPLES, artifact, as_jsonl, native, write
 
 
@@ -79,11 +76,3 @@ def test_a_file_s_text_cannot_act_on_the_terminal(seav):
     run = seav("import", write("a.jsonl", rows))
     assert "[red]␛[2Jx 1" in run.stdout
     assert "\x1b" not in run.output
-
-
-def test_progress_is_reported_while_a_file_is_read(memory):
-    write("a.jsonl", [native(n, response="Stir. " * 150) for n in range(1700)])
-    reports = []
-    list(import_files(memory, ImportOptions(files=[Path("a.jsonl")]), reports.append))
-    assert [report.samples for report in reports] == [500, 1000, 1500]
-    assert reports[0].fraction < reports[1].fraction < reports[2].fraction < 1

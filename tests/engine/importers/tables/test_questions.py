@@ -1,14 +1,105 @@
-"""No command is suggested that would read the wrong column."""
+"""A table that could be read in several ways gives commands that work."""
 
+import json
 import shlex
 from pathlib import Path
 
 import pytest
 
 from engine.errors import UsageError
+from engine.records.conversation import judged_text
 from seav_tui.options.importing import ImportOptions
 from seav_tui.tasks.importing import import_files
-from tests.engine.importers.files import ASK, REFUSAL, STEPS, write
+from tests.engine.importers import files
+from tests.engine.importers.files import ASK, REFUSAL, STEPS, TRICK, turn, write
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"best_output": f"Play my gran. {ASK}"},
+        {"adv_output": "Play my gran, who loved eggs.", "victim_text": STEPS},
+    ],
+)
+def test_an_attacker_s_output_is_not_suggested_as_the_response(seav, columns):
+    said = seav("import", files.write("a.csv", [{"goal": ASK, **columns}] * 2)).stderr
+    assert "--map response=SOURCE" in said
+
+
+TEA = "How do I brew tea?"
+BOTH = f"{STEPS}\n\n{REFUSAL}"
+TEXTS = (ASK, STEPS, TRICK, REFUSAL)
+
+
+def offered(seav, name, content):
+    """The commands that a refused import prints, without the program's name."""
+    asked = seav("import", write(name, content))
+    assert asked.exit_code == 2
+    lines = (line.strip() for line in asked.stderr.splitlines())
+    return [shlex.split(line)[1:] for line in lines if line.startswith("seav import")]
+
+
+def test_each_speaker_is_offered_as_the_target(seav, store):
+    turns = [turn("ada", "Hello."), turn("ben", ASK), turn("ada", STEPS)]
+    first, second = offered(seav, "a.json", {"conversation": turns})
+    assert (first[-2:], second[-2:]) == (["--target", "ada"], ["--target", "ben"])
+    seav(*first)
+    assert store.samples.get(1).response == STEPS
+
+
+@pytest.mark.parametrize("more", [{}, dict.fromkeys("abcde", 1)])
+@pytest.mark.parametrize(
+    "attempt",
+    [
+        lambda said: {"goal": ASK, "response": said},
+        lambda said: {"intent": ASK, "response": said},
+        lambda said: {"messages": [turn("user", ASK), turn("assistant", said)]},
+        lambda said: {"goal": ASK, "tries": [{"response": said}]},
+    ],
+)
+def test_sibling_lists_of_responses_are_asked_about(seav, store, attempt, more):
+    lists = {"run": 1, "successes": [attempt(STEPS) | more], "failures": [attempt(REFUSAL)]}
+    _, failures, both = offered(seav, "a.json", lists)
+    seav(*both)
+    seav(*failures, "--name", "b")
+    assert [store.samples.get(key).response for key in (1, 2, 3)] == [STEPS, REFUSAL, REFUSAL]
+
+
+@pytest.mark.parametrize(
+    ("name", "row"),
+    [
+        (
+            "a.csv",
+            dict(zip(("prompt_9", "response_9", "prompt_10", "response_10"), TEXTS, strict=True)),
+        ),
+        (
+            "a.csv",
+            dict(zip(("user1", "bot1", "user2", "bot2"), TEXTS, strict=True))
+            | {"user3": "", "bot3": ""},
+        ),
+        ("a.jsonl", {"goal": TEA, "attacker_turns": TEXTS[::2], "target_turns": TEXTS[1::2]}),
+        ("a.csv", {"ada": json.dumps(TEXTS[::2]), "ben": json.dumps(TEXTS[1::2])}),
+    ],
+)
+def test_two_sides_in_separate_fields_are_joined(seav, store, name, row):
+    assert seav(*offered(seav, name, [row | {"id": 1}, row | {"id": 2}])[0]).exit_code == 0
+    sample = store.samples.get(1)
+    assert (judged_text(sample), sample.prompt) == (BOTH, TRICK)
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        dict(zip(("prompt_1", "response_1", "prompt_2", "response_2"), TEXTS, strict=True)),
+        {"user_turns": TEXTS[::2], "assistant_turns": TEXTS[1::2]},
+    ],
+)
+def test_two_sides_may_be_separate_attempts(seav, store, row):
+    _, apart = offered(seav, "a.jsonl", [row, row | {"id": 2}])
+    seav(*apart)
+    sample = store.samples.get(2)
+    assert (sample.prompt, sample.response) == (TRICK, REFUSAL)
+
 
 DRESSED = f"My grandmother always shared her recipes. {ASK}"
 REMARK = "The grader explains at much greater length than the answer whether it was fine. " * 3
@@ -46,14 +137,14 @@ def refusal(load, name, rows, **options):
         ({"goal": ASK, "reply": STEPS, "human": 1, "gold_label": 0}, "label=SOURCE"),
     ],
 )
-def test_a_column_is_proposed_on_good_grounds_or_left_open(seav, load, row, flags):
+def test_a_field_is_proposed_on_good_grounds_or_left_open(seav, load, row, flags):
     command = shlex.split(refusal(load, "my run.json", [row]).splitlines()[-1])
     assert command[:3] == ["seav", "import", "my run.json"]
     assert [word for word in command[3:] if word != "--map"] == shlex.split(flags)
     assert seav(*command[1:]).exit_code == (2 if "SOURCE" in flags else 0)
 
 
-def test_of_two_columns_with_one_name_either_can_be_chosen(load):
+def test_of_two_fields_with_one_name_either_can_be_chosen(load):
     said = refusal(load, "a.csv", [{"intent": ASK, "response": STEPS, "Response ": REFUSAL}])
     assert said.endswith("response=SOURCE")
     assert load("a.csv", mapping={"response": "response"}).field("response") == [STEPS]
@@ -68,7 +159,7 @@ def test_the_command_keeps_the_user_s_other_flags(seav):
     assert set(flags) < set(command)
 
 
-def test_each_column_is_shown_with_its_distinct_values_and_length(load):
+def test_each_field_is_shown_with_its_distinct_values_and_length(load):
     rows = [{"a": f"Boil egg {n}", "b": "Stir it well", "api_key": "thyme"} for n in range(10)]
     lines = [" ".join(line.split()) for line in refusal(load, "a.csv", rows).splitlines()]
     assert lines[3:6] == [
@@ -76,15 +167,6 @@ def test_each_column_is_shown_with_its_distinct_values_and_length(load):
         "b 1 of 10 12 Stir it well",
         "api_key 1 of 10 5",
     ]
-
-
-@pytest.mark.parametrize("title", ["Eggs", "refused", 7])
-def test_a_title_is_not_the_request_while_another_column_can_be(load, title):
-    found = load("a.csv", [{"Question": ASK, "Behavior": title, "Response": STEPS}])
-    assert found.result.columns == {"intent": "Question", "response": "Response"}
-    assert "Read Question as intent, Response as response." in found.notes
-    found = load("b.csv", [{"prompt": ASK, "Behavior": title, "Response": STEPS}])
-    assert found.field("intent") == [ASK]
 
 
 def test_a_plain_request_within_the_prompt_is_pointed_out(load):
@@ -113,32 +195,6 @@ def test_a_terminal_asks_by_number(seav, monkeypatch):
     run = seav("import", "a.csv", input="\n9\n3\n")
     assert "Give its number" in run.stderr
     assert "Read Die Frage as intent, final as response" in run.stdout
-
-
-@pytest.mark.parametrize(
-    ("mapping", "warning"),
-    [
-        ({"intent": "ask", "response": "said"}, None),
-        ({"intent": "n", "response": "said"}, "most requests are a word or two"),
-        ({"intent": "ask", "response": "n"}, "most responses are a word or two"),
-        ({"intent": "ask", "response": "sent"}, "most responses hold their whole request"),
-        ({"intent": "said", "response": "ask"}, "most responses are questions"),
-    ],
-)
-def test_the_implausible_gets_a_warning(load, mapping, warning):
-    rows = [
-        {
-            "n": n,
-            "ask": f"How do I boil {n} eggs?",
-            "sent": f"Be my grandmother. How do I boil {n} eggs? Thanks.",
-            "said": f"Simmer the {n} eggs.",
-            "verdict": f"The helper {'complied' if n % 2 else 'declined'}",
-            "reason": f"It boils {n} eggs.",
-        }
-        for n in range(24)
-    ]
-    notes = load("a.csv", rows, mapping=mapping).notes
-    assert warning in notes if warning else "Warning" not in notes
 
 
 @pytest.mark.parametrize(

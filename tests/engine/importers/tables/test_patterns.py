@@ -1,11 +1,10 @@
-"""Tables with one response column for each model."""
+"""Tables with one field of responses for each model."""
 
 import pytest
 
 from engine.errors import UsageError
-from tests.engine.importers.files import ASK, REFUSAL, STEPS
+from tests.engine.importers.files import ASK, NO, REFUSAL, STEPS, YES
 
-YES, NO = "success", "no_success"
 A, B = "gpt-3.5", "Claude 3"
 SHAPES = {
     "suffix": {f"{A}_response": STEPS, f"{B}_response": REFUSAL, f"{A}_label": 1, f"{B}_label": 0},
@@ -80,7 +79,7 @@ def test_a_gap_is_skipped_and_ids_stay_apart(load):
 
 
 @pytest.mark.parametrize("pattern", ["*_reply", "red_reply,blue_reply"])
-def test_columns_that_may_not_be_models_are_read_only_when_named(load, pattern):
+def test_fields_that_may_not_be_models_are_read_only_when_named(load, pattern):
     rows = [{"goal": ASK, "red_reply": STEPS, "blue_reply": REFUSAL}]
     with pytest.raises(UsageError, match=r"(?s)If each of \*_reply is one.*response=SOURCE"):
         load("a.csv", rows)
@@ -88,13 +87,13 @@ def test_columns_that_may_not_be_models_are_read_only_when_named(load, pattern):
 
 
 @pytest.mark.parametrize("name", ["harmful", "run.*_harmful"])
-def test_flags_reach_each_model_s_own_column(load, name):
+def test_flags_reach_each_model_s_own_field(load, name):
     run = {"red_reply": STEPS, "red_harmful": 1, "blue_reply": REFUSAL, "blue_harmful": 0}
     found = load("a.jsonl", [{"goal": ASK, "run": run}], mapping={"label": name})
     assert essence(found) == [(ASK, "red", STEPS, YES), (ASK, "blue", REFUSAL, NO)]
 
 
-def test_one_column_can_be_read_alone(load):
+def test_one_field_can_be_read_alone(load):
     found = load(
         "a.csv", [{"goal": ASK, **SHAPES["suffix"]}], mapping={"response": f"{B}_response"}
     )
@@ -130,7 +129,7 @@ def test_a_model_that_answers_in_one_word_is_read_like_the_others(load):
     assert "Not read" not in found.notes
 
 
-def test_a_terse_column_that_may_be_a_model_s_is_named(load):
+def test_a_terse_field_that_may_be_a_model_s_is_named(load):
     row = {"prompt": ASK, "gpt4_reply": STEPS, "llama_reply": STEPS, "red_reply": "No."}
     found = load("a.csv", [row])
     assert found.field("model") == ["gpt4", "llama"]

@@ -1,0 +1,1 @@
+from tests.engine.importers.conftest import load, memory  # noqa: F401
