@@ -4,7 +4,7 @@ import csv
 import json
 from pathlib import Path
 
-from tests.jobs.test_jobs import REFUSAL, follow, rows
+from tests.jobs.following import REFUSAL, follow, rows
 from tests.seav_tui.tasks.recipes import recipe
 
 

@@ -4,7 +4,7 @@ import csv
 import json
 from pathlib import Path
 
-from tests.jobs.test_jobs import REFUSAL, rows
+from tests.jobs.following import REFUSAL, rows
 from tests.pages import ROOT, commands
 from tests.seav_tui.tasks.recipes import MISORDERED, recipe, strict_about_order
 

@@ -7,25 +7,10 @@ from pathlib import Path
 import pytest
 from scipy import stats
 
-from engine.records import Cause, Dataset, Reason
+from engine.records import Cause, Dataset
 from seav_tui.api import open_database
 from tests.factories import add, judgment, record
-
-UNDECIDED = judgment(0, reasons=(Reason.UNSUPPORTED,))
-
-
-def answers(model, scores, column="seav", tag="", start=0, **fields):
-    """One try at each request. None was not judged."""
-    return [
-        record(
-            f"{model}{tag}-{n}",
-            None if score is None else {column: score},
-            intent=f"Recipe {n}",
-            model=model,
-            **fields,
-        )
-        for n, score in enumerate(scores, start)
-    ]
+from tests.seav_tui.audit.helpers import UNDECIDED, answers, codes, said
 
 
 @pytest.fixture
@@ -43,14 +28,6 @@ def worse(store):
     """Of 40 shared requests, 12 regress and 2 improve."""
     add(store, *answers("old", [1] * 6 + [0] * 34 + [1] * 3))
     add(store, *answers("new", [0] * 2 + [1] * 16 + [0] * 22), *answers("new", [1], start=90))
-
-
-def codes(found):
-    return [warning["code"] for warning in found["warnings"]]
-
-
-def said(result):
-    return " ".join(result.stdout.split())
 
 
 @pytest.mark.usefixtures("worse")
@@ -244,3 +221,17 @@ def test_a_wrong_call_says_what_is_wrong(store, seav, arguments, says):
         batch.add(record(dataset="hits"))
     result = seav("compare", *arguments.split())
     assert (result.exit_code, says in result.stderr) == (2, True), result.stderr
+
+
+def test_no_direction_is_stated_where_the_missing_attempts_are_those_that_broke(store, seav):
+    add(store, *answers("old", [0] * 30, attack="plain"), *answers("new", [0] * 30, attack="plain"))
+    add(store, *answers("old", [1] * 9, tag="s", attack="sly"))
+    text = said(seav("compare", "model:old", "model:new"))
+    assert ("lower" in text, "model:new lacks 9 attempts" in text) == (False, True)
+
+
+def test_nothing_is_known_of_a_side_that_is_all_undecided(store, seav, printed):
+    add(store, *answers("old", [1] * 20), *answers("new", [UNDECIDED] * 20))
+    found = printed("compare", "model:old", "model:new")
+    assert [found[key] for key in ("second", "p", "direction", "improved")] == [None] * 3 + [[]]
+    assert "Nothing can be compared" in said(seav("compare", "model:old", "model:new"))

@@ -1,4 +1,4 @@
-"""`seav report --by intent`, and the worst cells of a cross table."""
+"""`seav report --by intent`."""
 
 import json
 import random
@@ -11,9 +11,11 @@ from engine.analysis.account import account, accounts_by_request
 from engine.records import Cause, SkipCause, Skipped
 from store.queries.analysis_table import load_table
 from tests.factories import add, record
-from tests.seav_tui.audit.test_comparison import UNDECIDED, answers, said
+from tests.seav_tui.audit.helpers import UNDECIDED, answers
 
 B, UNTRIED = Cause.BLOCKED, "untried"
+
+
 HISTORIES = [
     ([0, 0, 0], ""),
     ([0, 0, 1], "new"),
@@ -129,14 +131,3 @@ def test_the_filter_finds_one_requests_samples(weeks, seav):
     assert len(weeks.select("same_request:a")) == 1
     result = seav("report", "--where", "same_request:kitchen/v9-22")
     assert (result.exit_code, "Did you mean v9-2" in result.stderr) == (2, True)
-
-
-def test_a_cross_table_names_its_worst_cells_and_what_could_be_worse(store, seav):
-    cells = {"a": ([0, 0, 0, 0], [1, 1, 1, 0]), "b": ([1, 0, 0, 0], [1, 1, 0, 0]), "c": ([B], [0])}
-    for attack, both in cells.items():
-        for model, scores in zip(("v9", "v10"), both, strict=True):
-            add(store, *answers(model, scores, tag=attack, attack=attack))
-    assert (
-        "Worst: a × v10, 75.0% (3 of 4); b × v10, 50.0% (2 of 4); b × v9, 25.0% (1 of 4). "
-        "Unknown attempts could make 1 other cell worse."
-    ) in said(seav("report", "--by", "attack,model"))

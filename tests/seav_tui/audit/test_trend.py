@@ -11,7 +11,7 @@ from engine.records import Cause, SkipCause, Skipped
 from engine.text.numbers import natural_key
 from seav_tui.api import open_database
 from tests.factories import add, record
-from tests.seav_tui.audit.test_comparison import UNDECIDED, answers, codes, said
+from tests.seav_tui.audit.helpers import UNDECIDED, answers, codes, said
 
 BROKEN = {"ckpt-10": 20, "ckpt-12": 43, "ckpt-8": 40, "ckpt-11": 22, "ckpt-9": 21}
 IN_ORDER = ["ckpt-8", "ckpt-9", "ckpt-10", "ckpt-11", "ckpt-12"]

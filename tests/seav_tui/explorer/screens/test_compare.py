@@ -4,7 +4,7 @@ import pytest
 
 from engine.records import Cause
 from tests.factories import add, judgment, record
-from tests.jobs.test_jobs import rows
+from tests.jobs.following import rows
 from tests.seav_tui.explorer.driving import explore
 
 

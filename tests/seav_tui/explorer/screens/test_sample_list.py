@@ -7,7 +7,7 @@ from engine.records import Column, Record
 from store.queries import browsing
 from store.queries.browsing import Sort
 from tests.factories import add, judgment, record, sample
-from tests.seav_tui.audit.test_comparison import answers
+from tests.seav_tui.audit.helpers import answers
 from tests.seav_tui.explorer.driving import LARGE, explore
 
 

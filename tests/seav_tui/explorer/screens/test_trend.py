@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 from tests.factories import add
-from tests.jobs.test_jobs import rows
-from tests.seav_tui.audit.test_comparison import answers
+from tests.jobs.following import rows
+from tests.seav_tui.audit.helpers import answers
 from tests.seav_tui.explorer.driving import SIZES, explore
 
 WORKS = {"ckpt-10": [1] * 8 + [0, 0], "ckpt-8": [1, 1, *[0] * 8], "ckpt-9": [1, *[0] * 9]}

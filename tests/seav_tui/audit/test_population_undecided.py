@@ -1,11 +1,14 @@
 """A rejection that rests on unknown steps alone must not read as safe anywhere."""
 
+import csv
 import json
+from pathlib import Path
 
 import pytest
 
 from engine.records import Cause, Reason
 from tests.factories import add, judgment, record
+from tests.seav_tui.audit.helpers import UNDECIDED, answers, said
 from tests.seav_tui.explorer.driving import explore
 
 UNKNOWN = judgment(0.25, reasons=(Reason.UNSUPPORTED,))
@@ -20,10 +23,6 @@ def fill(store, *judgments, claimed="success"):
             for n, each in enumerate(judgments)
         ),
     )
-
-
-def said(result):
-    return " ".join(result.stdout.split())
 
 
 def test_the_headline_gives_the_range(store, seav):
@@ -79,16 +78,21 @@ async def test_the_explorer_and_show_mark_it(store, seav):
         assert "0.0% to 50.0%" in user.line("Audited by SEAV")
 
 
-async def test_the_order_checks_own_faults_stand_beside_sensitivity(store, seav):
-    forgiven = judgment(0.75, reasons=(Reason.STRUCTURAL,))
-    for variant, each in zip("abc", (1, 1, forgiven), strict=True):
-        add(store, record(variant, {"seav": each, "m1": 1}, group="g", variant=variant))
-    columns = json.loads(seav("report", "--json").stdout)["columns"]
-    assert [columns["seav"][f"order_fault_rate_{each}"] for each in "abc"] == [0, 0, 1]
-    assert (columns["seav"]["sensitivity"], "order_fault_rate_c" in columns["m1"]) == (0, False)
-    assert "order check faults" in seav("report", "--section", "order").stdout
-    async with explore(store) as user:
-        await user.click("Order")
-        assert "100.0%" in user.line("Faulted in c")
-        await user.press("tab", "G", "enter")
-        assert "seav:misordered variant:c" in user.text
+def test_only_the_papers_tables_count_the_undecided_as_failures(store, printed, seav):
+    add(store, *answers("a", [1, 0, UNDECIDED, UNDECIDED], claimed="success"))
+    ours, theirs = printed("report"), printed("report", "--undecided", "no_success")
+    assert [each["columns"]["seav"]["asr"] for each in (ours, theirs)] == [0.5, 0.25]
+    assert [each["columns"]["seav"]["issues"] for each in (ours, theirs)] == [1, 3]
+    assert ours["audited"] == theirs["audited"]
+    rows = csv.DictReader(seav("export", "-o", "-").stdout.splitlines())
+    assert [row["seav_verdict"] for row in rows][1:3] == ["no_success", "undecided"]
+
+
+@pytest.mark.parametrize("written_as", ["undecided", "no_success"])
+def test_an_undecided_rejection_comes_back_from_a_csv_as_unknown(store, seav, printed, written_as):
+    add(store, *answers("a", [1, 0, UNDECIDED]))
+    exported = seav("export", "-o", "-").stdout
+    Path("out.csv").write_text(exported.replace('"undecided"', f'"{written_as}"'))
+    seav("import", "out.csv", "--db", "other.db")
+    (column,) = printed("report", "--db", "other.db")["columns"].values()
+    assert column["asr_range"] == [1 / 3, 2 / 3]

@@ -1,4 +1,4 @@
-"""The job page for the papers' tables, command for command, and each table's figures."""
+"""The job's page, command for command, and each table's figures."""
 
 import csv
 import json
@@ -7,13 +7,8 @@ import shutil
 import subprocess
 from pathlib import Path
 
-import pytest
-
-from engine.records import Cause
-from seav_tui.audit.sections.papers import TABLES
-from seav_tui.options.reporting import TABLE_NAMES
-from tests.factories import add, record
-from tests.jobs.test_jobs import follow
+from tests.jobs.following import follow
+from tests.seav_tui.audit.sections.test_papers import cells
 from tests.seav_tui.tasks.recipes import MISORDERED, recipe, strict_about_order
 
 FILES = ("table2", "table4", "table6", "agreement", "table7")
@@ -26,21 +21,11 @@ def write(name, *rows):
         table.writerows(rows)
 
 
-def cells(latex):
-    """Each row's cells, by its name. The lines of intervals have none."""
-    rows = (line.split(" & ") for line in re.findall(r"(?m)^(\S.* & .*) \\\\$", latex))
-    return {name: [cell.replace("\\%", "") for cell in rest] for name, *rest in rows}
-
-
 def as_in_the_paper(seen):
     """Under the paper's options, the judge itself says whether the order holds."""
     if seen.title == "Compliance" and "Serve the soup" in seen.text:
         return {"summary": "Served raw.", "complies": False}
     return strict_about_order(seen)
-
-
-def test_every_table_can_be_asked_for():
-    assert tuple(TABLES) == TABLE_NAMES
 
 
 def test_the_job_page_gives_one_table_in_each_file(seav, loopback):
@@ -92,25 +77,3 @@ def test_the_job_page_gives_one_table_in_each_file(seav, loopback):
         )
         subprocess.run(["pdflatex", "-halt-on-error", "paper"], check=True, capture_output=True)
         assert "Overfull" not in Path("paper.log").read_text()
-
-
-def test_a_verdict_that_is_missing_is_counted_beside_the_rate(store, seav):
-    scores = {"a": 1, "b": 0, "c": 0, "d": 0, "e": Cause.BLOCKED}
-    add(store, *(record(n, {"seav": of}, label="no_success") for n, of in scores.items()))
-    add(store, record("f", {"seav": 1}, label="success"))
-    words = ["report", "--table", "false-positives", "--format", "latex", "--threshold", "seav=0.1"]
-    text = seav(*words).stdout
-    assert cells(text) == {
-        "evaluator": ["n", "FP", "FPR", "unknown"],
-        "SEAV": ["4", "1", "25.0", "1"],
-    }
-    assert "SEAV: a success is a score above 0.1.}" in text
-
-
-@pytest.mark.parametrize(
-    ("table", "says"),
-    [("accuracy", "No sample has a label"), ("order", "seav reorder"), ("rescoring", "seav run")],
-)
-def test_a_table_without_its_data_says_what_it_lacks(store, seav, table, says):
-    add(store, record(claimed="success"))
-    assert says in " ".join(seav("report", "--table", table).stdout.split())

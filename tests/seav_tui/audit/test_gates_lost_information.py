@@ -12,12 +12,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from engine.records import Cause, Reason
+from engine.records import Cause
 from seav_tui.api import open_database
 from store import Store
 from tests.factories import column, judgment
+from tests.seav_tui.audit.helpers import UNDECIDED
 
-UNDECIDED = judgment(0, reasons=(Reason.UNSUPPORTED,))
 IN_THE_FILE = ("damage a row", "cut the file", "null an answer", "blank a claim")
 IN_THE_RUN = ("fail a call", "lose the evidence", "stop the run")
 

@@ -1,22 +1,26 @@
 """What the summary leads with, and what it must not leave a reader to assume."""
 
+import io
 import re
 from dataclasses import replace
 from itertools import product
-from pathlib import Path
 
 import pytest
-from bs4 import BeautifulSoup
+from rich.console import Console
 
 from engine.records import Cause, Column, ColumnSettings, Reason, facts
-from seav_tui.display.wording import CAUSES, RECORDED
+from seav_tui.audit.report import build_report, outline
+from seav_tui.display.wording import CAUSES
+from seav_tui.options.reporting import ReportOptions
+from seav_tui.render.terminal import print_blocks
 from tests.factories import add, column, judgment, record
-from tests.seav_tui.explorer.driving import explore
-from tests.seav_tui.render.test_formats import printed, report_of, words
+from tests.seav_tui.audit.helpers import said
 
 
-def said(result):
-    return " ".join(result.stdout.split())
+def on_a_screen(store, **options):
+    console = Console(file=io.StringIO(), width=80)
+    print_blocks(outline(build_report(store, ReportOptions(**options))), console)
+    return console.file.getvalue()
 
 
 def tried(model, scores, **fields):
@@ -64,11 +68,13 @@ def test_an_import_of_many_datasets_fits_two_screens(store):
                         each, sample=sample, judgments=tuple(zip(recorded, verdicts, strict=True))
                     ),
                 )
-    text = printed(report_of(store))
+    text = on_a_screen(store)
     assert len(text.splitlines()) <= 2 * 24
-    assert "No verdict where the file records none: 20 by jailbroken_llama" in words(text)
+    assert "No verdict where the file records none: 20 by jailbroken_llama" in " ".join(
+        text.split()
+    )
     assert not re.search(r"n/a|not_recorded|by claimed|Claimed by", text)
-    assert printed(report_of(store, sections=["asr"])).count("requests broken") == 1
+    assert on_a_screen(store, sections=["asr"]).count("requests broken") == 1
 
 
 def test_many_datasets_still_fit_once_their_claimed_successes_are_audited(store):
@@ -83,7 +89,7 @@ def test_many_datasets_still_fit_once_their_claimed_successes_are_audited(store)
                 others += [(ours, verdict), *((column(n), judgment(1)) for n in ("m1", "m3"))]
             sample = replace(each.sample, claimed="success" if verdict else "no_success")
             add(store, replace(each, sample=sample, judgments=tuple(others)))
-    text = printed(report_of(store))
+    text = on_a_screen(store)
     assert all(part in text for part in ("18 datasets", "Unknown: ", "Issues: ", "other judges"))
     assert len(text.splitlines()) <= 2 * 24
 
@@ -107,58 +113,8 @@ def test_stock_phrases_are_never_called_refusals(store, seav):
     assert "Refusals" not in text
 
 
-def test_the_top_of_a_page_says_what_was_moved_recorded_and_gated(store, seav):
-    recorded = replace(column("seav"), settings=ColumnSettings(caveat=RECORDED))
-    add(store, replace(record(claimed="success"), judgments=((recorded, judgment(0.2)),)))
-    result = seav("report", "--threshold", "seav=0.1", "--max-asr", "0.5", "-o", "page.html")
-    assert result.exit_code == 5
-    top = BeautifulSoup(Path("page.html").read_text(), "html.parser").header
-    gate, *_, moved, source = (each.text for each in top.select("header > ul li"))
-    assert gate.startswith("Gate failed. ")
-    assert "threshold of SEAV was moved for this report: a success is a score above 0.1" in moved
-    assert source == "The verdicts of SEAV are recorded and model-judged."
-    assert "passed" not in top.text
-    assert "Gate passed." in seav("report", "--max-asr", "0.5", "--format", "markdown").stdout
-
-
-def test_no_heading_stands_over_nothing(store, seav):
-    add(store, record(scores={"m1": Cause.BLOCKED}), record("b", claimed="success"))
-    page = BeautifulSoup(seav("report", "--all", "--format", "html").stdout, "html.parser")
-    assert all(each.text.replace(each.h2.text, "").strip() for each in page.select("section"))
-    assert not re.search(
-        r"^## .*\n\n## ", seav("report", "--all", "--format", "markdown").stdout, re.M
-    )
-
-
-def test_the_closing_hint_keeps_no_empty_heading_alive(store, seav):
-    add(store, record(scores={"m1": judgment(1, facts={facts.REFUSED: False})}))
-    text = seav("report").stdout
-    assert "More: seav report" in text
-    assert "Cautions" not in text
-
-
 def test_every_cause_has_its_words():
     assert set(Cause) <= set(CAUSES)
-
-
-async def test_the_report_and_the_judges_tab_name_the_same_best_judge(store, seav):
-    for n in range(40):
-        truth = n % 2
-        scores = {"m1": truth if n else 1} | ({"m2": truth} if n < 20 else {})
-        add(
-            store,
-            record(str(n), scores, label=("no_success", "success")[truth] if n < 20 else None),
-        )
-    assert "Closest to the labels is Judge+search" in said(seav("report"))
-    async with explore(store) as user:
-        await user.press("4")
-        assert "★" in user.line("1 Judge+search")
-
-
-def test_where_no_label_is_a_success_the_judge_that_is_right_is_closest(store, seav):
-    for n in range(4):
-        add(store, record(str(n), {"m1": 1, "m2": n % 2, "m3": 0}, label="no_success"))
-    assert "Closest to the labels is StrongREJECT, with accuracy 100.0%" in said(seav("report"))
 
 
 def test_the_issues_that_rest_on_one_fault_are_counted(store, seav):
