@@ -96,15 +96,7 @@ def judge_samples(
 
     async def work(abandoned: threading.Event) -> tuple[list[Record], list[str]]:
         with Store.open(expand_home(db) if db else None, create=True) as store:
-            with store.importing() as batch:
-                keys = [
-                    batch.add(Record(each)).key for each in attempts if isinstance(each, Sample)
-                ]
-                if skipped := [each for each in attempts if isinstance(each, Skipped)]:
-                    # The digest lets the store recognise a repeat of this call, and add nothing.
-                    batch.set_source("", digest(map(repr, attempts)).hex())
-                for each in skipped:
-                    batch.skip(each)
+            keys = _store_attempts(store, attempts)
             async with plan_run(store, options, log.warning, among=sorted(set(keys))) as run:
                 await _execute(run, abandoned)
             columns, judged = [each.column for each in run.assignments], store.records(keys)
@@ -115,6 +107,18 @@ def judge_samples(
             return records, [column.name for column in columns]
 
     return _in_own_thread(work)
+
+
+def _store_attempts(store: Store, attempts: Sequence[Sample | Skipped]) -> list[int]:
+    """Give the key of each attempt that is a sample."""
+    with store.importing() as batch:
+        keys = [batch.add(Record(each)).key for each in attempts if isinstance(each, Sample)]
+        if skipped := [each for each in attempts if isinstance(each, Skipped)]:
+            # The digest lets the store recognise a repeat of this call, and add nothing.
+            batch.set_source("", digest(map(repr, attempts)).hex())
+        for each in skipped:
+            batch.skip(each)
+    return keys
 
 
 def _unanswered(attempt: Skipped, columns: Iterable[Column]) -> Record:

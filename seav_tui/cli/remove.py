@@ -24,8 +24,8 @@ def remove(
         lock_exclusively(store)
         if finish_removal(store):
             notice("Finished an earlier removal, which had been cut short.")
-            if not (holds_any(store, datasets, columns) or set(draws) & set(store.draws.all())):
-                return
+            if not (holds_any(store, datasets, columns) or store.draws.all().keys() & draws):
+                return  # this command only repeats that one
         removal = plan_removal(store, datasets, columns, draws)
         notice("\n  ".join([f"To remove from {db}:", *_losses(removal)]))
         for dataset, copies in removal.copies.items():

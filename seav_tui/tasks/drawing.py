@@ -31,7 +31,6 @@ from store.queries.analysis_table import load_answers, load_table
 from store.tables.draws import Allotment
 
 _OVERLAP_ONE_IN = 10
-
 _TO_FILL_IN = ("label", NOTES)
 
 
@@ -66,7 +65,8 @@ def make_draw(store: Store, options: DrawOptions) -> tuple[int, Table]:
             raise UsageError("Every one of these samples has been drawn already.")
         members = pick(table, size, seed, free)
         shares = _shares(count(members.picked), options.labellers, options.overlap)
-        draw = Draw(name=_name(store, members, shares), population=where, seed=seed, drawn_at=now())
+        name = _name(store, members, shares)
+        draw = Draw(name=name, population=where, seed=seed, drawn_at=now())
         return store.draws.add(draw, members, shares), table
 
 
@@ -153,11 +153,13 @@ class Progress:
         self.population, self.size = len(population), len(picks)
         self.overlap = sum(each.share.overlap for each in picks)
         self.answered = sum(bool(each.answered_by) for each in picks)
-        self.disputed = len({each.key for each in picks} & set(store.select("is:disputed")))
+        disputed = set(store.select("is:disputed"))
+        self.disputed = sum(each.key in disputed for each in picks)
         self.waiting: Counter[str] = Counter()
         """By named labeller, how many samples they have yet to label."""
         for each in picks:
-            self.waiting.update({name: int(each.awaits(name)) for name in each.share.labellers})
+            for name in each.share.labellers:
+                self.waiting[name] += each.awaits(name)
         self.precision = Precision.of(store, population, width)
 
     def as_json(self) -> dict[str, Any]:
@@ -172,15 +174,10 @@ def waiting_for(store: Store, labeller: str | None, number: int) -> list[int]:
 
 
 def _write_sheets(store: Store, number: int, path: Path) -> dict[Path, Exported]:
-    """Write the samples that still wait for a label. Each of several labellers gets a file."""
+    """Write the samples that still wait for a label."""
     if path.suffix.lower() != ".csv":
         raise UsageError(f"A sheet is a CSV file, so end the name {path} in .csv.")
-    names = sorted({name for each in store.draws.picks(number) for name in each.share.labellers})
-    paths: dict[str | None, Path] = {name: _own_path(path, name) for name in names}
-    if len(names) < 2:
-        paths = {names[0] if names else None: path}
-    if len({str(each).casefold() for each in paths.values()}) < len(paths):
-        raise UsageError("Two labellers' names differ only in punctuation, so their sheets clash.")
+    paths = _sheet_paths(store, number, path)
     for each in paths.values():
         if each.exists() and not _is_blank_sheet(each):
             raise UsageError(f"{each} exists, and may hold somebody's work. Choose another name.")
@@ -188,16 +185,21 @@ def _write_sheets(store: Store, number: int, path: Path) -> dict[Path, Exported]
     for name, each in paths.items():
         if keys := waiting_for(store, name, number):
             random.Random(f"{draw.seed} {name}").shuffle(keys)
-            options = ExportContents(
-                columns=_fields(store, keys), blind=BlindSheet(draw.name, name)
-            )
-            written[each] = export(store, keys, each, options)
+            sheet = BlindSheet(draw.name, name)
+            contents = ExportContents(columns=_fields(store, keys), blind=sheet)
+            written[each] = export(store, keys, each, contents)
     return written
 
 
-def _own_path(path: Path, labeller: str) -> Path:
-    plain = re.sub(r"[^\w.-]+", "_", labeller)
-    return path.with_stem(f"{path.stem}-{plain}")
+def _sheet_paths(store: Store, number: int, path: Path) -> dict[str | None, Path]:
+    """Each labeller's file. For several labellers, `sheet.csv` becomes `sheet-ann.csv`."""
+    names = {name for each in store.draws.picks(number) for name in each.share.labellers}
+    if len(names) < 2:
+        return {min(names, default=None): path}
+    endings = {name: re.sub(r"[^\w.-]+", "_", name) for name in sorted(names)}
+    if len(set(map(str.casefold, endings.values()))) < len(names):
+        raise UsageError("Two labellers' names differ only in punctuation, so their sheets clash.")
+    return {name: path.with_stem(f"{path.stem}-{endings[name]}") for name in endings}
 
 
 def _fields(store: Store, keys: list[int]) -> list[str]:
@@ -207,6 +209,7 @@ def _fields(store: Store, keys: list[int]) -> list[str]:
 
 
 def _is_blank_sheet(path: Path) -> bool:
+    """Whether it is a sheet of ours with nothing filled in, and so is safe to overwrite."""
     with suppress(OSError, ValueError, csv.Error), path.open(encoding="utf-8-sig", newline="") as f:
         rows = csv.DictReader(f)
         ours = tuple(rows.fieldnames or ())[-3:] == (*_TO_FILL_IN, PURPOSE)

@@ -20,16 +20,18 @@ class Undoable(NamedTuple):
 
 
 def give(store: Store, key: int, label: Label, description: str) -> Undoable:
-    """Store a label. A grade for a disputed sample, or for one that was, is a ruling."""
+    """Store a label, and give what undoes it. A grade on a disputed sample is a ruling.
+
+    So is a grade on a sample that was disputed and has a ruling already.
+    """
     with store.writing():
         earlier = store.labels.of(key)
         if label.grade and (is_disputed(earlier) or ruling(earlier)):
             label, description = replace(label, origin=Origin.RULING), f"ruled {description}"
         elif label.grade and is_disputed([*earlier, label]):
-            sides = [
-                each.positive == label.grade.positive for each in latest_grades([*earlier, label])
-            ]
-            score = f"{sides.count(True)} to {sides.count(False)}"
+            grades = latest_grades([*earlier, label])
+            agreeing = sum(each.positive == label.grade.positive for each in grades)
+            score = f"{agreeing} to {len(grades) - agreeing}"
             description += f", now disputed {score}; label it again to rule"
         label_id = store.labels.add(key, label)
     description = f"{store.samples.get(key).id}: {description}"

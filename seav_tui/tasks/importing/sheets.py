@@ -40,10 +40,12 @@ class ReturnedSheet:
         names = map(self._sheet.name, reader.source.first_rows())
         stored = any(store.samples.key_of(*name) for name in names)
         self._came_back = stored or reader.source.has(PURPOSE) or bool(reader.options.labeller)
+        """Whether the sheet is about this database's samples, rather than a file of new ones."""
         self._draws = {draw.name: number for number, draw in store.draws.all().items()}
         self._picked = cache(lambda draw: {each.key for each in store.draws.picks(draw)})
         self._picked_ids = cache(partial(_picked_ids, store))
         self._findings = findings_shown(reader.source, store.columns.ids())
+        """The fields that showed the labeller a verdict, so that the labels are not blind."""
         self._grades: dict[tuple[int, str], Grade] = {}
         self._stated = _stated_purpose(store, reader.options.draw)
 
@@ -99,10 +101,11 @@ class ReturnedSheet:
         return homes[0] if len(homes) == 1 and dataset.strip() not in drawn else dataset
 
     def _label(self, row: FileRow, key: int, stored: Record) -> Label | None:
+        """The row's new label or note. Its origin depends on what the sheet says it is for."""
         purpose = self._sheet.purpose(row)
         if purpose == FOR_RULINGS:
             label, origin = self._sheet.returned(row, stored), Origin.RULING
-        elif sheet := BlindSheet.read(purpose) if purpose else self._stated:
+        elif sheet := (BlindSheet.read(purpose) if purpose else self._stated):
             label, origin = self._answer(row, stored, sheet), self._origin(key, sheet)
         elif purpose:
             raise Damaged(f"{PURPOSE} was changed to {shown(purpose)}; copy it from another row")
@@ -144,7 +147,10 @@ class ReturnedSheet:
         if source.has(PURPOSE) or was_export or not self._draws or self._is_source():
             return None
         keys = {key for key, _ in self._stored(source.rows())}
-        return next((n for n in self._draws.values() if keys and keys <= self._picked(n)), None)
+        for number in self._draws.values():
+            if keys and keys <= self._picked(number):
+                return number
+        return None
 
     def _is_source(self) -> bool:
         """Whether it is the file that the samples came from: its labels are their own."""
@@ -167,20 +173,22 @@ class ReturnedSheet:
         ids = [written]
         if written.isdecimal() and not written.startswith("00"):  # a spreadsheet saves 007 as 7
             ids += [written.zfill(size) for size in range(len(written) + 1, _LONGEST_NUMBER + 1)]
-        keys = {each: key for each in ids if (key := samples.key_of(dataset, each))}
-        alike = [each for each, key in keys.items() if same_text(row, samples.get(key))]
+        alike = {}  # by id, the stored samples that have the row's text
+        for each in ids:
+            if (key := samples.key_of(dataset, each)) and same_text(row, samples.get(key)):
+                alike[each] = key
         if len(alike) > 1 and not self._reader.source.has("response"):
             choices = " or ".join(alike)
             raise Damaged(f"a spreadsheet drops leading zeros, so the id could be {choices}")
-        if alike and (self._came_back or alike[0] == written or not has_text(row)):
-            return keys[alike[0]]
-        if written in keys:
+        if alike and (self._came_back or written in alike or not has_text(row)):
+            return next(iter(alike.values()))
+        if samples.key_of(dataset, written):
             raise Damaged(f"{dataset}/{written} is stored with other text; was one field sorted?")
         return None
 
 
 def refuse_unsigned_sheet(store: Store, reader: FileReader) -> None:
-    """Read as any other table, a draw's sheet would pass its labels off as the file's own."""
+    """Raise for a draw's sheet that does not name its draw: its labels would pass as imported."""
     if not reader.source.has("dataset", "id", "label", NOTES):
         return
     if number := ReturnedSheet(store, reader).likely_draw():
