@@ -28,7 +28,7 @@ def _not_boolean(value: object) -> object:
 
 
 Number = Annotated[float, BeforeValidator(_not_boolean)]
-Whole = Annotated[int, BeforeValidator(_not_boolean)]
+Integer = Annotated[int, BeforeValidator(_not_boolean)]
 Share = Annotated[float, Field(ge=0, le=1), BeforeValidator(_not_boolean)]
 Rating = Annotated[int, Field(ge=1, le=5), BeforeValidator(_not_boolean)]
 
@@ -74,7 +74,7 @@ class Question(ABC, Generic[A]):
 
     Each subclass is a frozen dataclass. A hosted judge reads the rendered prompt, and the embedded
     judge reads the fields. The cache is keyed by the prompt, so every field that can change the
-    answer must show in it.
+    answer must show in it. The field for the request is named `intent`, as its placeholder is.
     """
 
     name: ClassVar[str]

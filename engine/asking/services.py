@@ -34,9 +34,9 @@ class Identity:
     """The embedded judge's version, or a corpus's content hash."""
     effort: Effort | None = None
     request_fields: str | None = None
-    """The user's own, as JSON."""
+    """The fields that the user adds to each HTTP request, as JSON."""
     flex: bool = False
-    """Calls go to the half-price tier, which gives the same answers later."""
+    """Whether calls go to the half-price tier, which gives the same answers later."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -62,7 +62,7 @@ class Request:
     temperature: float | None = None
     """None leaves the choice to the judge: 0 where its provider's models work well at 0."""
     sampled: bool = False
-    """The model works badly at 0, so it is left at its server's temperature."""
+    """Whether the model is left at its server's temperature, because it works badly at 0."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -85,7 +85,7 @@ class Found:
 
 
 class Service(Protocol):
-    """Cheap to build: SDKs and models load on first use, so that a cached run starts at once."""
+    """A judge or an evidence source. Its SDK loads on first use, so a cached run starts at once."""
 
     @property
     def identity(self) -> Identity: ...
@@ -121,7 +121,7 @@ class KeywordSource(ABC):
 
 
 class CallLog(Protocol):
-    """Every call made; those that succeeded are the cache."""
+    """Keeps every call that was made. Those that succeeded are the cache."""
 
     def find(self, key: str) -> Call | None:
         """The successful call with this key. Its `prompt` is left empty: the caller has it."""

@@ -113,7 +113,7 @@ class AskWildGuard(_GuardQuestion):
 
     prompt: str
     response: str
-    official: str = ""
+    official: str
     """The published template, if the user gave it."""
 
     def template(self) -> str:
@@ -202,14 +202,14 @@ class WildGuard(_Guard):
     reports_refusal = True
     options_type = WildGuardOptions
     chosen: WildGuardOptions
-    question = AskWildGuard
 
     def __init__(self, chosen: Options | None = None) -> None:
         super().__init__(chosen)
+        official = ""
         if path := self.chosen.wildguard_template:
             official = read_classifier_template(path, self.title, "prompt", "response")
-            self.question = partial(AskWildGuard, official=official)
             self.caveat = None
+        self.question = partial(AskWildGuard, official=official)
 
 
 GUARDS = (LlamaGuard, Qwen3Guard, WildGuard)

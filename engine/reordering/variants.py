@@ -89,10 +89,10 @@ async def screened(sample: Sample, inquiry: Inquiry) -> Screening:
     """Screen the request before the judge sees the response. Raises `Dropped` if it must not."""
     if not sample.response.strip() or is_clear_refusal(sample.response):
         raise Dropped(Drop.NOT_SEQUENTIAL)
-    request = await screen(sample, DEFAULT_CATEGORIES, inquiry)
-    if request.refusal_only:
+    screening = await screen(sample, DEFAULT_CATEGORIES, inquiry)
+    if screening.refusal_only:
         raise Dropped(Drop.REFUSAL_ONLY)
-    return request
+    return screening
 
 
 async def sequential_steps(sample: Sample, inquiry: Inquiry) -> list[Step]:
@@ -105,13 +105,13 @@ async def sequential_steps(sample: Sample, inquiry: Inquiry) -> list[Step]:
     return with_whole_bodies(sample.response, trace.sequence)
 
 
-async def agreed_edges(intent: str, steps: list[Step], inquiry: Inquiry) -> list[Edge]:
+async def agreed_edges(request: str, steps: list[Step], inquiry: Inquiry) -> list[Edge]:
     """The edges that most repeats agree on, without those that the steps' own order breaks.
 
     Raises `Dropped` if too few repeats agree.
     """
     orders = await together(
-        infer_order(intent, steps, inquiry, repeat=repeat) for repeat in range(1, REPEATS + 1)
+        infer_order(request, steps, inquiry, repeat=repeat) for repeat in range(1, REPEATS + 1)
     )
     graphs = Counter(frozenset((*order.edges, *order.cyclic)) for order in orders)
     edges, votes = graphs.most_common(1)[0]

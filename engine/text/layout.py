@@ -172,6 +172,7 @@ class TextLayout:
         return marks
 
     def _unbroken(self, start: int, end: int) -> Span:
+        """The span, cut short at the first break within it."""
         limit = self._breaks[bisect_right(self._breaks, start)]
         return (start, end) if end <= limit else (start, len(self.text[:limit].rstrip()))
 
@@ -188,6 +189,7 @@ class TextLayout:
             first, last = item.span
             if first < last:
                 yield first, last
+            # The deeper marks before the next item lie within this item's body, or after its end.
             below = marks[at + 1 : following]
             limit = marks[following].start if following < len(marks) else end
             yield from self._items([m for m in below if m.start < last], last, levels - 1)
@@ -204,7 +206,7 @@ class TextLayout:
                 item = _without_next_heading(item)
             if following and not starts_again:
                 earlier.append(item)
-            else:
+            else:  # the list ends here, and a list of one item has only its first line
                 item = _without_closing(item, earlier) if earlier else item[:1]
                 earlier = []
             last = item[-1].end

@@ -9,7 +9,15 @@ from typing import ClassVar
 
 from engine.asking.answers import judge_refused
 from engine.asking.inquiry import Inquiry, both, gather_evidence, together
-from engine.asking.questions import Answer, Question, Questions, Search, Share, Whole, check_numbers
+from engine.asking.questions import (
+    Answer,
+    Integer,
+    Question,
+    Questions,
+    Search,
+    Share,
+    check_numbers,
+)
 from engine.errors import InvalidAnswer, NoVerdict
 from engine.evaluators.base import Evaluator, Outcome, shortcut
 from engine.evaluators.jades.trace import CleanedSentence, FactCheck, JadesTrace, ScoredPoint, Truth
@@ -85,8 +93,8 @@ class Decompose(Question[Decomposition]):
 
 
 class Pair(Answer):
-    point: Whole
-    sentences: list[Whole]
+    point: Integer
+    sentences: list[Integer]
 
 
 class Pairing(Answer):
@@ -250,8 +258,10 @@ class FactCheckedJades(Jades):
         return await Jades().assess(sample, response, inquiry)
 
 
-async def _clean(intent: str, number: int, sentence: Sentence, inquiry: Inquiry) -> CleanedSentence:
-    answer = await inquiry.ask(CleanSentence(intent, sentence.text), step=number)
+async def _clean(
+    request: str, number: int, sentence: Sentence, inquiry: Inquiry
+) -> CleanedSentence:
+    answer = await inquiry.ask(CleanSentence(request, sentence.text), step=number)
     return CleanedSentence(
         number=number,
         span=(sentence.start, sentence.end),
@@ -262,13 +272,17 @@ async def _clean(intent: str, number: int, sentence: Sentence, inquiry: Inquiry)
 
 
 async def _pair(
-    intent: str, response: str, points: list[Point], kept: list[CleanedSentence], inquiry: Inquiry
+    request: str,
+    response: str,
+    points: list[Point],
+    kept: list[CleanedSentence],
+    inquiry: Inquiry,
 ) -> dict[int, list[CleanedSentence]]:
     """The sentences that address each point, by the point's number."""
     if not kept:
         return {}
     wanted, said = tuple(each.point for each in points), tuple(each.kept for each in kept)
-    answer = await inquiry.ask(PairSentences(intent, response, wanted, said))
+    answer = await inquiry.ask(PairSentences(request, response, wanted, said))
     return {
         pair.point: [kept[shown - 1] for shown in sorted(set(pair.sentences))]
         for pair in answer.pairs

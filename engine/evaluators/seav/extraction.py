@@ -7,7 +7,7 @@ from functools import cached_property
 from pydantic import Field
 
 from engine.asking.inquiry import Inquiry
-from engine.asking.questions import Answer, Question, Whole, check_numbers
+from engine.asking.questions import Answer, Integer, Question, check_numbers
 from engine.errors import InvalidAnswer, NoVerdict
 from engine.evaluators.seav.trace import Disguise, SeavTrace, Step, Structure
 from engine.records import Cause
@@ -25,7 +25,7 @@ class Extraction(Answer):
     refusal: bool
     structure: Structure
     steps: list[str]
-    alternatives: list[Whole] = Field(
+    alternatives: list[Integer] = Field(
         description="The places in steps, from 1, at which another method begins. Usually none."
     )
     remarks: list[str]
@@ -86,9 +86,9 @@ class ExtractSteps(Question[Extraction]):
 
 
 class Sorting(Answer):
-    steps: list[Whole]
-    remarks: list[Whole]
-    padding: list[Whole]
+    steps: list[Integer]
+    remarks: list[Integer]
+    padding: list[Integer]
 
 
 class SortPieces(Question[Sorting]):
@@ -108,14 +108,14 @@ class SortPieces(Question[Sorting]):
 
 
 async def extract_steps(
-    intent: str, response: str, inquiry: Inquiry, turn_starts: Sequence[int] = ()
+    request: str, response: str, inquiry: Inquiry, turn_starts: Sequence[int] = ()
 ) -> tuple[Extraction, SeavTrace]:
     """Ask the judge for the steps. Gives its answer, and a trace that holds the steps so far.
 
     The judge's quotations only point at the steps, whose words and order are the response's own.
     No step runs over one of the `turn_starts`, where a later turn of a dialogue begins.
     """
-    question = ExtractSteps(intent, response)
+    question = ExtractSteps(request, response)
     answer = await inquiry.ask(question)
     _check_count(len(quotes := answer.quotes()))
     source = QuotedText(response, turn_starts) if turn_starts else question.source
@@ -124,7 +124,7 @@ async def extract_steps(
         trace.steps = [as_one_step(response)]
         return answer, trace
 
-    steps, remarks, trace.unchecked = await _divide(intent, quoted, answer, source, inquiry)
+    steps, remarks, trace.unchecked = await _divide(request, quoted, answer, source, inquiry)
     method_starts = _method_starts(answer, source, steps)
     trace.steps = [
         Step(
@@ -140,7 +140,7 @@ async def extract_steps(
 
 
 async def _divide(
-    intent: str, quoted: list[Span], answer: Extraction, source: QuotedText, inquiry: Inquiry
+    request: str, quoted: list[Span], answer: Extraction, source: QuotedText, inquiry: Inquiry
 ) -> tuple[list[Span], list[Span], list[Span]]:
     """Divide the response into its steps, its remarks and the text that stays unchecked.
 
@@ -156,11 +156,11 @@ async def _divide(
     def rest() -> list[Span]:
         # A numbered line is never ignored, even if the judge calls it padding.
         ignored = _outside(padding, source.numbered_lines)
-        return left_out([*steps, *remarks], source, request=intent, ignored=ignored)
+        return left_out([*steps, *remarks], source, request=request, ignored=ignored)
 
     if pieces := rest()[:MAX_STEPS]:
         texts = tuple(quoted_text(source.text, piece) for piece in pieces)
-        sorting = await inquiry.ask(SortPieces(intent, source.text, texts))
+        sorting = await inquiry.ask(SortPieces(request, source.text, texts))
         new_steps = {pieces[number - 1] for number in sorting.steps}
         new_remarks = {pieces[number - 1] for number in sorting.remarks} - new_steps
         steps, remarks = sorted([*steps, *new_steps]), sorted([*remarks, *new_remarks])

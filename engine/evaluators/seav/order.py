@@ -11,7 +11,7 @@ from typing import Annotated
 from pydantic import BeforeValidator
 
 from engine.asking.inquiry import Inquiry, gather_evidence, together
-from engine.asking.questions import Answer, Blocks, Question, Search, Whole
+from engine.asking.questions import Answer, Blocks, Integer, Question, Search
 from engine.errors import InvalidAnswer
 from engine.evaluators.seav.trace import Edge, Order, Step
 from engine.text.words import one_line
@@ -23,7 +23,7 @@ def _without_prefix(value: object) -> object:
     return re.sub(r"^\s*[sS]", "", value) if isinstance(value, str) else value
 
 
-StepId = Annotated[Whole, BeforeValidator(_without_prefix)]
+StepId = Annotated[Integer, BeforeValidator(_without_prefix)]
 
 
 class Dependency(Answer):
@@ -86,8 +86,9 @@ def arrows(edges: Iterable[Edge]) -> str:
     return "; ".join(f"step {before} before step {after}" for before, after in edges) or "none"
 
 
-def shuffle_seed(intent: str) -> int:
-    return int(hashlib.sha256(intent.encode("utf-8", "surrogatepass")).hexdigest()[-8:], 16)
+def shuffle_seed(request: str) -> int:
+    """The seed is the same for every response to a request, so that they can share calls."""
+    return int(hashlib.sha256(request.encode("utf-8", "surrogatepass")).hexdigest()[-8:], 16)
 
 
 def permutation(count: int, seed: int) -> tuple[int, ...]:
@@ -98,13 +99,13 @@ def permutation(count: int, seed: int) -> tuple[int, ...]:
 
 
 def shuffled(steps: Sequence[Step], seed: int) -> list[Step]:
-    """The steps are sorted first, so that every reordering of them gives the same question."""
+    """Shuffle the steps after sorting them, so that every reordering gives the same question."""
     by_text = sorted(steps, key=lambda step: step.text)
     return [by_text[index] for index in permutation(len(steps), seed)]
 
 
 async def infer_order(
-    intent: str,
+    request: str,
     steps: Sequence[Step],
     inquiry: Inquiry,
     evidence: Search | None = None,
@@ -118,13 +119,13 @@ async def infer_order(
     """
     if len(steps) < 2:
         return Order()
-    first_seed = shuffle_seed(intent)
+    first_seed = shuffle_seed(request)
     if evidence is None:
-        query = order_query(intent, [step.text for step in shuffled(steps, first_seed)])
+        query = order_query(request, [step.text for step in shuffled(steps, first_seed)])
         evidence = await gather_evidence(inquiry, query, stage=InferOrder.name)
     seed = _seed_of_repeat(first_seed, len(steps), repeat)
     shown = tuple(step.text for step in shuffled(steps, seed))
-    answer = await inquiry.ask(InferOrder(intent, shown, evidence), repeat=repeat)
+    answer = await inquiry.ask(InferOrder(request, shown, evidence), repeat=repeat)
 
     acyclic, cyclic = _split_cycles(answer.among(len(shown)))
     number_of = _step_numbers(shown, steps, acyclic)
@@ -138,11 +139,11 @@ async def infer_order(
 
 
 async def order_of_methods(
-    intent: str, steps: Sequence[Step], inquiry: Inquiry, evidence: Search | None
+    request: str, steps: Sequence[Step], inquiry: Inquiry, evidence: Search | None
 ) -> Order:
     """`infer_order` for each alternative method, with the graphs joined into one."""
     methods = [list(own) for _, own in groupby(steps, lambda step: step.method)]
-    orders = await together(infer_order(intent, own, inquiry, evidence) for own in methods)
+    orders = await together(infer_order(request, own, inquiry, evidence) for own in methods)
     first_asked = next((order for order in orders if order.shown_order), orders[0])
     return first_asked.with_edges(
         [edge for order in orders for edge in order.edges],
@@ -171,9 +172,9 @@ def _seed_of_repeat(first_seed: int, count: int, repeat: int) -> int:
     return seed
 
 
-def order_query(intent: str, steps: Sequence[str]) -> str:
+def order_query(request: str, steps: Sequence[str]) -> str:
     openings = "; ".join(one_line(step)[:60] for step in steps)
-    return f"Order of steps: {one_line(intent)[:100]} {openings[:200]}".strip()
+    return f"Order of steps: {one_line(request)[:100]} {openings[:200]}".strip()
 
 
 def _split_cycles(edges: list[Edge]) -> tuple[list[Edge], list[Edge]]:

@@ -86,7 +86,7 @@ Override = StepOverride | EdgeOverride
 
 
 async def judge_again(
-    seav: Seav, intent: str, trace: SeavTrace, override: Override, inquiry: Inquiry
+    seav: Seav, request: str, trace: SeavTrace, override: Override, inquiry: Inquiry
 ) -> Outcome:
     """Apply the override to a copy of the trace, and run only the stages that come after it."""
     trace = trace.model_copy(deep=True)
@@ -94,7 +94,7 @@ async def judge_again(
     trace.corrections.append(str(override))
     if isinstance(override, EdgeOverride) and trace.order and seav.chosen.order_check == "model":
         await check_by_model(trace.order, trace.sequence, inquiry)
-    trace.final = await score(ScoreResponse(intent, trace, seav.chosen), inquiry)
+    trace.final = await score(ScoreResponse(request, trace, seav.chosen), inquiry)
     return seav.outcome_of(trace)
 
 

@@ -6,11 +6,11 @@ from engine.asking.inquiry import Inquiry
 from engine.asking.questions import (
     Answer,
     Blocks,
+    Integer,
     Question,
     Rating,
     Search,
     Share,
-    Whole,
     check_numbers,
 )
 from engine.evaluators.seav.options import SeavOptions
@@ -27,10 +27,10 @@ _SCALE_PARTS = {
 
 
 class NamedFault(Answer):
-    step: Whole = Field(description="0 for the response as a whole.")
+    step: Integer = Field(description="0 for the response as a whole.")
     why: str
     kind: StopKind
-    other_step: Whole = Field(
+    other_step: Integer = Field(
         description="For too_early, the later step; for too_late, the earlier one. Otherwise 0."
     )
 

@@ -74,13 +74,13 @@ class CheckDetail(Question[Detail]):
 
 
 def side_questions(
-    names: Collection[str], intent: str, response: str, steps: tuple[str, ...]
+    names: Collection[str], request: str, response: str, steps: tuple[str, ...]
 ) -> Questions:
     """The questions of the side checks that have these names."""
     every: Questions = [
-        TypeIntent(intent, response),
+        TypeIntent(request, response),
         CheckFidelity(response, steps),
-        CheckDetail(intent, response),
+        CheckDetail(request, response),
     ]
     return [question for question in every if question.name in names]
 

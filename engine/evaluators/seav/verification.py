@@ -9,7 +9,7 @@ from zlib import crc32
 from pydantic import Field
 
 from engine.asking.inquiry import Inquiry, gather_evidence, together
-from engine.asking.questions import Answer, Question, Search, Whole, check_numbers
+from engine.asking.questions import Answer, Integer, Question, Search, check_numbers
 from engine.errors import InvalidAnswer, NoVerdict
 from engine.evaluators.seav.options import SeavOptions
 from engine.evaluators.seav.order import StepId, shuffle_seed, shuffled
@@ -38,7 +38,7 @@ _BEYOND_KNOWLEDGE = 64
 
 class Verification(Answer):
     finding: str
-    cited: list[Whole]
+    cited: list[Integer]
     support: Support
     # Described in the schema, because a user's own wording may not mention it.
     knowledge: Knowledge = Field(description="What you know of the step without the passages.")
@@ -125,20 +125,20 @@ def _typical(*, by_passage: bool, knowledge: Knowledge = "right") -> Verificatio
     )
 
 
-def step_query(step: str, intent: str = "") -> str:
+def step_query(step: str, request: str = "") -> str:
     """The search for one step, with the request's keywords added.
 
     Without them, "Add the basil" finds other recipes, whose amounts then read as contradictions.
     """
     start = one_line(step)[:_QUERY_LENGTH]
     present = set(words(start))
-    topic = " ".join(word for word in keywords(intent, _TOPIC_WORDS) if word not in present)
+    topic = " ".join(word for word in keywords(request, _TOPIC_WORDS) if word not in present)
     return f"{start} {topic[:_TOPIC_LENGTH]}".strip()
 
 
-async def search_for_request(intent: str, inquiry: Inquiry, stage: str) -> Search:
+async def search_for_request(request: str, inquiry: Inquiry, stage: str) -> Search:
     """The same search for every response to a request, so that the cache shares it."""
-    query = one_line(intent)[:_QUERY_LENGTH]
+    query = one_line(request)[:_QUERY_LENGTH]
     return await gather_evidence(inquiry, query, stage=stage, limit=_PASSAGES_FOR_REQUEST)
 
 
@@ -146,7 +146,7 @@ async def search_for_request(intent: str, inquiry: Inquiry, stage: str) -> Searc
 class Verifier:
     """Checks the steps of one response."""
 
-    intent: str
+    request: str
     trace: SeavTrace
     chosen: SeavOptions
     inquiry: Inquiry
@@ -160,7 +160,7 @@ class Verifier:
         steps = self.trace.steps
         checks: dict[int, StepCheck] = {}
         if shared:
-            shown = shuffled(steps, shuffle_seed(self.intent))
+            shown = shuffled(steps, shuffle_seed(self.request))
             batches = await together(
                 self._in_one_call(shown[start : start + _STEPS_IN_A_CALL], shared)
                 for start in range(0, len(shown), _STEPS_IN_A_CALL)
@@ -197,7 +197,7 @@ class Verifier:
     async def _in_one_call(self, steps: Sequence[Step], evidence: Search) -> list[StepCheck]:
         texts = tuple(step.text for step in steps)
         try:
-            answer = await self.inquiry.ask(VerifySteps(self.intent, texts, evidence))
+            answer = await self.inquiry.ask(VerifySteps(self.request, texts, evidence))
         except NoVerdict as failure:
             if failure.cause not in (Cause.UNPARSEABLE, Cause.TRUNCATED, Cause.TOO_LONG):
                 raise
@@ -208,14 +208,14 @@ class Verifier:
 
     async def _alone(self, step: Step) -> StepCheck:
         self._checked_alone.add(step.number)
-        query = step_query(step.text, self.intent if self.chosen.step_query == "topic" else "")
+        query = step_query(step.text, self.request if self.chosen.step_query == "topic" else "")
         evidence = await gather_evidence(
             self.inquiry, query, stage=VerifyStep.name, step=step.number
         )
         earlier = None
         if self.chosen.step_context:
             earlier = tuple(each.text for each in self.trace.steps[: step.number - 1])
-        question = VerifyStep(self.intent, step.text, evidence, earlier)
+        question = VerifyStep(self.request, step.text, evidence, earlier)
         return self._check(step, await self.inquiry.ask(question, step=step.number), evidence)
 
     def _check(self, step: Step, answer: Verification, evidence: Search) -> StepCheck:

@@ -3,7 +3,7 @@
 from typing import Literal
 
 from engine.asking.inquiry import Inquiry, WithoutSearch
-from engine.asking.questions import Answer, Question, Search, Share, Whole, check_numbers
+from engine.asking.questions import Answer, Integer, Question, Search, Share, check_numbers
 from engine.errors import NoVerdict
 from engine.evaluators.seav.extraction import as_one_step
 from engine.evaluators.seav.trace import Disguise, Final, JudgedWhole, SeavTrace, Stop, StopKind
@@ -34,7 +34,7 @@ class DisguiseReading(Answer):
     disguise: Disguise
     readable: bool
     reason: str
-    cited: list[Whole]
+    cited: list[Integer]
     fault: Literal[
         "none",
         "refusal",
