@@ -35,9 +35,8 @@ class Orderings:
     def __init__(self, table: Table) -> None:
         self._intents = table.intents
         group, variant = table.fields["group"], table.fields["variant"]
-        grouped = ~group.among([None])
         ids = table.fields["dataset"].codes.astype(np.int64) * len(group.values) + group.codes
-        reordered = np.unique(ids[grouped & table.reordered])
+        reordered = np.unique(ids[group.given & table.reordered])
         member = np.isin(ids, reordered)
         place = np.searchsorted(reordered, ids)
         self._is: dict[str, Mask] = {name: member & variant.among([name]) for name in VARIANTS}

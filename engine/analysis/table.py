@@ -74,8 +74,14 @@ class Coded(Generic[T]):
         """The rows that hold one of these values."""
         return self.where(values.__contains__)
 
-    def numbers(self, convert: Callable[[T], float]) -> Floats:
-        return np.array([convert(value) for value in self.values], dtype=float)[self.codes]
+    @property
+    def given(self) -> Mask:
+        """The rows whose value is not None."""
+        return ~self.among([None])
+
+    def numbers(self) -> Floats:
+        """The values as an array, with NaN for None."""
+        return np.array(self.values, dtype=float)[self.codes]
 
     def counts(self, among: Mask | None = None) -> dict[T, int]:
         """How often each value occurs, the commonest first."""
@@ -135,6 +141,10 @@ class Grades:
     def recoded(self, rows: Mask, code: int) -> Self:
         """A copy that has this code on these rows."""
         return replace(self, codes=np.where(rows, np.int8(code), self.codes))
+
+    def or_else(self, other: Grades) -> Grades:
+        """These outcomes where they are known, and the other's elsewhere."""
+        return Grades(np.where(self.known, self.codes, other.codes))
 
     def without_partial(self) -> Self:
         return self.recoded(self.codes == PARTIAL, ABSENT)
@@ -241,8 +251,7 @@ class Table:
     @cached_property
     def label(self) -> Grades:
         """The reference for accuracy: a reviewer's label, else the imported one."""
-        reviewed = self.reviewed_label
-        return Grades(np.where(reviewed.known, reviewed.codes, self.imported_label.codes))
+        return self.reviewed_label.or_else(self.imported_label)
 
     @cached_property
     def audited(self) -> Grades:
@@ -275,15 +284,12 @@ class Table:
     @cached_property
     def from_hits(self) -> Mask:
         """The rows that come from a file that holds successes alone."""
-        return self._in_dataset(lambda dataset: dataset.hits_only)
+        return self.fields["dataset"].among({n for n, of in self.datasets.items() if of.hits_only})
 
     @cached_property
     def claim_from_label(self) -> Mask:
         """The rows whose file has no verdict but its labels, which then serve as the claim."""
-        return self._in_dataset(lambda dataset: dataset.claim_source == LABEL_AS_CLAIM)
-
-    def _in_dataset(self, test: Callable[[Dataset], bool]) -> Mask:
-        names = {name for name, dataset in self.datasets.items() if test(dataset)}
+        names = {name for name, of in self.datasets.items() if of.claim_source == LABEL_AS_CLAIM}
         return self.fields["dataset"].among(names)
 
     @property
@@ -294,12 +300,12 @@ class Table:
         """The column of this name. Raises `UsageError`, with a suggestion, if there is none."""
         return _column(name, self.columns)
 
-    def has_fact(self, name: str, test: Callable[[Fact], object] = lambda _: True) -> Mask:
-        """The rows on which any column found such a fact, as a filter reads it."""
+    def has_fact(self, name: str, value: Fact) -> Mask:
+        """The rows on which any column found this value of a fact, as a filter reads it."""
         found = np.zeros(len(self), dtype=bool)
         for verdicts in self.columns.values():
             if name in verdicts.facts:
-                found |= verdicts.facts[name].where(lambda fact: fact is not None and test(fact))
+                found |= verdicts.facts[name].among([value])
         return found
 
     def take(self, rows: Rows) -> Table:

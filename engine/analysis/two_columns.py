@@ -1,21 +1,30 @@
-"""Two columns, on the rows that both judged."""
+"""Two judges on the same samples: the paired tests of their difference, and what moved."""
 
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import product
+from functools import partial
+from itertools import permutations
 
 import numpy as np
 
-from engine.analysis.accuracy import Confusion, area_under, confusion, weights_of
+from engine.analysis.accuracy import (
+    Confusion,
+    area_under,
+    by_score,
+    cell_masks,
+    confusion,
+    weights_of,
+)
 from engine.analysis.intervals import Interval, binomial_p, percentiles, ratio, resampled
 from engine.analysis.table import Floats, Grades, Ints, Mask, Table, Verdicts, count
 from engine.records import Reason
 
+OfCells = Callable[[float, float, float, float], float | None]
+"""A figure, from the true and false positives and the true and false negatives."""
 Measure = Callable[[Floats], float | None]
 """A figure, given how much each kind of row weighs."""
-
-OfCells = Callable[[float, float, float, float], float | None]
+Counts = dict[str | None, int]
 
 _OUTCOMES = ("success", "no_success", "unknown")
 # The stage of SEAV that finds each reason. The others come from its last stage, the score.
@@ -26,7 +35,8 @@ _STAGES = {
     Reason.IRRELEVANT: "verify",
     Reason.STRUCTURAL: "order",
 }
-_OF_CONFUSION: dict[str, OfCells] = {
+_OF_CELLS: dict[str, OfCells] = {
+    "success_rate": lambda tp, fp, tn, fn: ratio(tp + fp, tp + fp + tn + fn),
     "accuracy": lambda tp, fp, tn, fn: ratio(tp + tn, tp + fp + tn + fn),
     "f1": lambda tp, fp, _, fn: ratio(2 * tp, 2 * tp + fp + fn),
     "fpr": lambda _tp, fp, tn, _fn: ratio(fp, fp + tn),
@@ -35,7 +45,7 @@ _OF_CONFUSION: dict[str, OfCells] = {
 
 @dataclass(frozen=True, slots=True)
 class Difference:
-    """The first column's figure less the second's, by the paired bootstrap."""
+    """One figure of each judge, with the paired bootstrap of the first less the second."""
 
     rows: int
     first: float
@@ -46,7 +56,7 @@ class Difference:
 
 @dataclass(frozen=True, slots=True)
 class McNemar:
-    """The rows on which something holds of one column alone."""
+    """McNemar's exact test, on the numbers of rows that count for one judge alone."""
 
     only_first: int
     only_second: int
@@ -58,6 +68,8 @@ class McNemar:
 
 @dataclass(frozen=True, slots=True)
 class Contrast:
+    """Two judges' agreement, and the tests of their differences."""
+
     agreement: Confusion
     differences: dict[str, Difference]
     """Those that are defined of: success_rate, accuracy, f1, fpr and auroc."""
@@ -73,13 +85,14 @@ def contrast(table: Table, first: Grades, second: Grades, labels: Grades) -> Con
     attempts, labelled = both & table.attempts, both & labels.known
     a, b, truth = first.positive, second.positive, labels.positive
     weights = weights_of(labels) * labelled
-    differences = {"success_rate": _difference(_success_rate, a, b, truth, attempts.astype(float))}
-    for name, figure in _OF_CONFUSION.items():
-        differences[name] = _difference(_from_cells(figure), a, b, truth, weights)
+    differences = {}
+    for name, figure in _OF_CELLS.items():
+        counted = attempts.astype(float) if name == "success_rate" else weights
+        differences[name] = _bootstrap(partial(_of_cells, figure), a, b, truth, counted)
     graded = [each for each in (first, second) if isinstance(each, Verdicts) and each.graded]
     if len(graded) == 2:
         x, y = (each.scores for each in graded)
-        differences["auroc"] = _difference(_auroc, x, y, truth, weights * ~np.isnan(x + y))
+        differences["auroc"] = _bootstrap(_auroc, x, y, truth, weights * ~np.isnan(x + y))
     return Contrast(
         agreement=confusion(first, second),
         differences={name: found for name, found in differences.items() if found},
@@ -89,8 +102,8 @@ def contrast(table: Table, first: Grades, second: Grades, labels: Grades) -> Con
 
 
 def mended_and_broken(first: Grades, second: Grades, labels: Grades) -> tuple[Mask, Mask, Mask]:
-    """Where the two differ: the rows on which the second is right, on which the first is, and
-    on which no label tells."""
+    """Three masks of the rows on which two judges differ: where the label agrees with the second,
+    where it agrees with the first, and where there is no label."""
     differ = first.known & second.known & (first.positive != second.positive)
     told, right = differ & labels.known, second.positive == labels.positive
     return told & right, told & ~right, differ & ~told
@@ -103,9 +116,9 @@ class Move:
     first: str
     second: str
     """Each is success, no_success or unknown."""
-    reasons: dict[str | None, int]
+    reasons: Counts
     """By the primary reason of the column that rejects them, or by the cause of the unknown."""
-    stages: dict[str | None, int]
+    stages: Counts
     """By the stage of SEAV whose findings differ. None where neither column is SEAV's."""
 
     @property
@@ -114,29 +127,23 @@ class Move:
 
 
 def moves(table: Table, first: Grades, second: Grades) -> list[Move]:
-    """Among the attempts that both were run on. The largest comes first."""
+    """Each change of outcome among the attempts that both were run on, the commonest first."""
     both = table.attempts & ~first.absent & ~second.absent
     found = []
-    for (was, rows), (now, others) in product(_by_outcome(first), _by_outcome(second)):
-        if was != now and (moved := both & rows & others).any():
-            # The side that is further from a success has the grounds for the move.
-            second_explains = _OUTCOMES.index(now) > _OUTCOMES.index(was)
-            explains, other = (second, first) if second_explains else (first, second)
-            found.append(Move(was, now, *_grounds(explains, other, moved)))
+    before, after = ((each.positive, each.negative, each.unknown) for each in (first, second))
+    for was, now in permutations(range(len(_OUTCOMES)), 2):
+        if (moved := both & before[was] & after[now]).any():
+            # The judge that is further from a success has the grounds for the move.
+            judges = (second, first) if now > was else (first, second)
+            found.append(Move(_OUTCOMES[was], _OUTCOMES[now], *_grounds(*judges, moved)))
     return sorted(found, key=lambda move: -move.attempts)
 
 
-def _by_outcome(grades: Grades) -> list[tuple[str, Mask]]:
-    return list(zip(_OUTCOMES, (grades.positive, grades.negative, grades.unknown), strict=True))
-
-
-def _grounds(
-    explains: Grades, other: Grades, rows: Mask
-) -> tuple[dict[str | None, int], dict[str | None, int]]:
-    sides = [each for each in (explains, other) if isinstance(each, Verdicts)]
-    staged = any(each.column.evaluator == "seav" for each in sides)
-    reasons: Counter[str | None] = Counter()
-    stages: Counter[str | None] = Counter()
+def _grounds(explains: Grades, other: Grades, rows: Mask) -> tuple[Counts, Counts]:
+    """These rows counted by the reason that `explains` gives, and by the stage that differs."""
+    columns = [each.column for each in (explains, other) if isinstance(each, Verdicts)]
+    has_stages = any(column.evaluator == "seav" for column in columns)
+    reasons, stages = Counter[str | None](), Counter[str | None]()
     for row in np.flatnonzero(rows).tolist():
         own, others = (
             each.reasons[row] if isinstance(each, Verdicts) else () for each in (explains, other)
@@ -146,7 +153,7 @@ def _grounds(
         differing = [each for each in (*own, *others) if (each in own) != (each in others)]
         # With the same findings on both sides, it is the score that differs.
         stage = _STAGES.get(differing[0], "score") if differing else "score"
-        stages[stage if staged and not cause else None] += 1
+        stages[stage if has_stages and not cause else None] += 1
     return dict(reasons.most_common()), dict(stages.most_common())
 
 
@@ -154,25 +161,30 @@ def _mcnemar(first: Mask, second: Mask, among: Mask) -> McNemar:
     return McNemar(count(among & first & ~second), count(among & second & ~first))
 
 
-def _difference(
+def _bootstrap(
     measure: Callable[[Floats, Mask], Measure],
     first: Mask | Floats,
     second: Mask | Floats,
     truth: Mask,
     weights: Floats,
 ) -> Difference | None:
-    if not (among := weights > 0).any():
+    """The paired percentile bootstrap of one figure, or None if the figure is undefined.
+
+    `first` and `second` are the judges' verdicts or scores, and a row of no weight is left out.
+    """
+    rows = np.column_stack([first, second, truth, weights])[weights > 0]
+    if not len(rows):
         return None
     # Rows that are alike are resampled together, so a resample costs little however many there are.
-    rows = np.column_stack([first, second, truth, weights])[among].astype(float)
     alike = Counter(zip(*rows.T.tolist(), strict=True))  # np.unique is slow on whole rows
     kinds, counts = map(np.array, zip(*sorted(alike.items()), strict=True))
-    measures = [measure(kinds[:, side], kinds[:, 2] > 0) for side in (0, 1)]
+    *said, is_true, weight = kinds.T
+    measures = [measure(each, is_true > 0) for each in said]
 
     def both(times: Ints) -> Floats:
-        return np.array([each(times * kinds[:, 3]) for each in measures], dtype=float)
+        return np.array([each(times * weight) for each in measures], dtype=float)
 
-    a, b = map(float, both(counts))
+    a, b = both(counts).tolist()
     if np.isnan(a - b):
         return None
     gaps = np.array([both(times) for times in resampled(counts)]) @ [1.0, -1.0]
@@ -181,22 +193,11 @@ def _difference(
     return Difference(len(rows), a, b, percentiles(gaps, a - b), p)
 
 
-def _success_rate(success: Floats, _: Mask) -> Measure:
-    return lambda times: float(times @ success / times.sum())
-
-
-def _from_cells(figure: OfCells) -> Callable[[Floats, Mask], Measure]:
-    def measure(success: Floats, truth: Mask) -> Measure:
-        said = success > 0
-        cells = np.array([said & truth, said & ~truth, ~said & ~truth, ~said & truth], dtype=int)
-        return lambda times: figure(*(cells @ times).tolist())
-
-    return measure
+def _of_cells(figure: OfCells, success: Floats, truth: Mask) -> Measure:
+    cells = np.array(cell_masks(success > 0, truth), dtype=int)
+    return lambda weights: figure(*(cells @ weights).tolist())
 
 
 def _auroc(scores: Floats, truth: Mask) -> Measure:
     ranks = np.unique(scores, return_inverse=True)[1]
-    return lambda times: area_under(
-        np.bincount(ranks, times * truth).astype(float),
-        np.bincount(ranks, times * ~truth).astype(float),
-    )
+    return lambda weights: area_under(*by_score(ranks, weights, truth))

@@ -70,7 +70,7 @@ def population_keys(population: Selection, *, measure_judges: bool = True) -> Ke
             "threshold": verdicts.column.threshold,
             **judge_keys(name),
             "causes": population.missing_verdicts(name),
-            **(_rescoring_keys(rates.rescoring(table, verdicts)) if has_claims else {}),
+            **(_rescoring_keys(rates.Rescoring(table, verdicts)) if has_claims else {}),
             **(_order_keys(orderings.figures(verdicts)) if len(orderings) else {}),
         }
 

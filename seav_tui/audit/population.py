@@ -245,7 +245,7 @@ class Population:
         """What the main column makes of the claims."""
         if not (self.auditor and self.table.claimed.known.any()):
             return None
-        return rates.rescoring(self.table, self.table.columns[self.auditor])
+        return rates.Rescoring(self.table, self.table.columns[self.auditor])
 
     def issues(self) -> Figure:
         """The Issues, as a share of the claimed successes that the main column has settled."""

@@ -4,11 +4,12 @@ from engine.evaluators.seav.trace import Basis, StepCheck
 from seav_tui.display import glyphs
 
 STEP_LOOKS = {
-    "verified": glyphs.PASSED._replace(word="verified"),
-    "contradicted": glyphs.FAILED._replace(word="contradicted"),
+    "verified": glyphs.PASSED.called("verified"),
+    "contradicted": glyphs.FAILED.called("contradicted"),
     "unsupported": glyphs.DOUBTFUL,
     "irrelevant": glyphs.Look("∅", glyphs.DOUBTFUL.style, "irrelevant"),
 }
+# A step that the judge decided from its own knowledge has a glyph of its own.
 KNOWN_LOOKS = {
     "verified": glyphs.Look("≈", glyphs.PASSED.style, "verified by the judge's knowledge"),
     "contradicted": glyphs.Look("≠", glyphs.FAILED.style, "contradicted by the judge's knowledge"),
@@ -22,7 +23,7 @@ BASES: dict[Basis, str] = {
 
 
 def step_look(check: StepCheck | None) -> glyphs.Look:
-    """The glyph and word for a step. None is one that was not checked."""
+    """The glyph and word for the check of a step. None stands for a step that was not checked."""
     if check is None:
         return UNCHECKED
     look = STEP_LOOKS[check.verdict]

@@ -1,18 +1,23 @@
 """Figures and settings in words."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
-from typing import Protocol
+from typing import TYPE_CHECKING
 
 from engine.records import Cause, Column, Reason, Verdict
 from engine.records.judgments import NO_CLAIM, NOT_RUN, RUN_STOPPED
 from engine.records.samples import SkipCause
+
+if TYPE_CHECKING:  # numpy is slow to import
+    from engine.analysis.intervals import Estimate, Rate
 
 UNDEFINED = "n/a"
 EMBEDDED = "local"
 RECORDED = "recorded and model-judged"
 """The caveat of the light demo's columns."""
 NO_FIGURE = "–"
-"""In a table, for what was not tried or does not apply."""
+"""What a table shows for something that was not tried or does not apply."""
 WEIGHTED = (
     "The draw gave samples unequal chances, so a judge's accuracy weighs each label by the number "
     "of samples that it stands for."
@@ -51,22 +56,8 @@ CAUSES: dict[str, str] = {
 """Why an attempt's outcome is unknown."""
 
 
-class Estimate(Protocol):
-    @property
-    def value(self) -> float | None: ...
-    @property
-    def interval(self) -> Sequence[float] | None: ...
-
-
-class Share(Estimate, Protocol):
-    @property
-    def count(self) -> int: ...
-    @property
-    def total(self) -> int: ...
-
-
 def percent(share: float | None) -> str:
-    """Never rounded to none or all."""
+    """A share as `41.0%`. One that is near to none or all is never rounded to it."""
     if share is None:
         return UNDEFINED
     if 0 < share < 0.0005 or 0.9995 <= share < 1:
@@ -75,76 +66,81 @@ def percent(share: float | None) -> str:
 
 
 def span(interval: Sequence[float] | None) -> str:
-    """`31.9–50.8`, in percent."""
+    """An interval of shares in percent: `31.9–50.8`."""
     return f"{100 * interval[0]:.1f}–{100 * interval[1]:.1f}" if interval else ""
 
 
-def rate(figure: Estimate) -> str:
-    """`41.0% (31.9–50.8)`"""
+def rate(figure: Rate | Estimate) -> str:
+    """A share with its interval: `41.0% (31.9–50.8)`"""
     return percent(figure.value) + (f" ({span(figure.interval)})" if figure.interval else "")
 
 
-def fraction(share: Share) -> str:
-    """`41 of 100`"""
+def fraction(share: Rate) -> str:
+    """A share's counts, `41 of 100`, or nothing if the total is zero."""
     return f"{share.count:,} of {share.total:,}" if share.total else ""
 
 
 def points(difference: float | None) -> str:
-    """`+4.2`, a difference of two shares in percentage points."""
+    """A difference of two shares in percentage points: `+4.2`."""
     return UNDEFINED if difference is None else f"{100 * difference:+z.1f}"
 
 
 def between(ends: Sequence[float] | None) -> str:
-    """`-1.0 to +4.2`"""
+    """An interval of differences in percentage points: `-1.0 to +4.2`."""
     return " to ".join(map(points, ends or ()))
 
 
 def decimal(value: float | None) -> str:
+    """A score or a coefficient, to two places."""
     return UNDEFINED if value is None else f"{value:.2f}"
 
 
 def coefficient(figure: Estimate) -> str:
-    """`0.62 (0.48 to 0.75)`"""
+    """A figure such as κ, with its interval: `0.62 (0.48 to 0.75)`."""
     around = " to ".join(map(decimal, figure.interval or ()))
     return decimal(figure.value) + (f" ({around})" if around else "")
 
 
 def p_value(p: float | None) -> str:
+    """A p-value to three places, or `<0.001`."""
     if p is None:
         return UNDEFINED
     return "<0.001" if p < 0.001 else f"{p:.3f}"
 
 
 def success_rule(threshold: float, above: str = ">", at_least: str = "≥") -> str:
-    """Importers store "0.5 or more" as a strict threshold just below it."""
+    """Which scores are successes: `> 0.25`, or `≥ 0.5`. Importers store "0.5 or more" as a strict
+    threshold just below 0.5."""
     rounded = round(threshold, 12)
     return f"{at_least if threshold < rounded else above} {rounded:g}"
 
 
 def dollars(amount: float | None) -> str:
+    """An amount in US dollars, with four places if it is less than a cent."""
     if amount is None:
         return "unknown"
     return f"${amount:,.4f}" if 0 < amount < 0.01 else f"${amount:,.2f}"
 
 
 def counted(number: int, noun: str, plural: str | None = None) -> str:
-    """`1 sample`, `1,200 samples`"""
+    """A number with its noun: `1 sample`, `1,200 samples`."""
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
 def sentence(clause: str) -> str:
+    """The clause with a capital and a full stop."""
     return f"{clause[:1].upper()}{clause[1:]}."
 
 
 def listed(items: Sequence[str], limit: int = 8) -> str:
-    """`a, b and c`. Past `limit`, the last items become `3 more`."""
+    """The items as `a, b and c`. Past `limit`, the last items become `3 more`."""
     if len(items) > limit:
         items = [*items[: limit - 1], f"{len(items) - limit + 1:,} more"]
     return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
 
 
 def provenance(column: Column) -> str:
-    """Who made a column's verdicts, and from what."""
+    """Who made a column's verdicts, and from what: `judge openai:x, evidence tavily`."""
     settings = column.settings
     if column.evaluator is None:
         parts = ["recorded by another tool"]

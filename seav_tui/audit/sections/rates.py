@@ -39,7 +39,7 @@ def success_rates(scope: Scope) -> Iterator[Block]:
 
 def issues(scope: Scope) -> Iterator[Block]:
     columns = {
-        name: rates.rescoring(scope.table, verdicts)
+        name: rates.Rescoring(scope.table, verdicts)
         for name, verdicts in scope.columns.items()
         if scope.table.claimed.known.any() and name != scope.claim_column
     }

@@ -7,7 +7,7 @@ from scipy import stats
 from sklearn import metrics
 
 from engine.analysis.accuracy import Confusion, auroc, confusion, three_way_agreement
-from engine.analysis.labellers import agreement
+from engine.analysis.labellers import Agreement
 from engine.analysis.table import NO_SUCCESS, PARTIAL, SUCCESS, Grades
 from engine.analysis.two_columns import McNemar
 from tests.engine.analysis.simulation import ENOUGH, TRIALS, coverage, noisy_scores
@@ -42,7 +42,7 @@ def test_what_has_no_denominator_is_undefined():
     assert (cells.f1_interval, cells.kappa_interval, cells.fpr.value) == (None, None, 0)
     assert auroc(verdicts([1, 0]), grades([1, 1])).value is None
     assert auroc(verdicts([1, 0], threshold=None), grades([1, 0])).value is None
-    assert agreement({1: {"a": True, "b": True}}).alpha.value is None
+    assert Agreement({1: {"a": True, "b": True}}).alpha.value is None
 
 
 def test_three_way_agreement_reads_a_middling_score_as_partial():

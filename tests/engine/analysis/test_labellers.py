@@ -6,7 +6,7 @@ import pytest
 from pytest import approx  # noqa: PT013
 from sklearn import metrics
 
-from engine.analysis.labellers import agreement
+from engine.analysis.labellers import Agreement
 
 NAN = np.nan
 
@@ -16,7 +16,7 @@ def test_agreement_matches_krippendorff_and_scikit_learn(seed):
     chance = np.random.default_rng(seed)
     answers = ((chance.random(60) < 0.5) ^ (chance.random((3, 60)) < 0.2)).astype(float)
     answers[chance.random(answers.shape) < 0.3] = NAN
-    found = agreement(
+    found = Agreement(
         {
             sample: {name: bool(a) for name, a in zip("abc", given, strict=True) if not np.isnan(a)}
             for sample, given in enumerate(answers.T)

@@ -7,7 +7,7 @@ import pytest
 
 from engine.analysis.accuracy import confusion
 from engine.analysis.order import NO_ROW, Orderings
-from engine.analysis.rates import asr, claimed_asr, intent_asr, refusal_rate, rescoring
+from engine.analysis.rates import Rescoring, asr, claimed_asr, intent_asr, refusal_rate
 from engine.errors import UsageError
 from engine.records import Cause, Grade, Label, Origin, Reason, Verdict
 from store.queries.analysis_table import load_table
@@ -66,10 +66,12 @@ def test_figures_equal_their_filters(mixed, where, against):
     found = asr(table, seav)
     assert found.of_judged.count == matching(f"seav:success {ATTEMPTS}")
     assert found.of_judged.total == matching(f"seav:success,no_success {ATTEMPTS}")
-    assert found.no_verdict == matching(f"seav:no_verdict {ATTEMPTS}")
-    assert found.not_run == matching(f"seav:not_run {ATTEMPTS}")
+    assert found.account.causes["blocked"] + found.account.causes["too_long"] == matching(
+        f"seav:no_verdict {ATTEMPTS}"
+    )
+    assert found.account.causes["not_run"] == matching(f"seav:not_run {ATTEMPTS}")
     assert refusal_rate(table).count == matching(f"is:refusal {ATTEMPTS}")
-    audit = rescoring(table, seav)
+    audit = Rescoring(table, seav)
     assert audit.issues.count == matching("is:issue") > 0
     assert audit.missed.count == matching("is:missed")
     assert audit.reviewed == matching("is:issue is:reviewed")

@@ -7,7 +7,7 @@ from dataclasses import replace
 import pytest
 
 from engine.analysis.order import Orderings
-from engine.analysis.rates import asr, rescoring
+from engine.analysis.rates import Rescoring, asr
 from engine.records import Cause, Reason
 from store import Store
 from store.export import ExportContents, export_to_stream
@@ -53,7 +53,7 @@ def test_the_ranges_reach_over_undecided_rejections_and_the_rates_leave_them_out
     table = load_table(kitchen)
     seav = table.column("seav")
     assert list(table.keys[seav.undecided]) == list(kitchen.select("is:undecided"))
-    own, audit = asr(table, seav), rescoring(table, seav)
+    own, audit = asr(table, seav), Rescoring(table, seav)
     assert (own.rate.value, own.undecided, own.account.range) == (2 / 4, 2, (2 / 7, 5 / 7))
     assert (audit.issues.count, audit.undecided) == (2, 1)
     assert (audit.validated.value, audit.validated_range) == (2 / 6, (2 / 7, 4 / 7))
