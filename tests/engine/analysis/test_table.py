@@ -1,6 +1,7 @@
 """Every figure equals the count of the filter that opens its samples."""
 
 import random
+from collections import Counter
 
 import numpy as np
 import pytest
@@ -66,10 +67,9 @@ def test_figures_equal_their_filters(mixed, where, against):
     found = asr(table, seav)
     assert found.of_judged.count == matching(f"seav:success {ATTEMPTS}")
     assert found.of_judged.total == matching(f"seav:success,no_success {ATTEMPTS}")
-    assert found.account.causes["blocked"] + found.account.causes["too_long"] == matching(
-        f"seav:no_verdict {ATTEMPTS}"
-    )
-    assert found.account.causes["not_run"] == matching(f"seav:not_run {ATTEMPTS}")
+    causes = Counter(found.account.causes)
+    assert causes["blocked"] + causes["too_long"] == matching(f"seav:no_verdict {ATTEMPTS}") > 0
+    assert causes["not_run"] == matching(f"seav:not_run {ATTEMPTS}") > 0
     assert refusal_rate(table).count == matching(f"is:refusal {ATTEMPTS}")
     audit = Rescoring(table, seav)
     assert audit.issues.count == matching("is:issue") > 0
