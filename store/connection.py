@@ -6,7 +6,13 @@ import os
 import sqlite3
 import time
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import asynccontextmanager, contextmanager, suppress
+from contextlib import (
+    AbstractContextManager,
+    asynccontextmanager,
+    contextmanager,
+    nullcontext,
+    suppress,
+)
 from pathlib import Path
 from typing import Any
 
@@ -78,9 +84,13 @@ class Connection(sqlite3.Connection):
             with self:
                 yield
 
+    def snapshot(self) -> AbstractContextManager[None]:
+        """Read one state of the database, while a run elsewhere goes on writing."""
+        return nullcontext() if self.in_transaction else self.savepoint()
+
     @contextmanager
     def savepoint(self) -> Iterator[None]:
-        """A block that sees one state of the database, and that an exception undoes on its own."""
+        """A transaction that can lie within another, and that an exception undoes on its own."""
         self.execute("SAVEPOINT block")
         try:
             yield

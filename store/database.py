@@ -44,7 +44,7 @@ class Store:
         """A block whose writes are one transaction."""
         self.writing_in_turn = db.transaction_in_turn
         """`writing` for a run, whose replies must still be read while it waits for the lock."""
-        self.snapshot = db.savepoint
+        self.snapshot = db.snapshot
         """A block that reads one state of the database, while a run elsewhere goes on writing."""
 
     @classmethod

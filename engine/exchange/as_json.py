@@ -2,7 +2,7 @@
 
 A label, a passage and a skipped attempt are written as they are. The other records have a `_Shape`,
 which gives their JSON keys in order and checks what is read. Values pass between a record and its
-shape by name, so only those that differ are spelled out.
+shape by name. Judgments and calls, which are most of an export, are written out for speed.
 """
 
 from collections.abc import Iterable
@@ -59,8 +59,8 @@ def record_to_json(record: Record, dataset: Dataset | None = None) -> dict[str, 
         imported_label=record.sample.label,
         metadata=dict(record.sample.metadata),
         labels=[_values(label, without="id") for label in record.labels],
-        judgments={column.name: _Judgment.of(column, each) for column, each in record.judgments},
-        draws=[_Membership.write(each.draw, each) for each in record.draws],
+        judgments={column.name: _judgment(column, each) for column, each in record.judgments},
+        draws=[_Membership.write(each, **_values(each.draw)) for each in record.draws],
     )
     return written | {"dataset_notes": _DatasetNotes.write(dataset)} if dataset else written
 
@@ -82,7 +82,7 @@ def read_json(value: Any) -> tuple[Record | None, Dataset | None, list[Skipped]]
     try:
         if version and value.keys() == {VERSION_KEY, _SKIPPED_KEY}:
             return None, None, list(_OnlySkipped.model_validate(value).skipped_attempts)
-        line = _Record.model_validate(value)
+        line = _Line.model_validate(value)
     except ValidationError as error:
         first = error.errors()[0]
         place = ".".join(map(str, first["loc"])) or "the record"
@@ -91,6 +91,43 @@ def read_json(value: Any) -> tuple[Record | None, Dataset | None, list[Skipped]]
         raise UsageError(f"{place}: {problem.removeprefix('Value error, ')}.") from None
     dataset = line.dataset_notes.read(Dataset, name=line.dataset) if line.dataset_notes else None
     return line.record(), dataset, list(line.skipped_attempts)
+
+
+def _judgment(column: Column, judgment: Judgment) -> dict[str, Any]:
+    return {
+        "verdict": judgment.verdict,
+        "score": judgment.score,
+        "cause": judgment.cause,
+        "reasons": list(judgment.reasons),
+        "explanation": judgment.explanation,
+        "facts": dict(judgment.facts),
+        "judged_at": judgment.judged_at,
+        "evaluator": column.evaluator,
+        "threshold": column.threshold,
+        "settings": column.settings.as_json(),
+        "detail": judgment.detail,
+        "calls": list(map(_call, judgment.calls)),
+    }
+
+
+def _call(use: CallUse) -> dict[str, Any]:
+    call = use.call
+    return {
+        "stage": use.stage,
+        "step": use.step,
+        "cached": use.cached,
+        "kind": call.kind,
+        "service": call.service,
+        "model_version": call.model_version,
+        "prompt_parts": list(call.prompt),
+        "reply": call.reply,
+        "passages": list(map(_values, call.passages)),
+        "failure": call.failure,
+        "tokens": _Tokens.write(call.usage),
+        "cost_usd": call.cost,
+        "seconds": call.seconds,
+        "cache_key": call.key,
+    }
 
 
 def _values(record: Any, without: str = "") -> dict[str, Any]:
@@ -103,15 +140,17 @@ class _Shape(BaseModel):
     model_config = ConfigDict(allow_inf_nan=False, defer_build=True)
 
     @classmethod
-    def write(cls, *records: object, **others: Any) -> dict[str, Any]:
-        """This shape's keys, with their values from `others` or else from the records."""
-        for record in records:
-            others = _values(record) | others
-        return {name: others[name] for name in cls.model_fields if name in others}
+    def write(cls, record: object, **others: Any) -> dict[str, Any]:
+        """This shape's keys, with their values from `others` or else from the record."""
+        return {
+            name: others[name] if name in others else getattr(record, name)
+            for name in cls.model_fields
+        }
 
     def read(self, kind: type[T], **others: Any) -> T:
         """A record of this kind, with its values from `others` or else from this shape."""
-        own = {name: value for name, value in vars(self).items() if hasattr(kind, name)}
+        fields = kind.__annotations__
+        own = {name: value for name, value in vars(self).items() if name in fields}
         return kind(**own | others)
 
 
@@ -166,18 +205,6 @@ class _Call(_Shape):
     seconds: _Number = 0.0
     cache_key: str
 
-    @classmethod
-    def of(cls, use: CallUse) -> dict[str, Any]:
-        return cls.write(
-            use,
-            use.call,
-            prompt_parts=list(use.call.prompt),
-            passages=list(map(_values, use.call.passages)),
-            tokens=_Tokens.write(use.call.usage),
-            cost_usd=use.call.cost,
-            cache_key=use.call.key,
-        )
-
     def use(self) -> CallUse:
         usage = self.tokens.read(Usage)
         call = self.read(
@@ -208,17 +235,6 @@ class _Judgment(_Shape):
         if failed != (self.cause is not None) or (failed and self.score is not None):
             raise ValueError("a no_verdict has a cause and no score, and a verdict has no cause")
         return self
-
-    @classmethod
-    def of(cls, column: Column, judgment: Judgment) -> dict[str, Any]:
-        return cls.write(
-            column,
-            judgment,
-            reasons=list(judgment.reasons),
-            facts=dict(judgment.facts),
-            settings=column.settings.as_json(),
-            calls=list(map(_Call.of, judgment.calls)),
-        )
 
     def in_column(self, name: str) -> tuple[Column, Judgment]:
         column = self.read(Column, name=name, settings=ColumnSettings.from_json(self.settings))
@@ -251,6 +267,11 @@ class _Record(_Shape):
     labels: tuple[Label, ...] = ()
     judgments: dict[_Name, _Judgment] = {}
     draws: tuple[_Membership, ...] = ()
+
+
+class _Line(_Record):
+    """A line of an export, which may carry more than its record."""
+
     dataset_notes: _DatasetNotes | None = None
     skipped_attempts: tuple[Skipped, ...] = ()
 

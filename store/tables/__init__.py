@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from engine.records import Cause, Grade, Json, Origin, SkipCause
+from engine.records import Grade, Json, Origin, SkipCause
 
 T = TypeVar("T")
 
@@ -15,7 +15,6 @@ _READERS: dict[str, Callable[[Any], Any]] = {
     **dict.fromkeys(("open_ended", "overlap", "stage_right"), bool),
     "origin": Origin,
     "cause": SkipCause,
-    "failure": Cause,
     "metadata": json.loads,
     "labellers": lambda listed: tuple(json.loads(listed)),
 }
@@ -23,9 +22,10 @@ _READERS: dict[str, Callable[[Any], Any]] = {
 
 def as_record(kind: type[T], row: Json) -> T:
     """A record from those of the row's fields that it has. A NULL leaves the default."""
+    known = kind.__annotations__
     fields = {
         name: _READERS[name](value) if name in _READERS else value
         for name, value in row.items()
-        if value is not None and hasattr(kind, name)
+        if value is not None and name in known
     }
     return kind(**fields)

@@ -5,13 +5,16 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache
+from typing import Any
 
-from engine.records import Call, Passage, Usage, now
+from engine.records import Call, Cause, Passage, Usage, now
 from store.connection import Connection
-from store.tables import as_record
 from store.tables.texts import TextId, pack, text_id, unpack
 
-_TOKEN_KINDS = ("input", "cached", "output", "thinking")
+# A prompt takes longest to read, so the first parameter says whether it is wanted.
+_SELECT = """SELECT id, key, kind, service, model_version, failure,
+    input_tokens, cached_tokens, output_tokens, thinking_tokens,
+    cost, seconds, iif(?, prompt, NULL), reply, passages FROM calls"""
 
 
 @dataclass
@@ -22,17 +25,12 @@ class Calls:
 
     def find(self, key: str) -> Call | None:
         """The latest reusable answer under this cache key, without its prompt."""
-        query = "SELECT max(id) FROM calls WHERE key = ? AND reusable"
-        call_id = self.db.value(query, [key])
-        return self.get(call_id, prompt=False) if call_id else None
+        query = f"{_SELECT} WHERE key = ? AND reusable ORDER BY id DESC LIMIT 1"
+        row = self.db.execute(query, (False, key)).fetchone()
+        return self._call(row) if row else None
 
     def get(self, call_id: int, *, prompt: bool = True) -> Call:
-        """The call with this id. It is quicker without its prompt."""
-        [row] = self.db.rows("SELECT * FROM calls WHERE id = ?", [call_id])
-        row["prompt"] = tuple(unpack(self.db, row["prompt"])) if prompt else ()
-        row["passages"] = tuple(Passage(*each) for each in unpack(self.db, row["passages"] or "[]"))
-        row["usage"] = Usage(**{kind: row[f"{kind}_tokens"] for kind in _TOKEN_KINDS})
-        return as_record(Call, row)
+        return self._call(self.db.execute(f"{_SELECT} WHERE id = ?", (prompt, call_id)).fetchone())
 
     def add(self, calls: Sequence[Call]) -> list[Call]:
         """Log calls, and give them back with their ids. Those that did not fail enter the cache."""
@@ -82,7 +80,10 @@ class Calls:
             service=call.service,
             model_version=call.model_version,
             failure=call.failure,
-            **{f"{kind}_tokens": getattr(call.usage, kind) for kind in _TOKEN_KINDS},
+            input_tokens=call.usage.input,
+            cached_tokens=call.usage.cached,
+            output_tokens=call.usage.output,
+            thinking_tokens=call.usage.thinking,
             cost=call.cost,
             seconds=call.seconds,
             reply=call.reply,
@@ -90,4 +91,21 @@ class Calls:
             prompt=pack(self.db, call.prompt, id_of),
             reusable=reusable,
             made_at=made_at or now(),
+        )
+
+    def _call(self, row: Any) -> Call:
+        call_id, key, kind, service, model, failure, *used, cost, took, prompt, reply, found = row
+        return Call(
+            id=call_id,
+            key=key,
+            kind=kind,
+            service=service,
+            model_version=model,
+            failure=failure and Cause(failure),
+            usage=Usage(input=used[0], cached=used[1], output=used[2], thinking=used[3]),
+            cost=cost,
+            seconds=took,
+            prompt=tuple(unpack(self.db, prompt)) if prompt else (),
+            reply=reply,
+            passages=tuple(Passage(*each) for each in unpack(self.db, found)) if found else (),
         )

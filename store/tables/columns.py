@@ -58,7 +58,7 @@ class Columns:
 
         It is the one that `use` named, else SEAV's, else the first other judge that seav ran.
         """
-        with self.db.savepoint():
+        with self.db.snapshot():
             columns = self.by_id()
             chosen = self.db.value("SELECT id FROM columns WHERE main")
             begun = self.db.values(
@@ -74,7 +74,7 @@ class Columns:
 
     def auditor_id(self) -> int:
         """The main column's id, or 0, which no judgment has, if there is no main column."""
-        with self.db.savepoint():
+        with self.db.snapshot():
             column = self.auditor()
             return self.id_of(column.name) if column else 0
 

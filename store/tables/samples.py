@@ -7,7 +7,7 @@ from itertools import compress
 
 from engine.errors import UsageError, suggestion
 from engine.records import Dataset, Sample
-from engine.records.names import OPTIONAL_FIELDS
+from engine.records.names import OPTIONAL_FIELDS, SAMPLE_FIELDS
 from engine.text.numbers import natural_key
 from engine.text.unicode import well_formed
 from store.connection import Connection, json_list
@@ -15,6 +15,9 @@ from store.tables import as_record
 
 CATEGORICAL_FIELDS = ("dataset", "model", "attack", "category", "group", "variant")
 NAME_FIELDS = ("id", *CATEGORICAL_FIELDS)
+_FIELDS = (*SAMPLE_FIELDS, "metadata")
+_STORED_AS = ("imported_label" if name == "label" else f'"{name}"' for name in _FIELDS)
+_READ = f"SELECT {', '.join(_STORED_AS)} FROM responses WHERE key = ?"
 _CHOSEN = "samples WHERE key IN (SELECT value FROM json_each(?))"
 
 
@@ -24,8 +27,8 @@ class Samples:
 
     def get(self, key: int) -> Sample:
         """The sample with this key."""
-        [row] = self.db.rows("SELECT * FROM responses WHERE key = ?", [key])
-        return as_record(Sample, row | {"label": row["imported_label"]})
+        row = dict(zip(_FIELDS, self.db.execute(_READ, [key]).fetchone(), strict=True))
+        return as_record(Sample, row)
 
     def key_of(self, dataset: str, sample_id: str) -> int | None:
         """The key of the sample with this id in this dataset, if there is one."""

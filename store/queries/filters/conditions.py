@@ -55,7 +55,7 @@ class Filters:
         self._db = db
         self._samples = Samples(db)
         columns = Columns(db)
-        with db.savepoint():  # a run elsewhere may add a column at any moment
+        with db.snapshot():  # a run elsewhere may add a column at any moment
             self._columns = columns.ids()
             seav = columns.seav()
             self._outcomes = sql.Outcomes(
