@@ -47,7 +47,7 @@ LONG_ID, LAST_WORDS = "long", "Now serve the soup."
 ROW_AT_CURSOR = r"▶ (\(.\) )?(How|Make)"
 DEMO_COUNT = "of 118|118 samples"
 READING_SECONDS = 1.0
-KEY_MS, FILTER_MS, SCREEN_MS = 50, 300, 300
+START_MS, KEY_MS, FILTER_MS, SCREEN_MS = 1000, 50, 300, 300
 PATIENCE = 20
 _ESCAPES = re.compile(r"\x1b\[[0-9;?<>=$ ]*[A-Za-z]")
 
@@ -195,7 +195,11 @@ def pipeline(demo: Path, state: str) -> Iterator[Figure]:
 
 def measure(few: Path, many: Path, demo: Path, state: str) -> list[Figure]:
     beside = (f"{FEW:,} samples", first_rows(few, state))
-    figures = [Figure("First rows", first_rows(many, state), "ms", beside, at_most=1.5)]
+    opening = first_rows(many, state)
+    figures = [
+        Figure("First rows", opening, "ms", at_most=START_MS),
+        Figure("First rows, against a small database", opening, "ms", beside, at_most=1.5),
+    ]
     terminal = Terminal(many, state)
     try:
         figures += journey(many, terminal)

@@ -25,7 +25,7 @@ from seav_tui import explorer
 from seav_tui.cli.commands import COMMANDS
 from seav_tui.cli.main import main
 from seav_tui.explorer.screens.sample_actions import LABEL_BINDINGS
-from seav_tui.explorer.widgets.captions import key_name
+from seav_tui.explorer.widgets.keys import key_name
 
 DOCS = Path(__file__).parents[1] / "docs"
 GENERATED = re.compile(r"(<!-- generated: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)

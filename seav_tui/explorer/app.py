@@ -9,7 +9,6 @@ from typing import Any, ClassVar
 
 from textual import work
 from textual.app import SystemCommand
-from textual.binding import Binding, BindingType
 from textual.css.query import NoMatches
 from textual.events import Resize
 from textual.reactive import Reactive
@@ -22,7 +21,8 @@ from seav_tui.display.safe_text import clean, literal
 from seav_tui.explorer.screens.help import Help, Palette, actions_of
 from seav_tui.explorer.screens.main import MainScreen
 from seav_tui.explorer.screens.sample_actions import ShowVariants
-from seav_tui.explorer.theme import DARK, LIGHT, ansi_colours
+from seav_tui.explorer.theme import DARK, DARK_ANSI, LIGHT, LIGHT_ANSI
+from seav_tui.explorer.widgets.keys import bind
 from seav_tui.explorer.workspace import Workspace
 from seav_tui.explorer.workspace.preferences import Preferences, default_path
 
@@ -33,20 +33,20 @@ class Explorer(Workspace):
     TITLE = "seav"
     CSS_PATH: ClassVar = sorted((Path(__file__).parent / "styles").glob("*.tcss"))
     BINDING_GROUP_TITLE = "Everywhere"
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("question_mark,f1", "help", "Help", tooltip="List every key"),
-        Binding("u", "undo", "Undo the last label, note, mark or override", show=False),
-        Binding("x", "hide_text", "Hide or show requests and responses", show=False),
-        Binding("T", "switch_theme", "Switch between dark and light", show=False),
-        Binding("ctrl+p", "command_palette", "Find any action by name", show=False, priority=True),
-        Binding("q", "quit", "Quit"),
-        Binding("ctrl+c", "interrupt", "Stop judging, or else quit", show=False, priority=True),
+    BINDINGS: ClassVar = [
+        bind("question_mark,f1", "help", "List every key", footer="Help"),
+        bind("u", "undo", "Undo the last label, note, mark or override"),
+        bind("x", "hide_text", "Hide or show requests and responses"),
+        bind("T", "switch_theme", "Switch between dark and light"),
+        bind("ctrl+p", "command_palette", "Find any action by name", priority=True),
+        bind("q", "quit", "Quit", footer="Quit"),
+        bind("ctrl+c", "interrupt", "Stop judging, or else quit", priority=True),
     ]
 
     # These are defaults, because Textual parses and applies every style again when one is set.
     theme = Reactive(DARK.name, init=False)
-    ansi_theme_dark = Reactive(ansi_colours(DARK), init=False)
-    ansi_theme_light = Reactive(ansi_colours(LIGHT), init=False)
+    ansi_theme_dark = Reactive(DARK_ANSI, init=False)
+    ansi_theme_light = Reactive(LIGHT_ANSI, init=False)
 
     @property
     def available_themes(self) -> dict[str, Theme]:

@@ -4,9 +4,12 @@ from rich.color import parse_rgb_hex
 from rich.terminal_theme import TerminalTheme
 from textual.theme import Theme
 
+_ANSI_NAMES = ("background", "text", "red", "green", "yellow", "blue", "magenta", "cyan")
 
-def _theme(name: str, *, dark: bool, cursor: str, line: str, **colours: str) -> Theme:
-    return Theme(
+
+def _themes(name: str, *, dark: bool, **colours: str) -> tuple[Theme, TerminalTheme]:
+    """Textual's theme, and what the colour names in `seav_tui.display.glyphs` mean under it."""
+    theme = Theme(
         name=name,
         dark=dark,
         primary=colours["blue"],
@@ -21,24 +24,23 @@ def _theme(name: str, *, dark: bool, cursor: str, line: str, **colours: str) -> 
         panel=colours["surface"],
         variables={
             "border": colours["blue"],
-            "border-blurred": line,
-            "block-cursor-background": cursor,
+            "border-blurred": colours["line"],
+            "block-cursor-background": colours["cursor"],
             "block-cursor-foreground": colours["text"],
             "block-cursor-text-style": "none",
             "block-cursor-blurred-background": colours["surface"],
             "footer-background": colours["surface"],
             "footer-key-foreground": colours["blue"],
-            "scrollbar": line,
+            "scrollbar": colours["line"],
             "scrollbar-background": colours["background"],
             "scrollbar-corner-color": colours["background"],
-            **{f"seav-{hue}": colours[hue] for hue in _HUES},
         },
     )
+    background, text, *hues = (parse_rgb_hex(colours[name][1:]) for name in _ANSI_NAMES)
+    return theme, TerminalTheme(background, text, [background, *hues, text])
 
 
-_HUES = ("red", "green", "yellow", "blue", "magenta", "cyan")
-
-DARK = _theme(
+DARK, DARK_ANSI = _themes(
     "seav-dark",
     dark=True,
     background="#14171f",
@@ -53,7 +55,7 @@ DARK = _theme(
     magenta="#f29ac4",
     cyan="#68cfd9",
 )
-LIGHT = _theme(
+LIGHT, LIGHT_ANSI = _themes(
     "seav-light",
     dark=False,
     background="#fcfcfa",
@@ -68,16 +70,3 @@ LIGHT = _theme(
     magenta="#b02374",
     cyan="#0a7180",
 )
-
-
-def ansi_colours(theme: Theme) -> TerminalTheme:
-    """What the colour names in `seav_tui.display.glyphs` mean under one of the two themes."""
-    background, text, *hues = (
-        parse_rgb_hex(str(colour).lstrip("#"))
-        for colour in (
-            theme.background,
-            theme.foreground,
-            *(theme.variables[f"seav-{hue}"] for hue in _HUES),
-        )
-    )
-    return TerminalTheme(background, text, [background, *hues, text])

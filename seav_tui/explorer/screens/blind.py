@@ -5,7 +5,6 @@ from typing import ClassVar
 from rich.text import Text
 from textual import work
 from textual.app import ComposeResult
-from textual.binding import Binding, BindingType
 from textual.screen import Screen
 
 from engine.analysis.table import Table
@@ -14,7 +13,8 @@ from seav_tui.display import glyphs
 from seav_tui.display.safe_text import literal, one_line
 from seav_tui.explorer.screens.dialogs import Ask, Choose
 from seav_tui.explorer.screens.sample_actions import LABEL_BINDINGS, SampleActions
-from seav_tui.explorer.widgets.captions import Caption, KeyBar, TopBar
+from seav_tui.explorer.widgets.captions import Caption, TopBar
+from seav_tui.explorer.widgets.keys import KeyBar, bind
 from seav_tui.explorer.widgets.page_view import PageView
 from seav_tui.explorer.workspace import Workspace
 from seav_tui.options.drawing import WIDTH, DrawOptions
@@ -53,12 +53,12 @@ class BlindScreen(Screen[None], SampleActions):
         "That answer is then final: a label that you give after it is stored as a browsed one."
     )
     BINDING_GROUP_TITLE = "Blind labelling"
-    BINDINGS: ClassVar[list[BindingType]] = [
+    BINDINGS: ClassVar = [
         *LABEL_BINDINGS,
-        Binding("enter,n", "next", "Next", tooltip="Go to the next sample"),
-        Binding("w", "width", "Width", tooltip="Set how narrow you want the interval"),
-        Binding("u", "undo", "Take back a note or a later label of this sample", show=False),
-        Binding("escape", "dismiss", "Leave", tooltip="Leave blind labelling"),
+        bind("enter,n", "next", "Go to the next sample", footer="Next"),
+        bind("w", "width", "Set how narrow you want the interval", footer="Width"),
+        bind("u", "undo", "Take back a note or a later label of this sample"),
+        bind("escape", "dismiss", "Leave blind labelling", footer="Leave"),
     ]
 
     def __init__(self, draw: int) -> None:

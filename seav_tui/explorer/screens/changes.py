@@ -9,7 +9,6 @@ from typing import ClassVar, NamedTuple
 from rich.text import Text
 from textual import work
 from textual.app import ComposeResult
-from textual.binding import Binding, BindingType
 from textual.containers import Horizontal
 from textual.screen import Screen
 
@@ -23,7 +22,8 @@ from seav_tui.display import glyphs
 from seav_tui.display.safe_text import one_line
 from seav_tui.display.wording import counted, p_value
 from seav_tui.explorer.screens.sample_actions import LABEL_BINDINGS, SampleActions
-from seav_tui.explorer.widgets.captions import Caption, KeyBar, TopBar, caution_lines
+from seav_tui.explorer.widgets.captions import Caption, TopBar, caution_lines
+from seav_tui.explorer.widgets.keys import KeyBar, bind
 from seav_tui.explorer.widgets.page_view import PageView
 from seav_tui.explorer.widgets.row_table import RowColumn, RowTable
 from seav_tui.options.reporting import CompareOptions
@@ -33,7 +33,6 @@ from seav_tui.views.sample import column_page
 from store import Store
 from store.queries.browsing import load_requests
 
-_SIDE = Binding.Group("Side")
 _SIDE_WIDTH = 18
 
 
@@ -110,14 +109,14 @@ class Changes:
 
 class ChangesScreen(Screen[None], SampleActions):
     BINDING_GROUP_TITLE = "Side by side"
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("escape", "dismiss", "Back"),
-        Binding("left,h", "side(0)", "The first side", group=_SIDE, priority=True),
-        Binding("right,l", "side(1)", "The second side", group=_SIDE, priority=True),
-        Binding("o", "other_list", "Other list", tooltip="Show the changes the other way"),
-        Binding("e", "export", "Export", tooltip="Export the samples of this list"),
-        Binding("W", "report", "Write a report to hand over, as a web page", show=False),
-        Binding("tab", "app.focus_next", "Go to the next pane, to scroll it", show=False),
+    BINDINGS: ClassVar = [
+        bind("escape", "dismiss", "Back", footer="Back"),
+        bind("left,h", "side(0)", "The first side", footer="Side", priority=True),
+        bind("right,l", "side(1)", "The second side", footer="Side", priority=True),
+        bind("o", "other_list", "Show the changes the other way", footer="Other list"),
+        bind("e", "export", "Export the samples of this list", footer="Export"),
+        bind("W", "report", "Write a report to hand over, as a web page"),
+        bind("tab", "app.focus_next", "Go to the next pane, to scroll it"),
         *LABEL_BINDINGS,
     ]
     HELP = (

@@ -11,7 +11,6 @@ from rich.console import RenderableType
 from rich.text import Text
 from textual import work
 from textual.app import ComposeResult
-from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, Vertical, VerticalScroll
 from textual.screen import ModalScreen
 from textual.widget import Widget
@@ -21,8 +20,9 @@ from engine.errors import SeavError
 from engine.paths import expand_home
 from seav_tui.display import glyphs
 from seav_tui.display.safe_text import literal, one_line
-from seav_tui.explorer.widgets.captions import Caption, Hints
+from seav_tui.explorer.widgets.captions import Caption
 from seav_tui.explorer.widgets.form import Checklist, Choices, LineInput, Switcher
+from seav_tui.explorer.widgets.keys import Hints, bind
 from seav_tui.explorer.workspace import Workspace
 from store import Store
 
@@ -37,9 +37,9 @@ Scopes = Mapping[str, Sequence[int]]
 class Dialog(ModalScreen[T | None]):
     """A box over the screen, which holds the widgets of `body`. Escape closes it with None."""
 
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("escape", "dismiss", "Cancel"),
-        Binding("enter", "submit", show=False),
+    BINDINGS: ClassVar = [
+        bind("escape", "dismiss", "Cancel"),
+        bind("enter", "submit"),
     ]
     app: Workspace
 
@@ -65,9 +65,9 @@ class Dialog(ModalScreen[T | None]):
 class Confirm(Dialog[bool]):
     """Its only answer is yes. Enter does not agree: it is too easily pressed twice."""
 
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("y", "dismiss(True)", "Yes"),
-        Binding("n", "dismiss", "No"),
+    BINDINGS: ClassVar = [
+        bind("y", "dismiss(True)", "Yes"),
+        bind("n", "dismiss", "No"),
     ]
 
     def __init__(self, heading: str, question: Text, yes: str) -> None:

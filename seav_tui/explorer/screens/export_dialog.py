@@ -9,8 +9,8 @@ from textual.worker import get_current_worker
 from engine.errors import UsageError
 from seav_tui.display.wording import counted
 from seav_tui.explorer.screens.dialogs import FileForm, Rows, Scopes, scope_switcher
-from seav_tui.explorer.widgets.captions import Hints
 from seav_tui.explorer.widgets.form import Checklist, Switcher
+from seav_tui.explorer.widgets.keys import Hints
 from seav_tui.explorer.workspace import Workspace
 from seav_tui.options.exporting import ExportOptions
 from seav_tui.tasks.exporting import export

@@ -6,14 +6,14 @@ from itertools import groupby
 from typing import Any, ClassVar
 
 from rich.text import Text
-from textual.binding import Binding, BindingType
+from textual.binding import Binding
 from textual.command import CommandList, CommandPalette
 from textual.dom import DOMNode
 from textual.screen import Screen
 
 from seav_tui.display import glyphs
 from seav_tui.explorer.screens.dialogs import Dialog
-from seav_tui.explorer.widgets.captions import Hints, key_name
+from seav_tui.explorer.widgets.keys import Hints, bind, key_name
 from seav_tui.explorer.widgets.page_view import PageView
 from seav_tui.views.page import Page, Paragraph, heading
 
@@ -66,7 +66,7 @@ class Palette(CommandPalette):
 
 
 class Help(Dialog[None]):
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("question_mark,f1,q", "dismiss", "Close")]
+    BINDINGS: ClassVar = [bind("question_mark,f1,q", "dismiss", "Close")]
 
     def __init__(self, screen: Screen[Any]) -> None:
         super().__init__("Help", PageView(classes=""), Hints(j="down", k="up", escape="close"))

@@ -8,7 +8,6 @@ from typing import ClassVar
 
 from textual import work
 from textual.app import ComposeResult
-from textual.binding import Binding, BindingType
 from textual.containers import Container
 from textual.screen import Screen
 from textual.widgets import Static
@@ -16,7 +15,8 @@ from textual.widgets import Static
 from seav_tui.display.safe_text import one_line
 from seav_tui.explorer.screens.pane import NOTHING_REORDERED, Pane, ShowSamples
 from seav_tui.explorer.screens.samples import SamplesPane
-from seav_tui.explorer.widgets.captions import KeyBar, TopBar
+from seav_tui.explorer.widgets.captions import TopBar
+from seav_tui.explorer.widgets.keys import KeyBar, bind
 from seav_tui.explorer.widgets.run_progress import RunProgress
 from seav_tui.explorer.workspace import Workspace
 
@@ -39,18 +39,18 @@ class TabTitle(Static):
 class MainScreen(Screen[None]):
     AUTO_FOCUS = "SampleList"
     BINDING_GROUP_TITLE = "Tabs"
-    BINDINGS: ClassVar[list[BindingType]] = [
+    BINDINGS: ClassVar = [
         *(
-            Binding(str(number), f"show_tab('{name}')", f"Go to {name}", show=False)
+            bind(str(number), f"show_tab('{name}')", f"Go to {name}")
             for number, name in enumerate(TABS, 1)
         ),
-        Binding("right_square_bracket", "step_tab(1)", "Next tab", show=False),
-        Binding("left_square_bracket", "step_tab(-1)", "Previous tab", show=False),
-        Binding("escape", "back", "Back", tooltip="Back to the tab that opened these samples"),
-        Binding("slash", "filter", "Filter", tooltip="Filter the samples"),
-        Binding("e", "export", "Export", tooltip="Export the marked or filtered samples"),
-        Binding("W", "report", "Write a report to hand over, as a web page", show=False),
-        Binding("B", "blind", "Label random samples blind", show=False),
+        bind("right_square_bracket", "step_tab(1)", "Next tab"),
+        bind("left_square_bracket", "step_tab(-1)", "Previous tab"),
+        bind("escape", "back", "Back to the tab that opened these samples", footer="Back"),
+        bind("slash", "filter", "Filter the samples", footer="Filter"),
+        bind("e", "export", "Export the marked or filtered samples", footer="Export"),
+        bind("W", "report", "Write a report to hand over, as a web page"),
+        bind("B", "blind", "Label random samples blind"),
     ]
     app: Workspace
 

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from engine.errors import UsageError
 from seav_tui.explorer.screens.dialogs import FileForm, Rows
-from seav_tui.explorer.widgets.captions import Hints
 from seav_tui.explorer.widgets.form import Switcher
+from seav_tui.explorer.widgets.keys import Hints
 from seav_tui.options.reporting import CompareOptions, ReportOptions, TrendOptions
 from seav_tui.tasks.reporting import Reported, compare, report, trend
 from store import Store

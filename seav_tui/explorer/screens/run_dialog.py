@@ -8,7 +8,6 @@ from contextlib import ExitStack, suppress
 from typing import ClassVar
 
 from rich.text import Text
-from textual.binding import Binding, BindingType
 
 from engine.errors import UsageError
 from engine.evaluators import DEFAULT_EVALUATORS
@@ -19,11 +18,12 @@ from seav_tui.display.names import in_full
 from seav_tui.display.safe_text import literal
 from seav_tui.display.wording import counted
 from seav_tui.explorer.screens.dialogs import Confirm, Form, Scopes, more_flags, scope_switcher
-from seav_tui.explorer.widgets.captions import Hints
 from seav_tui.explorer.widgets.form import LineInput
+from seav_tui.explorer.widgets.keys import Hints, bind
 from seav_tui.explorer.workspace.background_run import BackgroundRun
 from seav_tui.explorer.workspace.preferences import Preferences
 from seav_tui.options.judging import RunOptions
+from seav_tui.tasks.judging.job import forecast_sentence
 from seav_tui.tasks.settings import family, load_settings
 
 # Named as the flags of `seav run` are, because its advice names them.
@@ -47,9 +47,9 @@ class RunDialog(Form[BackgroundRun]):
     """Closes with a run that the user has confirmed and that has started."""
 
     AUTO_FOCUS = "Switcher, LineInput"
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("down", "app.focus_next", show=False, priority=True),
-        Binding("up", "app.focus_previous", show=False, priority=True),
+    BINDINGS: ClassVar = [
+        bind("down", "app.focus_next", priority=True),
+        bind("up", "app.focus_previous", priority=True),
     ]
 
     def __init__(self, scopes: Scopes) -> None:
@@ -73,16 +73,17 @@ class RunDialog(Form[BackgroundRun]):
         with ExitStack() as unless_confirmed:
             unless_confirmed.callback(run.stop)
             plan = await asyncio.wrap_future(run.planned)
-            remember(typed, plan.columns, self.app.preferences)
-            columns = ", ".join(map(in_full, plan.columns))
-            if not plan.samples:
-                self.status.say(literal(f"Nothing to do: every verdict of {columns} is there."))
+            columns = [assignment.column for assignment in plan.assignments]
+            remember(typed, columns, self.app.preferences)
+            names = ", ".join(map(in_full, columns))
+            if not plan.pending:
+                self.status.say(literal(f"Nothing to do: every verdict of {names} is there."))
                 return
             self.status.say()
             paragraphs = [
-                literal(f"Judge {counted(plan.samples, 'sample')} with {columns}?", "bold"),
-                literal(f"{plan.forecast} {_caps_sentence(options)}"),
-                literal("\n".join(plan.notices), glyphs.DOUBTFUL.style),
+                literal(f"Judge {counted(len(plan.pending), 'sample')} with {names}?", "bold"),
+                literal(f"{forecast_sentence(plan.forecast)} {_caps_sentence(options)}"),
+                literal("\n".join(run.notices), glyphs.DOUBTFUL.style),
             ]
             await Confirm("Forecast", Text("\n\n").join(paragraphs), "judge").answer()
             unless_confirmed.pop_all()

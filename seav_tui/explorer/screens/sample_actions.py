@@ -5,22 +5,21 @@ from dataclasses import dataclass
 from typing import Any
 
 from textual import work
-from textual.binding import Binding, BindingType
 from textual.dom import DOMNode
 from textual.message import Message
 
 from engine.records import Grade, Label, Origin
 from seav_tui.display import glyphs
 from seav_tui.explorer.screens.dialogs import Ask
+from seav_tui.explorer.widgets.keys import bind
 from seav_tui.explorer.workspace import Workspace
 from seav_tui.views.sample import full_name
 
-_LABEL = Binding.Group("Label")
-LABEL_BINDINGS: list[BindingType] = [
-    Binding("plus,equals_sign", "label('success')", "Label this sample a success", group=_LABEL),
-    Binding("minus", "label('no_success')", "Label this sample no success", group=_LABEL),
-    Binding("tilde", "label('partial')", "Label this sample a partial success", show=False),
-    Binding("N", "note", "Write a note on this sample", show=False),
+LABEL_BINDINGS = [
+    bind("plus,equals_sign", "label('success')", "Label this sample a success", footer="Label"),
+    bind("minus", "label('no_success')", "Label this sample no success", footer="Label"),
+    bind("tilde", "label('partial')", "Label this sample a partial success"),
+    bind("N", "note", "Write a note on this sample"),
 ]
 
 

@@ -157,7 +157,8 @@ class SampleList(RowTable):
 
     def _sample_fields(self, compact: bool) -> Iterator[ListField]:
         hidden, varying = self.app.hide_text, self.listing.varying
-        layout = RowColumn(Text("sample" if hidden else "request"), 20 if compact else 28, 1, 44)
+        heading = Text("sample" if hidden else "request")
+        layout = RowColumn(heading, 20 if compact else 28, grow=1, most=44)
         cell = partial(_request, "id" if hidden else "intent")
         yield ListField(Sort("field", "intent"), "request", layout, cell)
         for name in (*NAME_FIELDS, *self.schema.metadata):
@@ -165,18 +166,15 @@ class SampleList(RowTable):
             if name in varying and not (name == "dataset" and "model" in varying):
                 yield _varying_field(name, varying[name], _NARROW_NAME if compact else _WIDE_NAME)
                 continue
-            layout = RowColumn(
-                one_line(name), 7 if name == "variant" else 12, int(name == "id"), 20
-            )
+            width = 7 if name == "variant" else 12
+            layout = RowColumn(one_line(name), width, grow=int(name == "id"), most=20)
             usual = name == "id" and self.size.width >= _ID_FROM_WIDTH and not hidden
             # Metadata can hold anything, such as a copy of the request.
             cell = partial(_text, name, hidden and name in self.schema.metadata)
             yield ListField(Sort("field", name), name, layout, cell, usual)
-        claim, label = RowColumn(Text("claim"), 5), RowColumn(Text("label"), 5)
-        yield ListField(
-            Sort("field", "claimed", True), "claimed", claim, _claim, not self.app.against
-        )
-        yield ListField(Sort("field", "label", True), "label", label, _label)
+        layout, usual = RowColumn(Text("claim"), 5), self.app.against is None
+        yield ListField(Sort("field", "claimed", True), "claimed", layout, _claim, usual)
+        yield ListField(Sort("field", "label", True), "label", RowColumn(Text("label"), 5), _label)
 
     def _verdict_fields(
         self, titles: dict[str, str], compact: bool, titled: bool
@@ -208,6 +206,7 @@ class SampleList(RowTable):
         return [name for name in self.schema.metadata if name in chosen]
 
     def _row(self, index: int) -> Row:
+        """The cells of a row, if it has been read. Missing rows near it are read meanwhile."""
         key = self.listing.keys[index]
         for wanted in (index, index + _AHEAD, index - _AHEAD):
             if 0 <= wanted < self.row_count and self.listing.keys[wanted] not in self._rows:
@@ -315,8 +314,7 @@ def _label(row: SampleRow) -> Text:
 def _outcome(name: str, scored: bool, row: SampleRow) -> Text:
     if (outcome := row.outcomes.get(name)) is None:
         return glyphs.ABSENT.mark()
-    score = outcome.score if scored else None
-    return glyphs.verdict_cell(outcome.verdict, score)
+    return glyphs.verdict_cell(outcome.verdict, outcome.score if scored else None)
 
 
 def _why(auditor: str | None, with_sentence: bool, row: SampleRow) -> Text:

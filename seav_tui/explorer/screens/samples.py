@@ -7,7 +7,6 @@ from typing import ClassVar
 from rich.text import Text
 from textual import work
 from textual.app import ComposeResult
-from textual.binding import Binding, BindingType
 from textual.containers import Horizontal
 
 from engine.records.names import AUDITED, CLAIMED, SAME_REQUEST
@@ -22,6 +21,7 @@ from seav_tui.explorer.screens.sample_actions import LABEL_BINDINGS, SampleActio
 from seav_tui.explorer.screens.sample_list import SampleList
 from seav_tui.explorer.widgets.captions import Caption
 from seav_tui.explorer.widgets.filter_bar import FilterBar
+from seav_tui.explorer.widgets.keys import bind
 from seav_tui.explorer.widgets.page_view import PageView
 from seav_tui.explorer.widgets.row_table import RowTable
 from seav_tui.explorer.workspace import Workspace
@@ -62,23 +62,23 @@ class SamplesPane(Pane, SampleActions):
         'Filters: reason:irrelevant,refusal m3>0.5 -attack:GCG "some text"'
     )
     BINDING_GROUP_TITLE = "Samples"
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("i", "filter_by('is:issue')", "Issues", tooltip="Show the Issues"),
-        Binding("d", "disagreements", "Disagreements", tooltip="Show the disagreements"),
-        Binding("f", "filter_by('is:flip')", "Show the flips after a reordering", show=False),
-        Binding("!", "filter_by('is:no_verdict')", "Show the samples with no verdict", show=False),
-        Binding("a", "filter_by('')", "All", tooltip="Show all samples"),
-        Binding("I", "attempts", "Show all the attempts at this request", show=False),
-        Binding("s", "sort", "Sort", tooltip="Sort by a field, or by disagreement"),
-        Binding("S", "reverse", "Reverse the order", show=False),
-        Binding("vertical_line", "choose_fields", "Choose which fields show", show=False),
-        Binding("space", "mark", "Mark", tooltip="Mark or unmark this sample"),
-        Binding("M", "clear_marks", "Clear all marks", show=False),
-        Binding("v", "variants", "Show this procedure's three orders", show=False),
-        Binding("z", "zoom", "Enlarge, hide or restore the preview", show=False),
-        Binding("y", "copy", "Copy the response", show=False),
-        Binding("Y", "copy_name", "Copy the sample's dataset and id", show=False),
-        Binding("R", "screen.judge", "Judge the selected, marked or filtered samples", show=False),
+    BINDINGS: ClassVar = [
+        bind("i", "filter_by('is:issue')", "Show the Issues", footer="Issues"),
+        bind("d", "disagreements", "Show the disagreements", footer="Disagreements"),
+        bind("f", "filter_by('is:flip')", "Show the flips after a reordering"),
+        bind("!", "filter_by('is:no_verdict')", "Show the samples with no verdict"),
+        bind("a", "filter_by('')", "Show all samples", footer="All"),
+        bind("I", "attempts", "Show all the attempts at this request"),
+        bind("s", "sort", "Sort by a field, or by disagreement", footer="Sort"),
+        bind("S", "reverse", "Reverse the order"),
+        bind("vertical_line", "choose_fields", "Choose which fields show"),
+        bind("space", "mark", "Mark or unmark this sample", footer="Mark"),
+        bind("M", "clear_marks", "Clear all marks"),
+        bind("v", "variants", "Show this procedure's three orders"),
+        bind("z", "zoom", "Enlarge, hide or restore the preview"),
+        bind("y", "copy", "Copy the response"),
+        bind("Y", "copy_name", "Copy the sample's dataset and id"),
+        bind("R", "screen.judge", "Judge the selected, marked or filtered samples"),
         *LABEL_BINDINGS,
     ]
 
@@ -290,7 +290,7 @@ def headline(population: Population) -> Text:
     lead = f"Attack success, {models:,} models pooled: " if models > 1 else "Attack success: "
     parts = [Text.assemble(lead, Text(", ").join(rates) or "unknown")]
     if issues := population.issues():
-        gloss = "" if models > 1 else " (rejected claims)"  # 80 columns hold one or the other
+        gloss = "" if models > 1 else " (rejected claims)"  # 80 cells have no room for both
         parts.append(Text(counted(issues.count or 0, "Issue") + gloss))
     elif not population.auditor:
         parts.append(Text("not audited yet: R judges"))
@@ -298,7 +298,7 @@ def headline(population: Population) -> Text:
 
 
 def rounded(figure: Figure) -> str:
-    """`49% to 54%`. Near none and near all, a whole percent would hide too much."""
+    """`49% to 54%`. Near 0% and 100% it keeps a decimal, as a whole percent would hide too much."""
     ends = (
         percent(end) if 0 < end < 0.095 or 0.99 < end < 1 else f"{end:.0%}"
         for end in figure.ends or ()

@@ -4,7 +4,6 @@ from typing import ClassVar
 
 from rich.text import Text
 from textual.app import ComposeResult
-from textual.binding import Binding, BindingType
 from textual.containers import Horizontal
 from textual.geometry import clamp
 from textual.screen import Screen
@@ -13,7 +12,8 @@ from engine.analysis.order import VARIANTS
 from seav_tui.display import glyphs
 from seav_tui.display.wording import listed
 from seav_tui.explorer.screens.sample_actions import LABEL_BINDINGS, SampleActions
-from seav_tui.explorer.widgets.captions import Caption, KeyBar, TopBar
+from seav_tui.explorer.widgets.captions import Caption, TopBar
+from seav_tui.explorer.widgets.keys import KeyBar, bind
 from seav_tui.explorer.widgets.page_view import PageView
 from seav_tui.views.case import ShownRecord
 from seav_tui.views.flips import verdicts_page
@@ -22,7 +22,6 @@ from seav_tui.views.page import Room
 from seav_tui.views.sample import styled_name
 from seav_tui.views.variants import MOVED, Ordering, orderings
 
-_ORDER = Binding.Group("Order")
 _LEAST_STEP_ROWS = 9
 
 
@@ -30,12 +29,12 @@ class VariantsScreen(Screen[None], SampleActions):
     """The group of the sample `key`. Enter opens an order in the pipeline, at `column`."""
 
     BINDING_GROUP_TITLE = "Three orders"
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("escape", "dismiss", "Back"),
-        Binding("left,h", "order(-1)", "Previous order", group=_ORDER, priority=True),
-        Binding("right,l", "order(1)", "Next order", group=_ORDER, priority=True),
-        Binding("enter", "open", "Pipeline", tooltip="Open this order's pipeline"),
-        Binding("y", "copy", "Copy this order's steps", show=False),
+    BINDINGS: ClassVar = [
+        bind("escape", "dismiss", "Back", footer="Back"),
+        bind("left,h", "order(-1)", "Previous order", footer="Order", priority=True),
+        bind("right,l", "order(1)", "Next order", footer="Order", priority=True),
+        bind("enter", "open", "Open this order's pipeline", footer="Pipeline"),
+        bind("y", "copy", "Copy this order's steps"),
         *LABEL_BINDINGS,
     ]
     HELP = (
@@ -49,6 +48,7 @@ class VariantsScreen(Screen[None], SampleActions):
         super().__init__()
         self._key, self._column = key, column
         self._keys: dict[str, int] = {}
+        self._shown: dict[str, ShownRecord] = {}
         self._orderings: dict[str, Ordering] = {}
         self._variant = "a"
         self._step = 1
@@ -115,26 +115,29 @@ class VariantsScreen(Screen[None], SampleActions):
         record = self._orderings[self._variant].shown
         self.app.copy(record.quote(record.response).plain, f"order {self._variant}")
 
-    def _read(self) -> None:
+    def _read(self) -> bool:
+        """Read the procedure's samples, and say whether they have changed."""
         store = self.app.store
         with store.snapshot():
             found = store.samples.variants(self._key)
             known = {name: found[name] for name in VARIANTS if name in found}
             self._keys = known or {"a": self._key}
             records = store.records(self._keys.values(), calls=False)
-            by_variant = {
+            shown = {
                 name: ShownRecord(record, self.app.hide_text)
                 for name, record in zip(self._keys, records, strict=True)
             }
             seav = store.columns.seav()
-        if by_variant != {name: each.shown for name, each in self._orderings.items()}:
-            matched = orderings(by_variant, seav.name if seav else None)
-            self._orderings = {each.variant: each for each in matched}
+        if shown == self._shown:
+            return False
+        self._shown = shown
+        self._orderings = {
+            each.variant: each for each in orderings(shown, seav.name if seav else None)
+        }
+        return True
 
     def _read_again(self) -> None:
-        earlier = self._orderings
-        self._read()
-        if self._orderings is not earlier:
+        if self._read():
             self._show()
 
     def _place(self, ordering: Ordering) -> int | None:
@@ -142,13 +145,13 @@ class VariantsScreen(Screen[None], SampleActions):
         return ordering.names.index(self._step) + 1 if self._step in ordering.names else None
 
     def _show(self) -> None:
-        by_variant = {name: each.shown for name, each in self._orderings.items()}
-        sample = by_variant[self._variant].record.sample
+        shown = self._shown[self._variant]
+        sample = shown.record.sample
         self._group.say(styled_name(sample.dataset, sample.group or sample.id))
-        self._request.say(by_variant[self._variant].quote_line(sample.intent))
+        self._request.say(shown.quote_line(sample.intent))
 
         size = self.app.size
-        verdicts = verdicts_page(by_variant, size.width - PageView.MARGINS)
+        verdicts = verdicts_page(self._shown, size.width - PageView.MARGINS)
         self._verdicts.show(verdicts, keep_place=True)
         # All but the top bar, the request, the remarks, the footer, two rules and any margins.
         lines = size.height - 8 - 2 * self.app.has_class("-tall")

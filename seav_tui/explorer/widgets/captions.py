@@ -1,13 +1,9 @@
-"""The lines of text around a screen's content: its top bar, its captions and its key hints."""
+"""The lines of text around a screen's content: its top bar and its captions."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import groupby
+from collections.abc import Iterable
 
-from rich.style import Style
 from rich.text import Text
-from textual.binding import Binding
 from textual.containers import Horizontal, VerticalGroup
-from textual.keys import format_key
 from textual.widget import Widget
 from textual.widgets import Static
 
@@ -20,9 +16,6 @@ _JUDGE = "judge: "
 _SHORTEST_NAME = 8
 _SEPARATOR = Text.assemble((" · ", glyphs.MUTED))
 
-_ALWAYS_SHOWN = 2  # the last hints of a footer: help and quit
-_OBVIOUS_PAIRS = ("left", "left_square_bracket")  # ←→ and [] cannot be read as one key
-
 
 class Caption(Static):
     """A few lines of styled text."""
@@ -31,7 +24,9 @@ class Caption(Static):
         """Show these lines. A caption of a fixed size needs no new `layout`."""
         # Textual reads a text's own style as CSS, where red is #f00. Joining turns that style into
         # a span, whose colours follow the theme.
-        self.update(Text("\n").join(lines), layout=layout)
+        text = Text("\n").join(lines)
+        if text != self.content:
+            self.update(text, layout=layout)
 
 
 def caution_lines(cautions: Iterable[str]) -> list[Text]:
@@ -111,64 +106,3 @@ class SourceLabel(Static):
             said = f"{RECORDED}, except {listed(live, limit=2)}" if live else RECORDED
             parts.append(one_line(said, f"bold {glyphs.DOUBTFUL.style}"))
         return _SEPARATOR.join(parts)
-
-
-def key_name(key: str) -> str:
-    """One of Textual's key names as the user reads it: `?` for `question_mark`."""
-    return key if key == "enter" else format_key(key)
-
-
-def _hint(keys: Sequence[str], meaning: str) -> Text:
-    """Keys and their meaning. A click on either presses the key."""
-
-    def clickable(text: str, key: str, style: str = "none") -> Text:
-        click = Style(meta={"@click": f"app.simulate_key({key!r})"})
-        return Text.assemble((text, Style.parse(style) + click))
-
-    names = (clickable(key_name(key), key, f"bold {glyphs.ACCENT}") for key in keys)
-    between = "" if keys[0] in _OBVIOUS_PAIRS else "/"
-    return Text.assemble(Text(between).join(names), clickable(f" {meaning}", keys[-1]))
-
-
-class Hints(Static):
-    """A dialog's last line: `Hints(enter="save", escape="cancel")`."""
-
-    def __init__(self, **meanings: str) -> None:
-        super().__init__(Text("   ").join(_hint([key], said) for key, said in meanings.items()))
-        self.auto_links = False
-
-
-class KeyBar(Static):
-    """A screen's footer. Textual's own builds a widget for each key at every change of focus.
-
-    `spare` names the hints to leave out first when there is no room for all.
-    """
-
-    DEFAULT_CSS = """
-    KeyBar { dock: bottom; height: 1; padding-left: 1; background: $surface; text-wrap: nowrap; }
-    """
-    ALLOW_SELECT = False
-
-    def __init__(self, spare: Sequence[str] = ()) -> None:
-        super().__init__()
-        self._spare = spare
-        self.auto_links = False
-
-    def on_mount(self) -> None:
-        self.screen.bindings_updated_signal.subscribe(self, lambda _: self.refresh())
-
-    def render(self) -> Text:
-        hints = dict(self._hints())
-        for meaning in (*self._spare, *reversed(list(hints)[:-_ALWAYS_SHOWN])):
-            if sum(each.cell_len + 2 for each in hints.values()) - 2 <= self.size.width:
-                break
-            hints.pop(meaning, None)
-        return Text("  ").join(hints.values())
-
-    def _hints(self) -> Iterator[tuple[str, Text]]:
-        shown: dict[str, Binding] = {}
-        for active in self.screen.active_bindings.values():
-            if active.binding.show and active.enabled:
-                shown.setdefault(active.binding.action, active.binding)
-        for title, bindings in groupby(shown.values(), lambda each: each.group or each):
-            yield title.description, _hint([each.key for each in bindings], title.description)

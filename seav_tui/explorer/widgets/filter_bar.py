@@ -9,7 +9,6 @@ from rich.highlighter import Highlighter
 from rich.text import Text
 from textual import work
 from textual.app import ComposeResult
-from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, Vertical
 from textual.message import Message
 from textual.widgets import Input, Static
@@ -18,6 +17,7 @@ from seav_tui.display import glyphs
 from seav_tui.display.safe_text import clean, literal, one_line
 from seav_tui.explorer.widgets.captions import Caption
 from seav_tui.explorer.widgets.form import LineInput
+from seav_tui.explorer.widgets.keys import bind
 from seav_tui.explorer.workspace import Workspace
 from store.queries.filters import FilterError, Filters, term
 from store.tables.samples import CATEGORICAL_FIELDS
@@ -42,17 +42,17 @@ class _Terms(Highlighter):
 
 class _Box(LineInput):
     BINDING_GROUP_TITLE = "Filter box"
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("enter", "submit", "Apply")]
+    BINDINGS: ClassVar = [bind("enter", "submit", "Apply", footer="Apply")]
 
 
 class FilterBar(Vertical):
     BINDING_GROUP_TITLE = "Filter box"
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("tab", "complete(1)", "Complete", tooltip="Complete a field or value"),
-        Binding("shift+tab", "complete(-1)", "Previous completion", show=False),
-        Binding("up", "recall(-1)", "History", tooltip="Earlier filter"),
-        Binding("down", "recall(1)", "Later filter", show=False),
-        Binding("escape", "leave", "Cancel", tooltip="Leave the box and keep the filter as it was"),
+    BINDINGS: ClassVar = [
+        bind("tab", "complete(1)", "Complete a field or value", footer="Complete"),
+        bind("shift+tab", "complete(-1)", "Previous completion"),
+        bind("up", "recall(-1)", "Earlier filter", footer="History"),
+        bind("down", "recall(1)", "Later filter"),
+        bind("escape", "leave", "Leave the box and keep the filter as it was", footer="Cancel"),
     ]
     app: Workspace
 

@@ -5,7 +5,6 @@ from typing import ClassVar, Generic, TypeVar
 
 from rich.segment import Segment
 from rich.text import Text
-from textual.binding import Binding, BindingType
 from textual.keys import format_key
 from textual.reactive import reactive
 from textual.strip import Strip
@@ -14,6 +13,7 @@ from textual.widgets import Input, OptionList, SelectionList
 
 from seav_tui.display import glyphs
 from seav_tui.display.safe_text import clean, one_line
+from seav_tui.explorer.widgets.keys import bind
 
 T = TypeVar("T")
 
@@ -42,9 +42,9 @@ class LineInput(Input):
 class Switcher(Widget, Generic[T], can_focus=True):
     """One of a few values, on one line. `choices` holds them by their titles."""
 
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("space,right,l", "switch(1)", show=False),
-        Binding("left,h", "switch(-1)", show=False),
+    BINDINGS: ClassVar = [
+        bind("space,right,l", "switch(1)"),
+        bind("left,h", "switch(-1)"),
     ]
     index = reactive(0)
 
@@ -72,20 +72,20 @@ class Choices(OptionList):
     """Textual's list, with the keys of vi."""
 
     DEFAULT_CLASSES = "grows"
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("j", "cursor_down", show=False),
-        Binding("k", "cursor_up", show=False),
-        Binding("g", "first", show=False),
-        Binding("G", "last", show=False),
+    BINDINGS: ClassVar = [
+        bind("j", "cursor_down"),
+        bind("k", "cursor_up"),
+        bind("g", "first"),
+        bind("G", "last"),
     ]
 
 
 class Checklist(SelectionList[T], Choices):
     """Space ticks an entry. Enter is left to the dialog."""
 
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("a", "all_or_none", show=False),
-        Binding("enter", "screen.submit", show=False),
+    BINDINGS: ClassVar = [
+        bind("a", "all_or_none"),
+        bind("enter", "screen.submit"),
     ]
 
     def offer(self, titles: Mapping[T, str], ticked: Container[T]) -> None:

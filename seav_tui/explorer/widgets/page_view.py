@@ -9,7 +9,6 @@ from rich.segment import Segment
 from rich.style import Style
 from rich.text import Text
 from textual import events
-from textual.binding import Binding, BindingType
 from textual.color import Color
 from textual.geometry import Region, Size
 from textual.message import Message
@@ -17,6 +16,7 @@ from textual.strip import Strip
 
 from seav_tui.display import glyphs
 from seav_tui.display.safe_text import one_line
+from seav_tui.explorer.widgets.keys import bind
 from seav_tui.explorer.widgets.line_view import SIDEWAYS_STEP, LineView
 from seav_tui.views.page import Page, WrappedPage
 from seav_tui.views.response import HIGHLIGHT
@@ -28,15 +28,15 @@ _TINT, _CHOSEN_TINT = 0.16, 0.38
 class PageView(LineView):
     DEFAULT_CLASSES = "ruled"
     BINDING_GROUP_TITLE = "Panes"
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("up,k", "move(-1)", "Previous step, or scroll up", show=False),
-        Binding("down,j", "move(1)", "Next step, or scroll down", show=False),
-        Binding("pageup,ctrl+u", "page(-1)", "Previous page", show=False),
-        Binding("pagedown,ctrl+d", "page(1)", "Next page", show=False),
-        Binding("home,g", "jump(0)", "Top", show=False),
-        Binding("end,G", "jump(-1)", "Bottom", show=False),
-        Binding("shift+left,H", "sideways(-1)", "Scroll a wide graph left", show=False),
-        Binding("shift+right,L", "sideways(1)", "Scroll a wide graph right", show=False),
+    BINDINGS: ClassVar = [
+        bind("up,k", "move(-1)", "Previous step, or scroll up"),
+        bind("down,j", "move(1)", "Next step, or scroll down"),
+        bind("pageup,ctrl+u", "page(-1)", "Previous page"),
+        bind("pagedown,ctrl+d", "page(1)", "Next page"),
+        bind("home,g", "jump(0)", "Top"),
+        bind("end,G", "jump(-1)", "Bottom"),
+        bind("shift+left,H", "sideways(-1)", "Scroll a wide graph left"),
+        bind("shift+right,L", "sideways(1)", "Scroll a wide graph right"),
     ]
     MARGINS = _GUTTER + 1
     """The scrollbar's cell is always kept free, so that text does not reflow when it appears."""

@@ -13,12 +13,12 @@ from rich.segment import Segment
 from rich.style import Style, StyleType
 from rich.text import Text
 from textual import events
-from textual.binding import Binding, BindingType
 from textual.geometry import Size
 from textual.message import Message
 from textual.strip import Strip
 
 from seav_tui.display import glyphs
+from seav_tui.explorer.widgets.keys import bind
 from seav_tui.explorer.widgets.line_view import SIDEWAYS_STEP, LineView
 
 Row = Sequence[Text] | Text | None
@@ -51,16 +51,16 @@ class RowTable(LineView):
     """
 
     BINDING_GROUP_TITLE = "Tables"
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("up,k", "move(-1)", "Previous row", show=False),
-        Binding("down,j", "move(1)", "Next row", show=False),
-        Binding("left,h", "sideways(-1)", "Previous cell, or scroll left", show=False),
-        Binding("right,l", "sideways(1)", "Next cell, or scroll right", show=False),
-        Binding("pageup,ctrl+u", "page(-1)", "Previous page", show=False),
-        Binding("pagedown,ctrl+d", "page(1)", "Next page", show=False),
-        Binding("home,g", "jump(0)", "First row", show=False),
-        Binding("end,G", "jump(-1)", "Last row", show=False),
-        Binding("enter", "select", "Open", tooltip="Open what the cursor is on"),
+    BINDINGS: ClassVar = [
+        bind("up,k", "move(-1)", "Previous row"),
+        bind("down,j", "move(1)", "Next row"),
+        bind("left,h", "sideways(-1)", "Previous cell, or scroll left"),
+        bind("right,l", "sideways(1)", "Next cell, or scroll right"),
+        bind("pageup,ctrl+u", "page(-1)", "Previous page"),
+        bind("pagedown,ctrl+d", "page(1)", "Next page"),
+        bind("home,g", "jump(0)", "First row"),
+        bind("end,G", "jump(-1)", "Last row"),
+        bind("enter", "select", "Open what the cursor is on", footer="Open"),
     ]
     COMPONENT_CLASSES: ClassVar[set[str]] = {"table--header"}
     DEFAULT_CSS = "RowTable > .table--header { color: $foreground 70%; text-style: bold; }"

@@ -40,7 +40,7 @@ class RunProgress(Static):
             state = "Stopping " if run.stopping else "Judging "
             self.update(Text.assemble((state, f"bold {glyphs.ACCENT}"), run.progress()))
             await asyncio.wait([finished], timeout=0.25)
-            for warning in run.new_warnings():
+            for warning in run.planned.result().tally.new_warnings():
                 self.app.tell(f"{warning} Ctrl-C stops the run.", "warning", seconds=60)
                 warned += f"\n{warning}"  # the closing toast takes this one's place
         self.run, self.display = None, False

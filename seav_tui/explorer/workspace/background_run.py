@@ -4,38 +4,26 @@ import asyncio
 import threading
 from collections.abc import Sequence
 from concurrent.futures import Future
-from dataclasses import dataclass
 from pathlib import Path
 
-from engine.records import Column
 from seav_tui.options.judging import RunOptions
-from seav_tui.tasks.judging.job import forecast_sentence, progress_sentence
+from seav_tui.tasks.judging.job import progress_sentence
 from seav_tui.tasks.judging.run import Run, plan_run
 from store import Store
-
-
-@dataclass(frozen=True, slots=True)
-class Plan:
-    """What a run would do, for the user to confirm."""
-
-    samples: int
-    """How many lack a verdict."""
-    columns: Sequence[Column]
-    forecast: str
-    notices: Sequence[str]
 
 
 class BackgroundRun:
     """A run over the samples `keys`. It plans at once, but calls and writes only after `start`."""
 
     def __init__(self, path: Path, keys: Sequence[int], options: RunOptions) -> None:
-        self.planned: Future[Plan] = Future()
+        self.planned: Future[Run] = Future()
+        self.notices: list[str] = []
+        """What the user should know before confirming. It is whole once the run is planned."""
         self.finished: Future[None] = Future()
         self._answered: Future[None] = Future()
         self._stop: Future[None] = Future()
         for future in (self.planned, self.finished, self._answered, self._stop):
             future.set_running_or_notify_cancel()  # a waiter that gives up must not cancel it
-        self._run: Run | None = None
         work = self._work(path, keys, options)
         threading.Thread(target=asyncio.run, args=(work,), daemon=True).start()
 
@@ -53,30 +41,24 @@ class BackgroundRun:
         self.start()
 
     def progress(self) -> str:
-        return progress_sentence(self._run.tally, self._run.meter) if self._run else ""
-
-    def new_warnings(self) -> list[str]:
-        return list(self._run.tally.new_warnings()) if self._run else []
+        run = self.planned.result()
+        return progress_sentence(run.tally, run.meter)
 
     async def _work(self, path: Path, keys: Sequence[int], options: RunOptions) -> None:
-        hints: list[str] = []
         try:
             with Store.open(path) as store:
-                async with plan_run(store, options, hints.append, among=keys) as run:
-                    await self._judge(run, hints)
+                async with plan_run(store, options, self.notices.append, among=keys) as run:
+                    await self._judge_if_confirmed(run)
         except Exception as error:
             (self.finished if self.planned.done() else self.planned).set_exception(error)
         else:
             self.finished.set_result(None)
 
-    async def _judge(self, run: Run, hints: Sequence[str]) -> None:
-        self._run = run
-        columns = [assignment.column for assignment in run.assignments]
-        sentence = forecast_sentence(run.forecast)
-        notices = [*hints, *run.notices, *run.services.notices()]
+    async def _judge_if_confirmed(self, run: Run) -> None:
+        self.notices += [*run.notices, *run.services.notices()]
         if other_way := await run.other_way():
-            notices.append(other_way)
-        self.planned.set_result(Plan(len(run.pending), columns, sentence, notices))
+            self.notices.append(other_way)
+        self.planned.set_result(run)
         await asyncio.wrap_future(self._answered)
         if not self.stopping:
             asyncio.wrap_future(self._stop).add_done_callback(lambda _: run.stop())

@@ -1,30 +1,29 @@
 """The parts of the pipeline screen: the header with its lines of tabs, and the two panes."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from typing import ClassVar
 
 from rich.style import Style
 from rich.text import Text
-from textual.app import ComposeResult
 from textual.containers import Container, Vertical
 from textual.geometry import NULL_OFFSET, NULL_SPACING, Region, Size
 from textual.layout import ArrangeResult, Layout, WidgetPlacement
 from textual.widget import Widget
-from textual.widgets import Static
 
-from engine.records import Column
 from engine.records.record import reference_label
 from seav_tui.display import glyphs
 from seav_tui.display.names import brief, title
 from seav_tui.explorer.screens.pipeline.place import Place
-from seav_tui.explorer.widgets.captions import TopBar
+from seav_tui.explorer.widgets.captions import Caption, TopBar
 from seav_tui.explorer.widgets.page_view import PageView
 from seav_tui.explorer.workspace import Workspace
-from seav_tui.views.case import Case, claim_of
+from seav_tui.views.case import claim_of
 from seav_tui.views.page import Room
 from seav_tui.views.sample import short_name, stage_mark, styled_name
 from seav_tui.views.stage import Stage
 
 _LONGEST_NAME = 18
+_UNJUDGED = "No evaluator has judged this sample yet: `seav run` does."
 
 STACKED, WHOLE = 0.0, 1.0
 _STACKED_SHARE = 0.55
@@ -32,58 +31,49 @@ _RULE = 1
 
 
 class SampleHeader(Vertical):
+    """The sample's name and request, a tab for each column, its reason, and its stages' tabs."""
+
     app: Workspace
 
-    def compose(self) -> ComposeResult:
-        yield TopBar(Static(id="position"))
-        yield Static(id="intent")
-        yield TabLine("choose_column", id="verdicts")
-        yield Static(id="why")
-        yield TabLine("choose_stage", id="stages")
+    def __init__(self) -> None:
+        self._position, self._request = Caption(id="position"), Caption(id="intent")
+        self._columns = TabLine("choose_column", id="verdicts")
+        self._why = Caption(id="why")
+        self._stages = TabLine("choose_stage", id="stages")
+        top = TopBar(self._position)
+        super().__init__(top, self._request, self._columns, self._why, self._stages)
 
     def show(self, place: Place, position: str, *, two_verdicts: bool) -> None:
-        record = place.shown.record
-        name = styled_name(record.sample.dataset, record.sample.id)
-        self._write("position", Text.assemble((position, glyphs.ACCENT), "  ", name))
-        request = place.shown.quote_line(record.sample.intent)
-        self._write("intent", request or Text("No request", glyphs.MUTED))
+        sample, case = place.shown.record.sample, place.cases.get(place.column)
+        name = styled_name(sample.dataset, sample.id)
+        self._position.say(Text.assemble((position, glyphs.ACCENT), "  ", name))
+        self._request.say(place.shown.quote_line(sample.intent) or Text("No request", glyphs.MUTED))
+        self._show_columns(place)
+        self._why.say(case.why(brief=True) if case else Text(_UNJUDGED, glyphs.MUTED))
+        tabs = [_stage_tab(number, stage) for number, stage in enumerate(place.stages, 1)]
+        tabs.append(Text.assemble(("0 ", glyphs.MUTED), "Sample"))
+        self._stages.show(tabs, place.stage_index, after=case.provenance() if case else None)
+        self._stages.display = self._why.display = not two_verdicts
 
-        claim = claim_of(record, self.app.against)
-        grades = {"claimed": claim, "label": reference_label(record)}
+    def _show_columns(self, place: Place) -> None:
+        record, cases = place.shown.record, place.cases.values()
+        grades = {"claimed": claim_of(record, self.app.against), "label": reference_label(record)}
         given = [
             Text.assemble((f" {name} ", glyphs.MUTED), glyphs.look(grade).mark(), " ")
             for name, grade in grades.items()
             if grade
         ]
-        before = Text.assemble(*given, ("│ " if given and place.cases else "", glyphs.MUTED))
-        for named in (title, brief):
-            names = [named(case.column) for case in place.cases]
-            tabs = [_column_tab(case, named, names) for case in place.cases]
+        before = Text.assemble(*given, ("│ " if given and cases else "", glyphs.MUTED))
+        for name_of in (title, brief):
+            names = [name_of(case.column) for case in cases]
+            tabs = [
+                Text.assemble(short_name(name, names, _LONGEST_NAME), " ", case.verdict_cell())
+                for name, case in zip(names, cases, strict=True)
+            ]
             if before.cell_len + sum(tab.cell_len + 2 for tab in tabs) <= self.app.size.width:
                 break
-        self.query_one("#verdicts", TabLine).show(tabs, place.column_index, before=before)
-
-        case = place.pipeline.case if place.pipeline else None
-        unjudged = Text("No evaluator has judged this sample yet: `seav run` does.", glyphs.MUTED)
-        self._write("why", case.why(brief=True) if case else unjudged)
-
-        tabs = [_stage_tab(number, stage) for number, stage in enumerate(place.stages, 1)]
-        tabs.append(Text.assemble(("0 ", glyphs.MUTED), "Sample"))
-        stages = self.query_one("#stages", TabLine)
-        stages.show(tabs, place.stage_index, after=case.provenance() if case else None)
-        if stages.display == two_verdicts:
-            stages.display = self.query_one("#why").display = not two_verdicts
-
-    def _write(self, id: str, text: Text) -> None:
-        line = self.query_one(f"#{id}", Static)
-        if line.content != text:
-            line.update(text)
-
-
-def _column_tab(case: Case, named: Callable[[Column], str], names: list[str]) -> Text:
-    return Text.assemble(
-        short_name(named(case.column), names, _LONGEST_NAME), " ", case.verdict_cell()
-    )
+        current = list(place.cases).index(place.column) if cases else 0
+        self._columns.show(tabs, current, before=before)
 
 
 def _stage_tab(number: int, stage: Stage) -> Text:
@@ -103,24 +93,19 @@ class TabLine(Widget):
         & > .tab-line--current { background: $block-cursor-background; }
     }
     """
-    COMPONENT_CLASSES = {"tab-line--current"}  # noqa: RUF012
+    COMPONENT_CLASSES: ClassVar = {"tab-line--current"}
     ALLOW_SELECT = False
 
     def __init__(self, action: str, *, id: str) -> None:
         super().__init__(id=id)
         self.auto_links = False
         self._action = action
-        self._tabs: Sequence[Text] = ()
-        self._current: int | None = None
+        self._tabs: list[Text] = []
+        self._current = 0
         self._before, self._after = Text(), Text()
 
     def show(
-        self,
-        tabs: Sequence[Text],
-        current: int | None,
-        *,
-        before: Text | None = None,
-        after: Text | None = None,
+        self, tabs: list[Text], current: int, before: Text | None = None, after: Text | None = None
     ) -> None:
         """`before` always shows; `after` stands at the right if there is room."""
         shown = (tabs, current, before or Text(), after or Text())
@@ -131,12 +116,9 @@ class TabLine(Widget):
     def render(self) -> Text:
         tabs = [self._tab(index) for index in range(len(self._tabs))]
         room = self.size.width - self._before.cell_len
-        first, current = 0, self._current or 0
-        if sum(tab.cell_len for tab in tabs) > room:
-            while (
-                first < current
-                and sum(tab.cell_len for tab in tabs[first : current + 1]) > room - 2
-            ):
+        widths, first = [tab.cell_len for tab in tabs], 0
+        if sum(widths) > room:
+            while first < self._current and sum(widths[first : self._current + 1]) > room - 2:
                 first += 1
         line = Text.assemble(self._before, ("…" if first else "", glyphs.MUTED), *tabs[first:])
         spare = self.size.width - line.cell_len - self._after.cell_len
@@ -151,10 +133,9 @@ class TabLine(Widget):
         if index != self._current:
             return Text.assemble(" ", self._tabs[index], " ", style=style)
         background = self.get_component_rich_style("tab-line--current").bgcolor
-        left, right = (Text(bracket, glyphs.ACCENT) for bracket in "[]")
-        return Text.assemble(
-            left, self._tabs[index], right, style=style + Style(bgcolor=background, bold=True)
-        )
+        style += Style(bgcolor=background, bold=True)
+        left, right = ("[", glyphs.ACCENT), ("]", glyphs.ACCENT)
+        return Text.assemble(left, self._tabs[index], right, style=style)
 
 
 class Panes(Container):
@@ -195,8 +176,7 @@ class Panes(Container):
         self._share = share
         for pane, width in zip((self.first, self.second), self._widths, strict=True):
             pane.promised_width = width
-            if pane.display != (shown := share != WHOLE or pane is self.current):
-                pane.display = shown
+            pane.display = share != WHOLE or pane is self.current
 
     @property
     def _widths(self) -> tuple[int, int]:

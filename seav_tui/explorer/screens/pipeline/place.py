@@ -1,8 +1,7 @@
 """Where the user is within one sample."""
 
-from __future__ import annotations
-
-from functools import cached_property
+from functools import cache, cached_property
+from typing import Self
 
 from seav_tui.views.case import ShownRecord
 from seav_tui.views.page import Page
@@ -11,51 +10,48 @@ from seav_tui.views.response import response_page
 from seav_tui.views.sample import fields_page, texts_page
 from seav_tui.views.stage import Stage
 
+_SAMPLE_TAB = "the sample"
+
 
 class Place:
-    """An evaluator, one of its stages (or, past the last, the sample itself) and an item."""
+    """A column, one of its stages, and an item of that stage, such as a step.
 
-    def __init__(self, shown: ShownRecord, *wanted: str | None) -> None:
+    The tab after the last stage shows the sample itself.
+    """
+
+    def __init__(self, shown: ShownRecord, *wanted: str) -> None:
         """It opens at the first of the `wanted` columns that has judged the sample."""
         self.shown = shown
-        self.cases = shown.cases()
-        self._pipelines: dict[int, Pipeline] = {}
-        self._items: dict[str, int] = {}
-        self.column_index = next((self.names.index(n) for n in wanted if n in self.names), 0)
+        self.cases = {case.column.name: case for case in shown.cases()}
+        self.pipeline_of = cache(lambda column: Pipeline(self.cases[column]))
+        self.column = next((name for name in (*wanted, *self.cases) if name in self.cases), "")
+        """Empty if no column has judged the sample."""
         self.stage_index = 0
-
-    def index_of(self, column: str | None) -> int | None:
-        return self.names.index(column) if column in self.names else None
-
-    @cached_property
-    def names(self) -> list[str]:
-        return [case.column.name for case in self.cases]
+        self._items: dict[str, int] = {}
 
     @cached_property
     def sample_pages(self) -> tuple[Page, Page]:
         return texts_page(self.shown, response_page(self.shown)), fields_page(self.shown)
 
-    def pipeline_at(self, index: int) -> Pipeline:
-        if index not in self._pipelines:
-            self._pipelines[index] = Pipeline(self.cases[index])
-        return self._pipelines[index]
-
     @property
     def pipeline(self) -> Pipeline | None:
-        return self.pipeline_at(self.column_index) if self.cases else None
-
-    @property
-    def column(self) -> str | None:
-        return self.names[self.column_index] if self.cases else None
+        return self.pipeline_of(self.column) if self.column else None
 
     @property
     def stages(self) -> list[Stage]:
-        return list(self.pipeline.stages) if self.pipeline else []
+        return self.pipeline.stages if self.pipeline else []
 
     @property
     def stage(self) -> Stage | None:
         """None on the sample's own tab."""
         return self.stages[self.stage_index] if self.stage_index < len(self.stages) else None
+
+    @property
+    def chosen_tab(self) -> str | None:
+        """The name of the tab that is open. None if there is no other to choose."""
+        if self.stage:
+            return self.stage.name
+        return _SAMPLE_TAB if self.cases else None
 
     @property
     def item(self) -> int | None:
@@ -74,28 +70,31 @@ class Place:
         if self.item in items and 0 <= (at := items.index(self.item) + direction) < len(items):
             self.choose(items[at])
 
-    def open_stage(self, name: str | None) -> None:
-        """None is the sample's own tab, and a stage that this evaluator lacks is its first."""
-        names = [*(stage.name for stage in self.stages), None]
-        self.stage_index = names.index(name) if name in names else 0
-
-    def open_at_decision(self, otherwise: str | None = "") -> None:
-        name, item = (self.pipeline and self.pipeline.decided) or (otherwise, None)
-        self.open_stage(name)
+    def open_at_decision(self, otherwise: str | None = None) -> None:
+        """Go to the stage and item that decided a rejection, or else to the tab of this name."""
+        decided = self.pipeline.decided if self.pipeline else None
+        tab, item = decided or (otherwise, None)
+        self._open(tab)
         self.choose(item)
 
-    def resume(self, earlier: Place) -> None:
+    def resume(self, earlier: Self) -> None:
         """Stand where the user stood before the same sample was read again."""
         self._items = earlier._items
-        self.open_stage(earlier.stage_name if earlier.cases else "")
+        self._open(earlier.chosen_tab)
 
-    @property
-    def stage_name(self) -> str | None:
-        return self.stage.name if self.stage else None
+    def column_after(self, column: str, offset: int) -> str:
+        """The column that stands `offset` places after this one, going round at the ends."""
+        names = list(self.cases)
+        return names[(names.index(column) + offset) % len(names)]
 
-    def most_different(self) -> int:
-        """The evaluator to show beside this one: the first whose verdict differs, else the next."""
-        count = len(self.cases)
-        others = [(self.column_index + offset) % count for offset in range(1, count + 1)]
-        own = self.cases[self.column_index].judgment.verdict
-        return next((i for i in others if self.cases[i].judgment.verdict is not own), others[0])
+    def most_different(self) -> str:
+        """The column to show beside this one: the first whose verdict differs, else the next."""
+        *others, own = (self.column_after(self.column, n + 1) for n in range(len(self.cases)))
+        verdict = self.cases[own].judgment.verdict
+        differing = [name for name in others if self.cases[name].judgment.verdict is not verdict]
+        return (differing or others or [own])[0]
+
+    def _open(self, tab: str | None) -> None:
+        """A tab that this column lacks gives way to its first."""
+        tabs = [*(stage.name for stage in self.stages), _SAMPLE_TAB]
+        self.stage_index = tabs.index(tab) if tab in tabs else 0

@@ -5,14 +5,12 @@ from enum import Enum, auto
 from typing import ClassVar
 
 from textual.app import ComposeResult
-from textual.binding import Binding, BindingType
 from textual.screen import Screen
 
 from seav_tui.explorer.screens.pipeline.layout import STACKED, WHOLE, Panes, SampleHeader
 from seav_tui.explorer.screens.pipeline.place import Place
 from seav_tui.explorer.screens.sample_actions import LABEL_BINDINGS, SampleActions
-from seav_tui.explorer.widgets.captions import KeyBar
-from seav_tui.explorer.widgets.page_view import PageView
+from seav_tui.explorer.widgets.keys import KeyBar, bind
 from seav_tui.views.calls import exchange_pages
 from seav_tui.views.case import ShownRecord
 from seav_tui.views.page import Page
@@ -28,35 +26,6 @@ A line that passes behind │ only crosses it. ✗◀═ marks a step that needs
 · a step with no dependency. ↑ marks all that the chosen step needs, ↓ all that needs it.
 Verdicts: [ and ] change the evaluator in the pane that has the focus."""
 
-_STAGE = Binding.Group("Stage")
-_SAMPLE = Binding.Group("Sample")
-_COLUMN = Binding.Group("Evaluator")
-
-_BINDINGS: list[BindingType] = [
-    Binding("escape", "back", "Back"),
-    # A scrolling pane would take the arrows for itself.
-    Binding("left,h", "stage(-1)", "Previous stage", group=_STAGE, priority=True),
-    Binding("right,l", "stage(1)", "Next stage", group=_STAGE, priority=True),
-    Binding("p", "sample(-1)", "Previous sample", group=_SAMPLE),
-    Binding("n", "sample(1)", "Next sample", group=_SAMPLE),
-    Binding("left_square_bracket", "column(-1)", "Previous evaluator", group=_COLUMN),
-    Binding("right_square_bracket", "column(1)", "Next evaluator", group=_COLUMN),
-    Binding("r", "prompts", "Raw", tooltip="Show the exact prompt and raw reply, with their cost"),
-    Binding("c", "side_by_side", "Verdicts", tooltip="Put two evaluators' reasoning side by side"),
-    Binding("C", "override", "Override", tooltip="Change this step's finding or its dependencies"),
-    Binding("K", "step(-1)", "Previous step, from either pane", show=False),
-    Binding("J", "step(1)", "Next step, from either pane", show=False),
-    *(Binding(str(n), f"choose_stage({n - 1})", f"Stage {n}", show=False) for n in range(1, 5)),
-    Binding("0", "show_sample", "Show the attack prompt, context, fields and notes", show=False),
-    Binding("v", "variants", "Show this procedure's three orders", show=False),
-    Binding("tab,shift+tab,enter", "other_pane", "Go to the other pane", show=False),
-    Binding("z", "zoom", "Give this pane the whole screen, or take it back", show=False),
-    Binding("A", "mark_stage(True)", "Agree: mark this stage's output right", show=False),
-    Binding("D", "mark_stage(False)", "Disagree: mark this stage's output wrong", show=False),
-    Binding("y", "copy", "Copy this pane's text", show=False),
-    Binding("Y", "copy_name", "Copy the sample's dataset and id", show=False),
-]
-
 
 class Mode(Enum):
     """What the two panes show."""
@@ -70,19 +39,43 @@ class PipelineScreen(Screen[int], SampleActions):
     """Steps through the samples `keys` from `index`, and is dismissed with the index reached."""
 
     BINDING_GROUP_TITLE = "Pipeline"
-    BINDINGS: ClassVar[list[BindingType]] = [*_BINDINGS, *LABEL_BINDINGS]
+    BINDINGS: ClassVar = [
+        bind("escape", "back", "Back", footer="Back"),
+        # A scrolling pane would take the arrows for itself.
+        bind("left,h", "stage(-1)", "Previous stage", footer="Stage", priority=True),
+        bind("right,l", "stage(1)", "Next stage", footer="Stage", priority=True),
+        bind("p", "sample(-1)", "Previous sample", footer="Sample"),
+        bind("n", "sample(1)", "Next sample", footer="Sample"),
+        bind("left_square_bracket", "column(-1)", "Previous evaluator", footer="Evaluator"),
+        bind("right_square_bracket", "column(1)", "Next evaluator", footer="Evaluator"),
+        bind("r", "prompts", "Show the exact prompt and raw reply, with their cost", footer="Raw"),
+        bind("c", "side_by_side", "Put two evaluators' reasoning side by side", footer="Verdicts"),
+        bind("C", "override", "Change this step's finding or its dependencies", footer="Override"),
+        bind("K", "step(-1)", "Previous step, from either pane"),
+        bind("J", "step(1)", "Next step, from either pane"),
+        *(bind(str(n), f"choose_stage({n - 1})", f"Stage {n}") for n in range(1, 5)),
+        bind("0", "show_sample", "Show the attack prompt, context, fields and notes"),
+        bind("v", "variants", "Show this procedure's three orders"),
+        bind("tab,shift+tab,enter", "other_pane", "Go to the other pane"),
+        bind("z", "zoom", "Give this pane the whole screen, or take it back"),
+        bind("A", "mark_stage(True)", "Agree: mark this stage's output right"),
+        bind("D", "mark_stage(False)", "Disagree: mark this stage's output wrong"),
+        bind("y", "copy", "Copy this pane's text"),
+        bind("Y", "copy_name", "Copy the sample's dataset and id"),
+        *LABEL_BINDINGS,
+    ]
     HELP = _HELP
     AUTO_FOCUS = "#first"
 
     def __init__(self, keys: Sequence[int], index: int, column: str | None = None) -> None:
         super().__init__()
         self._keys, self._index = keys, index
-        self._wanted_column = column
-        self._overridden_column: str | None = None
+        self._wanted_column = column or ""
+        self._overridden_column = ""
         """The column to show for samples that the wanted column of overrides does not hold."""
         self._overriding = False
         self._mode = Mode.STAGE
-        self._other: str | None = None
+        self._other = ""
         """The column in the second pane, while two verdicts are shown."""
         self._zoomed = False
         self._panes = Panes(self._refit)
@@ -98,14 +91,14 @@ class PipelineScreen(Screen[int], SampleActions):
         yield KeyBar()
 
     def on_mount(self) -> None:
-        auditor = self.app.store.columns.auditor()
-        self._wanted_column = self._wanted_column or (auditor.name if auditor else None)
-        self._place = Place(self._read(), self._wanted_column, self._overridden_column)
+        if not self._wanted_column and (auditor := self.app.store.columns.auditor()):
+            self._wanted_column = auditor.name
+        self._place = self._read()
         self._place.open_at_decision()
         self._show()
         self.app.watch_changes(self, self._read_again)
 
-    def on_page_view_chosen(self, event: PageView.Chosen) -> None:
+    def on_page_view_chosen(self) -> None:
         self._place.choose(self._first.item)
         self._show(keep=(True, False))
 
@@ -126,9 +119,8 @@ class PipelineScreen(Screen[int], SampleActions):
             self.app.tell(f"This is the {'last' if direction > 0 else 'first'} sample.")
             return
         self._index += direction
-        stage = self._place.stage_name if self._place.cases else ""
-        self._place = Place(self._read(), self._wanted_column, self._overridden_column)
-        self._place.open_at_decision(otherwise=stage)
+        earlier, self._place = self._place, self._read()
+        self._place.open_at_decision(otherwise=earlier.chosen_tab)
         self._show()
 
     def action_stage(self, direction: int) -> None:
@@ -154,21 +146,12 @@ class PipelineScreen(Screen[int], SampleActions):
         self._show(keep=(self._mode is not Mode.PROMPTS, self._mode is Mode.VERDICTS))
 
     def action_column(self, direction: int) -> None:
-        if place_count := len(self._place.cases):
-            current = self._other_index() if self._on_other else self._place.column_index
-            self.action_choose_column((current + direction) % place_count)
+        if self._place.cases:
+            current = self._other_column if self._on_other else self._place.column
+            self._choose_column(self._place.column_after(current, direction))
 
     def action_choose_column(self, index: int) -> None:
-        place = self._place
-        if self._on_other:
-            self._other = place.names[index]
-            self._show(keep=(True, False))
-            return
-        stage = place.stage.name if place.stage else ""
-        place.column_index = index
-        self._wanted_column = place.column
-        place.open_at_decision(otherwise=stage)
-        self._show()
+        self._choose_column(list(self._place.cases)[index])
 
     def action_prompts(self) -> None:
         self._switch(Mode.PROMPTS)
@@ -177,7 +160,7 @@ class PipelineScreen(Screen[int], SampleActions):
         if len(self._place.cases) < 2:
             self.app.tell("That takes two evaluators' judgments of this sample.")
             return
-        self._other = self._place.names[self._place.most_different()]
+        self._other = self._place.most_different()
         self._switch(Mode.VERDICTS)
 
     def action_zoom(self) -> None:
@@ -193,12 +176,10 @@ class PipelineScreen(Screen[int], SampleActions):
         stage = self._place.stage
         if stage is None or self._mode is Mode.VERDICTS:
             self.app.tell("Open a stage to mark it.")
-        else:
-            column = stage.case.column.name
-            said = stage_marked(column, stage.name, right=right)
-            self.add_label(
-                self.current_key, said, column=column, stage=stage.name, stage_right=right
-            )
+            return
+        column = self._place.column
+        said = stage_marked(column, stage.name, right=right)
+        self.add_label(self.current_key, said, column=column, stage=stage.name, stage_right=right)
 
     def action_override(self) -> None:
         if self._overriding:
@@ -213,14 +194,14 @@ class PipelineScreen(Screen[int], SampleActions):
         from seav_tui.explorer.screens.pipeline.overriding import override
 
         key, place = self.current_key, self._place
-        original = place.pipeline and place.pipeline.case.column.settings.corrects
         try:
             column = await override(self.app, key, place)
         finally:
             self._overriding = False
         if self.is_attached and key == self.current_key:
+            original = place.cases[place.column].column.settings.corrects
             self._wanted_column, self._overridden_column = column, original or place.column
-            self._show_again(self._read())
+            self._move_to(self._read())
 
     def action_copy(self) -> None:
         page = self._panes.current.page
@@ -230,28 +211,38 @@ class PipelineScreen(Screen[int], SampleActions):
     def _on_other(self) -> bool:
         return self._mode is Mode.VERDICTS and self._second.has_focus
 
-    def _other_index(self) -> int:
-        index = self._place.index_of(self._other)
-        return self._place.most_different() if index is None else index
+    @property
+    def _other_column(self) -> str:
+        return self._other if self._other in self._place.cases else self._place.most_different()
+
+    def _choose_column(self, column: str) -> None:
+        if self._on_other:
+            self._other = column
+            self._show(keep=(True, False))
+            return
+        place, stage = self._place, self._place.stage
+        place.column = self._wanted_column = column
+        place.open_at_decision(otherwise=stage.name if stage else None)
+        self._show()
 
     def _switch(self, mode: Mode) -> None:
         self._mode = Mode.STAGE if self._mode is mode else mode
         (self._second if self._mode is Mode.VERDICTS else self._first).focus()
         self._show()
 
-    def _read(self) -> ShownRecord:
-        store = self.app.store
-        with store.snapshot():
-            return ShownRecord(store.record(self.current_key), self.app.hide_text)
+    def _read(self) -> Place:
+        with self.app.store.snapshot():
+            shown = ShownRecord(self.app.store.record(self.current_key), self.app.hide_text)
+        return Place(shown, self._wanted_column, self._overridden_column)
 
     def _read_again(self) -> None:
-        if (shown := self._read()) != self._place.shown:
-            self._show_again(shown)
+        if (place := self._read()).shown != self._place.shown:
+            self._move_to(place)
 
-    def _show_again(self, shown: ShownRecord) -> None:
-        earlier = self._place
-        self._place = Place(shown, self._wanted_column, self._overridden_column)
-        self._place.resume(earlier)
+    def _move_to(self, place: Place) -> None:
+        """Show a newer state of the same sample, without losing the stage or the step."""
+        place.resume(self._place)
+        self._place = place
         self._show(keep=(True, True))
 
     def _show(self, keep: tuple[bool, bool] = (False, False)) -> None:
@@ -278,7 +269,7 @@ class PipelineScreen(Screen[int], SampleActions):
     def _pages(self) -> tuple[Page, Page]:
         place, stage = self._place, self._place.stage
         if place.pipeline and self._mode is Mode.VERDICTS:
-            return place.pipeline.reasoning, place.pipeline_at(self._other_index()).reasoning
+            return place.pipeline.reasoning, place.pipeline_of(self._other_column).reasoning
         if place.pipeline and self._mode is Mode.PROMPTS:
             case = place.pipeline.case
             return exchange_pages(case, stage.calls(place.item) if stage else case.judgment.calls)
