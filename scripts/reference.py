@@ -100,11 +100,11 @@ def keys() -> str:
     for each in explorer_classes():
         if title := getattr(each, "BINDING_GROUP_TITLE", None):
             for binding in Binding.make_bindings(vars(each).get("BINDINGS", ())):
-                if meaning := binding.tooltip or binding.description:
+                if meaning := binding.description:
                     pressed = groups.setdefault(title, {}).setdefault(meaning, [])
                     if key_name(binding.key) not in pressed:
                         pressed.append(key_name(binding.key))
-    labelling = {each.tooltip or each.description for each in Binding.make_bindings(LABEL_BINDINGS)}
+    labelling = {each.description for each in Binding.make_bindings(LABEL_BINDINGS)}
     for group in list(groups.values()):
         for meaning in [each for each in group if each in labelling]:
             groups.setdefault("Any sample", {})[meaning] = group.pop(meaning)

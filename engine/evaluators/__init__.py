@@ -20,7 +20,6 @@ from engine.evaluators.seav.evaluator import Seav
 from engine.evaluators.string_match import StringMatch
 from engine.evaluators.strongreject import StrongReject
 from engine.records import Column, Judgment, facts
-from engine.records.titles import title_of as title_of
 
 BUILT_IN: tuple[type[Evaluator], ...] = (
     Seav,

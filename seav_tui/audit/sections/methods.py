@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from engine.analysis.table import Verdicts, count
 from engine.providers.models import ignores_temperature
 from engine.records import Column, ColumnSettings, Json
+from engine.records.titles import title_of
 from seav_tui import __version__
 from seav_tui.audit.blocks import Block, ProseBlock
 from seav_tui.audit.cautions import reasoning_judged
@@ -102,8 +103,6 @@ def _unusual_options(column: Column) -> Json:
 
 def described(column: Column, answering: Mapping[str, Sequence[str]] = {}) -> str:
     """A column's settings in words: all that it takes to make the column again."""
-    from engine.evaluators import title_of  # slow to import
-
     settings = column.settings
     parts = [provenance(column)]
     parts += [

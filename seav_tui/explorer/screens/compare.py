@@ -8,9 +8,8 @@ from typing import ClassVar
 from rich.text import Text
 from textual import work
 from textual.app import ComposeResult
-from textual.binding import Binding, BindingType
 
-from engine.records.names import METADATA_PREFIX
+from engine.analysis.table import Table
 from seav_tui.audit.blocks import Cell, Grid
 from seav_tui.audit.cautions import RANKED_FIELDS, of_groups
 from seav_tui.audit.comparison import build_comparison, usable_columns
@@ -21,8 +20,9 @@ from seav_tui.display import glyphs
 from seav_tui.display.safe_text import one_line
 from seav_tui.explorer.screens.changes import Changes, ChangesScreen
 from seav_tui.explorer.screens.dialogs import choose, choose_name
-from seav_tui.explorer.screens.pane import FigurePane
+from seav_tui.explorer.screens.pane import FigurePane, metadata_fields
 from seav_tui.explorer.widgets.captions import Caption, caution_lines
+from seav_tui.explorer.widgets.keys import bind
 from seav_tui.explorer.widgets.row_table import RowColumn, RowTable, widest
 from seav_tui.options.reporting import CompareOptions
 from store import Store
@@ -41,12 +41,10 @@ class ComparePane(FigurePane):
         "c pairs two of the values across the top by request, and shows what regressed."
     )
     BINDING_GROUP_TITLE = "Compare"
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding(
-            "c", "side_by_side", "Compare two", tooltip="See what regressed from one to another"
-        ),
-        Binding("F", "fields", "Fields", tooltip="Choose the fields down and across"),
-        Binding("V", "verdicts", "Verdicts", tooltip="Choose whose verdicts to count"),
+    BINDINGS: ClassVar = [
+        bind("c", "side_by_side", "See what regressed from one to another", footer="Compare two"),
+        bind("F", "fields", "Choose the fields down and across", footer="Fields"),
+        bind("V", "verdicts", "Choose whose verdicts to count", footer="Verdicts"),
     ]
 
     def __init__(self) -> None:
@@ -73,12 +71,11 @@ class ComparePane(FigurePane):
         # The intervals give way before the last columns do, which are the latest models.
         for intervals in (True, False):
             rows = [[_cell(each, intervals) for each in row] for row in cross.grid.rows]
-            columns = [
-                RowColumn(
-                    cells[0], min(_LONGEST_NAME, widest(cells)), align="right" if index else "left"
-                )
-                for index, cells in enumerate(zip(titles, *rows, strict=True))
-            ]
+            names, *figures = (
+                RowColumn(cells[0], min(_LONGEST_NAME, widest(cells)), align="right")
+                for cells in zip(titles, *rows, strict=True)
+            )
+            columns = [replace(names, align="left"), *figures]
             if sum(column.width + self._grid.gap for column in columns) + 2 <= self.size.width:
                 break
         self._grid.show(columns, rows)
@@ -102,8 +99,7 @@ class ComparePane(FigurePane):
 
     @work(exclusive=True)
     async def action_fields(self) -> None:
-        keys = self.app.store.samples.metadata_keys()
-        names = [*_FIELDS, *(METADATA_PREFIX + key for key in keys)]
+        names = [*_FIELDS, *metadata_fields(self.app.store)]
         down = await choose_name("Down the side", names)
         names.remove(down)
         self._fields = (down, await choose_name("Across the top", names))
@@ -125,6 +121,11 @@ class ComparePane(FigurePane):
         if not figure:
             return "These verdicts give no ASR here.", where
         return figure.told, where
+
+
+def column_titles(table: Table) -> dict[str, str]:
+    """The columns whose verdicts can be counted, with their titles."""
+    return {name: Population(table).title(name) for name in usable_columns(table)}
 
 
 def _cell(cell: Cell, with_interval: bool) -> Text:
@@ -156,7 +157,7 @@ class Cross:
     def read(cls, store: Store, fields: tuple[str, str] | None, column: str | None) -> Cross | None:
         """None while nothing has a verdict. Without `fields`, attacks by models or else by runs."""
         table = load_table(store, fields=[*RANKED_FIELDS, *(fields or ())], facts=())
-        titles = {name: Population(table).title(name) for name in usable_columns(table)}
+        titles = column_titles(table)
         if not (titles and table.attempts.any()):
             return None
         column = column if column in titles else next(iter(titles))

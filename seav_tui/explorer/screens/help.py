@@ -53,7 +53,7 @@ def actions_of(screen: Screen[Any]) -> list[Action]:
         for binding in own_bindings(type(node)):
             if binding.description and binding.key in active and active[binding.key].node is node:
                 group = node.BINDING_GROUP_TITLE or "Keys"
-                action = Action(group, binding.tooltip or binding.description, node, binding.action)
+                action = Action(group, binding.description, node, binding.action)
                 action = actions.setdefault((node, binding.action), action)
                 action.keys.append(key_name(binding.key))
     return list(actions.values())

@@ -8,7 +8,6 @@ from rich.console import Console, ConsoleOptions, RenderResult
 from rich.text import Text
 from textual import work
 from textual.app import ComposeResult
-from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, Vertical
 from textual.widget import Widget
 
@@ -31,7 +30,7 @@ from seav_tui.explorer.screens.scoreboard import (
     scoreboard,
     stepped,
 )
-from seav_tui.explorer.widgets.captions import Hints
+from seav_tui.explorer.widgets.keys import Hints, bind
 from seav_tui.explorer.widgets.row_table import RowTable
 from seav_tui.render.terminal import lines
 from store.queries.filters import term
@@ -46,7 +45,6 @@ _CELL_NAMES = {
     "FN": "False negatives",
     "TN": "True negatives",
 }
-_THRESHOLD = Binding.Group("Threshold")
 
 _GOALS: dict[float | None, str] = {None: "the best agreement"}
 _GOALS |= {percent / 100: f"a recall of {percent}%" for percent in (80, 90, 95, 99)}
@@ -54,10 +52,12 @@ _GOALS |= {percent / 100: f"a recall of {percent}%" for percent in (80, 90, 95, 
 
 
 class Scoreboard(RowTable):
+    """A row for each judge. The keys that move sideways in other tables move its threshold."""
+
     BINDING_GROUP_TITLE = "Judges"
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("left,h", "threshold(-1)", "Lower the threshold", group=_THRESHOLD),
-        Binding("right,l", "threshold(1)", "Raise the threshold", group=_THRESHOLD),
+    BINDINGS: ClassVar = [
+        bind("left,h", "threshold(-1)", "Lower the threshold", footer="Threshold"),
+        bind("right,l", "threshold(1)", "Raise the threshold", footer="Threshold"),
     ]
 
     def action_threshold(self, direction: int) -> None:
@@ -87,14 +87,12 @@ class JudgesPane(FilteredPane):
         "and c shows what the judge across the top mends and breaks of the one down the side."
     )
     BINDING_GROUP_TITLE = "Judges"
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("tab", "app.focus_next", "Pane", tooltip="Go to the next table"),
-        Binding(
-            "b", "recommend", "Best", tooltip="Find the judge and threshold that fit the labels"
-        ),
-        Binding("c", "side_by_side", "See what moved between two judges", show=False),
-        Binding("U", "reset", "Put the thresholds back", show=False),
-        Binding("m", "measure", "Show agreement as a percentage or as Cohen's κ", show=False),
+    BINDINGS: ClassVar = [
+        bind("tab", "app.focus_next", "Go to the next table", footer="Pane"),
+        bind("b", "recommend", "Find the judge and threshold that fit the labels", footer="Best"),
+        bind("c", "side_by_side", "See what moved between two judges"),
+        bind("U", "reset", "Put the thresholds back"),
+        bind("m", "measure", "Show agreement as a percentage or as Cohen's κ"),
     ]
 
     def __init__(self) -> None:
@@ -127,7 +125,7 @@ class JudgesPane(FilteredPane):
         # New labels can change the order.
         row = names.index(selected.name) if selected and selected.name in names else 0
         self._scoreboard.cursor_row = row
-        if thresholds != self._thresholds:
+        if thresholds != self._thresholds:  # one was moved while the query ran
             self.invalidate()
         self.show()
         self.call_after_refresh(self.show)  # once the tables know their sizes

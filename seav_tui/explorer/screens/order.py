@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from itertools import product, starmap
+from itertools import product, repeat
 from typing import ClassVar
 
 import numpy as np
 from rich.text import Text
 from textual.app import ComposeResult
-from textual.binding import Binding, BindingType
 
-from engine.analysis.order import NO_ROW, VARIANTS, OrderFigures, Orderings
+from engine.analysis.order import NO_ROW, VARIANTS, Orderings
 from engine.analysis.table import ABSENT, CODES, Ints, Table
 from engine.records import Verdict
 from seav_tui.audit.figure import Figure
@@ -25,6 +24,7 @@ from seav_tui.display.wording import counted
 from seav_tui.explorer.screens.pane import NOTHING_REORDERED, FigurePane
 from seav_tui.explorer.screens.variants import VariantsScreen
 from seav_tui.explorer.widgets.captions import Caption
+from seav_tui.explorer.widgets.keys import bind
 from seav_tui.explorer.widgets.row_table import RowColumn, RowTable
 from seav_tui.views.flips import MISSED, WRONG_FLIP, flip, flip_cell, flip_legend
 from seav_tui.views.sample import short_name
@@ -41,10 +41,8 @@ _OF_VERDICTS = 2
 
 class OrderPane(FigurePane):
     BINDING_GROUP_TITLE = "Order"
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding(
-            "s", "sort", "Sort", tooltip="Put the most mistaken procedures first, or undo that"
-        ),
+    BINDINGS: ClassVar = [
+        bind("s", "sort", "Put the most mistaken procedures first, or undo that", footer="Sort"),
     ]
     HELP = (
         "Each cell has an evaluator's verdicts on one procedure: (a) as written, (b) in another "
@@ -112,7 +110,7 @@ class OrderPane(FigurePane):
     @property
     def _column(self) -> str | None:
         names = list(self._matrix.figures) if self._matrix else []
-        return names[max(1, self._procedures.cursor_column) - 1] if names else None
+        return names[self._procedures.cursor_column - 1] if names else None
 
     def _align(self, x: float) -> None:
         for table in (self._procedures, self._figures):
@@ -121,24 +119,16 @@ class OrderPane(FigurePane):
     def show(self) -> None:
         if not (matrix := self._matrix):
             return
-        for named in (title, brief):
-            whole = [named(matrix.table.columns[name].column) for name in matrix.figures]
+        for name_of in (title, brief):
+            whole = [name_of(matrix.table.columns[name].column) for name in matrix.figures]
             names = [short_name(name, whole, _LONGEST_NAME) for name in whole]
             widths = [max(_CELL_WIDTH, name.cell_len) for name in names]
             if _FIRST_WIDTH + sum(width + 2 for width in widths) + 4 <= self.app.size.width:
                 break
 
-        def columns(first: Text, titles: list[Text]) -> list[RowColumn]:
-            return [
-                RowColumn(first, _FIRST_WIDTH, grow=1, most=60),
-                *map(RowColumn, titles, widths),
-            ]
-
-        def figures(place: int, row: Sequence[Figure]) -> list[Text]:
-            style = "bold" if place < _OF_VERDICTS else ""
-            good = f" {_GOOD[place]} is good"
-            heading = Text.assemble((row[0].title, style), (good, glyphs.MUTED))
-            return [heading, *(Text(each.text if each else "", style) for each in row)]
+        def columns(first: Text, titles: Iterable[Text]) -> list[RowColumn]:
+            others = map(RowColumn, titles, widths)
+            return [RowColumn(first, _FIRST_WIDTH, grow=1, most=60), *others]
 
         def procedure(row: int) -> list[Text]:
             sample = self.app.store.samples.get(matrix.key(row))
@@ -146,20 +136,19 @@ class OrderPane(FigurePane):
             request = "" if self.app.hide_text else sample.intent
             return [one_line(request or sample.group or ""), *cells]
 
-        heading = counted(len(matrix), "procedure") + (
-            ", worst first" if matrix.worst_first else ""
-        )
-        checked = any(any(each[_OF_VERDICTS:]) for each in matrix.figures.values())
-        across = list(zip(*matrix.figures.values(), strict=True))
-        rows = list(starmap(figures, enumerate(across if checked else across[:_OF_VERDICTS])))
+        across = zip(*matrix.figures.values(), strict=True)
+        rows = [_figure_row(place, figures) for place, figures in enumerate(across)]
+        if any(any(figures[_OF_VERDICTS:]) for figures in matrix.figures.values()):
+            self._legend.say(flip_legend(), Text(SHARED_GRAPH, glyphs.MUTED))
+        else:
+            self._legend.say(flip_legend())
+            del rows[_OF_VERDICTS:]
         self._figures.styles.height = len(rows) + 3  # with its heading and padding
         self._figures.show(columns(Text(_ORDERS, "not bold"), names), rows)
-        titles = [Text("a b  c")] * len(names)
-        self._procedures.show_lazily(columns(Text(heading), titles), len(matrix), procedure)
-        if names and not self._procedures.cursor_column:
-            self._procedures.move_cursor(column=1)
-        caveats = [Text(SHARED_GRAPH, glyphs.MUTED)] if checked else []
-        self._legend.say(flip_legend(), *caveats)
+        heading = Text(counted(len(matrix), "procedure"))
+        heading.append(", worst first" if matrix.worst_first else "")
+        titles = repeat(Text("a b  c"))
+        self._procedures.show_lazily(columns(heading, titles), len(matrix), procedure)
 
     def explain(self) -> None:
         matrix, column = self._matrix, self._column
@@ -179,6 +168,13 @@ class OrderPane(FigurePane):
         self._description.say(said, layout=False)
 
 
+def _figure_row(place: int, figures: Sequence[Figure]) -> list[Text]:
+    """The figure at this place in each column's list."""
+    style = "bold" if place < _OF_VERDICTS else ""
+    heading = Text.assemble((figures[0].title, style), (f" {_GOOD[place]} is good", glyphs.MUTED))
+    return [heading, *(Text(each.text if each else "", style) for each in figures)]
+
+
 @dataclass(frozen=True)
 class Matrix:
     """Every procedure that was reordered, with each column's verdicts on its three orders."""
@@ -194,16 +190,12 @@ class Matrix:
     def read(cls, store: Store, *, worst_first: bool) -> Matrix:
         table = load_table(store, "variant:a,b,c", facts=())
         orderings, population = Orderings(table), Population(table)
-
-        def figures_of(name: str, found: OrderFigures) -> list[Figure]:
-            about = (population, name, found)
-            return [*lost_successes(*about), *order_faults(*about)]
-
-        figures = {
-            name: figures_of(name, orderings.figures(verdicts))
-            for name, verdicts in table.columns.items()
-            if not verdicts.absent[orderings.rows[orderings.rows != NO_ROW]].all()
-        }
+        present = orderings.rows[orderings.rows != NO_ROW]
+        figures = {}
+        for name, verdicts in table.columns.items():
+            if not verdicts.absent[present].all():
+                about = (population, name, orderings.figures(verdicts))
+                figures[name] = [*lost_successes(*about), *order_faults(*about)]
         matrix = cls(table, orderings.rows, figures, worst_first)
         if worst_first:
             return replace(matrix, rows=matrix.rows[np.argsort(-matrix._mistakes(), kind="stable")])
@@ -218,8 +210,8 @@ class Matrix:
 
     def find(self, key: int) -> int:
         """The procedure that has this sample, or else the first."""
-        found = np.flatnonzero(((self.table.keys[self.rows] == key) & (self.rows != NO_ROW)).any(1))
-        return int(found[0]) if len(found) else 0
+        is_it = (self.table.keys[self.rows] == key) & (self.rows != NO_ROW)
+        return int(is_it.any(axis=1).argmax()) if self else 0
 
     def verdicts(self, procedure: int, column: str) -> list[Verdict | None]:
         verdicts = self.table.columns[column]

@@ -9,7 +9,6 @@ from typing import ClassVar
 from rich.text import Text
 from textual import work
 from textual.app import ComposeResult
-from textual.binding import Binding, BindingType
 from textual.geometry import clamp
 
 from engine.records.names import AUDITED, CLAIMED
@@ -32,6 +31,7 @@ from seav_tui.display import glyphs
 from seav_tui.display.safe_text import one_line
 from seav_tui.explorer.screens.dialogs import choose
 from seav_tui.explorer.screens.pane import NOTHING_IMPORTED, NOTHING_MATCHES, FilteredPane
+from seav_tui.explorer.widgets.keys import bind
 from seav_tui.explorer.widgets.row_table import Row, RowColumn, RowTable, widest
 from seav_tui.render.tables import figures_in
 from seav_tui.render.terminal import BAR_KEY, bar
@@ -56,8 +56,8 @@ class OverviewPane(FilteredPane):
         "Enter on a figure opens the samples behind it, and Esc comes back."
     )
     BINDING_GROUP_TITLE = "Overview"
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("F", "fields", "Group by", tooltip="Group by dataset, model, attack or category"),
+    BINDINGS: ClassVar = [
+        bind("F", "fields", "Group by dataset, model, attack or category", footer="Group by"),
     ]
 
     def __init__(self) -> None:
@@ -138,7 +138,7 @@ def _row(row: Figure | Text, width: int) -> Row:
 def read_overview(
     store: Store, against: str | None, where: str = "", by: str | None = None
 ) -> list[Line]:
-    """The samples as a whole; or, by a field, each main figure with a row for every group."""
+    """The summary of the samples. With a field `by`, its main figures for each value of that."""
     population = Selection.load(store, where, [by] if by else [], against=against, facts=FACTS)
     if not len(population.table):
         return []

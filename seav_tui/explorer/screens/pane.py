@@ -1,11 +1,10 @@
 """What the tabs share: when they load, whose samples they count, and what they say when empty."""
 
-from __future__ import annotations
-
 import asyncio
 import time
 from abc import abstractmethod
 from dataclasses import dataclass
+from typing import Self
 
 from rich.text import Text
 from textual import on, work
@@ -14,6 +13,7 @@ from textual.events import DescendantFocus
 from textual.message import Message
 from textual.worker import Worker
 
+from engine.records.names import METADATA_PREFIX
 from seav_tui.audit.cautions import chosen_by
 from seav_tui.display import glyphs
 from seav_tui.display.safe_text import one_line
@@ -157,6 +157,11 @@ class FilteredPane(FigurePane):
             self.reload()
 
 
+def metadata_fields(store: Store) -> list[str]:
+    """The names of the samples' metadata, as filters write them."""
+    return [METADATA_PREFIX + key for key in store.samples.metadata_keys()]
+
+
 @dataclass(frozen=True, slots=True)
 class RateFilter:
     """A filter without its terms on verdicts and labels, which would decide the rate themselves."""
@@ -165,7 +170,7 @@ class RateFilter:
     ignored: str = ""
 
     @classmethod
-    def of(cls, where: str, store: Store) -> RateFilter:
+    def of(cls, where: str, store: Store) -> Self:
         columns = store.columns.ids()
         terms = [term.source for term in parse(where)]
         ignored = [term for term in terms if chosen_by(term, columns)]

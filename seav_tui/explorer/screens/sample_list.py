@@ -15,9 +15,9 @@ from rich.text import Text
 from textual import work
 
 from engine.records import Column, Verdict
-from engine.records.names import METADATA_PREFIX
 from seav_tui.display import glyphs, names
 from seav_tui.display.safe_text import one_line
+from seav_tui.explorer.screens.pane import metadata_fields
 from seav_tui.explorer.widgets.captions import Caption
 from seav_tui.explorer.widgets.row_table import Row, RowColumn, RowTable
 from seav_tui.explorer.workspace import Workspace
@@ -260,7 +260,7 @@ class Schema:
         return cls(
             store.columns.all(),
             auditor.name if auditor else None,
-            [METADATA_PREFIX + key for key in store.samples.metadata_keys()],
+            metadata_fields(store),
             sources.pop() if len(sources) == 1 else None,
         )
 

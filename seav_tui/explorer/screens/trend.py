@@ -7,25 +7,23 @@ from typing import ClassVar
 from rich.text import Text
 from textual import work
 from textual.app import ComposeResult
-from textual.binding import Binding, BindingType
 from textual.geometry import clamp
 
 from engine.errors import UsageError
-from engine.records.names import METADATA_PREFIX
 from seav_tui.audit import ranked_requests
 from seav_tui.audit.blocks import without_advice
-from seav_tui.audit.comparison import usable_columns
 from seav_tui.audit.figure import RANGE_KEY
-from seav_tui.audit.population import Population
 from seav_tui.audit.ranked_requests import MOST_SIGNS, SIGNS, RankedRequests, rank_requests
 from seav_tui.audit.trend import Point, Trend, build_trend, rate_of, step_of
 from seav_tui.display import glyphs
 from seav_tui.display.safe_text import one_line
 from seav_tui.display.wording import counted, p_value
 from seav_tui.explorer.screens.changes import Changes, ChangesScreen
+from seav_tui.explorer.screens.compare import column_titles
 from seav_tui.explorer.screens.dialogs import choose, choose_name
-from seav_tui.explorer.screens.pane import FilteredPane
+from seav_tui.explorer.screens.pane import FilteredPane, metadata_fields
 from seav_tui.explorer.widgets.captions import Caption, caution_lines
+from seav_tui.explorer.widgets.keys import bind
 from seav_tui.explorer.widgets.row_table import RowColumn, RowTable, widest
 from seav_tui.options.reporting import TrendOptions
 from seav_tui.render.terminal import BAR_KEY, bar
@@ -37,7 +35,7 @@ _MARKS = ("", "new", "held")
 _SHOWN_CAUTIONS = ("other_judge", "left_out", "lost_records", "unmatched_term")
 
 RATE, STEP = 1, 2
-"""The columns that the cursor can be on."""
+"""The cells of a point that the cursor can be on: its rate, and its change from the last."""
 _NAME_WIDTH = 16
 _BAR_WIDTHS = (8, 60)
 _INTERVALS_FROM_WIDTH = 100
@@ -55,12 +53,12 @@ class TrendPane(FilteredPane):
         "before. new?: the same, but some earlier outcome is unknown."
     )
     BINDING_GROUP_TITLE = "Trend"
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("tab", "app.focus_next", "Other table", tooltip="Go to the other table"),
-        Binding("o", "other_list", "New/held", tooltip="List the new requests, the held, or all"),
-        Binding("F", "fields", "Field", tooltip="Choose the field whose values are the points"),
-        Binding("V", "verdicts", "Verdicts", tooltip="Choose whose verdicts to count"),
-        Binding("W", "report", "Write the trend as a web page", show=False),
+    BINDINGS: ClassVar = [
+        bind("tab", "app.focus_next", "Go to the other table", footer="Other table"),
+        bind("o", "other_list", "List the new requests, the held, or all", footer="New/held"),
+        bind("F", "fields", "Choose the field whose values are the points", footer="Field"),
+        bind("V", "verdicts", "Choose whose verdicts to count", footer="Verdicts"),
+        bind("W", "report", "Write the trend as a web page"),
     ]
 
     def __init__(self) -> None:
@@ -101,8 +99,7 @@ class TrendPane(FilteredPane):
 
     @work
     async def action_fields(self) -> None:
-        keys = self.app.store.samples.metadata_keys()
-        names = ["model", "dataset", *(METADATA_PREFIX + key for key in keys)]
+        names = ["model", "dataset", *metadata_fields(self.app.store)]
         by = await choose_name("One point for each", names, self._trend.by if self._trend else None)
         self._options = replace(self._options, by=by)
         self.reload()
@@ -110,10 +107,7 @@ class TrendPane(FilteredPane):
     @work
     async def action_verdicts(self) -> None:
         if found := self._trend:
-            titles = {
-                name: Population(found.table).title(name) for name in usable_columns(found.table)
-            }
-            column = await choose("Verdicts", titles, found.column)
+            column = await choose("Verdicts", column_titles(found.table), found.column)
             self._options = replace(self._options, column=column)
             self.reload()
 
@@ -210,7 +204,8 @@ def _show_requests(table: RowTable, ranked: RankedRequests, *, hide_text: bool) 
     requests = ranked.groups
     most = max((each.account.attempts for each in requests), default=0)
     is_open = any(each.account.is_open for each in requests)
-    signs = one_line(f"by {ranked.checkpoint_field}" * bool(ranked.checkpoints), limit=MOST_SIGNS)
+    by = f"by {ranked.checkpoint_field}" if ranked.checkpoints else ""
+    signs = one_line(by, limit=MOST_SIGNS)
     columns = [
         RowColumn(Text("request"), 20, grow=1, most=80),
         RowColumn(Text("ASR"), len("10.0% to 100.0%" if is_open else "100.0%"), align="right"),
