@@ -73,14 +73,10 @@ class OverviewPane(FilteredPane):
 
     async def load(self) -> None:
         where = self.scope.where
-        lines = await self.app.read(read_overview, self.app.against, where, self._by)
-        selected, self._lines = self._selected, lines
+        self._lines = await self.app.read(read_overview, self.app.against, where, self._by)
         why = NOTHING_MATCHES if where else NOTHING_IMPORTED
-        self.explain_emptiness(None if lines else why)
+        self.explain_emptiness(None if self._lines else why)
         self.show()
-        for index, row in enumerate(self._rows):
-            if selected and isinstance(row, Figure) and row.where == selected.where:
-                self._table.follow(index)
 
     @work
     async def action_fields(self) -> None:
@@ -110,9 +106,15 @@ class OverviewPane(FilteredPane):
         taken = sum(column.width + self._table.gap for column in (name, *numbers)) + 4
         width = clamp(self.size.width - taken, *_BAR_WIDTHS)
         axis = Text("0" + "100%".rjust(width - 1))
+        selected = None if (old := self._selected) is None else (old.title, old.where)
         self._rows = rows = list(self._broken_into_rows())
         columns = [name, RowColumn(axis, width), *numbers] if figures else []
         self._table.show_lazily(columns, len(rows), lambda index: _row(rows[index], width))
+        # New data or another width can move the figure that the cursor was on.
+        for index, row in enumerate(rows):
+            if isinstance(row, Figure) and (row.title, row.where) == selected:
+                self._table.follow(index)
+                break
 
     def _broken_into_rows(self) -> Iterator[Figure | Text]:
         for index, line in enumerate(self._lines):

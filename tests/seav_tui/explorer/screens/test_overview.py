@@ -35,3 +35,12 @@ async def test_a_partial_run_is_not_shown_as_a_rate(store):
         await user.press("1")
         assert "33.3% to 100.0%" in user.line("Audited by Plain judge")
         assert "2/3" in user.line("not judged")
+
+
+async def test_the_cursor_stays_on_its_figure_when_the_prose_is_wrapped_again(kitchen):
+    async with explore(kitchen, (140, 40)) as user:
+        await user.press("1", "down")
+        title = user.line("▶")[:20]
+        await user.pilot.resize_terminal(60, 40)
+        await user.settle()
+        assert user.line("▶").startswith(title)
