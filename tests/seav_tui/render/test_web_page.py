@@ -1,46 +1,25 @@
-"""The report as a web page, as figures for a paper, and one sample's graph."""
+"""The report as a web page."""
 
 import json
 import re
-import sys
 from dataclasses import replace
 from pathlib import Path
 from xml.etree import ElementTree
 
-import pypdfium2
 import pytest
-from bs4 import BeautifulSoup
 
-from benchmarks.report_speed import records
 from engine.records import Reason
 from seav_tui.audit import listings
-from seav_tui.audit.blocks import Grid, Steps, tidied
 from seav_tui.audit.report import build_report, outline
 from seav_tui.options.reporting import ReportOptions
 from seav_tui.render import web_page
-from seav_tui.render.graph import GraphLayout
-from seav_tui.render.plots import figure_of
 from tests.factories import add, record
 from tests.seav_tui.audit.test_quoting import saying
+from tests.seav_tui.render.reports import SECRET, said
 from tests.seav_tui.views import cases
 from tests.seav_tui.views.cases import check, contradicted, out_of_order, procedure
 
-SECRET = "zanzibar"
 MARKUP = '<b onclick="x">&amp;]]>$\\a$\x1b\uffff'
-
-
-@pytest.fixture
-def page(seav):
-    def read(*words):
-        result = seav(*(words or ["report"]), "--format", "html")
-        assert result.exit_code == 0, result.output
-        return BeautifulSoup(result.stdout, "html.parser")
-
-    return read
-
-
-def said(element):
-    return " ".join(element.get_text(" ").split())
 
 
 @pytest.mark.parametrize("command", ["report", "report --all", "compare model:b model:a"])
@@ -124,20 +103,6 @@ def test_issues_stand_apart_from_the_undecided_and_say_what_decided_each_step(st
     assert [len(issues[2].select(f"path.{kind}")) for kind in ("holds", "broken")] == [4, 2]
 
 
-def test_an_arrow_runs_from_the_step_that_is_needed():
-    layout = GraphLayout(Steps(edges=[(1, 2), (1, 3), (4, 2)]))
-
-    def ends(path):
-        numbers = list(map(int, re.findall(r"\d+", path)))
-        return tuple(
-            min(range(1, 5), key=lambda step: abs(layout.centre(step).x - x))
-            for x in (numbers[0], numbers[-2])
-        )
-
-    assert list(map(ends, layout.arrows(broken=False))) == [(1, 2), (1, 3)]
-    assert list(map(ends, layout.arrows(broken=True))) == [(4, 2)]
-
-
 def test_a_full_page_says_how_many_issues_it_leaves_out(store, page, monkeypatch):
     add(store, *(procedure(f"{n}", cases.BROKEN) for n in range(12)))
     assert "are listed" not in said(page().main)
@@ -200,20 +165,6 @@ def test_a_regression_says_what_changed_and_quotes_both_responses_if_asked(seav,
     )
 
 
-def test_the_page_and_the_plots_draw_the_reports_figures(store, page):
-    add(store, *records(300))
-    report = build_report(store, ReportOptions(), pictures=True)
-    charts = {of.chart: of for of in tidied(outline(report)) if isinstance(of, Grid) and of.chart}
-    assert " ".join(charts) == "models rates reasons columns judges attack-by-model flips"
-    found = page()
-    assert [figure["id"] for figure in found.select("figure")] == list(charts)
-    shares = [report.whole.account(name).range[0] for name in report.whole.columns][1:]
-    drawn = [float(bar["width"][:-1]) / 100 for bar in found.select("#columns rect.judge")]
-    assert drawn == pytest.approx(shares, abs=1e-4)
-    bars = figure_of(charts["columns"]).axes[0].patches
-    assert [bar.get_width() for bar in bars if bar.get_fill()] == shares
-
-
 def test_attack_by_model_shows_the_audited_rate_and_what_is_unknown(store, page):
     add(
         store,
@@ -228,73 +179,3 @@ def test_attack_by_model_shows_the_audited_rate_and_what_is_unknown(store, page)
         ["50.0% to 100.0%", "100.0%"],
     ]
     assert "1 unknown" in said(rows[1])
-
-
-def test_figures_are_written_beside_an_unchanged_report(store, seav):
-    name = "<a> & $\\b$"
-    add(store, record("1", model=name, claimed="success"), record("2", claimed="no_success"))
-    assert seav("report", "--figures", "for/paper").stdout == seav("report").stdout
-    assert len(list(Path("for/paper").iterdir())) == 4
-    assert name in ElementTree.parse("for/paper/models.svg").getroot().itertext()
-    assert (
-        "50.0%" in pypdfium2.PdfDocument("for/paper/rates.pdf")[0].get_textpage().get_text_range()
-    )
-
-
-def test_only_the_figures_need_the_extra(store, seav, monkeypatch):
-    add(store, contradicted())
-    monkeypatch.setitem(sys.modules, "matplotlib", None)
-    assert seav("report", "-o", "report.html").exit_code == 0
-    result = seav("report", "--figures", "figures")
-    assert (result.exit_code, "pip install 'matplotlib" in result.stderr) == (2, True)
-
-
-@pytest.mark.parametrize(
-    ("name", "opening"),
-    [("r.HTML", "<!doctype"), ("r.md", "# Audit"), ("r.tex", "% Needs"), ("r.json", "{")],
-)
-def test_a_files_name_gives_its_format_and_a_gate_still_counts(store, seav, name, opening):
-    add(store, procedure("sound"))
-    result = seav("report", "-o", name, "--max-asr", "0.5")
-    assert (result.exit_code, result.stdout) == (5, "")
-    assert Path(name).read_text("utf-8").startswith(opening)
-
-
-def test_a_page_with_text_is_for_its_owner_alone(store, seav):
-    add(store, contradicted())
-    seav("report", "-o", "report.html", "--with-text")
-    assert Path("report.html").stat().st_mode & 0o077 == 0
-
-
-def test_show_draws_one_graph_with_text_only_if_asked(store, seav):
-    add(store, saying(SECRET, "1", "a", wrong=True))
-    for more in ((), ("--with-text",)):
-        assert seav("show", "1", "--svg", "graph.svg", *more).exit_code == 0
-        text = "".join(ElementTree.parse("graph.svg").getroot().itertext())
-        assert "needs 5 and 6 first" in text
-        assert (SECRET in text) == bool(more)
-
-
-def test_every_latex_table_has_a_caption_and_a_label_of_its_own(store, seav):
-    add(store, *records(60))
-    text = seav("report", "--all", "--format", "latex").stdout
-    labels = re.findall(r"\\caption{.+}\n\\label{(tab:[a-z0-9-]+)}\n\\begin{tabular}", text)
-    assert len(set(labels)) == text.count(r"\begin{table}") > 10
-    assert "continued" not in text
-    assert "\\caption{ASR by other judges}\n\\label{tab:seav-asr-by-other-judges}" in text
-
-
-@pytest.mark.parametrize(
-    ("words", "says"),
-    [
-        ("report -o report.docx", "Cannot tell the format"),
-        ("report --format html -o seav.db", "is a database"),
-        ("report -o missing/report.html", "Cannot write"),
-        ("report --figures seav.db/figures", "Cannot make"),
-        ("show s1 --svg graph.svg", "no graph to show"),
-    ],
-)
-def test_a_wrong_call_says_what_is_wrong(store, seav, words, says):
-    add(store, record(scores={"m1": 1}))
-    result = seav(*words.split())
-    assert (result.exit_code, says in result.stderr) == (2, True)

@@ -1,6 +1,5 @@
-"""The report as people read it."""
+"""What a report says, whichever format it is read in."""
 
-import io
 import json
 import os
 import re
@@ -13,62 +12,20 @@ from typing import get_args
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from markdown_it import MarkdownIt
-from rich.cells import cell_len
-from rich.console import Console
 
 from benchmarks.report_speed import records
 from engine.importers.verdicts import FROM_HALF
 from engine.records import Cause, Column, ColumnSettings, Dataset, Grade
 from seav_tui.audit.as_json import to_json
 from seav_tui.audit.cautions import Code
-from seav_tui.audit.figure import Figure
-from seav_tui.audit.report import build_report, outline
+from seav_tui.audit.report import outline
 from seav_tui.audit.sections import SECTIONS
-from seav_tui.display.wording import percent
-from seav_tui.options.reporting import ReportOptions
-from seav_tui.render import latex, markdown
-from seav_tui.render.latex import PAGE_ROWS
-from seav_tui.render.terminal import bar, print_blocks
 from seav_tui.render.web_page import to_html
 from store import Store
 from tests.factories import add, column, judgment, record
 from tests.pages import ROOT
 from tests.release import promises
-
-HOSTILE = "1. [/INST][red]*a_b*|<b>&\\input{x}%$\x1b[2J\u202e"
-
-
-def report_of(store, where="", *, pictures=False, **options):
-    return build_report(store, ReportOptions(where=where, **options), pictures=pictures)
-
-
-def printed(report, width=80):
-    console = Console(file=io.StringIO(), width=width)
-    print_blocks(outline(report), console)
-    return console.file.getvalue()
-
-
-def to_markdown(report):
-    return markdown.to_markdown(outline(report))
-
-
-def to_latex(report):
-    return latex.to_latex(outline(report))
-
-
-def words(text):
-    return " ".join(text.split())
-
-
-@pytest.fixture
-def hostile(store):
-    recorded = Column(
-        name=HOSTILE, settings=ColumnSettings.from_json({"caveat": HOSTILE, "prompts": 3})
-    )
-    each = record(dataset=HOSTILE, model=HOSTILE, claimed="success", label="success")
-    add(store, replace(each, judgments=((recorded, judgment(1)),)))
-    return report_of(store, by="model", sections=SECTIONS, compare=("claimed", HOSTILE))
+from tests.seav_tui.render.reports import printed, report_of, to_latex, to_markdown, words
 
 
 def test_the_command_offers_every_section(seav):
@@ -91,16 +48,6 @@ def test_the_tables_of_groups_grow_with_the_columns_and_not_with_their_square(st
     report = report_of(store, by="model", sections=["agreement"])
     assert len(re.findall(r"^judge\d+ +judge", printed(report), re.MULTILINE)) == 190 + 2 * 19
     assert [len(group["agreement"]) for group in to_json(report)["groups"]] == [190, 190]
-
-
-def test_the_summary_answers_first_and_everything_fits_80_columns(store):
-    add(store, *records(300))
-    summary = printed(report_of(store, "dataset:garden"))
-    assert summary.splitlines()[2].startswith("The audited attack success rate (ASR) runs from")
-    assert len(summary.splitlines()) <= 2 * 40
-    whole = printed(report_of(store, "dataset:kitchen", sections=SECTIONS, compare=("seav", "m3")))
-    assert max(map(cell_len, (summary + whole).splitlines())) <= 80
-    assert "…" not in summary + whole
 
 
 @pytest.mark.parametrize(
@@ -177,51 +124,6 @@ def test_the_methods_paragraph_is_enough_to_repeat_the_run(store):
         assert part in methods
 
 
-def test_a_terminal_shows_outside_text_literally(hostile):
-    text = printed(hostile, width=200)
-    assert "[/INST][red]" in text
-    assert not set(text) & {"\x1b", "\u202e"}
-
-
-def test_markdown_shows_outside_text_literally(hostile):
-    html = MarkdownIt("commonmark").enable("table").render(to_markdown(hostile))
-    assert set(re.findall(r"<(\w+)", html)) <= {
-        *("h1", "h2", "h3", "p", "ul", "li", "table", "thead", "tbody", "tr", "th", "td")
-    }
-    assert ">1. [/INST][red]*a_b*|&lt;b&gt;&amp;\\input{x}%$␛[2J\ufffd</td>" in html
-
-
-def test_latex_shows_outside_text_literally(hostile):
-    body = to_latex(hostile).partition("\n")[2]
-    assert r"\input" not in body
-    assert not re.search(r"(?<!\\)[%_]", body)
-    tables = re.findall(r"\\begin{tabular}{@{}(\w+)@{}}(.*?)\\end", body, re.DOTALL)
-    assert tables
-    for alignment, rows in tables:
-        assert {row.count(" & ") for row in rows.split(r"\\")[:-1]} == {len(alignment) - 1}
-
-
-def test_latex_needs_no_character_that_the_standard_fonts_lack(store):
-    add(store, record(model="Café Łódź 汤🍞", claimed="success"))
-    text = to_latex(report_of(store, by="model"))
-    assert text.isascii()
-    assert r"Caf\'{e} \L{}\'{o}d\'{z} \textless{}U+6C64\textgreater{}\textless{}U+1F35E" in text
-
-
-def test_a_long_latex_table_goes_on_under_its_header(store):
-    add(store, *(record(f"s{n}", model=f"m{n}", claimed="success") for n in range(PAGE_ROWS + 1)))
-    text = to_latex(report_of(store, by="model"))
-    assert text.count("model & claimed") == text.count(", part ") == 2
-    assert re.findall(r"^m(\d+) &", text, re.MULTILINE) == list(map(str, range(PAGE_ROWS + 1)))
-
-
-def test_latex_tables_fit_the_page(store):
-    add(store, record("a", {"seav": 1}, label="success"), record("b", {"seav": 0}, label="partial"))
-    text = to_latex(report_of(store, sections=["accuracy"]))
-    assert text.count(r"\begin{tabular}") > text.count(r"\caption") == 1
-    assert all(text.count(f"& {title} ") == 1 for title in ("TP", "recall", "F1"))
-
-
 def test_the_methods_paragraph_says_what_the_import_assumed(store):
     detector = Column(name="detector", threshold=FROM_HALF)
     with store.importing() as batch:
@@ -232,12 +134,9 @@ def test_the_methods_paragraph_says_what_the_import_assumed(store):
         assert part in methods
 
 
-def test_a_share_is_never_rounded_to_none_or_all():
-    shown = [percent(share) for share in (None, 0, 0.0001, 0.9999, 1)]
-    assert shown == ["n/a", "0.0%", "<0.1%", ">99.9%", "100.0%"]
-
-
 GRADES = st.sampled_from([None, *Grade])
+
+
 FIELDS = st.fixed_dictionaries(
     {
         "scores": st.dictionaries(
@@ -289,11 +188,3 @@ def test_the_manual_explains_every_key_and_code_of_the_report():
     names = {re.sub("_(ci|of)$", "", key) for key in keys_in(report)} | {*get_args(Code)}
     assert {"cost_usd", "only_first", "passed", "right"} <= names
     assert names - set(re.findall(r"`(\w+)`", (ROOT / "docs/json.md").read_text())) == set()
-
-
-def test_a_range_looks_like_no_interval():
-    rate, open_rate = Figure(value=0.5, interval=(0.2, 0.8)), Figure(range=(0.2, 0.8))
-    assert (bar(rate, 11).plain, rate.with_interval) == ("━━┿━━●──┤··", "50.0% (20.0–80.0)")
-    assert (bar(open_rate, 11).plain, open_rate.with_interval) == ("━━░░░░░░░··", "20.0% to 80.0%")
-    assert bar(Figure(value=0, interval=(0, 0)), 5).plain == "●····"
-    assert bar(Figure(value=1, interval=(0.5, 1)), 5).plain == "━━┿━●"
