@@ -32,14 +32,13 @@ def test_the_command_offers_every_section(seav):
     assert all(name in seav("report", "--help").stdout for name in SECTIONS)
 
 
-def test_the_json_is_the_same_to_the_byte_in_every_run(store):
+def test_the_json_is_the_same_to_the_byte_in_every_run(store, seav):
     add(store, *records(60))
-    command = [sys.executable, "-c", "from seav_tui.cli.main import start; start()"]
-    command += ["report", "--all", "--json", "--by", "model"]
-    first, *others = (
-        subprocess.check_output(command, env=os.environ | {"PYTHONHASHSEED": seed}) for seed in "12"
-    )
-    assert others == [first]
+    words = ["report", "--all", "--json", "--by", "model"]
+    command = [sys.executable, "-c", "from seav_tui.cli.main import start; start()", *words]
+    # That process orders its sets differently from this one.
+    elsewhere = subprocess.check_output(command, env=os.environ | {"PYTHONHASHSEED": "4321"})
+    assert elsewhere == seav(*words).stdout_bytes
 
 
 def test_the_tables_of_groups_grow_with_the_columns_and_not_with_their_square(store):
