@@ -1,6 +1,7 @@
 """Telling a file's format from its content."""
 
 from dataclasses import replace
+from pathlib import Path
 
 from engine.errors import UsageError
 from engine.importers import containers
@@ -102,12 +103,26 @@ def _check_no_list_is_left(
     if source.kind != "json" or source.part in ("", "*") or mapped.startswith(f"{source.part}."):
         return
     path = mapped or source.response or _response_field(source)
-    lists = [s.part for s in sources if s.part not in ("", "*") and s.fills(_top_field(path))]
-    if len(lists) > 1:
-        choices = {f"For {name} alone": ["--map", f"response={name}.*.{path}"] for name in lists}
+    asked = {*candidates(source, "intent"), *candidates(source, "prompt")}
+    paths = {}
+    for each in sources:
+        if each.part in ("", "*"):
+            continue
+        if each.fills(_top_field(path)):
+            paths[each.part] = path
+        elif asked & each.fields.keys() and each.fills(own := _response_field(each)):
+            paths[each.part] = own  # the same requests, with the responses under another name
+    if len(paths) < 2:
+        return
+    choices = {f"For {n} alone": ["--map", f"response={n}.*.{at}"] for n, at in paths.items()}
+    if len(set(paths.values())) == 1:
         choices["If all of them are attempts"] = ["--map", f"response=*.*.{path}"]
-        reader = FileReader(file, source, replace(options, mapping=mapping))
-        raise Unsure(reader, f"Several lists hold responses: {', '.join(lists)}.", choices=choices)
+    else:  # no one pattern reads them all, so each needs a dataset of its own
+        stem, options = options.name or Path(file.name).stem, replace(options, name=None)
+        for name, flags in zip(paths, choices.values(), strict=True):
+            flags += ["--name", f"{stem}-{name}"]
+    reader = FileReader(file, source, replace(options, mapping=mapping))
+    raise Unsure(reader, f"Several lists hold responses: {', '.join(paths)}.", choices=choices)
 
 
 def _response_field(source: Source) -> str:
