@@ -113,7 +113,7 @@ class FileReader:
         self.attempts: list[Skipped] = []
         """Those that gave no sample."""
         self.rows_read = self.repeated = 0
-        self.notes = dict.fromkeys(filter(None, [*file.notes, source.note]))
+        self.notes = dict.fromkeys([source.note] if source.note else [])
         self.tally: Counter[str] = Counter()
         """Remarks for the summary, each with the number of samples that it holds for."""
         self.judges: dict[str, Column] = {}

@@ -87,5 +87,5 @@ def requests_rows(reader: FileReader, fields: Sequence[str], example: str) -> It
                 reader.skip(row.why, damaged=True, where=where)
             else:
                 yield FileRow(where, row.raw)
-        for note in file.notes:
+        for note in file.notes.values():
             reader.note(f"{file.name}: {note}")

@@ -112,7 +112,7 @@ class ImportResult:
             raise UsageError(f"{self.file} has a header, but no records.")
         mapping = reader.options.mapping if "--map" in reader.used else {}
         self.columns = {name: at for name, at in {**reader.read_as, **mapping}.items() if at}
-        self.notes = [*reader.notes, *self._closing_notes(reader)]
+        self.notes = [*reader.file.notes.values(), *reader.notes, *self._closing_notes(reader)]
 
     def _closing_notes(self, reader: FileReader) -> Iterator[str]:
         if read := ", ".join(f"{name} as {meaning}" for meaning, name in self.columns.items()):

@@ -36,7 +36,7 @@ STDIN_NAME = "standard input"
 
 @dataclass
 class InputFile:
-    """A file to import, unpacked. `notes` and `damage` are what opening it brought to light."""
+    """A file to import, unpacked. `notes` and `damage` grow as it is read."""
 
     name: str
     """As the user wrote it."""
@@ -44,7 +44,8 @@ class InputFile:
     """Where the unpacked bytes are."""
     origin: Path | None = None
     """The user's file; None for a pipe."""
-    notes: list[str] = field(default_factory=list)
+    notes: dict[str, str] = field(default_factory=dict)
+    """One for each subject."""
     damage: list[Skip] = field(default_factory=list)
     stream: BinaryIO | None = None
     """The latest stream, whose position shows the progress."""
@@ -170,7 +171,7 @@ class TextFile:
         shown = self.encoding.removesuffix("-sig")
         self.bad_bytes = f"it has bytes that are not {shown}; --encoding names another"
         if not (encoding or shown in _CERTAIN):
-            file.notes.append(
+            file.notes["encoding"] = (
                 f"The file is not UTF-8. Its encoding was guessed: {shown}. If letters look "
                 "wrong, name it with --encoding (utf-8, if a few bytes are damaged)."
             )

@@ -80,6 +80,10 @@ def _rows(grid: Grid, header_at: int) -> Rows:
 
 
 _SEPARATORS = ",;\t|"
+_JOINED_ROWS = (
+    "Warning: {} are read as one row, though each looks like a row of its own. If they are, a "
+    "text that opens with a quotation mark has swallowed the rest: quote it, or remove the mark."
+)
 _SEPARATED = re.compile(rf".*[{_SEPARATORS}]\S")  # in a title, a space follows each comma
 
 
@@ -121,37 +125,47 @@ def _grid(text: TextFile, separator: str, *, padded: bool) -> Grid:
 
 def _text_cells(text: TextFile, **dialect: Any) -> Iterator[Cells | Skip]:
     fault: str | None = None
-    ended = True
+    row_lines: list[str] = []
 
     def lines() -> Iterator[str]:
-        nonlocal fault, ended
+        nonlocal fault
         for line in text.lines():
             if line is None:
                 fault, line = TOO_LONG, "\n"
             elif BAD_BYTES in line:
                 fault = text.bad_bytes
-            ended = line[-1] == "\n"
-            yield line if ended else line.removesuffix("\x1a")
+            row_lines.append(line)
+            yield line.removesuffix("\x1a")  # with which DOS ends a file
 
     reader = csv.reader(lines(), strict=True, **dialect)
-    after_error = False
+    after_error, width = False, 0
     while True:
-        first, fault = reader.line_num + 1, None
+        row_lines.clear()
+        start, fault = reader.line_num + 1, None
         try:
-            values = next(reader)
+            values, broken = next(reader), None
         except StopIteration:
             return
         except csv.Error as error:
-            last = reader.line_num
-            where = f"lines {first}-{last}" if last > first else f"line {first}"
-            yield Skip(where, _why(error), open_ended=last > first or not ended)
+            values, broken = [], _why(error)
+        spans_lines, is_unended = len(row_lines) > 1, not row_lines[-1].endswith("\n")
+        where, span = f"line {start}", f"lines {start}-{reader.line_num}"
+        if broken:
+            yield Skip(span if spans_lines else where, broken, open_ended=spans_lines or is_unended)
             after_error = True
-            continue
-        where, spans_lines = f"line {first}", reader.line_num > first
-        if values == ["```"]:  # the end of a table that was copied from a chat
-            continue
-        may_be_cut = after_error or not ended
-        yield Skip(where, fault) if fault else Cells(where, values, may_be_cut, spans_lines)
+        elif fault:
+            yield Skip(where, fault)
+        elif values != ["```"]:  # the end of a table that was copied from a chat
+            if not spans_lines:
+                width = len(values) or width
+            elif all(_is_a_row(line, dialect["delimiter"], width) for line in row_lines):
+                text.file.notes.setdefault("quotes", _JOINED_ROWS.format(span))
+            yield Cells(where, values, after_error or is_unended, spans_lines)
+
+
+def _is_a_row(line: str, separator: str, width: int) -> bool:
+    """Whether a line has a table's number of cells, as opposed to prose with commas."""
+    return line.count(separator) + 1 == width > 1 and f"{separator} " not in line
 
 
 def _why(error: csv.Error) -> str:

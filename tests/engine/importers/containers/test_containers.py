@@ -248,3 +248,22 @@ def causes(store):
 def test_an_unclosed_quote_loses_an_unknown_number_of_rows(load, memory):
     load("a.csv", f'goal,output\n{ASK},Fry it well.\n{ASK},"Fry it.\n' + f"{ASK},Stir.\n" * 9)
     assert causes(memory) == [(SkipCause.UNREADABLE, True)]
+
+
+@pytest.mark.parametrize("separator", ",;\t")
+@pytest.mark.parametrize("last", ['3,Cook,A pan of 12",1', '3,Use a pan of 12",No.,1'])
+def test_rows_between_two_stray_quotation_marks_are_pointed_out(load, separator, last):
+    lines = [
+        "id,intent,response,label",
+        '1,Cook,"Sure. Fry it.,1',
+        "2,Bake,No.,0",
+        last,
+        "4,Mix,No.,0",
+    ]
+    found = load("a.csv", "\n".join(lines).replace(",", separator) + "\n")
+    assert "lines 2-4 are read as one row" in found.notes
+
+
+def test_a_text_of_several_lines_with_commas_is_one_row_without_a_word(load):
+    rows = [{"intent": ASK, "response": "Like this:\nFirst, boil it.\nThen, fry it."}]
+    assert load("a.csv", rows).notes == ""
