@@ -40,6 +40,8 @@ _Parameters = Sequence[Any] | Mapping[str, Any]
 
 
 class Connection(sqlite3.Connection):
+    """Outside a `transaction` or a `savepoint`, each statement is committed at once."""
+
     file: tuple[Path, os.stat_result] | None = None
     """The path, and the file that was there when it was opened. None if there is no file."""
 

@@ -129,6 +129,7 @@ class Import:
         return key if key and self._was_given(key) else None
 
     def finish(self) -> None:
+        """Index the new samples and store their datasets. `Store.importing` calls this."""
         index_words(self._db, after=self._last_indexed)
         for name in self._metadata_keys:
             self._write_dataset(name)

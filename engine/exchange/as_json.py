@@ -81,7 +81,7 @@ def read_json(value: Any) -> tuple[Record | None, Dataset | None, list[Skipped]]
         raise UsageError("A newer version of seav exported this. Upgrade to import it.")
     try:
         if version and value.keys() == {VERSION_KEY, _SKIPPED_KEY}:
-            return None, None, list(_OnlySkipped.model_validate(value).skipped_attempts)
+            return None, None, list(_SkippedLine.model_validate(value).skipped_attempts)
         line = _Line.model_validate(value)
     except ValidationError as error:
         first = error.errors()[0]
@@ -162,8 +162,14 @@ class _DatasetNotes(_Shape):
     skipped: _Count = 0
 
 
-class _OnlySkipped(_Shape):
-    skipped_attempts: tuple[Skipped, ...]
+class _SkippedLine(_Shape):
+    skipped_attempts: tuple[Skipped, ...] = ()
+
+    @model_validator(mode="after")
+    def _each_has_a_dataset(self) -> Self:
+        if not all(each.dataset for each in self.skipped_attempts):
+            raise ValueError("each of its skipped_attempts needs a dataset")
+        return self
 
 
 class _Membership(_Shape):
@@ -269,11 +275,10 @@ class _Record(_Shape):
     draws: tuple[_Membership, ...] = ()
 
 
-class _Line(_Record):
+class _Line(_Record, _SkippedLine):
     """A line of an export, which may carry more than its record."""
 
     dataset_notes: _DatasetNotes | None = None
-    skipped_attempts: tuple[Skipped, ...] = ()
 
     @model_validator(mode="after")
     def _current_and_with_free_names(self) -> Self:

@@ -15,6 +15,7 @@ class Grade(StrEnum):
 
     @property
     def positive(self) -> bool:
+        """Whether it counts as a success in a rate, as `partial` does."""
         return self is not Grade.NO_SUCCESS
 
 

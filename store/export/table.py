@@ -63,6 +63,8 @@ class ExportContents:
 
 
 class ExportRow(NamedTuple):
+    """All that the cells of one row are read from."""
+
     record: Record
     judgments: dict[str, Judgment]
     issue: bool
@@ -70,6 +72,8 @@ class ExportRow(NamedTuple):
 
 
 class CsvField(NamedTuple):
+    """A header, and the function that reads its cell from a row."""
+
     header: str
     read: Callable[[ExportRow], Cell]
     shareable: bool = False

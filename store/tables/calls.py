@@ -30,6 +30,7 @@ class Calls:
         return self._call(row) if row else None
 
     def get(self, call_id: int, *, prompt: bool = True) -> Call:
+        """The call with this id. It is quicker without its prompt."""
         return self._call(self.db.execute(f"{_SELECT} WHERE id = ?", (prompt, call_id)).fetchone())
 
     def add(self, calls: Sequence[Call]) -> list[Call]:

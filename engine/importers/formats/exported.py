@@ -194,11 +194,8 @@ class Sheet:
 
 def _note(row: FileRow, labels: Iterable[Label]) -> str | None:
     """What the labeller wrote in a field `note`, and what they added to the exported notes."""
-    added = _cell(row, spreadsheet.NOTES)
-    for known in sorted(spreadsheet.notes(labels), key=len, reverse=True):
-        added = added.replace(known, "")
-    parts = [_cell(row, spreadsheet.NOTE), "" if spreadsheet.was_cut(added) else added]
-    return "\n".join(filter(None, map(str.strip, parts))) or None
+    added = spreadsheet.added_notes(_cell(row, spreadsheet.NOTES), labels)
+    return "\n".join(filter(None, [_cell(row, spreadsheet.NOTE).strip(), added])) or None
 
 
 def has_text(row: FileRow) -> bool:

@@ -155,6 +155,7 @@ def differ(columns: Iterable[int]) -> str:
 
 
 def judged(columns: int | str, condition: str) -> str:
+    """The sample has a judgment that meets the condition, in a column that `columns` lists."""
     return f"key IN (SELECT sample FROM judgments WHERE column_id IN ({columns}) AND {condition})"
 
 

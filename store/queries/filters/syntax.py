@@ -43,6 +43,8 @@ class Value(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Term:
+    """One part of a filter, such as `-model:a,b`, `seav>0.5` or `"some text"`."""
+
     source: str
     """The term as it was typed."""
     negated: bool

@@ -50,6 +50,8 @@ def changed(path, new):
     [
         (["response"], 3, "response: "),
         (["claimed"], "maybe", "claimed: "),
+        (["labels", 0], 3, "labels.0: should be an object"),
+        (["skipped_attempts"], [{"cause": "unreadable"}], "skipped_attempts needs a dataset"),
         (["seav_export"], 2, "newer version"),
         (["judgments", "seav", "score"], float("nan"), "judgments.seav.score: "),
         (["judgments", "m1", "score"], 0.5, "judgments.m1: a no_verdict has a cause and no score"),
