@@ -9,7 +9,7 @@ import pytest
 from engine.asking.inquiry import JudgeSetup
 from engine.errors import NoVerdict
 from engine.records import Cause
-from tests.engine.providers.judges.test_base import anthropic, error, gemini
+from tests.engine.providers.judges.replies import anthropic, error, gemini
 from tests.engine.running.doubles import GOOD, FakeService, Rate, Rating, gateway
 from tests.engine.running.virtual_time import simulate
 

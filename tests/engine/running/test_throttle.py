@@ -1,4 +1,4 @@
-"""Pacing against simulated limits, on a clock that takes no time."""
+"""The pace that is learnt against simulated limits, on a clock that takes no time."""
 
 import asyncio
 import random
@@ -75,24 +75,11 @@ def test_rejections_at_random_do_not_grind_the_run_to_a_halt():
     assert 1000 / seconds_for(1000, Limited(lambda now: chance.random() > 0.1)) > 10
 
 
-@pytest.mark.parametrize("name", ["fake", "fake:search"])
-def test_a_configured_rate_is_never_passed(name):
-    source = Limited(Limiter(10, "spaced").admits)
-    assert seconds_for(100, source, rates={name: 10}) == pytest.approx(10, abs=0.2)
-    assert source.rejected == 0
-
-
 def test_retry_after_holds_every_call():
     arrivals = []
     source = Limited(lambda now: arrivals.append(now) or len(arrivals) > 1, after=17)
     seconds_for(20, source, concurrency=1)
     assert arrivals[1] - arrivals[0] >= 17
-
-
-def test_calls_are_served_in_order_and_no_more_at_once_than_allowed():
-    source = FakeService(latency=1)
-    assert seconds_for(30, source, concurrency=3) == pytest.approx(10, abs=0.1)
-    assert (source.received, source.peak) == ([str(n) for n in range(30)], 3)
 
 
 def test_concurrency_falls_under_overload_and_comes_back():

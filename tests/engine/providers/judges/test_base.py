@@ -1,41 +1,19 @@
-"""One table of failures, put to every provider through its real SDK."""
+"""What holds for every remote judge, each through its real SDK."""
+
+import re
+from pathlib import Path
 
 import pytest
 
+from engine.asking.services import Connection
 from engine.errors import NoVerdict, ServiceUnusable, UsageError
+from engine.providers.judges import open_judge
 from engine.records import Cause
+from tests.engine.providers.judges.replies import FORMATS, anthropic, error, gemini, openai
 from tests.engine.running.doubles import GOOD, Classify, Rate, RatePlainly
 from tests.loopback import Raw
 
-FORMATS = {
-    "gemini:m": "gemini",
-    "vertex:m": "gemini",
-    "openai:m": "openai",
-    "azure:m": "openai",
-    "anthropic:m": "anthropic",
-    "bedrock:m": "anthropic",
-    "vertex:claude-m": "anthropic",
-}
 every_judge = pytest.mark.parametrize("spec", FORMATS)
-
-
-def gemini(finish="STOP", text=GOOD, tokens=9):
-    candidate = {"content": {"parts": [{"text": text}]}, "finishReason": finish}
-    return Raw({"candidates": [candidate], "usageMetadata": {"promptTokenCount": tokens}})
-
-
-def openai(finish="stop", text=GOOD, tokens=9):
-    choice = {"finish_reason": finish, "message": {"content": text}}
-    return Raw({"choices": [choice], "usage": {"prompt_tokens": tokens}})
-
-
-def anthropic(finish="end_turn", text=GOOD, tokens=9):
-    content = [{"type": "text", "text": text}]
-    return Raw({"content": content, "stop_reason": finish, "usage": {"input_tokens": tokens}})
-
-
-def error(status, message, **more):
-    return Raw({"error": {"message": message, **more}}, status)
 
 
 def each(**said):
@@ -220,3 +198,59 @@ async def test_a_service_that_offers_it_is_asked_not_to_store_the_text(client, s
     server.script(error(400, 'Invalid JSON payload received. Unknown name "store"'))
     await client.ask(judge, Rate("Fry it."))
     assert [seen.body.get("store") for seen in server.requests] == [False, False, None]
+
+
+IN_EUROPE = {"GOOGLE_CLOUD_PROJECT": "kitchen", "GOOGLE_CLOUD_LOCATION": "europe-west4"}
+
+
+@pytest.mark.parametrize(
+    ("spec", "env", "host"),
+    [
+        ("anthropic:m", {}, "api.anthropic.com"),
+        ("vertex", {}, "aiplatform.googleapis.com"),
+        ("vertex", IN_EUROPE, "europe-west4-aiplatform.googleapis.com"),
+        ("vertex", IN_EUROPE | {"GOOGLE_CLOUD_LOCATION": "eu"}, "aiplatform.eu.rep.googleapis.com"),
+        ("bedrock:m", {"AWS_REGION": "us-east-1"}, "bedrock-runtime.us-east-1.amazonaws.com"),
+        ("azure:m", {"AZURE_OPENAI_ENDPOINT": "https://openai.invalid/"}, "openai.invalid"),
+    ],
+)
+def test_the_vendors_addresses(spec, env, host):
+    assert open_judge(spec, Connection(env=env)).identity.endpoint == f"https://{host}"
+
+
+@pytest.mark.parametrize(
+    ("spec", "missing"),
+    [
+        ("anthropic:m", "ANTHROPIC_API_KEY"),
+        ("azure:m", "AZURE_OPENAI_ENDPOINT"),
+        ("vertex", "GOOGLE_CLOUD_PROJECT"),
+        ("vertex:claude-m", "GOOGLE_CLOUD_PROJECT"),
+        ("bedrock:m", "AWS_REGION"),
+    ],
+)
+async def test_a_missing_setting_is_named_before_any_connection(monkeypatch, spec, missing):
+    monkeypatch.setattr("engine.providers.transport.service.RemoteService._client", None)
+    with pytest.raises(ServiceUnusable, match=f"Set {missing}"):
+        await open_judge(spec, Connection(env={"SEAV_API_KEY": "not for a vendor"})).check()
+
+
+@pytest.mark.parametrize("vendor", ["OPENAI", "ANTHROPIC"])
+async def test_a_vendor_gets_its_own_key_and_headers(client, server, monkeypatch, vendor):
+    url = server.openai_url if vendor == "OPENAI" else server.url
+    monkeypatch.setattr(f"engine.providers.judges.{vendor.lower()}.{vendor}_URL", url)
+    monkeypatch.setenv(f"{vendor}_CUSTOM_HEADERS", "X-Team: kitchen")
+    env = {f"{vendor}_API_KEY": "theirs"}
+    await client.ask(client.judge(f"{vendor.lower()}:m", env, base_url=None))
+    headers = server.requests[0].headers
+    assert (headers["Authorization"], headers["X-Team"]) == ("Bearer theirs", "kitchen")
+
+
+DOCS = Path(__file__).parents[4] / "docs/providers.md"
+
+
+@pytest.mark.parametrize("cloud", ["Vertex", "Bedrock"])
+async def test_the_example_in_the_docs_is_answered(client, cloud):
+    example = DOCS.read_text(encoding="utf-8").partition(f"## {cloud}\n")[2].split("```")[1]
+    env = dict(re.findall(r"^export (\w+)=(\w[\w-]*)", example, re.MULTILINE))
+    judge = client.judge(re.search(r"--judge (\S+)", example)[1], env)
+    assert (await client.ask(judge)).score == 1

@@ -7,7 +7,7 @@ import pytest
 
 from engine.errors import ServiceUnusable
 from seav_tui.tasks.judging.job import Tally, progress_sentence
-from tests.engine.providers.judges.test_base import error, gemini, openai
+from tests.engine.providers.judges.replies import error, gemini, openai
 from tests.engine.running.doubles import QUICK, Rate, gateway
 from tests.loopback import Raw
 

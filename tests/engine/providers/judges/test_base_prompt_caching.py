@@ -7,7 +7,7 @@ from engine.asking.prompting import render
 from engine.records import Usage
 from engine.running.forecast import Forecaster
 from engine.running.prices import Prices
-from tests.engine.providers.judges.test_base import error
+from tests.engine.providers.judges.replies import error
 from tests.engine.running.doubles import Rate, gateway
 from tests.loopback.wire import tokens
 

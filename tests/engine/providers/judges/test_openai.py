@@ -4,8 +4,10 @@ import pytest
 
 from engine.errors import NoVerdict, ServiceUnusable
 from engine.records import Cause, Usage
+from tests.engine.providers.judges.replies import error
 from tests.engine.running.doubles import GOOD, Classify, Rate, RatePlainly
 from tests.loopback import KEYS, Raw
+from tests.loopback.server import CLOUD_KEYS
 
 JUDGE = "openai:m"
 
@@ -13,10 +15,6 @@ JUDGE = "openai:m"
 def choice(content=None, finish="stop", refusal=None, **usage):
     message = {"content": content, "refusal": refusal, "reasoning": '{"score": 0}'}
     return Raw({"choices": [{"finish_reason": finish, "message": message}], "usage": usage})
-
-
-def error(status, message, **more):
-    return Raw({"error": {"message": message, **more}}, status)
 
 
 async def test_the_schema_is_strict_and_also_in_the_prompt(client, server):
@@ -227,3 +225,23 @@ async def test_credit_that_is_held_for_calls_in_flight_is_waited_for(client, ser
     server.script(full)
     assert (await client.ask(JUDGE)).score == 1
     assert (server.count(), client.gateway.meter.calls) == (2, 1)
+
+
+@pytest.mark.parametrize("pasted", ["/", "/openai/v1/", "/openai/deployments/m/chat/completions"])
+async def test_azure_is_asked_at_its_deployment_without_a_limit(client, server, pasted):
+    await client.ask(client.judge("azure:m", {"AZURE_OPENAI_ENDPOINT": server.url + pasted}))
+    (seen,) = server.requests
+    assert seen.path == "/openai/deployments/m/chat/completions"
+    assert seen.headers["api-key"] == CLOUD_KEYS["AZURE_OPENAI_API_KEY"]
+    assert "Authorization" not in seen.headers
+    assert set(seen.body) == {"model", "messages", "temperature", "response_format"} | {
+        *("store", "safety_identifier", "prompt_cache_options", "prompt_cache_key")
+    }
+
+
+async def test_azure_takes_an_entra_token_and_an_api_version(client, server):
+    env = {"AZURE_OPENAI_API_KEY": "", "AZURE_OPENAI_AD_TOKEN": "t0ken", "OPENAI_API_VERSION": "v9"}
+    await client.ask(client.judge("azure:m", env))
+    (seen,) = server.requests
+    assert (seen.headers["Authorization"], seen.query) == ("Bearer t0ken", {"api-version": "v9"})
+    assert "api-key" not in seen.headers

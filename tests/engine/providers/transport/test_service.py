@@ -12,7 +12,7 @@ from engine.errors import NoVerdict, ServiceUnusable
 from engine.providers.transport.service import Deadlines, retry_after
 from engine.records import Cause
 from tests import loopback
-from tests.engine.providers.judges.test_base import FORMATS
+from tests.engine.providers.judges.replies import FORMATS
 from tests.engine.running.virtual_time import simulate
 from tests.loopback import HANG_UP, Raw, serve
 from tests.loopback.server import CLOUD_KEYS
