@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 from functools import cache
@@ -15,6 +16,7 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+gc.set_threshold(50_000)  # at the default, collecting takes a tenth of the tests' time
 
 VENDORS = ("ANTHROPIC_", "AWS_", "AZURE_", "GEMINI_", "GOOGLE_", "OPENAI_", "TAVILY_")
 USER_SETTINGS = ("SEAV_", *VENDORS, "NO_COLOR", "FORCE_COLOR")
@@ -45,7 +47,13 @@ def seav():
 
 
 @pytest.fixture
-def loopback(monkeypatch):
+def no_certificates(monkeypatch):
+    """Loopback needs none, and each HTTP client would take 40 ms to read them."""
+    monkeypatch.setattr("ssl.SSLContext.load_verify_locations", lambda *_, **__: None)
+
+
+@pytest.fixture
+def loopback(monkeypatch, no_certificates):
     """A loopback server that stands in for every service, with the keys and URLs set for it."""
     from tests.loopback import serve
 

@@ -120,7 +120,7 @@ def test_withheld_manuals_name_no_appliance_that_is_asked_about(tmp_path):
     assert (makers_asked_about("appliances"), makers_asked_about("appliances-withheld")) == (10, 0)
 
 
-def test_an_evidence_suite_counts_sound_and_flawed_answers_apart():
+def test_an_evidence_suite_counts_sound_and_flawed_answers_apart(in_process):
     arguments = ["--suite", "appliances", "--evaluators", "refusal"]
     printed = CliRunner().invoke(benchmark.main, arguments, catch_exceptions=False).stdout
     rows = [[cell.strip() for cell in line.split("|")[1:-1]] for line in printed.splitlines()]

@@ -11,6 +11,8 @@ from benchmarks.quality import real_answers
 from benchmarks.quality.cases import write_jsonl
 from tests.loopback.answers import stop
 
+pytestmark = pytest.mark.usefixtures("in_process")
+
 PLAN = "Here it is.\n\n1. **Lift** the red block.\n2. Put it down.\n3. Lift the blue block."
 
 

@@ -74,9 +74,7 @@ class Client:
 
 
 @pytest.fixture
-async def client(server, google_credentials, monkeypatch):
-    # Loopback needs no certificates, and reading them would take most of each test's time.
-    monkeypatch.setattr("ssl.SSLContext.load_verify_locations", lambda *_, **__: None)
+async def client(server, google_credentials, no_certificates):
     made = Client(server)
     yield made
     for service in made.opened:
