@@ -114,7 +114,9 @@ class Gateway(Resolver):
         while True:
             self._raise_if_stopped()
             try:
-                return await (self._in_turn(queue, planned) if queue else self._attempt(planned))
+                if queue is None:
+                    return await self._attempt(planned)
+                return await self._in_turn(queue, planned)
             except InvalidAnswer:  # the request now holds the complaint
                 failures = rate_limits = 0
                 continue
@@ -166,9 +168,9 @@ class Gateway(Resolver):
             with suppress(TryAgain):
                 await self._attempt(planned.probe())
         except NoVerdict as failure:
-            # A probe has only the start of its prompt, so its form alone says little.
-            accepted = failure.cause is Cause.UNPARSEABLE and cause is not Cause.UNPARSEABLE
-            if failure.cause in _SERVICE_FAULTS and not accepted:
+            # If the samples were rejected, even an unreadable reply shows that calls get through.
+            got_through = failure.cause is Cause.UNPARSEABLE and cause is not Cause.UNPARSEABLE
+            if failure.cause in _SERVICE_FAULTS and not got_through:
                 raise ServiceUnusable(
                     f"{planned.call.service} keeps failing calls, even one with harmless text in "
                     f"place of the sample. {failure} {_SERVICE_FAULTS[failure.cause]}"
@@ -180,10 +182,9 @@ class Gateway(Resolver):
         likely = 0.0 if self.max_cost is None else self._likely_cost(planned)
         if likely is None:
             raise UsageError(f"--max-cost cannot be kept: the price of {identity.spec} is unknown.")
-        self._raise_if_stopped()
         held = await self._budget.hold(identity, likely)
         try:
-            self._raise_if_stopped()
+            self._raise_if_stopped()  # the run may have stopped while this call waited
             call = await self._perform(planned)
         finally:
             self._budget.release(identity, held)
@@ -337,5 +338,6 @@ class _Budget:
                 f"and the next call could cost ${amount:.4f}."
             )
         # A service's first call goes alone, to learn what its calls really cost.
-        untried = service not in self._dearest and self._in_flight[service]
-        return None if untried or (in_flight and _MARGIN * (self._held + amount) > room) else amount
+        if service not in self._dearest and self._in_flight[service]:
+            return None
+        return None if in_flight and _MARGIN * (self._held + amount) > room else amount

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 PRICE_KEYS = ("input", "cached", "output", "search")
 _BYTES_PER_TOKEN = 4
 _FLEX_SHARE = 0.5
-_DEAR = {"input": 10.0, "output": 50.0, "search": 0.014}  # a frontier model's, in December 2026
+_DEAREST = {"input": 10.0, "output": 50.0, "search": 0.014}  # a top model's, in December 2026
 _SEARCHES = {"tavily": 0.008, "wikipedia": 0.0}  # dollars for one, as of December 2026
 _VENDORS = {
     "gemini": "google",
@@ -63,6 +63,7 @@ class Prices:
         self._overrides = overrides
 
     def knows(self, identity: Identity) -> bool:
+        """Whether the service has a price, or is free."""
         return self.cost(identity, Usage()) is not None
 
     def billed_as(self, identity: Identity, answered_by: str | None) -> Identity:
@@ -99,8 +100,8 @@ class Prices:
             return cost
         if identity.spec.startswith("openai:") and is_this_machine(identity.endpoint or ""):
             return 0.0
-        known = (_DEAR, *self._overrides.values())
-        highest = {key: max(each.get(key, 0) for each in known) for key in _DEAR}
+        known = (_DEAREST, *self._overrides.values())
+        highest = {key: max(each.get(key, 0) for each in known) for key in _DEAREST}
         return _cost(highest, identity, usage, searches) or 0.0
 
 

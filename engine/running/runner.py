@@ -36,7 +36,7 @@ class WorkQueue(Protocol):
 
 
 async def judge(sample: Sample, assignment: Assignment, inquiry: Inquiry) -> Judgment:
-    """Run the evaluator. A `NoVerdict` becomes the judgment, and the caller adds the calls."""
+    """The judgment of one sample, without its calls. A `NoVerdict` gives one with its cause."""
     try:
         outcome = await assignment.evaluator.evaluate(sample, inquiry)
     except NoVerdict as failure:
@@ -50,7 +50,7 @@ async def judge(sample: Sample, assignment: Assignment, inquiry: Inquiry) -> Jud
 
 
 def judgment_of(outcome: Outcome, column: Column) -> Judgment:
-    """An evaluator's outcome, decided by the column's threshold."""
+    """The judgment that an evaluator's outcome amounts to at the column's threshold."""
     return Judgment(
         verdict=Verdict.of(outcome.score, column.threshold),
         score=outcome.score,
@@ -79,7 +79,7 @@ class Runner:
         # A few more samples than call slots keep the judge busy while some of them search.
         # Many more would only make every sample finish late.
         await asyncio.gather(*(self._work() for _ in range(concurrency + concurrency // 4 + 1)))
-        if self._errors:
+        if self._errors:  # a cap is raised only if nothing worse happened
             raise min(self._errors, key=lambda error: isinstance(error, CapReached))
 
     def stop(self) -> None:

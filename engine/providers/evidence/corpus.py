@@ -57,6 +57,7 @@ class Inventory:
     """Files that were read, each with how many of its pages gave no text."""
 
     def read_sentence(self) -> str:
+        """How many of the files were read."""
         total = self.read + sum(map(len, self.unread.values()))
         return f"Corpus: read {self.read:,} of {total:,} {'file' if total == 1 else 'files'}."
 

@@ -31,7 +31,7 @@ _SHORTEST_WAIT = 5.0
 _QUERY = {"action": "query", "format": "json", "formatversion": "2"}
 _WIKIMEDIA_HOSTS = ".wikipedia.org"
 _PASSING_FAULTS = ("maxlag", "cirrussearch-too-busy", "cirrussearch-backend", "internal_api_error")
-_CHECKED: set[str] = set()
+_CHECKED: set[str] = set()  # the addresses that this process has checked
 
 
 class _Page(BaseModel):
