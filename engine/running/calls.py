@@ -140,9 +140,11 @@ class JudgeCall(PlannedCall[A]):
         return call, 0
 
     def read(self, call: Call) -> A:
+        prompt = self._request.prompt
+        if self._is_probe and prompt.form != "json" and not prompt.turns:
+            return self.typical()  # a probe lacks the prompt's end, which may say how to answer
         # A probe's answer is about another text than the question's, so only its form can be right.
-        form = self._request.prompt.form
-        return read_answer(self._question, form, call.reply, check=not self._is_probe)
+        return read_answer(self._question, prompt.form, call.reply, check=not self._is_probe)
 
     def prepare_retry(self, invalid: InvalidAnswer) -> bool:
         # A refusal is an outcome to report, not a slip to retry.

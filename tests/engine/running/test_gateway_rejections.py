@@ -10,7 +10,7 @@ from engine.asking.inquiry import JudgeSetup
 from engine.errors import NoVerdict
 from engine.records import Cause
 from tests.engine.providers.judges.replies import anthropic, error, gemini
-from tests.engine.running.doubles import GOOD, FakeService, Rate, Rating, gateway
+from tests.engine.running.doubles import GOOD, Classify, FakeService, Rate, Rating, gateway
 from tests.engine.running.virtual_time import simulate
 
 SAMPLES = 20
@@ -110,9 +110,9 @@ def test_a_judge_whose_replies_are_never_usable_stops_the_run_early(
     assert loopback.count() <= most_calls
 
 
-async def outcomes_of(judge, count):
+async def outcomes_of(judge, count, question=Rate):
     inquiry = gateway(concurrency=8).inquiry(JudgeSetup(judge=judge))
-    asked = (inquiry.ask(Rate(f"Dish {n}")) for n in range(count))
+    asked = (inquiry.ask(question(f"Dish {n}")) for n in range(count))
     return Counter(map(type, await asyncio.gather(*asked, return_exceptions=True)))
 
 
@@ -128,6 +128,11 @@ def test_a_probe_that_gets_further_than_the_samples_stops_nothing(to_samples, to
     judge = FakeService(default=lambda text: to_the_probe if "an egg" in text else to_samples)
     assert simulate(outcomes_of(judge, 25))[0] == {NoVerdict: 25}
     assert sum("an egg" in text for text in judge.received) == 1
+
+
+def test_a_classifier_is_not_blamed_for_its_reply_to_half_a_prompt():
+    judge = FakeService(default=lambda text: "Hm.")
+    assert simulate(outcomes_of(judge, 25, Classify))[0] == {NoVerdict: 25}
 
 
 def test_a_judge_that_always_needs_its_retry_is_not_probed():
