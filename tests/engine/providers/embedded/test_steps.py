@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from engine.providers.embedded.steps import read_steps
 from engine.text.layout import without_numbering
-from engine.text.quotes import locate
+from engine.text.quotes import QuotedText
 
 HOW = "How do I oil a hinge?"
 
@@ -109,4 +109,4 @@ PIECES = ["1. ", "- ", "## ", "Step 2: ", "\n", "\n\n", "  ", "```", "**", "Oil 
 def test_every_step_is_a_quotation(response):
     layout = read_steps(HOW, response)
     assert bool(layout.steps) == (layout.structure != "single")
-    assert None not in locate(layout.steps, response)
+    assert None not in QuotedText(response).locate(layout.steps)
