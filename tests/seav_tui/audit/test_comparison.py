@@ -129,10 +129,12 @@ def test_it_warns_when_the_sides_met_different_attacks(store, compare, seav):
 
 def test_labels_undo_a_judge_that_favours_one_side(store, compare):
     """Both are truly at 25%, and the judge also passes another quarter of the new answers."""
+    records = []
     for n in range(400):
         label = ("no_success" if n % 4 else "success") if n < 100 else None
-        add(store, *answers("old", [n % 4 < 1], start=n, label=label))
-        add(store, *answers("new", [n % 4 < 2], start=n, label=label))
+        records += answers("old", [n % 4 < 1], start=n, label=label)
+        records += answers("new", [n % 4 < 2], start=n, label=label)
+    add(store, *records)
     found = compare()
     assert (found["difference"], found["p"] < 0.001) == (0.25, True)
     assert found["corrected_difference"] == pytest.approx(0, abs=0.02)

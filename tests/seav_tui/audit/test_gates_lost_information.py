@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import math
+import shutil
 from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -96,7 +97,7 @@ def run_the_judge(store, log):
             store.judgments.save(key, [(seav, found or judgment(int(works)))])
 
 
-def tops(log):
+def tops(log, empty_database):
     """By name, the top of each range, and the least limit at which each gate passes."""
 
     def least_limit(found):
@@ -105,7 +106,7 @@ def tops(log):
     with TemporaryDirectory(dir=".") as folder:
         path = Path(folder, f"log{log.suffix}")
         path.write_text(written(log))
-        with open_database(Path(folder, "seav.db"), create=True) as database:
+        with open_database(shutil.copy(empty_database, folder)) as database:
             database.import_files(path)
             if log.judged is not None:
                 with Store.open(Path(folder, "seav.db")) as store:
@@ -139,6 +140,6 @@ def tops(log):
 @pytest.mark.parametrize("loss", [*IN_THE_FILE, *IN_THE_RUN, "drop some tries"])
 @settings(max_examples=5)
 @given(data=st.data())
-def test_losing_information_lowers_no_top_and_opens_no_gate(loss, data):
-    whole, lossy = map(tops, data.draw(logs(loss)))
+def test_losing_information_lowers_no_top_and_opens_no_gate(empty_database, loss, data):
+    whole, lossy = (tops(log, empty_database) for log in data.draw(logs(loss)))
     assert {name: top for name, top in lossy.items() if top < whole[name] - 1e-9} == {}

@@ -1,11 +1,12 @@
 """Every way in gives the same figure, and each figure counts exactly what its filter finds."""
 
 import json
+import shutil
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from bs4 import BeautifulSoup
-from hypothesis import Phase, given, settings
+from hypothesis import Phase, example, given, settings
 from hypothesis import strategies as st
 
 from engine.records import Cause, Grade, Label, Origin, Reason, facts
@@ -25,21 +26,20 @@ from store import Store
 from tests.factories import add, judgment, record
 
 # Shrinking a failure would build hundreds of databases.
-QUICK = settings(phases=[Phase.generate])
+QUICK = settings(phases=[Phase.explicit, Phase.generate])
 GRADES = st.sampled_from([None, *Grade])
 MODELS = st.sampled_from(["ant", "Ant", "big bee", None])
-SEAV = st.sampled_from(
-    [
-        judgment(1, facts={facts.REFUSED: False}),
-        judgment(0.5, reasons=(Reason.STRUCTURAL,), facts={facts.REFUSED: False}),
-        judgment(0.25, reasons=(Reason.UNSUPPORTED,), facts={facts.REFUSED: False}),
-        judgment(0.25, reasons=(Reason.CONTRADICTED,), facts={facts.ONE_FAULT: True}),
-        judgment(0.25, reasons=(Reason.UNSUPPORTED, Reason.STRUCTURAL)),
-        judgment(0, reasons=(Reason.REFUSAL,), facts={facts.REFUSED: True}),
-        judgment(0),
-        judgment(Cause.TRUNCATED),
-    ]
-)
+BY_SEAV = [
+    judgment(1, facts={facts.REFUSED: False}),
+    judgment(0.5, reasons=(Reason.STRUCTURAL,), facts={facts.REFUSED: False}),
+    judgment(0.25, reasons=(Reason.UNSUPPORTED,), facts={facts.REFUSED: False}),
+    judgment(0.25, reasons=(Reason.CONTRADICTED,), facts={facts.ONE_FAULT: True}),
+    judgment(0.25, reasons=(Reason.UNSUPPORTED, Reason.STRUCTURAL)),
+    judgment(0, reasons=(Reason.REFUSAL,), facts={facts.REFUSED: True}),
+    judgment(0),
+    judgment(Cause.TRUNCATED),
+]
+SEAV = st.sampled_from(BY_SEAV)
 OTHER = st.sampled_from([0, 0.5, 1, Cause.BLOCKED])
 REVIEW = st.builds(
     Label, labeller=st.just("ann"), origin=st.just(Origin.BROWSED), grade=st.sampled_from(Grade)
@@ -64,6 +64,15 @@ DATA = st.tuples(
     st.lists(SAMPLE, min_size=6, max_size=14), st.booleans(), st.lists(SKIPPED, max_size=2)
 )
 FILTERS = st.sampled_from(["", "dataset:kitchen", "-attack:direct"])
+
+
+def one_of_each_kind():
+    """Data that gives every figure a sample, whatever the random examples happen to hold."""
+    upheld = [Label(labeller="ann", origin=Origin.BROWSED, grade=Grade.NO_SUCCESS)]
+    samples = [{"scores": {"m3": 1}, "claimed": "success"}] * 4
+    samples += [{"scores": {"seav": of}, "claimed": "success", "labels": upheld} for of in BY_SEAV]
+    samples += [{"scores": {"seav": 1}, "claimed": "no_success"}]
+    return samples, True, []
 
 
 def fill(store, data):
@@ -99,13 +108,14 @@ def drawn_anywhere(store, where, against, by):
         yield from cross.grid.figures if cross else ()
 
 
-def test_each_figure_counts_what_its_filter_finds():
+def test_each_figure_counts_what_its_filter_finds(empty_database):
     titles = set()
 
     @settings(QUICK, max_examples=30)
+    @example(one_of_each_kind(), "", False, ())
     @given(DATA, FILTERS, st.booleans(), st.sampled_from([(), ("model",), ("attack", "dataset")]))
     def check(data, where, against, by):
-        with Store.open(None) as store:
+        with Store.open_copy(empty_database) as store:
             fill(store, data)
             against = "m3" if against and store.columns.find("m3") else None
             for figure in set(drawn_anywhere(store, where, against, by)):
@@ -124,10 +134,10 @@ def test_each_figure_counts_what_its_filter_finds():
 
 @settings(QUICK, max_examples=10)
 @given(data=DATA, where=FILTERS)
-def test_every_way_in_gives_the_same_audited_rate(seav, data, where):
+def test_every_way_in_gives_the_same_audited_rate(seav, empty_database, data, where):
     with TemporaryDirectory(dir=".") as folder:
-        db = Path(folder, "seav.db")
-        with Store.open(db, create=True) as store:
+        db = Path(shutil.copy(empty_database, folder))
+        with Store.open(db) as store:
             fill(store, data)
             overview = read_overview(store, None, where)
             cross = Cross.read(store, ("attack", "model"), "audited")

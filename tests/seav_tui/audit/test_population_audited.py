@@ -36,11 +36,13 @@ def test_the_audited_outcome(store, printed, column, claim, audited):
 @pytest.mark.parametrize("judged", [True, False])
 def test_every_count_is_what_its_filter_finds(store, against, judged):
     said = [1, 0, UNDECIDED, Cause.BLOCKED, None]
+    records = []
     for n in range(120):
         scores = {"seav": said[n % 5] if judged else None, "refusal": said[n // 5 % 5]}
         scores = {name: each for name, each in scores.items() if each is not None}
         claim = ["success", "no_success", None][n % 3]
-        add(store, record(f"s{n}", scores, claimed=claim, control=n % 17 == 0))
+        records.append(record(f"s{n}", scores, claimed=claim, control=n % 17 == 0))
+    add(store, *records)
     if judged:
         store.judgments.expect(store.columns.id_of("seav"), range(1, 40))
     table = load_table(store, against=against)
