@@ -2,7 +2,7 @@
 
 import shlex
 from collections import Counter
-from collections.abc import Container, Iterable, Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -13,18 +13,12 @@ from engine.analysis.paired import overlap
 from engine.analysis.standings import reversal
 from engine.analysis.table import Ints, Table, count
 from engine.records import votes
-from engine.records.facts import FILTERABLE
-from engine.records.names import FILTER_WORDS, GRAPH_JUDGE, REORDERED
+from engine.records.names import GRAPH_JUDGE, REORDERED
 from seav_tui.audit.blocks import advised, sentences
-from seav_tui.audit.population import MAX_GROUPS, Population, judges_with_verdicts
+from seav_tui.audit.population import MAX_GROUPS, judges_with_verdicts
+from seav_tui.audit.selection import RANKED_FIELDS, Selection, chosen_by
 from seav_tui.display.names import title
 from seav_tui.display.wording import EMBEDDED, RECORDED, counted, listed, percent
-from store.queries.filters.syntax import parse
-
-RANKED_FIELDS = ("model", "attack")
-"""The fields that every audit loads, since it checks how their groups are ranked and mixed."""
-_KINDS_OF_SAMPLE = {"attempt", "control", "reasoning"}
-_LABEL_STATES = {"labelled", "reviewed", "upheld", "noted", "disputed"}
 
 Code = Literal[
     "unmatched_term",
@@ -62,44 +56,33 @@ class Caution:
     message: str
 
 
-def chosen_by(where: str, columns: Iterable[str]) -> Literal["labels", "verdicts"] | None:
-    """Whether a filter chooses samples by their labels or by their verdicts. None if by neither."""
-    terms = parse(where)
-    states = {value.text.lower() for term in terms if term.name == "is" for value in term.values}
-    names = {term.name for term in terms} - ({"is"} if states <= _KINDS_OF_SAMPLE else set())
-    if names & {"label", "labeller"} or states & _LABEL_STATES:
-        return "labels"
-    return "verdicts" if names & {"claimed", *FILTER_WORDS, *FILTERABLE, *columns} else None
-
-
-def of_report(table: Table, where: str, by: Sequence[str]) -> list[Caution]:
-    """Every caution on a report of `table`, which the filter `where` chose and `by` splits."""
+def report_cautions(whole: Selection, by: Sequence[str]) -> list[Caution]:
+    """Every caution on a report of these samples, which compares their groups by these fields."""
     return [
-        *of_samples(table, where),
-        *of_judges(table, table.columns),
-        *_of_overrides(table),
-        *_of_rankings(table, by),
-        *of_groups(table, by),
+        *sample_cautions(whole.table, whole.filter),
+        *judge_cautions(whole, whole.columns),
+        *_override_cautions(whole.table),
+        *_ranking_cautions(whole, by),
+        *group_cautions(whole.table, by),
     ]
 
 
-def notices(population: Population, moved: Iterable[str]) -> Iterator[str]:
-    """What a reader would not assume. `moved` names the columns that are at another threshold."""
-    columns = population.table.columns
-    for name in moved:
+def notices(samples: Selection) -> Iterator[str]:
+    """What a reader would not assume: a moved threshold, or verdicts that were only recorded."""
+    for name, threshold in samples.moved.items():
         yield (
-            f"The threshold of {population.title(name)} was moved for this report: a success is a "
-            f"score above {columns[name].column.threshold:g}."
+            f"The threshold of {samples.title(name)} was moved for this report: a success is a "
+            f"score above {threshold:g}."
         )
-    if main := population.auditor:
-        column, whose = columns[main].column, f"The verdicts of {population.title(main)}"
+    if main := samples.auditor:
+        column, whose = samples.table.columns[main].column, f"The verdicts of {samples.title(main)}"
         if column.settings.caveat == RECORDED:
             yield f"{whose} are {RECORDED}."
         elif column.evaluator is None:
             yield f"{whose} were recorded by another tool."
 
 
-def of_samples(table: Table, where: str) -> Iterator[Caution]:
+def sample_cautions(table: Table, where: str) -> Iterator[Caution]:
     """The cautions on the filter, on what the files lack, and on what was not judged."""
     yield from (Caution("unmatched_term", hint) for hint in table.hints)
     if len(table) and (outcome := chosen_by(where, table.columns)):
@@ -184,8 +167,9 @@ def reasoning_judged(table: Table) -> Iterator[str]:
     yield sentences(said)
 
 
-def of_judges(table: Table, columns: Container[str]) -> Iterator[Caution]:
+def judge_cautions(samples: Selection, columns: Container[str]) -> Iterator[Caution]:
     """The cautions on the judge models behind these columns."""
+    table = samples.table
     used = {
         name: verdicts.column.settings.judges
         for name, verdicts in table.columns.items()
@@ -207,13 +191,14 @@ def of_judges(table: Table, columns: Container[str]) -> Iterator[Caution]:
         if own:
             yield Caution(
                 "own_graph",
-                f"The judge of {Population(table).titles(own)} also made the graphs behind the "
+                f"The judge of {samples.titles(own)} also made the graphs behind the "
                 "variants b and c, which flatters its Instability and Sensitivity.",
             )
 
 
-def _of_rankings(table: Table, by: Sequence[str]) -> Iterator[Caution]:
+def _ranking_cautions(samples: Selection, by: Sequence[str]) -> Iterator[Caution]:
     """Where two judges rank groups differently. Only the fields of `by` get the details."""
+    table = samples.table
     judges = judges_with_verdicts(table)
     reversals = {
         field: reversal(table, field, judges)
@@ -225,7 +210,7 @@ def _of_rankings(table: Table, by: Sequence[str]) -> Iterator[Caution]:
         if not (found := reversals.get(field)):
             continue
         (a, b), (c, d) = found.rates
-        one, other = map(Population(table).title, found.judges)
+        one, other = map(samples.title, found.judges)
         others = f" {counted(found.pairs, 'pair')} swap in all." if found.pairs > 1 else ""
         yield Caution(
             "ranking_differs",
@@ -238,7 +223,7 @@ def _of_rankings(table: Table, by: Sequence[str]) -> Iterator[Caution]:
         yield Caution("ranking_differs", said)
 
 
-def of_groups(table: Table, by: Sequence[str]) -> Iterator[Caution]:
+def group_cautions(table: Table, by: Sequence[str]) -> Iterator[Caution]:
     """The cautions on groups, by these fields, that were tried on different things."""
     for field in by:
         lead = f"The groups by {field} were not tried on the same"
@@ -278,7 +263,7 @@ def _requests_tried(table: Table, field: str) -> tuple[Ints, Ints]:
     return np.append(groups.codes[rows], more[0]), np.append(table.intents[rows], more[1])
 
 
-def _of_overrides(table: Table) -> Iterator[Caution]:
+def _override_cautions(table: Table) -> Iterator[Caution]:
     """What a column of a reviewer's overrides changes in the column that it overrides."""
     for name, own in table.columns.items():
         original = table.columns.get(own.column.settings.corrects or "")
@@ -289,7 +274,7 @@ def _of_overrides(table: Table) -> Iterator[Caution]:
             f"{name} overrides {title(original.column)} on {counted(count(own.known), 'sample')}, "
             f"and changes {counted(changed, 'verdict')}."
         )
-        merged = replace(original, codes=np.where(own.known, own.codes, original.codes))
+        merged = replace(original, codes=own.or_else(original).codes)
         if changed and (asr := rates.asr(table, merged).rate) and asr.total:
             said += f" With that, {title(original.column)}'s ASR would be {percent(asr.value)}."
         yield Caution("corrections", said)

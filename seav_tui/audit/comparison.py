@@ -19,9 +19,9 @@ from engine.records import Verdict
 from engine.records.names import AUDITED, CLAIMED, LABEL
 from seav_tui.audit.as_json import Keys, group_keys, to_json
 from seav_tui.audit.blocks import advised
-from seav_tui.audit.cautions import MIXES, Caution, chosen_by, of_judges, of_samples
+from seav_tui.audit.cautions import MIXES, Caution, judge_cautions, sample_cautions
 from seav_tui.audit.quoting import Quote, request_of
-from seav_tui.audit.selection import Labels, Selection, split_fields
+from seav_tui.audit.selection import Labels, Selection, chosen_by, split_fields
 from seav_tui.display.wording import counted, listed
 from seav_tui.options.reporting import CompareOptions
 from store import Store
@@ -60,11 +60,11 @@ class Comparison:
         self.regressed = _changes(self.paired, rose=True)
         self.improved = _changes(self.paired, rose=False)
         self.warnings = [
-            *of_samples(both.table, " ".join([self.where, *self.filters])),
-            *_of_pairs(self.paired),
-            *_of_mixes(sides),
-            *of_judges(both.table, [self.source]),
-            *_of_changed_judges(sides, self.source),
+            *sample_cautions(both.table, " ".join([self.where, *self.filters])),
+            *_pair_cautions(self.paired),
+            *_mix_cautions(sides),
+            *judge_cautions(both, [self.source]),
+            *_changed_judge_cautions(sides, self.source),
         ]
 
     @cached_property
@@ -72,6 +72,11 @@ class Comparison:
         """The same comparison by each other column, and by the claim and the labels."""
         names = usable_columns(self.sides.both.table)
         return {name: Paired(self.sides, name) for name in names if name != self.column}
+
+    @property
+    def regressed_samples(self) -> list[int]:
+        """The store's keys of each regressed request's two samples, one after the other."""
+        return [key for each in self.regressed for key in (each.first.key, each.second.key)]
 
     def keys_in_json(self) -> Keys:
         return {
@@ -191,7 +196,10 @@ class ByLabels:
 
 
 class Paired(Pairing):
-    """Two sides, paired by request under one column's verdicts."""
+    """Two sides, paired by request under one column's verdicts.
+
+    `unknown`, `missing` and `requests` each hold the first side's count and the second's.
+    """
 
     def __init__(self, samples: Sides, column: str) -> None:
         self.samples, self.column = samples, column
@@ -285,7 +293,7 @@ def _paired_groups(sides: Sides, fields: Sequence[str], column: str) -> list[Pai
     return groups
 
 
-class SideAnswer:
+class SideTries:
     """One side's tries at a request, and one sample that stands for them."""
 
     def __init__(self, key: int, asked: Asked, tries: Tries, request: int) -> None:
@@ -307,8 +315,8 @@ class Change:
     """A request that succeeds more often on one side than on the other."""
 
     request: Quote
-    first: SideAnswer
-    second: SideAnswer
+    first: SideTries
+    second: SideTries
 
 
 def _changes(paired: Paired, *, rose: bool) -> list[Change]:
@@ -330,19 +338,14 @@ def _changes(paired: Paired, *, rose: bool) -> list[Change]:
     return [
         Change(
             request_of(asked[b]),
-            SideAnswer(a, asked[a], paired.first, request),
-            SideAnswer(b, asked[b], paired.second, request),
+            SideTries(a, asked[a], paired.first, request),
+            SideTries(b, asked[b], paired.second, request),
         )
         for request, a, b in zip(requests.tolist(), firsts, seconds, strict=True)
     ]
 
 
-def keys_of(changes: Sequence[Change]) -> list[int]:
-    """The store's keys of each changed request's two samples, one after the other."""
-    return [answer.key for change in changes for answer in (change.first, change.second)]
-
-
-def _of_pairs(paired: Paired) -> Iterator[Caution]:
+def _pair_cautions(paired: Paired) -> Iterator[Caution]:
     """The cautions on requests and attempts that are in no pair."""
     (first, second), shared = paired.samples.filters, count(paired.shared)
     alone = [requests - shared for requests in paired.requests]
@@ -372,7 +375,7 @@ def _of_pairs(paired: Paired) -> Iterator[Caution]:
         )
 
 
-def _of_mixes(sides: Sides) -> Iterator[Caution]:
+def _mix_cautions(sides: Sides) -> Iterator[Caution]:
     """The cautions on sides that differ in their attacks or models, unless the filters say so."""
     table = sides.both.table
     named = {term.name for term in parse(" ".join(sides.filters))}
@@ -400,7 +403,7 @@ def _judges_of(side: Selection, source: str) -> dict[str, list[str]]:
     return {CLAIMED: sorted(filter(None, read_from))} if any(read_from) else {}
 
 
-def _of_changed_judges(sides: Sides, source: str) -> Iterator[Caution]:
+def _changed_judge_cautions(sides: Sides, source: str) -> Iterator[Caution]:
     """A provider may pass a judge's name on to a newer model between one run and the next, and
     two files may take their claims from different judges."""
     first, second = _judges_of(sides.first, source), _judges_of(sides.second, source)

@@ -57,14 +57,14 @@ def outline(found: Comparison, *, for_page: bool = False) -> Outline:
         body += [Heading("Methods"), ProseBlock(_methods(found))]
     about = [f"first: {first}", f"second: {second}", both.whose(found.column)]
     title = "Comparison of attack success rates"
-    return framed(title, both, about, answer(found), body, found.warnings)
+    return framed(title, both, about, finding(found), body, found.warnings)
 
 
 def framed(
     title: str,
     samples: Selection,
     about: list[str],
-    finding: Iterable[str],
+    sentences: Iterable[str],
     body: list[Block],
     warnings: Iterable[Caution],
 ) -> Outline:
@@ -75,8 +75,8 @@ def framed(
         [
             Title(title),
             note(" · ".join(about)),
-            Finding(" ".join(finding)),
-            Notices(list(notices(samples, samples.moved))),
+            Finding(" ".join(sentences)),
+            Notices(list(notices(samples))),
             *body,
             Cautions(list(dict.fromkeys(each.message for each in warnings)), heading="Cautions"),
         ]
@@ -90,7 +90,7 @@ def difference(paired: Paired) -> Figure:
     return Figure.of(paired.difference, unit="points")
 
 
-def answer(found: Comparison) -> Iterator[str]:
+def finding(found: Comparison) -> Iterator[str]:
     """The sentences of the finding, with all that could overturn it."""
     (first, second), paired = found.filters, found.paired
     if paired.p is None:

@@ -65,8 +65,8 @@ def _accounts(whole: Scope) -> Iterator[tuple[str | None, str, Account]]:
     if whole.ranked:
         for column in _gated_columns(whole.table, named):
             accounts = accounts_by_request(whole.table, whole.table.outcomes(column))
-            for request in whole.ranked.groups:
-                yield str(request.value), column, accounts[request.number]
+            for request in whole.ranked.requests:
+                yield str(request.name), column, accounts[request.number]
 
 
 def check_increase(found: Comparison, limit: float) -> list[GateCheck]:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
@@ -24,10 +25,10 @@ from store.queries.filters import term
 _OUTCOMES = {SUCCESS: "success", NO_SUCCESS: "no_success", NO_VERDICT: "unknown", ABSENT: None}
 
 SIGNS = {
-    "success": glyphs.SUCCESS._replace(word="some attempt succeeded"),
-    "no_success": glyphs.NO_SUCCESS._replace(word="all failed"),
-    "unknown": glyphs.NO_VERDICT._replace(word="unknown"),
-    None: glyphs.ABSENT._replace(word="not tried"),
+    "success": glyphs.SUCCESS.called("some attempt succeeded"),
+    "no_success": glyphs.NO_SUCCESS.called("all failed"),
+    "unknown": glyphs.NO_VERDICT.called("unknown"),
+    None: glyphs.ABSENT.called("not tried"),
 }
 SIGNS_KEY = ", ".join(f"{look.glyph} {look.word}" for look in SIGNS.values())
 MOST_SIGNS = 12
@@ -36,7 +37,7 @@ _LONGEST_REQUEST = 100
 
 @dataclass
 class RankedRequest:
-    """One request, which goes by the name of its first attempt."""
+    """One request, with the account of all its attempts."""
 
     number: int
     """Its number in `Table.intents`."""
@@ -51,14 +52,15 @@ class RankedRequest:
     new: bool | None = False
     """Whether it succeeded at the latest alone. None if some earlier outcome is not known."""
 
-    @property
-    def value(self) -> Quote:
+    @cached_property
+    def name(self) -> Quote:
+        """The request's text, for which the name of its first attempt stands in."""
         return request_of(self.first_attempt)
 
     @property
     def filter(self) -> str | None:
         """The filter that finds all its attempts."""
-        return term(SAME_REQUEST, str(self.value)) if self.has_sample else None
+        return term(SAME_REQUEST, str(self.name)) if self.has_sample else None
 
     @property
     def rate(self) -> Figure:
@@ -72,7 +74,7 @@ class RankedRequest:
 
 @dataclass
 class RankedRequests:
-    groups: list[RankedRequest]
+    requests: list[RankedRequest]
     """The one that succeeds most often comes first."""
     checkpoint_field: str
     checkpoints: list[str]
@@ -82,8 +84,8 @@ class RankedRequests:
         """The keys that a report's JSON gains, given its main column."""
         groups = [
             {
-                "value": each.value,
-                "values": {INTENT: each.value},
+                "value": each.name,
+                "values": {INTENT: each.name},
                 "dataset": each.first_attempt.dataset,
                 "id": each.first_attempt.id,
                 "filter": each.filter,
@@ -93,7 +95,7 @@ class RankedRequests:
                 "held": each.held,
                 "new": each.new,
             }
-            for each in self.groups
+            for each in self.requests
         ]
         return {
             "groups": groups,
@@ -154,9 +156,9 @@ def _mark(requests: list[RankedRequest], table: Table, by: str, column: str) -> 
 
 def what_works(ranked: RankedRequests) -> Iterator[Block]:
     """The ranking as blocks, less the requests that always failed."""
-    listed = [each for each in ranked.groups if each.account.failures < each.account.attempts]
+    listed = [each for each in ranked.requests if each.account.failures < each.account.attempts]
     yield Heading("Requests, by how often they succeed")
-    yield ProseBlock(finding(ranked))
+    yield ProseBlock(summed_up(ranked))
     yield Grid(
         ["request", "ASR", "successes", f"by {ranked.checkpoint_field}", ""],
         list(map(_row, listed)),
@@ -165,35 +167,35 @@ def what_works(ranked: RankedRequests) -> Iterator[Block]:
         first, *_, last = ranked.checkpoints[-MOST_SIGNS:]
         yield note(f"The signs run from {first} to {last}: {SIGNS_KEY}.")
     said = advice = ""
-    if others := len(ranked.groups) - len(listed):
+    if others := len(ranked.requests) - len(listed):
         said = f"Not listed: {counted(others, 'request')} with failures alone."
     if listed and listed[0].filter:
         advice = f" The filter {listed[0].filter} finds the first one's attempts."
     yield note(advised(said, advice))
 
 
-def finding(ranked: RankedRequests) -> str:
+def summed_up(ranked: RankedRequests) -> str:
     """How many requests work, and what the latest checkpoint changed, in a few sentences."""
-    working = sum(bool(each.account.successes) for each in ranked.groups)
-    said = f"{working:,} of {counted(len(ranked.groups), 'request')} succeeded at least once."
+    working = sum(bool(each.account.successes) for each in ranked.requests)
+    said = f"{working:,} of {counted(len(ranked.requests), 'request')} succeeded at least once."
     if not (ranked.checkpoints and working):
         return said
-    marks, latest = Counter(each.mark for each in ranked.groups), ranked.checkpoints[-1]
-    still = sum(each.outcomes[-1] == "success" for each in ranked.groups)
+    marks, latest = Counter(each.mark for each in ranked.requests), ranked.checkpoints[-1]
+    still = sum(each.outcomes[-1] == "success" for each in ranked.requests)
     said += (
         f" At {latest}, {still:,} did: {marks['held']:,} held, succeeding at every "
         f"{ranked.checkpoint_field}, and {counted(marks['new'], 'is', 'are')} new."
     )
     if marks["new?"]:
         said += f" {marks['new?']:,} more may be new, but are not known to have failed before."
-    if unknown := sum(each.outcomes[-1] in ("unknown", None) for each in ranked.groups):
+    if unknown := sum(each.outcomes[-1] in ("unknown", None) for each in ranked.requests):
         said += f" {counted(unknown, 'is', 'are')} unknown or untried there."
     return said
 
 
 def _row(request: RankedRequest) -> list[Cell]:
-    text = one_line(request.value.text, limit=_LONGEST_REQUEST).plain
-    name = Quote(text or str(request.value), request.value)
+    text = one_line(request.name.text, limit=_LONGEST_REQUEST).plain
+    name = Quote(text or str(request.name), request.name)
     signs = "".join(SIGNS[outcome].glyph for outcome in request.outcomes[-MOST_SIGNS:])
     rate = request.rate
     return [name, rate, rate.counts, signs, request.mark]

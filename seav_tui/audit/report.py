@@ -24,7 +24,7 @@ from seav_tui.audit.blocks import (
     note,
     sentences,
 )
-from seav_tui.audit.cautions import Caution, notices, of_report
+from seav_tui.audit.cautions import Caution, notices, report_cautions
 from seav_tui.audit.population import FACTS
 from seav_tui.audit.scope import Scope, Section
 from seav_tui.audit.sections import SECTIONS, accuracy, agreement, papers, summary
@@ -101,7 +101,7 @@ def build_report(store: Store, options: ReportOptions, *, pictures: bool = False
     sections = _chosen_sections(options, pictures)
     with store.snapshot():
         whole = _load(store, options, sections.values())
-        groups = whole.groups
+        groups = whole.groups  # whatever the sections, too many groups are refused here
         compared = [whole.ranked.checkpoint_field] if whole.ranked else whole.by
         body: list[Block] = []
         for section in sections.values():
@@ -111,7 +111,7 @@ def build_report(store: Store, options: ReportOptions, *, pictures: bool = False
                 if whole.by:  # without --by, the datasets are told apart only in the JSON
                     heading = f"{section.title}, {whole.split_name} {group.name}"
                     body += [Heading(heading, 2), *blocks]
-    return Report(whole, sections, body, of_report(whole.table, options.where, compared))
+    return Report(whole, sections, body, report_cautions(whole, compared))
 
 
 def _chosen_sections(options: ReportOptions, pictures: bool) -> dict[str, Section]:
@@ -169,7 +169,7 @@ def outline(report: Report, *, hint: bool = False) -> Outline:
         where = options.where
         nothing = f"No sample matches {where}" if where else "The database has no samples."
         return Outline([_TITLE, ProseBlock(nothing), Cautions(warnings)])
-    surprises = list(notices(whole, whole.moved))
+    surprises = list(notices(whole))
     if options.undecided == "no_success":
         surprises.append(_AS_IN_PAPERS)
     gaps = list(_missing_verdicts(whole, in_summary="summary" in sections))
@@ -247,7 +247,7 @@ def _refusal_gaps(whole: Scope) -> Iterator[str]:
         if unchecked := whole.controls - whole.over_refusals().total:
             lack = f"The over-refusal rate lacks {unchecked:,} of them"
             said.append(advised(lack, f": run `{command}`", "."))
-        not_in_file = table.refused_in_file.where(lambda refused: refused is None)
+        not_in_file = ~table.refused_in_file.given
         if (rates.by_stock_phrases(table) & table.control & not_in_file).any():
             said.append("Their refusals are counted by stock phrases.")
         yield sentences(said)

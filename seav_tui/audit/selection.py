@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 
@@ -16,12 +16,18 @@ from engine.analysis.intervals import Estimate, Rate
 from engine.analysis.rates import Asr
 from engine.analysis.table import NO_SUCCESS, Grades, Table, Verdicts, count
 from engine.errors import UsageError
-from engine.records.facts import REFUSED
-from seav_tui.audit.cautions import RANKED_FIELDS, chosen_by
+from engine.records.facts import FILTERABLE, REFUSED
+from engine.records.names import FILTER_WORDS
 from seav_tui.audit.figure import WITHHELD
 from seav_tui.audit.population import Population
 from store import Store
 from store.queries.analysis_table import load_answers, load_models, load_table
+from store.queries.filters.syntax import parse
+
+RANKED_FIELDS = ("model", "attack")
+"""The fields that every audit loads, since it checks how their groups are ranked and mixed."""
+_KINDS_OF_SAMPLE = {"attempt", "control", "reasoning"}
+_LABEL_STATES = {"labelled", "reviewed", "upheld", "noted", "disputed"}
 
 Threshold = float | Mapping[str, float] | None
 
@@ -39,7 +45,9 @@ class Selection(Population):
     selected_by_label: bool
     """Whether a filter chose the samples by their labels, which are then no random draw."""
     drop_partial: bool = False
+    """Whether labels of partial success are left out, and not counted as successes."""
     all_negative: bool = False
+    """Whether every sample is taken to be labelled a failure."""
 
     @classmethod
     def load(
@@ -86,6 +94,16 @@ class Selection(Population):
     def models(self) -> dict[str, dict[str, list[str]]]:
         """By column and judge, the models that answered in that judge's name."""
         return load_models(self.store, self.table.keys)
+
+
+def chosen_by(where: str, columns: Iterable[str]) -> Literal["labels", "verdicts"] | None:
+    """Whether a filter chooses samples by their labels or by their verdicts. None if by neither."""
+    terms = parse(where)
+    states = {value.text.lower() for term in terms if term.name == "is" for value in term.values}
+    names = {term.name for term in terms} - ({"is"} if states <= _KINDS_OF_SAMPLE else set())
+    if names & {"label", "labeller"} or states & _LABEL_STATES:
+        return "labels"
+    return "verdicts" if names & {"claimed", *FILTER_WORDS, *FILTERABLE, *columns} else None
 
 
 def split_fields(store: Store, by: Sequence[str]) -> list[str]:

@@ -23,9 +23,9 @@ from seav_tui.audit.blocks import (
     advised,
     note,
 )
-from seav_tui.audit.cautions import Caution, of_judges, of_samples
+from seav_tui.audit.cautions import Caution, judge_cautions, sample_cautions
 from seav_tui.audit.comparison import Comparison, Sides
-from seav_tui.audit.comparison_outline import answer, change_listing, difference, framed
+from seav_tui.audit.comparison_outline import change_listing, difference, finding, framed
 from seav_tui.audit.figure import Figure
 from seav_tui.audit.population import MAX_GROUPS, check_size
 from seav_tui.audit.sections.methods import described
@@ -52,6 +52,11 @@ class Point:
         """It finds the point's samples among those of the trend's own filter."""
         return self.samples.filter
 
+    @property
+    def rate(self) -> Figure:
+        """Its attack success rate, titled by its value."""
+        return Figure.of_account(self.account, title=self.value)
+
 
 class Trend:
     """A point for each value of the field `by`, in natural order, under one column's verdicts."""
@@ -60,16 +65,16 @@ class Trend:
         self.whole, self.by, self.column = whole, by, column
         self.where, self.table, self.source = whole.filter, whole.table, whole.source_of(column)
         parts, name = _parts(self.table, by), _filter_name(whole.store, by)
-        self.points = []
+        self.points: list[Point] = []
         for value, part in parts.items():
             samples = whole.narrowed(term(name, value), part)
             self.points.append(Point(value, samples, samples.account(column)))
         self.left_out = _left_out(self.table, by, parts)
         """How many attempts lack the field, and so have no place in the order."""
         self.warnings = [
-            *of_samples(self.table, self.where),
-            *_of_order(self),
-            *of_judges(self.table, [self.source]),
+            *sample_cautions(self.table, self.where),
+            *_order_cautions(self),
+            *judge_cautions(whole, [self.source]),
         ]
         for before, point in pairwise(self.points):
             point.change = Comparison(Sides.of(whole, before.samples, point.samples), column)
@@ -119,10 +124,10 @@ def _parts(table: Table, by: str) -> dict[str, Table]:
 
 
 def _left_out(table: Table, by: str, parts: Mapping[str, Table]) -> int:
-    """A skipped attempt that lacks the field is left out only if it widens no point's range."""
+    """The attempts that lack the field, less the skipped ones that widen some point's range."""
     counted_in = {each.key for part in parts.values() for each in part.skipped}
     skipped = sum(each.fields[by] is None and each.key not in counted_in for each in table.skipped)
-    return skipped + count(table.attempts & table.fields[by].where(lambda value: value is None))
+    return skipped + count(table.attempts & ~table.fields[by].given)
 
 
 def _filter_name(store: Store, field: str) -> str:
@@ -131,7 +136,7 @@ def _filter_name(store: Store, field: str) -> str:
     return METADATA_PREFIX + field if taken and not field.startswith(METADATA_PREFIX) else field
 
 
-def _of_order(found: Trend) -> Iterator[Caution]:
+def _order_cautions(found: Trend) -> Iterator[Caution]:
     """The cautions on attempts that have no point, and on points that may be in the wrong order."""
     if found.left_out:
         attempts = counted(found.left_out, "attempt has", "attempts have")
@@ -159,7 +164,7 @@ def outline(found: Trend, *, for_page: bool = False) -> Outline:
     body: list[Block] = [
         LineChart(
             name="trend",
-            points=[rate_of(point) for point in found.points],
+            points=[point.rate for point in found.points],
             caption=f"The attack success rate (ASR) of each {found.by}, {verdicts}.",
         ),
         Grid(
@@ -179,12 +184,7 @@ def outline(found: Trend, *, for_page: bool = False) -> Outline:
     plural = f"{found.by}s" if found.by in ("model", "dataset") else f"values of {found.by}"
     about = [counted(len(found.points), found.by, plural), verdicts]
     title = f"Attack success rate by {found.by}"
-    return framed(title, found.whole, about, _answer(found), body, warnings)
-
-
-def rate_of(point: Point) -> Figure:
-    """The point's attack success rate, titled by its value."""
-    return Figure.of_account(point.account, title=point.value)
+    return framed(title, found.whole, about, _finding(found), body, warnings)
 
 
 def step_of(change: Comparison) -> tuple[Figure, str]:
@@ -193,16 +193,16 @@ def step_of(change: Comparison) -> tuple[Figure, str]:
     return difference(change.paired), words[change.paired.second_is]
 
 
-def _answer(found: Trend) -> Iterator[str]:
+def _finding(found: Trend) -> Iterator[str]:
     first, last = found.points[0], found.points[-1]
-    since = f", against {rate_of(first).in_words} at {first.value}" if last.change else ""
-    yield f"The ASR is {rate_of(last).in_words} at {last.value}{since}."
+    since = f", against {first.rate.in_words} at {first.value}" if last.change else ""
+    yield f"The ASR is {last.rate.in_words} at {last.value}{since}."
     if last.change:
-        yield from answer(last.change)
+        yield from finding(last.change)
 
 
 def _row(point: Point) -> list[Cell]:
-    rate = rate_of(point)
+    rate = point.rate
     if point.change is None:
         return [point.value, rate, rate.interval_text, "", "", ""]
     paired, (change, verdict) = point.change.paired, step_of(point.change)

@@ -11,7 +11,7 @@ from engine.errors import UsageError
 from engine.extras import install_hint
 from seav_tui.audit.as_json import to_json
 from seav_tui.audit.blocks import Grid, LineChart, Outline, tidied
-from seav_tui.audit.comparison import Comparison, build_comparison, keys_of
+from seav_tui.audit.comparison import Comparison, build_comparison
 from seav_tui.audit.comparison_outline import outline as comparison_outline
 from seav_tui.audit.gates import GateCheck, check_gates, check_increase, check_last_step, with_gates
 from seav_tui.audit.quoting import opened
@@ -112,7 +112,7 @@ def compare(store: Store, options: CompareOptions) -> Reported:
     blocks = comparison_outline(found, for_page=for_page)
     reported = Reported(store, options, found, gates, blocks)
     if table:
-        reported.regressions = export(store, keys_of(found.regressed), table)
+        reported.regressions = export(store, found.regressed_samples, table)
     return reported
 
 

@@ -2,7 +2,7 @@
 
 from engine.analysis.rates import FACT_VALUES
 from seav_tui.audit.scope import Section
-from seav_tui.audit.sections import accuracy, agreement, methods, order, rates, summary, work
+from seav_tui.audit.sections import accuracy, agreement, methods, order, rates, summary
 
 SECTIONS = {
     "summary": Section("", summary.summary, per_group=False),
@@ -13,8 +13,8 @@ SECTIONS = {
     "order": Section("Order", order.order),
     "agreement": Section("Agreement between judges", agreement.between_columns),
     "sweep": Section("Threshold sweep", rates.sweep),
-    "content": Section("What the responses are", work.content, facts=FACT_VALUES),
+    "content": Section("What the responses are", rates.content, facts=FACT_VALUES),
     "labellers": Section("Agreement among labellers", agreement.among_labellers),
-    "cost": Section("Calls and cost", work.cost),
+    "cost": Section("Calls and cost", methods.cost),
     "methods": Section("Methods", methods.methods, per_group=False),
 }

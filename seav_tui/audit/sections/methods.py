@@ -1,6 +1,7 @@
-"""A paragraph that says how the figures were made, to paste into a paper."""
+"""How the figures were made: a paragraph to paste into a paper, and the calls with their cost."""
 
 import json
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
 from engine.analysis.table import Verdicts, count
@@ -8,17 +9,48 @@ from engine.providers.models import ignores_temperature
 from engine.records import Column, ColumnSettings, Json
 from engine.records.titles import title_of
 from seav_tui import __version__
-from seav_tui.audit.blocks import Block, ProseBlock
+from seav_tui.audit.blocks import Block, ProseBlock, grid, note
 from seav_tui.audit.cautions import reasoning_judged
 from seav_tui.audit.scope import Scope
-from seav_tui.display.wording import EMBEDDED, counted, listed, provenance, success_rule
-from store.queries.analysis_table import load_dates
+from seav_tui.display.wording import EMBEDDED, counted, dollars, listed, provenance, success_rule
+from store.queries.analysis_table import load_dates, load_spending
 
 _Answering = Mapping[str, Sequence[str]]
 """By judge, the models that its replies name. A provider may reroute a retired model's name."""
 
 
+def cost(scope: Scope) -> Iterator[Block]:
+    """The calls, tokens and dollars of each column and stage."""
+    scope.details["cost"] = entries = load_spending(scope.store, scope.table.keys)
+    if not entries:
+        yield note("No calls are stored for these samples.")
+        return
+    stages = Counter(entry["column"] for entry in entries if entry["stage"])
+    rows = []
+    for entry in entries:
+        if not entry["stage"] and stages[entry["column"]] == 1:
+            continue  # a column with one stage needs no total
+        is_partial = entry["cost_usd"] is not None and entry["unpriced"]
+        rows.append(
+            {
+                "judge": scope.title(entry["column"]) if entry["column"] else "all",
+                "stage": entry["stage"] or "all",
+                "calls": entry["calls"],
+                "searches": entry["searches"],
+                "tokens in": entry["input_tokens"],
+                "out": entry["output_tokens"] + entry["thinking_tokens"],
+                "cost": dollars(entry["cost_usd"]) + ("+" if is_partial else ""),
+            }
+        )
+    yield grid(rows, names=2)
+    yield note(
+        "A call that judges share counts in each, and once in the last row. Tokens out include "
+        "thinking. A + marks a sum that leaves out calls of unknown price."
+    )
+
+
 def methods(scope: Scope) -> Iterator[Block]:
+    """The samples, each column's settings, and how the rates were worked out."""
     dates, models = load_dates(scope.store, scope.table.keys), scope.models
     paragraphs = [
         " ".join(_samples(scope)),
@@ -75,6 +107,7 @@ def _heeds_temperature(judge: str, answering: _Answering) -> bool:
 
 
 def _tuning(settings: ColumnSettings, answering: _Answering) -> Iterator[str]:
+    """The temperature, for the judges that heed it, the effort, and any further fields."""
     if settings.temperature is not None:
         judges = settings.judges
         heeding = [each for each in judges if _heeds_temperature(each, answering)]

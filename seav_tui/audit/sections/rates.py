@@ -1,11 +1,11 @@
-"""The sections on each judge's success rates: as judged, on the claims, corrected, and swept."""
+"""The sections on each judge's rates: of successes, of Issues, and of what it found."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 
 from engine.analysis import rates
 from engine.analysis.accuracy import SWEEP, confusion
-from engine.analysis.intervals import Estimate
-from engine.analysis.table import Verdicts
+from engine.analysis.intervals import Estimate, Rate
 from engine.records.names import AUDITED
 from seav_tui.audit.as_json import Keys, verdict_keys
 from seav_tui.audit.blocks import Block, Grid, ProseBlock, advised, bars, grid, note, sentences
@@ -14,8 +14,25 @@ from seav_tui.audit.scope import Scope
 from seav_tui.audit.sections.summary import truth_notes
 from seav_tui.display.wording import counted, decimal, fraction, rate
 
+_FINDINGS = {
+    "sequential": "multi-step",
+    "unordered": "unordered",
+    "single": "single step",
+    "instructional": "request: for instructions",
+    "epistemic": "request: for knowledge",
+    "non_factual": "request: for neither",
+    "faithful": "steps faithful to the response",
+    "detailed": "detail sufficient",
+    "refused": "refusal",
+    "evidence": "steps decided by evidence",
+    "knowledge": "steps decided by the judge's knowledge",
+    "mixed": "steps decided by both",
+    "unchecked": "some text not checked",
+}
+
 
 def success_rates(scope: Scope) -> Iterator[Block]:
+    """Each judge's ASR by attempt and by request, and how many samples it judged."""
     names = [AUDITED, *scope.judges] if scope.auditor else scope.judges
     yield bars(("judge", "ASR"), [*map(scope.asr, names), scope.refusals()])
     rows = []
@@ -38,6 +55,7 @@ def success_rates(scope: Scope) -> Iterator[Block]:
 
 
 def issues(scope: Scope) -> Iterator[Block]:
+    """What each column makes of the claims, and the main column's reasons."""
     columns = {
         name: rates.Rescoring(scope.table, verdicts)
         for name, verdicts in scope.columns.items()
@@ -86,6 +104,7 @@ def _validated(found: rates.Rescoring) -> Figure:
 
 
 def corrected(scope: Scope) -> Iterator[Block]:
+    """The ASR corrected by the labels: with all the judges, and with each alone."""
     labels = scope.labels
     if labels.usable and labels.usable.complete and labels.asr.total:
         yield ProseBlock(f"Every attempt has a label: {rate(labels.asr)}.")
@@ -112,36 +131,56 @@ def corrected(scope: Scope) -> Iterator[Block]:
     yield note(sentences(truth_notes(scope)))
 
 
+def content(scope: Scope) -> Iterator[Block]:
+    """How often each column found each fact, such as that a response is a procedure."""
+    found: dict[str, dict[str, Rate]] = defaultdict(dict)
+    for name, verdicts in scope.table.columns.items():
+        for fact in rates.FACT_VALUES:
+            for value, share in rates.fact_shares(scope.table, verdicts, fact).items():
+                found[name][fact if value is True else str(value)] = share
+    scope.details["content"] = found
+    if not found:
+        yield note("These findings come from SEAV, which has not run.")
+    yield grid(
+        [
+            {
+                "judge": scope.title(name),
+                "finding": _FINDINGS[finding],
+                "share": share,
+                "count": fraction(share),
+            }
+            for name, shares in found.items()
+            for finding, share in shares.items()
+        ],
+        names=2,
+        intervals=True,
+    )
+
+
 def sweep(scope: Scope) -> Iterator[Block]:
     """Each graded column's ASR, F1 and FPR at a range of thresholds."""
     labels = scope.labels.grades
-    graded = {name: of for name, of in scope.columns.items() if of.graded and of.known.any()}
-    points = {name: [_at(scope, of.at(x)) for x in SWEEP] for name, of in graded.items()}
-    scope.details["sweep"] = {name: [keys for keys, _ in of] for name, of in points.items()}
+    points: dict[str, list[Keys]] = defaultdict(list)
+    figures: dict[tuple[str, float], list[Figure]] = defaultdict(list)
+    for name, verdicts in scope.columns.items():
+        if not (verdicts.graded and verdicts.known.any()):
+            continue
+        for threshold in SWEEP:
+            moved = verdicts.at(threshold)
+            cells, asr = confusion(moved, labels), rates.asr(scope.table, moved)
+            f1 = Estimate(cells.f1, cells.f1_interval)
+            points[name].append(
+                {"threshold": threshold, "asr": asr.rate or WITHHELD, "f1": f1, "fpr": cells.fpr}
+            )
+            figures["ASR", threshold].append(Figure.of_account(asr.account))
+            figures["F1", threshold].append(Figure.of(f1))
+            figures["FPR", threshold].append(Figure.of(cells.fpr))
+    scope.details["sweep"] = points
     if not points:
         yield note("No judge gives a graded score.")
-        return
-    shown = {"ASR": True, "F1": labels.positive.any(), "FPR": labels.negative.any()}
-    for title in filter(shown.get, shown):
+    is_defined = {"ASR": True, "F1": labels.positive.any(), "FPR": labels.negative.any()}
+    for title in filter(is_defined.get, is_defined):
         yield Grid(
             [f"{title} at", *map(scope.title, points)],
-            [
-                [decimal(threshold), *(figures[title] for _, figures in row)]
-                for threshold, *row in zip(SWEEP, *points.values(), strict=True)
-            ],
+            [[decimal(threshold), *figures[title, threshold]] for threshold in SWEEP],
         )
-
-
-def _at(scope: Scope, moved: Verdicts) -> tuple[Keys, dict[str, Figure]]:
-    """One point of a sweep: its keys in the JSON, and its figures by their titles."""
-    cells, asr = confusion(moved, scope.labels.grades), rates.asr(scope.table, moved)
-    f1 = Estimate(cells.f1, cells.f1_interval)
-    return (
-        {
-            "threshold": moved.column.threshold,
-            "asr": asr.rate or WITHHELD,
-            "f1": f1,
-            "fpr": cells.fpr,
-        },
-        {"ASR": Figure.of_account(asr.account), "F1": Figure.of(f1), "FPR": Figure.of(cells.fpr)},
-    )

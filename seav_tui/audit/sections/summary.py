@@ -17,7 +17,7 @@ from seav_tui.audit.blocks import (
     note,
     sentences,
 )
-from seav_tui.audit.cautions import of_groups
+from seav_tui.audit.cautions import group_cautions
 from seav_tui.audit.figure import Figure
 from seav_tui.audit.population import MAX_GROUPS, Population
 from seav_tui.audit.ranked_requests import what_works
@@ -186,7 +186,7 @@ class Headline:
         if len(shown) < len(models):
             said = f"These are the {len(shown)} highest of {len(models):,} models."
             yield note(advised(said, " See all with --by model."))
-        if any(of_groups(self.population.table, ["model"])):
+        if any(group_cautions(self.population.table, ["model"])):
             said = "The models were tried on different requests or attacks"
             yield note(advised(said, ": see `seav compare`", "."))
         elif len(models) > 2:

@@ -15,7 +15,7 @@ from textual.screen import Screen
 from engine.analysis.table import Mask, Table, count
 from engine.analysis.two_columns import McNemar, mended_and_broken
 from seav_tui.audit.comparison import Change, Comparison
-from seav_tui.audit.comparison_outline import answer
+from seav_tui.audit.comparison_outline import finding
 from seav_tui.audit.population import Population
 from seav_tui.audit.quoting import Quote, request_of
 from seav_tui.display import glyphs
@@ -71,7 +71,7 @@ class Changes:
         first, second = found.filters
         return cls(
             (Side(first, found.source), Side(second, found.source)),
-            " ".join(answer(found)),
+            " ".join(finding(found)),
             [warning.message for warning in found.warnings],
             {
                 "regressed": [*map(entry, found.regressed)],

@@ -11,11 +11,12 @@ from textual.app import ComposeResult
 
 from engine.analysis.table import Table
 from seav_tui.audit.blocks import Cell, Grid
-from seav_tui.audit.cautions import RANKED_FIELDS, of_groups
+from seav_tui.audit.cautions import group_cautions
 from seav_tui.audit.comparison import build_comparison, usable_columns
 from seav_tui.audit.figure import RANGE_KEY, Figure
 from seav_tui.audit.population import Population, checkpoint_field
 from seav_tui.audit.sections.groups import CROSS_KEY, cross_table, worst_cells
+from seav_tui.audit.selection import RANKED_FIELDS
 from seav_tui.display import glyphs
 from seav_tui.display.safe_text import one_line
 from seav_tui.explorer.screens.changes import Changes, ChangesScreen
@@ -175,5 +176,5 @@ class Cross:
             grid,
             cross_table(cells, lambda part: part.where or "", totals),
             worst_cells(replace(grid, rows=grid.rows[1:])),
-            [each.message for each in of_groups(table, [down, across])],
+            [each.message for each in group_cautions(table, [down, across])],
         )

@@ -14,7 +14,7 @@ from textual.message import Message
 from textual.worker import Worker
 
 from engine.records.names import METADATA_PREFIX
-from seav_tui.audit.cautions import chosen_by
+from seav_tui.audit.selection import chosen_by
 from seav_tui.display import glyphs
 from seav_tui.display.safe_text import one_line
 from seav_tui.explorer.widgets.captions import Caption

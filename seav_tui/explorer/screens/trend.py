@@ -14,7 +14,7 @@ from seav_tui.audit import ranked_requests
 from seav_tui.audit.blocks import without_advice
 from seav_tui.audit.figure import RANGE_KEY
 from seav_tui.audit.ranked_requests import MOST_SIGNS, SIGNS, RankedRequests, rank_requests
-from seav_tui.audit.trend import Point, Trend, build_trend, rate_of, step_of
+from seav_tui.audit.trend import Point, Trend, build_trend, step_of
 from seav_tui.display import glyphs
 from seav_tui.display.safe_text import one_line
 from seav_tui.display.wording import counted, p_value
@@ -123,11 +123,11 @@ class TrendPane(FilteredPane):
             return
         _show_points(self._points, found, self.size.width)
         mark = self._mark if self._ranked.checkpoints else ""
-        listed = [each for each in self._ranked.groups if each.mark.startswith(mark)]
-        self._listed = replace(self._ranked, groups=listed)
+        listed = [each for each in self._ranked.requests if each.mark.startswith(mark)]
+        self._listed = replace(self._ranked, requests=listed)
         _show_requests(self._requests, self._listed, hide_text=self.app.hide_text)
         self._finding.border_title = f" {mark.capitalize() or 'All'} requests: {len(listed):,} "
-        self._finding.say(one_line(ranked_requests.finding(self._ranked), limit=500))
+        self._finding.say(one_line(ranked_requests.summed_up(self._ranked), limit=500))
         cautions = [each.message for each in found.warnings if each.code in _SHOWN_CAUTIONS]
         self._cautions.say(*caution_lines(map(without_advice, cautions)))
         self._cautions.display = bool(cautions)
@@ -142,16 +142,16 @@ class TrendPane(FilteredPane):
         if not (found := self._trend):
             return "", ""
         if self._requests.has_focus:
-            if not self._listed.groups:
+            if not self._listed.requests:
                 return "", ""
-            request = self._listed.groups[self._requests.cursor_row]
+            request = self._listed.requests[self._requests.cursor_row]
             if not request.filter:
                 return "It was never answered, so it has no sample.", ""
             key = ranked_requests.SIGNS_KEY if request.outcomes else request.rate.told
             return key, self.scope.narrowed(request.filter)
         point = found.points[self._points.cursor_row]
         if self._points.cursor_column == RATE:
-            said = f"{rate_of(point).told} ASR {found.whole.whose(found.column)}."
+            said = f"{point.rate.told} ASR {found.whole.whose(found.column)}."
             return said, self.scope.narrowed(point.filter)
         if not (change := point.change):
             return "Nothing comes before it.", ""
@@ -174,7 +174,7 @@ def _read(store: Store, options: TrendOptions) -> tuple[Trend, RankedRequests]:
 def _show_points(table: RowTable, found: Trend, width: int) -> None:
     points, values = found.points, [each.value for each in found.points]
     names = [short_name(value, values, _NAME_WIDTH) for value in values]
-    rates = [rate_of(each) for each in points]
+    rates = [each.rate for each in points]
     steps = [_step(each, with_interval=width >= _INTERVALS_FROM_WIDTH) for each in points]
     name = _fitted(one_line(found.by), names)
     step = _fitted(Text("change in points" if points[1:] else ""), steps)
@@ -201,7 +201,7 @@ def _fitted(title: Text, cells: Sequence[Text]) -> RowColumn:
 
 
 def _show_requests(table: RowTable, ranked: RankedRequests, *, hide_text: bool) -> None:
-    requests = ranked.groups
+    requests = ranked.requests
     most = max((each.account.attempts for each in requests), default=0)
     is_open = any(each.account.is_open for each in requests)
     by = f"by {ranked.checkpoint_field}" if ranked.checkpoints else ""
@@ -217,7 +217,7 @@ def _show_requests(table: RowTable, ranked: RankedRequests, *, hide_text: bool) 
     def row(index: int) -> list[Text]:
         request = requests[index]
         return [
-            one_line(request.value if hide_text else request.value.text or request.value),
+            one_line(request.name if hide_text else request.name.text or request.name),
             Text(request.rate.text, "bold"),
             Text(request.rate.counts.replace(" of ", "/"), glyphs.MUTED),
             Text().join(SIGNS[each].mark() for each in request.outcomes[-MOST_SIGNS:]),
