@@ -214,7 +214,7 @@ class ChangesScreen(Screen[None], SampleActions):
         self._list.show_lazily(columns, len(entries), row)
         self._show_entry()
 
-    @work(exclusive=True)
+    @work(exclusive=True, group="pages")
     async def _show_entry(self) -> None:
         entry, hidden, sides = self._entry, self.app.hide_text, self._changes.sides
 

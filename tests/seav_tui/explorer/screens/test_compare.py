@@ -53,3 +53,13 @@ async def test_regressions_are_read_side_by_side_labelled_and_exported(models):
         assert "Loaf 1 by" not in user.text
         await user.press("o", "e", "enter")
     assert [row["id"] for row in rows("seav-export.csv")] == ["oldrole2", "new [b]role2"]
+
+
+async def test_a_note_is_kept_when_the_database_changes_while_it_is_typed(models):
+    async with explore(models) as user:
+        await user.press("5", "c", "enter", "N")
+        add(models, record("late"))
+        user.app.look_for_changes()
+        await user.settle()
+        await user.type([*"odd", "enter"])
+    assert len(models.select("is:noted")) == 1
