@@ -43,6 +43,8 @@ class Side(NamedTuple):
 
 
 class ChangedRequest(NamedTuple):
+    """A request, with its sample's key and its outcome on each of the two sides."""
+
     request: Quote
     keys: tuple[int, int]
     outcomes: tuple[str, str]
@@ -148,8 +150,8 @@ class ChangesScreen(Screen[None], SampleActions):
         return self._entry.keys[self._side] if self._entry else None
 
     def compose(self) -> ComposeResult:
-        first, second = self._changes.sides
-        yield TopBar(Caption(Text.assemble(one_line(f"{first.name} → {second.name}")), id="sides"))
+        names = " → ".join(side.name for side in self._changes.sides)
+        yield TopBar(Caption(Text.assemble(one_line(names)), id="sides"))
         yield Caption(id="finding")
         yield self._list
         yield Horizontal(*self._pages)

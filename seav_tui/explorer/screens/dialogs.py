@@ -75,6 +75,8 @@ class Confirm(Dialog[bool]):
 
 
 class Ask(Dialog[str]):
+    """Answers with a line of text."""
+
     def __init__(self, heading: str, question: str) -> None:
         hints = Hints(enter="save", escape="cancel")
         super().__init__(heading, Static(Text(question)), LineInput(), hints)
@@ -103,6 +105,7 @@ async def choose(heading: str, titles: Mapping[T, str], current: object = None) 
 
 
 async def choose_name(heading: str, names: Iterable[str], current: str | None = None) -> str:
+    """Ask for one of `names`, with the cursor on `current`."""
     return await choose(heading, {name: name for name in names}, current)
 
 

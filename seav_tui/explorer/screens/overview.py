@@ -98,10 +98,10 @@ class OverviewPane(FilteredPane):
     def show(self) -> None:
         figures = [line for line in self._lines if isinstance(line, Figure)]
         names = widest(one_line(each.title) for each in figures)
-        numbers = [
-            RowColumn(Text(title), max([len(title), *map(len, map(read, figures))]), align="right")
-            for title, read in _NUMBERS.items()
-        ]
+        numbers = []
+        for title, read in _NUMBERS.items():
+            texts = [title, *map(read, figures)]
+            numbers.append(RowColumn(Text(title), max(map(len, texts)), align="right"))
         name = RowColumn(Text(), clamp(names, *_NAME_WIDTHS))
         taken = sum(column.width + self._table.gap for column in (name, *numbers)) + 4
         width = clamp(self.size.width - taken, *_BAR_WIDTHS)

@@ -66,7 +66,8 @@ class RunDialog(Form[BackgroundRun]):
             self._inputs[flag].write(value)
 
     async def submit(self) -> None:
-        typed = self.app.last_run = {flag: box.value.strip() for flag, box in self._inputs.items()}
+        typed = {flag: box.value.strip() for flag, box in self._inputs.items()}
+        self.app.last_run = typed
         self.status.say(Text("Working out the forecast…", glyphs.DOUBTFUL.style))
         options = typed_options(typed)
         run = BackgroundRun(self.app.path, self._scope.value, options)

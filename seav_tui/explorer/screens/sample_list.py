@@ -119,7 +119,8 @@ class SampleList(RowTable):
         )
         self.legend.say(*filter(None, [Text("  ").join(_SIGNS), codes]))
         marks = RowColumn(Text(), 1 if self.marked else 0)
-        self.show_lazily([marks, *map(self._headed, self.shown)], len(self.listing.keys), self._row)
+        columns = [marks, *map(self._headed, self.shown)]
+        self.show_lazily(columns, len(self.listing.keys), self._row)
 
     def go_to(self, key: int) -> None:
         self.move_cursor(_position(self.listing.keys, key, self.cursor_row))
@@ -267,6 +268,8 @@ class Schema:
 
 @dataclass(frozen=True, slots=True)
 class ListField:
+    """One field that the list can show. `cell` renders it for a row."""
+
     sort: Sort
     """It also identifies the field, which the name cannot: a column may be called `why`."""
     name: str

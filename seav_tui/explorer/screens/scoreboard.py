@@ -40,6 +40,9 @@ BEST = "★"
 _WIDE_FROM = 112
 _GOOD_KAPPA, _POOR_KAPPA = 0.6, 0.2
 
+Contents = tuple[list[RowColumn], list[Row]]
+"""What `RowTable.show` takes."""
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Standing:
@@ -90,7 +93,9 @@ class Board:
         """At the stored thresholds, because that is what `differ:` finds."""
 
     def standing(self, name: str, threshold: float | None) -> Standing:
+        """A judge's figures at this threshold. None is the stored one."""
         table, stored = self.table, self.population
+        # The filters for what the judge calls a success, and for what it calls a failure.
         says = [term(name, "success"), term(name, "no_success")]
         moved = threshold is not None and threshold != table.columns[name].column.threshold
         if moved and threshold is not None:
@@ -118,7 +123,8 @@ def stepped(threshold: float, direction: int) -> float:
     return beyond[0] if beyond else threshold
 
 
-def scoreboard(board: Board, width: int) -> tuple[list[RowColumn], list[Row]]:
+def scoreboard(board: Board, width: int) -> Contents:
+    """A row for each judge, with as many of its figures as fit into `width`."""
     track = STEPS if width >= _WIDE_FROM else STEPS // 4
     names = [_name(board, standing) for standing in board.standings]
     heading = Text(f"judge, {BEST} the best" if board.best else "judge")
@@ -157,7 +163,7 @@ def _name(board: Board, standing: Standing) -> Text:
     )
 
 
-def confusion_matrix(standing: Standing) -> tuple[list[RowColumn], list[Row]]:
+def confusion_matrix(standing: Standing) -> Contents:
     width = 3 + max(4, len(f"{standing.labelled:,}"))
 
     def cell(name: str, look: glyphs.Look) -> Text:
@@ -168,14 +174,15 @@ def confusion_matrix(standing: Standing) -> tuple[list[RowColumn], list[Row]]:
         return Text.assemble(word, " ", look.mark())
 
     right, wrong, yes, no = glyphs.PASSED, glyphs.FAILED, glyphs.SUCCESS, glyphs.NO_SUCCESS
-    columns = [RowColumn(Text(), 6), *(RowColumn(side("label", x), width) for x in (yes, no))]
-    return columns, [
+    labels = (RowColumn(side("label", look), width) for look in (yes, no))
+    return [RowColumn(Text(), 6), *labels], [
         [side("says", yes), cell("TP", right), cell("FP", wrong)],
         [side("says", no), cell("FN", wrong), cell("TN", right)],
     ]
 
 
-def agreement(board: Board, *, as_kappa: bool, width: int) -> tuple[list[RowColumn], list[Row]]:
+def agreement(board: Board, *, as_kappa: bool, width: int) -> Contents:
+    """Each judge against each other. Numbers head the columns if the names do not fit `width`."""
     judges = [standing for standing in board.standings if standing.verdicts]
     names = [_name(board, standing) for standing in judges]
     longest = widest(names)

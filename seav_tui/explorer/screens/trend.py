@@ -185,7 +185,8 @@ def _show_points(table: RowTable, found: Trend, width: int) -> None:
     bars = [
         Text.assemble((each.text.rjust(digits), "bold"), " ", bar(each, length)) for each in rates
     ]
-    table.show([name, _fitted(axis, bars), step], list(zip(names, bars, steps, strict=True)))
+    rows = list(zip(names, bars, steps, strict=True))
+    table.show([name, _fitted(axis, bars), step], rows)
 
 
 def _step(point: Point, *, with_interval: bool) -> Text:

@@ -112,7 +112,7 @@ class VariantsScreen(Screen[None], SampleActions):
         self.app.push_screen(screen, follow)
 
     def action_copy(self) -> None:
-        record = self._orderings[self._variant].shown
+        record = self._shown[self._variant]
         self.app.copy(record.quote(record.response).plain, f"order {self._variant}")
 
     def _read(self) -> bool:
@@ -131,9 +131,8 @@ class VariantsScreen(Screen[None], SampleActions):
         if shown == self._shown:
             return False
         self._shown = shown
-        self._orderings = {
-            each.variant: each for each in orderings(shown, seav.name if seav else None)
-        }
+        matched = orderings(shown, seav.name if seav else None)
+        self._orderings = {each.variant: each for each in matched}
         return True
 
     def _read_again(self) -> None:

@@ -10,6 +10,7 @@ from rich.text import Text
 from textual import work
 from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical
+from textual.geometry import clamp
 from textual.message import Message
 from textual.widgets import Input, Static
 
@@ -25,7 +26,9 @@ from store.tables.samples import CATEGORICAL_FIELDS
 PLACEHOLDER = "filter, or press i Issues · d disagreements · f flips"
 
 _QUOTED = r'"(?:[^"\\]|\\.)*"'
+# The terms that are complete, and the minus sign of the one that is being typed.
 _WHOLE_TERMS = re.compile(rf'(?:(?:{_QUOTED}|[^\s"])*\s)*-?')
+# A term's name and colon, and those of its values that a comma has ended.
 _NAMED = re.compile(rf'({_QUOTED}|[^\s:<>="]+):(?:(?:{_QUOTED}|[^\s,"]+),)*')
 
 
@@ -73,7 +76,9 @@ class FilterBar(Vertical):
         self._warnings = Text()
         self._completions: Completions | None = None
         self._chosen: int | None = None
+        """The index of the completion that Tab has put into the box."""
         self._history: list[str] = []
+        """The earlier filters, and last what the user was typing."""
         self._recalled = 0
 
     def compose(self) -> ComposeResult:
@@ -88,12 +93,14 @@ class FilterBar(Vertical):
         self._write(where)
 
     def show_result(self, count: Text, warnings: str = "") -> None:
+        """Show how many samples the filter found, and under the box any warnings about it."""
         self._count.say(count)
         self._warnings = literal(warnings, glyphs.DOUBTFUL.style)
         if not self._box.has_focus:
             self._advise(self._warnings)
 
     def edit(self) -> None:
+        """Give the box the focus. It posts `Left` when the user is done."""
         self._box.can_focus = True
         self.screen.set_focus(self._box)
         earlier = [each for each in self.app.preferences.filters if each != self._applied]
@@ -112,8 +119,7 @@ class FilterBar(Vertical):
             self._write(self._applied)
             self._advise(self._warnings)
 
-    def on_input_changed(self, event: Input.Changed) -> None:
-        event.stop()
+    def on_input_changed(self) -> None:
         if self._box.has_focus:
             self._terms.mistake = ""
             self._suggest()
@@ -153,7 +159,7 @@ class FilterBar(Vertical):
     def action_recall(self, direction: int) -> None:
         if self._recalled == len(self._history) - 1:
             self._history[-1] = self._box.value
-        self._recalled = max(0, min(self._recalled + direction, len(self._history) - 1))
+        self._recalled = clamp(self._recalled + direction, 0, len(self._history) - 1)
         self._write(self._history[self._recalled])
         self._suggest()
 

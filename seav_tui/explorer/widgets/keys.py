@@ -47,7 +47,8 @@ class Hints(Static):
     """A dialog's last line: `Hints(enter="save", escape="cancel")`."""
 
     def __init__(self, **meanings: str) -> None:
-        super().__init__(Text("   ").join(_hint([key], said) for key, said in meanings.items()))
+        hints = (_hint([key], meaning) for key, meaning in meanings.items())
+        super().__init__(Text("   ").join(hints))
         self.auto_links = False
 
 
@@ -72,6 +73,7 @@ class KeyBar(Static):
 
     def render(self) -> Text:
         hints = dict(self._hints())
+        # After the spare ones, hints are left out from the right.
         for meaning in (*self._spare, *reversed(list(hints)[:-_ALWAYS_SHOWN])):
             if sum(each.cell_len + 2 for each in hints.values()) - 2 <= self.size.width:
                 break

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from itertools import accumulate
+from itertools import accumulate, chain
 from typing import ClassVar, Literal
 
 from rich.cells import cell_len, set_cell_size
@@ -13,7 +13,7 @@ from rich.segment import Segment
 from rich.style import Style, StyleType
 from rich.text import Text
 from textual import events
-from textual.geometry import Size
+from textual.geometry import Size, clamp
 from textual.message import Message
 from textual.strip import Strip
 
@@ -31,6 +31,8 @@ _BRACKETS = f"bold {glyphs.ACCENT}"
 
 @dataclass(frozen=True, slots=True)
 class RowColumn:
+    """How one column of a `RowTable` is headed and sized."""
+
     title: Text
     width: int
     """The least width. Spare room is shared out by `grow`, up to `most`."""
@@ -40,6 +42,7 @@ class RowColumn:
 
 
 def widest(texts: Iterable[Text]) -> int:
+    """The width of the widest, in cells."""
     return max((text.cell_len for text in texts), default=0)
 
 
@@ -127,7 +130,7 @@ class RowTable(LineView):
         """The cursor's row has a new index: keep it on the same line of the screen."""
         line = self.cursor_row - self.scroll_offset.y
         self.cursor_row = self._landing(row, 1)
-        self.jump_to(y=self.cursor_row - max(0, min(line, self.page_height - 1)))
+        self.jump_to(y=self.cursor_row - clamp(line, 0, self.page_height - 1))
         self.refresh()
         self._announce()
 
@@ -225,12 +228,13 @@ class RowTable(LineView):
         return self._edges[min(self.frozen, len(self._widths))]
 
     def _fit(self) -> None:
-        columns = self._table_columns
-        self._widths = [column.width for column in columns]
+        """Share the spare room out among the columns, a round at a time."""
+        self._widths = [column.width for column in self._table_columns]
         # The scrollbar's cell is always kept free, so that columns do not jump when it appears.
-        spare = self.size.width - 1 - self._edges[-1]
-        while spare > 0 and any(c.grow and self._widths[i] < c.most for i, c in enumerate(columns)):
-            for index, column in enumerate(columns):
+        spare, before = self.size.width - 1 - self._edges[-1], None
+        while spare != before:
+            before = spare
+            for index, column in enumerate(self._table_columns):
                 added = max(0, min(column.grow, column.most - self._widths[index], spare))
                 self._widths[index] += added
                 spare -= added
@@ -240,13 +244,12 @@ class RowTable(LineView):
 
     def _landing(self, row: int, direction: int) -> int:
         """The nearest row that the cursor can rest on, looking first in this direction."""
-        row = max(0, min(row, self.row_count - 1))
-        onward, back = range(row, self.row_count), range(min(row, self.row_count - 1), -1, -1)
-        for rows in (onward, back)[::direction]:
-            for each in rows:
-                if not self.is_heading(each):
-                    return each
-        return 0
+        if not self.row_count:
+            return 0
+        row = clamp(row, 0, self.row_count - 1)
+        onward, back = range(row, self.row_count), range(row, -1, -1)
+        rows = chain(onward, back) if direction > 0 else chain(back, onward)
+        return next((each for each in rows if not self.is_heading(each)), 0)
 
     def _reveal_cursor(self) -> None:
         if not self.size.height:

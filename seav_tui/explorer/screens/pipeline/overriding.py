@@ -82,7 +82,8 @@ def _dependencies(shown: ShownRecord, trace: SeavTrace, step: int) -> Iterator[C
     """This step's edges to drop, the broken ones first, and then the steps that it might need."""
     edges = trace.order.edges if trace.order else []
     ordered = [each.number for each in trace.sequence]
-    dropped = sorted((edge for edge in edges if step in edge), key=lambda edge: edge[0] < edge[1])
+    dropped = [edge for edge in edges if step in edge]
+    dropped.sort(key=lambda edge: edge[0] < edge[1])
     added = [(other, step) for other in ordered if other != step and (other, step) not in edges]
     for edge in (*dropped, *(added if step in ordered else ())):
         before, after = edge

@@ -89,10 +89,12 @@ class Place:
 
     def most_different(self) -> str:
         """The column to show beside this one: the first whose verdict differs, else the next."""
-        *others, own = (self.column_after(self.column, n + 1) for n in range(len(self.cases)))
-        verdict = self.cases[own].judgment.verdict
-        differing = [name for name in others if self.cases[name].judgment.verdict is not verdict]
-        return (differing or others or [own])[0]
+        own = self.cases[self.column].judgment.verdict
+        for offset in range(1, len(self.cases)):
+            other = self.column_after(self.column, offset)
+            if self.cases[other].judgment.verdict is not own:
+                return other
+        return self.column_after(self.column, 1)
 
     def _open(self, tab: str | None) -> None:
         """A tab that this column lacks gives way to its first."""
