@@ -33,9 +33,8 @@ async def test_blind_mode_shows_nothing_but_the_text_until_the_label(store):
 
 
 async def test_a_blind_answer_outlasts_an_undo_and_a_change_of_mind(kitchen):
-    first, second = waiting_for(kitchen, "tester", make_draw(kitchen, DrawOptions(size=5)).number)[
-        :2
-    ]
+    draw, _ = make_draw(kitchen, DrawOptions(size=5))
+    first, second, *_ = waiting_for(kitchen, "tester", draw)
     async with explore(kitchen) as user:
         await user.press("B", "plus", "u")
         assert "A blind answer is final" in user.text
@@ -57,9 +56,8 @@ async def test_the_explorer_draws_from_a_filter_and_comes_back_to_that_draw(kitc
 
 async def test_the_screen_shows_the_interval_and_what_a_width_would_take(store):
     add(store, *(record(str(n), {"m1": n % 2}, intent=f"Soup {n}") for n in range(400)))
-    for key in waiting_for(store, "ann", make_draw(store, DrawOptions(size=60, overlap=0)).number)[
-        :19
-    ]:
+    draw, _ = make_draw(store, DrawOptions(size=60, overlap=0))
+    for key in waiting_for(store, "ann", draw)[:19]:
         grade = Grade.NO_SUCCESS if key % 2 else Grade.SUCCESS
         store.labels.add(key, Label(labeller="ann", origin=Origin.BLIND, grade=grade))
     async with explore(store) as user:
