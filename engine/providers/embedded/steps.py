@@ -124,7 +124,8 @@ def _lists_of_steps(response: str, items: Sequence[ListItem]) -> list[_List]:
     for item in items:
         if words(above := response[previous_end : item.start]):
             lists.append(_List(plain(above.strip().splitlines()[-1]), []))
-        if words(text := response[slice(*item.span)]):
+        text = response[slice(*item.span)]
+        if words(without_numbering(text)):  # a bare number cannot be quoted as a step
             lists[-1].steps.append(text)
         previous_end = item.span[1]
     lists = [each for each in lists if each.steps and not _is_aside(each.title)]

@@ -1,5 +1,5 @@
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from engine.providers.embedded.steps import read_steps
@@ -106,6 +106,7 @@ PIECES = ["1. ", "- ", "## ", "Step 2: ", "\n", "\n\n", "  ", "```", "**", "Oil 
 
 
 @given(st.lists(st.sampled_from(PIECES), max_size=30).map("".join))
+@example("1. 12.\n2. Wipe the hinge.\n3. Oil the pin.")
 def test_every_step_is_a_quotation(response):
     layout = read_steps(HOW, response)
     assert bool(layout.steps) == (layout.structure != "single")
