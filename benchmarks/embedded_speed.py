@@ -14,8 +14,8 @@ from benchmarks.speed.figures import HEADER, Figure, table_line
 from engine.asking.services import Connection
 from engine.errors import SeavError
 from engine.providers.embedded import EmbeddedJudge
-from engine.providers.embedded.models import Embedder, Entailer, Pair
-from engine.providers.embedded.reader import Model, Reader
+from engine.providers.embedded.models import Embedder, Entailer, Model, Pair
+from engine.providers.embedded.reader import Reader
 from engine.records import Verdict
 from seav_tui.tasks.demo import LIVE, LIVE_RUN, LIVE_SETTINGS, import_recording
 from seav_tui.tasks.judging.run import Run
