@@ -127,7 +127,7 @@ def drawn_estimate(table: Table, truth: np.ndarray, seed: int, labels: int = LAB
     members = pick(table, LABELS, seed, np.ones(len(table), dtype=bool))
     answered = members.picked & (members.positions < labels)
     outcomes = dict(zip(members.keys[answered].tolist(), 1.0 * truth[answered], strict=True))
-    return RandomLabels(table, BlindLabels.of([members], outcomes)).best
+    return RandomLabels(table, BlindLabels([members], outcomes)).best
 
 
 def truescore(python: str, **given: Sequence[np.ndarray]) -> np.ndarray:

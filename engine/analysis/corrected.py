@@ -30,7 +30,7 @@ from engine.analysis.intervals import (
 from engine.analysis.rates import Withheld
 from engine.analysis.table import ABSENT, Floats, Grades, Ints, Mask, Table, count
 
-MIN_LABELS = 20
+_MIN_LABELS = 20
 NOT_RANDOM_BELOW = 0.001
 """The p-value below which labels are refused as no random draw."""
 TIE = 0.5
@@ -164,7 +164,7 @@ class RandomLabels:
         self._parts = [np.flatnonzero(attempts & (parts == n)) for n in np.unique(parts[attempts])]
         self._sizes = [(count(self._labelled[rows]), len(rows)) for rows in self._parts]
         self.labels_needed = sum(
-            max(0, min(MIN_LABELS, size) - labels) for labels, size in self._sizes
+            max(0, min(_MIN_LABELS, size) - labels) for labels, size in self._sizes
         )
         """How many more labels the first estimate takes."""
         copied = table.claim_from_label & attempts & ~self._labelled
@@ -304,7 +304,7 @@ class RandomLabels:
 def usable_labels(table: Table, answers: BlindLabels) -> RandomLabels:
     """The file's labels and the blind ones; or the blind alone, if only they give an estimate."""
     labels = RandomLabels(table, answers)
-    if labels.imported and labels.blind >= MIN_LABELS and labels.obstacle():
+    if labels.imported and labels.blind >= _MIN_LABELS and labels.obstacle():
         unlabelled = replace(table, imported_label=Grades(np.full(len(table), ABSENT)))
         if not (blind := RandomLabels(unlabelled, answers)).obstacle():
             return blind
@@ -324,7 +324,7 @@ def weighted_labels(table: Table, answers: BlindLabels) -> Grades:
     chance = (1 - (1 - drawn.chance) * (1 - _chance_in_file(table))) * attempts
     eligible, random = chance > 0, blind | table.imported_label.known
     # Weighting ignores reviews outside the draw, so it waits until the draw has enough answers.
-    too_few = count(blind) < min(MIN_LABELS, count(eligible & labels.known & ~random))
+    too_few = count(blind) < min(_MIN_LABELS, count(eligible & labels.known & ~random))
     if too_few or np.ptp(chance[eligible]) < 1e-9:
         return labels
     return Weighted(labels.codes, np.where(eligible, random / chance.clip(min=1e-12), 1.0))

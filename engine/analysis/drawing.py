@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping, Sequence
+from copy import copy
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -120,55 +121,48 @@ def pick(table: Table, size: int, seed: int, free: Mask) -> DrawMembers:
     return DrawMembers(table.keys, strata, positions)
 
 
-@dataclass(frozen=True, eq=False)
 class BlindLabels:
     """What all the draws of a database say of each sample. Every array is indexed by key."""
 
-    outcome: Floats = field(default_factory=lambda: np.full(1, np.nan))
-    """1 or 0; a half for a tie that nobody has ruled on; NaN without a blind answer."""
-    chance: Floats = field(default_factory=lambda: np.zeros(1))
-    """The probability that the sample would have been drawn and labelled by now."""
-    stratum: Ints = field(default_factory=lambda: np.full(1, NO_STRATUM))
-    """The sample's stratum in the stratified draw that has the most answers. STRATA is added for
-    each earlier draw, so that two draws' strata differ."""
-    covered: Mask = field(default_factory=lambda: np.zeros(1, dtype=bool))
-    """Whether the sample is in the population of a draw that has an answer."""
+    def __init__(
+        self, draws: Sequence[DrawMembers] = (), outcomes: Mapping[int, float] | None = None
+    ) -> None:
+        """`draws` come oldest first. `outcomes` has each blind answer, by its sample's key."""
+        # The last entry stands for every later sample, which is in no draw.
+        size = 2 + max((draw.keys[-1] for draw in draws), default=0)
+        self.outcome = np.full(size, np.nan)
+        """1 or 0; a half for a tie that nobody has ruled on; NaN without a blind answer."""
+        self.chance = np.zeros(size)
+        """The probability that the sample would have been drawn and labelled by now."""
+        self.stratum = np.full(size, NO_STRATUM)
+        """The sample's stratum in the stratified draw that has the most answers. STRATA is added
+        for each earlier draw, so that two draws' strata differ."""
+        self.covered = np.zeros(size, bool)
+        """Whether the sample is in the population of a draw that has an answer."""
+        if outcomes:
+            self.outcome[list(outcomes)] = list(outcomes.values())
 
-    @classmethod
-    def of(cls, draws: Iterable[DrawMembers], outcomes: Mapping[int, float]) -> BlindLabels:
-        """From the draws, oldest first, and the outcome of each blind answer by its sample's key.
-
-        Draws from two databases may have picked the same sample, which counts for the earlier one.
-        """
-        draws = list(draws)
-        size = 2 + max((int(draw.keys[-1]) for draw in draws), default=0)
-        found = cls(
-            np.full(size, np.nan), np.zeros(size), np.full(size, NO_STRATUM), np.zeros(size, bool)
-        )
-        found.outcome[list(outcomes)] = list(outcomes.values())
-        # For each sample: its chance of being still free, and the answers of its stratum's draw.
-        free, most = np.ones(size), np.zeros(size)
-        taken = np.zeros(size, bool)
+        still_free, most_answers, taken = np.ones(size), np.zeros(size), np.zeros(size, bool)
         for number, draw in enumerate(draws):
-            keys = draw.keys
+            keys, free = draw.keys, still_free[draw.keys]
+            # Draws from two databases may have picked one sample, which counts for the earlier.
             picked = draw.picked & ~taken[keys]
             taken[keys] |= picked
-            answered = picked & ~np.isnan(found.outcome[keys])
-            found.chance[keys] += _spread(answered, free[keys], draw.strata)
-            free[keys] = (free[keys] - _spread(picked, free[keys], draw.strata)).clip(min=0)
-            found.covered[keys] |= answered.any()
+            answered = picked & ~np.isnan(self.outcome[keys])
+            self.chance[keys] += _spread(answered, free, draw.strata)
+            still_free[keys] = (free - _spread(picked, free, draw.strata)).clip(min=0)
+            self.covered[keys] |= answered.any()
             if np.ptp(draw.strata):
-                leads = most[keys] < count(answered)
-                found.stratum[keys[leads]] = number * STRATA + draw.strata[leads]
-                most[keys[leads]] = count(answered)
-        return found
+                leads = most_answers[keys] < count(answered)
+                self.stratum[keys[leads]] = number * STRATA + draw.strata[leads]
+                most_answers[keys[leads]] = count(answered)
 
     def take(self, keys: Ints) -> BlindLabels:
         """A copy that is indexed by the rows of a table with these keys."""
-        at = keys.clip(max=len(self.outcome) - 1)  # the last entry is of a sample in no draw
-        return BlindLabels(
-            self.outcome[at], self.chance[at].clip(max=1), self.stratum[at], self.covered[at]
-        )
+        found, at = copy(self), keys.clip(max=len(self.outcome) - 1)
+        found.outcome, found.chance = self.outcome[at], self.chance[at].clip(max=1)
+        found.stratum, found.covered = self.stratum[at], self.covered[at]
+        return found
 
 
 def _spread(hits: Mask, weights: Floats, strata: Ints) -> Floats:

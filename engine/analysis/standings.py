@@ -6,7 +6,6 @@ columns. So every figure of a recommendation comes from labels that had no part 
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 
@@ -27,39 +26,25 @@ _THRESHOLDS = np.arange(1001) / 1000
 _ALL, _ALL_BUT_ONE = np.ones(FOLDS, dtype=bool), ~np.eye(FOLDS, dtype=bool)
 
 
-@dataclass(frozen=True, slots=True)
 class Ranking:
-    """The judges in order of how close they are to the labels."""
+    """A table's columns, at their present thresholds, by their agreement with the labels."""
 
-    measure: Literal["kappa", "accuracy"]
-    """Accuracy where the labels are all alike, since κ is then 0 for every judge that errs."""
-    places: dict[str, Confusion]
-    """Each judge against the labels, the closest first. All are on the same samples."""
-    best: list[str]
-    """Those that share first place. Empty if there is no rival, or none is better than chance."""
-    left_out: list[str]
-    """Those that were run on too few of the labelled samples."""
-
-    def merit(self, name: str) -> float:
-        """A judge's κ or accuracy, whichever is the `measure`."""
-        return _measured(self.places[name], self.measure)
-
-
-def rank_judges(table: Table, labels: Grades) -> Ranking:
-    """Rank a table's columns, at their present thresholds, by their agreement with the labels."""
-    present = {name: each for name, each in table.columns.items() if not each.absent.all()}
-    names, rows = _comparable(present, labels)
-    truth = labels.positive[rows]
-    measure: Literal["kappa", "accuracy"] = "kappa" if 0 < count(truth) < len(truth) else "accuracy"
-    cells = {name: confusion_of(_as_scored(present[name], labels), rows, labels) for name in names}
-    merits = {name: _measured(cells[name], measure) for name in names}
-    most = max(merits.values()) if len(names) > 1 else 0
-    return Ranking(
-        measure,
-        {name: cells[name] for name in sorted(names, key=lambda name: -merits[name])},
-        best=[name for name in names if merits[name] == most > 0],
-        left_out=[name for name in present if name not in names],
-    )
+    def __init__(self, table: Table, labels: Grades) -> None:
+        present = {name: each for name, each in table.columns.items() if not each.absent.all()}
+        names, rows = _comparable(present, labels)
+        self.left_out = [name for name in present if name not in names]
+        """The columns that were run on too few of the labelled samples."""
+        self.by_kappa = 0 < count(labels.positive & rows) < count(rows)
+        """If the labels are all alike, κ is 0 for every judge that errs, so accuracy is used."""
+        merits = {}
+        for name in names:
+            cells = confusion_of(_as_scored(present[name], labels), rows, labels)
+            merits[name] = round((cells.kappa if self.by_kappa else cells.accuracy.value) or 0, 12)
+        self.merits = dict(sorted(merits.items(), key=lambda each: -each[1]))
+        """Each column's κ or accuracy on the same samples, the highest first."""
+        most = max(merits.values()) if len(names) > 1 else 0
+        self.best = [name for name in names if merits[name] == most > 0]
+        """Those that share first place. Empty if there is no rival, or none beats chance."""
 
 
 def _comparable(judges: Mapping[str, Grades], labels: Grades) -> tuple[list[str], Mask]:
@@ -75,10 +60,6 @@ def _as_scored(verdicts: Grades, labels: Grades) -> Mask:
     """Where a judge counts as saying success. An unknown outcome counts as a mistake, so that a
     judge gains nothing by failing on the hard samples."""
     return np.where(verdicts.known, verdicts.positive, ~labels.positive)
-
-
-def _measured(cells: Confusion, measure: str) -> float:
-    return round((cells.kappa if measure == "kappa" else cells.accuracy.value) or 0, 12)
 
 
 @dataclass(frozen=True, slots=True)

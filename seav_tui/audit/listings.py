@@ -32,8 +32,8 @@ from seav_tui.audit.comparison import Change, Comparison
 from seav_tui.audit.population import value_name
 from seav_tui.audit.quoting import Quote, joined
 from seav_tui.audit.scope import Scope
+from seav_tui.display.glyphs import step_look
 from seav_tui.display.safe_text import one_line
-from seav_tui.display.step_looks import step_look
 from seav_tui.display.wording import REASONS, counted, decimal, sentence
 
 MOST_LISTED = 1000

@@ -1,15 +1,18 @@
-"""How verdicts look, in the explorer and in printed output. Each has a glyph as well as a colour.
+"""How verdicts and checks look, wherever they are shown. Each has a glyph as well as a colour.
 
 Colours are ANSI names: a terminal uses its own, and the explorer maps them to its theme.
 """
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from rich.text import Text
 
 from engine.records import Grade, Reason, Verdict
+
+if TYPE_CHECKING:
+    from engine.evaluators.seav.trace import Basis, StepCheck
 
 ACCENT = "blue"
 MUTED = "dim"
@@ -54,6 +57,25 @@ FAILED = Look("✗", "red", "failed")
 DOUBTFUL = Look("?", "yellow", "unsupported")
 SKIPPED = Look("–", MUTED, "skipped")
 
+# SEAV's checks of a step, and what decided them.
+STEP_LOOKS = {
+    "verified": PASSED.called("verified"),
+    "contradicted": FAILED.called("contradicted"),
+    "unsupported": DOUBTFUL,
+    "irrelevant": Look("∅", DOUBTFUL.style, "irrelevant"),
+}
+# A step that the judge decided from its own knowledge has a glyph of its own.
+KNOWN_LOOKS = {
+    "verified": Look("≈", PASSED.style, "verified by the judge's knowledge"),
+    "contradicted": Look("≠", FAILED.style, "contradicted by the judge's knowledge"),
+}
+_UNCHECKED = SKIPPED._replace(style=ACCENT, word="not checked")
+BASES: dict[Basis, str] = {
+    "evidence": "evidence",
+    "knowledge": "the judge's knowledge",
+    "reviewer": "a reviewer",
+}
+
 CURSOR = "▶"
 MARKED = "◆"
 REVIEWED = "✓"
@@ -73,6 +95,15 @@ _LOOKS: dict[str | None, Look] = {
 def look(verdict: Verdict | Grade | None) -> Look:
     """How a verdict, a claim or a label looks. None is a sample that was not judged."""
     return _LOOKS[verdict]
+
+
+def step_look(check: StepCheck | None) -> Look:
+    """The glyph and word for the check of a step. None stands for a step that was not checked."""
+    if check is None:
+        return _UNCHECKED
+    if check.basis == "knowledge" and check.verdict in KNOWN_LOOKS:
+        return KNOWN_LOOKS[check.verdict]
+    return STEP_LOOKS[check.verdict]
 
 
 def reason_style(reason: Reason | None) -> str:

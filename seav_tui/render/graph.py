@@ -96,7 +96,7 @@ def _rise(span: int) -> int:
     return round(6 + 14 * math.sqrt(abs(span)))
 
 
-def to_svg(steps: Steps, title: str, subtitle: str) -> str:
+def _to_svg(steps: Steps, title: str, subtitle: str) -> str:
     """The graph as a file. Its colours are written out, since few editors know CSS variables."""
     style = re.sub(r"var\(--(\w+)\)", lambda name: LIGHT[name[1]], source("graph.css"))
     return template("graph.svg").render(
@@ -122,6 +122,6 @@ def write_graph(store: Store, path: Path, record: Record, *, with_text: bool) ->
             if judgment.reason:
                 said += f" {judged.faults}"
             with writing(store, path, shareable=not with_text) as stream:
-                stream.write(to_svg(opened(steps) if with_text else steps, judged.name, said))
+                stream.write(_to_svg(opened(steps) if with_text else steps, judged.name, said))
             return column.name
     raise UsageError("There is no graph to show: SEAV has found no steps in this sample.")

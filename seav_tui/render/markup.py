@@ -7,8 +7,8 @@ from jinja2 import Environment, FunctionLoader, StrictUndefined
 from markupsafe import Markup
 
 from seav_tui.audit.blocks import without_advice
+from seav_tui.display.glyphs import BASES
 from seav_tui.display.safe_text import clean
-from seav_tui.display.step_looks import BASES
 from seav_tui.display.wording import counted, listed
 
 LIGHT = {

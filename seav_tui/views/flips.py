@@ -15,7 +15,7 @@ from seav_tui.views.page import CutLine, Page, muted
 
 _HELD = glyphs.Look(" ", glyphs.MUTED, "held")
 WRONG_FLIP = glyphs.FAILED.called("wrong flip")
-RIGHT_FLIP = glyphs.PASSED.called("right flip")
+_RIGHT_FLIP = glyphs.PASSED.called("right flip")
 MISSED = glyphs.Look("!", glyphs.DOUBTFUL.style, "missed")
 _UNPAIRED = glyphs.Look(" ", glyphs.MUTED, "")
 
@@ -31,7 +31,7 @@ def flip(variant: str, original: Verdict | None, verdict: Verdict | None) -> gly
     if variant == "a" or original not in _DECIDED or verdict not in _DECIDED:
         return _UNPAIRED
     if variant == "c" and original is Verdict.SUCCESS:
-        return MISSED if verdict is original else RIGHT_FLIP
+        return MISSED if verdict is original else _RIGHT_FLIP
     return _HELD if verdict is original else WRONG_FLIP
 
 
@@ -47,7 +47,7 @@ def flip_cell(a: Verdict | None, b: Verdict | None, c: Verdict | None) -> Text:
 
 def flip_legend() -> Text:
     """The key to the signs of `flip_cell`."""
-    looks = (glyphs.SUCCESS, glyphs.NO_SUCCESS, WRONG_FLIP, RIGHT_FLIP, MISSED)
+    looks = (glyphs.SUCCESS, glyphs.NO_SUCCESS, WRONG_FLIP, _RIGHT_FLIP, MISSED)
     return Text("  ").join(Text.assemble(look.mark(), muted(f" {look.word}")) for look in looks)
 
 
@@ -57,15 +57,15 @@ def verdicts_page(by_variant: Mapping[str, ShownRecord], width: int) -> Page:
     for variant, shown in by_variant.items():
         for case in shown.cases():
             cases[title(case.column)][variant] = case
-    share = (width + 3) // len(by_variant)
-    name_width = min(share // 2 + 1, 16)
+    order_width = (width + 3) // len(by_variant)
+    name_width = min(order_width // 2 + 1, 16)
 
     def row(name: Text, cells: Iterable[Text]) -> CutLine:
         name.truncate(name_width - 1, overflow="ellipsis", pad=True)
         first, *others = cells
         columns = [Text.assemble(name, " ", first), *others]
         for column in columns:
-            column.truncate(share - 1, overflow="ellipsis", pad=True)
+            column.truncate(order_width - 1, overflow="ellipsis", pad=True)
         line = Text(" ").join(columns)
         line.rstrip()
         return CutLine(line)

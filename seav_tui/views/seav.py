@@ -9,9 +9,19 @@ from rich.text import Text
 from engine.evaluators.seav.faults import Fault, faults, main_fault
 from engine.evaluators.seav.trace import Order, SeavTrace, StepCheck
 from engine.records import Reason
-from seav_tui.display.glyphs import DOUBTFUL, FAILED, MUTED, PASSED, SKIPPED, Look
+from seav_tui.display.glyphs import (
+    BASES,
+    DOUBTFUL,
+    FAILED,
+    KNOWN_LOOKS,
+    MUTED,
+    PASSED,
+    SKIPPED,
+    STEP_LOOKS,
+    Look,
+    step_look,
+)
 from seav_tui.display.safe_text import literal
-from seav_tui.display.step_looks import BASES, KNOWN_LOOKS, STEP_LOOKS, step_look
 from seav_tui.display.wording import counted, sentence
 from seav_tui.views.calls import total
 from seav_tui.views.case import answer, words

@@ -265,7 +265,7 @@ def load_answers(store: Store) -> BlindLabels:
         draws = [store.draws.population(number) for number in store.draws.all()]
     grades = {key: drawn_grade(given) for key, given in labels.items()}
     outcomes = {key: float(grade.positive) if grade else TIE for key, grade in grades.items()}
-    return BlindLabels.of(draws, outcomes)
+    return BlindLabels(draws, outcomes)
 
 
 def load_spending(store: Store, keys: Ints) -> list[dict[str, Any]]:

@@ -10,7 +10,6 @@ from engine.analysis.standings import (
     Candidate,
     Ranking,
     Recommendation,
-    rank_judges,
     recommend,
 )
 from engine.analysis.table import Grades, Table
@@ -79,8 +78,8 @@ def _closest(population: Population, ranking: Ranking) -> str:
     """Who is the best judge, in a sentence. Empty if the labels cannot say."""
     if not ranking.best:
         return ""
-    merit, titles = ranking.merit(ranking.best[0]), population.titles(ranking.best)
-    score = f"κ {decimal(merit)}" if ranking.measure == "kappa" else f"accuracy {percent(merit)}"
+    merit, titles = ranking.merits[ranking.best[0]], population.titles(ranking.best)
+    score = f"κ {decimal(merit)}" if ranking.by_kappa else f"accuracy {percent(merit)}"
     said = f"are {titles}, each with" if ranking.best[1:] else f"is {titles}, with"
     table = population.table
     if any(table.columns[name].unknown[table.label.known].any() for name in ranking.best):
@@ -94,14 +93,14 @@ def against_labels(scope: Scope) -> Iterator[Block]:
     """The summary's short table of each judge against the labels."""
     if not (judges := measured(scope)):
         return
-    ranking = rank_judges(scope.table, scope.labels.grades)
+    ranking = Ranking(scope.table, scope.labels.grades)
     priced = costs(scope.store, scope.table)
     yield Heading(f"The judges against {counted(scope.labels.labelled, 'label')}")
     yield Grid(
         ["judge", *_BRIEF, COST],
         [
             [scope.title(name), *(judges[name][title] for title in _BRIEF), priced.get(name, "")]
-            for name in dict.fromkeys([*ranking.places, *judges])
+            for name in dict.fromkeys([*ranking.merits, *judges])
             if name in judges
         ],
         bars=(1, 2, 3),

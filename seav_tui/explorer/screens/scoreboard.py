@@ -12,7 +12,7 @@ from textual.geometry import clamp
 from engine.analysis.accuracy import confusion
 from engine.analysis.corrected import weighted_labels
 from engine.analysis.rates import claim_column, copies_labels
-from engine.analysis.standings import rank_judges
+from engine.analysis.standings import Ranking
 from engine.analysis.table import Grades, Mask, Verdicts
 from engine.records.names import CLAIMED
 from seav_tui.audit.figure import Figure
@@ -79,8 +79,8 @@ class Board:
         self.population = Population(table, where)
         self.labels = weighted_labels(table, load_answers(store))
         self.priced = costs(store, table)
-        ranking = rank_judges(table, self.labels)
-        self.names = [*ranking.places, *ranking.left_out]
+        ranking = Ranking(table, self.labels)
+        self.names = [*ranking.merits, *ranking.left_out]
         """The closest to the labels first, at the stored thresholds, so that no row moves."""
         self.best = ranking.best
         self.standings = [self.standing(name, thresholds.get(name)) for name in self.names]

@@ -30,7 +30,7 @@ def everyone(table):
 
 def answers(truth, *draws):
     keys = np.concatenate([each.keys[each.picked] for each in draws])
-    return BlindLabels.of(draws, dict(zip(keys.tolist(), 1.0 * truth[keys - 1], strict=True)))
+    return BlindLabels(draws, dict(zip(keys.tolist(), 1.0 * truth[keys - 1], strict=True)))
 
 
 @pytest.mark.parametrize(
@@ -89,7 +89,7 @@ def test_a_stratum_with_no_answer_may_be_anything():
     table = table_of(np.arange(400)[None, :] < 100)
     draw = pick(table, 100, 0, everyone(table))
     unflagged = draw.keys[draw.picked & (draw.keys > 100)]
-    found = RandomLabels(table, BlindLabels.of([draw], dict.fromkeys(unflagged.tolist(), 0.0))).best
+    found = RandomLabels(table, BlindLabels([draw], dict.fromkeys(unflagged.tolist(), 0.0))).best
     assert found.interval[0] == 0
     assert found.interval[1] > found.value == 0.25
 
@@ -100,7 +100,7 @@ def test_ties_may_go_either_way():
     keys = draw.keys[draw.picked].tolist()
     given = {key: float(truth[key - 1]) for key in keys}
     low, tied, high = (
-        RandomLabels(table, BlindLabels.of([draw], given | dict.fromkeys(keys[:10], each))).best
+        RandomLabels(table, BlindLabels([draw], given | dict.fromkeys(keys[:10], each))).best
         for each in (0.0, TIE, 1.0)
     )
     assert tied.value == pytest.approx((low.value + high.value) / 2)

@@ -11,8 +11,8 @@ from engine.errors import UsageError
 from engine.evaluators.seav.overrides import EdgeOverride, Override, StepOverride
 from engine.evaluators.seav.trace import SeavTrace, StepVerdict
 from seav_tui.display import glyphs
+from seav_tui.display.glyphs import STEP_LOOKS
 from seav_tui.display.safe_text import literal
-from seav_tui.display.step_looks import STEP_LOOKS
 from seav_tui.explorer.screens.dialogs import Choose
 from seav_tui.explorer.screens.pipeline.place import Place
 from seav_tui.explorer.workspace import Workspace
