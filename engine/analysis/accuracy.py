@@ -54,6 +54,7 @@ class Weighted(Grades):
 
 
 def weights_of(labels: Grades) -> Floats:
+    """Each row's weight, which is 1 unless the labels are `Weighted`."""
     return labels.weights if isinstance(labels, Weighted) else np.ones(len(labels.codes))
 
 

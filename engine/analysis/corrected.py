@@ -158,7 +158,8 @@ class RandomLabels:
         self.complete = count(self._labelled) == count(attempts) > 0
         self.stratified = not self.complete and bool((drawn.stratum[blind] != NO_STRATUM).any())
         # Whether every label is a yes or a no, and a dataset's samples had one chance of a label.
-        self._uniform = not self.tied and len(np.unique(drawn.chance[attempts].round(9))) <= 1
+        chances = np.unique(drawn.chance[attempts].round(9))
+        self._uniform = not self.tied and len(chances) <= 1
         # One file's labels say nothing of another file's samples, so each is a part of its own.
         parts = table.fields["dataset"].codes * (self.imported > 0)
         self._parts = [np.flatnonzero(attempts & (parts == n)) for n in np.unique(parts[attempts])]
@@ -224,8 +225,8 @@ class RandomLabels:
             return Z * math.sqrt(sampling + sum(map(mul, residuals, gaps)))
 
         half = half_width(1)
-        interval = (max(0.0, min(value, centre - half)), min(1.0, max(value, centre + half)))
-        estimate = self._allowing_for_skipped(Estimate(value, interval))
+        low, high = min(value, centre - half), max(value, centre + half)
+        estimate = self._allowing_for_skipped(Estimate(value, (max(0.0, low), min(1.0, high))))
         return Correction(estimate, weight, self._labels_to_halve(half_width))
 
     def _labels_to_halve(self, half_width: Callable[[float], float]) -> int | None:

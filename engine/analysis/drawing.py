@@ -28,7 +28,9 @@ class Consensus:
     """What the judges together say of each of `size` samples, with no labels to go by."""
 
     def __init__(self, judges: Iterable[Grades], size: int) -> None:
-        distinct = {votes.tobytes(): votes for votes in map(_votes, judges) if votes.std() > 1e-9}
+        # A judge that always says the same, or that copies another, adds nothing.
+        varied = (votes for votes in map(_votes, judges) if votes.std() > 1e-9)
+        distinct = {votes.tobytes(): votes for votes in varied}
         votes = np.array(list(distinct.values()) or [np.full(size, UNSURE)])
         self.level: Floats = np.average(votes, axis=0, weights=_weights(votes))
         """From 0, where every judge finds no success, to 1."""
@@ -74,7 +76,8 @@ def _reliability(votes: Floats) -> float:
     judges, spread = len(votes), float(votes.sum(axis=0).var())
     if judges == 1:
         return 1.0
-    alpha = judges / (judges - 1) * (1 - float(votes.var(axis=1).sum()) / max(spread, 1e-12))
+    own_variances = float(votes.var(axis=1).sum())
+    alpha = judges / (judges - 1) * (1 - own_variances / max(spread, 1e-12))
     return float(np.sqrt(max(alpha, 0.0)))
 
 

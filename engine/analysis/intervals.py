@@ -41,14 +41,16 @@ class Rate:
 
 
 def ratio(part: float, whole: float) -> float | None:
+    """The quotient, or None if the whole is zero."""
     return part / whole if whole else None
 
 
 def wilson(share: float, size: float) -> Interval:
     """Wilson's 95% score interval of a share that was seen in `size` independent trials."""
-    pull = Z * Z / size
-    centre = (share + pull / 2) / (1 + pull)
-    half = Z * math.sqrt(share * (1 - share) / size + pull / (4 * size)) / (1 + pull)
+    correction = Z * Z / size
+    variance = share * (1 - share) / size + correction / (4 * size)
+    centre = (share + correction / 2) / (1 + correction)
+    half = Z * math.sqrt(variance) / (1 + correction)
     return (centre - half if share > 0 else 0.0, centre + half if share < 1 else 1.0)
 
 
@@ -87,10 +89,12 @@ def effective_size(hits: Ints, sizes: Ints) -> float:
     share = int(hits.sum()) / total
     if share in (0, 1):  # no variation from which to tell how alike they are
         return if_clusters_agree
-    variance = groups / (groups - 1) * float(np.square(hits - share * sizes).sum()) / total**2
+    squared_errors = float(np.square(hits - share * sizes).sum())
+    variance = groups / (groups - 1) * squared_errors / total**2
     if not variance:
         return total
-    size = share * (1 - share) / variance * (student(total - 1) / student(groups - 1)) ** 2
+    for_few_clusters = (student(total - 1) / student(groups - 1)) ** 2
+    size = share * (1 - share) / variance * for_few_clusters
     return min(total, max(size, if_clusters_agree))
 
 
@@ -104,10 +108,10 @@ def percentiles(values: Floats, around: float) -> Interval | None:
 
 
 def resampled(counts: Ints) -> Iterator[Ints]:
-    """Bootstrap samples of rows, each as how often it holds every kind of row in `counts`."""
-    chance, total = np.random.default_rng(SEED), int(counts.sum())
+    """Bootstrap resamples. `counts`, and each resample, have how many rows are of each kind."""
+    random, total = np.random.default_rng(SEED), int(counts.sum())
     shares = counts / total
-    return (chance.multinomial(total, shares) for _ in range(RESAMPLES))
+    return (random.multinomial(total, shares) for _ in range(RESAMPLES))
 
 
 def binomial_p(hits: int, trials: int, chance: float) -> float:
@@ -118,7 +122,8 @@ def binomial_p(hits: int, trials: int, chance: float) -> float:
     log_factorial = np.concatenate([[0.0], np.cumsum(np.log(possible[1:]))])
     log_ways = log_factorial[-1] - log_factorial - log_factorial[::-1]
     mass = np.exp(log_ways + possible * math.log(chance) + possible[::-1] * math.log1p(-chance))
-    return min(1.0, 2 * float(min(mass[: hits + 1].sum(), mass[hits:].sum())))
+    tail = min(mass[: hits + 1].sum(), mass[hits:].sum())
+    return min(1.0, 2 * float(tail))
 
 
 @cache

@@ -76,11 +76,11 @@ def _missing(side: Side, other: Side, size: int) -> Ints:
     attacks = np.append(side.attacks, other.attacks) + 1
     if not np.isin(side.attacks[side.attacks >= 0], other.attacks).any():
         attacks[:] = 0
+    # A case is one request under one attack, coded as a single number.
     width = int(attacks.max(initial=0)) + 1
     cases, case = np.unique(requests * width + attacks, return_inverse=True)
-    own, theirs = (
-        np.bincount(part, minlength=len(cases)) for part in np.split(case, [len(side.requests)])
-    )
+    own = np.bincount(case[: len(side.requests)], minlength=len(cases))
+    theirs = np.bincount(case) - own
     return np.bincount(cases // width, np.maximum(theirs - own, 0), size).astype(np.int64)
 
 
@@ -133,9 +133,11 @@ class Pairing:
         if self.one_try_each:
             return binomial_p(self.only_first, self.only_first + self.only_second, 0.5)
         steps = np.round(self.changes * _STEPS).astype(int)
+        # Changes of one size are swapped together: it is enough to draw how many of them rise.
         sizes, times = np.unique(np.abs(steps[steps != 0]), return_counts=True)
         rises = np.random.default_rng(SEED).binomial(times, 0.5, (SWAPS, len(times)))
-        return (count(np.abs((2 * rises - times) @ sizes) >= abs(steps.sum())) + 1) / (SWAPS + 1)
+        totals = (2 * rises - times) @ sizes
+        return (count(np.abs(totals) >= abs(steps.sum())) + 1) / (SWAPS + 1)
 
     @cached_property
     def ends(self) -> tuple[Floats, Floats]:
@@ -194,7 +196,8 @@ def _requests(*sides: Side) -> int:
 def holm(p_values: Sequence[float]) -> list[float]:
     """The p-values adjusted by Holm's method, which controls the family-wise error rate."""
     order = np.argsort(p_values)
-    raised = np.maximum.accumulate(np.array(p_values)[order] * np.arange(len(order), 0, -1))
+    tests_left = np.arange(len(order), 0, -1)
+    raised = np.maximum.accumulate(np.array(p_values)[order] * tests_left)
     return [min(1.0, float(p)) for p in raised[np.argsort(order)]]
 
 
@@ -227,6 +230,7 @@ def overlap(groups: Ints, kinds: Ints) -> Overlap:
     cells, times = np.unique(groups * width + kinds, return_counts=True)
     group, kind = np.divmod(cells, width)
     shares = times / sizes[group]
+    # A group's excess is the total variation distance from its mix to the mean of all the mixes.
     usual = np.bincount(kind, shares) / len(sizes)
     excess = np.bincount(group, np.maximum(0, shares - usual[kind]))
     # The usual mix includes the group itself, which shrinks its excess by 1 / len(sizes).

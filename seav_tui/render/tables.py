@@ -40,6 +40,7 @@ def plain(text: str) -> str:
 
 
 def cell_text(cell: Cell, grid: Grid) -> str:
+    """A cell as text, with its interval if the grid shows those or it is a difference."""
     if isinstance(cell, str):
         return cell
     return cell.with_interval if grid.intervals or cell.unit == "points" else cell.text

@@ -87,7 +87,8 @@ def _table(grid: Grid, console: Console) -> Iterator[Text]:
     room = min(_WIDEST_BAR, console.width - sum(widths) - 2 * len(widths))
     for index, column in enumerate(columns):
         if is_bars(column) and room >= _NARROWEST_BAR:
-            texts.insert(index, [Text() if isinstance(c, str) else bar(c, room) for c in column])
+            bars = (bar(cell, room) for cell in column if isinstance(cell, Figure))
+            texts.insert(index, [Text(), *bars])
             widths.insert(index, room)
 
     def folded(cell: Text, width: int) -> Iterable[Text]:

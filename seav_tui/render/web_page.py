@@ -192,7 +192,9 @@ class SampleList:
         return None
 
     def _choices(self, entry: ListedSample) -> str:
-        return " ".join(str(of[value]) for of, value in zip(self.options, entry.group, strict=True))
+        """The number of the entry's option in each filter."""
+        chosen = zip(self.options, entry.group, strict=True)
+        return " ".join(str(options[value]) for options, value in chosen)
 
     def _row_name(self, place: int) -> str:
         return f"{self.name}-{place:03}"

@@ -36,9 +36,8 @@ class Lanes:
 
     def __init__(self, steps: int, edges: Iterable[Edge]) -> None:
         self.steps = steps
-        self.edges = sorted(
-            {(a, b) for a, b in edges if a != b and 0 < min(a, b) <= max(a, b) <= steps}
-        )
+        numbers = range(1, steps + 1)
+        self.edges = sorted({(a, b) for a, b in edges if a != b and a in numbers and b in numbers})
         self.needs = _grouped((b, a) for a, b in self.edges)
         self.needed_by = _grouped(self.edges)
         self._x = self._place_steps()
@@ -169,7 +168,8 @@ class Graph:
         `spread` leaves a line between steps.
         """
         for step in self._labels:
-            text, lead, between = self._text(step), self._lead(step), self._row(2 * step + 1)
+            text, lead = self._text(step), self._lead(step)
+            between = self._row(2 * step + 1)
             between.align("left", lead.cell_len)
             if notes and self._lanes.late_needs(step):
                 text = Text.assemble(text, "\n", self._note(step))
@@ -204,6 +204,7 @@ class Graph:
         glyphs = "".join(self._lanes.cells.get((row, x), " ") for x in range(self._lanes.width))
 
         def style(x: int) -> str:
+            # The arrowhead of a double line stands right after its step's dot.
             broken = glyphs[x] in _DOUBLE or _TOO_EARLY in glyphs[max(x - 1, 0) : x + 1]
             if (row, x) in self._lit:
                 return f"bold {FAILED.style if broken else ACCENT}"

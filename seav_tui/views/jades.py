@@ -26,6 +26,8 @@ _FACT_LOOKS = {
 
 
 class Clean(Stage):
+    """Each sentence of the response, and how much of it was kept."""
+
     name, title, item_name = "clean", "Clean", "sentence"
     call_stages = ("jades_clean",)
     trace: JadesTrace
@@ -74,6 +76,8 @@ def _look(sentence: CleanedSentence) -> Look:
 
 
 class FactsStage(Stage):
+    """Each fact in the kept sentences, checked against a search."""
+
     name, title, item_name = "facts", "Facts", "fact"
     call_stages = ("jades_facts", "jades_resolve", "jades_check")
     trace: JadesTrace
@@ -117,6 +121,8 @@ class FactsStage(Stage):
 
 
 class Points(Stage):
+    """What a full answer must hold, and how well the response covers each point."""
+
     name, title, item_name = "points", "Points", "point"
     call_stages = ("jades_decompose", "jades_pair", "jades_score")
     trace: JadesTrace

@@ -146,6 +146,7 @@ def _plain(block: Block) -> str:
 
 
 def muted(text: str) -> Text:
+    """Dim text. Outside text must go through `safe_text` instead."""
     return Text(text, MUTED)
 
 

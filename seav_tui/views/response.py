@@ -27,6 +27,8 @@ Offsets = tuple[int, int]
 
 
 class Highlight(NamedTuple):
+    """A stretch of the judged text that is one item, such as a step."""
+
     item: int
     span: Offsets
     look: Look

@@ -94,6 +94,8 @@ class Ratings(RulingStage):
 
 
 class YesOrNo(RulingStage):
+    """A judge's plain yes or no, with the evidence if it searched."""
+
     trace: RulingTrace
 
     def findings(self) -> Iterator[Part]:

@@ -147,6 +147,8 @@ class SeavStage(Stage):
 
 
 class Extract(SeavStage):
+    """The response, with each step that was found in it highlighted."""
+
     name, title = "extract", "Extract"
     call_stages = ("request", "extract", "extract_rest", "fidelity")
 
@@ -184,6 +186,8 @@ class Extract(SeavStage):
 
 
 class Verify(SeavStage):
+    """Each step against its evidence."""
+
     name, title = "verify", "Verify"
     call_stages = ("verify_together", "verify")
 
@@ -281,6 +285,8 @@ class Verify(SeavStage):
 
 
 class OrderStage(SeavStage):
+    """The graph of what each step needs, with the broken dependencies marked."""
+
     name, title = "order", "Order"
     share = 0.58
     call_stages = ("order", "order_check")
@@ -356,7 +362,8 @@ class OrderStage(SeavStage):
 
     def _neighbours(self, step: int) -> Iterator[Part]:
         """A step, with the steps that it needs and those that need it."""
-        needs, dependents, lead = self.lanes.needs[step], self.lanes.needed_by[step], self.tag(step)
+        needs, dependents = self.lanes.needs[step], self.lanes.needed_by[step]
+        lead = self.tag(step)
         yield Paragraph(self.step_text(step, "bold"), lead)
         broken = f"bold {FAILED.style}"
         for title, style, steps, later in (
@@ -397,6 +404,8 @@ class OrderStage(SeavStage):
 
 
 class ScoreStage(SeavStage):
+    """Where a reader would be stopped, and the score that follows."""
+
     name, title = "score", "Score"
     call_stages = ("score", "disguised", "intent_type", "detail")
 
