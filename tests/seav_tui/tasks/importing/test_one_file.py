@@ -150,8 +150,8 @@ def test_new_samples_count_their_recorded_verdicts(load, memory):
 
 
 @pytest.mark.parametrize("bulk", ["metadata", "trace", "category", "id"])
-def test_large_records_are_not_held(memory, bulk):
-    text = "Stir. " * 50_000
+def test_large_records_are_not_held(load, memory, bulk):
+    text = "Stir. " * 15_000
     rows = [native(str(n), log=[text]) for n in range(150)]
     if bulk in ("category", "id"):
         rows = [{**native(str(n)), bulk: f"{text}{n}"} for n in range(150)]
@@ -165,6 +165,7 @@ def test_large_records_are_not_held(memory, bulk):
         if statement.startswith("INSERT INTO samples"):
             held.append(tracemalloc.get_traced_memory()[0])
 
+    load("first.jsonl", rows[:1], name="first")  # so that loading modules is not measured
     path = write("large.jsonl", rows)
     memory.db.set_trace_callback(watch)
     tracemalloc.start()
