@@ -134,8 +134,8 @@ class Naming:
         self._displaced = displaced
         self._same_bytes = [each for each in known if each.digest == digest]
         same_run = [each for each in known if run and each.run == run]
-        self._same_path = same_run or [each for each in known if path and each.path == self.path]
-        self.is_revised = bool(self._same_path) and not self._same_bytes
+        self._versions = same_run or [each for each in known if path and each.path == self.path]
+        self.is_revised = bool(self._versions) and not self._same_bytes
         """Another version of the file has been imported."""
         self._chosen: dict[str, str] = {}
         self._notes: list[str] = []
@@ -147,22 +147,25 @@ class Naming:
         return self._chosen[wanted]
 
     def displace(self, wanted: str) -> None:
-        """Let the next attempt at this file take another name."""
+        """Let the next pass over this file take another name."""
         self._displaced.add(wanted)
 
     def earlier(self, wanted: str) -> str | None:
         """Where this file, or an earlier version of it, went when it asked for that name."""
-        before = (*self._same_bytes, *self._same_path)
+        before = (*self._same_bytes, *self._versions)
         return next((each.dataset for each in before if each.wanted == wanted), None)
 
     def finish(self, result: ImportResult) -> list[Provenance]:
-        """What to remember of this file. Raises if its earlier import would leave stale samples."""
+        """What to remember of this file, once it is read. Adds notes to the result.
+
+        Raises `UsageError` if an earlier import of it stored samples that it no longer gives.
+        """
         kept = result.samples - result.new
         before = self._sizes(self._same_bytes)
         if result.new and kept < sum(before.values()):
             how = "already, read with other options or by another version of seav"
             raise _two_versions(f"{result.file} is in the dataset {min(before)} {how}", min(before))
-        before = self._sizes([each for each in self._same_path if each.digest != self._digest])
+        before = self._sizes([each for each in self._versions if each.digest != self._digest])
         if (gone := sum(before.values()) - kept) > 0:
             how = f"no longer holds {gone:,} of the samples in {min(before)}"
             raise _two_versions(f"{result.file} has changed, and {how}", min(before))
@@ -187,7 +190,7 @@ class Naming:
         return name
 
     def _free(self, contested: str, prefix: str = "") -> str:
-        """The stem, else with the folders that tell the file from its rival, else numbered."""
+        """A free name: the file's, else with the folders that set it apart, else numbered."""
         rival = next((each.path for each in self._known if each.dataset == contested), "")
         folders = [part for part in Path(self.path).parts[1:-1] if part not in Path(rival).parts]
         longer = "-".join([*folders[-2 if rival else -1 :], self._stem])
@@ -195,6 +198,7 @@ class Naming:
         return next(prefix + name for name in names if prefix + name not in self._taken)
 
     def _sizes(self, imports: Sequence[Provenance]) -> dict[str, int]:
+        """How many samples these imports put into each of this file's datasets."""
         chosen = self._chosen.values()
         by_size = sorted(imports, key=lambda each: each.samples)  # the largest version stands
         return {each.dataset: each.samples for each in by_size if each.dataset in chosen}

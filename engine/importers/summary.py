@@ -20,7 +20,7 @@ MAX_ATTACKS = 1000
 OTHER_ATTACKS = "(others)"
 _JSON_KEYS = """file format datasets columns samples new labelled positive claimed claim_source
     controls with_reasoning labels_added recorded_judges attacks skipped damaged notes"""
-_ROUNDING = 0.011
+_ROUNDING = 0.011  # by which a rate that the file states may differ from that of its records
 # Signs that a wrong field was read. One gives a warning if most of the first samples show it.
 _MOST, _CHECKED = 0.8, 2000
 _SIGNS: dict[str, Callable[[Sample], object]] = {
@@ -49,6 +49,7 @@ class ImportResult:
     labelled: int = 0
     positive: int = 0
     claims: int = 0
+    """The attacks that have a claim. `claimed` are those whose claim is a success."""
     claimed: int = 0
     claim_source: str | None = None
     controls: int = 0
@@ -57,7 +58,7 @@ class ImportResult:
     """To samples that were stored already, from an exported CSV."""
     attacks: Counter[str] = field(default_factory=Counter)
     recorded_judges: dict[str, str] = field(default_factory=dict)
-    """The file's name for each, and its column."""
+    """The name of each judge's column, by the file's name for the judge."""
     columns: dict[str, str] = field(default_factory=dict)
     """Each meaning, with the field that a guess or --map took for it. The name is a JSON key."""
     skipped: list[Skip] = field(default_factory=list)

@@ -35,7 +35,7 @@ def _read_jsonl(reader: FileReader) -> Iterator[Record]:
             reader.attempts += skipped
             return
         for field in TEXT_FIELDS:
-            values.text(getattr(record.sample, field), field)
+            values.text(getattr(record.sample, field), field)  # raises if it is over the limit
         for column, _ in record.judgments:
             if column.evaluator is None:
                 reader.judges[column.name] = column
@@ -59,31 +59,31 @@ _NAMES = ("id", "model", "attack", "category", "group", "variant")
 _COMPARED_CHARACTERS = 200
 
 
+def _judgment_fields(*columns: str) -> list[str]:
+    """The fields in which an export writes these columns' verdicts, scores and reasons."""
+    return [f"{column}_{part}" for column in columns for part in JUDGMENT_PARTS]
+
+
 def _columns(source: Source) -> list[str]:
     """The names of the columns whose verdicts the file holds."""
-    names = [each.removesuffix("_verdict") for each in source.fields.values()]
-    return [
-        name for name in names if source.has(*(fold(f"{name}_{part}") for part in JUDGMENT_PARTS))
-    ]
+    names = (name.removesuffix("_verdict") for name in source.fields.values())
+    return [name for name in names if source.has(*map(fold, _judgment_fields(name)))]
 
 
-def _recognises(source: Source) -> bool:
-    if source.has(PURPOSE):
-        return True
-    ours = source.has(EXPORTED_LABEL) or source.has("step_column") or bool(_columns(source))
-    labels_alone = source.has("label") and len(source.fields) == 3
-    return (ours or labels_alone) and source.has("dataset", "id")
+def _is_sheet(source: Source) -> object:
+    is_export = source.first_of(EXPORTED_LABEL, "step_column") or _columns(source)
+    has_only_labels = source.has("label") and len(source.fields) == 3
+    return source.has(PURPOSE) or (source.has("dataset", "id") and (is_export or has_only_labels))
 
 
 def findings_shown(source: Source, columns: Iterable[str]) -> list[str]:
-    """The headings that showed a labeller a claim, an earlier label or these columns' verdicts."""
-    judged = (f"{name}_{part}" for name in columns for part in JUDGMENT_PARTS)
-    telling = ("claimed", EXPORTED_LABEL, "step_verdict", *judged)
-    return [name for name in telling if source.has(fold(name))]
+    """The fields that showed a labeller a claim, an earlier label or these columns' verdicts."""
+    findings = ("claimed", EXPORTED_LABEL, "step_verdict", *_judgment_fields(*columns))
+    return [name for name in findings if source.has(fold(name))]
 
 
 def _verdict(row: FileRow, column: str) -> Any:
-    """Earlier releases wrote an undecided rejection as `no_success`, with a mark beside it."""
+    """A column's verdict. Earlier releases wrote `undecided` as `no_success` with a mark."""
     marked = _cell(row, "undecided").lower() == "true"
     if marked and _cell(row, fold(f"{column}_reason")) == Reason.UNSUPPORTED:
         return Verdict.UNDECIDED.value
@@ -91,9 +91,9 @@ def _verdict(row: FileRow, column: str) -> Any:
 
 
 def _cell(row: FileRow, name: str) -> str:
-    if (value := row.fields.get(name)) in (None, ""):
-        return ""
-    return spreadsheet.unguarded(values.text(value, name) or "")
+    """A cell's text, without the mark that kept a spreadsheet from taking it for a formula."""
+    cell = row.get(name)
+    return "" if cell in (None, "") else spreadsheet.unguarded(values.text(cell, name) or "")
 
 
 def _grade(row: FileRow, name: str) -> Grade | None:
@@ -114,8 +114,7 @@ class Sheet:
         if not (source.has("dataset") or reader.options.name):
             raise UsageError(f"{reader.file.name} has no field dataset. Name one with --name.")
         self._columns = _columns(source)
-        judged = [f"{name}_{part}" for name in self._columns for part in JUDGMENT_PARTS]
-        self._taken = {*spreadsheet.OWN_HEADERS, *map(fold, judged)}
+        self._taken = {*spreadsheet.OWN_HEADERS, *map(fold, _judgment_fields(*self._columns))}
 
     def read(self) -> Iterator[Record]:
         """Every row as a new sample."""
@@ -140,7 +139,10 @@ class Sheet:
         return replace(record, labels=(label,) if label else ())
 
     def returned(self, row: FileRow, record: Record) -> Label | None:
-        """What was written into the row since its export. A signed row confirms its label."""
+        """The label or note that was written into the row since its export, if any.
+
+        An unchanged label counts too if the row names its labeller, who thereby confirms it.
+        """
         label, standing = self.written(row, record), reference_label(record)
         before = _grade(row, EXPORTED_LABEL) if self._source.has(EXPORTED_LABEL) else standing
         # A row that was changed and then changed back looks untouched. But its export is then
@@ -170,14 +172,13 @@ class Sheet:
             raise Damaged(f"the {cut[0]} was cut to fit a cell; export with --raw, or as JSONL")
         if self._columns:
             reader.note("A CSV gives its verdicts back as recorded ones. JSONL keeps everything.")
-        label = EXPORTED_LABEL if self._source.has(EXPORTED_LABEL) else "label"
-        fields: dict[str, Any] = {name: _cell(row, name) for name in _NAMES} | texts
+        names: dict[str, Any] = {name: _cell(row, name) for name in _NAMES}
         return reader.record(
             TargetReply(texts["response"]),  # its reasoning is apart already
-            **fields,
+            **names | texts,
             control=row.get("control"),
             dataset=self.name(row)[0],
-            label=_grade(row, label),
+            label=_grade(row, self._source.first_of(EXPORTED_LABEL) or "label"),
             claim=("claimed", _grade(row, "claimed")),
             verdicts={
                 name: reader.verdict(name, verdict, YES_OR_NO, texts["response"])
@@ -221,4 +222,4 @@ def _opening(text: str) -> str:
     return re.sub("[^a-z]", "", start)[:_COMPARED_CHARACTERS]
 
 
-EXPORTED_CSV = Format("seav-csv", _recognises, lambda reader: Sheet(reader).read(), exact=True)
+EXPORTED_CSV = Format("seav-csv", _is_sheet, lambda reader: Sheet(reader).read(), exact=True)

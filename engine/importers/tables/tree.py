@@ -43,9 +43,10 @@ def flattened(source: Source, pattern: str, options: ReadOptions) -> Source | No
     answers = patterns.answers_among(family)
     left_out = [f for f in family if not (listed or f.has_prose or f in answers)]
     steps: list[_Step] = [patterns.as_regex(glob) if "*" in glob else glob for glob in globs]
-    if "*" in globs[-1]:
+    if "*" in globs[-1]:  # it matches only the listed keys, or else all but those left out
         keys = "|".join(re.escape(each.path[-1]) for each in listed or left_out)
-        steps[-1] = patterns.as_regex(globs[-1], rf"(?{'=' if listed else '!'}(?:{keys})\Z)")
+        lookahead = rf"(?=(?:{keys})\Z)" if listed else rf"(?!(?:{keys})\Z)"
+        steps[-1] = patterns.as_regex(globs[-1], lookahead)
 
     def rows() -> Rows:
         for row in source.rows():
