@@ -152,6 +152,7 @@ def spell_as_commands(error: CannotRun, name: str, db: Path, *options: TaskOptio
 
 @contextmanager
 def remedies_as_commands(name: str, db: Path, *options: TaskOptions) -> Iterator[None]:
+    """Apply `spell_as_commands` to a `CannotRun` that is raised inside."""
     try:
         yield
     except CannotRun as error:

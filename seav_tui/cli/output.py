@@ -33,6 +33,7 @@ def say(text: str) -> None:
 
 
 def notice(message: str, style: str = "") -> None:
+    """Print to stderr what is no part of the result."""
     console(stderr=True).print(literal(message, style), soft_wrap=True)
 
 

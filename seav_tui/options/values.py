@@ -130,6 +130,7 @@ FRACTION = Number(0, 1, wanted="a fraction from 0 to 1, such as 0.05")
 
 
 def above_zero(most: float, wanted: str) -> Number:
+    """A number above 0 and at most `most`."""
     return Number(math.ulp(0), most, wanted=wanted)
 
 

@@ -3,7 +3,6 @@
 import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
@@ -63,8 +62,9 @@ def import_files(
     files = find_files(options.files)
     first_round = len(files)  # the logs of unfinished runs are put off to a second round
     importer = FileImporter(store, options.as_a(ReadOptions), on_progress, choose)
-    unknown_folders = {file.folder for file in files if file.folder}
-    unread = {e.id: e.dataset for e in store.skipped.all() if e.dataset.endswith(_UNREAD)}
+    unknown_folders = {file.folder for file in files if file.folder}  # no file is recognised yet
+    skipped = store.skipped.all()
+    unread = {each.id: each.dataset for each in skipped if each.dataset.endswith(_UNREAD)}
     for number, (path, name, folder) in enumerate(files):
         if folder and store.path and path.samefile(store.path):
             continue
@@ -74,7 +74,7 @@ def import_files(
         try:
             result = importer.add(files[number], may_wait=number < first_round)
         except Unfinished:
-            files.insert(first_round, files[number])  # the latest first
+            files.insert(first_round, files[number])  # the later log comes first
             continue
         except Superseded:
             unknown_folders -= {folder}
@@ -110,11 +110,20 @@ def _path_id(path: Path) -> str:
 def _keep_unread(store: Store, path: Path, name: str) -> str:
     """Store the file as one open-ended skipped attempt, and give the dataset that holds it."""
     taken = {each.name for each in store.samples.datasets()}
-    names = (f"{well_formed(name)}{f'-{n}' * (n > 1)}{_UNREAD}" for n in count(1))
-    dataset = next(each for each in names if each not in taken)
-    lost = Skipped(dataset=dataset, id=_path_id(path), cause=SkipCause.UNREADABLE, open_ended=True)
+    stem, numbers = well_formed(name), count(2)
+    dataset = stem + _UNREAD
+    while dataset in taken:
+        dataset = f"{stem}-{next(numbers)}{_UNREAD}"
+    lost = Skipped(
+        dataset=dataset,
+        id=_path_id(path),
+        cause=SkipCause.UNREADABLE,
+        open_ended=True,
+        where="the file",
+        why="the import stopped at it",
+    )
     with store.importing() as batch:
-        batch.skip(replace(lost, where="the file", why="the import stopped at it"))
+        batch.skip(lost)
     return dataset
 
 

@@ -35,6 +35,7 @@ def read_rows(
     attempts: list[Sample | Skipped] = []
     notes: list[str] = []
     rows = (_row(f"Sample {index}", each) for index, each in enumerate(_rows(given)))
+    # Rows of different shapes may be mixed, so each stretch of like rows is recognised alone.
     for _, alike in groupby(rows, key=lambda row: (VERSION_KEY in row.raw, "intent" in row.raw)):
         held = list(alike)
         names = tuple(dict.fromkeys(name for row in held for name in row.raw))

@@ -28,6 +28,8 @@ _NEARLY_ALL = 0.9
 
 
 class ImportProgress(NamedTuple):
+    """How many samples a file has given so far, and what share of it is read, if that is known."""
+
     file: str
     samples: int
     fraction: float | None
@@ -63,7 +65,8 @@ class FileImporter:
 
     def add(self, found: FoundFile, *, may_wait: bool) -> ImportResult:
         """Import one file. Raises `Superseded`, and `Unfinished` if the file `may_wait`."""
-        options, displaced = self.options, set[str]()
+        options = self.options
+        displaced: set[str] = set()  # the datasets that an earlier try found to be taken
         with opened(found.path) as file:
             while True:
                 try:
@@ -165,7 +168,7 @@ class _Pass:
     def _drop_retried(self) -> None:
         """An error that is followed by another try under its id is no attempt of its own."""
         reader = self._reader
-        if self._repeats or self._format.exact:  # ids that repeat name prompts, not attempts
+        if self._repeats or self._format.exact:  # where ids repeat, they name prompts
             return
         last_try = dict(self._answered_after)  # its place among the skipped attempts
         for at, each in enumerate(reader.attempts if self._result.samples else ()):
@@ -180,7 +183,7 @@ class _Pass:
         reader.attempts = kept
 
     def _repeated_elsewhere(self) -> Iterator[str]:
-        """Two runs may well give the same answers, so only the user can say that one is a copy."""
+        """Warn of a dataset with nearly the same samples. Only the user knows if it is a copy."""
         for own, size in self._result.datasets.items():
             others = self._store.samples.repeating(own)
             # Only a dataset that the others hold whole can be removed without loss.

@@ -145,6 +145,7 @@ class Services:
         return max(at_once, default=1)
 
     def gateway(self, log: CallLog) -> Gateway:
+        """What makes the calls, under the user's caps and limits, and stores them in `log`."""
         return Gateway(
             log,
             prices=self._prices,
