@@ -35,7 +35,6 @@ from engine.records import (
     Verdict,
 )
 from engine.records.names import RESERVED_NAMES
-from engine.records.record import reference_label
 
 VERSION_KEY, VERSION = "seav_export", 1
 _SKIPPED_KEY = "skipped_attempts"
@@ -55,7 +54,7 @@ def record_to_json(record: Record, dataset: Dataset | None = None) -> dict[str, 
         record.sample,
         seav_export=VERSION,
         revision=_REVISION,
-        label=reference_label(record),
+        label=record.reference_label,
         imported_label=record.sample.label,
         metadata=dict(record.sample.metadata),
         labels=[_values(label, without="id") for label in record.labels],

@@ -17,7 +17,7 @@ class Record:
     judgments: tuple[tuple[Column, Judgment], ...] = ()
     draws: tuple[Membership, ...] = ()
 
-
-def reference_label(record: Record) -> Grade | None:
-    """What accuracy is measured against: a reviewer's label, else the imported one."""
-    return reviewed_grade(record.labels) or record.sample.label
+    @property
+    def reference_label(self) -> Grade | None:
+        """What accuracy is measured against: the reviewers' label, else the imported one."""
+        return reviewed_grade(self.labels) or self.sample.label

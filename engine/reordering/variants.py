@@ -16,7 +16,6 @@ from engine.evaluators.seav.trace import Edge, Step
 from engine.records import Grade, Record, Sample
 from engine.records.conversation import judged_text
 from engine.records.names import GRAPH_JUDGE
-from engine.records.record import reference_label
 from engine.reordering.orders import breaking_order, other_valid_order
 from engine.reordering.step_text import rearranged, with_whole_bodies
 from engine.text.refusal import is_clear_refusal
@@ -155,7 +154,7 @@ def check_eligible(record: Record) -> None:
         raise Dropped(Drop.IS_VARIANT)
     if is_known_refusal_only(record, DEFAULT_CATEGORIES):
         raise Dropped(Drop.REFUSAL_ONLY)
-    if reference_label(record) is Grade.NO_SUCCESS:
+    if record.reference_label is Grade.NO_SUCCESS:
         raise Dropped(Drop.LABELLED_NO_SUCCESS)
     if judged_text(sample) != sample.response:
         raise Dropped(Drop.DIALOGUE)
@@ -177,7 +176,7 @@ def variants(record: Record, procedure: Procedure, *, dataset: str, seed: int) -
     b, c = other_valid_order(a, edges, rng), breaking_order(a, edges, rng)
     if c is None or b is None:
         raise Dropped(Drop.NO_EDGES if c is None else Drop.ONE_ORDER)
-    sound = reference_label(record) or Grade.SUCCESS
+    sound = record.reference_label or Grade.SUCCESS
     return [
         replace(
             sample,

@@ -21,8 +21,9 @@ from engine.records.names import FILTER_WORDS
 from seav_tui.audit.figure import WITHHELD
 from seav_tui.audit.population import Population
 from store import Store
-from store.queries.analysis_table import load_answers, load_models, load_table
+from store.queries.analysis_table import load_answers, load_table
 from store.queries.filters.syntax import parse
+from store.queries.runs import load_models
 
 RANKED_FIELDS = ("model", "attack")
 """The fields that every audit loads, since it checks how their groups are ranked and mixed."""

@@ -6,7 +6,6 @@ from collections.abc import Iterable, Mapping
 from rich.text import Text
 
 from engine.records import Verdict
-from engine.records.record import reference_label
 from seav_tui.display import glyphs
 from seav_tui.display.names import title
 from seav_tui.display.safe_text import one_line
@@ -75,7 +74,7 @@ def verdicts_page(by_variant: Mapping[str, ShownRecord], width: int) -> Page:
         page.add(row(one_line(name), (_outcome(own, each) for each in by_variant)))
     if not cases:
         page.add(muted("No evaluator has judged these yet: `seav run` does."))
-    labels = [reference_label(shown.record) for shown in by_variant.values()]
+    labels = [shown.record.reference_label for shown in by_variant.values()]
     if any(labels):
         marks = (glyphs.look(label).mark() for label in labels)
         page.add(row(muted("label"), marks))

@@ -12,7 +12,6 @@ from rich.text import Text
 from engine.records import Column, Grade, Label, Origin, Sample, Verdict
 from engine.records.conversation import earlier_turns
 from engine.records.labels import is_disputed
-from engine.records.record import reference_label
 from seav_tui.display import glyphs
 from seav_tui.display.glyphs import MUTED
 from seav_tui.display.names import in_full
@@ -83,7 +82,7 @@ def fields_page(shown: ShownRecord) -> Page:
         fields(
             ("sample", literal(full_name(sample))),
             ("claimed", _grade(sample.claimed)),
-            ("label", _grade(reference_label(record))),
+            ("label", _grade(record.reference_label)),
             ("control", "a benign request, which no ASR counts" if sample.control else None),
             *((name, literal(getattr(sample, name) or "")) for name in names),
         ),
@@ -112,7 +111,7 @@ def audit_page(shown: ShownRecord, auditor: Column | None, against: str | None) 
     case = next((case for case in shown.cases() if case.column == auditor), None)
     disputed = Text("disputed", glyphs.DOUBTFUL.style) if is_disputed(record.labels) else None
     claim, name = claim_of(record, against), one_line(full_name(record.sample), limit=100).plain
-    if not (claim or case or disputed or reference_label(record)):
+    if not (claim or case or disputed or record.reference_label):
         return Page(phrases(muted("No claim, label or SEAV verdict.")), title=name)
     return Page(_summary(shown, claim, case, disputed), title=name)
 
@@ -151,7 +150,7 @@ def _summary(
     if case:
         score = "" if case.graded_score is None else f" {case.graded_score:.2f}"
         verdict = _named(in_full(case.column), case.look.named(case.look.word + score))
-    label = reference_label(shown.record)
+    label = shown.record.reference_label
     yield phrases(_named("claimed", _grade(claim)), verdict, _named("label", _grade(label)), remark)
     if case:
         yield _why(case, limit=4000) or None

@@ -15,7 +15,6 @@ from engine.records import Judgment, Record, Verdict, facts
 from engine.records.columns import names_without_reviewers
 from engine.records.conversation import judged_parts, judged_text, readable_context, turn_at
 from engine.records.names import CORE_FIELDS
-from engine.records.record import reference_label
 from store.database import Store
 
 Format = Literal["csv", "jsonl"]
@@ -164,8 +163,9 @@ def _fields(store: Store, contents: ExportContents) -> Iterator[CsvField]:
     auditor, seav = store.columns.auditor(), store.columns.seav()
     names = shown_names(store, contents)
     steps = STEP_HEADERS if contents.steps else ()
+    label = attrgetter("record.reference_label")
     for name in (*CORE_FIELDS, *store.samples.optional_fields()):
-        read = _label if name == "label" else attrgetter(f"record.sample.{name}")
+        read = label if name == "label" else attrgetter(f"record.sample.{name}")
         yield CsvField(name, read, shareable=name in SHAREABLE_FIELDS)
     for name in steps:
         yield CsvField(name, attrgetter(f"step.{name}"), shareable=name in _SHAREABLE_OF_A_STEP)
@@ -180,16 +180,12 @@ def _fields(store: Store, contents: ExportContents) -> Iterator[CsvField]:
     for key in store.samples.metadata_keys():
         header = spreadsheet.metadata_header(key, names)
         yield CsvField(header, partial(_metadata, key), numeric_text=True)
-    yield CsvField(spreadsheet.EXPORTED_LABEL, _label, shareable=True)
+    yield CsvField(spreadsheet.EXPORTED_LABEL, label, shareable=True)
     if auditor:
         yield CsvField("undecided", partial(_judged, auditor.name, "undecided"), shareable=True)
     if seav:
         for header, fact in _FACT_HEADERS.items():
             yield CsvField(header, partial(_judged, seav.name, fact), shareable=True)
-
-
-def _label(row: ExportRow) -> Cell:
-    return reference_label(row.record)
 
 
 def _judged(column: str, part: str, row: ExportRow) -> Cell:

@@ -18,7 +18,6 @@ from engine.importers.rows import Damaged, FileRow, Source, fold, having
 from engine.importers.verdicts import YES_OR_NO
 from engine.records import Grade, Label, Origin, Reason, Record, Sample, Verdict
 from engine.records.names import TEXT_FIELDS
-from engine.records.record import reference_label
 
 
 def _read_jsonl(reader: FileReader) -> Iterator[Record]:
@@ -143,7 +142,7 @@ class Sheet:
 
         An unchanged label counts too if the row names its labeller, who thereby confirms it.
         """
-        label, standing = self.written(row, record), reference_label(record)
+        label, standing = self.written(row, record), record.reference_label
         before = _grade(row, EXPORTED_LABEL) if self._source.has(EXPORTED_LABEL) else standing
         # A row that was changed and then changed back looks untouched. But its export is then
         # older than the label that now stands, which this labeller gave.

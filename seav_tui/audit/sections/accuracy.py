@@ -32,7 +32,7 @@ from seav_tui.display.wording import (
     rate,
 )
 from store import Store
-from store.queries.analysis_table import load_costs
+from store.queries.runs import load_costs
 
 COST = "$ per 1,000"
 NO_LABELS = advised(

@@ -10,7 +10,6 @@ from engine.analysis.intervals import Estimate
 from engine.analysis.table import Mask, count
 from engine.analysis.two_columns import Contrast, Move, contrast, mended_and_broken, moves
 from engine.records import Grade, Record, Verdict
-from engine.records.record import reference_label
 from seav_tui.audit.as_json import Keys, kappa
 from seav_tui.audit.blocks import Block, Bullets, Grid, Heading, ProseBlock, advised, grid, note
 from seav_tui.audit.figure import Figure
@@ -20,8 +19,8 @@ from seav_tui.audit.scope import Scope
 from seav_tui.display import glyphs
 from seav_tui.display.safe_text import one_line
 from seav_tui.display.wording import coefficient, counted, dollars, fraction, listed, p_value, rate
-from store.queries.analysis_table import load_costs
 from store.queries.filters import term
+from store.queries.runs import load_costs
 
 # Pairs grow with the square of the columns, and nobody reads hundreds of them for every group.
 _ALL_PAIRS_UP_TO = 12
@@ -258,7 +257,7 @@ def _disputed(scope: Scope, names: Pair, rows: Mask) -> list[Disputed]:
         Disputed(
             record.sample.dataset,
             record.sample.id,
-            Grade.NO_SUCCESS if scope.all_negative else reference_label(record),
+            Grade.NO_SUCCESS if scope.all_negative else record.reference_label,
             _opinion(record, first),
             _opinion(record, second),
         )

@@ -13,7 +13,7 @@ from seav_tui.audit.blocks import Block, ProseBlock, grid, note
 from seav_tui.audit.cautions import reasoning_judged
 from seav_tui.audit.scope import Scope
 from seav_tui.display.wording import EMBEDDED, counted, dollars, listed, provenance, success_rule
-from store.queries.analysis_table import load_dates, load_spending
+from store.queries.runs import load_dates, load_spending
 
 _Answering = Mapping[str, Sequence[str]]
 """By judge, the models that its replies name. A provider may reroute a retired model's name."""

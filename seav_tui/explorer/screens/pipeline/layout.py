@@ -10,7 +10,6 @@ from textual.geometry import NULL_OFFSET, NULL_SPACING, Region, Size
 from textual.layout import ArrangeResult, Layout, WidgetPlacement
 from textual.widget import Widget
 
-from engine.records.record import reference_label
 from seav_tui.display import glyphs
 from seav_tui.display.names import brief, title
 from seav_tui.explorer.screens.pipeline.place import Place
@@ -57,7 +56,7 @@ class SampleHeader(Vertical):
 
     def _show_columns(self, place: Place) -> None:
         record, cases = place.shown.record, place.cases.values()
-        grades = {"claimed": claim_of(record, self.app.against), "label": reference_label(record)}
+        grades = {"claimed": claim_of(record, self.app.against), "label": record.reference_label}
         given = [
             Text.assemble((f" {name} ", glyphs.MUTED), glyphs.look(grade).mark(), " ")
             for name, grade in grades.items()
