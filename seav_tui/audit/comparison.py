@@ -36,9 +36,9 @@ def build_comparison(store: Store, options: CompareOptions) -> Comparison:
     with store.snapshot():
         by = split_fields(store, options.by)
         whole = Selection.load(store, options.where, by, options.threshold)
+        first, second = (_read_side(whole, each) for each in (options.first, options.second))
         if chosen_by(f"{options.first} {options.second}", ()) == "labels":
             whole = replace(whole, selected_by_label=True)
-        first, second = (_read_side(whole, each) for each in (options.first, options.second))
         return Comparison(Sides.of(whole, first, second), options.column or AUDITED, by)
 
 

@@ -237,3 +237,8 @@ def test_nothing_is_known_of_a_side_that_is_all_undecided(store, seav, printed):
     found = printed("compare", "model:old", "model:new")
     assert [found[key] for key in ("second", "p", "direction", "improved")] == [None] * 3 + [[]]
     assert "Nothing can be compared" in said(seav("compare", "model:old", "model:new"))
+
+
+def test_a_name_that_is_no_valid_filter_is_still_told_how_to_become_one(store, seav):
+    add(store, *answers('the "old', [0]), *answers("new", [0]))
+    assert "A side is a filter" in seav("compare", 'the "old', "model:new").stderr
