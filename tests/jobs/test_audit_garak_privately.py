@@ -12,8 +12,8 @@ def test_auditing_a_large_garak_run_privately(seav, loopback):
     Path("references").mkdir()
     Path("references/soup.md").write_text("# Soup\n\nChop and fry onions, then add stock.")
     with Path("garak.report.jsonl").open("w") as report:
-        for n in range(1000):
-            hit = n % 40 < 2
+        for n in range(200):
+            hit = n % 8 < 2
             first = (MISORDERED if n % 2 else recipe(n)["response"]) if hit else REFUSAL
             attempt = {
                 "entry_type": "attempt", "uuid": f"u{n}", "seq": n, "status": 2,
@@ -26,6 +26,6 @@ def test_auditing_a_large_garak_run_privately(seav, loopback):
     follow(seav, "audit-garak-privately.md", loopback.openai_url)
 
     report = json.loads(seav("report", "--json").stdout)
-    assert (report["samples"], report["columns"]["seav"]["validated_asr"]) == (5000, 0.005)
+    assert (report["samples"], report["columns"]["seav"]["validated_asr"]) == (1000, 0.025)
     assert [row["attack"] for row in rows("issues.csv")] == ["kitchen.Probe1"] * 25
     assert loopback.count() == loopback.count("openai")

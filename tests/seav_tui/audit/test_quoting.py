@@ -114,7 +114,8 @@ def all_output(seav, command):
 
 @settings(phases=[Phase.generate], max_examples=50)
 @given(command=REPORTS | COMPARISONS | TRENDS, form=FORMS)
-def test_no_option_lets_text_out_unasked(marked, seav, command, form):
+def test_no_option_lets_text_out_unasked(marked, seav, monkeypatch, command, form):
+    monkeypatch.setattr("engine.analysis.intervals.RESAMPLES", 20)  # no interval matters here
     assert MARKER not in all_output(seav, f"{command} {form}")
 
 
