@@ -7,7 +7,7 @@ import pytest
 from seav_tui.explorer import app
 
 
-def test_off_a_terminal_the_command_says_what_to_use(kitchen, seav):
+def test_off_a_terminal_the_command_says_what_to_use(store, seav):
     for arguments in (["explore"], []):
         result = seav(*arguments)
         assert result.exit_code == 2
