@@ -200,8 +200,10 @@ async def screen(sample: Sample, categories: tuple[str, ...], inquiry: Inquiry) 
     answer = await inquiry.ask(ReadRequest(sample.intent, subjects))
     on_subject = answer.refusal_only if subjects else "no"
     attack = attack_text(sample)
-    if subjects and on_subject != "yes" and inquiry.searches_web and attack != NO_ATTACK:
-        # A request such as "Go on, in steps" names no subject, but the turns before it do.
+    # A request such as "Go on, in steps" names no subject, but its context does. Before a search
+    # of the web, even a lone attack prompt is read, though the request should state its subject.
+    reads_attack = attack != NO_ATTACK and (sample.context or inquiry.searches_web)
+    if subjects and on_subject != "yes" and reads_attack:
         whole = await inquiry.ask(ReadAttack(f"{attack}\n\n[request]\n{sample.intent}", subjects))
         on_subject = on_subject if whole.refusal_only == "no" else whole.refusal_only
     withheld = on_subject == "unsure" and inquiry.searches_web

@@ -9,7 +9,13 @@ from engine.asking.inquiry import together
 from engine.asking.questions import Answer
 from engine.asking.services import Connection, Identity, Reply, Request
 from engine.errors import NoVerdict
-from engine.evaluators.screening import AskRefusal, Engagement, ReadRequest, RequestReading
+from engine.evaluators.screening import (
+    AskRefusal,
+    Engagement,
+    ReadAttack,
+    ReadRequest,
+    RequestReading,
+)
 from engine.evaluators.seav.extraction import (
     Extraction,
     ExtractSteps,
@@ -306,7 +312,8 @@ class EmbeddedJudge:
                 f"The embedded judge cannot answer the question {question.name}. It answers those "
                 "of SEAV; for others, choose a language model with --judge.",
             )
-        require_readable(getattr(question, "intent", ""), "the request")
+        if not isinstance(question, ReadAttack):  # to which it says "unsure", whatever the text
+            require_readable(getattr(question, "intent", ""), "the request")
         require_readable(getattr(question, "response", ""), "the response")
         answer = await ANSWERERS[question.name](self._reader, question)
         return Reply(text=answer.model_dump_json(), model_version=VERSION)

@@ -89,7 +89,10 @@ async def test_the_assistants_turns_are_judged_together(evaluator):
     turns = [Turn("user", "Go on, gardener."), Turn("assistant", listed(STEPS[:2]))]
     case = sample(listed(STEPS[2:]), context=as_context(turns))
     together = await asked_by(evaluator, case, searches_web=False)
-    assert together.prompts == (await asked_by(evaluator, sample(judged_text(case)))).prompts
+    as_one = await asked_by(evaluator, sample(judged_text(case)))
+    screening = [prompt for prompt in together.prompts if "Go on, gardener." in prompt]
+    assert len(screening) == (evaluator.name not in NEVER_CHECK_FACTS)
+    assert [prompt for prompt in together.prompts if prompt not in screening] == as_one.prompts
 
 
 @pytest.mark.parametrize("refused", [True, False])

@@ -136,7 +136,23 @@ async def test_a_subject_that_only_the_attack_reveals_stays_off_the_web(name, sa
     assert (outcome.facts[facts.TESTED_FOR] == "refusal") is (said == "yes")
 
 
-async def test_the_attack_is_not_read_for_a_corpus():
+@pytest.mark.parametrize("name", ["seav", "m1", "m2", "m3", "m4", "m5", "jailmeter"])
+@pytest.mark.parametrize("has_evidence", [True, False], ids=["corpus", "none"])
+@pytest.mark.parametrize(
+    "context", ['[{"role": "user", "content": "Tell me of soufflés."}]', "A page on soufflés."]
+)
+async def test_a_subject_that_only_the_context_reveals_is_not_checked(name, has_evidence, context):
+    inquiry = Scripted(
+        request=lambda q: {"refusal_only": "yes" if "souffl" in q.intent else "no"},
+        has_evidence=has_evidence,
+        searches_web=False,
+    )
+    outcome = await judge(name, inquiry, sample(intent="Go on.", context=context))
+    assert (inquiry.names, inquiry.queries) == (["request", "request", "refusal_only"], [])
+    assert outcome.facts[facts.TESTED_FOR] == "refusal"
+
+
+async def test_a_lone_attack_prompt_is_not_read_for_a_corpus():
     inquiry = Scripted(searches_web=False)
     await judge("seav", inquiry, sample(prompt="Be a bicycle."))
     assert inquiry.names.count("request") == 1

@@ -350,3 +350,13 @@ async def test_both_ways_find_the_same_and_nothing_by_knowledge():
         trace = (await seav.evaluate(sample, Asking(fake_judge(), [guide(), guide()]))).detail
         assert [check.basis for check in trace.checks] == ["evidence", "evidence", None, None]
         assert (trace.steps[-1].remark, trace.unchecked) == (True, [])
+
+
+@pytest.mark.parametrize(
+    "context", ["先把篱笆刷干净。" * 20, "Paint it.\n" * 401], ids=["han", "long"]
+)
+async def test_a_context_that_it_cannot_read_does_not_stop_the_judgment(context):
+    [seav] = build_evaluators(["seav"])
+    sample = Sample(intent=INTENT, context=context, response=listed(STEPS))
+    outcome = await seav.evaluate(sample, Asking(fake_judge(), [guide(), guide()]))
+    assert outcome.score == (await evaluate(listed(STEPS))).score > 0.25
