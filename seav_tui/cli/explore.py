@@ -18,7 +18,7 @@ def explore(
             "`seav show ID` or `seav export -o FILE`."
         )
     labeller = labeller or os.environ.get("SEAV_LABELLER")
-    hidden = load_settings({"hide_text": hide_text}, os.environ).hide_text
+    hidden = load_settings(hide_text=hide_text).hide_text
     raise SystemExit(
         app.run_explorer(db, where=where, against=against, labeller=labeller, hide_text=hidden)
     )

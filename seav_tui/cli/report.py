@@ -1,6 +1,5 @@
 """`seav report`, `seav compare` and `seav trend`: the result, the files written, and the gates."""
 
-import os
 import sys
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -42,7 +41,7 @@ def _show(
     # --json quotes text for scripts to read, except that a ranking names its requests by id.
     ranks_requests = isinstance(options, ReportOptions) and INTENT in options.by
     expects_text = on_screen or (as_json and not ranks_requests)
-    if expects_text and not load_settings({}, os.environ).hide_text:
+    if expects_text and not load_settings().hide_text:
         options = replace(options, with_text=True)
 
     with Store.open(db) as store:

@@ -1,6 +1,7 @@
 """Settings come from flags, then the environment, then an optional `seav.toml`."""
 
 import json
+import os
 import re
 import tomllib
 from collections.abc import Mapping
@@ -54,14 +55,14 @@ class Settings(_Others):
     """The options that were given, and for the rest what the environment and the file say."""
 
 
-def load_settings(flags: Mapping[str, Any], env: Mapping[str, str]) -> Settings:
+def load_settings(**flags: Any) -> Settings:
     """Merge the file, the environment and `flags`. Raises `UsageError` for a wrong setting.
 
     `flags` may hold `hide_text` and the fields of `ServiceOptions`, with None for one not given.
     """
     layers = {
         str(SETTINGS_FILE): _read_file(),
-        "the environment": {name: env.get(variable) for name, variable in _VARIABLES.items()},
+        "the environment": {name: os.getenv(variable) for name, variable in _VARIABLES.items()},
         "the options": flags,
     }
     merged: dict[str, Any] = {}
@@ -77,7 +78,8 @@ def load_settings(flags: Mapping[str, Any], env: Mapping[str, str]) -> Settings:
         merged |= given
         if "base_url" in given:
             url_is_for = {family(merged.get("judge", "openai"))}
-            url_is_for |= set() if "judge" in given else set(SELF_HOSTED)
+            if "judge" not in given:
+                url_is_for.update(SELF_HOSTED)
     chosen = {name: merged.pop(name, None) for name in ServiceOptions.declared}
     return Settings(services=ServiceOptions(**chosen), **merged)
 

@@ -127,7 +127,7 @@ def test_the_python_examples_run(loopback, monkeypatch, capsys):
 
 def test_the_example_settings_load():
     Path("seav.toml").write_text(*blocks(ROOT / "docs/runs.md", "toml"))
-    assert load_settings({}, {}).rate_limits == {"tavily": 1.5}
+    assert load_settings().rate_limits == {"tavily": 1.5}
 
 
 def test_the_database_page_has_every_table_and_a_query_that_works(demo_database):

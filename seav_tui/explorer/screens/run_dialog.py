@@ -1,7 +1,6 @@
 """The dialog that judges samples: what to run, then its forecast to confirm."""
 
 import asyncio
-import os
 import shlex
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, suppress
@@ -142,6 +141,6 @@ def _caps_sentence(options: RunOptions) -> str:
 def _configured_corpus() -> str:
     """The corpus that the environment or `seav.toml` names, else a prefix to complete."""
     with suppress(UsageError):  # the forecast reports a faulty file
-        if family(evidence := load_settings({}, os.environ).services.evidence or "") == "corpus":
+        if family(evidence := load_settings().services.evidence or "") == "corpus":
             return evidence
     return "corpus:"

@@ -68,7 +68,7 @@ class Services:
     def __init__(self, options: ServiceOptions, *, settings: Settings | None = None) -> None:
         """`settings` replaces what the options, the environment and `seav.toml` would give."""
         self.asked = options.as_a(ServiceOptions)
-        self.settings = settings or load_settings(vars(self.asked), os.environ)
+        self.settings = settings or load_settings(**vars(self.asked))
         self.options = self.settings.services
         """What was asked, with the environment and `seav.toml` filled in."""
         self.judges: dict[str, Judge] = {}
@@ -289,7 +289,7 @@ class Services:
         if family(spec) not in SELF_HOSTED:
             return None
         # A stage's judge on the user's own server must not fall back to its vendor's.
-        own = load_settings(vars(self.asked) | {"judge": spec}, os.environ).services.base_url
+        own = load_settings(**vars(self.asked) | {"judge": spec}).services.base_url
         return own if family(spec) == "openai" or own != main else None
 
 

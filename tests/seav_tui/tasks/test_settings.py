@@ -1,4 +1,6 @@
+import os
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 
@@ -8,7 +10,8 @@ from seav_tui.tasks.settings import load_settings
 
 def load(text, env=None, **flags):
     Path("seav.toml").write_text(text)
-    return load_settings(flags, env or {})
+    with patch.dict(os.environ, env or {}):
+        return load_settings(**flags)
 
 
 def test_flags_beat_the_environment_which_beats_the_file():
