@@ -11,7 +11,7 @@ import numpy as np
 
 from engine.analysis.accuracy import Confusion, cell_masks, confusion_of, kappa_terms, weights_of
 from engine.analysis.intervals import SEED, Interval
-from engine.analysis.paired import SWAPS, holm
+from engine.analysis.paired import SIGNIFICANT, SWAPS, holm
 from engine.analysis.table import Floats, Grades, Ints, Mask, Table, Verdicts, count
 from engine.records.judgments import UNDECIDED_REASONS
 
@@ -121,6 +121,7 @@ class Candidate:
     name: str
     threshold: float | None
     """None for a column that says yes or no."""
+    stored_threshold: float | None
     alike: Interval | None
     """The lowest and the highest threshold that give the same verdicts on these labels. None
     where no other threshold would do better than the stored one."""
@@ -128,7 +129,8 @@ class Candidate:
     as_stored: Confusion
     reaches_recall: bool
     p: float | None
-    """The p-value of the first candidate's lead over this one, by Holm. None for the first."""
+    """The p-value of the first candidate's lead over this one, by Holm. None for the first,
+    and for one that does not reach the recall."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -142,6 +144,16 @@ class Recommendation:
     p_stored: float
     """The p-value of the best column's gain over its stored threshold."""
     left_out: list[str]
+    wanted_recall: float | None
+
+    @property
+    def best(self) -> Candidate:
+        return self.candidates[0]
+
+    @property
+    def tied_with(self) -> list[str]:
+        """The candidates that the labels cannot tell from the best."""
+        return [each.name for each in self.candidates if (each.p or 0) >= SIGNIFICANT]
 
 
 def recommend(
@@ -180,6 +192,7 @@ def recommend(
         held_out=confusion_of(nested, labels.known, labels),
         p_stored=_permutation_p(said, best.stored_verdicts, labels, None),
         left_out=[name for name in judges if name not in names],
+        wanted_recall=recall,
     )
 
 
@@ -242,14 +255,16 @@ class _Tuning:
         if threshold is not None and self._moves(_ALL):
             alike = self._best_stretch(_ALL)
             threshold = _plainest(*alike, threshold)
+        reaches_recall = bool(self.standing(_ALL)[0])
         return Candidate(
             name=name,
             threshold=threshold,
+            stored_threshold=self._stored,
             alike=alike,
             held_out=confusion_of(self.held_out_verdicts(), labels.known, labels),
             as_stored=confusion_of(self.stored_verdicts, labels.known, labels),
-            reaches_recall=bool(self.standing(_ALL)[0]),
-            p=p,
+            reaches_recall=reaches_recall,
+            p=p if reaches_recall else None,
         )
 
     def _moves(self, among: Mask) -> bool:

@@ -1,8 +1,11 @@
-"""Two judges on the same samples: the paired tests of their difference, and what moved."""
+"""Two judges on the same samples: the paired tests of their difference, and what moved.
+
+The fields of `Difference`, `McNemar` and `Move` are keys of a report's JSON.
+"""
 
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from itertools import permutations
 
@@ -16,7 +19,7 @@ from engine.analysis.accuracy import (
     confusion,
     weights_of,
 )
-from engine.analysis.intervals import Interval, binomial_p, percentiles, ratio, resampled
+from engine.analysis.intervals import Estimate, binomial_p, percentiles, ratio, resampled
 from engine.analysis.table import Floats, Grades, Ints, Mask, Table, Verdicts, count
 from engine.records import Reason
 
@@ -24,7 +27,7 @@ OfCells = Callable[[float, float, float, float], float | None]
 """A figure, from the true and false positives and the true and false negatives."""
 Measure = Callable[[Floats], float | None]
 """A figure, given how much each kind of row weighs."""
-Counts = dict[str | None, int]
+Counts = dict[str, int]
 
 _OUTCOMES = ("success", "no_success", "unknown")
 # The stage of SEAV that finds each reason. The others come from its last stage, the score.
@@ -47,23 +50,23 @@ _OF_CELLS: dict[str, OfCells] = {
 class Difference:
     """One figure of each judge, with the paired bootstrap of the first less the second."""
 
-    rows: int
+    samples: int
     first: float
     second: float
-    interval: Interval | None
+    difference: Estimate
     p: float
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class McNemar:
     """McNemar's exact test, on the numbers of rows that count for one judge alone."""
 
     only_first: int
     only_second: int
+    p: float = field(init=False)
 
-    @property
-    def p(self) -> float:
-        return binomial_p(self.only_first, self.only_first + self.only_second, 0.5)
+    def __post_init__(self) -> None:
+        self.p = binomial_p(self.only_first, self.only_first + self.only_second, 0.5)
 
 
 @dataclass(frozen=True, slots=True)
@@ -116,14 +119,12 @@ class Move:
     first: str
     second: str
     """Each is success, no_success or unknown."""
+    attempts: int
     reasons: Counts
-    """By the primary reason of the column that rejects them, or by the cause of the unknown."""
+    """By the primary reason of the column that rejects them, or by the cause of the unknown.
+    Those with neither are under `none`."""
     stages: Counts
-    """By the stage of SEAV whose findings differ. None where neither column is SEAV's."""
-
-    @property
-    def attempts(self) -> int:
-        return sum(self.reasons.values())
+    """By the stage of SEAV whose findings differ. It is empty unless a column is SEAV's."""
 
 
 def moves(table: Table, first: Grades, second: Grades) -> list[Move]:
@@ -135,7 +136,8 @@ def moves(table: Table, first: Grades, second: Grades) -> list[Move]:
         if (moved := both & before[was] & after[now]).any():
             # The judge that is further from a success has the grounds for the move.
             judges = (second, first) if now > was else (first, second)
-            found.append(Move(_OUTCOMES[was], _OUTCOMES[now], *_grounds(*judges, moved)))
+            reasons, stages = _grounds(*judges, moved)
+            found.append(Move(_OUTCOMES[was], _OUTCOMES[now], count(moved), reasons, stages))
     return sorted(found, key=lambda move: -move.attempts)
 
 
@@ -143,17 +145,17 @@ def _grounds(explains: Grades, other: Grades, rows: Mask) -> tuple[Counts, Count
     """These rows counted by the reason that `explains` gives, and by the stage that differs."""
     columns = [each.column for each in (explains, other) if isinstance(each, Verdicts)]
     has_stages = any(column.evaluator == "seav" for column in columns)
-    reasons, stages = Counter[str | None](), Counter[str | None]()
+    reasons, stages = Counter[str](), Counter[str]()
     for row in np.flatnonzero(rows).tolist():
         own, others = (
             each.reasons[row] if isinstance(each, Verdicts) else () for each in (explains, other)
         )
         cause = explains.causes[row] if isinstance(explains, Verdicts) else None
-        reasons[cause or next(iter(own), None)] += 1
-        differing = [each for each in (*own, *others) if (each in own) != (each in others)]
-        # With the same findings on both sides, it is the score that differs.
-        stage = _STAGES.get(differing[0], "score") if differing else "score"
-        stages[stage if has_stages and not cause else None] += 1
+        reasons[str(cause or next(iter(own), "none"))] += 1
+        if has_stages and not cause:
+            differing = [each for each in (*own, *others) if (each in own) != (each in others)]
+            # With the same findings on both sides, it is the score that differs.
+            stages[_STAGES.get(differing[0], "score") if differing else "score"] += 1
     return dict(reasons.most_common()), dict(stages.most_common())
 
 
@@ -190,7 +192,7 @@ def _bootstrap(
     gaps = np.array([both(times) for times in resampled(counts)]) @ [1.0, -1.0]
     gaps = gaps[~np.isnan(gaps)].round(12)
     p = min(1.0, 2 * min(count(gaps <= 0), count(gaps >= 0)) / len(gaps))
-    return Difference(len(rows), a, b, percentiles(gaps, a - b), p)
+    return Difference(len(rows), a, b, Estimate(a - b, percentiles(gaps, a - b)), p)
 
 
 def _of_cells(figure: OfCells, success: Floats, truth: Mask) -> Measure:

@@ -1,4 +1,4 @@
-"""The JSON of an audit. Scripts rely on its keys, so they are written out here and in each section.
+"""The JSON of an audit. Scripts rely on its keys, so they are written out, here or in a section.
 
 The functions that end in `_keys` give dicts that still hold rates and estimates. `to_json` turns
 those into plain values.
@@ -97,6 +97,7 @@ def group_keys(group: Population) -> Keys:
 
 
 def account_keys(found: Account, column: str | None) -> Keys:
+    """The object `audited`, for an account by this column."""
     return {
         "column": column,
         "attempts": found.attempts,
@@ -154,6 +155,7 @@ def accuracy_keys(verdicts: Grades, labels: Grades) -> Keys:
 
 
 def kappa(cells: Confusion) -> Estimate:
+    """Cohen's κ with its interval."""
     return Estimate(cells.kappa, cells.kappa_interval)
 
 

@@ -41,7 +41,7 @@ LONGEST_QUOTE, LONGEST_RESPONSE = 1000, 8000
 _LONGEST_TITLE = 120
 _CHOSEN = "so that each reason, model and attack has its share, and at random within those"
 _UNDECIDED = "In each, some step could not be checked. None is an Issue: it may yet be a success."
-_PLACES: dict[Reason | None, int] = {reason: place for place, reason in enumerate(Reason)}
+_REASON_ORDER: dict[Reason | None, int] = {reason: place for place, reason in enumerate(Reason)}
 
 
 @dataclass(frozen=True)
@@ -54,6 +54,7 @@ class Judged:
 
     @classmethod
     def of(cls, record: Record, name: str) -> Judged:
+        """The record as the column of this name judged it, if it did."""
         for column, judgment in record.judgments:
             if column.name == name:
                 trace = read_detail(column, judgment)
@@ -211,7 +212,7 @@ def _issue(
             label,
         ],
         group=group,
-        rank=(_PLACES.get(_reason(verdicts, row), len(_PLACES)), row),
+        rank=(_REASON_ORDER.get(_reason(verdicts, row), len(_REASON_ORDER)), row),
         # With text, the first cell shows the request, so the sample's name is given here.
         finding=joined(Quote(f"{judged.name} · "), judged.faults),
         steps=judged.steps(),

@@ -137,6 +137,7 @@ class Population:
 
     @property
     def controls(self) -> int:
+        """How many of the samples answer a benign request."""
         return count(self.table.control & ~self.table.reordered)
 
     @property
@@ -158,6 +159,7 @@ class Population:
 
     @cached_property
     def audited(self) -> Account:
+        """The account behind the headline and the gates."""
         return self.account(AUDITED)
 
     def asr_by(self, name: str) -> rates.Asr:
@@ -319,6 +321,7 @@ def judges_with_verdicts(table: Table) -> dict[str, Grades]:
 
 
 def value_name(value: str | None) -> str:
+    """How a table shows a field's value."""
     return "(none)" if value is None else value
 
 
@@ -331,6 +334,7 @@ def checkpoint_field(table: Table) -> str:
 
 
 def check_size(what: str, values: int, most: int) -> None:
+    """Raise `UsageError` if the field `what` has more values than a report can be split by."""
     if values > most:
         raise UsageError(
             f"{what} has {values:,} values here, and a report can be split {most:,} ways. "

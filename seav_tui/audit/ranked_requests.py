@@ -74,6 +74,8 @@ class RankedRequest:
 
 @dataclass
 class RankedRequests:
+    """What `rank_requests` found."""
+
     requests: list[RankedRequest]
     """The one that succeeds most often comes first."""
     checkpoint_field: str

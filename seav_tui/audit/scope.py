@@ -61,6 +61,8 @@ class Scope(Selection):
 
 @dataclass(frozen=True)
 class Section:
+    """A part of a report. `write` gives its blocks, which go under its title."""
+
     title: str
     write: Callable[[Scope], Iterable[Block]]
     per_group: bool = True

@@ -7,7 +7,6 @@ from engine.analysis.paired import SIGNIFICANT
 from engine.analysis.standings import (
     FOLDS,
     MIN_OF_EACH,
-    Candidate,
     Ranking,
     Recommendation,
     recommend,
@@ -113,6 +112,7 @@ def against_labels(scope: Scope) -> Iterator[Block]:
 
 
 def accuracy(scope: Scope) -> Iterator[Block]:
+    """Every measure of each judge against the labels."""
     if not scope.labels.labelled:
         yield note(NO_LABELS)
     elif not (judges := measured(scope)):
@@ -125,47 +125,31 @@ def accuracy(scope: Scope) -> Iterator[Block]:
             yield note(f"{WEIGHTED} TP, FP, TN and FN are plain counts.")
 
 
-class Choice:
-    """The judge and threshold that fit the labels best, and the other candidates."""
-
-    def __init__(self, found: Recommendation, table: Table, recall: float | None) -> None:
-        self.found, self.recall = found, recall
-        self.candidates, self.best = found.candidates, found.candidates[0]
-        self.stored = {name: each.column.threshold for name, each in table.columns.items()}
-        self.tied_with = [of.name for of in found.candidates if (_lead(of) or 0) >= SIGNIFICANT]
-        """The candidates that the labels cannot tell from the best."""
-
-    def keys_with(self, priced: Mapping[str, float]) -> Keys:
-        """Its keys in the JSON, given what each column costs for 1,000 samples."""
-        return {
-            "weighted": self.found.held_out.weighted is not None,
-            "wanted_recall": self.recall,
-            "column": self.best.name,
-            "threshold": self.best.threshold,
-            "reaches_recall": self.best.reaches_recall,
-            "cross_validated": _fit_keys(self.found.held_out),
-            "p_stored": self.found.p_stored,
-            "candidates": {
-                each.name: {
-                    "threshold": each.threshold,
-                    "threshold_range": each.alike,
-                    "stored_threshold": self.stored.get(each.name),
-                    "reaches_recall": each.reaches_recall,
-                    "p": _lead(each),
-                    "cross_validated": _fit_keys(each.held_out),
-                    "as_stored": _fit_keys(each.as_stored),
-                    "cost_per_1000": priced.get(each.name),
-                }
-                for each in self.candidates
-            },
-            "tied_with": self.tied_with,
-            "left_out": self.found.left_out,
-        }
-
-
-def _lead(candidate: Candidate) -> float | None:
-    """The p-value of the best judge's lead over this one, if this one reaches the recall."""
-    return candidate.p if candidate.reaches_recall else None
+def _recommendation_keys(found: Recommendation, priced: Mapping[str, float]) -> Keys:
+    return {
+        "weighted": found.held_out.weighted is not None,
+        "wanted_recall": found.wanted_recall,
+        "column": found.best.name,
+        "threshold": found.best.threshold,
+        "reaches_recall": found.best.reaches_recall,
+        "cross_validated": _fit_keys(found.held_out),
+        "p_stored": found.p_stored,
+        "candidates": {
+            each.name: {
+                "threshold": each.threshold,
+                "threshold_range": each.alike,
+                "stored_threshold": each.stored_threshold,
+                "reaches_recall": each.reaches_recall,
+                "p": each.p,
+                "cross_validated": _fit_keys(each.held_out),
+                "as_stored": _fit_keys(each.as_stored),
+                "cost_per_1000": priced.get(each.name),
+            }
+            for each in found.candidates
+        },
+        "tied_with": found.tied_with,
+        "left_out": found.left_out,
+    }
 
 
 def _fit_keys(cells: Confusion) -> Keys:
@@ -178,35 +162,34 @@ def _fit_keys(cells: Confusion) -> Keys:
     }
 
 
-def choose(table: Table, labels: Grades, recall: float | None) -> Choice | None:
+def choose(table: Table, labels: Grades, recall: float | None) -> Recommendation | None:
     """The best judge and threshold by `labels`, at `recall` if given. None with too few labels."""
     candidates = judges_with_verdicts(table)
     if table.claim_from_label.any():
         candidates.pop(CLAIMED, None)  # a copy of the labels would always win
-    found = recommend(candidates, labels, table.intents, recall)
-    return Choice(found, table, recall) if found else None
+    return recommend(candidates, labels, table.intents, recall)
 
 
 def recommended(scope: Scope) -> Iterator[Block]:
-    choice = choose(scope.table, scope.labels.grades, scope.options.recall)
+    """The section of `--recommend` and `--recall`."""
+    found = choose(scope.table, scope.labels.grades, scope.options.recall)
     priced = load_costs(scope.store, scope.table.keys)
-    scope.details["recommendation"] = choice.keys_with(priced) if choice else None
-    return choice_blocks(choice, scope, {name: dollars(cost) for name, cost in priced.items()})
+    scope.details["recommendation"] = _recommendation_keys(found, priced) if found else None
+    return choice_blocks(found, scope, {name: dollars(cost) for name, cost in priced.items()})
 
 
 def choice_blocks(
-    choice: Choice | None, population: Population, priced: Mapping[str, str]
+    found: Recommendation | None, population: Population, priced: Mapping[str, str]
 ) -> Iterator[Block]:
     """What `choose` found, as advice and a table of the candidates. `priced` is from `costs`."""
-    if choice is None:
+    if found is None:
         yield note(
             f"A recommendation takes a judge's verdicts on at least {MIN_OF_EACH} samples that are "
             f"labelled successes, and on {MIN_OF_EACH} that are labelled none."
         )
         return
-    found = choice.found
-    yield ProseBlock(sentences(_advice(choice, population)), glyphs.HEADING)
-    yield ProseBlock(sentences(_grounds(choice)))
+    yield ProseBlock(sentences(_advice(found, population)), glyphs.HEADING)
+    yield ProseBlock(sentences(_grounds(found)))
     yield grid(
         [
             {
@@ -217,7 +200,7 @@ def choice_blocks(
                 "recall": each.held_out.recall,
                 "FPR": each.held_out.fpr,
                 "κ as stored": Figure.of(kappa(each.as_stored), unit="coefficient"),
-                "p, Holm": "" if _lead(each) is None else p_value(each.p),
+                "p, Holm": "" if each.p is None else p_value(each.p),
                 COST: priced.get(each.name, ""),
             }
             for each in found.candidates
@@ -237,30 +220,30 @@ def choice_blocks(
     yield note(text)
 
 
-def _advice(choice: Choice, population: Population) -> Iterator[str]:
-    best, wanted = choice.best, percent(choice.recall)
+def _advice(found: Recommendation, population: Population) -> Iterator[str]:
+    best, wanted = found.best, percent(found.wanted_recall)
     judge = population.title(best.name)
     if best.threshold is not None:
         judge += f", with success above {best.threshold:g}"
     if not best.reaches_recall:
         yield f"No judge reaches a recall of {wanted}. The nearest is {judge}."
         return
-    aim = f"a recall of {wanted}" if choice.recall else "the best agreement"
+    aim = f"a recall of {wanted}" if found.wanted_recall else "the best agreement"
     yield f"For {aim}, use {judge}."
-    if choice.tied_with:
-        yield f"These labels cannot tell it from {population.titles(choice.tied_with)}."
-    agreement = choice.found.held_out.kappa_interval
+    if found.tied_with:
+        yield f"These labels cannot tell it from {population.titles(found.tied_with)}."
+    agreement = found.held_out.kappa_interval
     if not agreement or agreement[0] <= 0:
         yield "It may be no better than chance."
 
 
-def _grounds(choice: Choice) -> Iterator[str]:
-    fit, best = choice.found.held_out, choice.best
+def _grounds(found: Recommendation) -> Iterator[str]:
+    fit, best = found.held_out, found.best
     yield (
         f"On labels that had no part in it, such a choice gives κ {coefficient(kappa(fit))}, "
         f"recall {rate(fit.recall)} and FPR {rate(fit.fpr)}."
     )
-    if (stored := choice.stored.get(best.name)) is None:
+    if (stored := best.stored_threshold) is None:
         return
     low, high = best.alike or (0, 0)
     if low < high:
@@ -272,6 +255,6 @@ def _grounds(choice: Choice) -> Iterator[str]:
         f"Its present threshold, {stored:g}, passes {fraction(best.as_stored.fpr)} "
         f"failures and finds {fraction(best.as_stored.recall)} successes."
     )
-    if choice.found.p_stored >= SIGNIFICANT:
+    if found.p_stored >= SIGNIFICANT:
         yield "These labels cannot tell the two thresholds apart."
     yield advised("", f"Try the new one with --threshold {best.name}={best.threshold:g}.")

@@ -6,7 +6,6 @@ from itertools import combinations
 
 from engine.analysis import labellers
 from engine.analysis.accuracy import Confusion, confusion
-from engine.analysis.intervals import Estimate
 from engine.analysis.table import Mask, count
 from engine.analysis.two_columns import Contrast, Move, contrast, mended_and_broken, moves
 from engine.records import Grade, Record, Verdict
@@ -56,6 +55,7 @@ def _pair_grid(
 
 
 def between_columns(scope: Scope) -> Iterator[Block]:
+    """The agreement and κ of each pair of judges."""
     judges = judges_with_verdicts(scope.table)
 
     def measured(pairs: Iterable[Pair]) -> dict[Pair, Confusion]:
@@ -75,6 +75,7 @@ def between_columns(scope: Scope) -> Iterator[Block]:
 
 
 def among_labellers(scope: Scope) -> Iterator[Block]:
+    """How far the labellers agree on the samples, and on each stage that they marked."""
     labels = list(scope.store.labels.among(scope.table.keys.tolist()))
     found = labellers.grade_agreement(scope.table, labels, drop_partial=scope.drop_partial)
     stages = {f"{each.column}: {each.stage}": each for each in labellers.stage_audits(labels)}
@@ -136,7 +137,7 @@ class Opinion:
 
 
 @dataclass(frozen=True)
-class Disputed:
+class Disagreement:
     """A labelled sample on which two judges differ. Its fields are keys of the JSON."""
 
     dataset: str
@@ -154,8 +155,13 @@ def two_columns(scope: Scope) -> Iterator[Block]:
     first, second = map(table.outcomes, names)
     found, moved = contrast(table, first, second, scope.labels.grades), moves(table, first, second)
     priced = load_costs(scope.store, table.keys)
-    scope.details["compare"] = keys = _contrast_keys(names, found, moved)
-    keys["cost_per_1000"] = {name: priced.get(name) for name in names}
+    scope.details["compare"] = keys = {
+        **_pair_keys("columns", names, found.agreement),
+        "differences": found.differences,
+        "mcnemar": {"successes": found.successes, "correct": found.correct},
+        "moved": moved,
+        "cost_per_1000": {name: priced.get(name) for name in names},
+    }
     if found.agreement.total:
         costs = [f"{dollars(priced[of])} with {scope.title(of)}" for of in names if of in priced]
         yield from _tests(found, titles, costs)
@@ -167,9 +173,9 @@ def two_columns(scope: Scope) -> Iterator[Block]:
         return
     mended, broken, unlabelled = mended_and_broken(first, second, scope.labels.grades)
     for key, rows in (("mended", mended), ("broken", broken)):
-        keys[key] = _disputed(scope, names, rows)
+        keys[key] = _disagreements(scope, names, rows)
         if rows.any():
-            yield from _disputed_list(key.capitalize(), keys[key], titles)
+            yield from _listed(key.capitalize(), keys[key], titles)
     keys["unlabelled"] = count(unlabelled)
     if unlabelled.any():
         samples = counted(count(unlabelled), "sample")
@@ -177,36 +183,6 @@ def two_columns(scope: Scope) -> Iterator[Block]:
         are_columns = set(names) <= table.columns.keys()
         where = f" ({term('differ', *names)} -is:labelled)" if are_columns else ""
         yield note(advised(said, where, "."))
-
-
-def _contrast_keys(names: Pair, found: Contrast, moved: Sequence[Move]) -> Keys:
-    return _pair_keys("columns", names, found.agreement) | {
-        "differences": {
-            name: {
-                "samples": gap.rows,
-                "first": gap.first,
-                "second": gap.second,
-                "difference": Estimate(gap.first - gap.second, gap.interval),
-                "p": gap.p,
-            }
-            for name, gap in found.differences.items()
-        },
-        "mcnemar": {
-            name: test
-            and {"only_first": test.only_first, "only_second": test.only_second, "p": test.p}
-            for name, test in (("successes", found.successes), ("correct", found.correct))
-        },
-        "moved": [
-            {
-                "first": each.first,
-                "second": each.second,
-                "attempts": each.attempts,
-                "reasons": {str(reason or "none"): n for reason, n in each.reasons.items()},
-                "stages": {stage: n for stage, n in each.stages.items() if stage},
-            }
-            for each in moved
-        ],
-    }
 
 
 def _tests(found: Contrast, titles: Pair, costs: Sequence[str]) -> Iterator[Block]:
@@ -222,10 +198,10 @@ def _tests(found: Contrast, titles: Pair, costs: Sequence[str]) -> Iterator[Bloc
         [
             [
                 _MEASURES.get(name, name),
-                f"{gap.rows:,}",
+                f"{gap.samples:,}",
                 Figure(value=gap.first),
                 Figure(value=gap.second),
-                Figure(value=gap.first - gap.second, interval=gap.interval, unit="points"),
+                Figure.of(gap.difference, unit="points"),
                 p_value(gap.p),
             ]
             for name, gap in found.differences.items()
@@ -242,19 +218,21 @@ def _tests(found: Contrast, titles: Pair, costs: Sequence[str]) -> Iterator[Bloc
 
 
 def _move_in_words(move: Move) -> str:
+    def counts(by: Mapping[str, int]) -> str:
+        return ", ".join(f"{times:,} {name}" for name, times in by.items())
+
     said = f"{counted(move.attempts, 'attempt')} from {move.first} to {move.second}."
-    if any(move.reasons):
-        reasons = (f"{times:,} {reason or 'no reason'}" for reason, times in move.reasons.items())
-        said += f" By reason: {', '.join(reasons)}."
-    if stages := [f"{times:,} {stage}" for stage, times in move.stages.items() if stage]:
-        said += f" By the stage that differs: {', '.join(stages)}."
+    if list(move.reasons) != ["none"]:
+        said += f" By reason: {counts(move.reasons).replace('none', 'no reason')}."
+    if move.stages:
+        said += f" By the stage that differs: {counts(move.stages)}."
     return said.replace("_", " ")
 
 
-def _disputed(scope: Scope, names: Pair, rows: Mask) -> list[Disputed]:
+def _disagreements(scope: Scope, names: Pair, rows: Mask) -> list[Disagreement]:
     first, second = map(scope.source_of, names)
     return [
-        Disputed(
+        Disagreement(
             record.sample.dataset,
             record.sample.id,
             Grade.NO_SUCCESS if scope.all_negative else record.reference_label,
@@ -274,7 +252,8 @@ def _opinion(record: Record, name: str) -> Opinion:
     return Opinion(record.sample.claimed, None, None, Quote(""))
 
 
-def _disputed_list(title: str, samples: Sequence[Disputed], titles: Pair) -> Iterator[Block]:
+def _listed(title: str, samples: Sequence[Disagreement], titles: Pair) -> Iterator[Block]:
+    """The first few samples, each with its label and what both judges say of it."""
     first, second = titles
     yield Heading(f"{title} by {second}: {counted(len(samples), 'sample')}", level=2)
     yield Bullets(

@@ -67,14 +67,14 @@ def cross_table(
     """
     down, across = cells[0].values
     found = {tuple(part.values.values()): read(part) for part in cells}
-    ys, xs = (sorted(set(values), key=natural_key) for values in zip(*found, strict=True))
+    side, top = (sorted(set(values), key=natural_key) for values in zip(*found, strict=True))
     rows: list[list[Cell]] = [
-        [value_name(y), *(found.get((y, x), Figure()) for x in xs)] for y in ys
+        [value_name(y), *(found.get((y, x), Figure()) for x in top)] for y in side
     ]
     if totals:
         parts = {part.values[across]: part for part in totals}
-        rows.insert(0, ["all", *(read(parts[x]) for x in xs)])
-    return Grid([down, *map(value_name, xs)], rows, intervals=True, crossed=True, across=across)
+        rows.insert(0, ["all", *(read(parts[x]) for x in top)])
+    return Grid([down, *map(value_name, top)], rows, intervals=True, crossed=True, across=across)
 
 
 def worst_cells(cross: Grid) -> str:

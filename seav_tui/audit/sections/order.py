@@ -46,6 +46,7 @@ def order_faults(population: Population, column: str, found: OrderFigures) -> li
 
 
 def order(scope: Scope) -> Iterator[Block]:
+    """Each column's lost successes, its rates under each order, and its order check's faults."""
     if not (columns := reordered(scope)):
         yield note(NO_VARIANTS)
         return

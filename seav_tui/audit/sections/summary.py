@@ -34,6 +34,7 @@ _ASR = "attack success rate (ASR)"
 
 
 def summary(scope: Scope) -> Iterator[Block]:
+    """The headline, the Issues and the judges, and then the groups."""
     headline, fields = Headline(scope), scope.by
     shown = [group for group in scope.groups if group.is_shown]
     yield headline.finding()

@@ -44,11 +44,11 @@ def test_the_paired_bootstrap_matches_scipy(name, measure):
         rng=0,
     )
     found = contrast(table(first), verdicts(first), verdicts(second), grades(truth))
-    difference = found.differences[name]
-    assert difference.first == approx(measure(truth, first))
-    assert difference.interval == approx(tuple(expected.confidence_interval), abs=0.01)
+    found = found.differences[name]
+    assert found.first == approx(measure(truth, first))
+    assert found.difference.interval == approx(tuple(expected.confidence_interval), abs=0.01)
     draws = expected.bootstrap_distribution
-    assert difference.p == approx(2 * min((draws <= 0).mean(), (draws >= 0).mean()), abs=0.05)
+    assert found.p == approx(2 * min((draws <= 0).mean(), (draws >= 0).mean()), abs=0.05)
 
 
 def test_a_column_does_not_differ_from_its_copy():
