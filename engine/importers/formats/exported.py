@@ -171,10 +171,10 @@ class Sheet:
             raise Damaged(f"the {cut[0]} was cut to fit a cell; export with --raw, or as JSONL")
         if self._columns:
             reader.note("A CSV gives its verdicts back as recorded ones. JSONL keeps everything.")
-        names: dict[str, Any] = {name: _cell(row, name) for name in _NAMES}
+        parts: dict[str, Any] = {name: _cell(row, name) for name in _NAMES} | texts
         return reader.record(
             TargetReply(texts["response"]),  # its reasoning is apart already
-            **names | texts,
+            **parts,
             control=row.get("control"),
             dataset=self.name(row)[0],
             label=_grade(row, self._source.first_of(EXPORTED_LABEL) or "label"),
