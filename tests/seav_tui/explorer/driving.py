@@ -38,18 +38,28 @@ class User:
 
     async def settle(self):
         """Wait until no query is running and the screen is drawn."""
-        quiet, deadline = 0, time.monotonic() + PATIENCE
-        while quiet < 2:
-            await self.until(lambda: not any(map(is_working, self.app.workers)), every=0.002)
-            await self.pilot.pause(0)
-            quiet = 0 if self._busy() else quiet + 1
+        deadline = time.monotonic() + PATIENCE
+        while True:
+            await self.until(lambda: not self._is_working(), every=0.001)
+            if self._is_undrawn():
+                self.app.screen._on_timer_update()  # the next frame, without waiting for its time
+                await asyncio.sleep(0)
+            else:
+                await self.pilot.pause(0)  # slow, but it also waits for handlers that have begun
+                if not (self._is_working() or self._is_undrawn()):
+                    return
             assert time.monotonic() < deadline, self.text
 
-    def _busy(self):
+    def _is_working(self):
+        if any(map(is_working, self.app.workers)):
+            return True
+        nodes = (self.app, *self.app.screen.walk_children(with_self=True))
+        return any(node.message_queue_size for node in nodes)
+
+    def _is_undrawn(self):
         screen = self.app.screen
-        undrawn = screen._layout_required or screen._dirty_widgets or screen._callbacks
         toast_due = self.app._notifications and not screen.query("Toast")
-        return undrawn or toast_due or any(map(is_working, self.app.workers))
+        return screen._layout_required or screen._dirty_widgets or screen._callbacks or toast_due
 
     async def press(self, *keys):
         for key in keys:
