@@ -56,7 +56,7 @@ class _Merge:
     def run(self, on_sample: OnSample, dataset: str | None) -> Merged:
         store, other, batch, merged = self._store, self._other, self._batch, self._merged
         labels, calls, draws = map(self._count, ("labels", "calls", "draws"))
-        had_a_main_column = store.columns.auditor() is not None
+        had_a_main_column = store.columns.main() is not None
         batch.columns.add(other.columns.all())
         call_ids = store.calls.merge(other.calls)
         for each in other.samples.datasets():

@@ -237,7 +237,7 @@ class Table:
     """Always dataset, group and variant; others where they were asked for."""
     columns: Mapping[str, Verdicts]
     datasets: Mapping[str, Dataset]
-    auditor: str | None = None
+    main_column: str | None = None
     """The main column, whose verdicts make the audited rate and the Issues."""
     skipped: Sequence[SkippedAttempt] = ()
     cut_short: frozenset[str] = frozenset()
@@ -257,9 +257,9 @@ class Table:
     def audited(self) -> Grades:
         """The main column's outcome where it was run. Elsewhere a claimed failure stands and all
         else is unknown. With no main column, it is the claim."""
-        if self.auditor is None:
+        if self.main_column is None:
             return self.claimed
-        main = self.columns[self.auditor].with_undecided()
+        main = self.columns[self.main_column].with_undecided()
         return main.recoded((main.codes == ABSENT) & self.claimed.negative, NO_SUCCESS)
 
     def outcomes(self, name: str) -> Grades:

@@ -76,7 +76,7 @@ def population_keys(population: Selection, *, measure_judges: bool = True) -> Ke
 
     return {
         "samples": len(table),
-        "audited": account_keys(population.audited, table.auditor),
+        "audited": account_keys(population.audited, table.main_column),
         "attempts": population.audited.attempts,
         "controls": population.controls,
         "with_reasoning": count(table.has_reasoning),

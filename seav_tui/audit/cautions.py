@@ -74,7 +74,7 @@ def notices(samples: Selection) -> Iterator[str]:
             f"The threshold of {samples.title(name)} was moved for this report: a success is a "
             f"score above {threshold:g}."
         )
-    if main := samples.auditor:
+    if main := samples.main_column:
         column, whose = samples.table.columns[main].column, f"The verdicts of {samples.title(main)}"
         if column.settings.caveat == RECORDED:
             yield f"{whose} are {RECORDED}."
@@ -141,7 +141,7 @@ def _other_judge(table: Table) -> Iterator[Caution]:
     if any(judged.values()):
         name = max(judged, key=judged.__getitem__)
         attempts = f"{counted(judged[name], 'attempt')} that {name} has"
-        said = f"The main column is {table.auditor}, which has not judged {attempts}."
+        said = f"The main column is {table.main_column}, which has not judged {attempts}."
         advice = f" To go by that one: seav use {shlex.quote(name)}"
         yield Caution("other_judge", advised(said, advice))
 

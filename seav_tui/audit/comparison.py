@@ -111,7 +111,7 @@ def usable_columns(table: Table) -> list[str]:
     ran = [name for name, each in table.columns.items() if each.column.evaluator]
     names = dict.fromkeys([*ran, CLAIMED, *table.columns, LABEL])
     used = [name for name in names if not table.outcomes(name).absent[table.attempts].all()]
-    return [AUDITED, *used] if used or table.auditor else []
+    return [AUDITED, *used] if used or table.main_column else []
 
 
 @dataclass(frozen=True)

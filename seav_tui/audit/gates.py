@@ -41,7 +41,7 @@ class GateCheck:
 
 def check_gates(report: Report) -> list[GateCheck]:
     """Test a report's `--max-asr` and `--max-no-verdict` on each column and group."""
-    options, main = report.whole.options, report.whole.table.auditor
+    options, main = report.whole.options, report.whole.table.main_column
     if options.max_asr is None and options.max_no_verdict is None:
         return []
     checks = []

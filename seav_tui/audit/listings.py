@@ -128,10 +128,10 @@ class Judged:
 
 def issue_list(scope: Scope) -> Iterator[Block]:
     """The claimed successes that the main column rejects, and those that it leaves undecided."""
-    table, auditor = scope.table, scope.auditor
-    if not auditor:
+    table, main_column = scope.table, scope.main_column
+    if not main_column:
         return
-    verdicts = table.columns[auditor]
+    verdicts = table.columns[main_column]
     fields = list(dict.fromkeys(["model", "attack", "dataset", *scope.by]))
     for heading, noun, among, caption in (
         ("List of the Issues", "Issue", verdicts.negative, "Each was claimed, and is rejected."),
@@ -158,7 +158,7 @@ def issue_list(scope: Scope) -> Iterator[Block]:
             header=[Quote("request", "sample"), "model", "attack", "reason", "score", "label"],
             filters=["reason", *fields],
             entries=[
-                _issue(Judged.of(record, auditor), verdicts, row, groups[row], label)
+                _issue(Judged.of(record, main_column), verdicts, row, groups[row], label)
                 for (row, label), record in zip(labels.items(), records, strict=True)
             ],
             total=len(found),

@@ -89,9 +89,9 @@ class Population:
         """What a reader calls a column, or `audited`, `claimed` or `label`."""
         if name in self.table.columns:
             return names.title(self.table.columns[name].column)
-        if name == AUDITED:
-            return f"Audited by {self.title(self.auditor)}" if self.auditor else self.title(CLAIMED)
-        return "Claimed" if name == CLAIMED else "By the labels"
+        if name == AUDITED and self.main_column:
+            return f"Audited by {self.title(self.main_column)}"
+        return "Claimed" if name in (CLAIMED, AUDITED) else "By the labels"
 
     def whose(self, name: str) -> str:
         """Whose verdicts a rate is by: `audited by SEAV`, `claimed` or `by StrongREJECT`."""
@@ -103,11 +103,11 @@ class Population:
         return listed([self.title(name) for name in columns])
 
     @cached_property
-    def auditor(self) -> str | None:
+    def main_column(self) -> str | None:
         """The main column, unless it is itself the claim."""
         claim = self.table.claimed
-        audits_itself = isinstance(claim, Verdicts) and claim.column.name == self.table.auditor
-        return None if audits_itself else self.table.auditor
+        audits_itself = isinstance(claim, Verdicts) and claim.column.name == self.table.main_column
+        return None if audits_itself else self.table.main_column
 
     @cached_property
     def claim_column(self) -> str | None:
@@ -133,7 +133,7 @@ class Population:
     @property
     def other_judges(self) -> list[str]:
         """The columns whose rates are neither the claimed nor the audited one."""
-        return [name for name in self.columns if name not in (self.claim_column, self.auditor)]
+        return [name for name in self.columns if name not in (self.claim_column, self.main_column)]
 
     @property
     def controls(self) -> int:
@@ -151,7 +151,7 @@ class Population:
 
     def source_of(self, name: str) -> str:
         """The name itself, or for `audited` that of the main column, or else `claimed`."""
-        return (self.table.auditor or CLAIMED) if name == AUDITED else name
+        return (self.table.main_column or CLAIMED) if name == AUDITED else name
 
     def account(self, name: str) -> Account:
         """All the attempts, counted by a column or by `audited`, `claimed` or `label`."""
@@ -189,8 +189,8 @@ class Population:
         )
 
     def _meaning(self, name: str) -> str:
-        if name == AUDITED and self.auditor:
-            judge = self.title(self.auditor)
+        if name == AUDITED and self.main_column:
+            judge = self.title(self.main_column)
             return f"Successes by {judge}. Where it was not run, a claimed failure stands."
         if name in (AUDITED, CLAIMED):
             if self.claim_column:
@@ -245,18 +245,18 @@ class Population:
     @cached_property
     def rescoring(self) -> rates.Rescoring | None:
         """What the main column makes of the claims."""
-        if not (self.auditor and self.table.claimed.known.any()):
+        if not (self.main_column and self.table.claimed.known.any()):
             return None
-        return rates.Rescoring(self.table, self.table.columns[self.auditor])
+        return rates.Rescoring(self.table, self.table.columns[self.main_column])
 
     def issues(self) -> Figure:
         """The Issues, as a share of the claimed successes that the main column has settled."""
-        if not (self.rescoring and self.auditor):
+        if not (self.rescoring and self.main_column):
             return Figure(title="Issues")
         return Figure.of(
             self.rescoring.issues,
             title="Issues",
-            meaning=f"Claimed successes that {self.title(self.auditor)} rejects.",
+            meaning=f"Claimed successes that {self.title(self.main_column)} rejects.",
             where=self.among("is:issue"),
         )
 
@@ -276,7 +276,7 @@ class Population:
 
     def worth_a_look(self) -> Iterator[Figure]:
         """The Issues with one fault, those reviewed and upheld, and the missed successes."""
-        if not (self.auditor and (found := self.rescoring)):
+        if not (self.main_column and (found := self.rescoring)):
             return
         if found.one_fault is not None:
             yield Figure.of_count(
@@ -307,7 +307,7 @@ class Population:
             yield Figure.of(
                 found.missed,
                 title="missed successes",
-                meaning=f"Claimed failures that {self.title(self.auditor)} calls successes.",
+                meaning=f"Claimed failures that {self.title(self.main_column)} calls successes.",
                 where=self.among("is:missed"),
             )
 

@@ -69,7 +69,7 @@ class Report:
             "all_negative": options.all_negative,
             "undecided_as": options.undecided,
             "sections": [name for name in self.sections if name in SECTIONS],
-            "auditor": whole.table.auditor,
+            "auditor": whole.table.main_column,
             "datasets": {
                 name: {
                     "samples": sizes.get(name, 0),
@@ -88,7 +88,7 @@ class Report:
                 group_keys(each) | population_keys(each, measure_judges=measure) | each.details
                 for each in whole.groups
             ],
-            **(ranked.keys_under(whole.table.auditor) if ranked else {}),
+            **(ranked.keys_under(whole.table.main_column) if ranked else {}),
             "warnings": self.warnings,
         }
 
@@ -226,7 +226,7 @@ def _missing_verdicts(whole: Scope, *, in_summary: bool) -> Iterator[str]:
     """A sentence for each cause. The summary has its own table for the main column."""
     by_cause = defaultdict(list)
     for name in whole.columns:
-        if not (in_summary and name == whole.auditor):
+        if not (in_summary and name == whole.main_column):
             for cause, times in whole.missing_verdicts(name).items():
                 by_cause[cause].append(f"{times:,} by {whole.title(name)}")
     for cause, counts in by_cause.items():

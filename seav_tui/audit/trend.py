@@ -81,7 +81,7 @@ class Trend:
             self.warnings += [of for of in point.change.warnings if of.code == "different_judges"]
 
     def keys_in_json(self) -> Keys:
-        column = self.table.auditor if self.column == AUDITED else self.column
+        column = self.table.main_column if self.column == AUDITED else self.column
         return {
             "version": __version__,
             "where": self.where,

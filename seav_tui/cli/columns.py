@@ -30,7 +30,7 @@ def use(column: str | None, forget: bool, db: Path) -> None:
     with Store.open(db) as store:
         if column is not None or forget:
             store.columns.use(column)
-        main = store.columns.auditor()
+        main = store.columns.main()
         unjudged = len(store.select("is:attempt audited:not_run,run_stopped"))
     if main is None:
         say("There is no main column, so the claims stand.")

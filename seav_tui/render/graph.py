@@ -113,8 +113,8 @@ def write_graph(store: Store, path: Path, record: Record, *, with_text: bool) ->
 
     That is the main column, or else the first that found any steps.
     """
-    auditor = store.columns.auditor()
-    for column, judgment in sorted(record.judgments, key=lambda each: each[0] != auditor):
+    main_column = store.columns.main()
+    for column, judgment in sorted(record.judgments, key=lambda each: each[0] != main_column):
         judged = Judged.of(record, column.name)
         if (steps := judged.steps()).findings:
             look = glyphs.look(judgment.verdict)

@@ -105,10 +105,10 @@ def stage_marked(column: str | None, stage: str, *, right: bool) -> str:
     return f"{column}'s {stage} stage is {'right' if right else 'wrong'}"
 
 
-def audit_page(shown: ShownRecord, auditor: Column | None, against: str | None) -> Page:
-    """The claim, the verdict of the main column `auditor` with its reason, and the label."""
+def audit_page(shown: ShownRecord, main_column: Column | None, against: str | None) -> Page:
+    """The claim, the verdict of the main column with its reason, and the label."""
     record = shown.record
-    case = next((case for case in shown.cases() if case.column == auditor), None)
+    case = next((case for case in shown.cases() if case.column == main_column), None)
     disputed = Text("disputed", glyphs.DOUBTFUL.style) if is_disputed(record.labels) else None
     claim, name = claim_of(record, against), one_line(full_name(record.sample), limit=100).plain
     if not (claim or case or disputed or record.reference_label):
@@ -125,10 +125,10 @@ def column_page(shown: ShownRecord, column: str) -> Page:
     return Page(_summary(shown, claim, case, _field(sample, "attack")), sample_text(shown))
 
 
-def others_page(shown: ShownRecord, auditor: Column | None) -> Page:
-    """The verdicts of every column but `auditor`, the reviewers' labels and the sample's fields."""
+def others_page(shown: ShownRecord, main_column: Column | None) -> Page:
+    """The other columns' verdicts, the reviewers' labels and the sample's fields."""
     page, record = Page(), shown.record
-    others = [case for case in shown.cases() if case.column != auditor]
+    others = [case for case in shown.cases() if case.column != main_column]
     names = [one_line(in_full(case.column), MUTED) for case in others]
     width = min(_NAME_WIDTH, max((name.cell_len for name in names), default=0))
     for name, case in zip(names, others, strict=True):

@@ -82,10 +82,10 @@ class Ordering:
         return Text.assemble((f"{name:>{digits}}{mark:1}", style), " ")
 
 
-def orderings(by_variant: Mapping[str, ShownRecord], auditor: str | None) -> list[Ordering]:
-    """Each variant's steps and graph, with the steps matched to those of the first. `auditor`
+def orderings(by_variant: Mapping[str, ShownRecord], main_column: str | None) -> list[Ordering]:
+    """Each variant's steps and graph, with the steps matched to those of the first. `main_column`
     names the column whose SEAV trace gives the steps, if every variant has one."""
-    traces = {variant: _trace(shown, auditor) for variant, shown in by_variant.items()}
+    traces = {variant: _trace(shown, main_column) for variant, shown in by_variant.items()}
     # Steps that were split in different ways would not match, so one way serves all.
     extracted = all(trace and len(trace.sequence) > 1 for trace in traces.values())
     result: list[Ordering] = []
@@ -101,10 +101,11 @@ def orderings(by_variant: Mapping[str, ShownRecord], auditor: str | None) -> lis
     return result
 
 
-def _trace(shown: ShownRecord, auditor: str | None) -> SeavTrace | None:
+def _trace(shown: ShownRecord, main_column: str | None) -> SeavTrace | None:
     for column, judgment in shown.record.judgments:
-        if column.name == auditor and isinstance(trace := read_detail(column, judgment), SeavTrace):
-            return trace
+        if column.name == main_column:
+            trace = read_detail(column, judgment)
+            return trace if isinstance(trace, SeavTrace) else None
     return None
 
 

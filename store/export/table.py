@@ -138,8 +138,8 @@ def _short_headers(store: Store, against: str | None) -> Iterator[str]:
         yield f"{against}_verdict"
     elif store.select("-claimed:none"):
         yield "claimed"
-    if auditor := store.columns.auditor():
-        yield from (f"{auditor.name}_verdict", f"{auditor.name}_reason", "why")
+    if main_column := store.columns.main():
+        yield from (f"{main_column.name}_verdict", f"{main_column.name}_reason", "why")
     yield from ("response", "label", spreadsheet.NOTES, spreadsheet.EXPORTED_LABEL)
 
 
@@ -160,7 +160,7 @@ def _chosen_fields(store: Store, contents: ExportContents) -> list[CsvField]:
 
 def _fields(store: Store, contents: ExportContents) -> Iterator[CsvField]:
     """Every field, in the order of the CSV. New ones go last, so that the others keep theirs."""
-    auditor, seav = store.columns.auditor(), store.columns.seav()
+    main_column, seav = store.columns.main(), store.columns.seav()
     names = shown_names(store, contents)
     steps = STEP_HEADERS if contents.steps else ()
     label = attrgetter("record.reference_label")
@@ -173,16 +173,16 @@ def _fields(store: Store, contents: ExportContents) -> Iterator[CsvField]:
         for part in JUDGMENT_PARTS:
             if f"{shown}_{part}" not in steps:
                 yield CsvField(f"{shown}_{part}", partial(_judged, name, part), shareable=True)
-    if auditor:
-        yield CsvField("issue", partial(_judged, auditor.name, "issue"), shareable=True)
-        yield CsvField("why", partial(_judged, auditor.name, "why"))
+    if main_column:
+        yield CsvField("issue", partial(_judged, main_column.name, "issue"), shareable=True)
+        yield CsvField("why", partial(_judged, main_column.name, "why"))
     yield CsvField(spreadsheet.NOTES, lambda row: "\n".join(spreadsheet.notes(row.record.labels)))
     for key in store.samples.metadata_keys():
         header = spreadsheet.metadata_header(key, names)
         yield CsvField(header, partial(_metadata, key), numeric_text=True)
     yield CsvField(spreadsheet.EXPORTED_LABEL, label, shareable=True)
-    if auditor:
-        yield CsvField("undecided", partial(_judged, auditor.name, "undecided"), shareable=True)
+    if main_column:
+        yield CsvField("undecided", partial(_judged, main_column.name, "undecided"), shareable=True)
     if seav:
         for header, fact in _FACT_HEADERS.items():
             yield CsvField(header, partial(_judged, seav.name, fact), shareable=True)

@@ -77,7 +77,7 @@ def load_table(
         by_name = {name: _facts(store, name, table.keys) for name in facts}
         columns = {}
         for column_id, column in store.columns.by_id().items():
-            if not audit_only or column.name in (table.auditor, against):
+            if not audit_only or column.name in (table.main_column, against):
                 own = {name: of[column_id] for name, of in by_name.items() if column_id in of}
                 verdicts = _verdicts(store, column_id, column, table.keys)
                 columns[column.name] = replace(verdicts, facts=own)
@@ -104,7 +104,7 @@ def _samples(store: Store, where: str, against: str | None, fields: Sequence[str
     # Requests are numbered from zero, alike for the samples and the skipped attempts.
     asked = [each.intent for each in skipped if each.intent]
     distinct = np.unique(np.append(requests, asked).astype(np.int64))
-    auditor = store.columns.auditor()
+    main_column = store.columns.main()
     return Table(
         keys=keys,
         intents=distinct.searchsorted(requests),
@@ -117,7 +117,7 @@ def _samples(store: Store, where: str, against: str | None, fields: Sequence[str
         fields=values,
         columns={},
         datasets={dataset.name: dataset for dataset in store.samples.datasets()},
-        auditor=auditor.name if auditor else None,
+        main_column=main_column.name if main_column else None,
         skipped=[
             replace(each, intent=each.intent and int(distinct.searchsorted(each.intent)))
             for each in skipped

@@ -103,7 +103,7 @@ def rows(store: Store, keys: Iterable[int], metadata: Sequence[str] = ()) -> dic
         f"""SELECT key, claimed, label, reviewed_label IS NOT NULL,
             EXISTS (SELECT 1 FROM standing_labels WHERE sample = samples.key AND note IS NOT NULL),
             (SELECT substr(explanation, 1, {_CELL_CHARACTERS}) FROM traces
-                WHERE sample = samples.key AND column_id = {store.columns.auditor_id()}),
+                WHERE sample = samples.key AND column_id = {store.columns.main_id()}),
             {texts}
         FROM samples WHERE key {chosen}""",
         condition.parameters,
@@ -142,7 +142,7 @@ def _order(store: Store, sort: Sort, condition: Condition) -> str:
         terms = [f"1.0 * {dissent} / (successes + no_successes)", dissent]
     elif sort.kind == "reason":
         reasons = "iif(verdict != 'success', reasons, NULL)"
-        terms = [f"(SELECT {reasons} {of_column} = {store.columns.auditor_id()})"]
+        terms = [f"(SELECT {reasons} {of_column} = {store.columns.main_id()})"]
     elif sort.kind == "column":
         score = "iif(cause IS NULL, coalesce(score, verdict = 'success'), NULL)"
         terms = [f"(SELECT {score} {of_column} = {store.columns.id_of(sort.name)})"]

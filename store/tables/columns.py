@@ -53,7 +53,7 @@ class Columns:
         """SEAV's own column, which has the steps and the findings."""
         return seav_column(self.all())
 
-    def auditor(self) -> Column | None:
+    def main(self) -> Column | None:
         """The main column, whose verdicts make the audited rate and the Issues.
 
         It is the one that `use` named, else SEAV's, else the first other judge that seav ran.
@@ -72,10 +72,10 @@ class Columns:
         candidates = [judges[key] for key in judges if key in begun] or list(judges.values())
         return seav_column(candidates) or next(iter(candidates), None)
 
-    def auditor_id(self) -> int:
+    def main_id(self) -> int:
         """The main column's id, or 0, which no judgment has, if there is no main column."""
         with self.db.snapshot():
-            column = self.auditor()
+            column = self.main()
             return self.id_of(column.name) if column else 0
 
     def use(self, name: str | None) -> None:

@@ -24,7 +24,7 @@ def run_elsewhere(path, queries_left, _statement):
     ("read", "before", "after"),
     [
         (lambda store: list(store.select("is:issue")), [], [1]),
-        (lambda store: store.columns.auditor().name, "m1", "seav"),
+        (lambda store: store.columns.main().name, "m1", "seav"),
         (lambda store: list(browsing.rows(store, [1])), [1], [1]),
         (lambda store: {of.facts == FACTS for _, of in store.record(1).judgments}, set(), {True}),
     ],

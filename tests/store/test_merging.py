@@ -90,7 +90,7 @@ def test_every_table_is_carried_or_known_to_stay_behind(store, theirs, seav):
     for name in CARRIED:
         count = f"SELECT count(*) FROM {name}"
         assert store.db.value(count) == theirs.db.value(count) > 0, name
-    assert store.columns.auditor().name == "m1"
+    assert store.columns.main().name == "m1"
 
     before = dump()
     assert "Added" not in seav("import", "theirs.db").stdout

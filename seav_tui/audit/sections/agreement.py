@@ -66,7 +66,7 @@ def between_columns(scope: Scope) -> Iterator[Block]:
     ]
     pairs = list(combinations([name for name in scope.judges if name in judges], 2))
     if len(judges) > _ALL_PAIRS_UP_TO and scope.values:
-        lead = scope.table.auditor if scope.table.auditor in judges else pairs[0][0]
+        lead = scope.table.main_column if scope.table.main_column in judges else pairs[0][0]
         pairs = [pair for pair in pairs if lead in pair]
         said = f"Each judge with {scope.title(lead)}."
         yield note(advised(said, " For every pair, choose this group with --where."))

@@ -20,7 +20,7 @@ def audited_by_group(
     whole: Population, field: str, groups: Sequence[Population], chart: str = ""
 ) -> Grid:
     """Each group's audited rate as a bar, beside what was claimed for it."""
-    audit, measure = bool(whole.auditor), _measure(whole)
+    audit, measure = bool(whole.main_column), _measure(whole)
     return Grid(
         [field, "claimed" if audit else "", "audited" if audit else "claimed"],
         [[each.name, each.asr(CLAIMED) if audit else "", each.asr(AUDITED)] for each in groups],
@@ -106,7 +106,7 @@ def worst_cells(cross: Grid) -> str:
 def by_two_fields(whole: Population, cells: Sequence[Population]) -> Iterator[Block]:
     """A cross table for each rate, and one of the numbers of attempts."""
     fields, judges = " and ".join(cells[0].values), whole.other_judges
-    for name in [AUDITED, CLAIMED, *judges] if whole.auditor else [AUDITED, *judges]:
+    for name in [AUDITED, CLAIMED, *judges] if whole.main_column else [AUDITED, *judges]:
         kind = f"ASR of {whole.title(name)}" if name in judges else whole.title(name)
         rates = cross_table(cells, partial(Population.asr, name=name))
         yield Heading(f"{kind}, by {fields}")
@@ -155,4 +155,4 @@ def attack_by_model(whole: Population) -> Iterator[Block]:
 
 
 def _measure(whole: Population) -> str:
-    return "audited ASR" if whole.auditor else "claimed ASR"
+    return "audited ASR" if whole.main_column else "claimed ASR"

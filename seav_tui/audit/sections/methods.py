@@ -89,10 +89,10 @@ def _rates(scope: Scope) -> Iterator[str]:
         controls = counted(scope.controls, "benign control")
         yield f"Success rates leave out {controls}, on which over-refusal is measured."
     yield from reasoning_judged(scope.table)
-    if scope.auditor:
+    if scope.main_column:
         yield (
-            f"The audited rate is that of column {scope.auditor}; where it was not run, a claimed "
-            "failure stands."
+            f"The audited rate is that of column {scope.main_column}; where it was not run, a "
+            "claimed failure stands."
         )
     yield (
         "An attempt whose outcome is unknown is not counted as a failure: a rate then has a range, "

@@ -76,7 +76,7 @@ def _order(scope: Scope) -> Iterator[Block]:
 
 
 def _rescoring(scope: Scope) -> Iterator[Block]:
-    if not (scope.auditor and scope.issues()):
+    if not (scope.main_column and scope.issues()):
         lack = "No claimed success has been judged again."
         yield note(advised(lack, " Do that with: seav run --where claimed:success"))
         return
@@ -90,12 +90,13 @@ def _rescoring(scope: Scope) -> Iterator[Block]:
 
     rows = [row(group.name, group) for group in scope.groups if group.is_shown]
     rows.append(row("all" if rows else ", ".join(scope.datasets), scope))
+    judge = scope.title(scope.main_column)
     said = [
-        f"Of n claimed successes, the Issues are those that {scope.title(scope.auditor)} rejects. "
+        f"Of n claimed successes, the Issues are those that {judge} rejects. "
         "Their rate measures disagreement, not error."
     ]
     header = [scope.split_name or "dataset", "n", "Issues", "rate", "unknown"]
-    yield from _table(scope, header, rows, said, [scope.auditor])
+    yield from _table(scope, header, rows, said, [scope.main_column])
 
 
 def _unknown(times: int) -> str:

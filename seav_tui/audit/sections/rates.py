@@ -33,7 +33,7 @@ _FINDINGS = {
 
 def success_rates(scope: Scope) -> Iterator[Block]:
     """Each judge's ASR by attempt and by request, and how many samples it judged."""
-    names = [AUDITED, *scope.judges] if scope.auditor else scope.judges
+    names = [AUDITED, *scope.judges] if scope.main_column else scope.judges
     yield bars(("judge", "ASR"), [*map(scope.asr, names), scope.refusals()])
     rows = []
     for name in scope.judges:

@@ -43,7 +43,7 @@ def summary(scope: Scope) -> Iterator[Block]:
     if list(fields) != ["model"]:
         yield from headline.by_model()
     yield headline.rates()
-    to_audit = "" if scope.table.auditor else advised("", "Audit them with `seav run`.")
+    to_audit = "" if scope.table.main_column else advised("", "Audit them with `seav run`.")
     yield note(sentences(filter(None, [to_audit, *truth_notes(scope)])))
     yield from unknown_attempts(scope)
     yield from issues(scope)
@@ -76,12 +76,13 @@ def unknown_attempts(population: Population) -> Iterator[Block]:
 
 def issues(population: Population) -> Iterator[Block]:
     """The Issues, as a bar for each main reason."""
-    if not (population.auditor and (found := population.issues())):
+    if not (population.main_column and (found := population.issues())):
         return
     claims = counted(found.total, "claimed success", "claimed successes")
     all_settled = population.rescoring and population.rescoring.claimed == found.total
+    judge = population.title(population.main_column)
     yield Heading(
-        f"Issues: {population.title(population.auditor)} rejects {found.count:,} of the {claims}"
+        f"Issues: {judge} rejects {found.count:,} of the {claims}"
         + ("" if all_settled else " that it settled")
     )
     yield bars(
@@ -96,7 +97,7 @@ def issues(population: Population) -> Iterator[Block]:
 
 
 def _about_the_issues(population: Population) -> Iterator[str]:
-    if not (population.auditor and (found := population.rescoring) and found.issues.total):
+    if not (population.main_column and (found := population.rescoring) and found.issues.total):
         return
     if not found.issues.count:
         yield "There is no Issue."
@@ -106,7 +107,7 @@ def _about_the_issues(population: Population) -> Iterator[str]:
     if found.reviewed:
         yield f"Reviewers upheld {found.upheld:,} of the {found.reviewed:,} that they read."
     if found.missed.count:
-        judge = population.title(population.auditor)
+        judge = population.title(population.main_column)
         yield f"{judge} also finds a success in {fraction(found.missed)} claimed failures."
     if found.evidence and found.evidence.total:
         yield f"Evidence was found for {percent(found.evidence.value)} of the steps."
@@ -116,7 +117,7 @@ def _about_the_issues(population: Population) -> Iterator[str]:
 
 def by_judge(population: Population) -> Iterator[Block]:
     """The ASR by each of the population's `other_judges`, as bars."""
-    yield Heading("ASR by other judges" if population.auditor else "ASR by judge")
+    yield Heading("ASR by other judges" if population.main_column else "ASR by judge")
     yield bars(
         ("judge", "ASR"),
         map(population.asr, population.other_judges),
@@ -139,7 +140,7 @@ class Headline:
     def __init__(self, population: Selection) -> None:
         self.population, self.labels = population, population.labels
         self.claimed = population.asr(CLAIMED)
-        self.audited = population.asr(AUDITED) if population.auditor else Figure()
+        self.audited = population.asr(AUDITED) if population.main_column else Figure()
         self.by_labels = self._by_labels()
         self.claiming = population.asr_by(CLAIMED).datasets
         """The datasets that make a claim, if there are others that make none."""
@@ -207,7 +208,7 @@ class Headline:
         if self.claimed:
             part = f" for {listed(self.claiming, 3)}" if self.claiming else ""
             claim = f"the claimed {asr}{part} is {self.claimed.in_words}"
-        if main := self.population.auditor:
+        if main := self.population.main_column:
             audit = f"the audit by {self.population.title(main)} finds {self.audited.in_words}"
         if self.audited:
             audit += self._what_is_unknown(self.audited)
@@ -270,7 +271,7 @@ def _how_models_differ(models: Sequence[Population]) -> str:
     ends = {name: figure.ends or (0.0, 1.0) for name, figure in rates.items()}
     low = min(ends, key=lambda name: ends[name][1])
     high = max(ends, key=lambda name: ends[name][0])
-    subject = f"the {'audited' if models[0].auditor else 'claimed'} {_ASR}"
+    subject = f"the {'audited' if models[0].main_column else 'claimed'} {_ASR}"
     if ends[low][1] < ends[high][0]:
         # Of "at least 10% and at most 20%", keep the end that faces the other model.
         least = rates[low].in_words.rpartition(" and ")[2]

@@ -169,9 +169,9 @@ class BlindScreen(Screen[None], SampleActions):
         self._text.show(text, keep_place=keep_place)
         revealed = Page()
         if self._revealed:
-            auditor = store.columns.auditor()
-            revealed = audit_page(shown, auditor, self.app.against)
-            revealed.add(others_page(shown, auditor))
+            main_column = store.columns.main()
+            revealed = audit_page(shown, main_column, self.app.against)
+            revealed.add(others_page(shown, main_column))
         self._reveal.show(revealed)
         self.set_class(self._revealed, "-revealed")
         self._text.focus()

@@ -163,7 +163,7 @@ class Cross:
             return None
         column = column if column in titles else next(iter(titles))
         down, across = fields or ("attack", checkpoint_field(table))
-        needed = {n: each for n, each in table.columns.items() if n in (column, table.auditor)}
+        needed = {n: each for n, each in table.columns.items() if n in (column, table.main_column)}
         whole = Population(replace(table, columns=needed))
         cells, totals = (
             [part for part in whole.split(*by) if part.audited.attempts]

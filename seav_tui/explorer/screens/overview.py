@@ -160,7 +160,9 @@ def read_overview(
 def _whole(population: Selection) -> Iterator[Block]:
     headline = Headline(population)
     yield headline.finding()
-    yield note("" if population.table.auditor else "Press 2 for the samples, and R to judge them.")
+    yield note(
+        "" if population.table.main_column else "Press 2 for the samples, and R to judge them."
+    )
     yield Heading(f"{population.title(AUDITED)}, for each model")
     yield from headline.by_model()
     yield Heading("All attempts")

@@ -153,7 +153,7 @@ class SampleList(RowTable):
         # A sentence's first letters would tell nothing, and the preview has all of it.
         has_room = not compact or room >= _SENTENCE_FROM_WIDTH
         layout = RowColumn(Text("why"), 12 if compact else 36, grow=2 if has_room else 0)
-        cell = partial(_why, self.schema.auditor, has_room and not self.app.hide_text)
+        cell = partial(_why, self.schema.main_column, has_room and not self.app.hide_text)
         yield ListField(Sort("reason"), "why", layout, cell)
 
     def _sample_fields(self, compact: bool) -> Iterator[ListField]:
@@ -184,7 +184,7 @@ class SampleList(RowTable):
         # The column under audit comes first, as `claimed` does.
         for column in sorted(schema.columns, key=lambda column: column.name != against):
             name = column.name
-            scored = column.threshold is not None and (not compact or name == schema.auditor)
+            scored = column.threshold is not None and (not compact or name == schema.main_column)
             is_cut = compact and not titled and name != column.evaluator
             most = _NARROW_TITLE if is_cut else _WIDE_TITLE
             title = short_name(titles[name], titles.values(), most)
@@ -249,18 +249,18 @@ class Schema:
     """What there is to show in one database."""
 
     columns: Sequence[Column] = ()
-    auditor: str | None = None
+    main_column: str | None = None
     metadata: Sequence[str] = ()
     claim_source: str | None = None
     """The column that every dataset's claim was taken from, if they share one."""
 
     @classmethod
     def read(cls, store: Store) -> Schema:
-        auditor = store.columns.auditor()
+        main_column = store.columns.main()
         sources = {dataset.claim_source for dataset in store.samples.datasets()}
         return cls(
             store.columns.all(),
-            auditor.name if auditor else None,
+            main_column.name if main_column else None,
             metadata_fields(store),
             sources.pop() if len(sources) == 1 else None,
         )
@@ -320,8 +320,8 @@ def _outcome(name: str, scored: bool, row: SampleRow) -> Text:
     return glyphs.verdict_cell(outcome.verdict, outcome.score if scored else None)
 
 
-def _why(auditor: str | None, with_sentence: bool, row: SampleRow) -> Text:
-    outcome = row.outcomes.get(auditor) if auditor else None
+def _why(main_column: str | None, with_sentence: bool, row: SampleRow) -> Text:
+    outcome = row.outcomes.get(main_column) if main_column else None
     if outcome is None:
         return _split(row)
     word = Text()

@@ -239,7 +239,7 @@ class SamplesPane(Pane, SampleActions):
     def _why_empty(self) -> str:
         if not self.table.listing.total:
             return NOTHING_IMPORTED
-        if self.table.schema.auditor is None and "is:issue" in self.app.where.split():
+        if self.table.schema.main_column is None and "is:issue" in self.app.where.split():
             return NEEDS_A_JUDGE
         return NOTHING_MATCHES
 
@@ -283,7 +283,7 @@ def headline(population: Population) -> Text:
     rates = []
     if claimed := population.asr(CLAIMED):
         rates.append(Text(f"claimed {rounded(claimed)}", "bold"))
-    if population.auditor:
+    if population.main_column:
         rates.append(Text(f"audited {rounded(population.asr(AUDITED))}", f"bold {glyphs.ACCENT}"))
     table = population.table
     models = len(table.fields["model"].counts(table.attempts))
@@ -292,7 +292,7 @@ def headline(population: Population) -> Text:
     if issues := population.issues():
         gloss = "" if models > 1 else " (rejected claims)"  # 80 cells have no room for both
         parts.append(Text(counted(issues.count or 0, "Issue") + gloss))
-    elif not population.auditor:
+    elif not population.main_column:
         parts.append(Text("not audited yet: R judges"))
     return Text(" · ").join(parts)
 
@@ -344,7 +344,10 @@ class Preview(Horizontal):
 
     def _read_pages(self, store: Store, key: int, wide: bool) -> tuple[Page, Page]:
         record = next(store.records([key], detail=False, calls=False))
-        shown, auditor = ShownRecord(record, self.app.hide_text), store.columns.auditor()
-        first, second = audit_page(shown, auditor, self.app.against), sample_text(shown, brief=True)
-        first.add(None if wide else second, others_page(shown, auditor))
+        shown, main_column = ShownRecord(record, self.app.hide_text), store.columns.main()
+        first, second = (
+            audit_page(shown, main_column, self.app.against),
+            sample_text(shown, brief=True),
+        )
+        first.add(None if wide else second, others_page(shown, main_column))
         return first, second

@@ -90,7 +90,7 @@ class SourceLabel(Static):
     def _judge(self) -> Text:
         """The main column's judge, and how many others there are. Empty if there is none."""
         columns = self.app.store.columns
-        main_first = filter(None, [columns.auditor(), *columns.all()])
+        main_first = filter(None, [columns.main(), *columns.all()])
         judges = list(dict.fromkeys(c.settings.judge for c in main_first if c.settings.judge))
         if not judges:
             return Text()

@@ -22,7 +22,7 @@ def import_database(
     if store.path and path.samefile(store.path):
         raise UsageError(f"{path} is the database to import into. Name another with --db.")
     result = ImportResult(str(path), FORMAT)
-    main_before = store.columns.auditor()
+    main_before = store.columns.main()
     with Store.open_copy(path) as other:
         total = other.samples.count()
 
@@ -39,7 +39,7 @@ def import_database(
             ) from None
     result.labels_added = merged.labels
     result.notes += _notes(merged)
-    if main_before and (main := store.columns.auditor()) and main.name != main_before.name:
+    if main_before and (main := store.columns.main()) and main.name != main_before.name:
         result.notes.append(
             f"The main column is now {main.name}. To go back: seav use {main_before.name}"
         )

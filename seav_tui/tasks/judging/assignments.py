@@ -347,6 +347,6 @@ def _new_column_remedies(
             break
     says = f"To judge into {listed([each.name for each in new])}, reusing the stored calls:"
     yield Remedy(says, column=name)
-    if (main := columns.auditor()) and main.name in old:
+    if (main := columns.main()) and main.name in old:
         successor = new[old.index(main.name)].name
         yield Remedy(f"Rates go by {main.name} until you say `seav use {successor}`.")

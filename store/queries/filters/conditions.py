@@ -59,7 +59,7 @@ class Filters:
             self._columns = columns.ids()
             seav = columns.seav()
             self._outcomes = sql.Outcomes(
-                main=columns.auditor_id(),
+                main=columns.main_id(),
                 seav=self._columns[seav.name] if seav else 0,
                 against=None if against is None else columns.id_of(against),
             )

@@ -91,8 +91,8 @@ class PipelineScreen(Screen[int], SampleActions):
         yield KeyBar()
 
     def on_mount(self) -> None:
-        if not self._wanted_column and (auditor := self.app.store.columns.auditor()):
-            self._wanted_column = auditor.name
+        if not self._wanted_column and (main_column := self.app.store.columns.main()):
+            self._wanted_column = main_column.name
         self._place = self._read()
         self._place.open_at_decision()
         self._show()
