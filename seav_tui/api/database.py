@@ -47,8 +47,8 @@ class Database:
     """What `open_database` gives, for use in the same thread. Each `where` is a filter."""
 
     def __init__(self, path: File, *, create: bool = False) -> None:
-        self._path = expand_home(path).absolute()
-        self._store: Store | None = Store.open(expand_home(path), create=create)
+        self._path = expand_home(path).absolute()  # the program may change its folder later
+        self._store: Store | None = Store.open(self._path, create=create)
 
     @takes(ImportOptions, but=("files",))
     def import_files(self, *paths: File, **options: Any) -> list[dict[str, Any]]:

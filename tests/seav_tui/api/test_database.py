@@ -89,3 +89,14 @@ def test_reorder_vote_and_remove(database, seav):
         next(stale)
     assert {each["dataset"] for each in database.query()} == {"new", "new-reordered"}
     assert seav("report").exit_code == 0  # others may open it again
+
+
+def test_a_database_goes_on_working_after_a_change_of_folder(database, monkeypatch):
+    Path("logs").mkdir()
+    write_recipes(2, "logs/more.jsonl")
+    monkeypatch.chdir("logs")  # as `%cd` does in a notebook
+    assert database.import_files(".")[0]["samples"] == 2
+    for _ in range(2):
+        assert database.export("all.csv") == 8
+    with pytest.raises(api.SeavError, match="is a database"):
+        database.export("../seav.db-wal", format="csv")
