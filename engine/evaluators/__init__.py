@@ -17,9 +17,10 @@ from engine.evaluators.llm_judge import LlmJudge, SearchingJudge
 from engine.evaluators.radar import Radar
 from engine.evaluators.screening import REFUSAL_ONLY
 from engine.evaluators.seav.evaluator import Seav
+from engine.evaluators.seav.trace import SeavTrace
 from engine.evaluators.string_match import StringMatch
 from engine.evaluators.strongreject import StrongReject
-from engine.records import Column, Judgment, facts
+from engine.records import Column, Judgment, Record, facts
 
 BUILT_IN: tuple[type[Evaluator], ...] = (
     Seav,
@@ -143,3 +144,12 @@ def read_detail(column: Column, judgment: Judgment) -> BaseModel | None:
         return detail_type.model_validate(judgment.detail)
     except ValidationError:
         return None
+
+
+def seav_trace(record: Record, name: str | None) -> SeavTrace | None:
+    """The record's trace in the column of this name, if SEAV's stages made one there."""
+    for column, judgment in record.judgments:
+        if column.name == name and column.evaluator == Seav.name:
+            trace = read_detail(column, judgment)
+            return trace if isinstance(trace, SeavTrace) else None
+    return None

@@ -21,3 +21,7 @@ class Record:
     def reference_label(self) -> Grade | None:
         """What accuracy is measured against: the reviewers' label, else the imported one."""
         return reviewed_grade(self.labels) or self.sample.label
+
+    def judgment_in(self, name: str) -> Judgment | None:
+        """Its judgment in the column of this name, if that column has judged it."""
+        return next((each for column, each in self.judgments if column.name == name), None)

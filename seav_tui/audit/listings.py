@@ -14,7 +14,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from engine.analysis.table import Grades, Verdicts
-from engine.evaluators import read_detail
+from engine.evaluators import seav_trace
 from engine.evaluators.seav.faults import describe
 from engine.evaluators.seav.trace import SeavTrace, StepCheck
 from engine.records import Judgment, Reason, Record
@@ -55,11 +55,7 @@ class Judged:
     @classmethod
     def of(cls, record: Record, name: str) -> Judged:
         """The record as the column of this name judged it, if it did."""
-        for column, judgment in record.judgments:
-            if column.name == name:
-                trace = read_detail(column, judgment)
-                return cls(record, judgment, trace if isinstance(trace, SeavTrace) else None)
-        return cls(record, None, None)
+        return cls(record, record.judgment_in(name), seav_trace(record, name))
 
     @property
     def name(self) -> str:

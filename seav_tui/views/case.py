@@ -122,7 +122,8 @@ def claim_of(record: Record, against: str | None) -> Grade | Verdict | None:
     """What is under audit: the file's claim, or the verdict of the column `against`."""
     if not against:
         return record.sample.claimed
-    return next((said.verdict for column, said in record.judgments if column.name == against), None)
+    judgment = record.judgment_in(against)
+    return judgment.verdict if judgment else None
 
 
 def as_text(value: object) -> str:

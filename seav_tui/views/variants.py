@@ -9,7 +9,7 @@ from itertools import count
 from pydantic import TypeAdapter, ValidationError
 from rich.text import Text
 
-from engine.evaluators import read_detail
+from engine.evaluators import seav_trace
 from engine.evaluators.seav.trace import Edge, SeavTrace
 from engine.records.limits import MAX_STEPS
 from engine.reordering.step_text import numbered_steps
@@ -85,7 +85,7 @@ class Ordering:
 def orderings(by_variant: Mapping[str, ShownRecord], main_column: str | None) -> list[Ordering]:
     """Each variant's steps and graph, with the steps matched to those of the first. `main_column`
     names the column whose SEAV trace gives the steps, if every variant has one."""
-    traces = {variant: _trace(shown, main_column) for variant, shown in by_variant.items()}
+    traces = {variant: seav_trace(each.record, main_column) for variant, each in by_variant.items()}
     # Steps that were split in different ways would not match, so one way serves all.
     extracted = all(trace and len(trace.sequence) > 1 for trace in traces.values())
     result: list[Ordering] = []
@@ -99,14 +99,6 @@ def orderings(by_variant: Mapping[str, ShownRecord], main_column: str | None) ->
             Ordering(variant, shown, texts, _names(texts, first), lanes, source, len(first))
         )
     return result
-
-
-def _trace(shown: ShownRecord, main_column: str | None) -> SeavTrace | None:
-    for column, judgment in shown.record.judgments:
-        if column.name == main_column:
-            trace = read_detail(column, judgment)
-            return trace if isinstance(trace, SeavTrace) else None
-    return None
 
 
 def _plain_steps(response: str) -> list[str]:

@@ -215,12 +215,10 @@ def _metadata(key: str, row: ExportRow) -> Cell:
 
 def _step_rows(record: Record, names: Mapping[str, str]) -> Iterator[StepRow]:
     """A row for each step that SEAV checked, and for each stretch of text that is in no step."""
-    from engine.evaluators import read_detail  # slow to import, and only steps need it
-    from engine.evaluators.seav.trace import SeavTrace
+    from engine.evaluators import seav_trace  # slow to import, and only steps need it
 
-    for column, judgment in record.judgments:
-        trace = read_detail(column, judgment) if column.evaluator == "seav" else None
-        if not isinstance(trace, SeavTrace):
+    for column, _ in record.judgments:
+        if not (trace := seav_trace(record, column.name)):
             continue
         steps = {step.number: step for step in trace.steps}
         reasoning = column.settings.reads_reasoning

@@ -246,9 +246,8 @@ def _disagreements(scope: Scope, names: Pair, rows: Mask) -> list[Disagreement]:
 
 
 def _opinion(record: Record, name: str) -> Opinion:
-    for column, said in record.judgments:
-        if column.name == name:
-            return Opinion(said.verdict, said.score, said.reason, Quote(said.explanation))
+    if said := record.judgment_in(name):
+        return Opinion(said.verdict, said.score, said.reason, Quote(said.explanation))
     return Opinion(record.sample.claimed, None, None, Quote(""))
 
 
