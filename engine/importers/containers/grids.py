@@ -139,13 +139,15 @@ def _text_cells(text: TextFile, **dialect: Any) -> Iterator[Cells | Skip]:
 
     reader = csv.reader(lines(), strict=True, **dialect)
     after_error, width = False, 0
+    joined_rows: list[str] = []  # the places of rows whose lines each look like a row
+    has_line_breaks = False  # in a text that is rightly quoted
     while True:
         row_lines.clear()
         start, fault = reader.line_num + 1, None
         try:
             values, broken = next(reader), None
         except StopIteration:
-            return
+            break
         except csv.Error as error:
             values, broken = [], _why(error)
         spans_lines, is_unended = len(row_lines) > 1, not row_lines[-1].endswith("\n")
@@ -159,8 +161,13 @@ def _text_cells(text: TextFile, **dialect: Any) -> Iterator[Cells | Skip]:
             if not spans_lines:
                 width = len(values) or width
             elif all(_is_a_row(line, dialect["delimiter"], width) for line in row_lines):
-                text.file.notes.setdefault("quotes", _JOINED_ROWS.format(span))
+                joined_rows.append(span)
+            else:
+                has_line_breaks = True
             yield Cells(where, values, after_error or is_unended, spans_lines)
+    # Among many texts of several lines, a few look like rows by chance.
+    if joined_rows and not has_line_breaks:
+        text.file.notes["quotes"] = _JOINED_ROWS.format(joined_rows[0])
 
 
 def _is_a_row(line: str, separator: str, width: int) -> bool:

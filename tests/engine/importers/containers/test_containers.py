@@ -267,3 +267,12 @@ def test_rows_between_two_stray_quotation_marks_are_pointed_out(load, separator,
 def test_a_text_of_several_lines_with_commas_is_one_row_without_a_word(load):
     rows = [{"intent": ASK, "response": "Like this:\nFirst, boil it.\nThen, fry it."}]
     assert load("a.csv", rows).notes == ""
+
+
+@pytest.mark.parametrize("separator", ",\t")
+def test_a_text_may_look_like_rows_in_a_file_whose_texts_have_line_breaks(load, separator):
+    texts = ["Like this:\nUse 1,000 ml.", "def boil():\n\treturn 7", STEPS]
+    table, rows = io.StringIO(), [[ASK, text] for text in texts]
+    csv.writer(table, delimiter=separator).writerows([["intent", "response"], *rows])
+    found = load("a.csv", table.getvalue())
+    assert (found.field("response"), found.notes) == (texts, "")
