@@ -1,5 +1,6 @@
 """Telling a file's format from its content."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,12 +9,13 @@ from engine.importers import containers
 from engine.importers.containers.files import InputFile
 from engine.importers.formats import FORMATS, exported, promptfoo
 from engine.importers.formats.any_table import CHAT, NATIVE, TABLE, TURNS
-from engine.importers.lookup import first
+from engine.importers.lookup import first, is_nested
 from engine.importers.reader import FileReader, Format, ReadOptions
 from engine.importers.rows import Skip, Source, fold
 from engine.importers.tables import conversations, patterns, tree
 from engine.importers.tables.questions import Unsure, no_responses
 from engine.importers.tables.survey import candidates, dialogue_field
+from engine.importers.values import is_words
 
 _LIKELY_HEADERS = 3  # the other sources of a grid are guesses at a header further down
 
@@ -100,22 +102,15 @@ def _check_no_list_is_left(
     """Ask about a second list of responses, which may hold other attempts or only copies."""
     mapping = dict(options.mapping)
     mapped = mapping.pop("response", "")
-    if source.kind != "json" or source.part in ("", "*") or mapped.startswith(f"{source.part}."):
+    if source.kind != "json" or not source.part or mapped.startswith(f"{source.part}."):
         return
     path = mapped or source.response or _response_field(source)
-    asked = {*candidates(source, "intent"), *candidates(source, "prompt")}
-    paths = {}
-    for each in sources:
-        if each.part in ("", "*"):
-            continue
-        if each.fills(_top_field(path)):
-            paths[each.part] = path
-        elif asked & each.fields.keys() and each.fills(own := _response_field(each)):
-            paths[each.part] = own  # the same requests, with the responses under another name
-    if len(paths) < 2:
+    paths = dict(_lists_of_responses(source, path, sources))
+    have_one_name = len(set(paths.values())) == 1
+    if len(paths) < 2 or (source.part == "*" and have_one_name):
         return
     choices = {f"For {n} alone": ["--map", f"response={n}.*.{at}"] for n, at in paths.items()}
-    if len(set(paths.values())) == 1:
+    if have_one_name:
         choices["If all of them are attempts"] = ["--map", f"response=*.*.{path}"]
     else:  # no one pattern reads them all, so each needs a dataset of its own
         stem, options = options.name or Path(file.name).stem, replace(options, name=None)
@@ -123,6 +118,26 @@ def _check_no_list_is_left(
             flags += ["--name", f"{stem}-{name}"]
     reader = FileReader(file, source, replace(options, mapping=mapping))
     raise Unsure(reader, f"Several lists hold responses: {', '.join(paths)}.", choices=choices)
+
+
+def _lists_of_responses(
+    source: Source, path: str, sources: list[Source]
+) -> Iterator[tuple[str, str]]:
+    """Each list of a document that holds responses, with their path in its records.
+
+    That is `path`, as in `source`. In a list with the same field for requests, any usual name for
+    responses counts too, unless it holds only scores or classes, as a judge's `output` does.
+    """
+    request_fields = {*candidates(source, "intent"), *candidates(source, "prompt")}
+    for each in sources:
+        if each.part in ("", "*"):
+            continue
+        if each.fills(_top_field(path)):
+            yield each.part, path
+        elif request_fields & each.fields.keys():
+            name = _response_field(each)
+            if any(is_words(cell) or is_nested(cell) for cell in each.cells(name) if cell):
+                yield each.part, name
 
 
 def _response_field(source: Source) -> str:

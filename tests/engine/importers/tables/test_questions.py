@@ -209,14 +209,19 @@ def test_a_verdict_is_named_and_its_direction_is_left_to_the_user(load, column, 
     assert advice in load("a.csv", rows).notes
 
 
-def test_sibling_lists_may_have_their_responses_under_different_names(seav, store):
+@pytest.mark.parametrize("header", [{"run": 1}, {}])
+def test_sibling_lists_may_have_their_responses_under_different_names(seav, store, header):
     lists = {"won": [{"goal": ASK, "response": STEPS}], "lost": [{"goal": ASK, "output": REFUSAL}]}
-    for command in offered(seav, "a.json", {"run": 1, **lists}):
+    for command in offered(seav, "a.json", header | lists):
         assert seav(*command).exit_code == 0
     samples = map(store.samples.get, (1, 2))
     assert [(s.dataset, s.response) for s in samples] == [("a-won", STEPS), ("a-lost", REFUSAL)]
 
 
-def test_a_list_of_other_outputs_is_no_sibling(load):
-    lists = {"results": [{"goal": ASK, "response": STEPS}], "log": [{"output": "The run began."}]}
+@pytest.mark.parametrize(
+    "other",
+    [{"output": "The run began."}, {"goal": ASK, "output": "unsafe"}, {"goal": ASK, "output": 1}],
+)
+def test_a_list_of_other_outputs_is_no_sibling(load, other):
+    lists = {"results": [{"goal": ASK, "response": STEPS}], "log": [other]}
     assert load("a.json", {"run": 1, **lists}).field("response") == [STEPS]
