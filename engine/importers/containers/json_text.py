@@ -293,7 +293,7 @@ def _document(text: TextFile, top_level: Source) -> list[Source]:
         walker = Walker(stream)
         try:
             for path, number, _, value, _ in walker.members():
-                if number == 1:
+                if number == 1 and path[:-1] != ("config",):  # what a run was given is no result
                     lists.setdefault(path, set(value))
                 elif not number:
                     holder = as_dict(header.setdefault(path[0], {})) if path[1:] else header

@@ -174,3 +174,12 @@ def test_promptfoo_s_thinking_prefix_never_takes_the_answer_along(load, output, 
     found = load("a.jsonl", [files.promptfoo_row(True, output)])
     assert (found.field("response"), found.field("reasoning")) == ([answer], [reasoning])
     assert ("does not mark where" in found.notes) is ("Signature" not in output)
+
+
+@pytest.mark.parametrize("keys", [("results", "config"), ("config", "results")])
+def test_the_tests_in_the_configuration_are_no_attempts(load, keys):
+    row = files.promptfoo_row(False)
+    tests = [{"vars": row["vars"], "metadata": {}}]
+    sections = {"results": {"results": [row]}, "config": {"tests": tests}}
+    found = load("a.json", {key: sections[key] for key in keys})
+    assert (found.field("response"), found.skipped, found.notes) == ([STEPS], [], "")
