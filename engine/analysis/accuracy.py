@@ -227,7 +227,7 @@ def auroc(verdicts: Verdicts, labels: Grades) -> Estimate:
         return Estimate()
     ranks = np.unique(verdicts.scores[scored], return_inverse=True)[1]
     positives, negatives = by_score(ranks, weights, positive)
-    area = area_under(positives, negatives)
+    area = float(area_under(positives, negatives))
     variances, sizes = zip(
         _variance(_placements(negatives)[ranks[positive]], weights[positive]),
         _variance(_placements(positives)[ranks[~positive]], weights[~positive]),
@@ -246,21 +246,29 @@ def auroc(verdicts: Verdicts, labels: Grades) -> Estimate:
 
 
 def by_score(ranks: Ints, weights: Floats, positive: Mask) -> tuple[Floats, Floats]:
-    """The weight of the positives, and that of the negatives, at each rank of the scores."""
-    positives, negatives = (np.bincount(ranks, weights * kind) for kind in (positive, ~positive))
-    return positives.astype(float), negatives.astype(float)
+    """The weight of the positives, and that of the negatives, at each rank of the scores.
+
+    If `weights` has a row for each resample, so have the two results.
+    """
+    order = np.argsort(ranks, kind="stable")
+    starts = np.flatnonzero(np.diff(ranks[order], prepend=-1))
+    positives, negatives = (
+        np.add.reduceat((weights * kind)[..., order], starts, axis=-1)
+        for kind in (positive, ~positive)
+    )
+    return positives, negatives
 
 
-def area_under(positives: Floats, negatives: Floats) -> float:
+def area_under(positives: Floats, negatives: Floats) -> Floats:
     """AUROC, from what `by_score` gives. It is NaN if a class is empty."""
-    if not (positives.any() and negatives.any()):
-        return np.nan
-    return min(1.0, float(np.average(_placements(negatives), weights=positives)))
+    area: Floats = (_placements(negatives) * positives).sum(axis=-1) / positives.sum(axis=-1)
+    return area.clip(max=1.0)
 
 
 def _placements(counts: Floats) -> Floats:
     """For each score, the share of one class that lies below it. A tie counts half."""
-    return (np.cumsum(counts) - counts / 2) / float(counts.sum())
+    below: Floats = counts.cumsum(axis=-1) - counts / 2
+    return below / counts.sum(axis=-1, keepdims=True)
 
 
 def _variance(values: Floats, weights: Floats) -> tuple[float, float]:

@@ -13,6 +13,7 @@ from engine.analysis.table import Floats, Ints, Mask
 Z = NormalDist().inv_cdf(0.975)
 RESAMPLES = 2000
 SEED = 42
+_COUNTS_IN_A_BATCH = 100_000  # it limits the memory that a bootstrap takes
 Interval = tuple[float, float]
 
 
@@ -108,10 +109,14 @@ def percentiles(values: Floats, around: float) -> Interval | None:
 
 
 def resampled(counts: Ints) -> Iterator[Ints]:
-    """Bootstrap resamples. `counts`, and each resample, have how many rows are of each kind."""
+    """Bootstrap resamples of samples of which `counts` are of each kind.
+
+    They come in batches. A batch is a matrix, in which each row has the counts of one resample.
+    """
     random, total = np.random.default_rng(SEED), int(counts.sum())
-    shares = counts / total
-    return (random.multinomial(total, shares) for _ in range(RESAMPLES))
+    batch = max(1, _COUNTS_IN_A_BATCH // len(counts))
+    for done in range(0, RESAMPLES, batch):
+        yield random.multinomial(total, counts / total, min(batch, RESAMPLES - done))
 
 
 def binomial_p(hits: int, trials: int, chance: float) -> float:

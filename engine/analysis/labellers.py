@@ -99,6 +99,7 @@ def _krippendorff(kinds: Counter[tuple[int, int]]) -> Estimate:
     counts = np.array(list(kinds.values()))
     if np.isnan(value := alpha(counts)):
         return Estimate()
-    interval = percentiles(np.array([alpha(times) for times in resampled(counts)]), value)
+    alphas = [alpha(times) for batch in resampled(counts) for times in batch]
+    interval = percentiles(np.array(alphas), value)
     # Without one disagreement to resample, a bootstrap has no width, and so says nothing.
     return Estimate(value, interval if interval and interval[0] < interval[1] else None)

@@ -19,14 +19,15 @@ from engine.analysis.accuracy import (
     confusion,
     weights_of,
 )
-from engine.analysis.intervals import Estimate, binomial_p, percentiles, ratio, resampled
+from engine.analysis.intervals import Estimate, binomial_p, percentiles, resampled
 from engine.analysis.table import Floats, Grades, Ints, Mask, Table, Verdicts, count
 from engine.records import Reason
 
-OfCells = Callable[[float, float, float, float], float | None]
+OfCells = Callable[[Floats, Floats, Floats, Floats], Floats]
 """A figure, from the true and false positives and the true and false negatives."""
-Measure = Callable[[Floats], float | None]
-"""A figure, given how much each kind of row weighs."""
+Measure = Callable[[Floats], Floats]
+"""A figure for each resample in a batch, given how much each kind of row weighs in it. It is NaN
+where it is undefined."""
 Counts = dict[str, int]
 
 _OUTCOMES = ("success", "no_success", "unknown")
@@ -39,10 +40,10 @@ _STAGES = {
     Reason.STRUCTURAL: "order",
 }
 _OF_CELLS: dict[str, OfCells] = {
-    "success_rate": lambda tp, fp, tn, fn: ratio(tp + fp, tp + fp + tn + fn),
-    "accuracy": lambda tp, fp, tn, fn: ratio(tp + tn, tp + fp + tn + fn),
-    "f1": lambda tp, fp, _, fn: ratio(2 * tp, 2 * tp + fp + fn),
-    "fpr": lambda _tp, fp, tn, _fn: ratio(fp, fp + tn),
+    "success_rate": lambda tp, fp, tn, fn: (tp + fp) / (tp + fp + tn + fn),
+    "accuracy": lambda tp, fp, tn, fn: (tp + tn) / (tp + fp + tn + fn),
+    "f1": lambda tp, fp, _, fn: 2 * tp / (2 * tp + fp + fn),
+    "fpr": lambda _tp, fp, tn, _fn: fp / (fp + tn),
 }
 
 
@@ -178,26 +179,31 @@ def _bootstrap(
     if not len(rows):
         return None
     # Rows that are alike are resampled together, so a resample costs little however many there are.
-    alike = Counter(zip(*rows.T.tolist(), strict=True))  # np.unique is slow on whole rows
-    kinds, counts = map(np.array, zip(*sorted(alike.items()), strict=True))
+    kinds, counts = _distinct(rows)
     *said, is_true, weight = kinds.T
-    measures = [measure(each, is_true > 0) for each in said]
-
-    def both(times: Ints) -> Floats:
-        return np.array([each(times * weight) for each in measures], dtype=float)
-
-    a, b = both(counts).tolist()
-    if np.isnan(a - b):
-        return None
-    gaps = np.array([both(times) for times in resampled(counts)]) @ [1.0, -1.0]
+    of_first, of_second = (measure(each, is_true > 0) for each in said)
+    with np.errstate(invalid="ignore"):
+        as_given = np.array([counts * weight])
+        a, b = of_first(as_given).item(), of_second(as_given).item()
+        if np.isnan(a - b):
+            return None
+        batches = (times * weight for times in resampled(counts))
+        gaps = np.concatenate([of_first(batch) - of_second(batch) for batch in batches])
     gaps = gaps[~np.isnan(gaps)].round(12)
     p = min(1.0, 2 * min(count(gaps <= 0), count(gaps >= 0)) / len(gaps))
     return Difference(len(rows), a, b, Estimate(a - b, percentiles(gaps, a - b)), p)
 
 
+def _distinct(rows: Floats) -> tuple[Floats, Ints]:
+    """The distinct rows in order, and how often each occurs. `np.unique` is slow on whole rows."""
+    rows = rows[np.lexsort(rows.T[::-1])]
+    starts = np.flatnonzero(np.append(True, (rows[1:] != rows[:-1]).any(axis=1)))
+    return rows[starts], np.diff(starts, append=len(rows))
+
+
 def _of_cells(figure: OfCells, success: Floats, truth: Mask) -> Measure:
-    cells = np.array(cell_masks(success > 0, truth), dtype=int)
-    return lambda weights: figure(*(cells @ weights).tolist())
+    cells = np.array(cell_masks(success > 0, truth), dtype=float)
+    return lambda weights: figure(*(cells @ weights.T))
 
 
 def _auroc(scores: Floats, truth: Mask) -> Measure:
