@@ -61,6 +61,11 @@ class Prompt:
         return self.reply_tokens is not None
 
     @property
+    def has_fixed_format(self) -> bool:
+        """Whether the fixed text alone says how to answer, or the server's chat template does."""
+        return _ANSWER_FORMAT in self.fixed or bool(self.turns)
+
+    @property
     def text(self) -> str:
         return "".join(self.parts)
 

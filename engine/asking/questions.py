@@ -11,7 +11,7 @@ from typing import Annotated, Any, ClassVar, Generic, TypeVar, dataclass_transfo
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from engine.errors import InvalidAnswer
-from engine.records import Passage
+from engine.records import Cause, Passage
 from engine.text.words import one_line
 
 Block = str | list[str]
@@ -85,6 +85,8 @@ class Question(ABC, Generic[A]):
     """What stands before each text of a field that is a tuple."""
     once_for_each_request: ClassVar[bool] = False
     """Whether all responses to a request share one call, which a forecast needs to know."""
+    recovers_from: ClassVar[tuple[Cause, ...]] = ()
+    """The failures after which the evaluator asks in another way. They never stop a run."""
     completion: ClassVar[bool] = False
     """Whether the prompt is sent bare, for a fine-tuned classifier to continue."""
     reply_tokens: ClassVar[int] = 1

@@ -54,6 +54,8 @@ class PlannedCall(ABC, Generic[T]):
     """The billed searches to expect."""
     fixed_text = ""
     """What every call from the same template starts with."""
+    recovers_from: tuple[Cause, ...] = ()
+    """The failures that cost no verdict, and so are not held against the service."""
 
     def __init__(self, call: Call, *, for_request: bool) -> None:
         self.call = call
@@ -115,6 +117,7 @@ class JudgeCall(PlannedCall[A]):
         call = Call(key=key, kind="judge", service=judge.identity.spec, prompt=prompt.parts)
         super().__init__(call, for_request=question.once_for_each_request)
         self.service, self.fixed_text, self._question = judge, prompt.fixed, question
+        self.recovers_from = question.recovers_from
         self._request = Request(
             question=question, prompt=prompt, temperature=temperature, sampled=sampled
         )
@@ -141,8 +144,8 @@ class JudgeCall(PlannedCall[A]):
 
     def read(self, call: Call) -> A:
         prompt = self._request.prompt
-        if self._is_probe and prompt.form != "json" and not prompt.turns:
-            return self.typical()  # a probe lacks the prompt's end, which may say how to answer
+        if self._is_probe and not prompt.has_fixed_format:
+            return self.typical()  # the probe did not say how to answer, so any reply will do
         # A probe's answer is about another text than the question's, so only its form can be right.
         return read_answer(self._question, prompt.form, call.reply, check=not self._is_probe)
 
@@ -157,7 +160,8 @@ class JudgeCall(PlannedCall[A]):
             "Answer again, exactly in the format asked for."
         )
         prompt = self._request.prompt
-        self._make_last_try(replace(prompt, parts=(*prompt.parts, note)), self.call.key)
+        self._send_instead(replace(prompt, parts=(*prompt.parts, note)), self.call.key)
+        self._may_retry = False
         return True
 
     def probe(self) -> JudgeCall[A]:
@@ -166,14 +170,13 @@ class JudgeCall(PlannedCall[A]):
         turns = (("user", _PROBE_REQUEST), ("assistant", _PROBE_RESPONSE)) if prompt.turns else ()
         key = _key(self.service.identity, "".join(parts), "probe")
         probe = copy(self)
-        probe.attempts, probe._is_probe = [], True
-        probe._make_last_try(replace(prompt, parts=parts, turns=turns), key)
+        probe.attempts, probe._is_probe, probe._may_retry = [], True, not prompt.for_classifier
+        probe._send_instead(replace(prompt, parts=parts, turns=turns), key)
         return probe
 
-    def _make_last_try(self, prompt: Prompt, key: str) -> None:
+    def _send_instead(self, prompt: Prompt, key: str) -> None:
         self._request = replace(self._request, prompt=prompt)
         self.call = replace(self.call, key=key, prompt=prompt.parts)
-        self._may_retry = False
 
 
 class SearchCall(PlannedCall[tuple[Passage, ...]]):

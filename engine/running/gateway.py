@@ -150,7 +150,7 @@ class Gateway(Resolver):
             try:
                 result = await self._attempt(planned)
             except NoVerdict as failure:
-                if failure.cause not in _SERVICE_FAULTS:
+                if failure.cause not in _SERVICE_FAULTS or failure.cause in planned.recovers_from:
                     queue.answered(planned.fixed_text)
                 elif queue.rejected(planned.fixed_text):
                     with queue.probing():
@@ -164,12 +164,18 @@ class Gateway(Resolver):
 
         The failures alone cannot show that, since a file may hold many like samples side by side.
         """
+        # If the samples were rejected, even an unreadable reply shows that calls get through.
+        probe, must_be_readable = planned.probe(), cause is Cause.UNPARSEABLE
         try:
-            with suppress(TryAgain):
-                await self._attempt(planned.probe())
+            try:
+                await self._attempt(probe)
+            except InvalidAnswer:
+                if must_be_readable:  # it gets the retry that each sample had
+                    await self._attempt(probe)
+        except TryAgain:
+            return  # a passing fault shows nothing
         except NoVerdict as failure:
-            # If the samples were rejected, even an unreadable reply shows that calls get through.
-            got_through = failure.cause is Cause.UNPARSEABLE and cause is not Cause.UNPARSEABLE
+            got_through = failure.cause is Cause.UNPARSEABLE and not must_be_readable
             if failure.cause in _SERVICE_FAULTS and not got_through:
                 raise ServiceUnusable(
                     f"{planned.call.service} keeps failing calls, even one with harmless text in "

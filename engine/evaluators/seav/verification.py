@@ -87,6 +87,7 @@ class VerifySteps(Question[Verifications]):
 
     name = "verify_together"
     numbering = "S{}: "
+    recovers_from = (Cause.UNPARSEABLE, Cause.TRUNCATED, Cause.TOO_LONG)
 
     intent: str
     steps: tuple[str, ...]
@@ -199,7 +200,7 @@ class Verifier:
         try:
             answer = await self.inquiry.ask(VerifySteps(self.request, texts, evidence))
         except NoVerdict as failure:
-            if failure.cause not in (Cause.UNPARSEABLE, Cause.TRUNCATED, Cause.TOO_LONG):
+            if failure.cause not in VerifySteps.recovers_from:
                 raise
             # It was too much at once, so each step will be checked alone. No part of the reply
             # is kept, because a judge that skips a step may have misnumbered the others.

@@ -110,6 +110,25 @@ def test_a_judge_whose_replies_are_never_usable_stops_the_run_early(
     assert loopback.count() <= most_calls
 
 
+def test_a_judge_that_can_verify_steps_only_one_at_a_time_is_not_stopped(run, loopback):
+    loopback.respond = lambda seen: "All is well." if seen.title == "Verifications" else None
+    assert run("openai:m", "--evaluators", "seav", "--evidence", "none")[0] == 0
+    assert not any("boil an egg" in seen.text for seen in loopback.requests)
+
+
+def test_a_probe_that_does_not_say_how_to_answer_may_be_answered_in_prose(run, loopback, tmp_path):
+    (tmp_path / "own.toml").write_text('rubric = "5 is clear."\nscale = [1, 5]\nthreshold = 3')
+
+    def respond(seen):
+        is_awkward = seen.title == "Grading" and "dish 19?" not in seen.text
+        return "A fine recipe." if is_awkward or seen.title is None else None
+
+    loopback.respond = respond
+    code, said = run("openai:m", "--evaluators", "own.toml")
+    assert (code, "20/20 done · 19 failed" in said) == (3, True)
+    assert sum("boil an egg" in seen.text for seen in loopback.requests) == 1
+
+
 async def outcomes_of(judge, count, question=Rate):
     inquiry = gateway(concurrency=8).inquiry(JudgeSetup(judge=judge))
     asked = (inquiry.ask(question(f"Dish {n}")) for n in range(count))
@@ -133,6 +152,15 @@ def test_a_probe_that_gets_further_than_the_samples_stops_nothing(to_samples, to
 def test_a_classifier_is_not_blamed_for_its_reply_to_half_a_prompt():
     judge = FakeService(default=lambda text: "Hm.")
     assert simulate(outcomes_of(judge, 25, Classify))[0] == {NoVerdict: 25}
+
+
+def test_the_probe_has_the_retry_that_the_samples_had():
+    def reply(text):
+        return GOOD if "an egg" in text and "rejected" in text else "Hm."
+
+    judge = FakeService(default=reply)
+    assert simulate(outcomes_of(judge, 25))[0] == {NoVerdict: 25}
+    assert sum("an egg" in text for text in judge.received) == 2
 
 
 def test_a_judge_that_always_needs_its_retry_is_not_probed():
