@@ -10,6 +10,8 @@ from typing import Any, NamedTuple, Self
 
 from engine.records.values import Json
 
+_UNSET: tuple[object, ...] = (None, {}, [])
+
 
 class Difference(NamedTuple):
     """A setting in which two columns differ. As a string, it is a clause of an error message."""
@@ -73,9 +75,11 @@ class ColumnSettings:
 
     def as_json(self) -> dict[str, Any]:
         """The settings that have a value, in alphabetical order."""
-        values = {key: getattr(self, key) for key in _FITS}
-        used = {key: value for key, value in values.items() if value not in (None, {}, [])}
-        return dict(sorted({**self.unread, **used}.items()))
+        settings = dict(self.unread)
+        for key in _FITS:
+            if (value := getattr(self, key)) not in _UNSET:
+                settings[key] = value
+        return dict(sorted(settings.items()))
 
     @property
     def judges(self) -> list[str]:
@@ -158,6 +162,8 @@ def _all_text(values: Any) -> bool:
     return all(isinstance(each, str) for each in values)
 
 
+# Whether a JSON value fits a type, by the type as `ColumnSettings` spells it. Pydantic could check
+# this, but every command reads columns, and it is slow to import.
 _FITS_TYPE: Mapping[object, Callable[[Any], bool]] = {
     "str | None": lambda value: isinstance(value, str),
     "int | None": lambda value: isinstance(value, int),
@@ -166,7 +172,6 @@ _FITS_TYPE: Mapping[object, Callable[[Any], bool]] = {
     "Mapping[str, str]": lambda value: isinstance(value, dict) and _all_text(value.values()),
     "Sequence[str]": lambda value: isinstance(value, list) and _all_text(value),
 }
-# Whether a JSON value fits each field. Every command reads columns, and pydantic is slow to import.
 _FITS = {
     each.name: _FITS_TYPE[each.type] for each in fields(ColumnSettings) if each.name != "unread"
 }

@@ -4,7 +4,6 @@ import json
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import tee
 from operator import attrgetter
 from typing import Literal, NamedTuple
 
@@ -82,7 +81,7 @@ class CsvField(NamedTuple):
 
 
 def table(
-    store: Store, keys: Iterable[int], contents: ExportContents
+    store: Store, keys: Sequence[int], contents: ExportContents
 ) -> tuple[list[CsvField], Iterator[list[ExportRow]]]:
     """The fields, and each sample's rows: one, or with `steps` one for each step."""
     if contents.steps and not store.columns.seav():
@@ -99,8 +98,7 @@ def table(
         steps = _step_rows(record, names) if contents.steps else [None]
         return [ExportRow(record, judgments, key in issues, step) for step in steps]
 
-    keys, again = tee(keys)
-    return fields, map(rows, keys, store.records(again, detail=contents.steps, calls=False))
+    return fields, map(rows, keys, store.records(keys, detail=contents.steps, calls=False))
 
 
 def shown_names(store: Store, contents: ExportContents) -> dict[str, str]:

@@ -43,7 +43,7 @@ _WARNINGS = {
 
 _SHAREABLE_OF_A_JUDGMENT = ("verdict", "score", "cause", "reasons")
 # JSON leaves these characters bare, and some readers end a line at each.
-_LINE_BREAKS = re.compile("[\x85\u2028\u2029]")
+_LINE_BREAKS = {"\x85": r"\u0085", "\u2028": r"\u2028", "\u2029": r"\u2029"}
 
 
 class Exported(NamedTuple):
@@ -98,11 +98,9 @@ def _write_csv(
 
     def cell(value: Cell, numeric_text: bool = False) -> Cell:
         """The value in a form that a spreadsheet shows as it was meant."""
-        if isinstance(value, bool):
-            return "true" if value else "false"
-        if contents.raw or not isinstance(value, str):
-            return value
-        if numeric_text and _NEGATIVE_NUMBER.fullmatch(value):
+        if not isinstance(value, str):
+            return str(value).lower() if isinstance(value, bool) else value
+        if contents.raw or (numeric_text and _NEGATIVE_NUMBER.fullmatch(value)):
             return value
         if "\0" in value:
             value = value.replace("\0", spreadsheet.NUL_PICTURE)
@@ -161,9 +159,10 @@ def _write_jsonl(
     share = math.ceil(len(skipped) / max(len(keys), 1))
     written = 0
     for record in store.records(keys, detail=not contents.redact, calls=not contents.redact):
-        value = record_to_json(record, datasets[record.sample.dataset])
         if contents.redact:
-            value = {VERSION_KEY: VERSION, "redacted": True, **_redacted(value, names)}
+            value = {VERSION_KEY: VERSION, **_redacted(record_to_json(record), names)}
+        else:
+            value = record_to_json(record, datasets[record.sample.dataset])
         if carried := skipped[written * share : (written + 1) * share]:
             value |= skipped_to_json(carried)
         stream.write(_line(value))
@@ -176,8 +175,8 @@ def _write_jsonl(
 
 def _line(value: dict[str, Any]) -> str:
     line = json.dumps(value, ensure_ascii=False)
-    if not line.isascii():
-        line = _LINE_BREAKS.sub(lambda found: f"\\u{ord(found[0]):04x}", line)
+    for character, escape in _LINE_BREAKS.items():
+        line = line.replace(character, escape)
     return line + "\n"
 
 
@@ -186,4 +185,5 @@ def _redacted(value: dict[str, Any], names: dict[str, str]) -> dict[str, Any]:
         names[name]: {key: judgment[key] for key in _SHAREABLE_OF_A_JUDGMENT}
         for name, judgment in value["judgments"].items()
     }
-    return {key: value[key] for key in SHAREABLE_FIELDS} | {"judgments": judgments}
+    fields = {key: value[key] for key in SHAREABLE_FIELDS}
+    return {"redacted": True, **fields, "judgments": judgments}
