@@ -6,7 +6,18 @@ from typing import Literal, get_args
 
 from engine.asking.services import EFFORTS, Effort, Tier
 from seav_tui.options.base import Filtered, TaskOptions, option
-from seav_tui.options.values import Choice, File, Names, Number, Pairs, Switch, Text, Url, Whole
+from seav_tui.options.values import (
+    Choice,
+    File,
+    Name,
+    Names,
+    Number,
+    Pairs,
+    Switch,
+    Text,
+    Url,
+    Whole,
+)
 
 
 class ServiceOptions(TaskOptions):
@@ -135,6 +146,6 @@ class ReorderOptions(Forecastable, ServiceOptions, Filtered):
         everyday=True,
     )
     name: str | None = option(
-        Text(), "The new dataset's name.", "DATASET", unless_given="SOURCE-reordered", everyday=True
+        Name(), "The new dataset's name.", "DATASET", unless_given="SOURCE-reordered", everyday=True
     )
     seed: int = option(Whole(), "Seeds the choice of orders.", "N", default=42)

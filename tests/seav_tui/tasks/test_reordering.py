@@ -135,6 +135,12 @@ def test_the_summary_says_what_was_dropped_and_what_to_run(store, seav):
     ]
 
 
+def test_a_name_is_read_as_an_import_reads_it(store, reorder):
+    add(store, pasta(edges=FORK))
+    reorder("--name", " caf\udce9 ")  # Latin-1 bytes on a UTF-8 terminal
+    assert len(built(store, "caf\ufffd")) == 3
+
+
 def test_variants_cannot_join_a_dataset_of_other_samples(store, seav):
     add(store, pasta(edges=FORK))
     result = seav("reorder", "--name", "kitchen")
