@@ -21,7 +21,7 @@ def store_vote(store: Store, members: Sequence[str], name: str) -> Counter[Verdi
     """
     check_column_name(name)
     members = sorted(members)
-    if len(set(members)) < max(len(members), 2) or name in members:
+    if len(members) < 2 or len(set(members)) < len(members) or name in members:
         raise UsageError("A vote takes two or more different columns, and a name of its own.")
     column = Column(name=name, evaluator=EVALUATOR, settings=ColumnSettings(columns=members))
     counts: Counter[Verdict | None] = Counter()

@@ -187,7 +187,7 @@ class Import:
         if gains_request:
             del kept["intent"]
         elif not sample.intent or given["intent"] == given["prompt"]:
-            given["intent"] = None
+            given["intent"] = None  # the file names no request, so it cannot conflict
 
         changed = [field for field, was in kept.items() if given[field] and given[field] != was]
         if self._revised:

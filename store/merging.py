@@ -101,12 +101,13 @@ class _Merge:
         """The wanted name, or `NAME-2` if other samples have the dataset's ids there."""
         taken = {each.name for each in self._store.samples.datasets()}
         for name in numbered_names(wanted, "-"):
-            shared = list(self._compare_shared_ids(dataset, name)) if name in taken else []
-            is_free = name not in taken and name not in self._names_here.values()
-            if all(shared) and (shared or name == wanted or is_free):
+            alike = list(self._compare_shared_ids(dataset, name)) if name in taken else []
+            if alike and all(alike):  # the dataset is here already, at least in part
+                self._overlapping.add(dataset)
                 break
-        if shared:
-            self._overlapping.add(dataset)
+            is_free = name not in taken and name not in self._names_here.values()
+            if not alike and (name == wanted or is_free):
+                break
         if name != wanted:
             self._merged.notes.append(
                 f"Its dataset {dataset} is {name} here, since {wanted} has other samples under "

@@ -83,8 +83,8 @@ def plan_removal(
 ) -> Removal:
     """What `remove` would delete. Nothing is written. Raises `UsageError` for an unknown name."""
     db = store.db
-    if unknown := set(draws) - set(store.draws.all()):
-        raise UsageError(f"There is no draw {min(unknown)}. `seav draw` lists them.")
+    for number in draws:
+        store.draws.get(number)  # raises for an unknown number
     query = "SELECT name, count(key) FROM datasets LEFT JOIN samples ON dataset = name GROUP BY 1"
     sizes = dict(db.execute(query))
     for name in datasets:
@@ -150,10 +150,15 @@ def finish_removal(store: Store) -> bool:
     return True
 
 
-def holds_any(store: Store, datasets: Sequence[str], columns: Sequence[str]) -> bool:
-    """Whether any of these datasets or columns is stored."""
-    has_a_dataset = any(each.name in datasets for each in store.samples.datasets())
-    return has_a_dataset or any(map(store.columns.find, columns))
+def holds_any(
+    store: Store, datasets: Sequence[str], columns: Sequence[str], draws: Sequence[int]
+) -> bool:
+    """Whether any of these datasets, columns or draws is stored."""
+    return (
+        any(each.name in datasets for each in store.samples.datasets())
+        or any(name in columns for name in store.columns.ids())
+        or any(number in draws for number in store.draws.all())
+    )
 
 
 def _parameters(store: Store, datasets: Iterable[str], columns: Iterable[str]) -> dict[str, str]:

@@ -21,7 +21,7 @@ from engine.records.names import FILTER_WORDS
 from seav_tui.audit.figure import WITHHELD
 from seav_tui.audit.population import Population
 from store import Store
-from store.queries.analysis_table import load_answers, load_table
+from store.queries.analysis_table import load_blind_labels, load_table
 from store.queries.filters.syntax import parse
 from store.queries.runs import load_models
 
@@ -78,7 +78,7 @@ class Selection(Population):
                 for name, verdicts in table.columns.items()
                 if verdicts.column.threshold != stored.columns[name].column.threshold
             },
-            answers=load_answers(store),
+            answers=load_blind_labels(store),
             selected_by_label=chosen_by(where, table.columns) == "labels",
             **others,
         )

@@ -145,9 +145,11 @@ def command_line(name: str, db: Path, *options: TaskOptions) -> str:
 def spell_as_commands(error: CannotRun, name: str, db: Path, *options: TaskOptions) -> None:
     """Make the error show each remedy as a whole command. Its changes go to the last `options`."""
     *others, last = options
-    error.spell = lambda **changes: (
-        "\n    " + command_line(name, db, *others, replace(last, **changes))
-    )
+
+    def spell(**changes: Any) -> str:
+        return "\n    " + command_line(name, db, *others, replace(last, **changes))
+
+    error.spell = spell
 
 
 @contextmanager

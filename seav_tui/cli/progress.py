@@ -75,9 +75,10 @@ def _stopping_on_interrupt(job: Job) -> Iterator[None]:
 
     def signalled(*_: object) -> None:
         signalled_at.append(time.monotonic())
-        if signalled_at[-1] - signalled_at[interrupts] > STUCK_SECONDS:
-            # The event loop has not handled the last signal: the database or a user's code blocks
-            # it. An exception would block again, to store the calls in flight, so end at once.
+        oldest_unhandled = signalled_at[interrupts]
+        if signalled_at[-1] - oldest_unhandled > STUCK_SECONDS:
+            # The database or a user's code is blocking the event loop. An exception would block
+            # again while it stored the calls in flight, so end the process at once.
             signal.signal(signal.SIGINT, signal.SIG_DFL)
             signal.raise_signal(signal.SIGINT)
         loop.call_soon_threadsafe(interrupted)

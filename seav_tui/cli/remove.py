@@ -24,7 +24,7 @@ def remove(
         lock_exclusively(store)
         if finish_removal(store):
             notice("Finished an earlier removal, which had been cut short.")
-            if not (holds_any(store, datasets, columns) or store.draws.all().keys() & draws):
+            if not holds_any(store, datasets, columns, draws):
                 return  # this command only repeats that one
         removal = plan_removal(store, datasets, columns, draws)
         notice("\n  ".join([f"To remove from {db}:", *_losses(removal)]))

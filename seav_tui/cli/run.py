@@ -48,6 +48,7 @@ def run(options: RunOptions, to_import: ImportOptions, yes: bool, db: Path) -> N
 
 @contextmanager
 def _all_or_nothing(store: Store) -> Iterator[None]:
+    """Keep what a dry run imports only if the run could go ahead."""
     try:
         with store.writing():
             yield

@@ -40,6 +40,6 @@ def show(
     if as_json:
         print_json(record_to_json(record))
     else:
-        from seav_tui.views.pipeline import printout  # so are the evaluators' traces
+        from seav_tui.views.pipeline import printout  # the evaluators are slow to import
 
         console().print(printout(record, prompts=prompts), crop=False)

@@ -44,7 +44,7 @@ class Kind(ABC):
 
     def spell(self, value: Any) -> list[list[str]]:
         """For each time that the flag is given, the words that follow it."""
-        return [[str(value)][: self.words]]
+        return [[str(value)]] if self.words else [[]]
 
 
 class Switch(Kind):

@@ -24,7 +24,7 @@ from seav_tui.display.safe_text import one_line
 from seav_tui.display.wording import decimal
 from seav_tui.render.markup import LIGHT, source, template
 from store import Store
-from store.export import writing
+from store.export import open_output
 
 _RADIUS = 13
 _MARGIN = 20
@@ -121,7 +121,7 @@ def write_graph(store: Store, path: Path, record: Record, *, with_text: bool) ->
             said = f"{title(column)}: {look.word}, score {decimal(judgment.score)}."
             if judgment.reason:
                 said += f" {judged.faults}"
-            with writing(store, path, shareable=not with_text) as stream:
+            with open_output(store, path, shareable=not with_text) as stream:
                 stream.write(_to_svg(opened(steps) if with_text else steps, judged.name, said))
             return column.name
     raise UsageError("There is no graph to show: SEAV has found no steps in this sample.")

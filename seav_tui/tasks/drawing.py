@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import cycle, islice
+from itertools import cycle
 from pathlib import Path
 from typing import Any
 
@@ -27,7 +27,7 @@ from seav_tui.display.wording import counted, rate
 from seav_tui.options.drawing import DrawOptions
 from store import Store
 from store.export import ExportContents, Exported, export
-from store.queries.analysis_table import load_answers, load_table
+from store.queries.analysis_table import load_blind_labels, load_table
 from store.tables.draws import Allotment
 
 _OVERLAP_ONE_IN = 10
@@ -64,31 +64,33 @@ def make_draw(store: Store, options: DrawOptions) -> tuple[int, Table]:
         if not (free := store.draws.free(table.keys)).any():
             raise UsageError("Every one of these samples has been drawn already.")
         members = pick(table, size, seed, free)
-        shares = _shares(count(members.picked), options.labellers, options.overlap)
-        name = _name(store, members, shares)
+        allotments = _allot(count(members.picked), options.labellers, options.overlap)
+        name = _name(store, members, allotments)
         draw = Draw(name=name, population=where, seed=seed, drawn_at=now())
-        return store.draws.add(draw, members, shares), table
+        return store.draws.add(draw, members, allotments), table
 
 
-def _name(store: Store, members: DrawMembers, shares: Sequence[Allotment]) -> str:
+def _name(store: Store, members: DrawMembers, allotments: Sequence[Allotment]) -> str:
     """A digest of the draw, so that the same draw made in two databases merges as one."""
     picked = map(store.samples.get, members.keys[members.picked].tolist())
     parts = [f"{each.dataset}/{each.id}" for each in picked]
-    parts += map(str, (members.strata.tolist(), members.positions.tolist(), shares))
+    parts += map(str, (members.strata.tolist(), members.positions.tolist(), allotments))
     return digest(parts).hex()[:16]
 
 
-def _shares(size: int, labellers: Sequence[str], overlap: int | None) -> list[Allotment]:
+def _allot(size: int, labellers: Sequence[str], overlap: int | None) -> list[Allotment]:
     """Who labels each pick. The overlap is spread evenly, in case the labelling stops early."""
     if overlap is None:
         overlap = 0 if len(labellers) == 1 else size // _OVERLAP_ONE_IN
-    overlap, turns, shares = min(overlap, size), cycle(labellers), []
+    overlap = min(overlap, size)
+    in_turn = cycle([Allotment((name,)) for name in labellers] or [Allotment()])
+    allotments = []
     for at in range(size):
         if (at + 1) * overlap // size > at * overlap // size:
-            shares.append(Allotment(tuple(labellers), overlap=True))
+            allotments.append(Allotment(tuple(labellers), overlap=True))
         else:
-            shares.append(Allotment(tuple(islice(turns, 1))))
-    return shares
+            allotments.append(next(in_turn))
+    return allotments
 
 
 def unfinished_draw(store: Store, labeller: str, where: str | None = None) -> int | None:
@@ -121,7 +123,7 @@ class Precision:
         """From the labels of the population `table`. `width` is the wanted interval, as a share."""
         # A draw is made among samples, so the skipped attempts have no part in its precision.
         answered = replace(table, skipped=(), cut_short=frozenset())
-        labels = usable_labels(answered, load_answers(store))
+        labels = usable_labels(answered, load_blind_labels(store))
         if labels.obstacle():
             return cls(Estimate(), labels.labels_needed, width, None)
         return cls(labels.best, 0, width, labels.labels_for(width))
@@ -148,17 +150,17 @@ class Progress:
     """How far a draw's labelling has come. The attributes are the keys of `seav draw --json`."""
 
     def __init__(self, store: Store, number: int, population: Table, width: float) -> None:
-        draw, picks = store.draws.all()[number], store.draws.picks(number)
+        draw, picks = store.draws.get(number), store.draws.picks(number)
         self.draw, self.where, self.seed = number, draw.population, draw.seed
         self.population, self.size = len(population), len(picks)
-        self.overlap = sum(each.share.overlap for each in picks)
+        self.overlap = sum(each.overlap for each in picks)
         self.answered = sum(bool(each.answered_by) for each in picks)
         disputed = set(store.select("is:disputed"))
         self.disputed = sum(each.key in disputed for each in picks)
         self.waiting: Counter[str] = Counter()
         """By named labeller, how many samples they have yet to label."""
         for each in picks:
-            for name in each.share.labellers:
+            for name in each.labellers:
                 self.waiting[name] += each.awaits(name)
         self.precision = Precision.of(store, population, width)
 
@@ -181,7 +183,7 @@ def _write_sheets(store: Store, number: int, path: Path) -> dict[Path, Exported]
     for each in paths.values():
         if each.exists() and not _is_blank_sheet(each):
             raise UsageError(f"{each} exists, and may hold somebody's work. Choose another name.")
-    draw, written = store.draws.all()[number], {}
+    draw, written = store.draws.get(number), {}
     for name, each in paths.items():
         if keys := waiting_for(store, name, number):
             random.Random(f"{draw.seed} {name}").shuffle(keys)
@@ -193,7 +195,7 @@ def _write_sheets(store: Store, number: int, path: Path) -> dict[Path, Exported]
 
 def _sheet_paths(store: Store, number: int, path: Path) -> dict[str | None, Path]:
     """Each labeller's file. For several labellers, `sheet.csv` becomes `sheet-ann.csv`."""
-    names = {name for each in store.draws.picks(number) for name in each.share.labellers}
+    names = {name for each in store.draws.picks(number) for name in each.labellers}
     if len(names) < 2:
         return {min(names, default=None): path}
     endings = {name: re.sub(r"[^\w.-]+", "_", name) for name in sorted(names)}

@@ -29,7 +29,7 @@ from seav_tui.render.latex import to_latex
 from seav_tui.render.markdown import to_markdown
 from seav_tui.render.terminal import to_text
 from store import Store
-from store.export import Exported, export, is_export, writing
+from store.export import Exported, export, is_export, open_output
 
 _FORMATS = {
     ".html": "html",
@@ -64,7 +64,7 @@ class Reported:
         self.charts = _write_charts(store, options.figures, self.outline) if options.figures else []
         """The names of the charts that were written."""
         if options.output:
-            with writing(store, options.output, shareable=not options.with_text) as stream:
+            with open_output(store, options.output, shareable=not options.with_text) as stream:
                 stream.write(self.as_text())
 
     def as_json(self, *, with_text: bool) -> dict[str, Any]:
@@ -156,6 +156,6 @@ def _write_charts(store: Store, folder: Path, outline: Outline) -> list[str]:
         raise UsageError(f"Cannot make {folder}: {error.strerror}.") from None
     for name, chart in charts.items():
         for suffix, content in plotted(name, chart):
-            with writing(store, folder / f"{name}.{suffix}", shareable=True) as stream:
+            with open_output(store, folder / f"{name}.{suffix}", shareable=True) as stream:
                 stream.buffer.write(content)
     return list(charts)

@@ -24,7 +24,7 @@ _SNIFFED_CHARACTERS = 1000  # the first line of another kind of file can be all 
 
 
 @contextmanager
-def writing(store: Store, path: Path, *, shareable: bool) -> Iterator[TextIO]:
+def open_output(store: Store, path: Path, *, shareable: bool) -> Iterator[TextIO]:
     """Open any output file. Unless it is `shareable`, only its owner may read it.
 
     Raises `UsageError` if it cannot be written, or if what is there could not be made again.

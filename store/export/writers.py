@@ -15,7 +15,7 @@ from engine.exchange import spreadsheet
 from engine.records import Skipped
 from store.connection import storage_errors
 from store.database import Store
-from store.export.output_file import writing
+from store.export.output_file import open_output
 from store.export.table import (
     SHAREABLE_FIELDS,
     Cell,
@@ -58,7 +58,7 @@ def export(
 ) -> Exported:
     """Write these samples to a file, replacing an earlier one only once the new one is whole."""
     contents = contents or ExportContents()
-    with writing(store, path, shareable=contents.redact) as stream:
+    with open_output(store, path, shareable=contents.redact) as stream:
         contents = replace(contents, format=contents.format or format_of(path))
         if contents.format == "csv":
             # Without a byte order mark, Excel reads UTF-8 as the locale's code page.

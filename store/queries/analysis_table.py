@@ -251,7 +251,7 @@ def _integers(listed: str | None) -> Ints:
     return np.fromstring(listed or "", dtype=np.int64, sep=",")
 
 
-def load_answers(store: Store) -> BlindLabels:
+def load_blind_labels(store: Store) -> BlindLabels:
     """Every stored draw, with the outcome of each picked sample that has a blind label."""
     with store.snapshot():
         answered = store.db.values(

@@ -17,6 +17,7 @@ _READERS: dict[str, Callable[[Any], Any]] = {
     "cause": SkipCause,
     "metadata": json.loads,
     "labellers": lambda listed: tuple(json.loads(listed)),
+    "answered_by": lambda listed: frozenset(json.loads(listed)),
 }
 
 

@@ -1,14 +1,14 @@
 """Draws: stored random choices of samples to label, each with every member of its population."""
 
-import json
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from engine.analysis.drawing import NOT_PICKED, DrawMembers
 from engine.analysis.table import Ints, Mask
+from engine.errors import UsageError
 from engine.records import Draw, Membership
 from store.connection import Connection, json_list, to_json
 from store.tables import as_record
@@ -18,25 +18,30 @@ _INSERT_MEMBER = "INSERT OR IGNORE INTO draw_members VALUES (?, ?, ?, ?, ?, ?, ?
 
 
 class Allotment(NamedTuple):
-    """Who is to label a picked sample. The fields are those of `Membership`."""
+    """Who is to label a picked sample. The fields are those of `Membership`.
+
+    Its `repr` goes into a draw's name, so renaming it or a field would give draws other names.
+    """
 
     labellers: tuple[str, ...] = ()
     overlap: bool = False
 
 
 class Pick(NamedTuple):
-    """A sample that a draw picked, and the people who have labelled it blind."""
+    """A sample that a draw picked, with its `Allotment` and those who have labelled it blind."""
 
     key: int
-    share: Allotment
+    overlap: bool
     answered_by: frozenset[str]
+    labellers: tuple[str, ...] = ()
 
     def awaits(self, labeller: str | None) -> bool:
         """Whether this labeller has yet to label it. None is anyone, in a draw without names."""
-        names, overlap = self.share
-        if names and labeller not in names:
+        if self.labellers and labeller not in self.labellers:
             return False
-        return labeller not in self.answered_by if overlap and labeller else not self.answered_by
+        if self.overlap and labeller:
+            return labeller not in self.answered_by
+        return not self.answered_by
 
 
 @dataclass
@@ -45,12 +50,12 @@ class Draws:
 
     db: Connection
 
-    def add(self, draw: Draw, members: DrawMembers, shares: Sequence[Allotment]) -> int:
-        """Store a new draw and return its number. `shares` go with the picks, in their order."""
+    def add(self, draw: Draw, members: DrawMembers, allotments: Sequence[Allotment]) -> int:
+        """Store a new draw and return its number. `allotments` are in the order of the picks."""
         with self.db.transaction():
             chances = members.chances(self.free(members.keys))
             number = self._number(draw)
-            picks = {at: (at, *_share_fields(share)) for at, share in enumerate(shares)}
+            picks = {at: (at, *_who_labels(each)) for at, each in enumerate(allotments)}
             arrays = (members.keys, members.strata, chances, members.positions)
             rows = (
                 (key, number, stratum, chance, *picks.get(at, (None, None, False)))
@@ -63,7 +68,7 @@ class Draws:
         """Add those of an imported sample's places in draws that it does not have yet."""
         for each in memberships:
             place = (key, self._number(each.draw), each.stratum, each.chance, each.position)
-            self.db.execute(_INSERT_MEMBER, place + _share_fields(each))
+            self.db.execute(_INSERT_MEMBER, place + _who_labels(each))
 
     def remove(self, numbers: Sequence[int]) -> None:
         """Delete these draws, and any that has lost all its members."""
@@ -79,6 +84,12 @@ class Draws:
         """Every draw by its number, in the order in which they were made."""
         rows = self.db.rows("SELECT * FROM draws ORDER BY drawn_at, id")
         return {row["id"]: as_record(Draw, row) for row in rows}
+
+    def get(self, number: int) -> Draw:
+        """The draw of this number. Raises `UsageError` if there is none."""
+        if not (draw := self.all().get(number)):
+            raise UsageError(f"There is no draw {number}. `seav draw` lists them.")
+        return draw
 
     def population(self, number: int) -> DrawMembers:
         """All the samples that the draw chose from, with their strata and the picked positions."""
@@ -97,17 +108,14 @@ class Draws:
     def picks(self, number: int) -> list[Pick]:
         """The samples that the draw picked, in the order of labelling."""
         rows = self.db.rows(
-            """SELECT sample, labellers, overlap, (
+            """SELECT sample AS key, labellers, overlap, (
                 SELECT json_group_array(labeller) FROM labels
                 WHERE labels.sample = draw_members.sample AND origin = 'blind' AND grade NOT NULL
-            ) AS answered
+            ) AS answered_by
             FROM draw_members WHERE draw = ? AND position IS NOT NULL ORDER BY position""",
             [number],
         )
-        return [
-            Pick(row["sample"], as_record(Allotment, row), frozenset(json.loads(row["answered"])))
-            for row in rows
-        ]
+        return [as_record(Pick, row) for row in rows]
 
     def of(self, key: int) -> tuple[Membership, ...]:
         """A sample's place in each draw whose population it belongs to."""
@@ -121,5 +129,6 @@ class Draws:
         return found or self.db.insert("draws", **asdict(draw))
 
 
-def _share_fields(share: Allotment | Membership) -> tuple[Any, ...]:
-    return to_json(share.labellers) if share.labellers else None, share.overlap
+def _who_labels(pick: Allotment | Membership) -> tuple[str | None, bool]:
+    """The last two fields of `draw_members`."""
+    return to_json(pick.labellers) if pick.labellers else None, pick.overlap

@@ -23,7 +23,7 @@ from seav_tui.display.safe_text import one_line
 from seav_tui.display.wording import NO_FIGURE, decimal
 from seav_tui.explorer.widgets.row_table import Row, RowColumn, widest
 from store import Store
-from store.queries.analysis_table import load_answers, load_table
+from store.queries.analysis_table import load_blind_labels, load_table
 from store.queries.filters import term
 
 STEPS = 20
@@ -77,7 +77,7 @@ class Board:
     ) -> None:
         self.table = table = load_table(store, where, against=against, facts=())
         self.population = Population(table, where)
-        self.labels = weighted_labels(table, load_answers(store))
+        self.labels = weighted_labels(table, load_blind_labels(store))
         self.priced = costs(store, table)
         ranking = Ranking(table, self.labels)
         self.names = [*ranking.merits, *ranking.left_out]

@@ -26,8 +26,8 @@ def import_database(
     with Store.open_copy(path) as other:
         total = other.samples.count()
 
-        def on_sample(added: Added, home: str, sample: Sample) -> None:
-            result.count(added.key, home, sample, new=added.new)
+        def on_sample(added: Added, name_here: str, sample: Sample) -> None:
+            result.count(added.key, name_here, sample, new=added.new)
             if result.samples % PROGRESS_EVERY == 0:
                 on_progress(ImportProgress(result.file, result.samples, result.samples / total))
 

@@ -47,9 +47,13 @@ class ReturnedSheet:
         self._findings = findings_shown(reader.source, store.columns.ids())
         """The fields that showed the labeller a verdict, so that the labels are not blind."""
         self._grades: dict[tuple[int, str], Grade] = {}
-        self._stated = _stated_purpose(store, reader.options.draw)
+        """By sample and labeller, the grades in the rows so far."""
+        number = reader.options.draw
+        self._stated = BlindSheet(store.draws.get(number).name, None) if number else None
+        """What --draw says of a sheet that does not name its draw itself."""
 
     def read(self) -> Iterator[Record | AddedLabels]:
+        """What each row holds. At the end, the reader is given notes on who labelled how many."""
         reader = self._reader
         labelled: Counter[str] = Counter()
         blank = 0
@@ -97,8 +101,8 @@ class ReturnedSheet:
         if not (sheet and sheet.draw in self._draws):
             return dataset
         drawn = self._picked_ids(self._draws[sheet.draw])
-        homes = [name for name, ids in drawn.items() if sample_id.strip() in ids]
-        return homes[0] if len(homes) == 1 and dataset.strip() not in drawn else dataset
+        datasets = [name for name, ids in drawn.items() if sample_id.strip() in ids]
+        return datasets[0] if len(datasets) == 1 and dataset.strip() not in drawn else dataset
 
     def _label(self, row: FileRow, key: int, stored: Record) -> Label | None:
         """The row's new label or note. Its origin depends on what the sheet says it is for."""
@@ -204,12 +208,3 @@ def _picked_ids(store: Store, draw: int) -> dict[str, set[str]]:
     for sample in (store.samples.get(each.key) for each in store.draws.picks(draw)):
         ids[sample.dataset].add(sample.id)
     return ids
-
-
-def _stated_purpose(store: Store, number: int | None) -> BlindSheet | None:
-    """What --draw says of a sheet that does not say it itself."""
-    if number is None:
-        return None
-    if not (draw := store.draws.all().get(number)):
-        raise UsageError(f"There is no draw {number}. `seav draw` lists them.")
-    return BlindSheet(draw.name, None)
