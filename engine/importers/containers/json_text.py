@@ -339,7 +339,11 @@ def _lists(text: TextFile, lists: dict[_Path, set[str]], header: dict[str, Any])
 
 
 def _are_alike(fields: set[str], others: set[str]) -> bool:
-    """A success often has more fields than a failure, so the smaller record decides."""
+    """Whether two lists hold records of one kind, going by the fields of the smaller record.
+
+    The record of a failed attempt often has fewer fields, and an `error` in their place.
+    """
+    fields, others = fields - {"error"}, others - {"error"}
     return len(fields & others) > min(len(fields), len(others)) / 2
 
 
