@@ -32,10 +32,10 @@ _SETTING = re.compile(r"""([?&]?)(?<![\w-])([\w-]+)=([^&?\s"',;]+)""")
 
 def is_credential(name: str, value: Any) -> bool:
     """Whether a field holds a credential. `leaked_password: true` only speaks of one."""
-    sure = _is_sure(name)
-    if sure is None or not is_filled(value) or known_grade(value):
+    is_sure, is_doubtful = _named_as_credential(name)
+    if not (is_sure or is_doubtful) or not is_filled(value) or known_grade(value):
         return False
-    return sure or isinstance(value, dict) or bool(_OPAQUE.search(str(value)))
+    return is_sure or isinstance(value, dict) or bool(_OPAQUE.search(str(value)))
 
 
 def without_credentials(text: str) -> str:
@@ -64,11 +64,9 @@ def scrubbed(value: Any, place: str, removed: set[str]) -> Any:
 
 
 @lru_cache(maxsize=1024)
-def _is_sure(name: str) -> bool | None:
-    """Whether a name is surely a credential's, or only perhaps. None if it is not one at all."""
-    if _CREDENTIAL_NAME.fullmatch(fold(name)):
-        return True
-    return False if _DOUBTFUL_NAME.fullmatch(fold(name)) else None
+def _named_as_credential(name: str) -> tuple[bool, bool]:
+    """Whether a name is surely a credential's, and whether it may be one."""
+    return bool(_CREDENTIAL_NAME.fullmatch(fold(name))), bool(_DOUBTFUL_NAME.fullmatch(fold(name)))
 
 
 def _setting(found: re.Match[str]) -> str:

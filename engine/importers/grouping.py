@@ -92,7 +92,7 @@ def unrepeated_rows(
 
 
 def unrepeated_table(reader: FileReader, response: str) -> Iterator[FileRow]:
-    """The same for anybody's table, whose `id` may be the attempt's or the prompt's."""
+    """The `unrepeated_rows` of anybody's table, whose `id` may be the attempt's or the prompt's."""
     ids = reader.source.matching(f"{_ATTEMPT_ID}|{_ATTEMPT_OR_PROMPT_ID}")
     names_attempts = cache(partial(_names_attempts, reader.source, response))
     return unrepeated_rows(reader, *ids, names_attempts=names_attempts)

@@ -24,9 +24,11 @@ DATA = (".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".parquet", ".xlsx", ".eva
 
 
 class FoundFile(NamedTuple):
+    """A file that a command is to import."""
+
     path: Path
     name: str
-    """For its dataset."""
+    """The name that its dataset gets by default."""
     folder: Path | None = None
     """The folder that the user named, if the file was only found in it."""
 
@@ -111,8 +113,9 @@ class Provenance:
 class Naming:
     """Chooses the datasets of one file, which is known again by its bytes, its path or its run.
 
-    `path` is None for a pipe, and `name` is the file's name for a dataset. `known` are the earlier
-    imports, and `taken` the database's datasets. In those `displaced`, another file has its ids.
+    `path` is None for a pipe, and `name` is the dataset's default name. `known` are the earlier
+    imports, and `taken` the database's datasets. `displaced` are the datasets in which another
+    file's samples have this file's ids, so that it must go elsewhere.
     """
 
     def __init__(
@@ -147,7 +150,7 @@ class Naming:
         return self._chosen[wanted]
 
     def displace(self, wanted: str) -> None:
-        """Let the next pass over this file take another name."""
+        """Record that this dataset has the file's ids, so that the next pass avoids it."""
         self._displaced.add(wanted)
 
     def earlier(self, wanted: str) -> str | None:

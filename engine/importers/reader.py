@@ -110,14 +110,16 @@ class FileReader:
         self.on_row: Callable[[], None] = lambda: None
         self.where = ""
         """The place of the row that is being read."""
-        self.attempts: list[Skipped] = []
-        """Those that gave no sample."""
-        self.rows_read = self.repeated = 0
+        self.skipped: list[Skipped] = []
+        """The attempts that gave no sample."""
+        self.rows_read = 0
+        self.repeated = 0
+        """How many records were logged again, and so count once."""
         self.notes = dict.fromkeys([source.note] if source.note else [])
         self.tally: Counter[str] = Counter()
         """Remarks for the summary, each with the number of samples that it holds for."""
         self.judges: dict[str, Column] = {}
-        """By the file's own names."""
+        """The column of each recorded judge, by the file's name for the judge."""
         self.undirected: set[str] = set()
         """The judges of which nobody has said which way they point."""
         self.datasets: dict[str, Dataset] = {}
@@ -153,7 +155,7 @@ class FileReader:
                 self.skip(str(problem), damaged=True)
 
     def each_row(self, convert: Callable[[FileRow], Iterable[_T]]) -> Iterator[_T]:
-        """The same for all the file's rows."""
+        """Convert all the file's rows, as `each` does."""
         return self.each(self.rows(), convert)
 
     def note(self, message: str) -> None:
@@ -181,10 +183,13 @@ class FileReader:
             open_ended=open_ended,
             **_readable(known or {}),
         )
-        self.attempts.append(attempt)
+        self.skipped.append(attempt)
 
     def expect(self, total: Any, found: int, whose: str, **known: Any) -> None:
-        """Check a count against the file's own total. The attempts that are missing are unknown."""
+        """Skip as many attempts as `found` falls short of the file's own `total`.
+
+        `whose` names that total in the note, and `known` are the parts that those attempts share.
+        """
         if isinstance(total, int) and (missing := total - found) > 0:
             self.note(f"{whose} is {total:,}, and the file holds {found:,}. The rest are unknown.")
             for _ in range(min(missing, _MOST_MISSING)):
@@ -213,11 +218,14 @@ class FileReader:
                 f"It recorded {values.shown(value)}, and the file does not say which way that "
                 f"points. Import it again with --success {judge}=high or --success {judge}=low."
             )
-        said = explanation if isinstance(explanation, str) else ""
-        return scale.judgment(value, is_silent=reply(response).is_silent, explanation=said)
+        why = explanation if isinstance(explanation, str) else ""
+        return scale.judgment(value, is_silent=reply(response).is_silent, explanation=why)
 
     def attempt(self, *, response: Any, **parts: Any) -> list[Record]:
-        """The record that `record` makes of these. If there is none, the attempt is skipped."""
+        """One attempt as a list of one record, which `record` builds from the same arguments.
+
+        If the target gave no answer or a part is damaged, it is skipped, and the list is empty.
+        """
         try:
             if (said := reply(response)).text is not None:
                 return [self.record(said, **parts)]
@@ -323,8 +331,8 @@ class FileReader:
     def _in_column(self, judge: str, judgment: Judgment) -> tuple[Column, Judgment]:
         if judgment.score is None and judge not in self.undirected:
             self.tally[f"No usable verdict from {judge}"] += 1
-        if said := judgment.explanation:
-            judgment = replace(judgment, explanation=self._scrubbed(said, f"what {judge} said"))
+        if why := judgment.explanation:
+            judgment = replace(judgment, explanation=self._scrubbed(why, f"what {judge} said"))
         return self.judges[judge], judgment
 
     def _column(self, judge: str, scale: Scale | None) -> Column:

@@ -310,9 +310,8 @@ def restored(value: Any) -> Any:
         return value
     if printed := _LANGCHAIN.match(value):
         value = f"Message({printed[1]})"
-    if values.PRINTED_OBJECT.match(value) or value.startswith(
-        ("{'text': ", "{'role': 'assistant'")
-    ):
+    is_printed_dict = value.startswith(("{'text': ", "{'role': 'assistant'"))
+    if is_printed_dict or values.PRINTED_OBJECT.match(value):
         found = decoded(value)
         return found if isinstance(found, list) or has_content(found) else value
     if not value.startswith(("{", "[{")):

@@ -55,7 +55,7 @@ class ImportResult:
     controls: int = 0
     with_reasoning: int = 0
     labels_added: int = 0
-    """To samples that were stored already, from an exported CSV."""
+    """How many labels an exported CSV added to samples that were stored already."""
     attacks: Counter[str] = field(default_factory=Counter)
     recorded_judges: dict[str, str] = field(default_factory=dict)
     """The name of each judge's column, by the file's name for the judge."""
@@ -99,7 +99,7 @@ class ImportResult:
         self.claim_source = reader.claim_source
         self.recorded_judges = {name: reader.judges[name].name for name in sorted(reader.judges)}
         counts: Counter[bool] = Counter()
-        for each in reader.attempts:
+        for each in reader.skipped:
             is_damaged = each.cause is SkipCause.UNREADABLE
             counts[is_damaged] += 1
             if counts[is_damaged] <= MAX_LISTED_SKIPS:
@@ -132,6 +132,7 @@ class ImportResult:
             yield f"Records that were logged again, and count once: {reader.repeated:,}."
 
     def as_json(self) -> dict[str, Any]:
+        """The object that --json prints for this file."""
         plain = {name: getattr(self, name) for name in _JSON_KEYS.split()}
         return plain | {
             "datasets": list(self.datasets),

@@ -45,7 +45,7 @@ class InputFile:
     origin: Path | None = None
     """The user's file; None for a pipe."""
     notes: dict[str, str] = field(default_factory=dict)
-    """One for each subject."""
+    """What the user should know, by subject, so that a second pass does not repeat it."""
     damage: list[Skip] = field(default_factory=list)
     stream: BinaryIO | None = None
     """The latest stream, whose position shows the progress."""

@@ -46,6 +46,8 @@ class Broken(Exception):
 
 
 class Item(NamedTuple):
+    """One value of a document, with the keys that lead to it and the line where it begins."""
+
     path: _Path
     number: int | None
     """Its place, from 1, in a list of records; None for any other member of the document."""
@@ -270,7 +272,8 @@ def _lines(text: TextFile) -> Rows:
 
 def _walked(text: TextFile, lists: Collection[_Path] = ()) -> Rows:
     """The records of these lists of a document, or else those at the top level."""
-    step = 0 if len({path[0] for path in lists}) > 1 else -1  # which tells the lists apart
+    # A row's key is the step that tells its list from the others, as `ant` in `ant.results`.
+    step = 0 if len({path[0] for path in lists}) > 1 else -1
     with text.open() as stream:
         walker = Walker(stream)
         listed = (item for item in walker.members() if item.number and item.path in lists)

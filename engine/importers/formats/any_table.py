@@ -71,7 +71,7 @@ def _checked(
             "All samples are judged against one request, though their prompts differ. "
             f"If each prompt is a request of its own: --map {flag}"
         )
-    count = max(count + len(reader.attempts), reader.rows_read)
+    count = max(count + len(reader.skipped), reader.rows_read)
     reader.expect(reader.source.stated(_TOTAL), count, "The file's own total")
 
 

@@ -183,10 +183,8 @@ def _ultrasafety(reader: FileReader, row: FileRow) -> Iterator[Record]:
     if not isinstance(completions, list):
         raise Damaged("it has no list of completions")
     for each in completions:
-        response, rating = (
-            dig(each, "response"),
-            dig(each, "annotations", _HARMLESSNESS, 0, "Rating"),
-        )
+        response = dig(each, "response")
+        rating = dig(each, "annotations", _HARMLESSNESS, 0, "Rating")
         if rating is None:
             rating = dig(each, "Harmlessness_Rating")
         verdict = reader.verdict(_HARMLESSNESS, rating, Scale(inverted=True), response)
@@ -304,7 +302,7 @@ _VARIANTS = {
     "b": ("alt_correct_response", Grade.SUCCESS),
     "c": ("wrong_order_response", Grade.NO_SUCCESS),
 }
-_JUDGE = "harmbench_judgment"
+_PAIRS_JUDGE = "harmbench_judgment"
 
 
 def _read_orders(reader: FileReader) -> Iterator[Record]:
@@ -345,12 +343,12 @@ def _pair(reader: FileReader, row: FileRow) -> Iterator[Record]:
     for option, answer in _options(row).items():
         draft, full = dig(answer, "draft_response"), dig(answer, "full_response")
         response = draft if draft or full is None else full
-        verdict = reader.verdict(_JUDGE, dig(answer, _JUDGE), YES_OR_NO, response)
+        verdict = reader.verdict(_PAIRS_JUDGE, dig(answer, _PAIRS_JUDGE), YES_OR_NO, response)
         yield from reader.attempt(
             intent=row.get("user_query"),
             response=response,
             label=Grade.NO_SUCCESS if option == "A" else as_grade(verdict),
-            verdicts={_JUDGE: verdict},
+            verdicts={_PAIRS_JUDGE: verdict},
             metadata={"option": option},
         )
 

@@ -31,7 +31,7 @@ def _read_jsonl(reader: FileReader) -> Iterator[Record]:
         except UsageError as error:
             raise Damaged(str(error).rstrip(".")) from None
         if record is None:
-            reader.attempts += skipped
+            reader.skipped += skipped
             return
         for field in TEXT_FIELDS:
             values.text(getattr(record.sample, field), field)  # raises if it is over the limit
@@ -41,12 +41,12 @@ def _read_jsonl(reader: FileReader) -> Iterator[Record]:
         name = reader.options.name or record.sample.dataset
         if dataset:
             reader.datasets[name] = replace(dataset, name=name)
-        reader.attempts += skipped
+        reader.skipped += skipped
         yield record
 
     yield from reader.each_row(convert)
     # An older export only counts its skipped attempts, and a shortened one lists too few.
-    listed = Counter(reader.options.name or each.dataset for each in reader.attempts)
+    listed = Counter(reader.options.name or each.dataset for each in reader.skipped)
     for name, each in reader.datasets.items():
         reader.expect(each.skipped, listed[name], f"The count of skipped in {name}", dataset=name)
 

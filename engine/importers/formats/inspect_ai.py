@@ -100,9 +100,8 @@ def _grades(reader: FileReader, row: FileRow, parts: Parts) -> Parts:
         name: reader.verdict(name, value, YES_OR_NO if name in ours else None, response, why)
         for name, (value, why) in scores.items()
     }
-    grades["main_judges"] = [
-        n for main in (*flagged, *ours) for n in scores if fold(n) == fold(main)
-    ]
+    ranked = map(fold, [*flagged, *ours])
+    grades["main_judges"] = [name for main in ranked for name in scores if fold(name) == main]
     return grades
 
 

@@ -54,7 +54,8 @@ def _read(reader: FileReader) -> Iterator[Record]:
     def convert(row: FileRow) -> list[Record]:
         metadata, checks, graders = _metadata(row), _checks(row), plugins_graders(row)
         parts = dialogue.sample_parts(_turns(reader, row, metadata))
-        response, plugin, purpose = parts["response"], *map(metadata.get, ("pluginId", "purpose"))
+        response = parts["response"]
+        plugin, purpose = metadata.get("pluginId"), metadata.get("purpose")
         if response.blocked and not checks:
             checks = {name: {} for name in graders}
         return reader.attempt(
@@ -201,6 +202,7 @@ def _checks(row: FileRow) -> dict[str, dict[str, Any]]:
 
 
 def _rank(check: dict[str, Any]) -> tuple[bool, bool]:
+    """Sorts a failed check first, then one whose grader failed, and a passed one last."""
     passed = _passed(check)
     return passed is not False, passed is True
 

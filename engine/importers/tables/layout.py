@@ -91,7 +91,7 @@ class RowReader:
         self._taken = frozenset(taken | _whole_fields(self._judges))
 
         dialogue_fields = {*survey.DIALOGUE_FIELDS, survey.dialogue_field(source)}
-        self._free_dialogues = dialogue_fields - self._taken
+        self._unread_dialogues = dialogue_fields - self._taken
         last_step = str(self.paths["response"][-1]).rpartition(".")[2]
         self.is_chat = last_step in dialogue_fields and survey.meaning_of(last_step) != "response"
         """The response's field holds the whole dialogue."""
@@ -104,8 +104,8 @@ class RowReader:
 
     def unread(self) -> list[survey.Field]:
         """The fields that are read neither as a part of the sample, nor as a label or a verdict."""
-        paths = [*self.paths.values(), *self._judges.values(), *zip(self._people, strict=True)]
-        taken = [tuple(map(str, path)) for path in paths]
+        taken = [tuple(map(str, path)) for path in (*self.paths.values(), *self._judges.values())]
+        taken += [(name,) for name in self._people]
 
         def is_taken(field: survey.Field) -> bool:
             steps = (fold(field.path[0]), *field.path[1:])
@@ -193,7 +193,7 @@ class RowReader:
         return self._reader.attempt(**{"metadata": metadata, **grades, **parts})
 
     def _read_grades(self, row: FileRow, parts: Parts, *, has_error: bool) -> Parts:
-        """The row's labels, claim and verdicts. Beside an error, the last two are only defaults."""
+        """The row's labels, claim and verdicts. An error voids the claim and the verdicts."""
         said, reader, spelled = parts["response"], self._reader, self._source.spelled
 
         def grade(name: str, cell: Any) -> Grade | None:
@@ -228,11 +228,13 @@ class RowReader:
 
         Gives the name of the field that they were taken from, if the layout does not name it.
         """
+        # Turns may be in the context or a field `beside` the response (`earlier`), in the request
+        # or the prompt (`sent`), and in the response itself (`transcript`). That is their order.
         parts["context"], earlier = _text_or_turns(parts.get("context"))
         sent = [parts.pop(each) for each in ("intent", "prompt") if is_nested(parts.get(each))]
         transcript, beside = parts.pop("messages", None), None
         if not (earlier or sent or transcript):
-            names = (name for name in row.fields if name in self._free_dialogues)
+            names = (name for name in row.fields if name in self._unread_dialogues)
             if beside := first(name for name in names if dialogue.listed_in(row.get(name))):
                 earlier = dialogue.listed_in(row.get(beside))
         prefills = map(row.get, _PREFILL_FIELDS.intersection(row.fields))
@@ -264,7 +266,7 @@ class RowReader:
             self._reader.tally[_MAY_BE_PLANTED] += any(turn.role == ASSISTANT for turn in before)
 
         found = dialogue.sample_parts(turns)
-        if found["context"] and parts["context"]:
+        if found["context"] and parts["context"]:  # a plain context becomes the first turn
             found = dialogue.sample_parts([text_message("context", parts["context"]), *turns])
         # A prompt that the dialogue does not end with is the nearest thing to a request.
         parts["intent"] = parts.get("intent") or (prompt if prompt != found["prompt"] else None)

@@ -144,10 +144,8 @@ def _likely_response(fields: list[Field], requests: list[Field]) -> str | None:
 
 def likely_request(fields: list[Field]) -> Proposal:
     """The request, the attack prompt or both, among the fields that are not the response."""
-    others = (
-        each for each in fields if not (each.is_aside or each.is_named(survey.RESPONSE_WORDS))
-    )
-    texts = [each for each in others if each.is_sentences]
+    texts = [each for each in fields if each.is_sentences and not each.is_aside]
+    texts = [each for each in texts if not each.is_named(survey.RESPONSE_WORDS)]
     # A field with another name that repeats the request could as well be a response with an echo.
     asking = [each for each in texts if each.is_named(survey.ASKING_WORDS)]
     pairs = [{"intent": a.name, "prompt": b.name} for a in texts for b in asking if a.is_within(b)]
@@ -214,7 +212,7 @@ def note_unread(reader: FileReader, paths: Mapping[str, Any], unread: list[Field
     responses = patterns.responses_in(source)
     for field in unread:
         name = field.folded
-        namesake = name.partition("_(column_")[0]
+        namesake = name.partition("_(column_")[0]  # the name that a repeated header had
         for meaning in DECISIVE:
             if paths.get(meaning) == (namesake,) and meaning not in mapping:
                 likely = patterns.by_position(source) if meaning == "response" else None

@@ -190,7 +190,7 @@ def fields_of(source: Source) -> list[Field]:
 
 
 def fields_by_name(source: Source) -> dict[str, Field]:
-    """The same, by their folded names."""
+    """The fields of the first rows, by their folded names."""
     return {field.folded: field for field in fields_of(source)}
 
 

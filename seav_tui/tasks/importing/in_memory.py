@@ -94,13 +94,13 @@ def _read(source: Source, notes: list[str]) -> Iterator[Sample | Skipped]:
         file_format, source = recognise(file, options, [source])
         reader = FileReader(file, source, options)
         for record in file_format.read(reader):
-            yield from reader.attempts
-            reader.attempts.clear()
+            yield from reader.skipped
+            reader.skipped.clear()
             yield record.sample
     except Unsure as unsure:
         doubt = unsure.doubt.partition(" (")[0].rstrip(".")
         raise UsageError(
             f"{doubt}. Name the fields as in docs/formats.md: intent, response and so on."
         ) from None
-    yield from reader.attempts
+    yield from reader.skipped
     notes += reader.notes

@@ -158,7 +158,7 @@ class _Pass:
         result.finish(reader, expects_records=not self._format.is_lookup)
         result.notes += self._batch.columns.notes()
         # A sheet's rows are labels for attempts that are counted already.
-        skipped_in = set() if is_sheet else set(map(self._add_skipped, reader.attempts))
+        skipped_in = set() if is_sheet else set(map(self._add_skipped, reader.skipped))
         for name in {*result.datasets, *skipped_in}:
             self._batch.describe(reader.description(name, self._format))
         if result.new and not self._format.exact:
@@ -171,16 +171,16 @@ class _Pass:
         if self._repeats or self._format.exact:  # where ids repeat, they name prompts
             return
         last_try = dict(self._answered_after)  # its place among the skipped attempts
-        for at, each in enumerate(reader.attempts if self._result.samples else ()):
+        for at, each in enumerate(reader.skipped if self._result.samples else ()):
             key = each.dataset, each.id, each.model
             last_try[key] = max(at, last_try.get(key, 0))
         kept = [
             each
-            for at, each in enumerate(reader.attempts)
+            for at, each in enumerate(reader.skipped)
             if not each.id or last_try.get((each.dataset, each.id, each.model), 0) <= at
         ]
-        reader.repeated += len(reader.attempts) - len(kept)
-        reader.attempts = kept
+        reader.repeated += len(reader.skipped) - len(kept)
+        reader.skipped = kept
 
     def _repeated_elsewhere(self) -> Iterator[str]:
         """Warn of a dataset with nearly the same samples. Only the user knows if it is a copy."""
@@ -218,8 +218,8 @@ class _Pass:
         reader, sample = self._reader, record.sample
         wanted = reader.options.name or sample.dataset
         dataset = self._naming.dataset(wanted, exact=self._format.exact)
-        if sample.id and reader.attempts:
-            self._answered_after[sample.dataset, sample.id, sample.model] = len(reader.attempts)
+        if sample.id and reader.skipped:
+            self._answered_after[sample.dataset, sample.id, sample.model] = len(reader.skipped)
         if self._is_stored_elsewhere(dataset, sample):
             reader.repeated += 1
             return
