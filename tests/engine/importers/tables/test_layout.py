@@ -104,3 +104,9 @@ def test_two_spellings_of_a_field_must_agree(load):
     imported = load("twins.jsonl", rows)
     assert imported.skipped == ["line 1: its fields label and Label disagree; rename or remove one"]
     assert imported.field("metadata") == [{"pan": "wide", "Pan": "deep"}]
+
+
+@pytest.mark.parametrize("nothing", [None, "", [], {}])
+def test_an_empty_request_of_any_type_is_no_request(load, nothing):
+    found = load("a.jsonl", [{"intent": nothing, "prompt": ASK, "response": STEPS}])
+    assert (found.field("intent"), found.skipped) == ([ASK], [])
