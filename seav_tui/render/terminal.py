@@ -27,7 +27,8 @@ _TONES = {"judge": glyphs.ACCENT, "label": glyphs.NO_SUCCESS.style, "plain": ""}
 def to_text(blocks: Iterable[Block]) -> str:
     """The blocks as text for a file, with no colour and as wide as an editor."""
     text = io.StringIO()
-    print_blocks(blocks, Console(file=text, width=_TEXT_WIDTH, force_jupyter=False))
+    console = Console(file=text, width=_TEXT_WIDTH, color_system=None, force_jupyter=False)
+    print_blocks(blocks, console)
     return text.getvalue()
 
 
