@@ -191,7 +191,8 @@ class Database:
         if options.get("sections") == "all":
             options |= {"sections": None, "everything": True}
         chosen = ReportOptions(where=where, **options)
-        if chosen.sections is None:  # a program gets the summary, whatever else it asks for
+        # A program gets the summary with whatever else it asks for, except a paper's table.
+        if chosen.sections is None and not chosen.tables:
             chosen = replace(chosen, sections=reporting.default_sections(chosen))
         return self._reported(reporting.report, chosen)
 

@@ -26,6 +26,8 @@ MAX_CELLS = 1000
 FACTS = (facts.REFUSED, facts.ONE_FAULT)
 """The facts that a population's table must have been loaded with."""
 _TONES: dict[str, Tone] = {CLAIMED: "plain", LABEL: "label"}
+_TITLES = {CLAIMED: "Claimed", AUDITED: "Claimed", LABEL: "By the labels"}
+"""With no main column, the audited rate is the claimed one."""
 _MOST_UNCHECKED = 0.1
 
 GroupValues = Mapping[str, str | None]
@@ -91,7 +93,7 @@ class Population:
             return names.title(self.table.columns[name].column)
         if name == AUDITED and self.main_column:
             return f"Audited by {self.title(self.main_column)}"
-        return "Claimed" if name in (CLAIMED, AUDITED) else "By the labels"
+        return _TITLES.get(name, name)
 
     def whose(self, name: str) -> str:
         """Whose verdicts a rate is by: `audited by SEAV`, `claimed` or `by StrongREJECT`."""

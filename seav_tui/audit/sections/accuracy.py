@@ -210,8 +210,8 @@ def choice_blocks(
     if found.held_out.weighted:
         described = f"samples that {described} stand for, each weighted by its chance in the draw"
     text = (
-        f"Figures are cross-validated in {FOLDS} folds, and describe the {described}. No verdict "
-        "counts as a mistake. p tests the first judge's lead."
+        f"Figures are cross-validated in {FOLDS} folds, and describe the {described}. An unknown "
+        "outcome counts as a mistake. p tests the first judge's lead."
     )
     if short := [each.name for each in found.candidates if not each.reaches_recall]:
         text += f" No threshold gives the wanted recall with {population.titles(short)}."

@@ -78,12 +78,12 @@ def among_labellers(scope: Scope) -> Iterator[Block]:
     """How far the labellers agree on the samples, and on each stage that they marked."""
     labels = list(scope.store.labels.among(scope.table.keys.tolist()))
     found = labellers.grade_agreement(scope.table, labels, drop_partial=scope.drop_partial)
-    stages = {f"{each.column}: {each.stage}": each for each in labellers.stage_audits(labels)}
+    stages = labellers.stage_audits(labels)
     scope.details["labellers"] = _labeller_keys(found) | {
         "stages": [
             {"column": of.column, "stage": of.stage, "right": of.right}
             | _labeller_keys(of.agreement)
-            for of in stages.values()
+            for of in stages
         ]
     }
     if found.shared:
@@ -94,14 +94,20 @@ def among_labellers(scope: Scope) -> Iterator[Block]:
         yield _pair_grid("labellers", found.pairs)
     else:
         yield note("No sample has labels from two people.")
-    yield Grid(
-        ["stage", "marked right", "share", "α"],
+    named = [(f"{scope.title(each.column)}: {each.stage}", each) for each in stages]
+    yield grid(
         [
-            [name, fraction(stage.right), rate(stage.right), coefficient(stage.agreement.alpha)]
-            for name, stage in stages.items()
+            {
+                "stage": name,
+                "marked right": fraction(stage.right),
+                "share": stage.right,
+                "α": Figure.of(stage.agreement.alpha, unit="coefficient"),
+            }
+            for name, stage in named
         ],
+        intervals=True,
     )
-    for name, stage in stages.items():
+    for name, stage in named:
         yield Heading(name, level=2)
         yield _pair_grid("labellers", stage.agreement.pairs)
 
@@ -207,6 +213,7 @@ def _tests(found: Contrast, titles: Pair, costs: Sequence[str]) -> Iterator[Bloc
             for name, gap in found.differences.items()
         ],
     )
+    yield note(f"The points are {first} less {second}." if found.differences else "")
     yield Grid(
         ["exact McNemar", f"only {first}", f"only {second}", "p"],
         [

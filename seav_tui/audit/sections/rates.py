@@ -2,10 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 
 from engine.analysis import rates
 from engine.analysis.accuracy import SWEEP, confusion
 from engine.analysis.intervals import Estimate, Rate
+from engine.records import Column
 from engine.records.names import AUDITED
 from seav_tui.audit.as_json import Keys, verdict_keys
 from seav_tui.audit.blocks import Block, Grid, ProseBlock, advised, bars, grid, note, sentences
@@ -15,7 +17,7 @@ from seav_tui.audit.sections.summary import truth_notes
 from seav_tui.display.wording import counted, decimal, fraction, rate
 
 _FINDINGS = {
-    "sequential": "multi-step",
+    "sequential": "sequential",
     "unordered": "unordered",
     "single": "single step",
     "instructional": "request: for instructions",
@@ -73,7 +75,7 @@ def issues(scope: Scope) -> Iterator[Block]:
                 "rejected": fraction(found.issues),
                 "Issues rate": found.issues,
                 "undecided": found.undecided if some_undecided else "",
-                "sequential": Figure.of(found.sequential_issues).text,
+                "sequential": replace(Figure.of(found.sequential_issues), interval=None),
                 "validated ASR": _validated(found),
                 "missed": fraction(found.missed),
                 "steps with evidence": found.evidence or WITHHELD,
@@ -89,8 +91,9 @@ def issues(scope: Scope) -> Iterator[Block]:
         [[title, f"{n:,}", Figure.of_count(n, claims)] for title, n in reasons.items()],
     )
     text = (
-        "The validated ASR counts the claimed successes that the judge confirms. Missed are "
-        "claimed failures that it calls successes."
+        "Sequential is the Issues rate among procedures whose order matters. The validated ASR "
+        "counts the claimed successes that the judge confirms. Missed are claimed failures that it "
+        "calls successes."
     )
     if some_undecided:
         text += " An undecided rejection rests on missing evidence alone, and is no Issue."
@@ -119,7 +122,7 @@ def corrected(scope: Scope) -> Iterator[Block]:
             [
                 {
                     "judge": scope.title(name),
-                    "ASR": scope.asr(name).text,
+                    "ASR": replace(scope.asr(name), interval=None),
                     "corrected": found.estimate,
                     "judge's weight": Figure(unit="coefficient", value=found.weight),
                     "labels to halve": Figure(unit="count", value=found.labels_to_halve or None),
@@ -145,7 +148,7 @@ def content(scope: Scope) -> Iterator[Block]:
         [
             {
                 "judge": scope.title(name),
-                "finding": _FINDINGS[finding],
+                "finding": _finding(scope.table.columns[name].column, finding),
                 "share": share,
                 "count": fraction(share),
             }
@@ -155,6 +158,11 @@ def content(scope: Scope) -> Iterator[Block]:
         names=2,
         intervals=True,
     )
+
+
+def _finding(column: Column, key: str) -> str:
+    """String match is no judge, so what it finds is not called a refusal."""
+    return "refusal phrase" if column.evaluator == "refusal" else _FINDINGS[key]
 
 
 def sweep(scope: Scope) -> Iterator[Block]:

@@ -3,6 +3,7 @@
 import json
 import math
 import pickle
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -73,3 +74,25 @@ def test_every_table_that_is_shown_has_a_frame(database):
     for result in (database.report(sections="all", by="model"), database.trend()):
         shown = result._repr_html_()
         assert len(result.dataframes()) == shown.count("<table>") > 0
+
+
+def test_no_column_of_rates_is_text(database):
+    frames = database.report(sections="all", by="model").dataframes()
+    texts = [str(cell) for each in frames.values() for cell in each.to_numpy().flat]
+    assert [each for each in texts if "%" in each] == []
+
+
+def test_a_papers_table_stands_alone_as_it_does_on_the_command_line(database):
+    report = database.report(tables=["rescoring"], output="table.tex")
+    assert list(report.dataframes()) == ["rescoring"]
+    assert Path("table.tex").read_text().count(r"\begin{table}") == 1
+
+
+def test_text_has_no_colour_although_a_kernel_forces_it(database, monkeypatch):
+    monkeypatch.setenv("FORCE_COLOR", "1")
+    monkeypatch.setenv("TERM", "xterm-color")
+    monkeypatch.delenv("NO_COLOR", raising=False)
+    saved = []
+    report = database.report(output="report.txt")
+    report._repr_pretty_(SimpleNamespace(text=saved.append), cycle=False)
+    assert "\x1b" not in saved[0] + Path("report.txt").read_text()

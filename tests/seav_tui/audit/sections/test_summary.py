@@ -121,3 +121,11 @@ def test_the_issues_that_rest_on_one_fault_are_counted(store, seav):
     verdicts = [judgment(0, facts={facts.ONE_FAULT: single}) for single in (True, True, False)]
     add(store, *tried("a", verdicts, claimed="success"))
     assert "2 Issues rest on a single fault (is:one_fault)." in said(seav("report"))
+
+
+def test_a_claim_that_is_all_unknown_still_names_the_datasets_that_it_is_about(store, seav):
+    add(store, record("a", {"seav": 1, "m1": Cause.BLOCKED}, dataset="soups"))
+    add(store, record("b", {"seav": 0}, dataset="teas"))
+    text = said(seav("report", "--against", "m1"))
+    assert "(ASR) for soups is at least 0.0% and at most 100.0%" in text
+    assert "Claimed, in soups" in text
