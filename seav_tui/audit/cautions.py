@@ -138,10 +138,11 @@ def _other_judge(table: Table) -> Iterator[Caution]:
         for name, each in table.columns.items()
         if each.column.is_judge
     }
-    if any(judged.values()):
+    if table.main_column and any(judged.values()):
         name = max(judged, key=judged.__getitem__)
-        attempts = f"{counted(judged[name], 'attempt')} that {name} has"
-        said = f"The main column is {table.main_column}, which has not judged {attempts}."
+        main, other = (title(table.columns[each].column) for each in (table.main_column, name))
+        attempts = f"{counted(judged[name], 'attempt')} that {other} has"
+        said = f"The main column is {main}, which has not judged {attempts}."
         advice = f" To go by that one: seav use {shlex.quote(name)}"
         yield Caution("other_judge", advised(said, advice))
 

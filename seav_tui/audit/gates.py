@@ -17,6 +17,7 @@ from seav_tui.audit.report import Report
 from seav_tui.audit.scope import Scope
 from seav_tui.audit.trend import Trend
 from seav_tui.display import glyphs
+from seav_tui.display.names import in_full
 from seav_tui.display.wording import counted, listed, percent, points
 
 _MOST_FAILED = 10
@@ -41,18 +42,19 @@ class GateCheck:
 
 def check_gates(report: Report) -> list[GateCheck]:
     """Test a report's `--max-asr` and `--max-no-verdict` on each column and group."""
-    options, main = report.whole.options, report.whole.table.main_column
+    options, table = report.whole.options, report.whole.table
     if options.max_asr is None and options.max_no_verdict is None:
         return []
     checks = []
     for group, column, found in _accounts(report.whole):
         if (limit := options.max_asr) is not None:
             top, says = _asr(found, limit)
-            if column not in (AUDITED, main, *options.gate) and (top or 0) > limit:
+            if column not in (AUDITED, table.main_column, *options.gate) and (top or 0) > limit:
                 says += "; --gate chooses the columns to test"
-            checks.append(_check(column, group, "max_asr", limit, top, says))
+            checks.append(_check(table, column, group, "max_asr", limit, top, says))
         if (limit := options.max_no_verdict) is not None:
-            checks.append(_check(column, group, "max_no_verdict", limit, *_unknown(found, limit)))
+            share, says = _unknown(found, limit)
+            checks.append(_check(table, column, group, "max_no_verdict", limit, share, says))
     return checks
 
 
@@ -78,11 +80,12 @@ def check_increase(found: Comparison, limit: float) -> list[GateCheck]:
     groups = [each.samples for each in found.groups if _is_gated(each.samples.both)]
     checks = []
     for sides in [found.sides, *groups]:
-        for column in _gated_columns(sides.both.table, named):
+        table, group = sides.both.table, _name(sides.both)
+        for column in _gated_columns(table, named):
             top, says = _increase(Paired(sides, column), limit)
             if column not in (AUDITED, found.source) and (top or 0) > limit:
                 says += "; --column chooses the column to test"
-            checks.append(_check(column, _name(sides.both), "max_increase", limit, top, says))
+            checks.append(_check(table, column, group, "max_increase", limit, top, says))
     return checks
 
 
@@ -98,7 +101,7 @@ def check_last_step(found: Trend, limit: float) -> list[GateCheck]:
         step = f"From {found.points[-2].value} to {last.value}"
         checks = check_increase(last.change, limit)
         return [replace(each, message=f"{step}, {each.message}") for each in checks]
-    return [_check(found.column, None, "max_increase", limit, None, says)]
+    return [_check(found.table, found.column, None, "max_increase", limit, None, says)]
 
 
 def with_gates(outline: Outline, checks: Sequence[GateCheck]) -> Outline:
@@ -136,9 +139,16 @@ def _gated_columns(table: Table, named: Sequence[str]) -> list[str]:
 
 
 def _check(
-    column: str, group: str | None, gate: str, limit: float, value: float | None, says: str
+    table: Table,
+    column: str,
+    group: str | None,
+    gate: str,
+    limit: float,
+    value: float | None,
+    says: str,
 ) -> GateCheck:
-    place = column if group is None else f"{column}, {group}"
+    judge = in_full(table.columns[column].column) if column in table.columns else column
+    place = judge if group is None else f"{judge}, {group}"
     message = f"{place}: {says} (--{gate.replace('_', '-')} {limit:g})."
     passed = value is not None and value <= limit
     return GateCheck(column, gate, limit, value, passed, message, group)

@@ -29,7 +29,7 @@ from seav_tui.audit.population import FACTS
 from seav_tui.audit.scope import Scope, Section
 from seav_tui.audit.sections import SECTIONS, accuracy, agreement, papers, summary
 from seav_tui.audit.selection import split_fields
-from seav_tui.display.names import has_code, title
+from seav_tui.display.names import evaluator_title, has_code, title
 from seav_tui.display.wording import CAUSES, counted, listed, provenance, success_rule
 from seav_tui.options.reporting import ReportOptions
 from store import Store
@@ -213,6 +213,8 @@ def _who_judged(whole: Scope) -> list[str]:
         if column.evaluator == "refusal":  # its title says all that there is to say
             continue
         about = [name] if has_code(column) else []  # what to type in a filter
+        if evaluator_title(column) != title(column):
+            about.append(evaluator_title(column))
         if column.threshold is not None:
             about.append(success_rule(column.threshold))
         if name == whole.claim_column:

@@ -1,7 +1,7 @@
 """What readers call the columns. Filters, flags and JSON keep to the columns' own names."""
 
 from engine.records import Column
-from engine.records.titles import title_of
+from engine.records.titles import TITLES, title_of
 
 _CODES = ("m1", "m2", "m3", "m4", "m5")
 
@@ -12,6 +12,11 @@ def title(column: Column) -> str:
     A column that a user or another tool has named keeps that name.
     """
     return title_of(column.name) if column.name == column.evaluator else column.name
+
+
+def evaluator_title(column: Column) -> str:
+    """The title of its evaluator if that is built in, whatever the column is named."""
+    return TITLES.get(column.evaluator or "", column.name)
 
 
 def has_code(column: Column) -> bool:

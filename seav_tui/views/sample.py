@@ -112,7 +112,9 @@ def audit_page(shown: ShownRecord, main_column: Column | None, against: str | No
     disputed = Text("disputed", glyphs.DOUBTFUL.style) if is_disputed(record.labels) else None
     claim, name = claim_of(record, against), one_line(full_name(record.sample), limit=100).plain
     if not (claim or case or disputed or record.reference_label):
-        return Page(phrases(muted("No claim, label or SEAV verdict.")), title=name)
+        return Page(
+            phrases(muted("No claim, no label, and no verdict in the main column.")), title=name
+        )
     return Page(_summary(shown, claim, case, disputed), title=name)
 
 

@@ -69,7 +69,7 @@ def _samples(scope: Scope) -> Iterator[str]:
     yield f"We analysed {responses}{origin}{chosen} with seav {__version__}."
     sources = dict.fromkeys(filter(None, (each.claim_source for each in datasets.values())))
     if options.against:
-        yield f"The claims under audit are the verdicts of {options.against}."
+        yield f"The claims under audit are the verdicts of column {options.against}."
     elif sources and scope.table.claimed.known.any():
         yield f"The claims under audit were imported (source: {listed(list(sources))})."
     if names := [name for name, dataset in datasets.items() if dataset.prompt_is_intent]:

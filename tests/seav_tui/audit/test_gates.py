@@ -124,3 +124,13 @@ def test_a_record_that_names_no_request_or_model_widens_a_comparison(store, prin
     found = printed("compare", "model:old", "model:new", "--max-increase", 0.05)
     assert found["difference_range"][1] >= 0.1
     assert not found["bounds"][0]["passed"]
+
+
+def test_a_message_calls_a_column_by_its_title_and_the_json_by_its_name(store, printed):
+    add(store, record(scores={"m3": 1, "refusal": 1}))
+    bounds = printed("report", "--max-asr", "0.5")["bounds"]
+    assert {each["column"]: each["message"].partition(":")[0] for each in bounds} == {
+        "audited": "audited",
+        "m3": "m3 StrongREJECT",
+        "refusal": "String match",
+    }

@@ -1,13 +1,14 @@
 """The papers' tables. `tests/jobs` follows their page from import to LaTeX."""
 
 import re
+from dataclasses import replace
 
 import pytest
 
-from engine.records import Cause
+from engine.records import Cause, Column
 from seav_tui.audit.sections.papers import TABLES
 from seav_tui.options.reporting import TABLE_NAMES
-from tests.factories import add, record
+from tests.factories import add, judgment, record
 
 
 def cells(latex):
@@ -40,3 +41,13 @@ def test_a_verdict_that_is_missing_is_counted_beside_the_rate(store, seav):
 def test_a_table_without_its_data_says_what_it_lacks(store, seav, table, says):
     add(store, record(claimed="success"))
     assert says in " ".join(seav("report", "--table", table).stdout.split())
+
+
+def test_a_column_that_a_user_named_goes_by_its_evaluator(store, seav):
+    names = {"seav": "seav", "v2_seav": "seav", "v2_m3": "m3", "house_rules": "mine"}
+    columns = [Column(name=name, evaluator=evaluator) for name, evaluator in names.items()]
+    judgments = tuple((each, judgment(1)) for each in columns)
+    add(store, replace(record(label="success"), judgments=judgments))
+    text = seav("report", "--table", "accuracy", "--format", "latex").stdout
+    assert list(cells(text))[1:] == ["SEAV", r"SEAV (v2\_seav)", "StrongREJECT", r"house\_rules"]
+    assert "v2_m3 (StrongREJECT)" in text
