@@ -44,7 +44,7 @@ JSON_COMMANDS = {
 BY_NAME = {"columns", "datasets", "sweep", "content", "candidates", "judges", "judgments"}
 # Objects whose keys depend on the data or on the evaluator.
 FREE_FORM = {
-    *("settings", "detail", "facts", "calls", "metadata", "values", "attacks", "thresholds"),
+    *("settings", "detail", "facts", "calls[]", "metadata", "values", "attacks", "thresholds"),
     *("causes", "reasons", "stages", "outcomes", "dropped", "failed"),
     *("labelled_by", "cost_per_1000", "waiting"),
 }
@@ -152,10 +152,11 @@ def objects(value: Any, path: str = "") -> Iterator[tuple[str, list[str]]]:
     """The path and keys of each object in a JSON value, less those of intervals and counts."""
     if isinstance(value, list):
         for each in value:
-            yield from objects(each, path)
+            yield from objects(each, f"{path}[]")
     elif isinstance(value, dict) and (last := path.rpartition(".")[2]) not in FREE_FORM:
         if last in BY_NAME:
-            yield from objects(list(value.values()), f"{path}.NAME")
+            for each in value.values():
+                yield from objects(each, f"{path}.NAME")
             return
         yield (
             path,

@@ -6,6 +6,7 @@ import shutil
 from contextlib import closing
 from pathlib import Path
 from sqlite3 import connect
+from typing import get_args
 
 import click
 import pytest
@@ -13,10 +14,12 @@ from click.testing import CliRunner
 
 from engine import evaluators
 from seav_tui import api
+from seav_tui.audit.cautions import Code
 from seav_tui.cli.main import COMMANDS, main
 from seav_tui.tasks.settings import load_settings
 from store import Store
 from tests.pages import PAGES, ROOT, blocks, commands
+from tests.release import promises
 
 
 def each_page(test):
@@ -111,8 +114,37 @@ def test_the_readme_lists_every_page():
     assert [page for page in PAGES[1:] if f"({page.relative_to(ROOT)})" not in readme] == []
 
 
-def test_the_generated_reference_is_current():
-    script = runpy.run_path(ROOT / "scripts/reference.py")
+@pytest.fixture(scope="module")
+def script():
+    return runpy.run_path(ROOT / "scripts/reference.py")
+
+
+def test_every_key_of_the_json_has_a_meaning_under_its_command(script):
+    headings = {
+        "report": "A report",
+        "compare": "A comparison or a trend",
+        "trend": "A comparison or a trend",
+        "draw": "A draw",
+        "reorder": "A reordering",
+        "show": "A sample",
+        "import": "An import",
+    }
+    printed = [(name, script["outputs"]()[name]) for name in (*script["JSON_COMMANDS"], "import")]
+    # The demo has no reviewer's labels, and a kept database does.
+    shutil.copy(max(promises.DATABASES.iterdir()) / "seav.db", "seav.db")
+    printed.append(("report", promises.output("report.json")))
+    printed.append(("show", promises.seav("show", "soups/soup-2", "--json")))
+    for name, text in printed:
+        keys = {key for _, found in script["objects"](json.loads(text)) for key in found}
+        explained = first_cells("json.md", headings[name.split()[0]])
+        assert keys - {*explained, *first_cells("json.md", "In several results")} == set(), name
+
+
+def test_every_warning_has_a_meaning():
+    assert set(first_cells("json.md", "Warnings")) == {"code", *get_args(Code)}
+
+
+def test_the_generated_reference_is_current(script):
     parts = [found[2] for page in PAGES for found in script["GENERATED"].finditer(page.read_text())]
     assert sorted(parts) == sorted(script["PARTS"])
     for page in PAGES:

@@ -3,11 +3,9 @@
 import json
 import os
 import re
-import shutil
 import subprocess
 import sys
 from dataclasses import replace
-from typing import get_args
 
 import pytest
 from hypothesis import given, settings
@@ -17,14 +15,11 @@ from benchmarks.report_speed import records
 from engine.importers.verdicts import FROM_HALF
 from engine.records import Cause, Column, ColumnSettings, Dataset, Grade
 from seav_tui.audit.as_json import to_json
-from seav_tui.audit.cautions import Code
 from seav_tui.audit.report import outline
 from seav_tui.audit.sections import SECTIONS
 from seav_tui.render.web_page import to_html
 from store import Store
 from tests.factories import add, column, judgment, record
-from tests.pages import ROOT
-from tests.release import promises
 from tests.seav_tui.render.reports import printed, report_of, to_latex, to_markdown, words
 
 
@@ -167,23 +162,3 @@ def test_any_small_database_can_be_reported_in_every_form(samples, partial, agai
             assert interval is None if value is None else interval[0] <= value <= interval[1]
     forms = printed(report, 40) + to_markdown(report) + to_html(outline(report))
     assert not re.search(r"\b(None|nan)\b", forms)
-
-
-def keys_in(value, parent=None):
-    """The report's own keys, without the names of columns, datasets and labellers."""
-    if isinstance(value, list):
-        return {key for each in value for key in keys_in(each)}
-    by_name = ("settings", "causes", "reasons", "labelled_by", "cost_per_1000")
-    if not isinstance(value, dict) or parent in by_name:
-        return set()
-    if parent in ("columns", "datasets", "sweep", "content"):
-        return keys_in(list(value.values()))
-    return set(value).union(*(keys_in(each, key) for key, each in value.items()))
-
-
-def test_the_manual_explains_every_key_and_code_of_the_report():
-    shutil.copy(max(promises.DATABASES.iterdir()) / "seav.db", "seav.db")
-    report = json.loads(promises.seav(*promises.OUTPUTS["report.json"], "--max-no-verdict", "1"))
-    names = {re.sub("_(ci|of)$", "", key) for key in keys_in(report)} | {*get_args(Code)}
-    assert {"cost_usd", "only_first", "passed", "right"} <= names
-    assert names - set(re.findall(r"`(\w+)`", (ROOT / "docs/json.md").read_text())) == set()
