@@ -1,7 +1,6 @@
 import gc
 import os
 import shutil
-from functools import cache
 
 import pytest
 from click.testing import CliRunner
@@ -61,15 +60,6 @@ def loopback(monkeypatch, no_certificates):
         for name, value in server.env.items():
             monkeypatch.setenv(name, value)
         yield server
-
-
-@pytest.fixture(scope="session", autouse=True)
-def migrations_split_once():
-    """sqlite-utils splits each script into statements anew, which is 80% of making a database."""
-    from sqlite_utils import db
-
-    split = db._iter_complete_sql_statements
-    db._iter_complete_sql_statements = cache(lambda script: list(split(script)))
 
 
 @pytest.fixture(scope="session")

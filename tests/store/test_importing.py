@@ -9,7 +9,7 @@ from engine.records import (
     Label,
     Origin,
 )
-from store import Store, importing
+from store import importing
 from store.importing import ChangedSample
 from tests.factories import add, judgment, record, sample
 
@@ -18,10 +18,9 @@ REVIEWER = Label(labeller="reviewer", origin=Origin.BROWSED, grade=Grade.NO_SUCC
 
 
 @pytest.fixture
-def store(tmp_path, monkeypatch):
+def store(store, monkeypatch):
     monkeypatch.setattr(importing, "_INDEX_BATCH", 10)
-    with Store.open(tmp_path / "seav.db", create=True) as store:
-        yield store
+    return store
 
 
 def soups(count, **fields):

@@ -37,8 +37,9 @@ LEFT_BEHIND = {"imported_files", "_sqlite_migrations"}  # these speak of the oth
 
 
 @pytest.fixture
-def theirs():
-    with Store.open(Path("theirs.db"), create=True) as opened:
+def theirs(empty_database):
+    shutil.copy(empty_database, "theirs.db")
+    with Store.open(Path("theirs.db")) as opened:
         yield opened
 
 

@@ -76,11 +76,11 @@ def paths(value, path=()):
     st.sampled_from(list(paths(as_json(whole_record())))),
     st.sampled_from([None, True, -1, 2**70, 0.5, "", "\ud800", [], [None], {}, {"a": 1}]),
 )
-def test_whatever_is_read_can_be_stored(path, new):
+def test_whatever_is_read_can_be_stored(empty_database, path, new):
     try:
         record, *_ = read_json(changed(path, new))
     except UsageError:
         return
-    with Store.open(None) as store:
+    with Store.open_copy(empty_database) as store:
         (key,) = add(store, record)
         assert len(store.record(key).judgments) == len(record.judgments)

@@ -154,8 +154,8 @@ def test_any_text_gives_samples_or_a_clear_error(kitchen, where):
 
 
 @given(st.text(st.characters(codec="utf-8", exclude_characters="\0"), min_size=1))
-def test_a_written_term_matches_exactly_its_value(value):
-    with Store.open(None) as store:
+def test_a_written_term_matches_exactly_its_value(empty_database, value):
+    with Store.open_copy(empty_database) as store:
         add(store, record("this", model=value), record("other", model=value + "x"), record("none"))
         assert ids(store, term("model", value)) == "this"
 
