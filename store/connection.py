@@ -22,6 +22,7 @@ from engine.text.unicode import well_formed
 APPLICATION_ID = int.from_bytes(b"seav")
 OWNER_ONLY = 0o600
 READ_WAIT_MS = 1000
+REPAIR_ADVICE = "Restore a backup, or try `sqlite3 FILE .recover`."
 # Long enough to sit out another process's large import, which is one transaction.
 _WRITE_WAIT_SECONDS = 300
 _PAUSE_SECONDS = 0.02
@@ -33,7 +34,7 @@ _STORAGE_ADVICE = {
     sqlite3.SQLITE_BUSY: "Another program is writing to it; repeat the command when that is done.",
     sqlite3.SQLITE_READONLY: "Work on a copy that you can write to.",
     sqlite3.SQLITE_CANTOPEN: "Check the permissions of the file and its folder.",
-    sqlite3.SQLITE_CORRUPT: "Restore a backup, or try `sqlite3 FILE .recover`.",
+    sqlite3.SQLITE_CORRUPT: REPAIR_ADVICE,
 }
 
 _Parameters = Sequence[Any] | Mapping[str, Any]

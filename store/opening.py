@@ -79,6 +79,15 @@ def is_database(path: Path) -> bool:
     return False
 
 
+def is_damaged(path: Path) -> bool:
+    """Whether any of the database's pages is broken. It is only read."""
+    try:
+        with closing(_connect_to_read(path)) as db:
+            return "*** in database" in db.value("PRAGMA quick_check(1)")
+    except sqlite3.DatabaseError:
+        return True
+
+
 def is_in_use(path: Path) -> bool:
     """Whether the database has a write-ahead log, which the last connection to close removes."""
     return Path(f"{path.resolve()}-wal").exists()

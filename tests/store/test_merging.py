@@ -26,6 +26,7 @@ from tests.factories import add, judgment, record, sample
 from tests.release.promises import DATABASES
 from tests.seav_tui.tasks.recipes import self_hosted, write_recipes
 from tests.seav_tui.tasks.test_drawing import filled, soups
+from tests.store.damage import damage
 from tests.store.export.records import whole_record
 
 CARRIED = {
@@ -257,3 +258,20 @@ def test_what_cannot_be_merged_is_refused_and_changes_nothing(store, theirs, sea
     Path("cut.db").write_bytes((DATABASES / "m005/seav.db").read_bytes()[:60_000])
     assert seav("import", "cut.db").exit_code in (2, 3)
     assert dump() == before
+
+
+@pytest.mark.parametrize("table", ["texts", "judgments", "calls", "samples"])
+def test_a_damaged_database_is_named_and_not_taken_for_our_own(store, theirs, seav, table):
+    add(theirs, record(scores={"seav": 1}))
+    theirs.close()
+    damage(theirs.path, table)
+    result = seav("import", "theirs.db")
+    assert (result.exit_code, store.samples.count()) == (3, 0)
+    assert "theirs.db is damaged" in result.stderr
+
+
+def test_damage_to_what_a_merge_does_not_read_leaves_the_rest_to_be_saved(store, theirs, seav):
+    add(theirs, record(scores={"seav": 1}))
+    theirs.close()
+    damage(theirs.path, "sample_words_data")
+    assert (seav("import", "theirs.db").exit_code, store.samples.count()) == (0, 1)

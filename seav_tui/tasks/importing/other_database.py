@@ -1,16 +1,19 @@
 """Importing a colleague's database, which is merged into this one."""
 
+import sqlite3
 from collections.abc import Iterator
 from pathlib import Path
 
-from engine.errors import UsageError
+from engine.errors import StorageError, UsageError
 from engine.importers.summary import ImportResult
 from engine.records import Sample
 from seav_tui.display.wording import counted, listed
 from seav_tui.tasks.importing.one_file import PROGRESS_EVERY, ImportProgress, OnProgress
 from store import Store
+from store.connection import REPAIR_ADVICE
 from store.importing import Added, ChangedSample
 from store.merging import Merged, merge
+from store.opening import is_damaged
 
 FORMAT = "seav-database"
 
@@ -23,20 +26,24 @@ def import_database(
         raise UsageError(f"{path} is the database to import into. Name another with --db.")
     result = ImportResult(str(path), FORMAT)
     main_before = store.columns.main()
-    with Store.open_copy(path) as other:
-        total = other.samples.count()
 
-        def on_sample(added: Added, name_here: str, sample: Sample) -> None:
-            result.count(added.key, name_here, sample, new=added.new)
-            if result.samples % PROGRESS_EVERY == 0:
-                on_progress(ImportProgress(result.file, result.samples, result.samples / total))
+    def on_sample(added: Added, name_here: str, sample: Sample) -> None:
+        result.count(added.key, name_here, sample, new=added.new)
+        if result.samples % PROGRESS_EVERY == 0:
+            on_progress(ImportProgress(result.file, result.samples, result.samples / total))
 
-        try:
+    try:
+        with Store.open_copy(path) as other:
+            total = other.samples.count()
             merged = merge(store, other, on_sample, dataset=dataset)
-        except ChangedSample as error:
-            raise UsageError(
-                f"{path}: {error} Nothing was merged. To keep both versions, add --name NEW."
-            ) from None
+    except ChangedSample as error:
+        raise UsageError(
+            f"{path}: {error} Nothing was merged. To keep both versions, add --name NEW."
+        ) from None
+    except (StorageError, sqlite3.DatabaseError):
+        if is_damaged(path):  # SQLite does not say which of the two databases it means
+            raise StorageError(f"{path} is damaged. Nothing was merged. {REPAIR_ADVICE}") from None
+        raise
     result.labels_added = merged.labels
     result.notes += _notes(merged)
     if main_before and (main := store.columns.main()) and main.name != main_before.name:
