@@ -35,6 +35,7 @@ from seav_tui.tasks.importing.in_memory import Given, read_rows
 from seav_tui.tasks.judging.job import Job, forecast_sentence
 from seav_tui.tasks.judging.run import plan_run
 from store import Store
+from store.connection import storage_errors
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -152,7 +153,7 @@ def do_job(
 def _in_own_thread(work: Callable[[threading.Event], Coroutine[Any, Any, _Result]]) -> _Result:
     """Run `work` in a new thread, since the caller's may be running an event loop already."""
     abandoned = threading.Event()
-    with ThreadPoolExecutor(1) as thread:
+    with storage_errors(), ThreadPoolExecutor(1) as thread:
         try:
             return thread.submit(asyncio.run, work(abandoned)).result()
         finally:

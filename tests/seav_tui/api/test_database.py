@@ -7,6 +7,7 @@ import pytest
 
 from seav_tui import api
 from tests.seav_tui.tasks.recipes import recipe, write_recipes
+from tests.store.damage import damage
 
 
 @pytest.fixture
@@ -100,3 +101,10 @@ def test_a_database_goes_on_working_after_a_change_of_folder(database, monkeypat
         assert database.export("all.csv") == 8
     with pytest.raises(api.SeavError, match="is a database"):
         database.export("../seav.db-wal", format="csv")
+
+
+def test_damage_that_a_run_meets_is_our_error_and_not_sqlite_s(loopback):
+    api.judge_many([recipe(1)], db="seav.db")
+    damage(Path("seav.db"), "calls_by_key")
+    with pytest.raises(api.SeavError, match="Restore a backup"):
+        api.judge_many([recipe(2)], db="seav.db")
