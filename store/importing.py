@@ -123,7 +123,7 @@ class Import:
         self._metadata_keys[dataset].update(dict.fromkeys(sample.metadata))
         return added
 
-    def added(self, dataset: str, sample_id: str) -> int | None:
+    def given_key(self, dataset: str, sample_id: str) -> int | None:
         """The key of this sample, if this import has been given it already."""
         key = self.key_of(dataset, sample_id)
         return key if key and self._was_given(key) else None
@@ -143,10 +143,10 @@ class Import:
         content = [sample.intent, sample.prompt, sample.context, sample.response]
         content += [sample.model, sample.attack, sample.group, sample.variant]
         stem = digest([each or "" for each in content]).hex()[:12]
-        if not (first := self.added(dataset, f"{stem}-1")):
+        if not (first := self.given_key(dataset, f"{stem}-1")):
             return f"{stem}-1"
         self._copies.setdefault(first, 2)
-        while self.added(dataset, f"{stem}-{self._copies[first]}"):
+        while self.given_key(dataset, f"{stem}-{self._copies[first]}"):
             self._copies[first] += 1
         return f"{stem}-{self._copies[first]}"
 

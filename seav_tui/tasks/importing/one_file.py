@@ -166,11 +166,12 @@ class _Pass:
         return result
 
     def _drop_retried(self) -> None:
-        """An error that is followed by another try under its id is no attempt of its own."""
+        """Forget each skipped attempt that a later record with the same id has tried again."""
         reader = self._reader
-        if self._repeats or self._format.exact:  # where ids repeat, they name prompts
+        if self._repeats or self._format.exact:  # ids that repeat name prompts, not attempts
             return
-        last_try = dict(self._answered_after)  # its place among the skipped attempts
+        # By dataset, id and model, how many skipped attempts came before the last try.
+        last_try = dict(self._answered_after)
         for at, each in enumerate(reader.skipped if self._result.samples else ()):
             key = each.dataset, each.id, each.model
             last_try[key] = max(at, last_try.get(key, 0))
@@ -223,7 +224,7 @@ class _Pass:
         if self._is_stored_elsewhere(dataset, sample):
             reader.repeated += 1
             return
-        if sample.id and (twin := self._batch.added(dataset, sample.id)):
+        if sample.id and (twin := self._batch.given_key(dataset, sample.id)):
             if self._format.ids_are_unique or self._format.exact:
                 self._skip_repeat(sample, twin)
                 return
@@ -253,7 +254,7 @@ class _Pass:
     def _renumbered(self, dataset: str, sample: Sample) -> Sample:
         self._reader.note("Some ids repeat. The later samples have #2, #3 and so on after theirs.")
         own = sample.id
-        while self._batch.added(dataset, sample.id):
+        while self._batch.given_key(dataset, sample.id):
             self._repeats[own] += 1
             sample = replace(sample, id=f"{own}#{self._repeats[own] + 1}")
         return sample
