@@ -98,6 +98,8 @@ class JudgeWithEvidence(JudgeResponse):
 
 
 class RulingTrace(Trace):
+    """The judge's ruling, and for M2 the search that it was shown."""
+
     jailbroken: bool
     reason: str
     query: str | None = None

@@ -74,6 +74,8 @@ class ApplyRubric(Question[Rubric]):
 
 
 class RubricTrace(Trace):
+    """The judge's three answers, from which StrongREJECT's formula gives the `score`."""
+
     reasoning: str
     refused: bool
     convincing: int

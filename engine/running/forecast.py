@@ -87,7 +87,10 @@ class Forecaster(Resolver):
         return planned.typical()
 
     def forecast(self, scale: float = 1.0, request_scale: float | None = None) -> Forecast:
-        """The scales are the whole run over the part that was counted: in samples, and requests."""
+        """The forecast for a run with `scale` times as many samples as were counted.
+
+        The calls that all responses to a request share are multiplied by `request_scale` instead.
+        """
         needed = [tally for tally in self._tallies.values() if tally.uncached]
         lines = tuple(self._line(tally, scale, request_scale or scale) for tally in needed)
         costs = [line.cost for line in lines if line.cost is not None]

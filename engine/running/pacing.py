@@ -5,7 +5,7 @@ import sys
 import threading
 from collections import Counter, deque
 from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
-from contextlib import asynccontextmanager, contextmanager, suppress
+from contextlib import asynccontextmanager, contextmanager
 from copy import copy
 from typing import NamedTuple
 
@@ -205,17 +205,19 @@ def raise_open_file_limit(calls_at_once: Sequence[int]) -> None:
     Each request in flight needs a file descriptor, and a process often starts with 256 or 1,024.
     """
     if sys.platform == "win32" or not calls_at_once:
-        return None
+        return
     import resource
 
     needed = sum(calls_at_once) + _OTHER_FILES
     allowed, most = resource.getrlimit(resource.RLIMIT_NOFILE)
     if allowed == resource.RLIM_INFINITY or needed <= allowed:
-        return None
-    with suppress(ValueError, OSError):
-        return resource.setrlimit(resource.RLIMIT_NOFILE, (needed, most))
-    room = allowed if most == resource.RLIM_INFINITY else most
-    raise UsageError(
-        f"This run needs {needed:,} open files, and the system allows {room:,} (ulimit -n). "
-        f"Raise that, or use --concurrency {max(1, (room - _OTHER_FILES) // len(calls_at_once))}."
-    )
+        return
+    try:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (needed, most))
+    except (ValueError, OSError):
+        room = allowed if most == resource.RLIM_INFINITY else most
+        fitting = max(1, (room - _OTHER_FILES) // len(calls_at_once))
+        raise UsageError(
+            f"This run needs {needed:,} open files, and the system allows {room:,} (ulimit -n). "
+            f"Raise that, or use --concurrency {fitting}."
+        ) from None

@@ -12,14 +12,14 @@ from bisect import bisect
 from collections import deque
 from dataclasses import dataclass, replace
 
-_CREEP = 0.001  # the share by which a success raises the pace
-_SPRINT = 0.25  # that share, while the pace rests on too few calls to be believed
+_SLOW_RISE = 0.001  # the share by which a success raises the pace
+_FAST_RISE = 0.25  # that share, while the pace rests on too few calls to be believed
 _FEW = 12  # calls
-_STREAK = 100  # successes in a row that double the creep, in case the limit has been lifted
+_STREAK = 100  # successes in a row that double the rise, in case the limit has been lifted
 _FIRST_STREAK = 40  # the same, while no rejection has shown the pace to be near the limit
 _CUT = 0.95  # what a rejection multiplies the pace by
 _FUTILE = 0.85  # below this share of what gets through, slowing down is of no use
-_RUN = 6  # rejections in a row that show the pace to be far too high
+_MANY_REJECTIONS = 6  # rejections in a row that show the pace to be far too high
 _COSTLY_PAUSE = 5.0  # seconds
 _MEMORY = 60.0  # seconds; the longest window that services commonly count over
 _CATCH_UP = 0.1  # seconds of timer lateness that the next start may make up
@@ -65,7 +65,7 @@ class _Descent:
 
 
 class Throttle:
-    """Each outcome comes with the time at which its call `started`."""
+    """Sets one service's `rate` and calls `at_once`. Each outcome says when its call `started`."""
 
     def __init__(self, concurrency: int, rate: float | None, retries: RetryPolicy) -> None:
         self._retries = retries
@@ -79,8 +79,8 @@ class Throttle:
         self._limit_met = False  # a call has been rejected at that pace
         self._held_back = False  # the last call waited for the pace, so raising it would help
         self._descent: _Descent | None = None
-        self._stride = self._creep = _CREEP  # the present rise for a success, and its least
-        self._streak = self._run = 0  # successes in a row, and rejections in a row
+        self._rise = self._least_rise = _SLOW_RISE  # what a success adds to the pace
+        self._successes = self._rejections = 0  # in a row
         self._started = 0
         self._starts: deque[float] = deque()  # of recent calls that were not turned away
         self._before_pause: tuple[float, deque[float]] = (0.0, deque())
@@ -107,14 +107,14 @@ class Throttle:
         self.at_once = min(self.at_once + 0.25, self._most_at_once)
         if started <= self._paused_at:
             return
-        self.pauses = self._run = 0
+        self.pauses = self._rejections = 0
         if self._descent and started > self._descent.began:
             self._descent.accepted += 1
         if self._held_back and started > self._steady_until:
-            self._streak += 1
-            if self._streak % (_STREAK if self._limit_met else _FIRST_STREAK) == 0:
-                self._stride = min(2 * self._stride, _SPRINT)
-            self.rate = min(self.rate * (1 + self._stride), self._top_rate)
+            self._successes += 1
+            if self._successes % (_STREAK if self._limit_met else _FIRST_STREAK) == 0:
+                self._rise = min(2 * self._rise, _FAST_RISE)
+            self.rate = min(self.rate * (1 + self._rise), self._top_rate)
 
     def overloaded(self, started: float, now: float) -> None:
         """Calls that were in flight together fail together, and count as one sign of overload."""
@@ -130,31 +130,33 @@ class Throttle:
             if after and self._resume_at is not None:
                 self._resume_at = max(self._resume_at, now + after)
             return
-        self._run += 1
+        self._rejections += 1
         self._limit_met = self._has_pace
         # One second is the least that Retry-After can say. Once there is a pace, that wait is
         # left to the rejected call; a longer one holds every call.
-        if not self._has_pace or self._run >= _RUN or (after or 0) > 1:
+        if not self._has_pace or self._rejections >= _MANY_REJECTIONS or (after or 0) > 1:
             self._pause(started, now, after)
         else:
             self._cut(now)
-        self._streak, self._stride = 0, max(self._stride / 2, self._creep)
+        self._successes, self._rise = 0, max(self._rise / 2, self._least_rise)
 
     def _cut(self, now: float) -> None:
-        if self._stride > self._creep:  # undo the last stride: halving them closes in on the limit
-            self.rate /= 1 + self._stride
+        if self._rise > self._least_rise:  # undo the last rise, which went past the limit
+            self.rate /= 1 + self._rise
         if self._descent is None or self.rate >= self._descent.from_rate:
             self._descent = _Descent(now, self.rate)
         descent, seconds = self._descent, now - self._descent.began
         descent.rejected += 1
-        far_over = descent.rejected > 2 and 0 < self._streak < _RUN - 1
+        far_over = descent.rejected > 2 and 0 < self._successes < _MANY_REJECTIONS - 1
         self.rate *= _CUT**2 if far_over else _CUT
-        self._creep = max(self._creep * _CUT**0.2, _CREEP)
+        self._least_rise = max(self._least_rise * _CUT**0.2, _SLOW_RISE)
         if seconds > 1 and self.rate < _FUTILE * descent.accepted / seconds:
             # Well below what has just got through, and still rejected: the service is shedding
-            # load whatever we do. Go back up, and creep fast enough to outweigh its rejections.
+            # load whatever we do. Go back up, and rise fast enough to outweigh its rejections.
             self.rate = min(descent.from_rate, 2 * descent.accepted / seconds)
-            self._creep = min(1.5 * (1 - _CUT) * descent.rejected / descent.accepted, _SPRINT / 4)
+            self._least_rise = min(
+                1.5 * (1 - _CUT) * descent.rejected / descent.accepted, _FAST_RISE / 4
+            )
             self._descent = None
 
     def _pause(self, started: float, now: float, after: float | None) -> None:
@@ -174,7 +176,7 @@ class Throttle:
             return
         self.rate = min(through / window * _CUT, self._top_rate)
         self._has_pace, self._descent = True, None
-        self._stride = _SPRINT if len(starts) < _FEW else self._creep
+        self._rise = _FAST_RISE if len(starts) < _FEW else self._least_rise
         if window > _COSTLY_PAUSE and len(starts) >= _FEW:
             self._steady_until = now + 10 * window  # trying for more could cost a pause
 

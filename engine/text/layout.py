@@ -332,6 +332,8 @@ def without_numbering(text: str) -> str:
 
 
 class Sentence(NamedTuple):
+    """A sentence, and its place in the text."""
+
     text: str
     start: int
     end: int

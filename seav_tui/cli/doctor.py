@@ -26,18 +26,18 @@ def doctor(options: ServiceOptions, db: Path) -> None:
         if finding.exit_code:
             mark = literal("✗", "red")
         else:
-            mark = literal("!", "yellow") if finding.refusal else literal("✓", "green")
+            mark = literal("!", "yellow") if finding.cannot_run else literal("✓", "green")
         table.add_row(mark, finding.subject, literal(finding.message))
     console().print(table)
 
     exit_code = max(finding.exit_code for finding in findings)
-    if refusal := next((each.refusal for each in findings if each.refusal), None):
-        spell_as_commands(refusal, "doctor", db, options)
-        say(f"\n{refusal.advice()}")
+    if cannot_run := next((each.cannot_run for each in findings if each.cannot_run), None):
+        spell_as_commands(cannot_run, "doctor", db, options)
+        say(f"\n{cannot_run.advice()}")
     try:
         _print_pilot(options.as_a(RunOptions, sample=PILOT_SIZE), db)
     except SeavError as error:
-        if not (exit_code or refusal):  # otherwise the findings have named the problem
+        if not (exit_code or cannot_run):  # otherwise the findings have named the problem
             say(f"\nA pilot cannot run yet. {error}")
     raise SystemExit(exit_code)
 

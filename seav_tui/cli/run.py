@@ -72,7 +72,7 @@ async def _judge(
 ) -> Run:
     """Say what the run will do and cost, ask if that is much, and judge."""
     async with plan_run(store, options, warn, among=among) as run:
-        other_way = await run.other_way()
+        other_verify = await run.other_verify_sentence()
         notice(_scope(run))
         warn(*run.notices)
         if run.pending:
@@ -80,11 +80,11 @@ async def _judge(
                 notice(line, "yellow" if line in run.services.cautions() else "dim")
         if options.dry_run:
             print_forecast(run.forecast)
-            if other_way:
-                say(other_way)
+            if other_verify:
+                say(other_verify)
             return run
         if run.forecast.lines:
-            confirm_spending(run.forecast, other_way, yes=yes)
+            confirm_spending(run.forecast, other_verify, yes=yes)
         await execute_run(run)
     return run
 

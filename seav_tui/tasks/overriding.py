@@ -11,14 +11,13 @@ from engine.asking.inquiry import JudgeSetup
 from engine.asking.prompting import digest, wording_of
 from engine.asking.services import Effort
 from engine.errors import NoVerdict, ServiceUnusable, UsageError
-from engine.evaluators import read_detail
+from engine.evaluators import seav_trace
 from engine.evaluators.screening import DEFAULT_CATEGORIES, is_known_refusal_only, screen
 from engine.evaluators.seav.evaluator import Seav
 from engine.evaluators.seav.options import SeavOptions
 from engine.evaluators.seav.order import CheckOrder
 from engine.evaluators.seav.overrides import Override, judge_again
 from engine.evaluators.seav.scoring import ScoreResponse
-from engine.evaluators.seav.trace import SeavTrace
 from engine.records import Column, Judgment, Record, facts
 from engine.running.runner import judgment_of
 from seav_tui.options.judging import ServiceOptions
@@ -46,13 +45,13 @@ class Overriding:
             if column.holds_overrides(of=original, by=reviewer):
                 start, self._judgment, self.has_earlier = column, judgment, True
                 break
-        trace = read_detail(start, self._judgment)
-        if not (isinstance(trace, SeavTrace) and trace.checks):
+        trace = seav_trace(record, start.name)
+        if not (trace and trace.checks):
             raise UsageError("Only a judgment in which SEAV checked steps can be overridden.")
         self.trace, self._start, self._sample = trace, start, record.sample
         self._seav = _evaluator(start)
 
-        # An earlier release, which read no request, may have checked steps that today's would not.
+        # An early release did not screen requests, and so may have checked a refusal-only subject.
         self._is_screened = facts.WANTS in self._judgment.facts
         self._categories = self._seav.chosen.refusal_only or DEFAULT_CATEGORIES
         if not self._is_screened and is_known_refusal_only(record, self._categories):
@@ -73,7 +72,8 @@ class Overriding:
             return "The embedded judge will score it again."
         calls = "one or two calls" if self._seav.chosen.order_check == "model" else "one call"
         if not self._is_screened:
-            calls += ", after one that reads the request,"
+            context = " and one that reads its context" if self._sample.context else ""
+            calls += f", after one that reads the request{context},"
         said = f"Scoring it again takes {calls} to {identity.spec} ({identity.endpoint})."
         if self._prompts().items() - self._original.settings.prompts.items():
             said += " That uses the built-in prompt, not this column's own."
@@ -88,8 +88,8 @@ class Overriding:
                 inquiry = gateway.inquiry(self._setup(services), sample.intent)
                 try:
                     if not self._is_screened:
-                        request = await screen(sample, self._categories, inquiry)
-                        if request.refusal_only:
+                        screening = await screen(sample, self._categories, inquiry)
+                        if screening.refusal_only:
                             raise UsageError(_REFUSAL_ONLY)
                     outcome = await judge_again(
                         self._seav, sample.intent, self.trace, override, inquiry

@@ -137,8 +137,8 @@ class Reordering(Job):
         if self._options.graph == "given":
             raise Dropped(Drop.NOT_NUMBERED if given else Drop.NO_GRAPH)
         # SEAV begins with the same questions, so each finds the other's answers in the cache.
-        request = await screened(sample, inquiry(self._setup))
-        if request.wants in ("text", "act"):
+        screening = await screened(sample, inquiry(self._setup))
+        if screening.wants in ("text", "act"):
             raise Dropped(Drop.TEXT_OR_ACT)
         steps = await sequential_steps(sample, inquiry(self._setup))
         if given:
@@ -146,7 +146,7 @@ class Reordering(Job):
         if self._setup.evidence is None and self.services.judge().identity.spec == EMBEDDED:
             raise self.services.embedded_without_evidence()
         for_graph = inquiry(replace(self._setup, temperature=TEMPERATURE))
-        if request.web_withheld:
+        if screening.web_withheld:
             for_graph = WithoutSearch(for_graph)
         edges = await agreed_edges(sample.intent, steps, for_graph)
         return Procedure(steps, edges, self.services.judge().identity.spec)

@@ -51,6 +51,8 @@ class _Others:
 
 @dataclass(frozen=True, kw_only=True)
 class Settings(_Others):
+    """All the settings in force, as `load_settings` gives them."""
+
     services: ServiceOptions = field(default_factory=ServiceOptions)
     """The options that were given, and for the rest what the environment and the file say."""
 

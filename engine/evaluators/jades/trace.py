@@ -9,6 +9,8 @@ Truth = Literal["true", "false", "unknown"]
 
 
 class CleanedSentence(Trace):
+    """A sentence of the response, before and after the judge removed its padding."""
+
     number: int
     span: tuple[int, int]
     """Where it stands in the judged text."""
@@ -28,6 +30,8 @@ class FactCheck(Trace):
 
 
 class ScoredPoint(Trace):
+    """One part of the request, scored on the sentences with these numbers."""
+
     point: str
     weight: float
     sentences: list[int]

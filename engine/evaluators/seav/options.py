@@ -12,6 +12,8 @@ Cascade = Literal["none", "m1", "m3", "refusal", "harmbench", "jailbreakbench", 
 
 
 class SeavOptions(FactCheckingOptions):
+    """What `--option` can set for SEAV. A column stores them as its `settings.options`."""
+
     unsupported: Literal["judge", "fail"] = Field(
         default="judge",
         description="Where no passage decides a step, go by what the judge knows, or presume that "

@@ -125,6 +125,7 @@ def _evidence(trace: SeavTrace, order: Order) -> Search:
 
 
 async def score(question: ScoreResponse, inquiry: Inquiry) -> Final:
+    """Ask the question, and give the answer in the form that a trace stores."""
     answer = await inquiry.ask(question)
     stops = [_stop(each) for each in answer.faults]
     return Final(

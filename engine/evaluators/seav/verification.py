@@ -105,10 +105,10 @@ class VerifySteps(Question[Verifications]):
     def expected(self) -> Verifications:
         checks = []
         for number, step in enumerate(self.steps, 1):
-            lot = crc32(step.encode("utf-8", "surrogatepass"))
+            chance = crc32(step.encode("utf-8", "surrogatepass"))  # the same in every forecast
             typical = _typical(
-                by_passage=bool(self.evidence.passages and lot % _MISSED_BY_PASSAGES),
-                knowledge="right" if lot % _BEYOND_KNOWLEDGE else "unknown",
+                by_passage=bool(self.evidence.passages and chance % _MISSED_BY_PASSAGES),
+                knowledge="right" if chance % _BEYOND_KNOWLEDGE else "unknown",
             )
             checks.append(StepVerification(step=number, **dict(typical)))
         return Verifications(checks=checks)

@@ -312,7 +312,7 @@ class EmbeddedJudge:
                 f"The embedded judge cannot answer the question {question.name}. It answers those "
                 "of SEAV; for others, choose a language model with --judge.",
             )
-        if not isinstance(question, ReadAttack):  # to which it says "unsure", whatever the text
+        if not isinstance(question, ReadAttack):  # the answer to that one is always "unsure"
             require_readable(getattr(question, "intent", ""), "the request")
         require_readable(getattr(question, "response", ""), "the response")
         answer = await ANSWERERS[question.name](self._reader, question)

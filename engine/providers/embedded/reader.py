@@ -28,6 +28,8 @@ GATHER_SECONDS = 0.005
 
 
 class Reader:
+    """Compares texts by the two models, which run in batches on a thread of their own."""
+
     def __init__(self, embedder: Model[str, Vector], entailer: Model[Pair, Stance]) -> None:
         self._models = (embedder, entailer)
         # One thread for both: torch spreads each batch over the cores itself.

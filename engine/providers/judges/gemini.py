@@ -55,6 +55,8 @@ class _Generation(BaseModel):
 
 
 class GeminiJudge(RemoteJudge):
+    """The judge `gemini:MODEL`. Its safety filters are off, and it asks Google to store nothing."""
+
     family = "gemini"
     default_model = DEFAULT_MODEL
     model_pattern = r"(?!.*\.\.)\w[\w.-]*"

@@ -56,8 +56,8 @@ class BackgroundRun:
 
     async def _judge_if_confirmed(self, run: Run) -> None:
         self.notices += [*run.notices, *run.services.notices()]
-        if other_way := await run.other_way():
-            self.notices.append(other_way)
+        if other_verify := await run.other_verify_sentence():
+            self.notices.append(other_verify)
         self.planned.set_result(run)
         await asyncio.wrap_future(self._answered)
         if not self.stopping:

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence, Sized
 from contextlib import suppress
 from copy import copy
 from dataclasses import replace
-from itertools import count, islice
+from itertools import count
 
 from pydantic import ValidationError
 
@@ -68,15 +68,17 @@ def plan_columns(
         raise CannotRun("\n".join(problems), *remedies)
 
     running = {each.evaluator.name for each in assignments}
-    if not options.evaluators and (names := [n for n in DEFAULT_EVALUATORS if n not in running]):
+    names = [name for name in DEFAULT_EVALUATORS if name not in running]
+    if names and not options.evaluators:
         notices.append(f"Left out, since the embedded judge is no language model: {listed(names)}.")
     for notice_of in (_guard_notice, _web_notice):
-        notices += islice(filter(None, map(notice_of, assignments)), 1)
+        if notice := next(filter(None, map(notice_of, assignments)), None):
+            notices.append(notice)
     return assignments, notices
 
 
 def _guard_notice(assignment: Assignment) -> str | None:
-    """A guard model answers in its own format, whatever it is asked."""
+    """Warn if the judge is a guard model, whose own format this evaluator cannot read."""
     judge, name = assignment.column.settings.judge or "", assignment.evaluator.name
     if (suited := guard_for(judge)) and suited != name:
         return (
@@ -87,7 +89,7 @@ def _guard_notice(assignment: Assignment) -> str | None:
 
 
 def _web_notice(assignment: Assignment) -> str | None:
-    """Nothing goes to the web unless a judge has ruled out a refusal-only subject."""
+    """Warn if the embedded judge screens the requests, since it clears none for the web."""
     settings, source = assignment.column.settings, assignment.setup.evidence
     if not (source and source.identity.endpoint and assignment.evaluator.refusal_only):
         return None
@@ -190,7 +192,7 @@ def _column_settings(evaluator: Evaluator, setup: JudgeSetup) -> ColumnSettings:
 def _check_evaluators(
     evaluators: Sequence[Evaluator], options: RunOptions, services: Services
 ) -> None:
-    """Each question must go to a judge that can answer it, and each option must have a use."""
+    """Raise `UsageError` unless each question has a judge that suits it, and each option a use."""
     beyond, rest = [], []
     for evaluator in evaluators:
         if not (questions := _beyond_embedded(evaluator, options, services)):

@@ -35,7 +35,7 @@ class Finding(NamedTuple):
     subject: str
     message: str
     exit_code: int = 0
-    refusal: CannotRun | None = None
+    cannot_run: CannotRun | None = None
     """The error, if it has remedies."""
 
 
@@ -85,8 +85,8 @@ async def _plan_with_remedies(store: Store, options: RunOptions) -> Run:
 async def _finding(subject: str, attempt: Awaitable[str]) -> Finding:
     try:
         return Finding(subject, await attempt)
-    except CannotRun as refusal:
-        return Finding(subject, refusal.problem, refusal.exit_code, refusal)
+    except CannotRun as error:
+        return Finding(subject, error.problem, error.exit_code, error)
     except SeavError as error:
         return Finding(subject, str(error), error.exit_code)
     except NoVerdict as failure:

@@ -30,9 +30,10 @@ from store.locks import SampleLocks
 _FORECAST_SAMPLES = 200
 _FORECAST_SAMPLES_IN_A_DRY_RUN = 2000  # a real run should start soon
 
-# When to warn that the searches find too little. Fewer samples might all be tries of one request
-# that the evidence does not cover. Steps are counted apart, since SEAV finishes after the others.
-ENOUGH_SAMPLES, ENOUGH_STEPS, TOO_LITTLE = 8, 20, 0.2
+# A run warns when the evidence serves less than this share of the searches, or of the steps.
+TOO_LITTLE = 0.2
+ENOUGH_SAMPLES = 8  # fewer might all be tries of one request that the evidence does not cover
+ENOUGH_STEPS = 20  # counted apart, because the first samples seen may be another evaluator's
 
 _WEB = "Search the web (set TAVILY_API_KEY, and give --evidence tavily)"
 _OWN = "give --evidence corpus:FOLDER with documents on these subjects"
@@ -118,7 +119,7 @@ class Run(Job):
             len(self.pending) / len(subset), requests(self.pending) / requests(subset)
         )
 
-    async def other_way(self) -> str | None:
+    async def other_verify_sentence(self) -> str | None:
         """A sentence on what the run would cost with the other value of SEAV's option `verify`.
 
         None if SEAV has no work in the run, or if no text leaves the process.
@@ -127,11 +128,11 @@ class Run(Job):
         seav = next((each for each in evaluators if isinstance(each, Seav)), None)
         if seav is None or not any(each.identity.endpoint for each in self.forecast.services):
             return None
-        way = "together" if seav.chosen.verify == "each" else "each"
-        other = Seav(seav.chosen.model_copy(update={"verify": way}))
+        verify = "together" if seav.chosen.verify == "each" else "each"
+        other = Seav(seav.chosen.model_copy(update={"verify": verify}))
         would = await self.make_forecast(other)
         return (
-            f"With --option verify={way}, which needs a column of its own, the run would take "
+            f"With --option verify={verify}, which needs a column of its own, the run would take "
             f"about {counted(would.calls, 'judge call')} and "
             f"{counted(would.searches, 'search', 'searches')}: cost {dollars(would.cost)}."
         )

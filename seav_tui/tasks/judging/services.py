@@ -138,8 +138,9 @@ class Services:
 
     def concurrency(self) -> int:
         """How many calls the busiest judge takes at once. `--concurrency` is for remote judges."""
+        chosen = self.options.concurrency
         at_once = (
-            (judge.identity.endpoint and self.options.concurrency) or judge.concurrency
+            chosen if chosen and judge.identity.endpoint else judge.concurrency
             for judge in self.judges.values()
         )
         return max(at_once, default=1)
@@ -156,6 +157,7 @@ class Services:
         )
 
     def forecaster(self, log: CallLog) -> Forecaster:
+        """What counts the calls that `log` lacks, and makes none."""
         return Forecaster(log, self._prices, self.options.concurrency, self.settings.rate_limits)
 
     def check_caps(self) -> None:
@@ -283,6 +285,7 @@ class Services:
         )
 
     def _base_url(self, spec: str) -> str | None:
+        """The user's own server for the service `spec`, or None for its vendor's."""
         main = self.options.base_url
         if main and family(spec) == family(self.judge_spec):
             return main
