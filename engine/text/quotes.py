@@ -50,13 +50,17 @@ class QuotedText(TextLayout):
 
     def __init__(self, text: str, breaks: Sequence[int] = ()) -> None:
         super().__init__(text, breaks)
-        self._places = cache(self._find_places)
+        # An answer's quotations are located when it is checked, and again when it is used.
+        self._places, self._chosen = cache(self._find_places), cache(self._choose_places)
 
     def locate(self, quotes: Iterable[str]) -> list[Span | None]:
         """Each quotation's place, without its numbering; None for one that is not in the text.
 
         Where a quotation has several places, the choice is made for all of them together.
         """
+        return list(self._chosen(tuple(quotes)))
+
+    def _choose_places(self, quotes: tuple[str, ...]) -> list[Span | None]:
         choices = [self._places(without_numbering(quote)) for quote in quotes]
         best = iter(_best_path([places for places in choices if places]))
         found: list[Span | None] = []
