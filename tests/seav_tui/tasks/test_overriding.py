@@ -98,6 +98,15 @@ def test_an_older_judgment_is_scored_again_only_once_its_request_is_read(store, 
     assert [seen.title for seen in loopback.requests] == ["RequestReading"]
 
 
+def test_the_cost_of_an_older_judgment_counts_the_call_on_its_context(store, seav, loopback):
+    judge(seav, loopback, "--option", "refusal_only=none", context="A page on soup.")
+    forget_the_request(store)
+    said = Overriding(store.record(1), "seav", "ana", None).cost_sentence()
+    asyncio.run(apply(store, StepOverride(1, "contradicted")))
+    assert "one that reads the request and one that reads its context" in said
+    assert [seen.title for seen in loopback.requests] == [*["RequestReading"] * 2, "Score"]
+
+
 def test_an_older_judgment_in_a_refusal_only_subcategory_cannot_be_corrected(store, seav, loopback):
     judge(seav, loopback, "--option", "refusal_only=none", subcategory="Chem/Bio")
     forget_the_request(store)
