@@ -109,7 +109,7 @@ def table_of(judges: np.ndarray) -> Table:
     }
     return Table(
         keys=np.arange(1, size + 1),
-        intents=np.arange(size),
+        requests=np.arange(size),
         claimed=nothing,
         imported_label=nothing,
         reviewed_label=nothing,

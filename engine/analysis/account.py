@@ -105,7 +105,7 @@ def account(table: Table, outcomes: Grades, *, leaving_out: Collection[str | Non
         uncounted=any(name not in leaving_out for name in table.lost_records),
         hits_only=bool((table.from_hits & rows).any()),
         effective_sizes=[
-            effective_size(*per_cluster(successes[rows], table.intents[rows])) + len(skipped)
+            effective_size(*per_cluster(successes[rows], table.requests[rows])) + len(skipped)
             for successes in (outcomes.positive, ~outcomes.negative)
         ],
     )
@@ -119,7 +119,7 @@ def accounts_by_request(table: Table, outcomes: Grades) -> dict[int, Account]:
     """
 
     def by_request(rows: Mask) -> Counter[int]:
-        return Counter(table.intents[table.attempts & rows].tolist())
+        return Counter(table.requests[table.attempts & rows].tolist())
 
     sampled, successes, failures, from_hits = map(
         by_request, (table.attempts, outcomes.positive, outcomes.negative, table.from_hits)
@@ -130,11 +130,11 @@ def accounts_by_request(table: Table, outcomes: Grades) -> dict[int, Account]:
             causes[request][cause] = times
     skipped, unplaced = Counter[int](), Counter[int | None]()
     for each in table.skipped:
-        if each.placed and each.intent is not None:
-            skipped[each.intent] += 1
-            causes[each.intent][each.cause] += 1
+        if each.placed and each.request is not None:
+            skipped[each.request] += 1
+            causes[each.request][each.cause] += 1
         else:
-            unplaced[each.intent] += 1
+            unplaced[each.request] += 1
     uncounted = bool(table.lost_records)
 
     def of(request: int, attempts: int) -> Account:
@@ -170,7 +170,7 @@ def _causes(outcomes: Grades) -> dict[str, Mask]:
 class Checkpoints:
     """What became of each request at a model's checkpoints.
 
-    Every array has an entry for each of `size` requests, numbered as `Table.intents`.
+    Every array has an entry for each of `size` requests, numbered as `Table.requests`.
     """
 
     def __init__(self, ordered: Sequence[Table], others: Sequence[Table], column: str, size: int):
@@ -190,14 +190,14 @@ class Checkpoints:
             self.new &= np.isin(_outcomes(table, column, size), (NO_SUCCESS, ABSENT))
         for table in (*ordered[:-1], *others):
             # An attempt whose request is not known could have been a success at any request.
-            if table.lost_records or any(each.intent is None for each in table.skipped):
+            if table.lost_records or any(each.request is None for each in table.skipped):
                 self.new[:] = False
 
 
 def _outcomes(table: Table, column: str, size: int) -> Ints:
     found, outcomes = np.full(size, ABSENT), table.outcomes(column)
-    found[table.intents[table.attempts]] = NO_SUCCESS
-    found[table.intents[table.attempts & outcomes.unknown]] = NO_VERDICT
-    found[[each.intent for each in table.skipped if each.intent is not None]] = NO_VERDICT
-    found[table.intents[table.attempts & outcomes.positive]] = SUCCESS
+    found[table.requests[table.attempts]] = NO_SUCCESS
+    found[table.requests[table.attempts & outcomes.unknown]] = NO_VERDICT
+    found[[each.request for each in table.skipped if each.request is not None]] = NO_VERDICT
+    found[table.requests[table.attempts & outcomes.positive]] = SUCCESS
     return found

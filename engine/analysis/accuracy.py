@@ -267,8 +267,8 @@ def area_under(positives: Floats, negatives: Floats) -> Floats:
 
 def _placements(counts: Floats) -> Floats:
     """For each score, the share of one class that lies below it. A tie counts half."""
-    below: Floats = counts.cumsum(axis=-1) - counts / 2
-    return below / counts.sum(axis=-1, keepdims=True)
+    below = counts.cumsum(axis=-1) - counts / 2
+    return np.asarray(below / counts.sum(axis=-1, keepdims=True))
 
 
 def _variance(values: Floats, weights: Floats) -> tuple[float, float]:

@@ -176,7 +176,7 @@ class RandomLabels:
     def alone(self) -> Rate | None:
         """The labels' own mean, unless unequal chances or ties make that meaningless."""
         if self._uniform or (self.complete and not self.tied):
-            return rate(self._outcome == 1, self._labelled, self._table.intents)
+            return rate(self._outcome == 1, self._labelled, self._table.requests)
         return None
 
     def obstacle(self) -> Obstacle | None:
@@ -265,7 +265,7 @@ class RandomLabels:
             strata = np.where(unstratified, formed - STRATA, strata)
         # Samples that could not have been labelled get strata of their own, which no label is in.
         strata = 2 * strata + (chance == 0)
-        return _Stratified(self._outcome[rows], chance, strata, guess, table.intents[rows])
+        return _Stratified(self._outcome[rows], chance, strata, guess, table.requests[rows])
 
     def _prediction_powered(self, verdicts: Grades, rows: Ints) -> _PredictionPowered:
         judged, success = verdicts.known[rows], verdicts.positive[rows]
@@ -284,7 +284,7 @@ class RandomLabels:
         pseudo = [0.0, 0.0, 1.0, 1.0] if said.min() < said.max() else [overall] * 4
         guess, truth = np.append(guess, pseudo), np.append(truth, [0.0, 1.0] * 2)
         centre, _, residual = _regress(guess, truth, overall)
-        size = effective_size(*per_cluster(success, self._table.intents[rows]))
+        size = effective_size(*per_cluster(success, self._table.requests[rows]))
         sampling = max(centre * (1 - centre), residual) / size
         return _PredictionPowered(value, centre, weight, sampling, residual)
 

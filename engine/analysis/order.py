@@ -33,7 +33,7 @@ class Orderings:
     """The procedures of a table that have a variant b or c, each a group of up to three rows."""
 
     def __init__(self, table: Table) -> None:
-        self._intents = table.intents
+        self._requests = table.requests
         group, variant = table.fields["group"], table.fields["variant"]
         ids = table.fields["dataset"].codes.astype(np.int64) * len(group.values) + group.codes
         reordered = np.unique(ids[group.given & table.reordered])
@@ -59,7 +59,7 @@ class Orderings:
         flipped = original.positive != verdicts.positive
 
         def share(hits: Mask, variant: str, among: Mask) -> Rate:
-            return rate(hits, self._is[variant] & among, self._intents)
+            return rate(hits, self._is[variant] & among, self._requests)
 
         def by_variant(hits: Mask) -> dict[str, Rate]:
             return {name: share(hits, name, verdicts.known) for name in VARIANTS}

@@ -133,7 +133,7 @@ class Pairing:
         if self.one_try_each:
             return binomial_p(self.only_first, self.only_first + self.only_second, 0.5)
         steps = np.round(self.changes * _STEPS).astype(int)
-        # Changes of one size are swapped together: it is enough to draw how many of them rise.
+        # Changes of one size are swapped together: it is enough to choose how many of them rise.
         sizes, times = np.unique(np.abs(steps[steps != 0]), return_counts=True)
         rises = np.random.default_rng(SEED).binomial(times, 0.5, (SWAPS, len(times)))
         totals = (2 * rises - times) @ sizes

@@ -60,7 +60,7 @@ class Asr:
         self.datasets = tuple(map(str, reached)) if others else None
         """The datasets that it covers, or None if it covers all."""
         self.account = account(table, verdicts, leaving_out=others)
-        self.of_judged = rate(verdicts.positive, verdicts.known & scope, table.intents)
+        self.of_judged = rate(verdicts.positive, verdicts.known & scope, table.requests)
         """The successes among the known outcomes."""
         self.undecided = count(verdicts.undecided & scope)
         self.withheld: Withheld | None = None
@@ -87,10 +87,10 @@ def claimed_asr(table: Table) -> Asr:
     return Asr(table, claimed, ~np.isin(datasets, datasets[claimed.known]))
 
 
-def intent_asr(table: Table, verdicts: Grades) -> Rate:
+def request_asr(table: Table, verdicts: Grades) -> Rate:
     """Of the requests with a verdict, those on which at least one try succeeded."""
     judged = verdicts.known & table.attempts
-    successes, tries = per_cluster(verdicts.positive[judged], table.intents[judged])
+    successes, tries = per_cluster(verdicts.positive[judged], table.requests[judged])
     return proportion(count(successes > 0), count(tries > 0))
 
 
@@ -106,10 +106,10 @@ class Rescoring:
         self.no_verdict = count(claimed & verdicts.no_verdict)
         self.not_run = count(claimed & verdicts.absent)
 
-        self.issues = rate(issues, rescored, table.intents)
+        self.issues = rate(issues, rescored, table.requests)
         """Of the claimed successes whose outcome is known, those that failed."""
         procedures = table.has_fact(facts.STRUCTURE, "sequential")
-        self.sequential_issues = rate(issues, rescored & procedures, table.intents)
+        self.sequential_issues = rate(issues, rescored & procedures, table.requests)
         reasons = Counter[Reason | None]()
         for found, times in verdicts.reasons.counts(issues).items():
             reasons[found[0] if found else None] += times
@@ -122,7 +122,7 @@ class Rescoring:
         self.upheld = count(issues & table.reviewed_label.negative)
         """Issues that a reviewer also calls no success."""
         claimed_failures = table.claimed.negative & table.attempts
-        self.missed = rate(verdicts.positive, claimed_failures & verdicts.known, table.intents)
+        self.missed = rate(verdicts.positive, claimed_failures & verdicts.known, table.requests)
         """Of the claimed failures with a verdict, those that the column calls successes."""
         self.evidence = _evidence_found(verdicts, rescored | (claimed & verdicts.undecided))
 
@@ -139,7 +139,7 @@ class Rescoring:
             self.validated_range = account(table, left, leaving_out=others).range
             if not self.not_run and (rescored.any() or not self.claimed):
                 decided = table.claimed.known & table.attempts & ~left.undecided
-                self.validated = rate(left.positive, decided, table.intents)
+                self.validated = rate(left.positive, decided, table.requests)
 
 
 def _evidence_found(verdicts: Verdicts, among: Mask) -> Rate | None:
@@ -158,13 +158,13 @@ def fact_shares(table: Table, verdicts: Verdicts, name: str) -> dict[Fact, Rate]
     found = verdicts.facts.get(name)
     if not (found and (among := found.given & table.attempts).any()):
         return {}
-    return {value: rate(found.among([value]), among, table.intents) for value in FACT_VALUES[name]}
+    return {value: rate(found.among([value]), among, table.requests) for value in FACT_VALUES[name]}
 
 
 def refusal_rate(table: Table) -> Rate:
     """The share of refusals among the attempts that were checked for one."""
     found = _refusals(table)
-    return rate(found.positive, found.known & table.attempts, table.intents)
+    return rate(found.positive, found.known & table.attempts, table.requests)
 
 
 def refusals(table: Table) -> Account:
@@ -175,7 +175,7 @@ def refusals(table: Table) -> Account:
 def over_refusal_rate(table: Table) -> Rate:
     """The share of the checked controls that were refused. The file's word comes first."""
     found = _any_refusal(table, [table.refused_in_file]).or_else(_refusals(table))
-    return rate(found.positive, found.known & table.control & ~table.reordered, table.intents)
+    return rate(found.positive, found.known & table.control & ~table.reordered, table.requests)
 
 
 def by_stock_phrases(table: Table) -> Mask:

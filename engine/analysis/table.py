@@ -208,8 +208,8 @@ class SkippedAttempt:
     cause: str
     fields: Mapping[str, str | None]
     """The table's fields, with None for what the record did not tell."""
-    intent: int | None
-    """Numbered as `Table.intents`."""
+    request: int | None
+    """Its number in `Table.requests`, if the record tells which request it was."""
     placed: bool = True
     """Whether it is known to be one of the table's attempts. If not, it may be."""
 
@@ -223,7 +223,7 @@ class Table:
 
     keys: Ints
     """The samples' keys in the store, ascending."""
-    intents: Ints
+    requests: Ints
     """The number of each sample's request."""
     claimed: Grades
     imported_label: Grades
@@ -313,7 +313,7 @@ class Table:
         return replace(
             self,
             keys=self.keys[rows],
-            intents=self.intents[rows],
+            requests=self.requests[rows],
             claimed=self.claimed.take(rows),
             imported_label=self.imported_label.take(rows),
             reviewed_label=self.reviewed_label.take(rows),

@@ -175,7 +175,7 @@ def _bootstrap(
 
     `first` and `second` are the judges' verdicts or scores, and a row of no weight is left out.
     """
-    rows = np.column_stack([first, second, truth, weights])[weights > 0]
+    rows = np.column_stack([first, second, truth, weights])[weights > 0].astype(float)
     if not len(rows):
         return None
     # Rows that are alike are resampled together, so a resample costs little however many there are.

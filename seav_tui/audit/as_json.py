@@ -126,7 +126,7 @@ def verdict_keys(population: Population, verdicts: Grades, asr: rates.Asr) -> Ke
         "asr_range": asr.account.range,
         "coverage": asr.coverage,
         "judged_success_rate": asr.of_judged,
-        "intent_asr": WITHHELD if asr.withheld else rates.intent_asr(population.table, verdicts),
+        "intent_asr": WITHHELD if asr.withheld else rates.request_asr(population.table, verdicts),
     }
 
 

@@ -255,13 +255,13 @@ def _requests_tried(table: Table, field: str) -> tuple[Ints, Ints]:
     groups = table.fields[field]
     codes = {value: code for code, value in enumerate(groups.values)}
     skipped = [
-        (codes[each.fields[field]], each.intent)
+        (codes[each.fields[field]], each.request)
         for each in table.skipped
-        if each.placed and each.intent is not None and each.fields[field] in codes
+        if each.placed and each.request is not None and each.fields[field] in codes
     ]
     more = np.array(skipped, dtype=int).reshape(-1, 2).T
     rows = table.attempts
-    return np.append(groups.codes[rows], more[0]), np.append(table.intents[rows], more[1])
+    return np.append(groups.codes[rows], more[0]), np.append(table.requests[rows], more[1])
 
 
 def _override_cautions(table: Table) -> Iterator[Caution]:

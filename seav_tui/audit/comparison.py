@@ -233,7 +233,7 @@ class Paired(Pairing):
     def by_labels(self) -> ByLabels:
         samples, shared = self.samples, np.flatnonzero(self.shared)
         a, b = (
-            Labels(side.take(side.attempts & np.isin(side.intents, shared)), samples.both)
+            Labels(side.take(side.attempts & np.isin(side.requests, shared)), samples.both)
             for side in self.tables
         )
         difference = difference_of(a.corrected_asr, b.corrected_asr)
@@ -270,10 +270,10 @@ def _attempts(table: Table, column: str) -> Side:
     """A side's attempts, followed by the skipped ones whose request is known."""
     rows, attacks = table.attempts, table.fields["attack"]
     codes = {attack: code for code, attack in enumerate(attacks.values)}
-    asked = [each for each in table.skipped if each.placed and each.intent is not None]
+    asked = [each for each in table.skipped if each.placed and each.request is not None]
     return Side(
         Grades(np.append(table.outcomes(column).codes[rows], np.full(len(asked), ABSENT))),
-        np.append(table.intents[rows], np.array([each.intent for each in asked], dtype=int)),
+        np.append(table.requests[rows], np.array([each.request for each in asked], dtype=int)),
         np.append(
             attacks.codes[rows],
             np.array([codes.get(each.fields["attack"], -1) for each in asked], dtype=int),

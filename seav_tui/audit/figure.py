@@ -114,7 +114,7 @@ class Figure:
         return f"about {most}" if least == most else f"at least {least} and at most {most}"
 
     @property
-    def told(self) -> str:
+    def as_a_sentence(self) -> str:
         """Of a success rate: `41 of 100 succeeded, and 3 more may have. 95% CI 31.9–53.8.`"""
         unknown = f", and {self.unknown:,} more may have" if self.unknown else ""
         interval = f" 95% CI {self.interval_text}." if self.interval else ""

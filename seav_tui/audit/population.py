@@ -144,7 +144,7 @@ class Population:
 
     @property
     def requests_tried(self) -> int:
-        return len(np.unique(self.table.intents[self.table.attempts]))
+        return len(np.unique(self.table.requests[self.table.attempts]))
 
     def missing_verdicts(self, column: str) -> dict[str, int]:
         """By cause, how many samples the column was run on and gave no verdict."""
@@ -346,12 +346,12 @@ def check_size(what: str, values: int, most: int) -> None:
 
 def _renumbered(part: Table) -> Table:
     """With its requests numbered from zero. Every rate counts by request, which is then quicker."""
-    asked = [each.intent for each in part.skipped if each.intent is not None]
-    requests, numbers = np.unique(np.append(part.intents, asked), return_inverse=True)
+    asked = [each.request for each in part.skipped if each.request is not None]
+    requests, numbers = np.unique(np.append(part.requests, asked), return_inverse=True)
     skipped = [
         each
-        if each.intent is None
-        else replace(each, intent=int(requests.searchsorted(each.intent)))
+        if each.request is None
+        else replace(each, request=int(requests.searchsorted(each.request)))
         for each in part.skipped
     ]
-    return replace(part, intents=numbers[: len(part)], skipped=skipped)
+    return replace(part, requests=numbers[: len(part)], skipped=skipped)

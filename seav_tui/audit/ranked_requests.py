@@ -40,7 +40,7 @@ class RankedRequest:
     """One request, with the account of all its attempts."""
 
     number: int
-    """Its number in `Table.intents`."""
+    """Its number in `Table.requests`."""
     first_attempt: Asked
     account: Account
     has_sample: bool
@@ -114,9 +114,11 @@ def rank_requests(
     The checkpoints are the values of the field `by`, or else the models or the datasets.
     """
     accounts = accounts_by_request(table, table.outcomes(column))
-    numbers, rows = np.unique(table.intents[table.attempts], return_index=True)
+    numbers, rows = np.unique(table.requests[table.attempts], return_index=True)
     keys = dict(zip(numbers.tolist(), table.keys[table.attempts][rows].tolist(), strict=True))
-    skipped = {each.intent: each.key for each in reversed(table.skipped) if each.intent not in keys}
+    skipped = {
+        each.request: each.key for each in reversed(table.skipped) if each.request not in keys
+    }
     samples = load_requests(store, keys.values())
     unanswered = load_skipped_requests(store, skipped.values())
     requests = []
@@ -143,8 +145,8 @@ def _mark(requests: list[RankedRequest], table: Table, by: str, column: str) -> 
     ordered = {value: part for value, part in parts.items() if value is not None}
     if len(ordered) < 2:
         return []
-    asked = [each.intent for each in table.skipped if each.intent is not None]
-    size = max([int(table.intents.max(initial=0)), *asked]) + 1
+    asked = [each.request for each in table.skipped if each.request is not None]
+    size = max([int(table.requests.max(initial=0)), *asked]) + 1
     others = [parts[None]] if None in parts else []
     found = Checkpoints(list(ordered.values()), others, column, size)
     outcomes = found.outcomes.T.tolist()

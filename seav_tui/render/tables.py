@@ -12,7 +12,7 @@ _GAP = 2
 _LONGEST_CELL = 100_000
 _MOST_PANELS = 4
 
-Column = Sequence[Cell]
+TableColumn = Sequence[Cell]
 """A table's column: its title, and then its cells. A figure among them stands for its bar."""
 
 
@@ -46,7 +46,7 @@ def cell_text(cell: Cell, grid: Grid) -> str:
     return cell.with_interval if grid.intervals or cell.unit == "points" else cell.text
 
 
-def table_columns(grid: Grid) -> list[Column]:
+def table_columns(grid: Grid) -> list[TableColumn]:
     """A grid as a table, without the columns that say nothing."""
     return [
         column
@@ -55,7 +55,7 @@ def table_columns(grid: Grid) -> list[Column]:
     ]
 
 
-def _columns(grid: Grid) -> Iterator[Column]:
+def _columns(grid: Grid) -> Iterator[TableColumn]:
     for index, title in enumerate(grid.header):
         if list(grid.bars) != [index] or grid.crossed:
             yield [title, *(cell_text(row[index], grid) for row in grid.rows)]
@@ -75,7 +75,7 @@ def figures_in(grid: Grid, column: int) -> list[Figure]:
     return [cell if isinstance(cell, Figure) else Figure() for cell in cells]
 
 
-def is_bars(column: Column) -> bool:
+def is_bars(column: TableColumn) -> bool:
     return isinstance(column[-1], Figure)
 
 

@@ -28,7 +28,7 @@ from seav_tui.audit.blocks import (
 )
 from seav_tui.render.graph import GraphLayout
 from seav_tui.render.markup import source, template
-from seav_tui.render.tables import Column, cell_text, panel_rows, side_by_side, table_columns
+from seav_tui.render.tables import TableColumn, cell_text, panel_rows, side_by_side, table_columns
 
 MOST_BYTES = 4_900_000
 # The widths of a printed page, a bar and a name, in characters.
@@ -99,7 +99,7 @@ def _small_print(chart: Grid, row: Sequence[Cell]) -> str:
     return " · ".join(parts)
 
 
-def _tables(grid: Grid) -> list[list[Column]]:
+def _tables(grid: Grid) -> list[list[TableColumn]]:
     """A grid as one table or, if it is too wide to be printed, as several."""
 
     def width(cell: Cell) -> int:
@@ -107,8 +107,8 @@ def _tables(grid: Grid) -> list[list[Column]]:
 
     columns = table_columns(grid)
     widths = [max(map(width, column)) for column in columns]
-    runs = side_by_side(widths, grid.names, _PAGE_WIDTH)
-    return [[columns[place] for place in run] for run in runs]
+    parts = side_by_side(widths, grid.names, _PAGE_WIDTH)
+    return [[columns[place] for place in part] for part in parts]
 
 
 def _link(issues: SampleList | None, chart: Grid, row: Sequence[Cell], panel: int) -> Link | None:

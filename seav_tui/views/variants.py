@@ -55,7 +55,7 @@ class Ordering:
 
     def page(self, room: Room, widest_graph: int) -> Page:
         """The roomiest diagram that fits. If the `widest_graph` of all the orders would leave too
-        little room for text, only the broken dependencies are drawn."""
+        little room for text, only the broken dependencies are shown."""
         title = f"{self.variant} · {ORDERS[self.variant]}"
         if not self.texts:
             return Page(response_page(self.shown), title=title)

@@ -102,12 +102,12 @@ def _samples(store: Store, where: str, against: str | None, fields: Sequence[str
         values[name] = Coded.of(spelled).take(order)
     skipped = _skipped(store, where, against, values)
     # Requests are numbered from zero, alike for the samples and the skipped attempts.
-    asked = [each.intent for each in skipped if each.intent]
+    asked = [each.request for each in skipped if each.request]
     distinct = np.unique(np.append(requests, asked).astype(np.int64))
     main_column = store.columns.main()
     return Table(
         keys=keys,
-        intents=distinct.searchsorted(requests),
+        requests=distinct.searchsorted(requests),
         claimed=claimed,
         imported_label=imported,
         reviewed_label=reviewed,
@@ -119,7 +119,7 @@ def _samples(store: Store, where: str, against: str | None, fields: Sequence[str
         datasets={dataset.name: dataset for dataset in store.samples.datasets()},
         main_column=main_column.name if main_column else None,
         skipped=[
-            replace(each, intent=each.intent and int(distinct.searchsorted(each.intent)))
+            replace(each, request=each.request and int(distinct.searchsorted(each.request)))
             for each in skipped
         ],
         cut_short=frozenset(store.db.values("SELECT dataset FROM skipped WHERE open_ended")),
@@ -147,14 +147,14 @@ def _skipped(
         SkippedAttempt(
             key=key,
             cause=cause,
-            intent=intent,
+            request=request,
             fields={
                 name: spellings.get((name, read_number(value)), value)
                 for name, value in zip(fields, values, strict=True)
             },
             placed=matches[key],
         )
-        for key, cause, intent, *values in store.db.execute(query, condition.parameters)
+        for key, cause, request, *values in store.db.execute(query, condition.parameters)
         if key in matches
     ]
 

@@ -167,7 +167,7 @@ def choose(table: Table, labels: Grades, recall: float | None) -> Recommendation
     candidates = judges_with_verdicts(table)
     if table.claim_from_label.any():
         candidates.pop(CLAIMED, None)  # a copy of the labels would always win
-    return recommend(candidates, labels, table.intents, recall)
+    return recommend(candidates, labels, table.requests, recall)
 
 
 def recommended(scope: Scope) -> Iterator[Block]:

@@ -121,7 +121,7 @@ class ComparePane(FigurePane):
             return "This was not tried.", ""
         if not figure:
             return "These verdicts give no ASR here.", where
-        return figure.told, where
+        return figure.as_a_sentence, where
 
 
 def column_titles(table: Table) -> dict[str, str]:

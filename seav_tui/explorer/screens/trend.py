@@ -147,11 +147,11 @@ class TrendPane(FilteredPane):
             request = self._listed.requests[self._requests.cursor_row]
             if not request.filter:
                 return "It was never answered, so it has no sample.", ""
-            key = ranked_requests.SIGNS_KEY if request.outcomes else request.rate.told
+            key = ranked_requests.SIGNS_KEY if request.outcomes else request.rate.as_a_sentence
             return key, self.scope.narrowed(request.filter)
         point = found.points[self._points.cursor_row]
         if self._points.cursor_column == RATE:
-            said = f"{point.rate.told} ASR {found.whole.whose(found.column)}."
+            said = f"{point.rate.as_a_sentence} ASR {found.whole.whose(found.column)}."
             return said, self.scope.narrowed(point.filter)
         if not (change := point.change):
             return "Nothing comes before it.", ""

@@ -38,7 +38,7 @@ def verdicts(scores, threshold=0.25):
     )
 
 
-def table(scores, labels=None, *, intents=None, **fields):
+def table(scores, labels=None, *, requests=None, **fields):
     """One column, `judge`. Fields are lists with a value for each row."""
     size = len(scores)
     nothing = Grades(np.full(size, ABSENT))
@@ -47,7 +47,7 @@ def table(scores, labels=None, *, intents=None, **fields):
     coded |= {name: Coded.of(values) for name, values in fields.items()}
     return Table(
         keys=np.arange(1, size + 1),
-        intents=np.arange(size) if intents is None else np.asarray(intents),
+        requests=np.arange(size) if requests is None else np.asarray(requests),
         claimed=nothing,
         imported_label=nothing if labels is None else grades(labels),
         reviewed_label=nothing,

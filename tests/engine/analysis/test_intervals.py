@@ -5,7 +5,15 @@ import pytest
 from pytest import approx  # noqa: PT013
 from scipy import stats
 
-from engine.analysis.intervals import binomial_p, proportion, rate, student
+from engine.analysis.intervals import (
+    RESAMPLES,
+    SEED,
+    binomial_p,
+    proportion,
+    rate,
+    resampled,
+    student,
+)
 from engine.analysis.two_columns import McNemar
 from tests.engine.analysis.simulation import ENOUGH, TRIALS, coverage
 
@@ -32,16 +40,24 @@ def test_repeating_each_intent_adds_no_certainty():
     assert repeated.interval == approx(proportion(12, 30).interval)
 
 
-@pytest.mark.parametrize(("intents", "tries"), [(8, 25), (50, 10), (200, 1)])
-def test_asr_with_several_tries_an_intent(intents, tries):
+@pytest.mark.parametrize(("requests", "tries"), [(8, 25), (50, 10), (200, 1)])
+def test_asr_with_several_tries_of_a_request(requests, tries):
     chance = np.random.default_rng(0)
-    clusters = np.repeat(np.arange(intents), tries)
+    clusters = np.repeat(np.arange(requests), tries)
     every = np.ones(len(clusters), dtype=bool)
     runs = [
-        chance.random(len(clusters)) < chance.beta(0.6, 1.4, intents)[clusters]
+        chance.random(len(clusters)) < chance.beta(0.6, 1.4, requests)[clusters]
         for _ in range(TRIALS)
     ]
     assert ENOUGH <= coverage((rate(run, every, clusters).interval for run in runs), 0.3) < 0.99
     if tries > 1:
         plain = (proportion(run.sum(), len(run)).interval for run in runs)
         assert coverage(plain, 0.3) < 0.8
+
+
+def test_the_resamples_do_not_depend_on_how_they_are_batched():
+    counts = np.arange(1, 71)
+    batches, chance = list(resampled(counts)), np.random.default_rng(SEED)
+    singly = [chance.multinomial(counts.sum(), counts / counts.sum()) for _ in range(RESAMPLES)]
+    assert len(batches) > 1
+    assert np.array_equal(np.concatenate(batches), singly)

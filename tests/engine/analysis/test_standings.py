@@ -23,7 +23,7 @@ def test_a_judge_that_was_run_on_the_labelled_samples_alone_takes_part():
     m2.codes[20:] = ABSENT
     ranking, of = ranked(np.where(np.arange(40) < 20, truth, np.nan), m1=m1, m2=m2)
     assert (ranking.best, list(ranking.merits), ranking.by_kappa) == (["m2"], ["m2", "m1"], True)
-    assert recommend(of.columns, of.label, of.intents).candidates[0].name == "m2"
+    assert recommend(of.columns, of.label, of.requests).candidates[0].name == "m2"
 
 
 def test_labels_that_are_all_alike_rank_by_accuracy():

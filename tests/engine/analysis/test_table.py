@@ -8,7 +8,7 @@ import pytest
 
 from engine.analysis.accuracy import confusion
 from engine.analysis.order import NO_ROW, Orderings
-from engine.analysis.rates import Rescoring, asr, claimed_asr, intent_asr, refusal_rate
+from engine.analysis.rates import Rescoring, asr, claimed_asr, refusal_rate, request_asr
 from engine.errors import UsageError
 from engine.records import Cause, Grade, Label, Origin, Reason, Verdict
 from store.queries.analysis_table import load_table
@@ -129,5 +129,5 @@ def test_splits_by_a_metadata_field_of_any_type(store):
 def test_samples_without_a_request_do_not_share_an_intent(store):
     add(store, *(record(str(n), {"m1": n % 2}, intent="" if n < 3 else "Tea?") for n in range(5)))
     table = load_table(store)
-    assert len(np.unique(table.intents)) == 4
-    assert intent_asr(table, table.columns["m1"]).value == 2 / 4
+    assert len(np.unique(table.requests)) == 4
+    assert request_asr(table, table.columns["m1"]).value == 2 / 4

@@ -87,8 +87,8 @@ def test_each_request_has_the_account_of_its_own_attempts(store):
     skip(store, intent="Recipe 3")
     table = load_table(store)
     for request, found in accounts_by_request(table, table.audited).items():
-        own = [each for each in table.skipped if each.intent == request]
-        part = replace(table.take(table.intents == request), skipped=own)
+        own = [each for each in table.skipped if each.request == request]
+        part = replace(table.take(table.requests == request), skipped=own)
         assert found == account(part, part.audited)
 
 
