@@ -146,6 +146,10 @@ class ReorderOptions(Forecastable, ServiceOptions, Filtered):
         everyday=True,
     )
     name: str | None = option(
-        Name(), "The new dataset's name.", "DATASET", unless_given="SOURCE-reordered", everyday=True
+        Name(may_be_blank=True),
+        "The new dataset's name.",
+        "DATASET",
+        unless_given="SOURCE-reordered",
+        everyday=True,
     )
     seed: int = option(Whole(), "Seeds the choice of orders.", "N", default=42)

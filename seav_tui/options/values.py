@@ -62,10 +62,14 @@ class Text(Kind):
 
 
 class Name(Text):
-    """Text that is not blank."""
+    """Text that can be stored. It may be blank only if that stands for the default."""
+
+    def __init__(self, *, may_be_blank: bool = False) -> None:
+        self._may_be_blank = may_be_blank
 
     def read(self, given: Any) -> str:
-        if not (name := super().read(given).strip()):
+        name = super().read(given).strip()
+        if not (name or self._may_be_blank):
             raise Unfit(given, "a name")
         return well_formed(name)
 

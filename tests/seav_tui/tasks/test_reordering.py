@@ -135,10 +135,15 @@ def test_the_summary_says_what_was_dropped_and_what_to_run(store, seav):
     ]
 
 
-def test_a_name_is_read_as_an_import_reads_it(store, reorder):
+@pytest.mark.parametrize(
+    ("typed", "stored"),
+    [("caf\udce9", "caf\ufffd"), ("", "kitchen-reordered")],
+    ids=["bytes that are not UTF-8", "a script's unset variable"],
+)
+def test_any_name_can_be_stored(store, reorder, typed, stored):
     add(store, pasta(edges=FORK))
-    reorder("--name", " caf\udce9 ")  # Latin-1 bytes on a UTF-8 terminal
-    assert len(built(store, "caf\ufffd")) == 3
+    reorder("--name", typed)
+    assert len(built(store, stored)) == 3
 
 
 def test_variants_cannot_join_a_dataset_of_other_samples(store, seav):
