@@ -147,8 +147,10 @@ FIELDS = st.fixed_dictionaries(
 
 @settings(max_examples=30)
 @given(st.lists(FIELDS, max_size=5), st.sampled_from(["positive", "drop"]), st.booleans())
-def test_any_small_database_can_be_reported_in_every_form(samples, partial, against):
-    with Store.open(None) as store:
+def test_any_small_database_can_be_reported_in_every_form(
+    empty_database, samples, partial, against
+):
+    with Store.open_copy(empty_database) as store:
         add(store, *(record(str(n), **fields) for n, fields in enumerate(samples)))
         against = "m1" if against and store.columns.find("m1") else None
         choices = {"partial": partial, "against": against, "pictures": True}
