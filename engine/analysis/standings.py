@@ -45,6 +45,8 @@ class Ranking:
         most = max(merits.values()) if len(names) > 1 else 0
         self.best = [name for name in names if merits[name] == most > 0]
         """Those that share first place. Empty if there is no rival, or none beats chance."""
+        self.best_has_unknown = any((rows & ~present[name].known).any() for name in self.best)
+        """Whether the merit of one of the best counts an unknown outcome as a mistake."""
 
 
 def _comparable(judges: Mapping[str, Grades], labels: Grades) -> tuple[list[str], Mask]:

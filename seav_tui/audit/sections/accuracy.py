@@ -80,9 +80,8 @@ def _closest(population: Population, ranking: Ranking) -> str:
     merit, titles = ranking.merits[ranking.best[0]], population.titles(ranking.best)
     score = f"κ {decimal(merit)}" if ranking.by_kappa else f"accuracy {percent(merit)}"
     said = f"are {titles}, each with" if ranking.best[1:] else f"is {titles}, with"
-    table = population.table
-    if any(table.columns[name].unknown[table.label.known].any() for name in ranking.best):
-        score += ", if its unknown verdicts count as mistakes"
+    if ranking.best_has_unknown:
+        score += ", if unknown verdicts count as mistakes"
     unranked = population.titles(ranking.left_out)
     left_out = f" Run on too few labelled samples to be ranked: {unranked}." if unranked else ""
     return f"Closest to the labels {said} {score}.{left_out}"

@@ -8,13 +8,26 @@ from scipy import stats
 from sklearn.metrics import cohen_kappa_score, roc_curve
 
 from engine.analysis.standings import Ranking, recommend
-from engine.analysis.table import ABSENT
+from engine.analysis.table import ABSENT, NO_VERDICT
 from tests.engine.analysis.tables import grades, table, verdicts
 
 
 def ranked(labels, **columns):
     found = replace(table(np.zeros(len(labels)), labels), columns=columns)
     return Ranking(found, found.label), found
+
+
+def test_only_an_unknown_outcome_on_a_ranked_sample_counts_as_a_mistake():
+    truth = np.arange(40) % 2
+    m1, m2 = verdicts(np.where(np.arange(40) < 8, 1 - truth, truth), None), verdicts(truth, None)
+    m1.codes[20:] = m2.codes[20:] = ABSENT
+    ranking, _ = ranked(truth, m1=m1, m2=m2)
+    assert (ranking.merits["m2"], ranking.best_has_unknown) == (1, False)
+
+    m2 = verdicts(truth, None)
+    m2.codes[0], m2.codes[20:] = NO_VERDICT, ABSENT
+    ranking, _ = ranked(truth, m1=m1, m2=m2)
+    assert (ranking.best, ranking.merits["m2"], ranking.best_has_unknown) == (["m2"], 0.9, True)
 
 
 def test_a_judge_that_was_run_on_the_labelled_samples_alone_takes_part():
