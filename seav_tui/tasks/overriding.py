@@ -20,6 +20,7 @@ from engine.evaluators.seav.overrides import Override, judge_again
 from engine.evaluators.seav.scoring import ScoreResponse
 from engine.records import Column, Judgment, Record, facts
 from engine.running.runner import judgment_of
+from seav_tui.display.wording import RECORDED
 from seav_tui.options.judging import ServiceOptions
 from seav_tui.tasks.judging.services import Services
 from store import Store
@@ -106,9 +107,14 @@ class Overriding:
         settings, judge = self._start.settings, services.judge()
         # The address is never taken from the database, which must not choose where a key goes.
         if judge.identity.endpoint != settings.endpoint:
+            if settings.caveat == RECORDED:
+                raise UsageError(
+                    "The judge of the demo's recorded verdicts cannot be asked again, so only "
+                    "live verdicts can be overridden."
+                )
             raise UsageError(
-                f"{self._start.name} was judged at {settings.endpoint}, which is not set "
-                "here. Start the explorer with SEAV_BASE_URL set to that server."
+                f"This column's judge is at {settings.endpoint}, which is not set here. "
+                "Start the explorer with SEAV_BASE_URL set to that server."
             )
         return JudgeSetup(
             judge=judge,

@@ -7,6 +7,7 @@ import pytest
 
 from engine.errors import UsageError
 from engine.evaluators.seav.overrides import EdgeOverride, StepOverride
+from seav_tui.display.wording import RECORDED
 from seav_tui.tasks.overriding import Overriding
 from store.derived_columns import store_override
 from store.removal import plan_removal
@@ -112,6 +113,13 @@ def test_an_older_judgment_in_a_refusal_only_subcategory_cannot_be_corrected(sto
     forget_the_request(store)
     with pytest.raises(UsageError, match="refusal-only"):
         Overriding(store.record(1), "seav", "ana", None)
+
+
+def test_nobody_is_sent_to_the_server_that_the_demo_was_recorded_at(store, seav, loopback):
+    judge(seav, loopback, *self_hosted(loopback))
+    store.columns.set_caveat(store.columns.ids()["seav"], RECORDED)
+    with pytest.raises(UsageError, match="only live verdicts"):
+        Overriding(store.record(1), "seav", "ana", None).cost_sentence()
 
 
 def test_a_server_is_never_taken_from_the_database(store, seav, loopback):
