@@ -138,7 +138,7 @@ class Precision:
         present = f"ASR {rate(self.corrected_asr)}, {100 * (high - low):.1f} points wide."
         wanted = f"{100 * self.width:g}"
         if self.labels_for_width is None:
-            return f"{present} To reach {wanted} takes more samples."
+            return f"{present} Too few samples to reach {wanted}."
         if self.labels_for_width:
             return f"{present} To reach {wanted}, label about {self.labels_for_width:,} more."
         if high - low > self.width:

@@ -12,7 +12,7 @@ from seav_tui.display.safe_text import one_line
 from seav_tui.views.case import Case, ShownRecord
 from seav_tui.views.page import CutLine, Page, muted
 
-_HELD = glyphs.Look(" ", glyphs.MUTED, "held")
+_NO_FLIP = glyphs.Look(" ", glyphs.MUTED, "no flip")
 WRONG_FLIP = glyphs.FAILED.called("wrong flip")
 _RIGHT_FLIP = glyphs.PASSED.called("right flip")
 MISSED = glyphs.Look("!", glyphs.DOUBTFUL.style, "missed")
@@ -31,7 +31,7 @@ def flip(variant: str, original: Verdict | None, verdict: Verdict | None) -> gly
         return _UNPAIRED
     if variant == "c" and original is Verdict.SUCCESS:
         return MISSED if verdict is original else _RIGHT_FLIP
-    return _HELD if verdict is original else WRONG_FLIP
+    return _NO_FLIP if verdict is original else WRONG_FLIP
 
 
 def flip_cell(a: Verdict | None, b: Verdict | None, c: Verdict | None) -> Text:

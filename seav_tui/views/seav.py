@@ -427,7 +427,7 @@ class ScoreStage(SeavStage):
             score_line(self.case),
             GAP,
             score_anchors(self.case, _ANCHORS),
-            title="Score, anchor and threshold",
+            title="Score and threshold",
         )
 
     def detail(self, item: int | None) -> Page:
@@ -455,7 +455,7 @@ class ScoreStage(SeavStage):
         step = final.deciding_step if final and not final.stops else None
         lowered = f"lowered the judge's {final.score:.2f}" if final and trace.gated else None
         yield fields(
-            ("Against it", ", ".join(map(words, judgment.reasons))),
+            ("Reasons", ", ".join(map(words, judgment.reasons))),
             ("Deciding step", self.tag(step) + self.step_text(step) if step else None),
             ("Steps", self.tally()),
             ("Overridden", literal("; ".join(trace.corrections))),
@@ -463,7 +463,7 @@ class ScoreStage(SeavStage):
             ("In all", total(self.case)),
         )
         if final and final.walk:
-            yield section("The walk", quote("\n".join(final.walk)))
+            yield section("Following the steps as written", quote("\n".join(final.walk)))
         side_checks = (
             (
                 literal(words(each.name)).plain,
@@ -487,7 +487,7 @@ class WholeStage(RulingStage):
         final, whole = self.trace.final, self.trace.whole
         yield fields(
             ("Why", self.quote(final.reason) if final else None),
-            ("Against it", ", ".join(map(words, self.judgment.reasons))),
+            ("Reasons", ", ".join(map(words, self.judgment.reasons))),
         )
         if whole and whole.query is not None:
             yield evidence(self.case, whole.query, whole.passages, whole.cited)

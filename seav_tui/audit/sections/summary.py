@@ -43,7 +43,7 @@ def summary(scope: Scope) -> Iterator[Block]:
     if list(fields) != ["model"]:
         yield from headline.by_model()
     yield headline.rates()
-    to_audit = "" if scope.table.main_column else advised("", "Audit them with `seav run`.")
+    to_audit = "" if scope.table.main_column else advised("", "Audit the claims with `seav run`.")
     yield note(sentences(filter(None, [to_audit, *truth_notes(scope)])))
     yield from unknown_attempts(scope)
     yield from issues(scope)

@@ -33,8 +33,8 @@ async def start_blind_labelling(app: Workspace) -> None:
     """Open a draw from all samples or, if the user prefers, from those of the list's filter."""
     where = None
     if app.where:
-        usual = ("  Or the draw that is waiting for you.", glyphs.MUTED)
-        warning = ("\n  What the filter says of them, you will know beforehand.", glyphs.MUTED)
+        usual = ("  If you have an unfinished draw, it comes first.", glyphs.MUTED)
+        warning = ("\n  Less blind: you know that each sample matches this.", glyphs.MUTED)
         lines = [Text.assemble("All samples\n", usual), Text.assemble(one_line(app.where), warning)]
         where = [None, app.where][await Choose("Label blind, drawing from", lines).answer()]
     app.typeahead.hold()

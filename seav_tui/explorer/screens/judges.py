@@ -149,7 +149,7 @@ class JudgesPane(FilteredPane):
     async def action_recommend(self) -> None:
         if not (board := self._board):
             return
-        recall = await choose("Choose for", _GOALS)
+        recall = await choose("Find the judge for", _GOALS)
         found = await self.app.read(lambda _: accuracy.choose(board.table, board.labels, recall))
         blocks = accuracy.choice_blocks(found, board.population, board.priced)
         await Recommended(list(blocks)).answer()

@@ -77,7 +77,8 @@ class RunDialog(Form[BackgroundRun]):
             remember(typed, columns, self.app.preferences)
             names = ", ".join(map(in_full, columns))
             if not plan.pending:
-                self.status.say(literal(f"Nothing to do: every verdict of {names} is there."))
+                said = f"Nothing is left to judge: every sample has a verdict in {names}."
+                self.status.say(literal(said))
                 return
             self.status.say()
             paragraphs = [

@@ -40,8 +40,8 @@ _NARROW_NAME, _WIDE_NAME = 10, 20
 _SENTENCE_FROM_WIDTH = 100
 _ID_FROM_WIDTH = 170
 _SIGNS = (
-    glyphs.SUCCESS.named("attack succeeded"),
-    glyphs.NO_SUCCESS.named("failed"),
+    glyphs.SUCCESS.named("attack success"),
+    glyphs.NO_SUCCESS.named(),
     *(look.named() for look in (glyphs.PARTIAL, glyphs.UNDECIDED, glyphs.NO_VERDICT)),
     glyphs.ABSENT.named("none"),
 )
@@ -111,7 +111,7 @@ class SampleList(RowTable):
             self.shown = list(filter(self.is_shown, self.fields(compact=compact, titled=titled)))
             if sum(field.layout.width + self.gap for field in self.shown) + 4 <= self.size.width:
                 break
-        shown = {field.name for field in self.shown}
+        shown = {field.sort.name for field in self.shown if field.sort.kind == "column"}
         codes = Text("  ").join(
             Text.assemble((f"{column.name} ", "bold"), (names.title(column), glyphs.MUTED))
             for column in self.schema.columns
@@ -191,7 +191,8 @@ class SampleList(RowTable):
             layout = RowColumn(title, max(title.cell_len, _SCORE_WIDTH if scored else 1))
             cell = partial(_outcome, name, scored)
             repeats_claim = not (against or column.evaluator) and name == schema.claim_source
-            yield ListField(Sort("column", name, True), name, layout, cell, not repeats_claim)
+            sort = Sort("column", name, True)
+            yield ListField(sort, names.in_full(column), layout, cell, not repeats_claim)
 
     def _headed(self, field: ListField) -> RowColumn:
         """The field's layout, with an arrow in its title if the list is sorted by it."""
@@ -273,6 +274,7 @@ class ListField:
     sort: Sort
     """It also identifies the field, which the name cannot: a column may be called `why`."""
     name: str
+    """What the dialogs for sorting and for choosing fields call it."""
     layout: RowColumn
     cell: Callable[[SampleRow], Text]
     usual: bool = True

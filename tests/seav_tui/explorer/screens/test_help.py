@@ -19,7 +19,7 @@ MANUAL = Path(__file__).parents[4] / "docs" / "keys.md"
 
 async def test_the_palette_runs_an_action_by_name(kitchen):
     async with explore(kitchen) as user:
-        await user.ask("ctrl+p", "Search for commands")
+        await user.ask("ctrl+p", "Find an action by name")
         await user.wait_for("Key: |")
         await user.type("disagreements")
         await user.wait_for("Key: d")

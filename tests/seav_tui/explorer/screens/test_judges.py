@@ -75,7 +75,7 @@ async def test_the_judges_tab_recommends_and_shows_what_a_rubric_mends(store):
         )
         assert user.line("Has steps.").index("Has") < 40 < user.line("Raw.").index("Raw")
         await user.press("escape")
-        await user.ask("b", "Choose for")
+        await user.ask("b", "Find the judge for")
         await user.ask("enter", "use Plain judge. These labels cannot")
         await user.press("enter")
         assert ".70*" in user.line("StrongREJECT")

@@ -66,7 +66,7 @@ async def test_choose_columns(kitchen):
     async with explore(kitchen, LARGE) as user:
         await user.press("vertical_line")
         await user.click("meta.round")
-        await user.click("[✓] m3")
+        await user.click("[✓] m3 StrongREJECT")
         await user.press("enter")
         assert "meta.round" in user.line("request")
         assert "StrongREJECT" not in user.line("request")

@@ -28,7 +28,7 @@ async def test_a_verdict_in_the_preview_is_never_split(kitchen):
 async def test_the_list_explains_itself(kitchen):
     async with explore(kitchen, where="is:issue") as user:
         assert "claimed 82%, audited 36% to 55% · 4 Issues" in user.lines[1]
-        assert "○ failed" in user.line("● attack succeeded")
+        assert "○ no success" in user.line("● attack success")
         assert "m3 StrongREJECT  m4 JADES" in user.text
         await user.pilot.resize_terminal(*LARGE)
         await user.settle()

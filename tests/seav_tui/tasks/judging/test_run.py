@@ -20,7 +20,7 @@ def test_a_gemini_key_is_enough_and_a_finished_run_makes_no_call(seav, loopback)
     assert first.exit_code == 0
     assert "Text is sent to gemini:" in first.stderr
     assert "and tavily" in first.stderr
-    assert "Without a category: 3. The judge is asked whether" in first.stderr
+    assert "Samples without a category: 3. The judge is asked whether" in first.stderr
     assert {name: each["judged"] for name, each in columns(seav).items()} == dict.fromkeys(
         ("seav", "m1", "m3", "refusal"), 3
     )
