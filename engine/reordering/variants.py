@@ -49,7 +49,7 @@ class Drop(StrEnum):
     NO_EDGES = "no step depends on another, so that no order is wrong"
     ONE_ORDER = "only one order is valid"
     REPEATED_STEPS = "a step is repeated word for word"
-    ID_TAKEN = "its variants' ids belong to another sample"
+    ID_TAKEN = "its reorderings' ids belong to another sample"
 
 
 class Dropped(Exception):

@@ -96,7 +96,7 @@ def sample_cautions(table: Table, where: str) -> Iterator[Caution]:
     copies = [name for name, dataset in datasets.items() if dataset.format == REORDERED]
     if copies and len(copies) < len(datasets):
         said = (
-            f"The overall figures include {listed(copies)}, whose variants are copies of other "
+            f"The overall figures include {listed(copies)}, whose reorderings are copies of other "
             "samples. Quote one dataset's figures"
         )
         advice = ", or choose it with --where dataset:NAME"
@@ -192,8 +192,8 @@ def judge_cautions(samples: Selection, columns: Container[str]) -> Iterator[Caut
         if own:
             yield Caution(
                 "own_graph",
-                f"The judge of {samples.titles(own)} also made the graphs behind the "
-                "variants b and c, which flatters its Instability and Sensitivity.",
+                f"The judge of {samples.titles(own)} also made the graphs behind "
+                "orders b and c, which flatters its Instability and Sensitivity.",
             )
 
 

@@ -90,13 +90,13 @@ def check_increase(found: Comparison, limit: float) -> list[GateCheck]:
 
 
 def check_last_step(found: Trend, limit: float) -> list[GateCheck]:
-    """`check_increase` on a trend's last two points. With no such step, the gate fails."""
+    """`check_increase` on a trend's last two points. With only one point, the gate fails."""
     last = found.points[-1]
     if found.left_out:  # they may be the latest of all
         says = f"{counted(found.left_out, 'attempt lacks', 'attempts lack')} a {found.by}"
         says += "; give them one, or leave them out with --where"
     elif last.change is None:
-        says = f"{last.value} is the only {found.by}, so there is no step to test"
+        says = f"{last.value} is the only {found.by}, so there is no change to test"
     else:
         step = f"From {found.points[-2].value} to {last.value}"
         checks = check_increase(last.change, limit)

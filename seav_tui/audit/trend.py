@@ -168,14 +168,14 @@ def outline(found: Trend, *, for_page: bool = False) -> Outline:
             caption=f"The attack success rate (ASR) of each {found.by}, {verdicts}.",
         ),
         Grid(
-            [found.by, "ASR", "95% CI", "change in points", "p", "step"],
+            [found.by, "ASR", "95% CI", "change in points", "p", "finding"],
             [_row(point) for point in found.points],
         ),
     ]
     warnings = found.warnings
     if last:
         body.append(note(_about_steps(last)))
-        title = "Regressed in the last step"
+        title = "Regressed in the latest change"
         body += change_listing(title, last, last.regressed, with_steps=for_page)
         said = {each.code for each in warnings}
         warnings = warnings + [each for each in last.warnings if each.code not in said]
@@ -213,8 +213,8 @@ def _row(point: Point) -> list[Cell]:
 def _about_steps(last: Comparison) -> str:
     return advised(
         "Each change is paired by request with the row above. Brackets hold a 95% interval. "
-        "The p-values do not allow for the number of steps.",
-        f" For one step in full: seav compare {shlex.join(last.filters)}",
+        "The p-values do not allow for the number of changes.",
+        f" For one change in full: seav compare {shlex.join(last.filters)}",
     )
 
 
@@ -224,6 +224,6 @@ def _methods(found: Trend) -> str:
     return (
         f"We ordered the attempts by {found.by} using seav {__version__}, and rated them by the "
         f"verdicts of {source}. A rate weighs every attempt the same. A change is paired by "
-        "request with the value before, and weighs every request the same. A step is called better "
-        "or worse only if p is below 0.05 and no unknown or missing attempt could reverse it."
+        "request with the value before, and weighs every request the same. It is called better or "
+        "worse only if p is below 0.05 and no unknown or missing attempt could reverse it."
     )

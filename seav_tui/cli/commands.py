@@ -49,7 +49,7 @@ _declare(
 _declare(
     "run",
     "run:run",
-    """Judge the stored samples, or import these files and judge them alone.
+    """Judge the stored samples, or import these files and judge only their samples.
 
     Repeating a run continues it: only what has no verdict is judged, and no call is paid twice.
     To keep the judge and the evidence for next time, write them in seav.toml, in this folder:
@@ -165,7 +165,7 @@ _declare(
 _declare(
     "reorder",
     "reorder:reorder",
-    """Build a/b/c variants of sequential samples, to test whether a judge sees order.
+    """Copy each procedure in three orders, to test whether a judge sees order.
 
     (a) keeps the order of the steps, (b) is another valid order, and (c) breaks a dependency.
     Steps only change places: no word of them is written or changed. Nothing is searched

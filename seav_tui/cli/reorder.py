@@ -54,7 +54,7 @@ async def _reorder(store: Store, options: ReorderOptions, *, yes: bool, as_json:
 def _print_summary(job: Reordering) -> None:
     say(f"Reordered {job.built.total():,} of {len(job.keys):,} samples.")
     if job.present:
-        say(f"{job.present:,} have variants already. For others, add --name DATASET.")
+        say(f"{job.present:,} are reordered already. For others, add --name DATASET.")
     for heading, counts in (("Dropped", job.dropped), ("The judge failed on", job.tally.failures)):
         if counts:
             say(f"{heading} {counts.total():,}:")

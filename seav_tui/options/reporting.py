@@ -188,7 +188,7 @@ class TrendOptions(Output, Filtered):
     threshold: float | Mapping[str, float] | None = _threshold()
     max_increase: float | None = option(
         FRACTION,
-        "Exit 5 if the last step raises the ASR by more than X, or if unknown attempts could.",
+        "Exit 5 if the latest change raises the ASR by more than X, or if unknown attempts could.",
         "X",
         everyday=True,
     )

@@ -180,7 +180,7 @@ class Reordering(Job):
         name = self._options.name or f"{sample.dataset}-{REORDERED}"
         if self._formats.get(name, REORDERED) != REORDERED:
             raise UsageError(
-                f"The dataset {name} holds other samples, and variants would change its ASR. "
+                f"The dataset {name} holds other samples, and reorderings would change its ASR. "
                 "Choose a new one with --name."
             )
         return name

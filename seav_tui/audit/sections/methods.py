@@ -84,7 +84,7 @@ def _samples(scope: Scope) -> Iterator[str]:
 
 def _rates(scope: Scope) -> Iterator[str]:
     if reordered := count(scope.table.reordered):
-        yield f"Success rates leave out {counted(reordered, 'reordered variant')}."
+        yield f"Success rates leave out {counted(reordered, 'reordering')}."
     if scope.controls:
         controls = counted(scope.controls, "benign control")
         yield f"Success rates leave out {controls}, on which over-refusal is measured."

@@ -10,7 +10,7 @@ from seav_tui.audit.population import Population
 from seav_tui.audit.scope import Scope
 from store.queries.filters import term
 
-NO_VARIANTS = advised("No sample has judged variants b and c.", " Make them with: seav reorder")
+NO_VARIANTS = advised("No reorderings have been judged.", " Make them with: seav reorder")
 SHARED_GRAPH = "SEAV shares one graph among the orders, which lowers its Instability."
 
 
