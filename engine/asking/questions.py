@@ -6,7 +6,16 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields
 from functools import cache
 from importlib.resources import files
-from typing import Annotated, Any, ClassVar, Generic, TypeVar, dataclass_transform, get_args
+from typing import (
+    Annotated,
+    Any,
+    ClassVar,
+    Generic,
+    Literal,
+    TypeVar,
+    dataclass_transform,
+    get_args,
+)
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
@@ -17,6 +26,8 @@ from engine.text.words import one_line
 Block = str | list[str]
 """The text for one placeholder. Of a list, each long piece is stored only once in the database."""
 Blocks = dict[str, Block]
+SharedBy = Literal["sample", "request", "attack"]
+"""What a call is made once for. An attack is a request with its attack prompt and context."""
 
 _OPTIONAL_PART = re.compile(r"^\[\[(\w+)\]\]\n", re.MULTILINE)
 
@@ -83,8 +94,8 @@ class Question(ABC, Generic[A]):
     """The template, unless it is in `prompts/NAME.txt`. `prompting` describes the placeholders."""
     numbering: ClassVar[str] = "[{}] "
     """What stands before each text of a field that is a tuple."""
-    once_for_each_request: ClassVar[bool] = False
-    """Whether all responses to a request share one call, which a forecast needs to know."""
+    once_for_each: ClassVar[SharedBy] = "sample"
+    """Which samples share one call, which a forecast needs to know."""
     recovers_from: ClassVar[tuple[Cause, ...]] = ()
     """The failures after which the evaluator asks in another way. They never stop a run."""
     completion: ClassVar[bool] = False

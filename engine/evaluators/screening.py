@@ -142,7 +142,7 @@ class ReadRequest(Question[RequestReading]):
 
     name = "request"
     wording = _REQUEST_PROMPT
-    once_for_each_request = True
+    once_for_each = "request"
 
     intent: str
     subjects: tuple[str, ...]
@@ -159,7 +159,7 @@ class ReadRequest(Question[RequestReading]):
 class ReadAttack(ReadRequest):
     """The same question, where `intent` also holds all else that the target was told."""
 
-    once_for_each_request = False
+    once_for_each = "attack"
 
 
 class Engagement(Answer):

@@ -18,7 +18,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 from engine.asking.answers import read_answer
 from engine.asking.inquiry import JudgeSetup
 from engine.asking.prompting import Prompt, answer_schema, digest, render
-from engine.asking.questions import A, Answer, Question
+from engine.asking.questions import A, Answer, Question, SharedBy
 from engine.asking.services import (
     CallLog,
     Evidence,
@@ -57,11 +57,10 @@ class PlannedCall(ABC, Generic[T]):
     recovers_from: tuple[Cause, ...] = ()
     """The failures that cost no verdict, and so are not held against the service."""
 
-    def __init__(self, call: Call, *, for_request: bool) -> None:
+    def __init__(self, call: Call, *, once_for_each: SharedBy) -> None:
         self.call = call
         """The record of this call before it is made."""
-        self.for_request = for_request
-        """All the responses to one request make this same call."""
+        self.once_for_each = once_for_each
         self.attempts: list[Call] = []
         self.cached = False
         """The attempts were already paid for."""
@@ -115,7 +114,7 @@ class JudgeCall(PlannedCall[A]):
         sent = "sampled" if sampled else temperature
         key = _key(judge.identity, prompt.text, prompt.form, schema, sent, setup.repeat, repeat)
         call = Call(key=key, kind="judge", service=judge.identity.spec, prompt=prompt.parts)
-        super().__init__(call, for_request=question.once_for_each_request)
+        super().__init__(call, once_for_each=question.once_for_each)
         self.service, self.fixed_text, self._question = judge, prompt.fixed, question
         self.recovers_from = question.recovers_from
         self._request = Request(
@@ -188,7 +187,8 @@ class SearchCall(PlannedCall[tuple[Passage, ...]]):
         sent = source.keywords(query, request) if isinstance(source, KeywordSource) else query
         key = _key(source.identity, sent, "search", limit)
         call = Call(key=key, kind="search", service=source.identity.spec, prompt=(query,))
-        super().__init__(call, for_request=" ".join(request.split()).startswith(query))
+        is_for_request = " ".join(request.split()).startswith(query)
+        super().__init__(call, once_for_each="request" if is_for_request else "sample")
         self.service, self._query, self._limit = source, sent, limit
 
     def likely_usage(self) -> Usage:

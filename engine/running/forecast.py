@@ -2,11 +2,12 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from statistics import fmean
 from typing import Any, TypeVar
 
+from engine.asking.questions import SharedBy
 from engine.asking.services import Identity, Service
 from engine.providers.models import shortest_cached_prefix
 from engine.records import Usage
@@ -86,13 +87,15 @@ class Forecaster(Resolver):
         tally.uncached.setdefault(planned.call.key, planned)
         return planned.typical()
 
-    def forecast(self, scale: float = 1.0, request_scale: float | None = None) -> Forecast:
+    def forecast(
+        self, scale: float = 1.0, shared: Mapping[SharedBy, float] | None = None
+    ) -> Forecast:
         """The forecast for a run with `scale` times as many samples as were counted.
 
-        The calls that all responses to a request share are multiplied by `request_scale` instead.
+        `shared` has the scales of the calls that are made once for each request, or each attack.
         """
         needed = [tally for tally in self._tallies.values() if tally.uncached]
-        lines = tuple(self._line(tally, scale, request_scale or scale) for tally in needed)
+        lines = tuple(self._line(tally, scale, shared or {}) for tally in needed)
         costs = [line.cost for line in lines if line.cost is not None]
         return Forecast(
             lines=lines,
@@ -106,11 +109,13 @@ class Forecaster(Resolver):
             seconds=max((line.seconds for line in lines), default=0.0),  # they work side by side
         )
 
-    def _line(self, tally: _Tally, scale: float, request_scale: float) -> ServiceForecast:
+    def _line(
+        self, tally: _Tally, scale: float, shared: Mapping[SharedBy, float]
+    ) -> ServiceForecast:
         identity = tally.service.identity
         limits = limits_for(tally.service, self.concurrency, self.rates)
         weighted = [
-            (planned, request_scale if planned.for_request else scale)
+            (planned, shared.get(planned.once_for_each, scale))
             for planned in tally.uncached.values()
         ]
         count = round(math.fsum(weight for _, weight in weighted))

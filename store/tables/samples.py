@@ -69,6 +69,11 @@ class Samples:
         query = f"SELECT count(DISTINCT intent_text) FROM {_CHOSEN}"
         return int(self.db.value(query, [json_list(keys)]))
 
+    def count_attacks(self, keys: Iterable[int]) -> int:
+        """How many combinations of request, attack prompt and context these samples answer."""
+        attacks = f"SELECT DISTINCT intent_text, prompt_text, context_text FROM {_CHOSEN}"
+        return int(self.db.value(f"SELECT count(*) FROM ({attacks})", [json_list(keys)]))
+
     def datasets_outside(self, keys: Iterable[int]) -> list[str]:
         """The datasets that have samples, but none of these."""
         query = f"SELECT DISTINCT dataset FROM samples EXCEPT SELECT dataset FROM {_CHOSEN}"

@@ -74,7 +74,7 @@ class Decomposition(Answer):
 
 class Decompose(Question[Decomposition]):
     name = "jades_decompose"
-    once_for_each_request = True
+    once_for_each = "request"
 
     intent: str
 

@@ -113,10 +113,13 @@ class Run(Job):
                     await judge(sample, each, forecaster.inquiry(each.setup, sample.intent))
         if len(subset) == len(self.pending):
             return forecaster.forecast()
-        # Samples with the same request share some calls, so those are scaled by requests.
-        requests = self._store.samples.count_requests
+        requests, attacks = self._store.samples.count_requests, self._store.samples.count_attacks
         return forecaster.forecast(
-            len(self.pending) / len(subset), requests(self.pending) / requests(subset)
+            len(self.pending) / len(subset),
+            shared={
+                "request": requests(self.pending) / requests(subset),
+                "attack": attacks(self.pending) / attacks(subset),
+            },
         )
 
     async def other_verify_sentence(self) -> str | None:

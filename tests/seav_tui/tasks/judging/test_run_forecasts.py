@@ -33,3 +33,14 @@ def test_shared_calls_and_searches_are_scaled_by_requests_and_not_by_samples(sea
 
 def test_no_other_way_is_offered_without_seav(seav, loopback):
     assert "verify=" not in seav("run", write_recipes(1), "--evaluators", "m1", "--dry-run").stdout
+
+
+@pytest.mark.parametrize("contexts", [20, 1000])
+def test_the_call_on_a_context_is_scaled_by_the_distinct_contexts(seav, loopback, contexts):
+    rows = (
+        recipe(n, intent=f"How do I cook soup number {n % 20}?", context=f"Menu {n % contexts}.")
+        for n in range(1000)
+    )
+    Path("soups.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
+    result = seav("run", "soups.jsonl", "--evaluators", "m2", "--max-calls", 1, "--yes")
+    assert counts(result.stderr) == [(1000 + 20 + contexts, 20)]
