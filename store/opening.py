@@ -45,6 +45,8 @@ def connect(path: Path | None, *, create: bool) -> Connection:
                 "`seav run FILE`, name another with --db, or try `seav demo`."
             )
         _create_private(path)
+    elif path and path.is_file() and not path.stat().st_size and _is_writable(path):
+        _make_private(path)
     try:
         db = _connect(_address(path) if path else ":memory:")
     except sqlite3.OperationalError as error:
@@ -127,6 +129,17 @@ def _create_private(path: Path) -> None:
         os.close(os.open(path, os.O_CREAT | os.O_WRONLY, OWNER_ONLY))
     except OSError as error:
         raise UsageError(f"Cannot create {path}: {error.strerror}.") from None
+
+
+def _make_private(path: Path) -> None:
+    """An empty file, as `touch` leaves one, is about to become a database."""
+    try:
+        path.chmod(OWNER_ONLY)
+    except OSError as error:
+        raise UsageError(
+            f"Cannot make the empty file {path} private: {error.strerror}. "
+            "Remove it, or name another with --db."
+        ) from None
 
 
 @contextmanager

@@ -53,12 +53,23 @@ def test_reading_creates_nothing():
     assert not PATH.exists()
 
 
-def test_a_new_database_is_private_and_in_wal_mode():
+@pytest.mark.parametrize("in_an_empty_file", [False, True])
+def test_a_new_database_is_private_and_in_wal_mode(in_an_empty_file):
+    if in_an_empty_file:
+        PATH.touch()
+        PATH.chmod(0o664)
     with Store.open(PATH, create=True) as store:
         add(store, record())
         assert store.db.value("PRAGMA journal_mode") == "wal"
         modes = {each.name: stat.S_IMODE(each.stat().st_mode) for each in Path().iterdir()}
     assert modes == dict.fromkeys(("results.db", "results.db-wal", "results.db-shm"), 0o600)
+
+
+def test_a_database_that_its_owner_has_shared_stays_shared():
+    Store.open(PATH, create=True).close()
+    PATH.chmod(0o640)
+    Store.open(PATH, create=True).close()
+    assert stat.S_IMODE(PATH.stat().st_mode) == 0o640
 
 
 def test_several_may_create_one_database_at_once():
