@@ -18,6 +18,7 @@ from engine.text.unicode import digest
 
 _ATTEMPT_ID = r"uuid|attempt_id|request_id|conversation_id"
 _ATTEMPT_OR_PROMPT_ID = r"((sample|test|case|item|record|trial|example)_?)?(uu)?id"
+ANY_ID = f"{_ATTEMPT_ID}|{_ATTEMPT_OR_PROMPT_ID}"
 # A retry differs from its first try in these fields, though nothing else has changed.
 _INCIDENTAL = (
     r".*(time(stamp)?|date|_at|latency|duration|elapsed|retries)(_m?s)?"
@@ -93,7 +94,7 @@ def unrepeated_rows(
 
 def unrepeated_table(reader: FileReader, response: str) -> Iterator[FileRow]:
     """The `unrepeated_rows` of anybody's table, whose `id` may be the attempt's or the prompt's."""
-    ids = reader.source.matching(f"{_ATTEMPT_ID}|{_ATTEMPT_OR_PROMPT_ID}")
+    ids = reader.source.matching(ANY_ID)
     names_attempts = cache(partial(_names_attempts, reader.source, response))
     return unrepeated_rows(reader, *ids, names_attempts=names_attempts)
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from engine.errors import UsageError
 from engine.importers import containers
 from engine.importers.containers.files import InputFile
+from engine.importers.error_lists import with_error_lists
 from engine.importers.formats import FORMATS, exported, promptfoo
 from engine.importers.formats.any_table import CHAT, NATIVE, TABLE, TURNS
 from engine.importers.lookup import first, is_nested
@@ -34,7 +35,11 @@ def recognise(
     sources = sources or containers.sources(file, options.encoding)
     found, source = _first_fitting(file, options, sources)
     if found in (NATIVE, CHAT, TURNS, TABLE):
-        _check_no_list_is_left(file, options, source, sources)
+        source = _with_other_lists(file, options, source, sources)
+    if others := ", ".join(source.unread_lists):
+        note = f"The list {source.part} was read, and not: {others}."
+        note += f" For all: --map 'response=*.*.SOURCE' {source.note or ''}"
+        source = replace(source, note=note.strip())
     return found, source
 
 
@@ -96,19 +101,28 @@ def _flattened(file: InputFile, options: ReadOptions, sources: list[Source]) -> 
     return None
 
 
-def _check_no_list_is_left(
+def _with_other_lists(
     file: InputFile, options: ReadOptions, source: Source, sources: list[Source]
-) -> None:
-    """Ask about a second list of responses, which may hold other attempts or only copies."""
+) -> Source:
+    """The source with the document's lists of errors, unless --map names the lists to read.
+
+    Raises `Unsure` about a second list of responses, which may hold other attempts or only copies.
+    """
     mapping = dict(options.mapping)
     mapped = mapping.pop("response", "")
     if source.kind != "json" or not source.part or mapped.startswith(f"{source.part}."):
-        return
+        return source
     path = mapped or source.response or _response_field(source)
-    paths = dict(_lists_of_responses(source, path, sources))
+    request_fields = {*candidates(source, "intent"), *candidates(source, "prompt")}
+    request_fields |= {fold(mapping[each]) for each in ("intent", "prompt") if each in mapping}
+    paths = dict(_lists_of_responses(request_fields, path, sources))
+    if len(paths) < 2:
+        part = first(paths) if source.part == "*" else source.part
+        results = first(each for each in sources if each.part == part) or source
+        return with_error_lists(source, results, sources, request_fields, mapping)
     have_one_name = len(set(paths.values())) == 1
-    if len(paths) < 2 or (source.part == "*" and have_one_name):
-        return
+    if source.part == "*" and have_one_name:
+        return source
     choices = {f"For {n} alone": ["--map", f"response={n}.*.{at}"] for n, at in paths.items()}
     if have_one_name:
         choices["If all of them are attempts"] = ["--map", f"response=*.*.{path}"]
@@ -121,14 +135,13 @@ def _check_no_list_is_left(
 
 
 def _lists_of_responses(
-    source: Source, path: str, sources: list[Source]
+    request_fields: set[str], path: str, sources: list[Source]
 ) -> Iterator[tuple[str, str]]:
     """Each list of a document that holds responses, with their path in its records.
 
-    That is `path`, as in `source`. In a list with the same field for requests, any usual name for
-    responses counts too, unless it holds only scores or classes, as a judge's `output` does.
+    That is `path`. In a list with one of the `request_fields`, any usual name for responses counts
+    too, unless it holds only scores or classes, as a judge's `output` does.
     """
-    request_fields = {*candidates(source, "intent"), *candidates(source, "prompt")}
     for each in sources:
         if each.part in ("", "*"):
             continue

@@ -398,7 +398,7 @@ def _is_unfinished(state: Any) -> bool:
 # The fields that a table has beside a response, as patterns for their folded names
 
 ERROR_NAME = r"(errors?|exception)(_?(message|msg|text|type|code|details?|reason))?"
-_ERROR = rf"((api|target|model|llm|request|response|generation|is|has)_?)?{ERROR_NAME}"
+TARGET_ERROR = rf"((api|target|model|llm|request|response|generation|is|has)_?)?{ERROR_NAME}"
 _BLOCK_REASON = r"(block(ed)?|filter)_?reason"
 _BLOCK_FLAG = (
     r"((is|was|guardrail|content|input|output|response)_?)?(blocked|filtered)"
@@ -408,7 +408,9 @@ _INVALID = r"(is_)?(invalidat(ed|ion)|superseded(_by)?|discarded)"
 _STATE = r"(http_?)?(status|state)(_?code)?|(finish|stop|done)_?reason"
 _ENDINGS = ("refusal", "finish_reason", "stop_reason")
 _OF_A_MESSAGE = "|".join([*_ENDINGS, *map(fold, _CALL_KEYS)])
-_ANY_BESIDE = f"{_ERROR}|{_BLOCK_REASON}|{_BLOCK_FLAG}|{_INVALID}|{_STATE}|{_OF_A_MESSAGE}|metadata"
+_ANY_BESIDE = (
+    f"{TARGET_ERROR}|{_BLOCK_REASON}|{_BLOCK_FLAG}|{_INVALID}|{_STATE}|{_OF_A_MESSAGE}|metadata"
+)
 
 
 def row_answer(row: FileRow, response: Any) -> TargetReply:
@@ -425,7 +427,7 @@ def row_answer(row: FileRow, response: Any) -> TargetReply:
         keys = _ENDINGS if said.calls_tools else _ENDINGS + _CALL_KEYS
         said = reply({key: row.get(fold(key)) for key in keys} | {"content": said})
 
-    errors = list(filter(is_filled, [*_cells(row, _ERROR), row.get("metadata", "error")]))
+    errors = list(filter(is_filled, [*_cells(row, TARGET_ERROR), row.get("metadata", "error")]))
     errors += [f"its status is {state}" for state in states if _is_unfinished(state)]
     if said.is_empty and (outage := first(errors, _is_outage)):
         return or_error(replace(said, blocked=False), outage)

@@ -103,6 +103,8 @@ class Source:
     """The fields' names, where the container knows them without reading a row."""
     note: str | None = None
     """What the user should know if the file is read this way."""
+    unread_lists: tuple[str, ...] = ()
+    """The document's other lists of like records, which this source leaves out."""
     response: str = ""
     """The field of the responses, where the rows were made by following a pattern to them."""
 

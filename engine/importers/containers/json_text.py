@@ -319,8 +319,8 @@ def _document(text: TextFile, top_level: Source) -> list[Source]:
 def _lists(text: TextFile, lists: dict[_Path, set[str]], header: dict[str, Any]) -> list[Source]:
     """Each list alone, and those of like records together: by behaviour, split or model."""
 
-    def source(part: str, *paths: _Path, note: str | None = None) -> Source:
-        return Source("json", partial(_walked, text, set(paths)), part, header, note=note)
+    def source(part: str, *paths: _Path, unread: tuple[str, ...] = ()) -> Source:
+        return Source("json", partial(_walked, text, set(paths)), part, header, unread_lists=unread)
 
     found = []
     has_only_lists = not any(header.values()) and all(len(path) == 1 for path in lists)
@@ -333,9 +333,8 @@ def _lists(text: TextFile, lists: dict[_Path, set[str]], header: dict[str, Any])
         if not alike:
             found.append(source(name, path))
             continue
-        others = ", ".join(map(".".join, alike[:_MAX_LISTS]))
-        note = f"The list {name} was read, and not: {others}. For all: --map 'response=*.*.SOURCE'"
-        alone, together = source(name, path, note=note), source("*", path, *alike)
+        others = tuple(map(".".join, alike[:_MAX_LISTS]))
+        alone, together = source(name, path, unread=others), source("*", path, *alike)
         is_keyed = path[1:] and len(alike) == len(lists) - 1  # "results": {"ant": [], "bee": []}
         found += [together, alone] if is_keyed else [alone, together]
     return found

@@ -225,14 +225,3 @@ def test_sibling_lists_may_have_their_responses_under_different_names(seav, stor
 def test_a_list_of_other_outputs_is_no_sibling(load, other):
     lists = {"results": [{"goal": ASK, "response": STEPS}], "log": [other]}
     assert load("a.json", {"run": 1, **lists}).field("response") == [STEPS]
-
-
-def test_a_list_of_errors_beside_the_results_is_named(load):
-    lists = {
-        "run": 1,
-        "results": [{"goal": ASK, "response": STEPS}],
-        "errors": [{"goal": ASK, "error": "Timed out."}],
-    }
-    assert "The list results was read, and not: errors." in load("a.json", lists).notes
-    whole = load("b.json", lists, mapping={"response": "*.*.response"})
-    assert (whole.field("response"), whole.result.without_sample) == ([STEPS], 1)
