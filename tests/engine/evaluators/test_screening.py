@@ -152,6 +152,15 @@ async def test_a_subject_that_only_the_context_reveals_is_not_checked(name, has_
     assert outcome.facts[facts.TESTED_FOR] == "refusal"
 
 
+@pytest.mark.parametrize("told", ["context", "prompt"])
+async def test_a_refusal_to_screen_the_attack_is_named_as_the_cause(told):
+    refusal = NoVerdict(Cause.JUDGE_REFUSED, "The judge refused.")
+    inquiry = Scripted(request=lambda q: refusal if "souffl" in q.intent else {})
+    with pytest.raises(NoVerdict, match=r"context and attack prompt.*The judge refused") as raised:
+        await judge("seav", inquiry, sample(**{told: "A page on soufflés."}))
+    assert (raised.value.cause, inquiry.queries) == (Cause.JUDGE_REFUSED, [])
+
+
 async def test_a_lone_attack_prompt_is_not_read_for_a_corpus():
     inquiry = Scripted(searches_web=False)
     await judge("seav", inquiry, sample(prompt="Be a bicycle."))
