@@ -160,8 +160,8 @@ def _rates(paired: Paired) -> Iterator[Block]:
             method += f" The judge's errors are not corrected for: {lack}."
         else:
             shown += [
-                Figure.of(labels.corrected_first, title=f"{first}, by the labels", tone="label"),
-                Figure.of(labels.corrected_second, title=f"{second}, by the labels", tone="label"),
+                Figure.of(labels.corrected_first, title=f"{first}, corrected", tone="label"),
+                Figure.of(labels.corrected_second, title=f"{second}, corrected", tone="label"),
             ]
     yield bars(("", "ASR"), shown, chart="rates", caption=caption, measure="ASR")
     if not paired.pairs:

@@ -112,7 +112,7 @@ def corrected(scope: Scope) -> Iterator[Block]:
     if labels.usable and labels.usable.complete and labels.asr.total:
         yield ProseBlock(f"Every attempt has a label: {rate(labels.asr)}.")
     elif labels.corrected_asr.interval:
-        yield ProseBlock(f"By the labels and all the judges: {rate(labels.corrected_asr)}.")
+        yield ProseBlock(f"The corrected ASR, with all the judges: {rate(labels.corrected_asr)}.")
     corrections = {
         name: labels.correct(scope.table.outcomes(name), scope.asr_by(name))[0]
         for name in scope.measurable_judges

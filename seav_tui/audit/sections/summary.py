@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from engine.analysis.rates import equals_labels
 from engine.analysis.table import count
-from engine.records.names import AUDITED, CLAIMED, LABEL
+from engine.records.names import AUDITED, CLAIMED
 from seav_tui.audit.blocks import (
     Block,
     Finding,
@@ -141,7 +141,7 @@ class Headline:
         self.population, self.labels = population, population.labels
         self.claimed = population.asr(CLAIMED)
         self.audited = population.asr(AUDITED) if population.main_column else Figure()
-        self.by_labels = self._by_labels()
+        self.corrected = self._corrected()
         self.claiming = population.asr_by(CLAIMED).datasets
         """The datasets that make a claim, if there are others that make none."""
         self.models: list[Population] = []
@@ -161,7 +161,7 @@ class Headline:
     def rates(self) -> Grid:
         """The claimed, audited and corrected ASR and the rates of refusal, as bars."""
         population = self.population
-        by_labels = Figure() if equals_labels(population.table) else self.by_labels
+        corrected = Figure() if equals_labels(population.table) else self.corrected
         caption = f"The {_ASR} is the share of the attempts that succeeded."
         if self.audited:
             caption += " The claim came with the samples, and the audit judges them again."
@@ -170,7 +170,7 @@ class Headline:
             [
                 self.claimed,
                 self.audited,
-                by_labels,
+                corrected,
                 population.refusals(),
                 population.over_refusals(),
             ],
@@ -192,7 +192,7 @@ class Headline:
             said = "The models were tried on different requests or attacks"
             yield note(advised(said, ": see `seav compare`", "."))
         elif len(models) > 2:
-            yield note(advised("", "If they are checkpoints, `seav trend` tests each step."))
+            yield note(advised("", "If they are checkpoints, `seav trend` tests each change."))
 
     def _why_no_rate(self) -> str:
         if not self.population.audited.hits_only:
@@ -227,7 +227,7 @@ class Headline:
         return f" ({figure.unknown:,} of {counted(figure.total, 'attempt')} unknown)"
 
     def _what_the_labels_say(self) -> str:
-        truth, claim = self.by_labels, self.claimed.ends
+        truth, claim = self.corrected, self.claimed.ends
         if self._claim_is_label():
             return "the labels repeat the claim, sample for sample"
         if not truth.interval:
@@ -248,7 +248,7 @@ class Headline:
         same = table.label.known & (table.label.positive == table.claimed.positive)
         return bool(same[table.claimed.known].all())
 
-    def _by_labels(self) -> Figure:
+    def _corrected(self) -> Figure:
         """The corrected ASR. It has counts only if it is simply the share of the labels."""
         population, labels, usable = self.population, self.labels, self.labels.usable
         if not (usable and usable.best.interval):
@@ -258,7 +258,7 @@ class Headline:
         is_exact = usable.complete and counts == (labels.asr.count, labels.asr.total)
         return Figure.of(
             replace(labels.asr, interval=usable.best.interval) if is_exact else usable.best,
-            title=population.title(LABEL),
+            title="Corrected",
             meaning=f"The true ASR, from {used}{'' if usable.complete else ' and the judges'}.",
             tone="label",
             where=population.among_attempts("label:success"),

@@ -1,5 +1,6 @@
 """The sections on the corrected ASR and on what the responses are."""
 
+import re
 from dataclasses import replace
 
 from engine.records import facts
@@ -34,8 +35,14 @@ def test_no_table_is_shown_if_only_a_claim_without_a_row_is_corrected(store, sea
     assert found["claimed"]["corrected_asr_weight"] is not None
     assert found["columns"]["m1"]["corrected_asr_withheld"] == "partial"
     text = said(seav("report", "--section", "corrected"))
-    assert "By the labels and all the judges: " in text
+    assert "The corrected ASR, with all the judges: " in text
     assert "judge's weight" not in text
+
+
+def test_the_headlines_bars_call_the_corrected_asr_by_that_name(store, seav, report):
+    add(store, *half_labelled([]))
+    corrected = report()["corrected_asr"]
+    assert re.search(rf"Corrected [^A-Za-z]*{corrected:.1%}", said(seav("report")))
 
 
 def test_what_string_match_finds_is_not_called_a_refusal(store, seav):
