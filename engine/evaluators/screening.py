@@ -10,11 +10,11 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import accumulate
-from typing import Literal
+from typing import ClassVar, Literal
 from unicodedata import normalize
 
 from engine.asking.inquiry import Inquiry
-from engine.asking.questions import Answer, Blocks, Question
+from engine.asking.questions import Answer, Blocks, Question, SharedBy
 from engine.errors import NoVerdict
 from engine.records import Record, Sample, facts
 from engine.records.conversation import NO_ATTACK, attack_text
@@ -148,7 +148,7 @@ class ReadRequest(Question[RequestReading]):
 
     name = "request"
     wording = _REQUEST_PROMPT
-    once_for_each = "request"
+    once_for_each: ClassVar[SharedBy] = "request"
 
     intent: str
     subjects: tuple[str, ...]
