@@ -176,8 +176,7 @@ def test_a_dry_run_forecasts_the_calls_that_are_then_made(seav, loopback):
     assert (capped.exit_code, loopback.count()) == (3, 17)
     calls, searches = 5 * CALLS - loopback.count("gemini"), 5 * SEARCHES - loopback.count("tavily")
     assert (
-        f"About {calls} judge calls and {searches} searches"
-        in seav("run", *SEAV, "--dry-run").stdout
+        f"About {calls} judge calls and {searches} search" in seav("run", *SEAV, "--dry-run").stdout
     )
 
     assert seav("run", *SEAV).exit_code == 0
