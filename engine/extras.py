@@ -14,6 +14,7 @@ EXTRAS = {
 
 
 def install_hint(extra: str) -> str:
+    """The name of an optional extra with the command that installs it, to end a message with."""
     # By the packages' names: `.[local]` needs a clone, and an index's `seav` may not be ours.
     command = shlex.join([sys.executable, "-m", "pip", "install", *EXTRAS[extra]])
     return f"the extra [{extra}]: {command}"

@@ -174,4 +174,5 @@ class Judgments:
 
 
 def read_reasons(stored: str | None) -> tuple[Reason, ...]:
+    """The reasons of a judgment, from the comma-separated text that its row holds."""
     return tuple(map(Reason, stored.split(","))) if stored else ()

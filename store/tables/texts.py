@@ -25,6 +25,7 @@ def text_id(db: Connection, text: str) -> int:
 
 
 def stored_text(db: Connection, stored_id: int) -> str:
+    """The text that has this id in the table `texts`."""
     return str(db.value("SELECT text FROM texts WHERE id = ?", [stored_id]))
 
 
